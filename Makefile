@@ -1,0 +1,24 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: run test lint install
+
+run: install  ## Serve a demo bank on http://127.0.0.1:8000
+	$(BIN)/ogive serve --demo
+
+test: install
+	$(BIN)/pytest -n 2
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(UV)
+	$(UV) sync --quiet --frozen --all-extras --python $(PYTHON)
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv

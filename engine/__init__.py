@@ -1,0 +1,1 @@
+"""Item response theory on NumPy and SciPy, with no I/O."""

@@ -1,0 +1,1 @@
+"""The REST service, its worker and its command line."""
