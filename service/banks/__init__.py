@@ -1,0 +1,1 @@
+"""Item banks and their items."""

@@ -1,0 +1,44 @@
+"""A bank's items by slot, in the form that checking and marking responses needs."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ogive.service.banks.schemas import Item
+from ogive.service.errors import Faults
+
+
+class Catalogue:
+    def __init__(self, items: Iterable[Item]) -> None:
+        self.items = tuple(items)
+        self.slots = {item.id: slot for slot, item in enumerate(self.items)}
+        self.engine_items = tuple(item.for_engine() for item in self.items)
+        self.answer_keys = [
+            frozenset(comparable(key) for key in item.answer_keys or ()) for item in self.items
+        ]
+        # The range of scheduled counts; 0 to 0 on a standard item.
+        ranges = [
+            (item.domc.keys, item.domc.options) if item.domc else (0, 0) for item in self.items
+        ]
+        self.fewest, self.most = np.array(ranges, np.uint8).reshape(-1, 2).T.copy()
+
+    def overlaid(self, items: Iterable[Item]) -> "Catalogue":
+        """This catalogue with `items` in place of their namesakes, and new ones at the end."""
+        return Catalogue({item.id: item for item in (*self.items, *items)}.values())
+
+    def require(self, item_ids: Sequence[str], path: str) -> list[Item]:
+        """The named items. `path` is where the request names each, with {} for its position."""
+        faults = Faults()
+        for position, item_id in enumerate(item_ids):
+            if item_id not in self.slots:
+                faults.add("unknown_item", unknown_item(item_id), {"path": path.format(position)})
+        faults.raise_any()
+        return [self.items[self.slots[item_id]] for item_id in dict.fromkeys(item_ids)]
+
+
+def comparable(answer: str) -> str:
+    return answer.strip().casefold()
+
+
+def unknown_item(item_id: str) -> str:
+    return f"The bank has no item {item_id[:200]!r}. Check the spelling, or add the item first."

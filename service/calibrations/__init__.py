@@ -1,0 +1,1 @@
+"""Fitting a model to a bank's records, and publishing the fit."""

@@ -1,0 +1,179 @@
+"""The `ogive` command. Each command imports what it needs, so that --help is quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from ogive.service.database import Database
+    from ogive.service.settings import Settings
+
+app = typer.Typer(
+    help="Calibrate item response models and score examinees.",
+    epilog="Settings come from OGIVE_* environment variables. With none, ogive keeps an SQLite "
+    "database and its admin key in ./ogive-data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+keys_app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(keys_app, name="keys")
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="How many API processes to run.")] = 1,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Calibrate a simulated DOMC bank, and show how to score.")
+    ] = False,
+    no_worker: Annotated[
+        bool, typer.Option("--no-worker", help="Leave jobs to `ogive worker` processes.")
+    ] = False,
+) -> None:
+    """Serve the API, with a worker for its jobs."""
+    from ogive.service import server
+
+    if demo and no_worker:
+        _stop("The demo calibrates, so it needs the worker.")
+    settings, _ = _open()
+    try:
+        server.run(settings, host, port, workers, demo=demo, with_worker=not no_worker)
+    except server.CannotStart as error:
+        _stop(str(error))
+
+
+@app.command()
+def worker() -> None:
+    """Run jobs and deliver webhooks. Any number of workers can share a database."""
+    from ogive.service.worker.worker import Worker
+
+    Worker(_open()[0]).run()
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database to this release's format."""
+    _open(migrating=True)
+    typer.echo("The database is up to date.")
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")]) -> None:
+    """Copy the SQLite database consistently, even while it is being served."""
+    from ogive.service import backup
+    from ogive.service.database import Database
+
+    try:
+        backup.copy(Database(_settings().database), file)
+    except (backup.CannotBackUp, OSError) as error:
+        _stop(str(error))
+    typer.echo(f"Saved {file}. To restore it, stop ogive and put it in place of the database.")
+
+
+@keys_app.command("create")
+def create_key(
+    scope: Annotated[
+        list[str], typer.Option(help="score, report, read or admin; may be repeated.")
+    ],
+    bank: Annotated[
+        list[str] | None, typer.Option(help="Limit the key to this bank; may be repeated.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+) -> None:
+    """Create a key and print it, which happens only this once."""
+    from pydantic import ValidationError
+
+    from ogive.service.access import keys
+    from ogive.service.access.schemas import NewKey
+    from ogive.service.errors import invalid_json
+
+    try:
+        new = NewKey.model_validate({"name": name, "scopes": scope, "banks": bank})
+    except ValidationError as error:
+        _stop(invalid_json(error).detail)
+    with _open()[1].write() as connection:
+        created = keys.create(connection, "cli", new)
+    typer.echo(f"Created {created.id}:", err=True)
+    typer.echo(created.key)
+
+
+@keys_app.command("list")
+def list_keys() -> None:
+    """List the keys, without their secrets."""
+    from rich import print
+    from rich.table import Table
+    from rich.text import Text
+
+    from ogive.service.access import keys
+    from ogive.service.database import Paging
+
+    table = Table("id", "name", "scopes", "banks", "state", box=None)
+    table.columns[0].no_wrap = True
+    with _open()[1].read() as connection:
+        for key in keys.page(connection, Paging(limit=1_000_000)).items:
+            state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "live"
+            cells = key.id, key.name or "", ", ".join(key.scopes), ", ".join(key.banks or ["all"])
+            table.add_row(*map(Text, cells), state)
+    print(table)
+
+
+@keys_app.command("revoke")
+def revoke_key(
+    key_id: Annotated[str, typer.Argument(help="As `ogive keys list` shows it.")],
+) -> None:
+    """Revoke a key. When this returns, no replica accepts it."""
+    from ogive.service.access import keys
+    from ogive.service.errors import NotFound
+    from ogive.service.leases import outlast_leases
+
+    try:
+        with _open()[1].write() as connection:
+            keys.revoke(connection, "cli", key_id)
+    except NotFound as error:
+        _stop(error.detail)
+    outlast_leases()
+    typer.echo(f"Revoked {key_id}.")
+
+
+def _settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from ogive.service.settings import Settings
+
+    try:
+        return Settings()
+    except ValidationError as invalid:
+        _stop(
+            "\n".join(
+                "".join(f"OGIVE_{name}: ".upper() for name in error["loc"][:1])
+                + error["msg"].removeprefix("Value error, ")
+                for error in invalid.errors()
+            )
+        )
+
+
+def _open(*, migrating: bool = False) -> tuple["Settings", "Database"]:
+    from sqlalchemy.exc import DBAPIError
+
+    from ogive.service import logs, migrate
+    from ogive.service.database import Database
+
+    settings = _settings()
+    logs.configure()
+    database = Database(settings.database)
+    try:
+        (migrate.migrate if migrating else migrate.prepare)(database)
+    except migrate.WrongFormat as error:
+        _stop(str(error))
+    except (DBAPIError, OSError) as error:
+        _stop(f"Cannot open the database {settings.database}: {getattr(error, 'orig', error)}")
+    database.engine.dispose()
+    return settings, database
+
+
+def _stop(message: str) -> NoReturn:
+    typer.secho(message, err=True, fg="red")
+    raise typer.Exit(1)

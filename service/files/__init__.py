@@ -1,0 +1,1 @@
+"""Files to columns with row numbers, and back. Knows no resource."""

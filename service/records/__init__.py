@@ -1,0 +1,1 @@
+"""Examinees' sittings: checked, packed and stored."""

@@ -1,0 +1,85 @@
+"""JSON records to columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ogive.engine.responses import Outcome
+from ogive.service.errors import Faults, Place
+from ogive.service.records import option_logs
+from ogive.service.records.schemas import NewRecord, Response
+from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Heads, Submission
+
+_UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
+
+
+def heads(records: Sequence[NewRecord], path: str = "records[{}].") -> Heads:
+    return Heads(
+        ids=[record["id"] for record in records],
+        examinee_ids=[record.get("examinee_id") for record in records],
+        taken_at=[record.get("taken_at") for record in records],
+        attributes=[_filled(record.get("attributes") or {}) for record in records],
+        place=lambda position: {"path": path.format(position) + "id"},
+    )
+
+
+def _filled(attributes: dict[str, str]) -> dict[str, str] | None:
+    return {name: value.strip() for name, value in attributes.items() if value.strip()} or None
+
+
+def submission(records: Sequence[list[Response]], path: str = "records[{}].") -> Submission:
+    """`path` is where the request holds each record, with {} for its position."""
+    responses = [response for record in records for response in record]
+    record = np.arange(len(records)).repeat([len(record) for record in records])
+
+    def place(entry: int, field: str) -> Place:
+        position = entry - record.searchsorted(record[entry])
+        return {"path": f"{path.format(record[entry])}responses[{position}].{field}"}
+
+    scheduled = [response.get("scheduled_options") or 0 for response in responses]
+    correct = [response.get("correct") for response in responses]
+    sent = Submission(
+        count=len(records),
+        record=record,
+        item=Coded(np.arange(len(responses)), [response["item_id"] for response in responses]),
+        scheduled=np.frombuffer(bytearray(scheduled), np.uint8),
+        outcome=np.frombuffer(bytearray([UNSTATED if c is None else c for c in correct]), np.uint8),
+        place=place,
+    )
+    # Most requests say nothing beyond those three fields, and need no second look.
+    fields_read = 3 * len(responses) - scheduled.count(0) - correct.count(None)
+    if sum(map(len, responses)) > fields_read:
+        _read_other_forms(responses, sent)
+    return sent
+
+
+def _read_other_forms(responses: Sequence[Response], sent: Submission) -> None:
+    faults = Faults()
+    answers, logs = [""] * len(responses), [""] * len(responses)
+    for entry, response in enumerate(responses):
+        answer, unanswered = response.get("answer"), response.get("unanswered")
+        if (response.get("correct") is not None) + bool(answer) + bool(unanswered) > 1:
+            message = "Send only one of correct, answer and unanswered."
+            faults.add("conflicting_fields", message, sent.place(entry, "correct"))
+        elif answer and not answer.strip():
+            message = "The answer is blank. Send unanswered in its place."
+            faults.add("blank_answer", message, sent.place(entry, "answer"))
+        elif answer:
+            sent.outcome[entry], answers[entry] = CHOSEN, answer.strip()
+        elif unanswered:
+            sent.outcome[entry] = _UNANSWERED[unanswered]
+
+        schedule, options_answered = response.get("schedule"), response.get("answers")
+        if schedule is not None and (options_answered is not None or unanswered):
+            logs[entry] = option_logs.write(schedule, options_answered or ())
+        elif schedule is not None or options_answered is not None:
+            missing = "schedule" if schedule is None else "answers"
+            faults.add("missing", "Send schedule and answers together.", sent.place(entry, missing))
+    faults.raise_any()
+    sent.answer, sent.option_log = _coded(answers), _coded(logs)
+
+
+def _coded(texts: list[str]) -> Coded | None:
+    codes = {"": -1}
+    column = np.array([codes.setdefault(text, len(codes) - 1) for text in texts])
+    return Coded(column, list(codes)[1:]) if len(codes) > 1 else None

@@ -1,0 +1,95 @@
+"""Writing records. Every function here needs the bank locked."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.banks import banks
+from ogive.service.banks.schemas import Bank
+from ogive.service.database import now
+from ogive.service.errors import Conflict, Faults
+from ogive.service.records import packing
+from ogive.service.records.schemas import RecordsStored
+from ogive.service.records.sheets import Sheets
+from ogive.service.records.submission import Heads
+from ogive.service.records.tables import records, revisions
+
+CHUNK = 5000  # under both databases' limits on the parameters of one statement
+_CONTENT = ("examinee_id", "taken_at", "attributes", "responses", "answers")
+
+
+class RecordExists(Conflict):
+    code = "record-exists"
+
+
+def store(
+    connection: sa.Connection,
+    bank: Bank,
+    heads: Heads,
+    sheets: Sheets,
+    *,
+    replace: bool = False,
+    pinned_version: int | None = None,
+) -> RecordsStored:
+    packed = packing.pack(sheets)
+    contents = list(zip(heads.examinee_ids, heads.taken_at, heads.attributes, *packed, strict=True))
+    stored = {row.id: row for row in _existing(connection, bank, heads.ids)}
+    new, changed = [], []
+    for position, record_id in enumerate(heads.ids):
+        if (row := stored.get(record_id)) is None:
+            new.append(position)
+        elif row[2:] != contents[position]:
+            changed.append(position)
+    if not replace:
+        faults = Faults()
+        message = "The record {!r} is stored with other content. To replace it, pass ?replace=true."
+        faults.add_each(
+            "record_exists", changed, lambda at: (message.format(heads.ids[at]), heads.place(at))
+        )
+        faults.raise_any(RecordExists)
+
+    common = {"format": packing.FORMAT, "stored_at": now()}
+    insert = records.insert().values(
+        bank=bank.uuid, revision=1, pinned_version=pinned_version, **common
+    )
+    for chunk in _chunks(new):
+        rows = [dict(zip(_CONTENT, contents[at], strict=True), id=heads.ids[at]) for at in chunk]
+        connection.execute(insert, rows)
+    if pinned_version is not None:
+        common["pinned_version"] = pinned_version
+    for chunk in _chunks(changed):
+        _replace(connection, {stored[heads.ids[at]].number: contents[at] for at in chunk}, common)
+    if new:
+        banks.update(connection, bank, record_count=bank.record_count + len(new))
+    return RecordsStored(
+        created=len(new), replaced=len(changed), unchanged=len(stored) - len(changed)
+    )
+
+
+def _chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    return (values[start : start + CHUNK] for start in range(0, len(values), CHUNK))
+
+
+def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[Any]:
+    query = sa.select(records.c["id", "number", *_CONTENT]).where(records.c.bank == bank.uuid)
+    for chunk in _chunks(ids if bank.record_count else ()):
+        yield from connection.execute(query.where(records.c.id.in_(chunk)))
+
+
+def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:
+    kept = [column.name for column in revisions.c if column.name != "record"]
+    earlier = sa.select(records.c["number", *kept]).where(records.c.number.in_(contents))
+    connection.execute(revisions.insert().from_select(["record", *kept], earlier))
+    update = records.update().where(records.c.number == sa.bindparam("at"))
+    connection.execute(
+        update.values(revision=records.c.revision + 1, **common),
+        [dict(zip(_CONTENT, content, strict=True), at=at) for at, content in contents.items()],
+    )
+
+
+def delete(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:
+    """Delete records, with all that hangs on them, and say how many there were."""
+    count = connection.execute(records.delete().where(records.c.bank == bank.uuid, which)).rowcount
+    banks.update(connection, bank, record_count=bank.record_count - count)
+    return count

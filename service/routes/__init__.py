@@ -1,0 +1,1 @@
+"""The HTTP interface. Routes compose the logic below them and own the transactions."""

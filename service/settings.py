@@ -1,0 +1,66 @@
+"""The operator's settings, read from OGIVE_* environment variables."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, HttpUrl, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+MIB = 2**20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="OGIVE_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Path("ogive-data")
+    database_url: SecretStr | None = None
+    admin_key: SecretStr | None = None
+
+    webhook_urls: Annotated[tuple[HttpUrl, ...], NoDecode] = ()
+    webhook_secret: SecretStr | None = None
+
+    max_json_bytes: PositiveInt = 64 * MIB
+    max_upload_bytes: PositiveInt = 1024 * MIB
+    max_batch_records: PositiveInt = 1_000_000
+    max_queued_jobs: PositiveInt = 100
+    max_requests_per_second: PositiveInt = 20_000
+
+    drain_seconds: Annotated[int, Field(ge=0)] = 5
+
+    @field_validator("database_url")
+    @classmethod
+    def _name_a_supported_database(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        try:
+            parsed = make_url(url.get_secret_value())
+        except (ArgumentError, ValueError):
+            parsed = URL.create("")
+        supported = parsed.drivername in ("sqlite", "postgresql", "postgresql+psycopg")
+        if not supported or parsed.database in (None, "", ":memory:"):
+            raise ValueError("must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
+        return url
+
+    @field_validator("webhook_urls", mode="before")
+    @classmethod
+    def _split_at_commas(cls, urls: object) -> object:
+        return urls.replace(",", " ").split() if isinstance(urls, str) else urls
+
+    @model_validator(mode="after")
+    def _sign_webhooks(self) -> Self:
+        if self.webhook_urls and self.webhook_secret is None:
+            raise ValueError("OGIVE_WEBHOOK_URLS needs OGIVE_WEBHOOK_SECRET to sign with")
+        return self
+
+    @property
+    def database(self) -> URL:
+        if self.database_url is None:
+            return URL.create("sqlite", database=str(self.data_dir.resolve() / "ogive.db"))
+        url = make_url(self.database_url.get_secret_value())
+        return url if url.drivername == "sqlite" else url.set(drivername="postgresql+psycopg")
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.data_dir.resolve() / "admin.key"

@@ -1,0 +1,1 @@
+"""Immutable sets of parameters, which are all that scoring uses."""

@@ -1,0 +1,104 @@
+"""Storing, reading and activating versions."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service import audit
+from ogive.service.banks import banks
+from ogive.service.banks.schemas import Bank
+from ogive.service.database import Paging, now
+from ogive.service.errors import Conflict, NotFound
+from ogive.service.schema import Page
+from ogive.service.versions.drafts import Draft
+from ogive.service.versions.schemas import Version, VersionSummary
+from ogive.service.versions.tables import versions
+from ogive.service.webhooks.outbox import Outbox
+
+_SUMMARY = [column for column in versions.c if column.name in VersionSummary.model_fields]
+_WHOLE = [column for column in versions.c if column.name in Version.model_fields]
+
+
+class ScaleChange(Conflict):
+    code = "scale-change"
+
+
+class NoActiveVersion(Conflict):
+    code = "no-active-version"
+
+
+def create(connection: sa.Connection, key_id: str, bank: Bank, draft: Draft) -> Version:
+    """Add a version to a locked bank."""
+    latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
+    number = (connection.scalar(latest) or 0) + 1
+    version = Version(
+        version=number,
+        active=False,
+        scale=draft.parent.scale if draft.parent else number,
+        model=draft.model,
+        population=draft.population,
+        source=draft.source,
+        created_at=now(),
+        items=draft.items,
+        curves=draft.curves,
+    )
+    connection.execute(
+        versions.insert(), version.model_dump(exclude={"active"}) | {"bank": bank.uuid}
+    )
+    source = draft.source.model_dump(exclude_none=True)
+    audit.record(connection, key_id, "version.created", bank.id, version=number, source=source)
+    return version
+
+
+def activate(
+    connection: sa.Connection, outbox: Outbox, key_id: str, bank: Bank, number: int, new_scale: bool
+) -> None:
+    """Make a version the one that scores. The bank's lock stops a race past the guard."""
+    previous = bank.active_version
+    scale = summary(connection, bank, number).scale
+    if previous == number:
+        return
+    if previous and summary(connection, bank, previous).scale != scale and not new_scale:
+        raise ScaleChange(
+            f"Version {number} is not on the scale of the active version {previous}, so their "
+            "scores and cuts do not compare. Calibrate with link, or pass new_scale: true."
+        )
+    banks.update(connection, bank, active_version=number)
+    change = {"version": number, "previous_version": previous}
+    audit.record(connection, key_id, "version.activated", bank.id, **change)
+    outbox.announce(connection, bank, "version.activated", **change)
+
+
+def chosen(bank: Bank, number: int | None) -> int:
+    """The version that the caller named, or else the active one."""
+    number = number or bank.active_version
+    if number is None:
+        raise NoActiveVersion("The bank has no active version. Publish or import one first.")
+    return number
+
+
+def get(connection: sa.Connection, bank: Bank, number: int) -> Version:
+    return Version(**_one(connection, bank, number, _WHOLE))
+
+
+def summary(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
+    return VersionSummary(**_one(connection, bank, number, _SUMMARY))
+
+
+def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionSummary]:
+    query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
+    return paging.fetch(
+        connection, query, versions.c.version, lambda row: VersionSummary(**_fields(row, bank))
+    )
+
+
+def _one(connection: sa.Connection, bank: Bank, number: int, columns: list[Any]) -> dict[str, Any]:
+    query = sa.select(*columns).where(versions.c.bank == bank.uuid, versions.c.version == number)
+    row = connection.execute(query).first()
+    if row is None:
+        raise NotFound(f"The bank has no version {number}.")
+    return _fields(row, bank)
+
+
+def _fields(row: Any, bank: Bank) -> dict[str, Any]:
+    return {**row._mapping, "active": row.version == bank.active_version}

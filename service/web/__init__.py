@@ -1,0 +1,1 @@
+"""What every route needs: the caller, the body, paging and error replies."""

@@ -1,0 +1,66 @@
+"""Gives every request an id, a line in the log and a place in the metrics."""
+
+import logging
+import re
+import secrets
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ogive.service import logs
+from ogive.service.errors import Invalid, Problem
+from ogive.service.web import metrics, problems
+
+_PLAIN_ID = re.compile(rb"[\w.-]{1,64}")
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+
+log = logging.getLogger(__name__)
+
+
+class Observer:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status, request_id = perf_counter(), 0, _request_id(scope)
+        logs.request_id.set(request_id.decode())
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+            await send(message)
+
+        # PostgreSQL cannot even look up a text that holds NUL.
+        has_nul = "\0" in scope["path"] or b"%00" in scope["query_string"]
+        app = problems.reply(Invalid("A URL may not hold %00.")) if has_nul else self._app
+        try:
+            await app(scope, receive, send_with_id)
+        except Exception:
+            log.exception("the request failed")
+            if status:
+                raise  # drops the connection, so that half a reply cannot pass for a whole one
+            fault = Problem("This is a fault in ogive. The log has it under the X-Request-ID.")
+            await problems.reply(fault)(scope, receive, send_with_id)
+        finally:
+            _note(scope, status, perf_counter() - started)
+
+
+def _request_id(scope: Scope) -> bytes:
+    for name, value in scope["headers"]:
+        if name == b"x-request-id" and _PLAIN_ID.fullmatch(value):
+            return bytes(value)
+    return secrets.token_hex(8).encode()
+
+
+def _note(scope: Scope, status: int, seconds: float) -> None:
+    # The route's template and never the path, which can hold an examinee's id.
+    route = getattr(scope.get("route"), "path", "other")
+    method = scope["method"] if scope["method"] in _METHODS else "other"
+    metrics.request_seconds(method, route, status).observe(seconds)
+    fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
+    log.info("request", extra={"fields": fields | {"key_id": scope.get("key_id")}})

@@ -1,0 +1,1 @@
+"""Events sent to the operator's addresses."""

@@ -1,0 +1,16 @@
+import sqlalchemy as sa
+
+from ogive.service.banks.tables import owning_bank
+from ogive.service.database import Serial, Timestamp, metadata
+
+deliveries = sa.Table(
+    "webhook_deliveries",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("event_id", sa.Text, nullable=False),
+    sa.Column("address", sa.Text, nullable=False),
+    owning_bank(),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", Timestamp, nullable=False),
+)

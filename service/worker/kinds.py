@@ -1,0 +1,15 @@
+"""Each kind of job, and the task that does it. A task may run more than once."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+
+from ogive.service.calibrations.fitting import calibrate
+from ogive.service.calibrations.schemas import Calibration
+from ogive.service.jobs.schemas import Job
+from ogive.service.jobs.work import Work
+
+TASKS: dict[type[Job], Callable[[Work, Any], BaseModel]] = {
+    Calibration: calibrate,
+}

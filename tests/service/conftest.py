@@ -1,0 +1,54 @@
+"""Fixtures for the service. Each test that takes a database runs on SQLite and on PostgreSQL."""
+
+import pytest
+from fastapi.testclient import TestClient
+
+from ogive.service import leases
+from ogive.service.app import create_app
+from ogive.service.settings import Settings
+from tests.support import databases
+from tests.support.api import ADMIN_KEY, Api
+from tests.support.live import Deployment
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if (programs := databases.postgres_programs()) is None:
+        pytest.skip("PostgreSQL is not installed")
+    with databases.Postgres(programs) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sqlite(tmp_path_factory):
+    return databases.Sqlite(tmp_path_factory.mktemp("sqlite"))
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """An empty, migrated database."""
+    with request.getfixturevalue(request.param).fresh() as url:
+        yield url
+
+
+@pytest.fixture
+def settings():
+    """Override or parametrize this with the settings that a test needs."""
+    return {}
+
+
+@pytest.fixture
+def api(database_url, settings, tmp_path, monkeypatch):
+    """The application in this process. Its jobs run when the test calls `api.run_jobs()`."""
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0)
+    given = Settings(database_url=database_url, admin_key=ADMIN_KEY, data_dir=tmp_path, **settings)
+    app = create_app(given)
+    with TestClient(app, headers={"Authorization": f"Bearer {ADMIN_KEY}"}) as client:
+        yield Api(client, app.state.context)
+
+
+@pytest.fixture
+def deployment(database_url, tmp_path):
+    """Starts real `ogive` processes on loopback, and ends them."""
+    with Deployment(database_url, tmp_path) as processes:
+        yield processes

@@ -1,0 +1,100 @@
+"""Throwaway databases. Each test copies one that was migrated once."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+
+from ogive.service.database import Database
+from ogive.service.migrate import migrate
+from ogive.service.settings import Settings
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def opened(url):
+    database = Database(Settings(database_url=url).database)
+    try:
+        yield database
+    finally:
+        database.engine.dispose()
+
+
+class Sqlite:
+    def __init__(self, folder):
+        self.template = folder / "template.db"
+        with opened(f"sqlite:///{self.template}") as database:
+            migrate(database)
+
+    @contextmanager
+    def fresh(self):
+        with tempfile.TemporaryDirectory(dir=self.template.parent) as folder:
+            yield f"sqlite:///{shutil.copy(self.template, folder)}"
+
+
+def postgres_programs():
+    """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    return found and Path(found).resolve().parent
+
+
+class Postgres:
+    def __init__(self, programs):
+        self.programs = programs
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="ogive-postgres-"))
+        self.user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def __enter__(self):
+        self._run("initdb", "--username=ogive", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        self.start()
+        self.execute("CREATE DATABASE template")
+        with opened(self.url("template")) as database:
+            migrate(database)
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "--pgdata", self.folder / "data", *arguments]
+        subprocess.run(
+            command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL
+        )
+
+    def start(self, durable=False):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync={durable}"
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+
+    def url(self, name):
+        return f"postgresql://ogive@127.0.0.1:{self.port}/{name}"
+
+    def execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    @contextmanager
+    def fresh(self, template="template"):
+        name = f"test_{uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        yield self.url(name)
+        self.execute(f"DROP DATABASE {name} WITH (FORCE)")
