@@ -1,1 +1,29 @@
 """Item response theory on NumPy and SciPy, with no I/O."""
+
+from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
+from ogive.engine.errors import EngineError, InvalidCurves
+from ogive.engine.models import MODELS
+from ogive.engine.parameters import Parameters
+from ogive.engine.population import Population
+from ogive.engine.responses import Domc, Item, Outcome, Responses
+from ogive.engine.scoring.eap import Scorer, Scores, log_likelihoods, score
+from ogive.engine.simulation import simulate
+
+__all__ = [
+    "MODELS",
+    "Domc",
+    "EngineError",
+    "InvalidCurves",
+    "Item",
+    "Outcome",
+    "Parameters",
+    "Population",
+    "PopulationSpec",
+    "Responses",
+    "Scorer",
+    "Scores",
+    "log_likelihoods",
+    "resolve_effect",
+    "score",
+    "simulate",
+]

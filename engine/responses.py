@@ -1,11 +1,19 @@
 """Items, and the responses that examinees gave to them."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from math import comb
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.errors import EngineError, InvalidResponses, listed
+
+MAX_ITEMS = 65_535
+MAX_OPTIONS = 255
 
 
 class Outcome(IntEnum):
@@ -24,16 +32,20 @@ class Domc:
     keys: int
     options: int
 
+    def __post_init__(self) -> None:
+        if not 1 <= self.keys <= self.options <= MAX_OPTIONS:
+            raise EngineError(f"A DOMC item needs 1 ≤ keys ≤ options ≤ {MAX_OPTIONS}: {self}.")
+
     @property
     def counts(self) -> range:
         """The scheduled counts that can occur: the positions that the last key can take."""
         return range(self.keys, self.options + 1)
 
     @property
-    def count_probabilities(self) -> NDArray[np.float64]:
+    def count_probabilities(self) -> Floats:
         """P(k) for each of `counts`, when the options are shuffled."""
-        orders = [comb(k - 1, self.keys - 1) for k in self.counts]
-        return np.array(orders) / comb(self.options, self.keys)
+        orders = comb(self.options, self.keys)
+        return np.array([comb(k - 1, self.keys - 1) / orders for k in self.counts])
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +72,137 @@ class Responses:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Indices:
+        """The number of responses in each record."""
+        return np.diff(self.offsets)
+
+    @classmethod
+    def from_matrix(
+        cls,
+        correct: ArrayLike,
+        scheduled_options: ArrayLike | None = None,
+        items: Iterable[str | Item] | None = None,
+    ) -> "Responses":
+        """Read examinees × items matrices, in which NaN means not given.
+
+        `scheduled_options` is NaN or 0 on standard items. An item named by its id alone gets
+        the DOMC shape that spans its counts; without `items`, the ids are "1", "2" and so on.
+        """
+        marks = _matrix(correct, "correct")
+        given = ~np.isnan(marks)
+        _refuse(given & (marks != 0) & (marks != 1), marks, "correct must be 0, 1 or NaN")
+        counts = _counts(scheduled_options, given)
+        described = _describe(items, counts)
+        fewest = np.array([item.domc.keys if item.domc else 0 for item in described], np.uint8)
+        most = np.array([item.domc.options if item.domc else 0 for item in described], np.uint8)
+        _refuse(
+            given & ((counts < fewest) | (counts > most)),
+            counts,
+            "scheduled_options must run from keys to options on a DOMC item, "
+            "and be left out on a standard one",
+        )
+        columns = np.broadcast_to(np.arange(len(described), dtype=np.uint16), marks.shape)
+        outcome = (marks == 1).astype(np.uint8)
+        offsets = _offsets(given.sum(axis=1))
+        return cls(described, offsets, columns[given], counts[given], outcome[given])
+
+    def take(self, records: ArrayLike) -> "Responses":
+        """The chosen records, in the order given. A boolean mask chooses too."""
+        chosen = np.asarray(records)
+        chosen = chosen if chosen.size else chosen.astype(np.intp)
+        starts, ends = self.offsets[:-1][chosen], self.offsets[1:][chosen]
+        offsets = _offsets(ends - starts)
+        if len(starts) and np.array_equal(starts[1:], ends[:-1]):
+            return self._entries(offsets, slice(starts[0], ends[-1]))
+        entries = np.repeat(starts - offsets[:-1], ends - starts)
+        entries += np.arange(len(entries))
+        return self._entries(offsets, entries)
+
+    def only(self, item_ids: Iterable[str]) -> "Responses":
+        """The same records and `items`, without the responses to any other item."""
+        wanted = set(item_ids)
+        unwanted = np.array([item.id not in wanted for item in self.items], dtype=bool)
+        return self._without(unwanted[self.item])
+
+    def reached(self) -> "Responses":
+        """The same records without the items not reached, which say nothing of an item."""
+        return self._without(self.outcome == Outcome.NOT_REACHED.value)
+
+    def chunks(self, records: int = 4096) -> Iterator["Responses"]:
+        """Consecutive records, a few at a time, to keep temporary arrays small."""
+        for start in range(0, len(self), records):
+            yield self.take(np.arange(start, min(start + records, len(self))))
+
+    def _without(self, dropped: Mask) -> "Responses":
+        if not dropped.any():
+            return self
+        offsets = self.offsets - np.searchsorted(np.flatnonzero(dropped), self.offsets)
+        return self._entries(offsets, ~dropped)
+
+    def _entries(self, offsets: Indices, chosen: slice | Indices | Mask) -> "Responses":
+        return Responses(
+            self.items, offsets, self.item[chosen], self.scheduled[chosen], self.outcome[chosen]
+        )
+
+
+def _offsets(lengths: Indices) -> Indices:
+    return np.concatenate(([0], np.cumsum(lengths)))
+
+
+def _matrix(values: ArrayLike, name: str) -> Floats:
+    try:
+        matrix: Floats = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InvalidResponses(f"{name} must be a matrix of numbers: {error}") from None
+    if matrix.ndim != 2:
+        raise InvalidResponses(f"{name} must have a row per examinee and a column per item.")
+    return np.asarray(matrix)
+
+
+def _refuse(bad: Mask, values: Floats | NDArray[np.uint8], rule: str) -> None:
+    if bad.any():
+        row, column = np.unravel_index(bad.argmax(), bad.shape)
+        raise InvalidResponses(
+            f"Row {row}, column {column} (counting from 0) holds {values[row, column]:g}, "
+            f"but {rule}."
+        )
+
+
+def _counts(scheduled_options: ArrayLike | None, given: Mask) -> NDArray[np.uint8]:
+    if scheduled_options is None:
+        return np.zeros(given.shape, np.uint8)
+    counts = _matrix(scheduled_options, "scheduled_options")
+    if counts.shape != given.shape:
+        raise InvalidResponses(
+            f"scheduled_options has the shape {counts.shape}, but correct has {given.shape}."
+        )
+    counts = np.where(given & ~np.isnan(counts), counts, 0.0)
+    _refuse(
+        counts != np.clip(np.round(counts), 0, MAX_OPTIONS),
+        counts,
+        f"scheduled_options must be a whole number from 1 to {MAX_OPTIONS}",
+    )
+    return counts.astype(np.uint8)
+
+
+def _describe(items: Iterable[str | Item] | None, counts: NDArray[np.uint8]) -> tuple[Item, ...]:
+    columns = counts.shape[1]
+    names: Sequence[str | Item] = (
+        [str(column + 1) for column in range(columns)] if items is None else list(items)
+    )
+    if len(names) != columns:
+        raise InvalidResponses(f"There are {len(names)} items for {columns} columns.")
+    if columns > MAX_ITEMS:
+        raise InvalidResponses(f"There are {columns} columns; the limit is {MAX_ITEMS} items.")
+    most = counts.max(axis=0, initial=0).tolist()
+    fewest = counts.min(axis=0, initial=MAX_OPTIONS, where=counts > 0).tolist()
+    described = tuple(
+        name if isinstance(name, Item) else Item(str(name), Domc(low, high) if high else None)
+        for name, low, high in zip(names, fewest, most, strict=True)
+    )
+    repeated = [name for name, n in Counter(item.id for item in described).items() if n > 1]
+    if repeated:
+        raise InvalidResponses(f"These items are named twice: {listed(repeated)}.")
+    return described

@@ -1,0 +1,144 @@
+"""Responses as blocks of indicator matrices, so that sums over them are matrix products."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.curves import ILLEGAL, RowFinder
+from ogive.engine.responses import Outcome, Responses
+
+BLOCK_RECORDS = 1024  # a block's posteriors stay in the cache
+OWN_BLOCK_RECORDS = 100  # forms with fewer records are pooled
+DENSE_SHARE = 0.07  # with fewer cells filled, a sparse product is the faster
+
+
+@dataclass(frozen=True, eq=False)
+class Forms:
+    """Records grouped by the set of items that they were given."""
+
+    order: Indices  # the records, form after form
+    sizes: Indices
+
+    @classmethod
+    def of(cls, responses: Responses) -> "Forms":
+        if _one_form(responses):
+            return cls(np.arange(len(responses)), np.array([len(responses)]))
+        # Two forms with one hash would only share a block.
+        salts = np.random.default_rng(0).integers(2**63, size=len(responses.items), dtype=np.uint64)
+        hashes = [salts[:0]]
+        for chunk in responses.chunks():
+            running = np.zeros(len(chunk.item) + 1, np.uint64)
+            np.cumsum(salts.take(chunk.item), out=running[1:])
+            hashes.append(np.diff(running[chunk.offsets]))
+        joined = np.concatenate(hashes)
+        return cls(np.argsort(joined, kind="stable"), np.unique(joined, return_counts=True)[1])
+
+    @property
+    def examples(self) -> Indices:
+        """One record of each form."""
+        return self.order.take(np.cumsum(self.sizes) - self.sizes)
+
+    def batches(self) -> Iterator[Indices]:
+        large = self.sizes >= OWN_BLOCK_RECORDS
+        in_large = np.repeat(large, self.sizes)
+        groups = np.split(self.order[in_large], np.cumsum(self.sizes[large]))
+        for group in (*groups, np.sort(self.order[~in_large])):
+            if len(group):
+                yield from np.array_split(group, -(-len(group) // BLOCK_RECORDS))
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """`matrix[r, j]` is 1 where record `records[r]` has the table row `rows[j]`."""
+
+    records: Indices
+    rows: Indices
+    matrix: NDArray[Any] | csr_array
+
+    def as_floats(self) -> "Block":
+        """Blocks are kept as bytes, and widened once for the products of a pass."""
+        if self.matrix.dtype == np.float64:
+            return self
+        return replace(self, matrix=self.matrix.astype(np.float64))
+
+    def sums(self, table: Floats, constant: Floats) -> Floats:
+        """`constant` plus the sum of each record's rows, (Q, R)."""
+        sums: Floats = table[self.rows].T @ self.matrix.T
+        sums += constant[:, None]
+        return sums
+
+    def add_counts(self, weights: Floats, counts: Floats) -> None:
+        """Add each record's (Q, R) weights to its rows of `counts`."""
+        counts[self.rows] += self.matrix.T @ weights.T
+
+
+@dataclass(frozen=True, eq=False)
+class CompleteBlock(Block):
+    """Everyone has either `rows[j]` or `others[j]`, which halves the products.
+
+    The matrix ends in a column of ones, which carries the sum of `others`.
+    """
+
+    others: Indices
+
+    def sums(self, table: Floats, constant: Floats) -> Floats:
+        base = table[self.others]
+        terms = np.vstack([table[self.rows] - base, base.sum(axis=0) + constant])
+        return np.asarray(terms.T @ self.matrix.T)
+
+    def add_counts(self, weights: Floats, counts: Floats) -> None:
+        found = self.matrix.T @ weights.T
+        counts[self.rows] += found[:-1]
+        counts[self.others] += found[-1] - found[:-1]
+
+
+def blocks(
+    responses: Responses, forms: Forms, finder: RowFinder, mild_outcome: Outcome
+) -> Iterator[Block]:
+    for records in forms.batches():
+        batch = responses.take(records)
+        yield _complete(records, batch, finder, mild_outcome) or _indicators(records, batch, finder)
+
+
+def _one_form(responses: Responses) -> bool:
+    lengths = responses.lengths
+    if not len(lengths) or (lengths != lengths[0]).any():
+        return False
+    return np.array_equal(responses.item[lengths[0] :], responses.item[: -lengths[0] or None])
+
+
+def _complete(
+    records: Indices, batch: Responses, finder: RowFinder, mild_outcome: Outcome
+) -> Block | None:
+    if batch.scheduled.any() or not _one_form(batch):
+        return None
+    length = batch.offsets[1]
+    rows = finder.lookup[batch.item[:length], 0]
+    if (rows == ILLEGAL).any():
+        return None
+    matrix = np.ones((len(batch), length + 1), dtype=bool)
+    differs = np.equal if mild_outcome is Outcome.WRONG else np.not_equal
+    differs(batch.outcome.reshape(len(batch), length), Outcome.RIGHT.value, out=matrix[:, :-1])
+    return CompleteBlock(
+        records, rows[:, 1 - mild_outcome], matrix.view(np.uint8), rows[:, mild_outcome]
+    )
+
+
+def _indicators(records: Indices, batch: Responses, finder: RowFinder) -> Block:
+    rows = finder.rows(batch)
+    used = np.zeros(finder.index.row_count, dtype=bool)
+    used[rows] = True
+    columns = (np.cumsum(used) - 1)[rows]
+    shape = (len(batch), int(used.sum()))
+    if len(rows) < DENSE_SHARE * shape[0] * shape[1]:
+        entries = (np.ones(len(rows), np.uint8), columns.astype(np.int32))
+        sparse = csr_array((*entries, batch.offsets.astype(np.int32)), shape=shape)
+        return Block(records, np.flatnonzero(used), sparse)
+    matrix = np.zeros(shape, np.uint8)
+    matrix.ravel()[np.repeat(np.arange(shape[0]) * shape[1], batch.lengths) + columns] = 1
+    return Block(records, np.flatnonzero(used), matrix)

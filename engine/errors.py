@@ -1,0 +1,57 @@
+"""What the engine refuses. Each message says what to do, and each code is stable."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class EngineError(ValueError):
+    code = "invalid_input"
+
+
+class InvalidResponses(EngineError):
+    code = "invalid_responses"
+
+
+class TooLittleData(EngineError):
+    code = "too_little_data"
+
+
+class DisconnectedDesign(EngineError):
+    code = "disconnected_design"
+
+
+class NoFiniteEstimate(EngineError):
+    code = "no_finite_estimate"
+
+
+class NotConverged(EngineError):
+    code = "not_converged"
+
+
+class TooLarge(EngineError):
+    code = "too_large"
+
+
+class CurveProblem(NamedTuple):
+    curve: int | None  # position among the curves given; None for one that is missing
+    field: str
+    message: str
+
+
+class InvalidCurves(EngineError):
+    code = "invalid_curves"
+
+    def __init__(self, problems: Sequence[CurveProblem]) -> None:
+        super().__init__(problems)
+        self.problems = list(problems)
+
+    def __str__(self) -> str:
+        others = len(self.problems) - 1
+        return self.problems[0].message + (f" ({others} more problems.)" if others else "")
+
+
+def listed(names: Iterable[str], most: int = 10) -> str:
+    """Names for a message: each once, and no more than `most`."""
+    distinct = list(dict.fromkeys(names))
+    others = len(distinct) - most
+    return ", ".join(distinct[:most]) + (f" and {others} more" if others > 0 else "")

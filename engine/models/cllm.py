@@ -1,0 +1,29 @@
+"""The complementary log-log model: P = 1 − exp(−exp(θ − b))."""
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.models.base import MAX_EXPONENT, Model, capped_exp
+from ogive.engine.responses import Outcome
+
+
+class Cllm(Model):
+    name = "cllm"
+    parameter_names = ("b",)
+    mild_outcome = Outcome.RIGHT
+
+    def logs(self, z: Floats, shape: Floats) -> Floats:
+        # Far to the left exp(z) underflows, while log P goes on as z.
+        held = np.maximum(z, -MAX_EXPONENT)
+        log_q = -capped_exp(held)
+        return np.stack([log_q, np.log(-np.expm1(log_q)) + (z - held)])
+
+    def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
+        return np.stack([logs[0], np.exp(z + logs[0] - logs[1])])
+
+    def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
+        wrong, right = slopes
+        return np.stack([wrong, right * (1 + wrong - right)])
+
+    def quantile(self, p: Floats, shape: Floats) -> Floats:
+        return np.log(-np.log1p(-p))

@@ -1,0 +1,34 @@
+"""The logistic positive exponent model: P = logistic(a(θ − b)) ^ xi."""
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.models.base import MAX_EXPONENT, Model, log_logistic
+
+
+class Lpe(Model):
+    name = "lpe"
+    parameter_names = ("a", "b", "xi")
+    schedule_effects = ("ordered", "free", "linear", "separate", "none")
+    scheduled_parameter = "xi"
+
+    def logs(self, z: Floats, shape: Floats) -> Floats:
+        # Far to the right log P underflows, while log(1 − P) goes on as log xi − z.
+        held = np.minimum(z, MAX_EXPONENT)
+        log_p = shape * log_logistic(held)[1]
+        return np.stack([np.log(-np.expm1(log_p)) - (z - held), log_p])
+
+    def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
+        log_fails = logs[1] / shape - z  # log logistic(−z)
+        return np.stack([-shape * np.exp(log_fails + logs[1] - logs[0]), shape * np.exp(log_fails)])
+
+    def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
+        fails, passes = np.exp(log_logistic(z))
+        return np.asarray(slopes * (shape * fails - slopes - passes))
+
+    def shape_slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
+        right = logs[1] / shape
+        return np.stack([right * np.exp(logs[1]) / np.expm1(logs[1]), right])
+
+    def quantile(self, p: Floats, shape: Floats) -> Floats:
+        return -np.log(np.expm1(-np.log(p) / shape))

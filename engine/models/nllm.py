@@ -1,0 +1,22 @@
+"""The negative log-log model, the CLLM's mirror image: P = exp(−exp(−(θ − b)))."""
+
+from ogive.engine.arrays import Floats
+from ogive.engine.models.cllm import Cllm
+from ogive.engine.responses import Outcome
+
+
+class Nllm(Cllm):
+    name = "nllm"
+    mild_outcome = Outcome.WRONG
+
+    def logs(self, z: Floats, shape: Floats) -> Floats:
+        return super().logs(-z, shape)[::-1]
+
+    def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
+        return -super().slopes(-z, shape, logs[::-1])[::-1]
+
+    def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
+        return super().curvatures(-z, shape, -slopes[::-1])[::-1]
+
+    def quantile(self, p: Floats, shape: Floats) -> Floats:
+        return -super().quantile(1 - p, shape)

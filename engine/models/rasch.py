@@ -1,0 +1,24 @@
+"""The Rasch model: P = logistic(θ − b)."""
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.models.base import Model, log_logistic
+
+
+class Rasch(Model):
+    name = "rasch"
+    parameter_names: tuple[str, ...] = ("b",)
+
+    def logs(self, z: Floats, shape: Floats) -> Floats:
+        return log_logistic(z)
+
+    def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
+        q, p = np.exp(logs)
+        return np.stack([-p, q])
+
+    def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
+        return slopes * slopes[::-1]
+
+    def quantile(self, p: Floats, shape: Floats) -> Floats:
+        return np.log(p / (1 - p))

@@ -1,0 +1,8 @@
+"""The two-parameter logistic model: P = logistic(a(θ − b))."""
+
+from ogive.engine.models.rasch import Rasch
+
+
+class TwoPL(Rasch):
+    name = "2pl"
+    parameter_names = ("a", "b")

@@ -1,0 +1,77 @@
+"""The distribution of ability. Each family is written for u = (θ − mean) / sd."""
+
+from dataclasses import dataclass
+from math import log, pi, sqrt
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.errors import EngineError
+
+MIN_SD, MAX_SD = 0.1, 5.0
+MAX_MEAN = 20.0
+
+
+class Normal:
+    mode = 0.0
+    max_spacing = 0.5  # of a grid that integrates the density itself to rounding error
+
+    def log_density(self, u: Floats) -> Floats:
+        return -0.5 * (u**2 + log(2 * pi))
+
+    def span(self, depth: float) -> tuple[float, float]:
+        """An interval outside which the log-density is more than `depth` below its peak."""
+        return -sqrt(2 * depth), sqrt(2 * depth)
+
+    def sample(self, rng: np.random.Generator, size: int) -> Floats:
+        return rng.standard_normal(size)
+
+
+class Gumbel:
+    """The distribution of maxima, whose long tail is on the right."""
+
+    scale = sqrt(6) / pi
+    mode = -np.euler_gamma * scale
+    max_spacing = 0.25
+
+    def log_density(self, u: Floats) -> Floats:
+        x = np.maximum((u - self.mode) / self.scale, -600)  # exp would overflow
+        return np.asarray(-x - np.exp(-x) - log(self.scale))
+
+    def span(self, depth: float) -> tuple[float, float]:
+        left = log(depth + 1 + log(2 * depth + 2))
+        return self.mode - self.scale * left, self.mode + self.scale * (depth + 1)
+
+    def sample(self, rng: np.random.Generator, size: int) -> Floats:
+        return rng.gumbel(self.mode, self.scale, size)
+
+
+Family = Normal | Gumbel
+FAMILIES: dict[str, Family] = {"normal": Normal(), "gumbel": Gumbel()}
+
+
+@dataclass(frozen=True, slots=True)
+class Population:
+    """`mean` and `sd` are moments in every family: the standard Gumbel's are 0.577 and 1.283."""
+
+    family: str = "normal"
+    mean: float = 0.0
+    sd: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.family not in FAMILIES:
+            raise EngineError(f"The population's family must be one of {', '.join(FAMILIES)}.")
+        if not abs(self.mean) <= MAX_MEAN:
+            raise EngineError(f"The population's mean must be within ±{MAX_MEAN:g}.")
+        if not MIN_SD <= self.sd <= MAX_SD:
+            raise EngineError(f"The population's SD must be from {MIN_SD:g} to {MAX_SD:g}.")
+
+    @property
+    def standard(self) -> Family:
+        return FAMILIES[self.family]
+
+    def theta(self, u: Floats) -> Floats:
+        return self.mean + self.sd * u
+
+    def log_density(self, theta: Floats) -> Floats:
+        return self.standard.log_density((theta - self.mean) / self.sd) - log(self.sd)

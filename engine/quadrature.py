@@ -1,0 +1,45 @@
+"""Even grids over ability.
+
+On an even grid the plain sum of a smooth, vanishing integrand converges faster than any power
+of the spacing, so a grid can be checked against its own every second node. Grids are laid out
+in the population's standard units, u = (θ − mean) / sd.
+"""
+
+from dataclasses import dataclass
+from math import ceil, floor, log
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.population import Family
+
+# exp of anything far lower is a denormal, and arithmetic on those is very slow.
+LOG_FLOOR = -300.0
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    family: Family
+    nodes: Floats
+    spacing: float
+
+    @classmethod
+    def covering(cls, family: Family, low: float, high: float, spacing: float) -> "Grid":
+        steps = np.arange(floor(low / spacing), ceil(high / spacing) + 1, dtype=float)
+        return cls(family, spacing * steps, spacing)
+
+    @property
+    def log_weights(self) -> Floats:
+        return self.family.log_density(self.nodes) + log(self.spacing)
+
+    def midpoints(self) -> "Grid":
+        return Grid(self.family, self.nodes + self.spacing / 2, self.spacing)
+
+
+def exponentiate(logs: Floats) -> Floats:
+    """Turn each column, in place, into heights whose peak is 1. Returns the peaks' logs."""
+    peaks: Floats = logs.max(axis=0)
+    logs -= peaks
+    np.maximum(logs, LOG_FLOOR, out=logs)
+    np.exp(logs, out=logs)
+    return peaks

@@ -1,0 +1,42 @@
+"""All that can be said of records under one set of parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import sici
+
+from ogive.engine.arrays import Floats, Mask
+from ogive.engine.curves import RowFinder
+from ogive.engine.parameters import Parameters
+from ogive.engine.responses import Item, Responses
+from ogive.engine.scoring import modes
+from ogive.engine.scoring.eap import Scorer, Scores
+from ogive.engine.scoring.influence import theta_without
+from ogive.engine.scoring.pointwise import Pointwise
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    scores: Scores
+    above: Floats
+    swayed: Mask
+
+
+class Assessor:
+    def __init__(self, parameters: Parameters, items: Sequence[Item], thresholds: Floats) -> None:
+        self.scorer = Scorer(parameters, items)
+        self.parameters = parameters
+        self._finder = RowFinder(parameters.index, items)
+        self._thresholds = thresholds
+
+    def pointwise(self, responses: Responses, averaged: bool = False) -> Pointwise:
+        return Pointwise(self.parameters, self._finder, responses, averaged)
+
+    def assess(self, responses: Responses) -> Assessment:
+        scores = self.scorer.score(responses)
+        above = np.zeros((len(responses), len(self._thresholds)))
+        for part in self.scorer.posteriors(responses):
+            steps = (part.nodes - self._thresholds[:, None]) / (part.nodes[1] - part.nodes[0])
+            above[part.records] = ((0.5 + sici(np.pi * steps)[0] / np.pi) @ part.weights).T
+        return Assessment(scores, above, np.zeros(len(responses), bool))

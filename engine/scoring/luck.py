@@ -1,0 +1,52 @@
+"""The luck of the draw in DOMC counts: measuring it, and drawing counts that have almost none."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.parameters import Parameters
+from ogive.engine.scoring.pointwise import Pointwise
+
+_MOST_CANDIDATES = 1024
+_ITEMS_PER_BIT = 4
+_ABILITIES = np.linspace(-3, 3, 13)  # in SDs of the population
+
+
+def luck(drawn: Pointwise, averaged: Pointwise, theta: Floats) -> tuple[Floats, Floats]:
+    """The raw points that the counts gave, and the raw score expected of an average draw."""
+    had, fair = (np.exp(points.at(theta).logs[1]) for points in (drawn, averaged))
+    return drawn.per_record(had - fair), averaged.per_record(fair)
+
+
+class Schedules(NamedTuple):
+    counts: Indices  # (R, I); 0 on a standard item
+    luck: Floats  # (R,) the root mean square of luck over the population, in raw points
+
+
+def balanced_schedules(form: Parameters, number: int, rng: np.random.Generator) -> Schedules:
+    """Draw many schedules from P(k), and keep the one with the least luck at any ability.
+
+    Choosing one of n gives away at most log2(n) bits, shared among the items. So n is held to a
+    quarter of a bit for each, and every item's count stays close to P(k) and hard to guess.
+    """
+    index = form.index
+    weights = np.exp(form.population.standard.log_density(_ABILITIES))
+    chances = np.exp(form.log_probabilities(form.population.theta(_ABILITIES))[1])
+    fair = index.per_item(index.probability[:, None] * chances)
+    gains = (chances - fair[index.item]) * np.sqrt(weights / weights.sum())
+
+    sizes = np.bincount(index.item)
+    bits = int(np.count_nonzero(sizes > 1)) / _ITEMS_PER_BIT
+    candidates = int(2 ** min(bits, np.log2(_MOST_CANDIDATES)))
+    # Each item's chances sum to 1, so item i owns the stretch from i to i + 1 of this line.
+    ends = index.probability.cumsum()
+    starts, last = np.arange(len(sizes))[:, None], (index.first + sizes - 1)[:, None]
+    counts, lucks = np.empty((number, len(sizes)), np.intp), np.empty(number)
+    for schedule in range(number):
+        curves = ends.searchsorted(starts + rng.random((len(sizes), candidates)))
+        curves = curves.clip(index.first[:, None], last)
+        sizes_of_luck = np.linalg.norm(gains[curves].sum(axis=0), axis=1)
+        best = sizes_of_luck.argmin()
+        counts[schedule], lucks[schedule] = index.scheduled[curves[:, best]], sizes_of_luck[best]
+    return Schedules(counts, lucks)

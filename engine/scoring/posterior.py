@@ -1,0 +1,125 @@
+"""Posteriors of ability on grids that have been checked, and the search for such a grid."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import exponentiate
+
+# Every second node must agree with the rest to this share of the posterior's mass and SD. The
+# whole grid is then far closer: its error is of the order of this number's square, or less.
+AGREEMENT = 1e-4
+
+_DEPTH = 40.0  # the search keeps all that may be within this much of the log-posterior's peak
+_STEEPNESS_SPACING = 0.25  # over the largest a
+_FINEST_SPACING = 1e-7  # in θ: what lies between two such nodes is placed well enough
+_CELLS = 1 << 18  # curves × nodes evaluated at once
+
+Number = TypeVar("Number", float, Floats)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The posteriors of some records, on one even grid that integrates each of them exactly."""
+
+    records: Indices
+    nodes: Floats  # (Q,) values of θ
+    heights: Floats  # (Q, R), in proportion to the density
+    theta: Floats
+    se: Floats
+    log_likelihood: Floats
+    items_scored: Indices
+    raw_score: Indices
+
+    @property
+    def weights(self) -> Floats:
+        """(Q, R); each column sums to 1."""
+        return np.asarray(self.heights / self.heights.sum(axis=0))
+
+
+def moment_rows(nodes: Floats) -> Floats:
+    """The (5, Q) matrix that turns heights into the arguments of `moments`."""
+    signs = (-1.0) ** np.arange(len(nodes))
+    return np.stack([np.ones_like(nodes), nodes, nodes**2, signs, signs * nodes])
+
+
+def moments(
+    mass: Number, first: Number, second: Number, odd_mass: Number, odd_first: Number
+) -> tuple[Number, Number, Number]:
+    """The mean, the variance, and a margin that is positive if every second node agrees."""
+    mean = first / mass
+    variance = second / mass - mean * mean
+    # Mass and mean are a quarter-wave apart, so they cannot both agree by chance.
+    disagreement = odd_mass**2 * abs(variance) + (odd_first - mean * odd_mass) ** 2
+    return mean, variance, (AGREEMENT * mass) ** 2 * variance - disagreement
+
+
+def search(parameters: Parameters, record: int, rows: Indices) -> Posterior:
+    """Find the posterior of any record, however narrow, remote or many-peaked.
+
+    Right answers grow likelier with θ and wrong ones less so, which bounds the posterior
+    between any two nodes. The grid closes in on all that the bounds cannot rule out, and is then
+    refined until every second node agrees.
+    """
+    population, family = parameters.population, parameters.population.standard
+    likelihood = _RecordLikelihood(parameters, rows)
+    # A likelihood is at most 1, so the prior alone rules out everything beyond this.
+    low, high = family.span(_DEPTH - likelihood.at(np.array([family.mode])).sum())
+    widest = min(_STEEPNESS_SPACING / (likelihood.steepest * population.sd), family.max_spacing / 2)
+    size = 65
+    while True:
+        u, spacing = np.linspace(low, high, size, retstep=True)
+        falling, rising = likelihood.at(u)
+        heights = falling + rising + family.log_density(u)
+        bounds = falling[:-1] + rising[1:] + family.log_density(np.clip(family.mode, u[:-1], u[1:]))
+        top = heights.argmax()
+        possible = np.flatnonzero(bounds >= heights[top] - _DEPTH - 1e-12 * abs(heights[top]))
+        low, high = u[possible[0]], u[possible[-1] + 1]
+        peak = exponentiate(heights)
+        sums = moment_rows(u - u[top]) @ heights
+        mean, variance, margin = moments(*sums[:, None])
+        if spacing * population.sd < _FINEST_SPACING or (spacing <= widest and margin[0] > 0):
+            return Posterior(
+                np.array([record]),
+                population.theta(u),
+                heights[:, None],
+                population.theta(u[top] + mean),
+                population.sd * np.sqrt(np.maximum(variance, 0)),
+                peak + np.log(sums[:1] * spacing),
+                np.array([likelihood.items]),
+                np.array([likelihood.right]),
+            )
+        if high - low > (u[-1] - u[0]) / 2:
+            size = 2 * size - 1
+
+
+class _RecordLikelihood:
+    """One record's log-likelihood, evaluated on its own curves alone."""
+
+    def __init__(self, parameters: Parameters, rows: Indices) -> None:
+        index = parameters.index
+        outcomes, curves = np.divmod(rows[rows < index.ignored_row], len(index))
+        averaged = np.isin(index.item, rows - (index.ignored_row + 1))
+        self._parameters = parameters
+        self._values = np.hstack([parameters.values[:, curves], parameters.values[:, averaged]])
+        self._outcomes = outcomes
+        self._log_chances = np.log(index.probability[averaged])[:, None]
+        self._starts = np.unique(index.item[averaged], return_index=True)[1]
+        self.items = len(curves) + len(self._starts)
+        self.right = outcomes.sum()
+        self.steepest = float(self._values[0].max(initial=1e-3))
+
+    def at(self, u: Floats) -> Floats:
+        """The sums over the wrong answers, which fall with θ, and over the right: (2, Q)."""
+        pieces = np.array_split(u, min(len(u), 1 + len(u) * self._values.shape[1] // _CELLS))
+        return np.hstack([self._sums(self._parameters.population.theta(part)) for part in pieces])
+
+    def _sums(self, theta: Floats) -> Floats:
+        logs = self._parameters.model.log_probabilities(self._values, theta)
+        (wrong, right), unanswered = logs[:, : len(self._outcomes)], logs[0, len(self._outcomes) :]
+        averages = np.logaddexp.reduceat(unanswered + self._log_chances, self._starts)
+        falling = wrong[self._outcomes == 0].sum(axis=0) + averages.sum(axis=0)
+        return np.stack([falling, right[self._outcomes == 1].sum(axis=0)])

@@ -1,0 +1,70 @@
+"""From θ to what a candidate is told: a scale score and a level."""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.errors import EngineError
+from ogive.engine.parameters import Parameters
+
+# Far finer than a score's accuracy, and hides the last bits, which vary with the size of a batch.
+THETA_DECIMALS = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """With its defaults, this is θ itself as it is reported."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    min: float = -inf
+    max: float = inf
+    decimals: int = THETA_DECIMALS
+
+    def score(self, theta: Floats) -> Floats:
+        """Halves round up."""
+        steps = 10.0**self.decimals
+        rounded = np.floor((self.slope * theta + self.intercept) * steps + 0.5) / steps
+        return np.asarray(np.minimum(np.maximum(rounded, self.min), self.max))
+
+    def theta(self, score: float) -> float:
+        return (score - self.intercept) / self.slope
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """Rising scores on a scale. Levels come from the rounded score, so the two always agree."""
+
+    scale: Scale
+    scores: Floats
+
+    def levels(self, scale_scores: Floats) -> Indices:
+        """How many cuts each score reaches."""
+        return self.scores.searchsorted(scale_scores, "right")
+
+    @property
+    def thresholds(self) -> Floats:
+        """The lowest θ that rounds up to each cut."""
+        half_step = 0.5 / 10.0**self.scale.decimals
+        return np.array([self.scale.theta(score - half_step) for score in self.scores])
+
+
+def theta_at_raw_score(form: Parameters, raw_score: float) -> float:
+    """The θ that is expected to get this many of the form's items right, under an average draw."""
+
+    def expected(theta: float) -> float:
+        chances = np.exp(form.log_probabilities(np.array([theta]))[1, :, 0])
+        return float(form.index.probability @ chances)
+
+    low, high = (form.population.mean + reach * form.population.sd for reach in (-10, 10))
+    if not expected(low) < raw_score < min(expected(high), len(form.items)):
+        raise EngineError(
+            f"No ability is expected to score {raw_score:g}: on these items the expected score "
+            f"lies between {expected(low):.1f} and {expected(high):.1f}, exclusive."
+        )
+    while high - low > 1e-12:
+        middle = (low + high) / 2
+        low, high = (middle, high) if expected(middle) < raw_score else (low, middle)
+    return high

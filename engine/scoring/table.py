@@ -1,0 +1,99 @@
+"""One grid on which nearly every record can be scored by adding up rows of a table."""
+
+from collections.abc import Iterator
+from math import sqrt
+
+import numpy as np
+
+from ogive.engine.arrays import Indices
+from ogive.engine.design import Block
+from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import LOG_FLOOR, Grid, exponentiate
+from ogive.engine.scoring.posterior import Posterior, moment_rows, moments
+
+_DEPTH = 36.0  # how far the prior's log-density has fallen at the ends: ±8.5 SD if normal
+_TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
+_STEEPNESS_SPACING = 0.4  # over the largest a
+_SE_SPACING = 0.6  # times the smallest standard error expected
+_MAX_CELLS = 1 << 23
+_FAR = 1e6  # in SDs: where a curve has levelled off, or the prior has nothing left
+_EXTRAS = 4
+
+
+class ScoringTable:
+    """The rows of `CurveIndex.table`, on a grid fine enough for records of a given length.
+
+    Four more columns are summed along with the nodes: bounds on the log-posterior below and
+    above the grid, the number of items and the number right. With those bounds no second peak
+    can hide outside the grid.
+    """
+
+    def __init__(self, parameters: Parameters, length: int) -> None:
+        index, grid = parameters.index, _grid(parameters, length)
+        self._population = parameters.population
+        self._nodes = self._population.theta(grid.nodes)
+        self._moment_rows = moment_rows(grid.nodes)
+        theta = np.append(self._nodes, self._population.theta(np.array([-_FAR, _FAR])))
+        rows = index.table(parameters.log_probabilities(theta))
+        # Every row is monotonic in θ, so it is largest at one end of any interval.
+        rows[:, -2:] = np.maximum(rows[:, -2:], rows[:, [0, -3]])
+        tallies = np.zeros((len(rows), 2))
+        tallies[:, 0] = np.arange(len(rows)) != index.ignored_row
+        tallies[len(index) : index.ignored_row, 1] = 1
+        self._rows = np.hstack([rows, tallies])
+        self._prior = np.concatenate([grid.log_weights, grid.log_weights[[0, -1]], [0, 0]])
+
+    def score_one(self, rows: Indices) -> tuple[float, float, float, float] | None:
+        """θ, its SE, the items and the raw score, or None if this grid will not do.
+
+        This is `posteriors` for one record, in as few NumPy calls as can be.
+        """
+        sums = np.add.reduce(self._rows.take(rows, axis=0), axis=0)
+        sums += self._prior
+        below, above, items, right = sums[-_EXTRAS:].tolist()
+        logs = sums[:-_EXTRAS]
+        peak = logs[logs.argmax()]
+        heights = np.exp(np.maximum(logs - peak, LOG_FLOOR))
+        mean, variance, margin = moments(*self._moment_rows.dot(heights).tolist())
+        if margin <= 0 or max(below, above) >= peak + _TAIL:
+            return None
+        population = self._population
+        return population.mean + population.sd * mean, population.sd * sqrt(variance), items, right
+
+    def posteriors(self, block: Block) -> Iterator[Posterior]:
+        """The posteriors of those of the block's records for which this grid will do."""
+        sums = block.as_floats().sums(self._rows, self._prior)
+        heights, (below, above, items, right) = sums[:-_EXTRAS], sums[-_EXTRAS:]
+        peaks = exponentiate(heights)
+        totals = self._moment_rows @ heights
+        mean, variance, margin = moments(*totals)
+        passed = (margin > 0) & (np.maximum(below, above) < peaks + _TAIL)
+        kept = slice(None) if passed.all() else passed
+        if passed.any():
+            yield Posterior(
+                block.records[kept],
+                self._nodes,
+                heights[:, kept],
+                self._population.theta(mean[kept]),
+                self._population.sd * np.sqrt(variance[kept]),
+                (peaks + np.log(totals[0]))[kept],
+                items[kept].astype(np.intp),
+                right[kept].astype(np.intp),
+            )
+
+
+def _grid(parameters: Parameters, length: int) -> Grid:
+    population, family = parameters.population, parameters.population.standard
+    probes = population.theta(np.linspace(-4, 4, 33))
+    by_curve = parameters.model.information(parameters.values, probes)
+    by_item = np.maximum.reduceat(by_curve, parameters.index.first)
+    information = np.sort(by_item, axis=0)[-length:].sum(axis=0).max() * population.sd**2
+    spacing = min(
+        _SE_SPACING / sqrt(1 + information),
+        _STEEPNESS_SPACING / (parameters.values[0].max(initial=1e-3) * population.sd),
+        family.max_spacing,
+    )
+    # A table that would be too large is cut short, never coarsened: coarse grids can fool checks.
+    reach = spacing * max(_MAX_CELLS // parameters.index.row_count, 32) / 2
+    low, high = family.span(_DEPTH)
+    return Grid.covering(family, max(low, family.mode - reach), min(high, reach), spacing)

@@ -1,0 +1,171 @@
+"""Simulated banks and examinees. The same seed gives the same data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.curves import CurveIndex
+from ogive.engine.errors import EngineError, listed
+from ogive.engine.models import model_named
+from ogive.engine.parameters import Parameters
+from ogive.engine.population import Population
+from ogive.engine.responses import Domc, Item, Responses
+
+Forms = Sequence[Sequence[str]]
+
+# Bolt et al. (2018): the number of items of each shape, and Table 3's mean xi by count.
+_PAPER_ITEMS = {Domc(1, 4): 54, Domc(2, 4): 24, Domc(3, 5): 5}
+_PAPER_XI = {1: (0.619, 1.0, 1.487, 1.819), 2: (1.013, 1.629, 2.246), 3: (1.468, 1.832, 2.534)}
+_PAPER_FORM_LENGTH = 59
+
+_BANK, _EXAMINEES = range(2)  # random streams, so that one seed can serve for both
+
+
+@dataclass(frozen=True, eq=False)
+class Simulated:
+    responses: Responses
+    theta: Floats
+
+
+def standard_bank(model: str, items: int, seed: int) -> Parameters:
+    """Random right-or-wrong items for a standard normal population."""
+    chosen, rng = model_named(model), np.random.default_rng([_BANK, seed])
+    a, b, shape = rng.lognormal(0, 0.3, items), rng.normal(0, 0.8, items), np.zeros(items)
+    if "c" in chosen.parameter_names:
+        shape = rng.uniform(0.1, 0.3, items)
+    if "xi" in chosen.parameter_names:
+        shape = rng.lognormal(0, 0.4, items)
+    values = np.stack([a if chosen.has_slope else np.ones(items), b, shape])
+    return Parameters(chosen, Population(), CurveIndex(_named([None] * items)), values)
+
+
+def domc_paper_design(seed: int) -> tuple[Parameters, Forms]:
+    """An LPE bank like that of Bolt et al. (2018): 83 items, on two forms of 59 that share 35."""
+    rng = np.random.default_rng([_BANK, seed])
+    shapes = [shape for shape, count in _PAPER_ITEMS.items() for _ in range(count)]
+    index = CurveIndex(_named(shapes))
+    a, b = rng.lognormal(0, 0.3, len(shapes)), rng.normal(0, 0.8, len(shapes))
+    xi = []
+    for shape in shapes:
+        steps = np.diff(_PAPER_XI[shape.keys], prepend=0)
+        noise = rng.normal(0, 0.3) + rng.normal(0, 0.35, len(steps)) - 0.1
+        xi.append(np.cumsum(steps * np.exp(noise)))
+    values = np.stack([a[index.item], b[index.item], np.concatenate(xi)])
+    ids = [index.items[position].id for position in rng.permutation(len(shapes))]
+    forms = [sorted(ids[:_PAPER_FORM_LENGTH]), sorted(ids[-_PAPER_FORM_LENGTH:])]
+    return Parameters(model_named("lpe"), Population(), index, values), forms
+
+
+def simulate(
+    parameters: Parameters,
+    examinees: int,
+    seed: int,
+    forms: Forms | None = None,
+    theta: ArrayLike | None = None,
+) -> Simulated:
+    """Responses that follow the parameters, with each count drawn from its P(k).
+
+    The examinees take the forms, which are lists of item ids, in turn; without any, everyone
+    takes every item. Abilities come from the population unless `theta` gives them.
+    """
+    rng, index = np.random.default_rng([_EXAMINEES, seed]), parameters.index
+    if theta is None:
+        theta = parameters.population.theta(parameters.population.standard.sample(rng, examinees))
+
+    def answer(item: int, abilities: Floats) -> tuple[Indices, Floats]:
+        own = np.flatnonzero(index.item == item)
+        curves = rng.choice(own, len(abilities), p=index.probability[own])
+        logs = parameters.model.log_probabilities(parameters.values[:, curves], abilities[:, None])
+        return index.scheduled[curves], np.exp(logs[1, :, 0])
+
+    abilities = np.broadcast_to(np.asarray(theta, dtype=float), examinees).copy()
+    return _administer(parameters.items, forms, abilities, answer, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class OptionBank:
+    """DOMC items whose every option is a 2PL decision of its own, so that no LPE fits exactly."""
+
+    items: tuple[Item, ...]
+    a: Floats
+    b: tuple[Floats, ...]  # for each item, the difficulty of each option; the keys come first
+
+    @classmethod
+    def random(cls, items: Sequence[Item], seed: int) -> "OptionBank":
+        """Options that differ in their pull, with p-values near those of Bolt et al. (2018)."""
+        rng = np.random.default_rng([_BANK, seed])
+        b = []
+        for item in items:
+            keys, options = _shape(item)
+            centres = np.where(np.arange(options) < keys, -0.8 * keys**0.5, -1.5)
+            b.append(centres + rng.normal(0, 0.6) + rng.normal(0, 0.8, options))
+        return cls(tuple(items), rng.lognormal(0, 0.3, len(items)), tuple(b))
+
+    def probabilities(self, theta: Floats) -> Floats:
+        """The true curves, (C, Q): averages over the distractors that may come before a key."""
+        curves = []
+        for position, item in enumerate(self.items):
+            (keys, options), passes = _shape(item), self._passes(position, theta).T
+            for extra in range(options - keys + 1):
+                sets = combinations(range(keys, options), extra)
+                chances = [passes[[*range(keys), *others]].prod(axis=0) for others in sets]
+                curves.append(np.mean(chances, axis=0))
+        return np.array(curves)
+
+    def simulate(self, examinees: int, seed: int, forms: Forms | None = None) -> Simulated:
+        """Shuffle each item's options, and ask for all of them up to the last key."""
+        rng = np.random.default_rng([_EXAMINEES, seed])
+
+        def answer(item: int, abilities: Floats) -> tuple[Indices, Floats]:
+            passes = self._passes(item, abilities)
+            places = rng.random(passes.shape)
+            asked = places <= places[:, : _shape(self.items[item])[0]].max(axis=1, keepdims=True)
+            return asked.sum(axis=1), passes.prod(axis=1, where=asked)
+
+        return _administer(self.items, forms, rng.standard_normal(examinees), answer, rng)
+
+    def _passes(self, item: int, theta: Floats) -> Floats:
+        return np.asarray(1 / (1 + np.exp(-self.a[item] * (theta[:, None] - self.b[item]))))
+
+
+def _shape(item: Item) -> tuple[int, int]:
+    if item.domc is None:
+        raise EngineError(f"Item {item.id} is not a DOMC item, so it has no options to simulate.")
+    return item.domc.keys, item.domc.options
+
+
+def _named(shapes: Sequence[Domc | None]) -> list[Item]:
+    width = len(str(len(shapes)))
+    return [Item(f"q{number:0{width}}", shape) for number, shape in enumerate(shapes, 1)]
+
+
+def _administer(
+    items: tuple[Item, ...],
+    forms: Forms | None,
+    theta: Floats,
+    answer: Callable[[int, Floats], tuple[Indices, Floats]],
+    rng: np.random.Generator,
+) -> Simulated:
+    """`answer` gives an item's scheduled counts and chances of success, for some abilities."""
+    positions = {item.id: position for position, item in enumerate(items)}
+    on_form = np.zeros((len(forms) if forms else 1, len(items)), dtype=bool)
+    for row, form in zip(on_form, forms or [list(positions)], strict=True):
+        if unknown := [name for name in form if name not in positions]:
+            raise EngineError(f"A form names items that the bank lacks: {listed(unknown)}.")
+        row[[positions[name] for name in form]] = True
+    form_of = np.arange(len(theta)) % len(on_form)
+    offsets = np.concatenate(([0], np.cumsum(on_form.sum(axis=1)[form_of])))
+    item = np.empty(offsets[-1], np.uint16)
+    scheduled, outcome = np.empty((2, offsets[-1]), np.uint8)
+    cursor = offsets[:-1].copy()
+    for position in range(len(items)):
+        takers = np.flatnonzero(on_form[:, position][form_of])
+        entries = cursor[takers]
+        scheduled[entries], chances = answer(position, theta[takers])
+        item[entries], outcome[entries] = position, rng.random(len(takers)) < chances
+        cursor[takers] += 1
+    return Simulated(Responses(items, offsets, item, scheduled, outcome), theta)
