@@ -1,5 +1,8 @@
 """Item response theory on NumPy and SciPy, with no I/O."""
 
+from ogive.engine.calibration.calibrate import calibrate
+from ogive.engine.calibration.checks import FitWarning
+from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
 from ogive.engine.errors import EngineError, InvalidCurves
 from ogive.engine.models import MODELS
@@ -13,6 +16,8 @@ __all__ = [
     "MODELS",
     "Domc",
     "EngineError",
+    "Fit",
+    "FitWarning",
     "InvalidCurves",
     "Item",
     "Outcome",
@@ -22,6 +27,7 @@ __all__ = [
     "Responses",
     "Scorer",
     "Scores",
+    "calibrate",
     "log_likelihoods",
     "resolve_effect",
     "score",

@@ -46,7 +46,7 @@ class CurveIndex:
     def __len__(self) -> int:
         return len(self.item)
 
-    def keys(self) -> list[tuple[str, int | None]]:
+    def labels(self) -> list[tuple[str, int | None]]:
         """Each curve's item id and scheduled count."""
         pairs = zip(self.item.tolist(), self.scheduled.tolist(), strict=True)
         return [(self.items[item].id, count or None) for item, count in pairs]

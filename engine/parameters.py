@@ -56,7 +56,7 @@ class Parameters:
     ) -> "Parameters":
         """Check rows like those of `curves()`, given in any order."""
         chosen, index = model_named(model), CurveIndex(items)
-        wanted = {key: position for position, key in enumerate(index.keys())}
+        wanted = {key: position for position, key in enumerate(index.labels())}
         by_id = {item.id: item for item in items}
         values = np.zeros((3, len(index)))
         values[A] = 1
@@ -88,7 +88,7 @@ class Parameters:
         return [
             {"item_id": item_id, "scheduled_options": count, **row}
             for (item_id, count), row in zip(
-                self.index.keys(), as_rows({**columns, "b50": self.b50}), strict=True
+                self.index.labels(), as_rows({**columns, "b50": self.b50}), strict=True
             )
         ]
 

@@ -12,7 +12,6 @@ from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Item, Responses
 from ogive.engine.scoring import modes
 from ogive.engine.scoring.eap import Scorer, Scores
-from ogive.engine.scoring.influence import theta_without
 from ogive.engine.scoring.pointwise import Pointwise
 
 
@@ -24,14 +23,25 @@ class Assessment:
 
 
 class Assessor:
-    def __init__(self, parameters: Parameters, items: Sequence[Item], thresholds: Floats) -> None:
+    def __init__(
+        self, parameters: Parameters, items: Sequence[Item], thresholds: Sequence[float] = ()
+    ) -> None:
         self.scorer = Scorer(parameters, items)
         self.parameters = parameters
         self._finder = RowFinder(parameters.index, items)
-        self._thresholds = thresholds
+        self._thresholds = np.array(thresholds)
 
     def pointwise(self, responses: Responses, averaged: bool = False) -> Pointwise:
         return Pointwise(self.parameters, self._finder, responses, averaged)
+
+    def estimate(self, responses: Responses, method: str) -> Scores:
+        scores = self.scorer.score(responses)
+        if method == "eap":
+            return scores
+        theta, se = modes.maximise(
+            method, self.pointwise(responses), self.parameters.population, scores.theta, scores.se
+        )
+        return replace(scores, theta=theta, se=se)
 
     def assess(self, responses: Responses) -> Assessment:
         scores = self.scorer.score(responses)

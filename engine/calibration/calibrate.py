@@ -1,0 +1,172 @@
+"""A calibration from start to end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import log
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.calibration import checks
+from ogive.engine.calibration.checks import FitWarning
+from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.information import check_size, curve_errors
+from ogive.engine.calibration.mode import find_mode, starting_vector, suitable_grid
+from ogive.engine.calibration.objective import Objective
+from ogive.engine.calibration.optimiser import TOLERANCE, maximise
+from ogive.engine.calibration.parameterisation import Parameterisation
+from ogive.engine.calibration.priors import Prior
+from ogive.engine.calibration.sample import RestScores, Sample
+from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
+from ogive.engine.curves import CurveIndex
+from ogive.engine.design import Forms
+from ogive.engine.errors import TooLittleData
+from ogive.engine.models import model_named
+from ogive.engine.parameters import Parameters
+from ogive.engine.responses import Responses
+
+_DEFAULT_POPULATION = PopulationSpec()
+_PILOT_SHARE, _PILOT_RESPONSES = 8, 2000  # a pilot run needs this many responses to each item
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Responses that passed the checks, ready for any way of estimating."""
+
+    objective: Objective
+    start: Floats
+    warnings: list[FitWarning]
+
+
+def calibrate(
+    responses: Responses,
+    model: str = "lpe",
+    *,
+    estimator: str = "map",
+    schedule_effect: str | None = None,
+    population: PopulationSpec = _DEFAULT_POPULATION,
+    anchors: Parameters | None = None,
+    equivalent_groups: bool = False,
+    standard_errors: bool = True,
+    progress: Callable[[float], None] | None = None,
+) -> Fit:
+    """Estimate the curves of every item that has responses, or raise an `EngineError`.
+
+    Omitted items count as wrong, and those not reached are left out. The curves in `anchors` are
+    held, and set the scale. `progress` is called often with the share done, and may raise.
+    """
+    effect = resolve_effect(model, estimator, schedule_effect)
+    meter = _Meter(progress)
+    problem = prepare(
+        responses, model, estimator, effect, population, anchors, equivalent_groups, meter.tick
+    )
+    sample, layout = problem.objective.sample, problem.objective.layout
+    if standard_errors:
+        check_size(layout.size)
+    mode = find_mode(*_after_pilot(problem), meter.watch)
+    at_limit = layout.index.ids(mode.point.tables.decoded.at_limit)
+    parameters = layout.parameters(mode.point.vector)
+    if estimator == "ml":
+        checks.refuse_unbounded(
+            at_limit, "their parameters run to the limits of what can be scored"
+        )
+    meter.reach(_Meter.MODE)
+    errors = np.full((len(layout.index), len(layout.rows)), np.nan)
+    if standard_errors:
+        errors = curve_errors(mode.objective, mode.point)
+    meter.reach(1.0)
+    held = "A parameter was held at the limit of what can be scored. Check the item."
+    return Fit(
+        parameters,
+        estimator,
+        effect,
+        len(sample),
+        mode.log_likelihood,
+        layout.size,
+        errors,
+        sample.by_curve.sum(axis=0).astype(np.intp),
+        (*problem.warnings, *(FitWarning("at_limit", item, held) for item in at_limit)),
+    )
+
+
+def prepare(
+    responses: Responses,
+    model: str,
+    estimator: str,
+    effect: str,
+    population: PopulationSpec,
+    anchors: Parameters | None,
+    equivalent_groups: bool,
+    tick: Callable[[], None],
+) -> Problem:
+    tick()
+    usable = responses.reached()
+    if not usable.lengths.all():
+        usable = replace(usable, offsets=np.unique(usable.offsets))
+    checks.require_records(len(usable))
+    forms = Forms.of(usable)
+    examples = usable if len(forms.sizes) == len(usable) else usable.take(forms.examples)
+    answered = np.zeros(len(usable.items), dtype=bool)
+    answered[examples.item] = True
+    anchor_ids = {item.id for item in anchors.items} if anchors else set()
+    anchored = answered & [item.id in anchor_ids for item in usable.items]
+    if anchors and not anchored.any():
+        raise TooLittleData("No anchor has a response. Choose anchors that these examinees took.")
+    warnings = checks.link_warnings(examples, forms.sizes, anchored, equivalent_groups)
+    tick()
+
+    index = CurveIndex([usable.items[item] for item in np.flatnonzero(answered)])
+    layout = Parameterisation(model_named(model), effect, index, population, anchors)
+    sample = Sample(usable, forms, index, layout.model)
+    checks.require_variation(sample)
+    if estimator == "ml":
+        checks.require_finite_likelihood(sample, layout)
+    tick()
+    rest, prior = RestScores.of(sample), Prior(layout)
+    warnings += checks.data_warnings(sample, rest, layout.anchored)
+    warnings += [
+        FitWarning("no_responses", usable.items[item].id, "No responses, so it was left out.")
+        for item in np.flatnonzero(~answered)
+    ]
+    start = starting_vector(sample, rest, layout, prior.centre)
+    grid = suitable_grid(sample, layout, start)
+    objective = Objective(sample, layout, None if estimator == "ml" else prior, grid, tick)
+    return Problem(objective, start, warnings)
+
+
+def _after_pilot(problem: Problem) -> tuple[Objective, Floats]:
+    """On a large sample, take the first, roughest steps on a part of it."""
+    objective, sample, layout = (
+        problem.objective,
+        problem.objective.sample,
+        problem.objective.layout,
+    )
+    if np.median(sample.given) < _PILOT_SHARE * _PILOT_RESPONSES:
+        return objective, problem.start
+    chosen = np.random.default_rng(0).random(len(sample)) < 1 / _PILOT_SHARE
+    responses = sample.responses.take(chosen)
+    part = Sample(responses, Forms.of(responses), layout.index, layout.model)
+    pilot = replace(objective, sample=part, prior=objective.prior or Prior(layout))
+    start = maximise(pilot, problem.start, lambda _: None, tolerance=1.0).vector
+    return replace(objective, grid=suitable_grid(sample, layout, start)), start
+
+
+class _Meter:
+    """Turns the optimiser's distance from the mode into a share done that never falls."""
+
+    MODE = 0.8
+
+    def __init__(self, report: Callable[[float], None] | None) -> None:
+        self._report, self._done, self._first_gain = report, 0.0, 0.0
+
+    def tick(self) -> None:
+        if self._report:
+            self._report(self._done)
+
+    def reach(self, share: float) -> None:
+        self._done = max(self._done, share)
+        self.tick()
+
+    def watch(self, gain: float) -> None:
+        self._first_gain = self._first_gain or 2 * gain
+        self.reach(self.MODE * log(self._first_gain / gain) / log(self._first_gain / TOLERANCE))

@@ -1,0 +1,170 @@
+"""What stops a calibration, and what its user should be warned of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.calibration.parameterisation import Parameterisation
+from ogive.engine.calibration.sample import RestScores, Sample
+from ogive.engine.errors import DisconnectedDesign, NoFiniteEstimate, TooLittleData, listed
+from ogive.engine.responses import Responses
+
+MIN_RECORDS = 20
+MIN_VARYING_ITEMS = 3
+
+_THIN_ITEM, _THIN_CURVE = 50, 10  # responses
+_THIN_LINK_ITEMS, _THIN_LINK_RECORDS = 5, 10
+_WEAK_CORRELATION = 0.1
+# Balanced schedules tie a count very slightly to the rest score, so z alone would accuse them.
+_SHOWN_Z, _SHOWN_CORRELATION = 5.0, 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class FitWarning:
+    code: str
+    item_id: str | None
+    message: str
+
+
+def require_records(records: int) -> None:
+    if records < MIN_RECORDS:
+        raise TooLittleData(
+            f"Only {records} records have responses to use, and a calibration needs "
+            f"{MIN_RECORDS}. Add records, or choose more of them."
+        )
+
+
+def require_variation(sample: Sample) -> None:
+    varying = int(_varies(sample.right, sample.given).sum())
+    if varying < MIN_VARYING_ITEMS:
+        raise TooLittleData(
+            f"Only {varying} items have both right and wrong answers, and a calibration needs "
+            f"{MIN_VARYING_ITEMS}. Add items or records, and check the answer keys."
+        )
+
+
+def require_finite_likelihood(sample: Sample, layout: Parameterisation) -> None:
+    """Refuse what plainly has no maximum of the likelihood, before looking for one."""
+    index, (wrong, right) = layout.index, sample.by_curve
+    hopeless = ~_varies(sample.right, sample.given)[index.item]
+    if layout.effect in ("free", "separate"):
+        hopeless |= (right == 0) | (wrong == 0)
+    if layout.effect == "ordered":
+        hopeless |= right + wrong == 0
+        last = np.append(index.first[1:], len(index)) - 1
+        hopeless[index.first] |= wrong[index.first] == 0
+        hopeless[last] |= right[last] == 0
+    refuse_unbounded(
+        index.ids(hopeless & ~layout.anchored),
+        "they lack right or wrong answers, in all or at some scheduled count",
+    )
+
+
+def refuse_unbounded(item_ids: list[str], reason: str) -> None:
+    if item_ids:
+        raise NoFiniteEstimate(
+            f"Maximum likelihood has no finite estimate for {listed(item_ids)}: {reason}. "
+            "Use the estimator map or a simpler model, or leave those items out."
+        )
+
+
+def link_warnings(
+    forms: Responses, sizes: Indices, anchored: Mask, equivalent_groups: bool
+) -> list[FitWarning]:
+    """Spread out from the anchors, or else the commonest form, through the items that forms share.
+
+    `forms` has one record of each form, and `sizes` says how many took it.
+    """
+    if equivalent_groups:
+        return []
+    reached = anchored.copy()
+    if not reached.any():
+        reached[forms.take([sizes.argmax()]).item] = True
+    warnings: list[FitWarning] = []
+    while True:
+        known = np.concatenate(
+            [
+                np.add.reduceat(reached[part.item], part.offsets[:-1], dtype=np.intp)
+                for part in forms.chunks()
+            ]
+        )
+        pending = known < forms.lengths
+        if not pending.any():
+            return warnings[:1]
+        bridges = pending & (known > 0)
+        touched = np.zeros_like(reached)
+        touched[forms.item[np.repeat(bridges if bridges.any() else pending, forms.lengths)]] = True
+        names = listed(forms.items[item].id for item in np.flatnonzero(touched & ~reached))
+        if not bridges.any():
+            raise DisconnectedDesign(
+                f"No record links these items to the others: {names}. Differences between the "
+                "groups who took them would be lost. Give the forms items in common, calibrate "
+                "them apart, or set equivalent_groups if the forms were assigned at random."
+            )
+        items, records = int((touched & reached).sum()), int(sizes[bridges].sum())
+        few_items = items < min(
+            _THIN_LINK_ITEMS, (touched & ~reached).sum(), reached.sum() + anchored.any()
+        )
+        if sizes[pending].sum() >= MIN_RECORDS and (few_items or records < _THIN_LINK_RECORDS):
+            message = (
+                f"Only {items} items and {records} records link these items to the others: "
+                f"{names}. Their place on the scale is uncertain; add common items."
+            )
+            warnings.append(FitWarning("thin_link", None, message))
+        reached |= touched
+
+
+def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[FitWarning]:
+    index, given, r = sample.index, sample.given, rest.by_item
+    if rest.with_count > max(_SHOWN_CORRELATION, _SHOWN_Z / sqrt(max(rest.counted, 1))):
+        yield FitWarning(
+            "shown_options",
+            None,
+            f"Abler examinees have larger counts (r = {rest.with_count:.2f}), which a schedule "
+            "fixed in advance cannot give. These look like the numbers of options shown, and would "
+            "bias every score. Send the position of the last key as scheduled_options.",
+        )
+    estimated = ~anchored[index.first]
+    rarest = np.minimum.reduceat(sample.by_curve.sum(axis=0), index.first)
+    typical = np.median(r[np.isfinite(r)]) if np.isfinite(r).any() else 0.0
+    miskeyed = r * np.sqrt(given) < -2
+    # Low, and lower than the bank's other items by more than chance.
+    weak = (r < min(_WEAK_CORRELATION, typical / 2)) & ((typical - r) * np.sqrt(given) > 2)
+    rules = {
+        "all_correct": (
+            estimated & (sample.right == given),
+            "All {n:.0f} answers were right, so the estimate rests on the prior.",
+        ),
+        "all_wrong": (
+            estimated & (sample.right == 0),
+            "All {n:.0f} answers were wrong, so the estimate rests on the prior. Check the key.",
+        ),
+        "thin_data": (
+            estimated & (given < _THIN_ITEM),
+            "Only {n:.0f} responses, so the estimate is rough.",
+        ),
+        "thin_count": (
+            estimated & (given >= _THIN_ITEM) & (rarest < _THIN_CURVE),
+            "One scheduled count has only {rarest:.0f} responses, so its curve is rough.",
+        ),
+        "possible_miskey": (
+            miskeyed,
+            "Abler examinees get it wrong more often (item-rest r = {r:.2f}). Check the key.",
+        ),
+        "low_discrimination": (
+            weak & ~miskeyed,
+            "It barely tells abler examinees from weaker (item-rest r = {r:.2f}). "
+            "Check the key and the wording.",
+        ),
+    }
+    for code, (flagged, text) in rules.items():
+        for item in np.flatnonzero(flagged):
+            message = text.format(n=given[item], r=r[item], rarest=rarest[item])
+            yield FitWarning(code, index.items[item].id, message)
+
+
+def _varies(right: Floats, given: Floats) -> Mask:
+    return (right > 0) & (right < given)

@@ -1,0 +1,91 @@
+"""The marginal log-likelihood plus an optional prior, as a function of the vector."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.calibration.parameterisation import Decoded, Parameterisation
+from ogive.engine.calibration.priors import Prior
+from ogive.engine.calibration.sample import Sample
+from ogive.engine.likelihood import expected_counts
+from ogive.engine.quadrature import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """The curves of one vector, on the grid."""
+
+    decoded: Decoded
+    logs: Floats  # the rows of `CurveIndex.table`
+    derivatives: Floats  # (2, C, M, Q): of the log-probabilities, in the model's parameters
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    vector: Floats
+    value: float
+    gradient: Floats
+    tables: Tables
+    counts: Floats  # expected records at each node, for each table row
+    log_likelihoods: Floats  # of the records, in the order of the blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """The grid stands still in the population's standard units, so it follows the mean and SD."""
+
+    sample: Sample
+    layout: Parameterisation
+    prior: Prior | None
+    grid: Grid
+    tick: Callable[[], None]  # called after each block; it may raise, to cancel
+
+    def at(self, vector: Floats) -> Point:
+        """One pass over the data."""
+        tables = self.tables(vector)
+        counts, log_likelihoods = expected_counts(
+            self.sample.blocks, tables.logs, self.grid.log_weights, self.tick
+        )
+        value, gradient = float(log_likelihoods.sum()), self.gradient(tables, counts)
+        if self.prior:
+            log_density, pull = self.prior.log_density(vector)
+            value, gradient = value + log_density, gradient + pull
+        return Point(vector, value, gradient, tables, counts, log_likelihoods)
+
+    def tables(self, vector: Floats) -> Tables:
+        model, decoded = self.layout.model, self.layout.decode(vector)
+        a, b, shape = decoded.values[:, :, None]
+        distance = decoded.mean + decoded.sd * self.grid.nodes - b
+        z = a * distance
+        logs = model.logs(z, shape)
+        slopes = model.slopes(z, shape, logs)
+        derivatives = np.empty((2, len(a), len(model.parameter_names), len(self.grid.nodes)))
+        for column, name in enumerate(model.parameter_names):
+            if name in ("a", "b"):
+                np.multiply(slopes, distance if name == "a" else -a, out=derivatives[:, :, column])
+            else:
+                derivatives[:, :, column] = model.shape_slopes(z, shape, logs)
+        return Tables(
+            decoded, self.layout.index.table(logs, self.sample.has_uncounted), derivatives
+        )
+
+    def curve_counts(self, tables: Tables, counts: Floats) -> Floats:
+        """(2, C, Q) counts, with the omissions that have no count shared among the curves."""
+        index = self.layout.index
+        by_curve = counts[: index.ignored_row].reshape(2, len(index), -1)
+        if not self.sample.has_uncounted:
+            return by_curve
+        shared = index.shares(tables.logs) * counts[index.ignored_row + 1 + index.item]
+        return np.stack([by_curve[0] + shared, by_curve[1]])
+
+    def gradient(self, tables: Tables, counts: Floats) -> Floats:
+        """Of Σ counts × logs. At a vector's own counts, that is the likelihood's gradient."""
+        layout, decoded = self.layout, tables.decoded
+        by_node = np.einsum("ocmq,ocq->cmq", tables.derivatives, self.curve_counts(tables, counts))
+        by_slot = np.einsum("cms,cm->cs", decoded.jacobian, by_node.sum(axis=2))
+        # Raising θ is lowering every b.
+        by_theta = -by_node[:, layout.model.parameter_names.index("b")].sum(axis=0)
+        by_log_sd = decoded.sd * float(by_theta @ self.grid.nodes)
+        return layout.join(layout.index.per_item(by_slot), by_theta.sum(), by_log_sd)

@@ -1,0 +1,143 @@
+"""Weak, proper priors, centred on the bank's own means.
+
+Each slot is normal: a centre, plus an effect of the bank, of the item and of the count. The
+effects have fixed SDs and are integrated out. Difficulties are measured in units of the bank's
+mean slope, so a linear change of θ all but leaves the prior alone, and the mode does not shrink
+the scale.
+"""
+
+from math import exp, log
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.calibration.parameterisation import Parameterisation
+
+
+class Belief(NamedTuple):
+    centre: float
+    bank_sd: float
+    item_sd: float
+    count_sd: float
+
+
+BELIEFS = {
+    "a": Belief(0.0, 1.0, 0.4, 0.25),
+    "b": Belief(0.0, 3.0, 1.5, 0.6),
+    "c": Belief(-0.6, 0.7, 0.6, 0.4),
+    "xi": Belief(0.0, 0.5, 0.5, 0.4),
+    "b_step": Belief(log(0.5), 1.0, 0.35, 0.4),
+    "xi_step": Belief(log(0.5), 0.5, 0.35, 0.4),
+}
+TREND_SD = 1.0
+MEAN_SD = 3.0  # of the population's mean, in its own SDs
+LOG_SD_SD = 1.0
+
+
+class Curvature(NamedTuple):
+    """Minus a Hessian over the (I, S) slots: `blocks` − `loadings` inv(`core`) `loadings`ᵀ."""
+
+    blocks: Floats  # (I, S, S)
+    loadings: Floats  # (I, S, H)
+    core: Floats  # (H, H)
+
+
+class Prior:
+    def __init__(self, layout: Parameterisation) -> None:
+        self._layout = layout
+        kind, population = layout.kind, layout.population
+        is_a, self._is_b = kind == "a", kind == "b"
+        # The log of b's unit is `_log_unit` + `_shares` · slots: the mean log slope.
+        self._shares = is_a / max(is_a.sum(), 1) * (layout.anchors is None)
+        log_slope = -log(population.sd) if layout.model.has_slope else 0.0
+        difficulty = population.mean
+        if layout.anchors:
+            a, b, _ = layout.anchors.values
+            log_slope, difficulty = float(np.log(a).mean()), float(b.mean())
+        self._log_unit = log_slope if layout.anchors else 0.0
+
+        self.centre: Floats = layout.offset + difficulty * self._is_b
+        self.centre += log_slope * is_a - log_slope * (kind == "b_step")
+        item_sd, count_sd = np.zeros((2, *kind.shape))
+        effects = []  # of the bank, each scaled to unit variance
+        for name, belief in BELIEFS.items():
+            if (own := kind == name).any():
+                self.centre += belief.centre * own
+                item_sd[own], count_sd[own] = belief.item_sd, belief.count_sd
+                # The anchors already show where the bank's slopes and difficulties lie.
+                known = layout.anchors and name in ("a", "b")
+                effects.append(own * (belief.item_sd if known else belief.bank_sd))
+                effects.append(own * layout.trend * TREND_SD)
+        covariance = (kind[:, :, None] == kind[:, None]) * item_sd[:, :, None] ** 2
+        diagonal = np.arange(kind.shape[1])
+        covariance[:, diagonal, diagonal] += count_sd**2 * layout.by_count + ~layout.free
+        blocks = np.linalg.inv(covariance) * layout.free[:, :, None]
+        bank = np.stack([np.zeros(kind.shape), *(each for each in effects if each.any())], axis=2)
+        loadings = blocks @ bank
+        core = np.eye(bank.shape[2]) + np.tensordot(bank, loadings, axes=([0, 1], [0, 1]))
+        self._precision = Curvature(blocks, loadings, core)
+        self._loadings = loadings.reshape(kind.size, -1)
+        self._solved = np.linalg.solve(core, self._loadings.T)
+
+        self._population_centre = layout.join(self.centre, population.mean, log(population.sd))
+        self._population_precision = layout.join(
+            np.zeros(kind.shape), (MEAN_SD * population.sd) ** -2, LOG_SD_SD**-2
+        )
+
+    @property
+    def log_jacobian(self) -> Floats:
+        """A sampler must add `log_jacobian @ vector` to the log-density.
+
+        `log_density` is a density over b in its own unit, where the mode leaves the scale alone.
+        The vector holds b itself.
+        """
+        return self._layout.join(self._shares * self._is_b.sum(), 0, 0)
+
+    def log_density(self, vector: Floats) -> tuple[float, Floats]:
+        """Its value, up to a constant, and its gradient."""
+        units, deviations, pulls = self._pulls(vector)
+        by_slot = pulls * units + self._shares * np.vdot(pulls, deviations * self._is_b)
+        away = vector - self._population_centre
+        by_population = self._population_precision * away
+        value = -0.5 * (np.vdot(pulls, deviations) + by_population @ away)
+        return float(value), -self._layout.join(by_slot, 0, 0) - by_population
+
+    def curvature(self, vector: Floats) -> Curvature:
+        """Over the items' slots, as if the unit of b stood still."""
+        units, (blocks, loadings, core) = self._units(vector)[:, :, None], self._precision
+        return Curvature(blocks * units * units.transpose(0, 2, 1), loadings * units, core)
+
+    def add_information(self, vector: Floats, matrix: Floats) -> None:
+        """Add minus the exact Hessian to `matrix`."""
+        layout = self._layout
+        units, deviations, pulls = self._pulls(vector)
+        blocks, loadings, core = self.curvature(vector)
+        np.add.at(matrix, (layout.places[:, :, None], layout.places[:, None]), blocks)
+        matrix[np.diag_indices(layout.size)] += self._population_precision
+        # What the unit of b adds, by moving with the slopes, has rank two.
+        stretch = deviations * self._is_b
+        response = self._apply(stretch)
+        cross = units * (response + pulls * self._is_b)
+        cross += 0.5 * np.vdot(stretch, response + pulls) * self._shares
+        shared = loadings[layout.free]
+        pair = np.stack([cross[layout.free], self._shares[layout.free]], axis=1)
+        left = np.hstack([shared, pair])
+        right = np.vstack([-np.linalg.solve(core, shared.T), pair.T[::-1]])
+        items = matrix[: layout.slot_count, : layout.slot_count]
+        for start in range(0, len(left), 512):  # never a second whole matrix
+            items[start : start + 512] += left[start : start + 512] @ right
+
+    def _units(self, vector: Floats) -> Floats:
+        log_unit = self._log_unit + np.vdot(self._shares, self._layout.spread(vector))
+        return np.where(self._is_b, exp(log_unit), 1.0)
+
+    def _pulls(self, vector: Floats) -> tuple[Floats, Floats, Floats]:
+        units = self._units(vector)
+        deviations = (self._layout.spread(vector) - self.centre) * units * self._layout.free
+        return units, deviations, self._apply(deviations)
+
+    def _apply(self, deviations: Floats) -> Floats:
+        """Multiply by the precision matrix."""
+        own: Floats = np.einsum("ist,it->is", self._precision.blocks, deviations)
+        return own - (self._loadings @ (self._solved @ deviations.ravel())).reshape(own.shape)
