@@ -50,6 +50,13 @@ class InvalidCurves(EngineError):
         return self.problems[0].message + (f" ({others} more problems.)" if others else "")
 
 
+def no_maximum(item_ids: Iterable[str], reason: str) -> NoFiniteEstimate:
+    return NoFiniteEstimate(
+        f"Maximum likelihood has no finite estimate for {listed(item_ids)}: {reason}. "
+        "Use the estimator map or a simpler model, or leave those items out."
+    )
+
+
 def listed(names: Iterable[str], most: int = 10) -> str:
     """Names for a message: each once, and no more than `most`."""
     distinct = list(dict.fromkeys(names))

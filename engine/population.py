@@ -19,6 +19,9 @@ class Normal:
     def log_density(self, u: Floats) -> Floats:
         return -0.5 * (u**2 + log(2 * pi))
 
+    def derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        return -u, -np.ones_like(u)
+
     def span(self, depth: float) -> tuple[float, float]:
         """An interval outside which the log-density is more than `depth` below its peak."""
         return -sqrt(2 * depth), sqrt(2 * depth)
@@ -35,8 +38,12 @@ class Gumbel:
     max_spacing = 0.25
 
     def log_density(self, u: Floats) -> Floats:
-        x = np.maximum((u - self.mode) / self.scale, -600)  # exp would overflow
+        x = self._reduced(u)
         return np.asarray(-x - np.exp(-x) - log(self.scale))
+
+    def derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        fall = np.exp(-self._reduced(u))
+        return (fall - 1) / self.scale, -fall / self.scale**2
 
     def span(self, depth: float) -> tuple[float, float]:
         left = log(depth + 1 + log(2 * depth + 2))
@@ -44,6 +51,9 @@ class Gumbel:
 
     def sample(self, rng: np.random.Generator, size: int) -> Floats:
         return rng.gumbel(self.mode, self.scale, size)
+
+    def _reduced(self, u: Floats) -> Floats:
+        return np.maximum((u - self.mode) / self.scale, -600)  # below that, exp would overflow
 
 
 Family = Normal | Gumbel
@@ -75,3 +85,8 @@ class Population:
 
     def log_density(self, theta: Floats) -> Floats:
         return self.standard.log_density((theta - self.mean) / self.sd) - log(self.sd)
+
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The first and second derivatives of `log_density`."""
+        first, second = self.standard.derivatives((theta - self.mean) / self.sd)
+        return first / self.sd, second / self.sd**2

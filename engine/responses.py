@@ -124,18 +124,19 @@ class Responses:
         """The same records and `items`, without the responses to any other item."""
         wanted = set(item_ids)
         unwanted = np.array([item.id not in wanted for item in self.items], dtype=bool)
-        return self._without(unwanted[self.item])
+        return self.without(unwanted[self.item])
 
     def reached(self) -> "Responses":
         """The same records without the items not reached, which say nothing of an item."""
-        return self._without(self.outcome == Outcome.NOT_REACHED.value)
+        return self.without(self.outcome == Outcome.NOT_REACHED.value)
 
     def chunks(self, records: int = 4096) -> Iterator["Responses"]:
         """Consecutive records, a few at a time, to keep temporary arrays small."""
         for start in range(0, len(self), records):
             yield self.take(np.arange(start, min(start + records, len(self))))
 
-    def _without(self, dropped: Mask) -> "Responses":
+    def without(self, dropped: Mask) -> "Responses":
+        """The same records, without the responses marked in `dropped`."""
         if not dropped.any():
             return self
         offsets = self.offsets - np.searchsorted(np.flatnonzero(dropped), self.offsets)

@@ -13,7 +13,7 @@ from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.information import check_size, curve_errors
 from ogive.engine.calibration.mode import find_mode, starting_vector, suitable_grid
 from ogive.engine.calibration.objective import Objective
-from ogive.engine.calibration.optimiser import TOLERANCE, maximise
+from ogive.engine.calibration.optimiser import TOLERANCE
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.priors import Prior
 from ogive.engine.calibration.sample import RestScores, Sample
@@ -26,7 +26,6 @@ from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 
 _DEFAULT_POPULATION = PopulationSpec()
-_PILOT_SHARE, _PILOT_RESPONSES = 8, 2000  # a pilot run needs this many responses to each item
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +62,9 @@ def calibrate(
     sample, layout = problem.objective.sample, problem.objective.layout
     if standard_errors:
         check_size(layout.size)
-    mode = find_mode(*_after_pilot(problem), meter.watch)
-    at_limit = layout.index.ids(mode.point.tables.decoded.at_limit)
+    mode = find_mode(problem.objective, problem.start, meter.watch)
     parameters = layout.parameters(mode.point.vector)
-    if estimator == "ml":
-        checks.refuse_unbounded(
-            at_limit, "their parameters run to the limits of what can be scored"
-        )
+    at_limit = layout.index.ids(mode.point.tables.decoded.at_limit)
     meter.reach(_Meter.MODE)
     errors = np.full((len(layout.index), len(layout.rows)), np.nan)
     if standard_errors:
@@ -99,9 +94,10 @@ def prepare(
     equivalent_groups: bool,
     tick: Callable[[], None],
 ) -> Problem:
+    """Check the responses and lay them out. `tick` is called often, and may raise."""
     tick()
     usable = responses.reached()
-    if not usable.lengths.all():
+    if not usable.lengths.all():  # an empty record repeats an offset
         usable = replace(usable, offsets=np.unique(usable.offsets))
     checks.require_records(len(usable))
     forms = Forms.of(usable)
@@ -132,23 +128,6 @@ def prepare(
     grid = suitable_grid(sample, layout, start)
     objective = Objective(sample, layout, None if estimator == "ml" else prior, grid, tick)
     return Problem(objective, start, warnings)
-
-
-def _after_pilot(problem: Problem) -> tuple[Objective, Floats]:
-    """On a large sample, take the first, roughest steps on a part of it."""
-    objective, sample, layout = (
-        problem.objective,
-        problem.objective.sample,
-        problem.objective.layout,
-    )
-    if np.median(sample.given) < _PILOT_SHARE * _PILOT_RESPONSES:
-        return objective, problem.start
-    chosen = np.random.default_rng(0).random(len(sample)) < 1 / _PILOT_SHARE
-    responses = sample.responses.take(chosen)
-    part = Sample(responses, Forms.of(responses), layout.index, layout.model)
-    pilot = replace(objective, sample=part, prior=objective.prior or Prior(layout))
-    start = maximise(pilot, problem.start, lambda _: None, tolerance=1.0).vector
-    return replace(objective, grid=suitable_grid(sample, layout, start)), start
 
 
 class _Meter:

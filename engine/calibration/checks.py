@@ -9,7 +9,7 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.sample import RestScores, Sample
-from ogive.engine.errors import DisconnectedDesign, NoFiniteEstimate, TooLittleData, listed
+from ogive.engine.errors import DisconnectedDesign, TooLittleData, listed, no_maximum
 from ogive.engine.responses import Responses
 
 MIN_RECORDS = 20
@@ -57,18 +57,8 @@ def require_finite_likelihood(sample: Sample, layout: Parameterisation) -> None:
         last = np.append(index.first[1:], len(index)) - 1
         hopeless[index.first] |= wrong[index.first] == 0
         hopeless[last] |= right[last] == 0
-    refuse_unbounded(
-        index.ids(hopeless & ~layout.anchored),
-        "they lack right or wrong answers, in all or at some scheduled count",
-    )
-
-
-def refuse_unbounded(item_ids: list[str], reason: str) -> None:
-    if item_ids:
-        raise NoFiniteEstimate(
-            f"Maximum likelihood has no finite estimate for {listed(item_ids)}: {reason}. "
-            "Use the estimator map or a simpler model, or leave those items out."
-        )
+    if item_ids := index.ids(hopeless & ~layout.anchored):
+        raise no_maximum(item_ids, "right or wrong answers are lacking, in all or at some count")
 
 
 def link_warnings(
@@ -105,9 +95,9 @@ def link_warnings(
                 "them apart, or set equivalent_groups if the forms were assigned at random."
             )
         items, records = int((touched & reached).sum()), int(sizes[bridges].sum())
-        few_items = items < min(
-            _THIN_LINK_ITEMS, (touched & ~reached).sum(), reached.sum() + anchored.any()
-        )
+        # A part that is no larger than its link, or lies wholly in it, is not thinly linked.
+        sides = (touched & ~reached).sum(), _THIN_LINK_ITEMS if anchored.any() else reached.sum()
+        few_items = items < min(_THIN_LINK_ITEMS, *sides)
         if sizes[pending].sum() >= MIN_RECORDS and (few_items or records < _THIN_LINK_RECORDS):
             message = (
                 f"Only {items} items and {records} records link these items to the others: "

@@ -11,6 +11,8 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.errors import NoFiniteEstimate, TooLarge, listed
 from ogive.engine.likelihood import posteriors
+from ogive.engine.models.base import SHAPE
+from ogive.engine.parameters import LIMITS
 
 MAX_PARAMETERS = 14_000  # the matrix then takes 1.6 GB
 
@@ -59,7 +61,11 @@ def curve_errors(objective: Objective, point: Point) -> Floats:
     rows, columns = layout.places[:, :, None], layout.places[:, None]
     covariance = upper[np.minimum(rows, columns), np.maximum(rows, columns)][layout.index.item]
     variances = ((jacobian @ covariance) * jacobian).sum(axis=2)
-    return np.sqrt(np.where(layout.anchored[:, None], np.nan, variances))
+    variances[layout.anchored] = np.nan
+    if "c" in layout.model.parameter_names:  # at an end of its range, c is not nearly normal
+        c, (low, high) = point.tables.decoded.values[SHAPE], LIMITS["c"]
+        variances[np.minimum(c - low, high - c) < 1e-3, -1] = np.nan
+    return np.asarray(np.sqrt(variances))
 
 
 def _add_complete(objective: Objective, point: Point, matrix: Floats) -> None:

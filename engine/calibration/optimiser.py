@@ -7,12 +7,13 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.objective import Objective, Point
-from ogive.engine.errors import NotConverged, listed
+from ogive.engine.errors import NotConverged, listed, no_maximum
 
 # Of gradient × step: twice the gain still expected, and the squared distance to the mode in SEs.
-TOLERANCE = 1e-6
+TOLERANCE = 1e-5
 
 _MAX_ITERATIONS = 1000
+_PATIENCE = 25  # iterations at a limit, after which a likelihood is taken to have no maximum
 _MEMORY = 20
 _MAX_STEP = 2.0
 _DAMPING = 0.5
@@ -20,19 +21,24 @@ _DAMPING = 0.5
 Solver = Callable[[Floats], Floats]
 
 
-def maximise(
-    objective: Objective,
-    start: Floats,
-    watch: Callable[[float], None],
-    tolerance: float = TOLERANCE,
-) -> Point:
+def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]) -> Point:
     """Climb to the mode. `watch` is given each iteration's gradient × step."""
     point = objective.at(start)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    pressed = np.zeros(
+        len(objective.layout.index)
+    )  # iterations that each curve has been at a limit
     for _ in range(_MAX_ITERATIONS):
         direction = _direction(point.gradient, _preconditioner(objective, point), history)
         gain = float(point.gradient @ direction)
-        if gain < tolerance:
+        if objective.prior is None:
+            pressed = (pressed + 1) * point.tables.decoded.at_limit
+            if pressed.max() >= (1 if gain < TOLERANCE else _PATIENCE):
+                raise no_maximum(
+                    objective.layout.index.ids(pressed > 0),
+                    "their parameters run to the limits of what can be scored",
+                )
+        if gain < TOLERANCE:
             return point
         watch(gain)
         better = _line_search(objective, point, direction, gain)

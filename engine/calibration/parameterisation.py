@@ -15,7 +15,7 @@ from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.calibration.effects import Slot, template
 from ogive.engine.calibration.settings import PopulationSpec
 from ogive.engine.curves import CurveIndex
-from ogive.engine.errors import EngineError, NoFiniteEstimate, listed
+from ogive.engine.errors import EngineError, NoFiniteEstimate, TooLarge, listed
 from ogive.engine.models import Model
 from ogive.engine.models.base import ROWS, A
 from ogive.engine.parameters import LIMITS, Parameters
@@ -28,6 +28,7 @@ _BOUNDS = {
     "xi": (log(LIMITS["xi"][0]), log(LIMITS["xi"][1]), 0.3),
     "c": (-100.0, 100.0, 1.0),
 }
+_MAX_CELLS = 10**8  # of the curves' own information matrices
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,11 @@ class Parameterisation:
         templates = [template(model, effect, shape) for shape in shapes]
         shape_of = np.array([shapes.index(item.domc) for item in index.items])
         width = max(len(each.slots) for each in templates)
+        if len(index) * width**2 > _MAX_CELLS:
+            raise TooLarge(
+                f"{len(index):,} curves with up to {width} parameters to an item would not fit in "
+                "memory. Calibrate fewer items at a time, or choose a simpler schedule effect."
+            )
         slots = [each.slots + [Slot("")] * (width - len(each.slots)) for each in templates]
         self.kind = np.array([[slot.kind for slot in row] for row in slots])[shape_of]
         self.kind[self.anchored[index.first]] = ""

@@ -140,4 +140,5 @@ class Prior:
     def _apply(self, deviations: Floats) -> Floats:
         """Multiply by the precision matrix."""
         own: Floats = np.einsum("ist,it->is", self._precision.blocks, deviations)
-        return own - (self._loadings @ (self._solved @ deviations.ravel())).reshape(own.shape)
+        own -= (self._loadings @ (self._solved @ deviations.ravel())).reshape(own.shape)
+        return own

@@ -1,4 +1,4 @@
-"""The responses of a calibration, laid out once for many passes, with their classical statistics."""
+"""A calibration's responses, laid out once for many passes, and their classical statistics."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class RestScores:
-    """Correlations with the rest score: how far a record's other answers beat their items' means."""
+    """Correlations with the rest score: how far a record's other answers beat the average."""
 
     by_item: Floats  # of being right, NaN where nothing varies
     with_count: float  # of the scheduled count less its item's mean, over all DOMC responses
