@@ -73,6 +73,43 @@ def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")])
     typer.echo(f"Saved {file}. To restore it, stop ogive and put it in place of the database.")
 
 
+@app.command()
+def simulate(
+    folder: Annotated[Path, typer.Argument(help="Where to write the files.")] = Path("simulated"),
+    examinees: Annotated[int, typer.Option(min=1, help="How many sit the test.")] = 648,
+    model: Annotated[
+        str | None,
+        typer.Option(help="Make standard items that follow cllm, nllm, rasch, 2pl, 3pl or lpe."),
+    ] = None,
+    items: Annotated[
+        int | None, typer.Option(min=1, max=2000, help="With --model; 40 by default.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same data.")] = 1,
+    bank: Annotated[str, typer.Option(help="The id in bank.json.")] = "simulated",
+) -> None:
+    """Write a simulated bank, its responses, and the truth behind them.
+
+    By default it is a DOMC test of 83 items on two forms of 59, which follow the LPE.
+    """
+    from ogive.engine import EngineError
+    from ogive.service import simulated
+
+    if items and not model:
+        _stop("--items needs --model. The DOMC test always has 83.")
+    try:
+        test = (
+            simulated.standard_test(model, items or 40, examinees, seed)
+            if model
+            else simulated.domc_test(examinees, seed)
+        )
+        simulated.save(test, folder, bank)
+    except (EngineError, OSError) as error:
+        _stop(str(error))
+    typer.echo(
+        f"Wrote bank.json, responses.csv, true_parameters.json and true_abilities.csv to {folder}."
+    )
+
+
 @keys_app.command("create")
 def create_key(
     scope: Annotated[

@@ -1,5 +1,6 @@
 """The operator's settings, read from OGIVE_* environment variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -47,6 +48,14 @@ class Settings(BaseSettings):
     @classmethod
     def _split_at_commas(cls, urls: object) -> object:
         return urls.replace(",", " ").split() if isinstance(urls, str) else urls
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _be_a_signing_key(cls, secret: SecretStr | None) -> SecretStr | None:
+        base64_key = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
+        if secret and not re.fullmatch(base64_key, secret.get_secret_value()):
+            raise ValueError("must be 24 bytes or more in base64, as from: openssl rand -base64 32")
+        return secret
 
     @model_validator(mode="after")
     def _sign_webhooks(self) -> Self:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import sici
 
 from ogive.engine.arrays import Floats, Mask
@@ -24,7 +25,7 @@ class Assessment:
 
 class Assessor:
     def __init__(
-        self, parameters: Parameters, items: Sequence[Item], thresholds: Sequence[float] = ()
+        self, parameters: Parameters, items: Sequence[Item], thresholds: ArrayLike = ()
     ) -> None:
         self.scorer = Scorer(parameters, items)
         self.parameters = parameters

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Mask
 from ogive.engine.errors import NotConverged
 from ogive.engine.population import Population
 from ogive.engine.scoring.pointwise import Pointwise
@@ -19,16 +19,16 @@ _MAX_STEPS = 200
 def maximise(
     method: str, points: Pointwise, population: Population, start: Floats, spread: Floats
 ) -> tuple[Floats, Floats]:
-    """θ and its SE, or NaN with no finite maximum. A 3PL can have several: this climbs from `start`."""
+    """θ and its SE, or NaN with no finite maximum. Of several, it is the one above `start`."""
 
     def gradient(theta: Floats) -> Floats:
         at = points.at(theta)
         slope = points.per_record(points.observed(at.slopes))
         if method == "map":
-            return slope + population.derivatives(theta)[0]
+            slope += population.derivatives(theta)[0]
         if method == "wle":
             bias = points.per_record(-at.slopes[0] * (at.curvatures[1] + at.slopes[1] ** 2))
-            return slope + bias / (2 * np.maximum(points.per_record(at.information), 1e-300))
+            slope += bias / (2 * np.maximum(points.per_record(at.information), 1e-300))
         return slope
 
     theta, found = _climb(gradient, start, spread)
@@ -41,7 +41,7 @@ def maximise(
 
 def _climb(
     gradient: Callable[[Floats], Floats], start: Floats, spread: Floats
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Mask]:
     """Secant steps within a bracket, for each record by itself. Also says which found a root."""
     theta, slope = start.copy(), gradient(start)
     uphill = np.where(slope < 0, -1.0, 1.0)

@@ -73,4 +73,4 @@ class Pointwise:
         return np.where(self.right, pair[1], pair[0])
 
     def per_record(self, terms: Floats) -> Floats:
-        return np.bincount(self.record, terms, self._records).astype(float)
+        return np.asarray(np.bincount(self.record, terms, self._records), float)

@@ -124,6 +124,31 @@ def upgrade() -> None:
     op.create_index("ix_records_bank_number", "records", ["bank", "number"], unique=False)
     op.create_index("ix_records_examinee_id", "records", ["examinee_id"], unique=False)
     op.create_table(
+        "scores",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("bank", sa.Text(), nullable=False),
+        sa.Column("record_number", SERIAL, nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("scoring_run_id", sa.Text(), nullable=True),
+        sa.Column("issued_at", TIMESTAMP, nullable=False),
+        sa.Column("record_id", sa.Text(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=True),
+        sa.Column("examinee_id", sa.Text(), nullable=True),
+        sa.Column("taken_at", TIMESTAMP, nullable=True),
+        sa.Column("attributes", JSONB, nullable=True),
+        sa.Column("score", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["bank"], ["banks.uuid"], name="fk_scores_bank", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", name="pk_scores"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_scores_bank_number", "scores", ["bank", "number"], unique=False)
+    op.create_index("ix_scores_examinee_id", "scores", ["examinee_id"], unique=False)
+    op.create_index("ix_scores_record_number", "scores", ["record_number"], unique=False)
+    op.create_table(
         "versions",
         sa.Column("bank", sa.Text(), nullable=False),
         sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),
@@ -132,6 +157,9 @@ def upgrade() -> None:
         sa.Column("population", sa.JSON(), nullable=False),
         sa.Column("source", sa.JSON(), nullable=False),
         sa.Column("created_at", TIMESTAMP, nullable=False),
+        sa.Column("reporting", sa.JSON(), nullable=True),
+        sa.Column("excluded_items", sa.JSON(), nullable=False),
+        sa.Column("credited_items", sa.JSON(), nullable=False),
         sa.Column("items", sa.JSON(), nullable=False),
         sa.Column("curves", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -145,13 +173,22 @@ def upgrade() -> None:
         sa.Column("event_id", sa.Text(), nullable=False),
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("bank", sa.Text(), nullable=False),
-        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("record_number", SERIAL, nullable=True),
+        sa.Column("examinee_id", sa.Text(), nullable=True),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("due_at", TIMESTAMP, nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["bank"], ["banks.uuid"], name="fk_webhook_deliveries_bank", ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("number", name="pk_webhook_deliveries"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_webhook_deliveries_address_due_at_number",
+        "webhook_deliveries",
+        ["address", "due_at", "number"],
+        unique=False,
     )
     op.create_table(
         "record_revisions",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.service.banks.schemas import Item
 from ogive.service.errors import Faults
@@ -16,6 +17,7 @@ class Catalogue:
         self.answer_keys = [
             frozenset(comparable(key) for key in item.answer_keys or ()) for item in self.items
         ]
+        self.keyed = np.array([bool(keys) for keys in self.answer_keys], bool)
         # The range of scheduled counts; 0 to 0 on a standard item.
         ranges = [
             (item.domc.keys, item.domc.options) if item.domc else (0, 0) for item in self.items
@@ -25,6 +27,11 @@ class Catalogue:
     def overlaid(self, items: Iterable[Item]) -> "Catalogue":
         """This catalogue with `items` in place of their namesakes, and new ones at the end."""
         return Catalogue({item.id: item for item in (*self.items, *items)}.values())
+
+    def among(self, item_ids: Iterable[str]) -> NDArray[np.bool_]:
+        """By slot, whether the item is one of those named."""
+        named = set(item_ids)
+        return np.array([item.id in named for item in self.items], bool)
 
     def require(self, item_ids: Sequence[str], path: str) -> list[Item]:
         """The named items. `path` is where the request names each, with {} for its position."""

@@ -7,6 +7,7 @@ Equal content therefore packs to equal values, whatever order it was sent in.
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +30,9 @@ def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
     responses = [packed[start:end] for start, end in pairwise(ends)]
     if sheets.detail is None:
         return responses, [None] * len(sheets)
-    texts = pa.array(["", *sheets.detail.values]).take(sheets.detail.codes + 1)
-    joined = pc.binary_join(pa.LargeListArray.from_arrays(sheets.offsets, texts), SEPARATOR)
+    texts: Any = pa.array(["", *sheets.detail.values]).take(sheets.detail.codes + 1)
+    by_record = pa.LargeListArray.from_arrays(pa.array(sheets.offsets, pa.int64()), texts)
+    joined: Any = pc.binary_join(by_record, SEPARATOR)
     return responses, [
         text if text and text.strip(SEPARATOR) else None for text in joined.to_pylist()
     ]
@@ -43,7 +45,7 @@ def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
     if any(answers):
         texts = pc.split_pattern(pa.array(answers, pa.large_string()), SEPARATOR).flatten()
         coded = texts.dictionary_encode()
-        values = coded.dictionary.to_pylist()
+        values: list[Any] = coded.dictionary.to_pylist()
         codes = np.full(len(entries), -1, np.int32)
         codes[np.repeat([text is not None for text in answers], lengths)] = coded.indices
         if "" in values:

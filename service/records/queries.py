@@ -22,11 +22,9 @@ from ogive.service.schema import Page
 Condition = sa.ColumnElement[bool]
 
 
-def with_attributes(wanted: Mapping[str, Sequence[str]]) -> Condition:
-    """Records on which each named attribute has one of the values listed for it."""
-    matches = (
-        records.c.attributes[name].as_string().in_(values) for name, values in wanted.items()
-    )
+def with_attributes(wanted: Mapping[str, Sequence[str]], table: sa.Table = records) -> Condition:
+    """Rows on which each named attribute has one of the values listed for it."""
+    matches = (table.c.attributes[name].as_string().in_(values) for name, values in wanted.items())
     return sa.and_(sa.true(), *matches)
 
 
@@ -39,6 +37,13 @@ def find(connection: sa.Connection, bank: Bank, record_id: str) -> Any:
     if row is None:
         raise NotFound(f"The bank has no record {record_id!r}.")
     return row
+
+
+def revision(connection: sa.Connection, record: Any, number: int | None) -> Any:
+    if number == record.revision:
+        return record
+    wanted = revisions.c.record == record.number, revisions.c.revision == number
+    return connection.execute(revisions.select().where(*wanted)).one()
 
 
 def page(

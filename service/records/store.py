@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ogive.service.banks import banks
 from ogive.service.banks.schemas import Bank
-from ogive.service.database import now
+from ogive.service.database import in_chunks, now
 from ogive.service.errors import Conflict, Faults
 from ogive.service.records import packing
 from ogive.service.records.schemas import RecordsStored
@@ -15,7 +15,6 @@ from ogive.service.records.sheets import Sheets
 from ogive.service.records.submission import Heads
 from ogive.service.records.tables import records, revisions
 
-CHUNK = 5000  # under both databases' limits on the parameters of one statement
 _CONTENT = ("examinee_id", "taken_at", "attributes", "responses", "answers")
 
 
@@ -53,12 +52,12 @@ def store(
     insert = records.insert().values(
         bank=bank.uuid, revision=1, pinned_version=pinned_version, **common
     )
-    for chunk in _chunks(new):
+    for chunk in in_chunks(new):
         rows = [dict(zip(_CONTENT, contents[at], strict=True), id=heads.ids[at]) for at in chunk]
         connection.execute(insert, rows)
     if pinned_version is not None:
         common["pinned_version"] = pinned_version
-    for chunk in _chunks(changed):
+    for chunk in in_chunks(changed):
         _replace(connection, {stored[heads.ids[at]].number: contents[at] for at in chunk}, common)
     if new:
         banks.update(connection, bank, record_count=bank.record_count + len(new))
@@ -67,19 +66,15 @@ def store(
     )
 
 
-def _chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    return (values[start : start + CHUNK] for start in range(0, len(values), CHUNK))
-
-
 def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[Any]:
-    query = sa.select(records.c["id", "number", *_CONTENT]).where(records.c.bank == bank.uuid)
-    for chunk in _chunks(ids if bank.record_count else ()):
+    query = sa.select(*records.c["id", "number", *_CONTENT]).where(records.c.bank == bank.uuid)
+    for chunk in in_chunks(ids if bank.record_count else ()):
         yield from connection.execute(query.where(records.c.id.in_(chunk)))
 
 
 def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:
     kept = [column.name for column in revisions.c if column.name != "record"]
-    earlier = sa.select(records.c["number", *kept]).where(records.c.number.in_(contents))
+    earlier = sa.select(*records.c["number", *kept]).where(records.c.number.in_(contents))
     connection.execute(revisions.insert().from_select(["record", *kept], earlier))
     update = records.update().where(records.c.number == sa.bindparam("at"))
     connection.execute(

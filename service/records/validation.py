@@ -122,9 +122,8 @@ class _Check:
         self.outcome = np.where(logged & (self.outcome == UNSTATED), outcome, self.outcome)
 
     def check_answers(self) -> None:
-        keyed = np.array([bool(keys) for keys in self.catalogue.answer_keys])
         self.refuse(
-            (self.outcome == CHOSEN) & ~keyed[self.slot],
+            (self.outcome == CHOSEN) & ~self.catalogue.keyed[self.slot],
             "no_answer_keys",
             "answer",
             lambda at: (

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service import audit
 from ogive.service.banks import banks, items
@@ -53,7 +53,7 @@ def update_bank(
         return bank
 
 
-@router.delete("/{bank}", status_code=204)
+@router.delete("/{bank}", status_code=204, response_class=Response)
 def delete_bank(
     caller: Admin,
     service: Service,

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path
+from fastapi import APIRouter, Depends, Path, Response
 
 from ogive.service.access import keys
 from ogive.service.access.schemas import CreatedKey, Key, NewKey
@@ -30,7 +30,7 @@ def list_keys(caller: Reader, service: Service, paging: Paged) -> Page[Key]:
         return keys.page(connection, paging)
 
 
-@router.delete("/{id}", status_code=204)
+@router.delete("/{id}", status_code=204, response_class=Response)
 def revoke_key(caller: Admin, service: Service, key_id: Annotated[str, Path(alias="id")]) -> None:
     """When this returns, no replica accepts the key."""
     caller.require_all_banks()

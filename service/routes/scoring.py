@@ -27,7 +27,7 @@ async def score(
     """Score one examinee's responses."""
     scorer = await service.scorer(bank_id, options.version)
     sheets = validation.check(from_json.submission([sent["responses"]], ""), scorer.catalogue)
-    (found,) = scorer.score(sheets)
+    (found,) = scorer.score(sheets, options)
     if not found["items_scored"]:
         message = "None of these responses is to an item that the version counts."
         raise Invalid.at("responses", "no_scored_items", message)

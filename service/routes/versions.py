@@ -7,12 +7,13 @@ from fastapi import APIRouter, Depends
 
 from ogive.service.access.caller import Caller
 from ogive.service.banks import idempotency, items
-from ogive.service.banks.schemas import Bank
+from ogive.service.banks.schemas import Bank, Item
 from ogive.service.calibrations import publishing
 from ogive.service.errors import Invalid
 from ogive.service.leases import outlast_leases
 from ogive.service.schema import Page
-from ogive.service.versions import drafts, versions
+from ogive.service.versions import corrections, drafts, versions
+from ogive.service.versions.reporting import NewReporting
 from ogive.service.versions.schemas import (
     Activation,
     NewVersion,
@@ -37,8 +38,8 @@ def create_version(
     new: Annotated[NewVersion, Depends(Json(NewVersion))],
     key: IdempotencyKey = None,
 ) -> Version:
-    """Publish a calibration, or import parameters. A version never changes."""
-    return publish(service, caller, bank_id, key, new, partial(_draft, new))
+    """Publish a calibration, import parameters, or correct a version. A version never changes."""
+    return publish(service, caller, bank_id, key, new, partial(_draft, new), new.reporting)
 
 
 def publish(
@@ -48,11 +49,14 @@ def publish(
     key: str | None,
     request: Publication,
     draft: Callable[[sa.Connection, Bank], drafts.Draft],
+    reporting: NewReporting | None = None,
 ) -> Version:
     with service.changing(bank_id) as (connection, bank):
 
         def create() -> Version:
-            version = versions.create(connection, caller.key_id, bank, draft(connection, bank))
+            version = versions.create(
+                connection, caller.key_id, bank, draft(connection, bank), reporting
+            )
             version.active = version.version == 1 if request.activate is None else request.activate
             if version.active:
                 versions.activate(
@@ -74,9 +78,18 @@ def publish(
 def _draft(new: NewVersion, connection: sa.Connection, bank: Bank) -> drafts.Draft:
     if new.calibration_id is not None:
         return publishing.draft(connection, bank, new.calibration_id)
+    if new.from_version is not None:
+        corrected = corrections.draft(versions.get(connection, bank, new.from_version), new)
+        # Or the next calibration would mark by the wrong key again, and publish it.
+        items.save(
+            connection, bank, [Item(id=i, answer_keys=keys) for i, keys in new.answer_keys.items()]
+        )
+        return corrected
     if not (new.model and new.population and new.curves):
         missing = next(name for name in ("model", "population", "curves") if not getattr(new, name))
-        message = "Send calibration_id, or else import with model, population and curves."
+        message = (
+            "Send calibration_id or from_version, or else import with model, population and curves."
+        )
         raise Invalid.at(missing, "missing", message)
     parent = versions.get(connection, bank, new.same_scale_as) if new.same_scale_as else None
     catalogue = items.catalogue(connection, bank)

@@ -1,6 +1,6 @@
 """A version in the making, from whatever source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ogive import engine
@@ -20,6 +20,8 @@ class Draft:
     items: list[Item]
     curves: list[Curve]
     parent: Version | None  # whose scale it stays on
+    excluded: Collection[str]
+    credited: Collection[str]
 
 
 def in_json(position: int | None, field: str) -> Place:
@@ -44,8 +46,6 @@ def from_curves(
 
     named = {curve.item_id for curve in curves}
     items = [item for item in catalogue.items if item.id in named]
-    if not any(item.status == "scored" for item in items):
-        raise Invalid("None of these items has the status scored, so nobody could be scored.")
     try:
         parameters = engine.Parameters.from_curves(
             model,
@@ -54,8 +54,8 @@ def from_curves(
             [curve.for_engine() for curve in curves],
         )
     except engine.InvalidCurves as error:
-        for position, field, message in error.problems:
-            faults.add("invalid_curve", message, place(position, field))
+        for problem in error.problems:
+            faults.add("invalid_curve", problem.message, place(problem.curve, problem.field))
         raise Invalid(faults.summary, faults) from None
 
     sent = {(curve.item_id, curve.scheduled_options): curve for curve in curves}
@@ -63,4 +63,6 @@ def from_curves(
         sent[row["item_id"], row["scheduled_options"]].model_copy(update={"b50": row["b50"]})
         for row in parameters.curves()
     ]
-    return Draft(source, model, population, items, in_order, parent)
+    # Corrections carry over, since nobody asked for a faulty item to count again.
+    excluded, credited = (parent.excluded_items, parent.credited_items) if parent else ((), ())
+    return Draft(source, model, population, items, in_order, parent, excluded, credited)

@@ -4,12 +4,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ogive import engine
-from ogive.service.banks.schemas import Item, OptionCount
+from ogive.service.banks.schemas import MAX_ITEMS, AnswerKeys, Item, OptionCount
 from ogive.service.schema import Id, Schema, VersionNumber, example
+from ogive.service.versions.reporting import NewReporting, Reporting
 
 ModelName = Literal["cllm", "nllm", "rasch", "2pl", "3pl", "lpe"]
 Family = Literal["normal", "gumbel"]
 PopulationMean = Annotated[float, Field(ge=-20, le=20)]
+ItemIds = Annotated[list[Id], Field(max_length=MAX_ITEMS)]
 PopulationSd = Annotated[float, Field(ge=0.1, le=5)]
 
 
@@ -58,7 +60,7 @@ class Publication(Schema):
 
 
 class NewVersion(Publication):
-    """Either `calibration_id`, or `model`, `population` and `curves` from elsewhere."""
+    """`calibration_id`; or `model`, `population` and `curves`; or `from_version` to correct one."""
 
     model_config = example(
         {
@@ -69,6 +71,11 @@ class NewVersion(Publication):
                 {"item_id": "q19", "b": 0.4},
                 {"item_id": "q20", "b": -0.3},
             ],
+            "reporting": {
+                "scale": {"slope": 100, "intercept": 500, "min": 200, "max": 800},
+                "cuts": [{"label": "pass", "scale_score": 520}],
+                "min_items": 3,
+            },
         }
     )
 
@@ -81,17 +88,33 @@ class NewVersion(Publication):
         None, description="A version on whose scale the imported parameters are known to be."
     )
 
+    from_version: VersionNumber | None = None
+    exclude_items: ItemIds = Field([], description="They count for nothing, and shorten no record.")
+    credit_items: ItemIds = Field([], description="They count as right for all who had them.")
+    restore_items: ItemIds = Field([], description="Undoes an earlier exclusion or credit.")
+    answer_keys: dict[Id, AnswerKeys] = Field(
+        {}, description="Stored answers are marked by these. The bank's items take them too."
+    )
+
+    reporting: NewReporting | None = None
+
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         imported = self.model or self.population or self.curves or self.same_scale_as
-        if imported and self.calibration_id:
-            raise ValueError("Send calibration_id or imported parameters, and not both.")
+        if sum(map(bool, (self.calibration_id, imported, self.from_version))) > 1:
+            raise ValueError("Send only one of calibration_id, from_version and an import.")
+        corrections = (
+            self.exclude_items or self.credit_items or self.restore_items or self.answer_keys
+        )
+        if corrections and not self.from_version:
+            raise ValueError("Corrections need from_version.")
         return self
 
 
 class Source(Schema):
-    kind: Literal["calibration", "import"]
+    kind: Literal["calibration", "import", "correction"]
     calibration_id: str | None = None
+    from_version: int | None = None
 
 
 class VersionSummary(Schema):
@@ -101,12 +124,21 @@ class VersionSummary(Schema):
     model: ModelName
     population: Population
     source: Source
+    reporting: Reporting | None
+    excluded_items: list[str]
+    credited_items: list[str]
     created_at: datetime
 
 
 class Version(VersionSummary):
     items: list[Item] = Field(description="As they were when the version was made.")
     curves: list[Curve]
+
+    def counted_items(self) -> list[str]:
+        excluded = set(self.excluded_items)
+        return [
+            item.id for item in self.items if item.status == "scored" and item.id not in excluded
+        ]
 
     def parameters(self) -> engine.Parameters:
         return engine.Parameters.from_curves(

@@ -13,6 +13,9 @@ versions = sa.Table(
     sa.Column("population", Document, nullable=False),
     sa.Column("source", Document, nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("reporting", Document),
+    sa.Column("excluded_items", Document, nullable=False),
+    sa.Column("credited_items", Document, nullable=False),
     sa.Column("items", Document, nullable=False),
     sa.Column("curves", Document, nullable=False),
 )

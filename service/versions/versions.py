@@ -8,9 +8,11 @@ from ogive.service import audit
 from ogive.service.banks import banks
 from ogive.service.banks.schemas import Bank
 from ogive.service.database import Paging, now
-from ogive.service.errors import Conflict, NotFound
+from ogive.service.errors import Conflict, Invalid, NotFound
 from ogive.service.schema import Page
+from ogive.service.versions import cuts
 from ogive.service.versions.drafts import Draft
+from ogive.service.versions.reporting import NewReporting
 from ogive.service.versions.schemas import Version, VersionSummary
 from ogive.service.versions.tables import versions
 from ogive.service.webhooks.outbox import Outbox
@@ -27,8 +29,11 @@ class NoActiveVersion(Conflict):
     code = "no-active-version"
 
 
-def create(connection: sa.Connection, key_id: str, bank: Bank, draft: Draft) -> Version:
+def create(
+    connection: sa.Connection, key_id: str, bank: Bank, draft: Draft, reporting: NewReporting | None
+) -> Version:
     """Add a version to a locked bank."""
+    scored = [item.id for item in draft.items if item.status == "scored"]
     latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
     number = (connection.scalar(latest) or 0) + 1
     version = Version(
@@ -41,6 +46,14 @@ def create(connection: sa.Connection, key_id: str, bank: Bank, draft: Draft) -> 
         created_at=now(),
         items=draft.items,
         curves=draft.curves,
+        excluded_items=[item_id for item_id in scored if item_id in draft.excluded],
+        credited_items=[item_id for item_id in scored if item_id in draft.credited],
+        reporting=None,
+    )
+    if not version.counted_items():
+        raise Invalid("The version would count no item: each is pretest, retired or excluded.")
+    version.reporting = cuts.settle(
+        version, reporting, draft.parent.reporting if draft.parent else None
     )
     connection.execute(
         versions.insert(), version.model_dump(exclude={"active"}) | {"bank": bank.uuid}
@@ -83,6 +96,14 @@ def get(connection: sa.Connection, bank: Bank, number: int) -> Version:
 
 def summary(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
     return VersionSummary(**_one(connection, bank, number, _SUMMARY))
+
+
+def lineage(connection: sa.Connection, bank: Bank, number: int) -> list[int]:
+    """A version, the one that it corrects, the one that that corrects, and so on."""
+    line = [number]
+    while parent := summary(connection, bank, line[-1]).source.from_version:
+        line.append(parent)
+    return line
 
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionSummary]:

@@ -1,4 +1,4 @@
-"""Prometheus metrics: requests pooled over a replica's processes, and the rest from the database."""
+"""Prometheus metrics: requests pooled over a replica's processes, and the database's counts."""
 
 import os
 from collections.abc import Iterator
@@ -62,5 +62,5 @@ def _gauges(connection: sa.Connection) -> Iterator[Metric]:
         ("ogive_workers", "Workers that have neither stopped nor been found dead.", heartbeats),
         ("ogive_webhooks_pending", "Events that await delivery.", deliveries),
     ):
-        count = connection.scalar(sa.select(sa.func.count()).select_from(table))
-        yield GaugeMetricFamily(name, meaning, count)
+        rows = connection.scalar(sa.select(sa.func.count()).select_from(table))
+        yield GaugeMetricFamily(name, meaning, rows)

@@ -5,7 +5,6 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import iter_route_contexts
-from pydantic import TypeAdapter
 
 from ogive.service.errors import ProblemDetails
 from ogive.service.schema import adapter
@@ -41,17 +40,17 @@ def describe(app: FastAPI) -> dict[str, Any]:
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
 
-    def refer(shape: TypeAdapter[Any]) -> dict[str, str]:
-        schema = shape.json_schema(ref_template=_REFERENCE)
+    def refer(shape: Any) -> dict[str, str]:
+        schema = adapter(shape).json_schema(ref_template=_REFERENCE)
         for name, definition in (schema.pop("$defs", {}) | {schema["title"]: schema}).items():
             schemas.setdefault(name, definition)
         return {"$ref": _REFERENCE.format(model=schema["title"])}
 
-    problem = {problems.MEDIA_TYPE: {"schema": refer(adapter(ProblemDetails))}}
+    problem = {problems.MEDIA_TYPE: {"schema": refer(ProblemDetails)}}
     for route in iter_route_contexts(app.routes):
         if not getattr(route, "include_in_schema", False):
             continue
-        (method,) = route.methods or ()
+        (method,) = route.methods or {""}
         operation = document["paths"][route.path_format][method.lower()]
         for needed in (dependency.call for dependency in route.dependant.dependencies):
             if isinstance(needed, Permit):
@@ -60,7 +59,7 @@ def describe(app: FastAPI) -> dict[str, Any]:
                 for status, meaning in _ERRORS.items():
                     operation["responses"][status] = {"description": meaning, "content": problem}
             if isinstance(needed, Body):
-                content = {"application/json": {"schema": refer(adapter(needed.shape))}}
+                content = {"application/json": {"schema": refer(needed.shape)}}
                 files = _FILES if isinstance(needed, JsonOrFile) else {}
                 operation["requestBody"] = {"required": True, "content": content | files}
     return document

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Header, Path, Query
 
 from ogive.service.database import Paging
-from ogive.service.schema import Label, VersionNumber
+from ogive.service.schema import Id, Label, VersionNumber
 
 
 async def _paging(
@@ -17,7 +17,7 @@ async def _paging(
 
 Paged = Annotated[Paging, Depends(_paging)]
 BankId = Annotated[str, Path(alias="bank", examples=["it-cert"])]
-RecordId = Annotated[str, Path(alias="id", examples=["r-1001"])]
+RecordId = Annotated[Id, Path(alias="id", examples=["r-1001"])]
 JobId = Annotated[str, Path(alias="id")]
 VersionInPath = Annotated[VersionNumber, Path(alias="version", examples=[1])]
 IdempotencyKey = Annotated[

@@ -1,5 +1,6 @@
 """Events wait here, written in the transaction of the change that they tell of."""
 
+from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
 
@@ -15,12 +16,26 @@ from ogive.service.webhooks.tables import deliveries
 class Outbox:
     def __init__(self, settings: Settings) -> None:
         self._addresses = [str(url) for url in settings.webhook_urls]
+        self.is_heard = bool(self._addresses)
 
     def announce(self, connection: sa.Connection, bank: Bank, event: str, **data: Any) -> None:
-        moment = now()
-        body = to_json({"type": event, "timestamp": moment, "data": {"bank_id": bank.id, **data}})
-        row = {"event_id": uuid4().hex, "bank": bank.uuid, "attempts": 0, "due_at": moment}
-        for address in self._addresses:
-            connection.execute(
-                deliveries.insert(), row | {"address": address, "body": body.decode()}
-            )
+        self.announce_all(connection, bank, [(event, data)])
+
+    def announce_all(
+        self, connection: sa.Connection, bank: Bank, events: Iterable[tuple[str, dict[str, Any]]]
+    ) -> None:
+        moment, rows = now(), []
+        for event, data in events:
+            body = {"type": event, "timestamp": moment, "data": {"bank_id": bank.id, **data}}
+            row = {
+                "event_id": f"evt_{uuid4().hex}",
+                "bank": bank.uuid,
+                "record_number": data.get("record_number"),
+                "examinee_id": data.get("examinee_id"),
+                "attempts": 0,
+                "due_at": moment,
+                "body": to_json(body).decode(),
+            }
+            rows += [row | {"address": address} for address in self._addresses]
+        if rows:
+            connection.execute(deliveries.insert(), rows)

@@ -10,7 +10,12 @@ deliveries = sa.Table(
     sa.Column("event_id", sa.Text, nullable=False),
     sa.Column("address", sa.Text, nullable=False),
     owning_bank(),
-    sa.Column("body", sa.Text, nullable=False),
+    # Whom the event tells of, so that erasure can find it.
+    sa.Column("record_number", Serial),
+    sa.Column("examinee_id", sa.Text),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due_at", Timestamp, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Index(None, "address", "due_at", "number"),
+    sqlite_autoincrement=True,
 )

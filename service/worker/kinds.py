@@ -9,7 +9,10 @@ from ogive.service.calibrations.fitting import calibrate
 from ogive.service.calibrations.schemas import Calibration
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
+from ogive.service.scores import runs
+from ogive.service.scores.schemas import ScoringRun
 
 TASKS: dict[type[Job], Callable[[Work, Any], BaseModel]] = {
     Calibration: calibrate,
+    ScoringRun: runs.run,
 }

@@ -14,6 +14,7 @@ from ogive.service.jobs import jobs, queue
 from ogive.service.jobs.schemas import JobError
 from ogive.service.services import Services
 from ogive.service.settings import Settings
+from ogive.service.webhooks.courier import start_couriers
 from ogive.service.worker import tasks
 from ogive.service.worker.takeover import BEAT_SECONDS, Heartbeat
 
@@ -39,6 +40,7 @@ class Worker:
             signal.signal(stop, lambda *_: self._stopping.set())
         self._heartbeat.beat()  # before taking a job, or nobody could take it over
         self._launch()
+        start_couriers(self._services.settings, self._services.database, self._stopping)
         log.info("worker %s is ready", self._id)
         while not self._stopping.wait(BEAT_SECONDS):
             try:

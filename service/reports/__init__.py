@@ -1,0 +1,1 @@
+"""Read-only pages, rendered on the server."""

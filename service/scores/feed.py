@@ -1,0 +1,112 @@
+"""The current scores, in the order of issue, behind a cursor that misses no change."""
+
+import re
+from typing import Annotated, Any, NamedTuple, Self
+
+import sqlalchemy as sa
+from pydantic import AfterValidator, Field
+
+from ogive.service.banks.schemas import Bank
+from ogive.service.errors import Invalid
+from ogive.service.records.queries import with_attributes
+from ogive.service.schema import AttributeName, Id, Label, Moment, Schema, Text, adapter
+from ogive.service.scores.schemas import IssuedScore, ScoreFeed
+from ogive.service.scores.tables import scores
+
+
+def _names_an_attribute(pair: str) -> str:
+    name, equals, _ = pair.partition("=")
+    if not equals:
+        raise ValueError("Write it as name=value.")
+    adapter(AttributeName).validate_python(name)
+    return pair
+
+
+class FeedQuery(Schema):
+    examinee_id: Id | None = None
+    attribute: list[Annotated[Text, AfterValidator(_names_an_attribute)]] = Field(
+        [], max_length=50, description="As name=value; several values of one name mean any of them."
+    )
+    issued_from: Moment | None = None
+    issued_before: Moment | None = None
+    taken_from: Moment | None = None
+    taken_before: Moment | None = None
+    limit: int = Field(100, ge=1, le=1000, description="CSV has no limit.")
+    after: Label | None = Field(None, description="An earlier reply's `next` or `cursor`.")
+
+
+class Cursor(NamedTuple):
+    position: int
+    start: int  # the ledger's end when the reader began: it never saw what was withdrawn by then
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (numbers := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})", text)):
+            raise Invalid.at("query.after", "bad_cursor", "Pass an earlier `next` or `cursor`.")
+        return cls(*map(int, numbers.groups()))
+
+    def __str__(self) -> str:
+        return f"{self.position}-{self.start}"
+
+
+class Span(NamedTuple):
+    """The stretch of the ledger that is new to a reader."""
+
+    cursor: Cursor
+    end: int
+
+    @property
+    def last(self) -> Cursor:
+        return Cursor(self.end, self.cursor.start)
+
+
+def span(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> Span:
+    latest = sa.select(sa.func.max(scores.c.number)).where(scores.c.bank == bank.uuid)
+    end = connection.scalar(latest) or 0
+    cursor = Cursor.parse(asked.after) if asked.after else Cursor(0, end)
+    return Span(cursor, max(end, cursor.position))
+
+
+def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
+    position, start, end = (sa.literal(number, sa.BigInteger) for number in (*new.cursor, new.end))
+    query = scores.select().where(
+        scores.c.bank == bank.uuid,
+        scores.c.number > position,
+        scores.c.number <= end,
+        scores.c.current,
+        scores.c.score.is_not(None) | (scores.c.number > start),
+    )
+    if filters := _filters(asked):
+        # Nothing is left of a deleted record that a filter could match.
+        query = query.where(sa.and_(*filters) | (scores.c.reason == "deleted"))
+    return query.order_by(scores.c.number)
+
+
+def _filters(asked: FeedQuery) -> list[sa.ColumnElement[bool]]:
+    filters = []
+    if asked.examinee_id is not None:
+        filters.append(scores.c.examinee_id == asked.examinee_id)
+    wanted: dict[str, list[str]] = {}
+    for name, _, value in (pair.partition("=") for pair in asked.attribute):
+        wanted.setdefault(name, []).append(value)
+    if wanted:
+        filters.append(with_attributes(wanted, scores))
+    for column, earliest, too_late in (
+        (scores.c.issued_at, asked.issued_from, asked.issued_before),
+        (scores.c.taken_at, asked.taken_from, asked.taken_before),
+    ):
+        if earliest:
+            filters.append(column >= earliest)
+        if too_late:
+            filters.append(column < too_late)
+    return filters
+
+
+def page(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> ScoreFeed:
+    new = span(connection, bank, asked)
+    rows = connection.execute(select(bank, asked, new).limit(asked.limit + 1)).all()
+    entries = [IssuedScore(**row._mapping) for row in rows[: asked.limit]]
+    following = (
+        str(Cursor(entries[-1].number, new.cursor.start)) if len(rows) > asked.limit else None
+    )
+    return ScoreFeed(items=entries, next=following, cursor=following or str(new.last))

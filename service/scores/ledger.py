@@ -1,0 +1,75 @@
+"""Issuing and withdrawing scores. Every function that writes needs the bank locked."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.banks.schemas import Bank
+from ogive.service.database import in_chunks, now
+from ogive.service.scores.schemas import IssuedScore, Reason, Score
+from ogive.service.scores.tables import scores
+from ogive.service.webhooks.outbox import Outbox
+
+Entry = dict[str, Any]
+
+_OF_RECORD = scores.select().where(scores.c.record_number == sa.bindparam("record"))
+_SUPERSEDE = scores.update().where(
+    scores.c.record_number.in_(sa.bindparam("records", expanding=True)), scores.c.current
+)
+_APPEND = scores.insert().returning(scores.c.number, sort_by_parameter_order=True)
+
+
+def entry(
+    record: Any,
+    score: Score | None,
+    reason: Reason,
+    note: str | None = None,
+    run: str | None = None,
+) -> Entry:
+    return {
+        "record_number": record.number,
+        "reason": reason,
+        "note": note,
+        "scoring_run_id": run,
+        "record_id": record.id,
+        "revision": record.revision,
+        "examinee_id": record.examinee_id,
+        "taken_at": record.taken_at,
+        "attributes": record.attributes,
+        "score": score,
+    }
+
+
+def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Sequence[Entry]) -> None:
+    stamp = {"current": True, "issued_at": now()}
+    for chunk in in_chunks(entries):
+        superseded = {"records": [new["record_number"] for new in chunk], "current": False}
+        connection.execute(_SUPERSEDE, superseded)
+        rows = [{"bank": bank.uuid, **stamp, **new} for new in chunk]
+        if not outbox.is_heard:
+            connection.execute(scores.insert(), rows)  # far quicker when no numbers are wanted
+            continue
+        numbers = connection.scalars(_APPEND, rows)
+        events = [
+            ("score.issued" if new["score"] else "score.voided", {"number": number, **stamp, **new})
+            for number, new in zip(numbers, chunk, strict=True)
+        ]
+        outbox.announce_all(connection, bank, events)
+
+
+def history(connection: sa.Connection, record_number: int) -> list[IssuedScore]:
+    rows = connection.execute(_OF_RECORD.order_by(scores.c.number), {"record": record_number})
+    return [IssuedScore(**row._mapping) for row in rows]
+
+
+def expunge(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:
+    """Delete entries. Where one was current, leave word for the pipelines that have it."""
+    chosen = scores.c.bank == bank.uuid, which
+    gone = connection.execute(
+        scores.delete().where(*chosen).returning(scores.c.record_number, scores.c.current)
+    ).all()
+    notice = {"bank": bank.uuid, "current": True, "reason": "deleted", "issued_at": now()}
+    if notices := [notice | {"record_number": row.record_number} for row in gone if row.current]:
+        connection.execute(scores.insert(), notices)
+    return len(gone)

@@ -1,0 +1,42 @@
+"""A version made from another: items excluded, credited or given other keys."""
+
+from ogive.service.errors import Faults
+from ogive.service.versions.drafts import Draft
+from ogive.service.versions.schemas import NewVersion, Source, Version
+
+
+def draft(parent: Version, new: NewVersion) -> Draft:
+    _check(parent, new)
+    items = [
+        item.model_copy(update={"answer_keys": new.answer_keys.get(item.id, item.answer_keys)})
+        for item in parent.items
+    ]
+    named = {*new.exclude_items, *new.credit_items, *new.restore_items}
+    return Draft(
+        Source(kind="correction", from_version=parent.version),
+        parent.model,
+        parent.population,
+        items,
+        parent.curves,
+        parent,
+        excluded={*parent.excluded_items} - named | {*new.exclude_items},
+        credited={*parent.credited_items} - named | {*new.credit_items},
+    )
+
+
+def _check(parent: Version, new: NewVersion) -> None:
+    items, faults, seen = {item.id: item for item in parent.items}, Faults(), set()
+    for field in ("exclude_items", "credit_items", "restore_items"):
+        for position, item_id in enumerate(getattr(new, field)):
+            place = {"path": f"{field}[{position}]"}
+            if item_id not in items or items[item_id].status != "scored":
+                message = f"{item_id!r} is not a scored item of version {parent.version}."
+                faults.add("unknown_item", message, place)
+            elif item_id in seen:
+                faults.add("duplicate_item", f"{item_id!r} is named twice.", place)
+            seen.add(item_id)
+    for item_id in new.answer_keys:
+        if item_id not in items or items[item_id].domc:
+            message = f"{item_id!r} is not a standard item of version {parent.version}."
+            faults.add("unknown_item", message, {"path": f"answer_keys.{item_id}"})
+    faults.raise_any()

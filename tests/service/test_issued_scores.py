@@ -1,0 +1,288 @@
+"""Issuing, correcting, voiding and erasing."""
+
+import csv
+import io
+
+import pytest
+import sqlalchemy as sa
+
+from ogive.service.database import metadata
+from ogive.service.scores import runs
+from tests.support.api import BANK, answered, places
+from tests.support.records import DIFFICULTIES, PASS_AT_520, simulated
+
+PASSING = {"examinee_id": "e-1", "responses": answered(a=1, b=1, c=1, d=1, e=1, f=0)}
+FAILING = {"examinee_id": "e-1", "responses": answered(a=1, b=0, c=0, d=0, e=0, f=0)}
+HOOKS = {"webhook_urls": "http://127.0.0.1:9/unused", "webhook_secret": "A" * 32}
+
+
+@pytest.fixture(autouse=True)
+def bank(api):
+    api.create_bank({"id": item, "answer_keys": ["A"]} for item in DIFFICULTIES)
+    api.import_version(DIFFICULTIES, reporting=PASS_AT_520)
+
+
+def submit(api, record_id, sitting, query="", **options):
+    return api.put(f"{BANK}/records/{record_id}{query}", sitting, **options)
+
+
+def correct(api, version=1, status=201, **changes):
+    request = {"from_version": version, "activate": True} | changes
+    return api.post(f"{BANK}/versions", request, status=status)
+
+
+def run(api, **request):
+    return api.run_job("scoring-runs", request)["result"]
+
+
+def history(api, record_id):
+    entries = api.get(f"{BANK}/records/{record_id}/scores")["items"]
+    return [(entry["reason"], entry["score"] and entry["score"]["version"]) for entry in entries]
+
+
+def test_a_retry_returns_the_first_score_whatever_happened_since(api):
+    first = submit(api, "r", PASSING, status=201)
+    assert first["score"] == api.post(f"{BANK}/score", {"responses": PASSING["responses"]})
+    correct(api, exclude_items=["a"])
+    assert (
+        submit(api, "r", PASSING | {"responses": PASSING["responses"][::-1]}, status=200) == first
+    )
+    run(api, rescore=True)
+    assert submit(api, "r", PASSING) == first
+    assert len(submit(api, "r", PASSING, "?include=items")["score"]["items"]) == 6
+
+    submit(api, "r", FAILING, status=409)
+    assert submit(api, "r", FAILING, "?replace=true", status=200)["score"]["level"] == "below"
+    assert history(api, "r") == [("submitted", 1), ("rescored", 2), ("replaced", 2)]
+    explained = api.get(f"{BANK}/records/r/scores?include=items")["items"]
+    assert [sum(i["correct"] for i in entry["score"]["items"]) for entry in explained] == [5, 4, 0]
+
+
+def test_a_record_is_kept_when_there_is_no_version_to_score_it(api):
+    api.create_bank(DIFFICULTIES, "new")
+    assert api.put("/v1/banks/new/records/r", PASSING, status=201) == {"id": "r", "score": None}
+    api.post("/v1/banks/new/scoring-runs", status=409)
+    api.put("/v1/banks/new/records/other?version=1", PASSING, status=404)
+    assert api.get("/v1/banks/new")["record_count"] == 1
+
+
+def test_a_record_that_cannot_be_scored_is_not_stored(api):
+    api.create_bank(["a"], "new")
+    api.import_version({"a": 0}, bank="/v1/banks/new")
+    api.post("/v1/banks/new/items", {"items": [{"id": "a", "answer_keys": ["B"]}]})
+    api.put("/v1/banks/new/records/r", {"responses": [{"item_id": "a", "answer": "B"}]}, status=409)
+    assert api.get("/v1/banks/new")["record_count"] == 0
+
+
+def test_a_run_scores_only_what_has_no_score_unless_it_rescores(api):
+    submit(api, "r", PASSING)
+    api.post(f"{BANK}/records", {"records": simulated(30, "u")})
+    assert len(api.get(f"{BANK}/scores")["items"]) == 1
+    correct(api, exclude_items=["a"])
+    assert [run(api, dry_run=True)["issued"], run(api)["issued"], run(api)["issued"]] == [30, 30, 0]
+    assert history(api, "r") == [("submitted", 1)]
+    assert [run(api, rescore=True)["issued"] for _ in range(2)] == [1, 0]
+
+    api.post(f"{BANK}/records?replace=true", {"records": [FAILING | {"id": "r"}]})
+    assert run(api, keep_passes=True)["issued"] == 1
+    assert history(api, "r")[-1] == ("replaced", 2)
+
+
+def test_a_pin_yields_only_to_a_correction_of_its_version(api):
+    api.import_version(DIFFICULTIES, same_scale_as=1, activate=True)
+    assert submit(api, "r", PASSING, "?version=1")["score"]["version"] == 1
+    assert run(api, rescore=True)["issued"] == 0
+    correct(api, 1, exclude_items=["a"], activate=False)
+    assert [run(api, rescore=True, version=version)["issued"] for version in (3, 2)] == [1, 0]
+    assert history(api, "r") == [("submitted", 1), ("rescored", 3)]
+
+
+def test_excluding_crediting_and_restoring(api):
+    def score(**changes):
+        return api.post(
+            f"{BANK}/score", {"responses": answered(**dict.fromkeys("abcdef", 1) | changes)}
+        )
+
+    perfect, slipped = score(), score(a=0)
+    correct(api, 1, exclude_items=["a"])
+    assert score(a=0) == score()
+    assert (score()["items_scored"], score()["unscored_items"], score()["level"]) == (
+        5,
+        ["a"],
+        "pass",
+    )
+    assert correct(api, 2, credit_items=["a"])["excluded_items"] == []
+    assert score(a=0) == perfect | {"version": 3}
+    correct(api, 3, restore_items=["a"])
+    assert score(a=0) == slipped | {"version": 4}
+
+    problem = correct(api, exclude_items=["a", "typo"], credit_items=["a"], status=422)
+    assert [path for _, path in places(problem)] == ["exclude_items[1]", "credit_items[0]"]
+    correct(api, exclude_items=list(DIFFICULTIES), status=422)
+
+
+def test_fixing_a_key_re_marks_the_stored_answers(api):
+    sitting = {"responses": [{"item_id": "a", "answer": "B"}, *PASSING["responses"][1:]]}
+    assert submit(api, "r", sitting)["score"]["raw_score"] == 4
+    correct(api, answer_keys={"a": ["B"]})
+    run(api, rescore=True, note="Item a was miskeyed.")
+    (entry,) = api.get(f"{BANK}/scores")["items"]
+    assert (entry["score"]["raw_score"], entry["note"]) == (5, "Item a was miskeyed.")
+    assert api.get(f"{BANK}/items")["items"][0]["answer_keys"] == ["B"]
+    assert api.post(f"{BANK}/score?version=1", sitting)["raw_score"] == 4
+
+
+def test_moving_a_cut_is_previewed_and_passes_can_be_kept(api):
+    before = submit(api, "r", PASSING)["score"]
+    submit(api, "low", FAILING)
+    moved = correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 700}]})["reporting"]
+    assert (moved["scale"]["slope"], moved["min_items"]) == (100, 6)
+
+    (change,) = run(api, rescore=True, dry_run=True)["level_changes"]
+    assert (change["record_id"], change["before"]["level"], change["after"]["level"]) == (
+        "r",
+        "pass",
+        "below",
+    )
+    result = run(api, rescore=True, keep_passes=True)
+    assert (result["issued"], result["kept"], result["level_changes"]) == (
+        1,
+        1,
+        [change | {"kept": True}],
+    )
+    assert api.get(f"{BANK}/scores")["items"][0]["score"] == before
+    run(api, rescore=True)
+    assert history(api, "r") == [("submitted", 1), ("rescored", 2)]
+
+
+@pytest.mark.parametrize("meanwhile", ["cancel", "submit", "void"])
+def test_what_happens_during_a_run_wins_over_it(api, monkeypatch, meanwhile):
+    api.post(f"{BANK}/records", {"records": [PASSING | {"id": "r"}]})
+    job = api.post(f"{BANK}/scoring-runs")["id"]
+    plan = runs._plan
+
+    def plan_then_interfere(*arguments):
+        yield from plan(*arguments)
+        if meanwhile == "submit":
+            submit(api, "r", PASSING)
+        else:
+            api.post(
+                {"cancel": f"/v1/scoring-runs/{job}/cancel", "void": f"{BANK}/records/r/void"}[
+                    meanwhile
+                ]
+            )
+
+    monkeypatch.setattr(runs, "_plan", plan_then_interfere)
+    api.run_jobs()
+    assert (
+        history(api, "r")
+        == {"cancel": [], "submit": [("submitted", 1)], "void": [("voided", None)]}[meanwhile]
+    )
+
+
+def test_a_voided_record_is_out_of_reports_and_calibrations_until_reinstated(api):
+    api.post(f"{BANK}/records", {"records": simulated(40, "u")})
+    first = submit(api, "r", PASSING)["score"]
+    assert api.post(f"{BANK}/records/r/void", {"note": "Fire alarm."})["voided"]
+    assert api.get(f"{BANK}/scores")["items"] == []
+    api.get(f"{BANK}/records/r/report", status=404)
+    assert api.calibrate("cllm")["result"]["records"] == 40
+    correct(api, exclude_items=["a"])
+    assert run(api, rescore=True)["issued"] == 40
+
+    api.post(f"{BANK}/records/r/reinstate")
+    assert api.get(f"{BANK}/scores?examinee_id=e-1")["items"][0]["score"] == first
+
+
+def test_a_pipeline_that_keeps_its_cursor_misses_no_change(api):
+    mirror, cursor = {}, {}
+
+    def sync(pages=1000):
+        for _ in range(pages):
+            page = api.get(f"{BANK}/scores", params={"limit": 7} | cursor)
+            mirror.update({entry["record_number"]: entry["score"] for entry in page["items"]})
+            cursor["after"] = page["cursor"]
+            if page["next"] is None:
+                break
+
+    sync()
+    api.post(f"{BANK}/records", {"records": simulated(30)})
+    run(api)
+    sync(pages=2)
+    api.post(f"{BANK}/records/r0/void")
+    api.delete(f"{BANK}/records/r1")
+    correct(api, credit_items=["f"])
+    run(api, rescore=True)
+    sync(pages=2)
+    api.delete(f"{BANK}/records/r2")
+    submit(api, "late", PASSING)
+    sync()
+    current = {
+        entry["record_number"]: entry["score"] for entry in api.get(f"{BANK}/scores")["items"]
+    }
+    assert len(current) == 28
+    assert {number: score for number, score in mirror.items() if score} == current
+
+
+def test_scores_are_filtered_and_exported(api):
+    for n, (site, day) in enumerate([("=A1", 1), ("B", 2), ("C", 3)]):
+        details = {
+            "examinee_id": f"e-{n}",
+            "attributes": {"site": site},
+            "taken_at": f"2027-01-0{day}T09:00:00Z",
+        }
+        submit(api, f"r{n}", FAILING | details)
+
+    def found(**query):
+        return [entry["record_id"] for entry in api.get(f"{BANK}/scores", params=query)["items"]]
+
+    assert found(examinee_id="e-1") == ["r1"]
+    assert found(attribute=["site==A1", "site=C"]) == ["r0", "r2"]
+    assert found(taken_from="2027-01-02T10:00:00+01:00", taken_before="2027-01-03T09:00:00Z") == [
+        "r1"
+    ]
+    assert found(issued_before="2020-01-01T00:00:00Z") == []
+
+    reply = api.client.get(f"{BANK}/scores?limit=1", headers={"Accept": "text/csv"})
+    rows = list(csv.DictReader(io.StringIO(reply.text)))
+    assert [(row["record_id"], row["level"]) for row in rows] == [
+        (f"r{n}", "below") for n in range(3)
+    ]
+    assert (rows[0]["attributes.site"], float(rows[0]["theta"]) < 0) == ("'=A1", True)
+    submit(api, "later", PASSING)
+    assert found(after=reply.headers["x-cursor"]) == ["later"]
+
+
+@pytest.mark.parametrize("settings", [HOOKS])
+def test_erasure_leaves_no_trace_in_any_table(api):
+    api.create_bank(DIFFICULTIES, "other")
+    theirs = PASSING | {"examinee_id": "erase-me", "attributes": {"name": "erase-this"}}
+    api.put("/v1/banks/other/records/erase-1", theirs)
+    submit(api, "erase-2", theirs)
+    submit(api, "erase-2", theirs | {"taken_at": "2027-01-01T00:00:00Z"}, "?replace=true")
+    submit(api, "mixed-up", theirs)
+    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 700}]})
+    assert len(run(api, rescore=True)["level_changes"]) == 2
+    submit(api, "mixed-up", PASSING, "?replace=true")
+
+    def tables_with_a_trace():
+        with api.services.database.read() as connection:
+            rows = {
+                name: connection.execute(sa.select(table)).all()
+                for name, table in metadata.tables.items()
+            }
+        return {
+            name for name, found in rows.items() if "erase-" in str([list(row) for row in found])
+        }
+
+    assert tables_with_a_trace() == {
+        "records",
+        "record_revisions",
+        "scores",
+        "webhook_deliveries",
+        "jobs",
+    }
+    assert api.delete("/v1/examinees/erase-me") == {"records": 2, "scores": 5}
+    assert tables_with_a_trace() == set()
+    assert history(api, "mixed-up") == [("replaced", 2)]
+    assert [api.get(bank)["record_count"] for bank in (BANK, "/v1/banks/other")] == [1, 0]

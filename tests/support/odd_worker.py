@@ -1,0 +1,43 @@
+"""A worker whose calibrations misbehave on request, and that notices a death sooner."""
+
+import os
+import signal
+import sys
+import time
+
+from ogive.service.calibrations.schemas import Calibration
+from ogive.service.cli import app
+from ogive.service.worker import kinds, worker
+from tests.support.live import eventually
+
+CRASHING_SEED = 13
+calibrate = kinds.TASKS[Calibration]
+
+
+def misbehave(work, request):
+    if request.seed == CRASHING_SEED:
+        os.kill(os.getpid(), signal.SIGKILL)
+    report = work.progress
+
+    def stall_in_the_fit(fraction):
+        report(fraction)
+        print(f"worker {os.getpid()} is in the fit", flush=True)
+        time.sleep(600)
+
+    if os.environ.get("OGIVE_TEST_STALL"):
+        work.progress = stall_in_the_fit
+    return calibrate(work, request)
+
+
+def start_odd_worker(deployment, stall=False):
+    deployment.settings |= {"TEST_STALL": "yes" * stall, "DRAIN_SECONDS": 0}
+    process = deployment.start("-m", __name__, program=sys.executable)
+    if stall:
+        eventually(lambda: f"worker {process.pid} is in the fit" in deployment.log.read_text())
+    return process
+
+
+if __name__ == "__main__":
+    kinds.TASKS[Calibration] = misbehave
+    worker.BEAT_SECONDS = 0.2
+    app(["worker"])
