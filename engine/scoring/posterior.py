@@ -9,10 +9,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import exponentiate
 
-# Every second node must agree with the rest to this share of the posterior's mass and SD. The
-# whole grid is then far closer: its error is of the order of this number's square, or less.
-AGREEMENT = 1e-4
-
+_AGREEMENT = 1e-8  # strict, as the search does not know how sharp the posterior's edges are
 _DEPTH = 40.0  # the search keeps all that may be within this much of the log-posterior's peak
 _STEEPNESS_SPACING = 0.25  # over the largest a
 _FINEST_SPACING = 1e-7  # in θ: what lies between two such nodes is placed well enough
@@ -41,20 +38,28 @@ class Posterior:
 
 
 def moment_rows(nodes: Floats) -> Floats:
-    """The (5, Q) matrix that turns heights into the arguments of `moments`."""
+    """The (5, Q) matrix that turns heights into the sums for `moments`."""
     signs = (-1.0) ** np.arange(len(nodes))
     return np.stack([np.ones_like(nodes), nodes, nodes**2, signs, signs * nodes])
 
 
 def moments(
-    mass: Number, first: Number, second: Number, odd_mass: Number, odd_first: Number
+    agreement: float,
+    mass: Number,
+    first: Number,
+    second: Number,
+    odd_mass: Number,
+    odd_first: Number,
 ) -> tuple[Number, Number, Number]:
-    """The mean, the variance, and a margin that is positive if every second node agrees."""
+    """The mean, the variance, and a margin that is positive if every second node agrees.
+
+    They must agree with the rest to within `agreement`, as a share of the mass and of the SD.
+    """
     mean = first / mass
     variance = second / mass - mean * mean
     # Mass and mean are a quarter-wave apart, so they cannot both agree by chance.
     disagreement = odd_mass**2 * abs(variance) + (odd_first - mean * odd_mass) ** 2
-    return mean, variance, (AGREEMENT * mass) ** 2 * variance - disagreement
+    return mean, variance, (agreement * mass) ** 2 * variance - disagreement
 
 
 def search(parameters: Parameters, record: int, rows: Indices) -> Posterior:
@@ -80,7 +85,7 @@ def search(parameters: Parameters, record: int, rows: Indices) -> Posterior:
         low, high = u[possible[0]], u[possible[-1] + 1]
         peak = exponentiate(heights)
         sums = moment_rows(u - u[top]) @ heights
-        mean, variance, margin = moments(*sums[:, None])
+        mean, variance, margin = moments(_AGREEMENT, *sums[:, None])
         if spacing * population.sd < _FINEST_SPACING or (spacing <= widest and margin[0] > 0):
             return Posterior(
                 np.array([record]),

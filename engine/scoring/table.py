@@ -11,6 +11,9 @@ from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import LOG_FLOOR, Grid, exponentiate
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments
 
+# Every second node must agree with the rest this closely. The whole grid, which resolves every
+# feature, is then far closer: its error is of the order of this number's square, or less.
+_AGREEMENT = 1e-4
 _DEPTH = 36.0  # how far the prior's log-density has fallen at the ends: ±8.5 SD if normal
 _TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
 _STEEPNESS_SPACING = 0.4  # over the largest a
@@ -54,7 +57,7 @@ class ScoringTable:
         logs = sums[:-_EXTRAS]
         peak = logs[logs.argmax()]
         heights = np.exp(np.maximum(logs - peak, LOG_FLOOR))
-        mean, variance, margin = moments(*self._moment_rows.dot(heights).tolist())
+        mean, variance, margin = moments(_AGREEMENT, *self._moment_rows.dot(heights).tolist())
         if margin <= 0 or max(below, above) >= peak + _TAIL:
             return None
         population = self._population
@@ -66,7 +69,7 @@ class ScoringTable:
         heights, (below, above, items, right) = sums[:-_EXTRAS], sums[-_EXTRAS:]
         peaks = exponentiate(heights)
         totals = self._moment_rows @ heights
-        mean, variance, margin = moments(*totals)
+        mean, variance, margin = moments(_AGREEMENT, *totals)
         passed = (margin > 0) & (np.maximum(below, above) < peaks + _TAIL)
         kept = slice(None) if passed.all() else passed
         if passed.any():
@@ -83,17 +86,22 @@ class ScoringTable:
 
 
 def _grid(parameters: Parameters, length: int) -> Grid:
+    """A grid that resolves the sharpest feature that so many items can make, anywhere on it.
+
+    The check alone would miss a sharp edge far out in a posterior's tail.
+    """
     population, family = parameters.population, parameters.population.standard
-    probes = population.theta(np.linspace(-4, 4, 33))
-    by_curve = parameters.model.information(parameters.values, probes)
+    steepest = parameters.values[0].max(initial=1e-3) * population.sd
+    rough = _covering(parameters, min(_STEEPNESS_SPACING / steepest, family.max_spacing))
+    by_curve = parameters.model.information(parameters.values, population.theta(rough.nodes))
     by_item = np.maximum.reduceat(by_curve, parameters.index.first)
     information = np.sort(by_item, axis=0)[-length:].sum(axis=0).max() * population.sd**2
-    spacing = min(
-        _SE_SPACING / sqrt(1 + information),
-        _STEEPNESS_SPACING / (parameters.values[0].max(initial=1e-3) * population.sd),
-        family.max_spacing,
-    )
-    # A table that would be too large is cut short, never coarsened: coarse grids can fool checks.
+    return _covering(parameters, min(_SE_SPACING / sqrt(1 + information), rough.spacing))
+
+
+def _covering(parameters: Parameters, spacing: float) -> Grid:
+    """A table that would be too large is cut short, never coarsened."""
+    family = parameters.population.standard
     reach = spacing * max(_MAX_CELLS // parameters.index.row_count, 32) / 2
     low, high = family.span(_DEPTH)
     return Grid.covering(family, max(low, family.mode - reach), min(high, reach), spacing)

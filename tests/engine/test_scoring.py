@@ -87,7 +87,9 @@ def test_scores_are_exact_at_the_limits(model):
         ("lpe", Population(sd=0.1), [({"a": 10, "b": 20, "xi": 100}, 1, 2000)]),
         # Two peaks of like mass; in the second case one lies 30 SDs from the prior's mean.
         ("3pl", Population(), [({"a": 10, "b": 3, "c": 0.2}, 1, 4)]),
-        ("3pl", Population(sd=0.1), [({"a": 10, "b": 2.6, "c": 0.2}, 1, 285)]),
+        ("3pl", Population(sd=0.1), [({"a": 10, "b": 2.6, "c": 0.2}, 1, 260)]),
+        # A sharp edge, more than 4 SDs out in the tail of a wide posterior.
+        ("cllm", Population(mean=20, sd=5), [({"b": -3.177}, 1, 200), ({"b": 20}, 0, 1)]),
     ],
 )
 def test_scores_are_exact_in_the_hardest_cases(model, population, answers):
