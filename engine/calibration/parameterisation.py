@@ -35,7 +35,7 @@ _MAX_CELLS = 10**8  # of the curves' own information matrices
 class Decoded:
     values: Floats  # (3, C): a, b and shape
     jacobian: Floats  # (C, M, S): of the model's parameters, in the item's slots
-    at_limit: Mask  # (C,): pressed against a limit
+    at_limit: Mask  # (C,): within the margin of a limit
     mean: float
     sd: float
 
@@ -114,7 +114,7 @@ class Parameterisation:
         return Decoded(
             values,
             jacobian * rates[:, :, None],
-            (np.abs(bend) > 0.5).any(axis=1),
+            (bend != 0).any(axis=1),
             float(vector[self.slot_count]) if self.estimates_mean else self.population.mean,
             exp(vector[-1]) if self.estimates_sd else self.population.sd,
         )

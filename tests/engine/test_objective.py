@@ -1,0 +1,67 @@
+"""The objective's value, gradient and Hessian, against brute force and finite differences."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ogive.engine import MODELS, Item, Outcome, PopulationSpec, log_likelihoods, simulate
+from ogive.engine.calibration.calibrate import prepare
+from ogive.engine.calibration.information import information
+from ogive.engine.quadrature import Grid
+from ogive.engine.simulation import domc_paper_design, standard_bank
+
+TRUTH = domc_paper_design(seed=0)[0].only(["q01", "q02", "q60", "q61", "q83"])
+
+
+def mixed_responses():
+    """DOMC and standard items on two forms, with some omissions that have no count."""
+    forms = [["q01", "q02", "q60", "q83"], ["q01", "q02", "q60", "q61"]]
+    responses = simulate(TRUTH, 120, seed=0, forms=forms).responses
+    omitted = np.arange(len(responses.item)) % 17 == 0
+    return replace(
+        responses,
+        items=(Item("q01"), *responses.items[1:]),
+        scheduled=responses.scheduled * ~(omitted | (responses.item == 0)),
+        outcome=np.where(omitted, np.uint8(Outcome.OMITTED), responses.outcome),
+    )
+
+
+def assert_consistent(responses, model, effect, family="normal", anchors=None):
+    problem = prepare(
+        responses, model, "map", effect, PopulationSpec(family), anchors, True, lambda: None
+    )
+    standard = problem.objective.grid.family
+    objective = replace(problem.objective, grid=Grid.covering(standard, *standard.span(25), 0.2))
+    rng = np.random.default_rng(0)
+    vector = problem.start + rng.normal(0, 0.1, len(problem.start))
+    point = objective.at(vector)
+    exact = log_likelihoods(objective.layout.parameters(vector), responses).sum()
+    assert point.log_likelihoods.sum() == pytest.approx(exact, abs=1e-5)
+    matrix = information(objective, point)
+    for direction in rng.normal(size=(4, len(vector))):
+        up, down = objective.at(vector + 1e-5 * direction), objective.at(vector - 1e-5 * direction)
+        assert point.gradient @ direction == pytest.approx((up.value - down.value) / 2e-5, abs=1e-4)
+        expected = (down.gradient - up.gradient) / 2e-5
+        assert np.linalg.norm(matrix @ direction - expected) < 1e-3 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "effect"),
+    [(name, effect) for name, model in MODELS.items() for effect in model.schedule_effects],
+)
+def test_every_model_and_schedule_effect(model, effect):
+    assert_consistent(mixed_responses(), model, effect)
+
+
+def test_anchors_and_a_gumbel_population():
+    assert_consistent(mixed_responses(), "lpe", "ordered", "gumbel", TRUTH.only(["q02", "q60"]))
+
+
+@pytest.mark.parametrize("model", ["cllm", "nllm", "2pl"])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_complete_and_sparse_designs(model, sparse):
+    bank, rng = standard_bank(model, 150 if sparse else 8, seed=0), np.random.default_rng(0)
+    ids = [item.id for item in bank.items]
+    forms = [rng.choice(ids, rng.integers(3, 9), replace=False) for _ in range(400)]
+    assert_consistent(simulate(bank, 400, 0, forms if sparse else None).responses, model, "none")
