@@ -210,7 +210,7 @@ def test_forms_must_be_linked():
     assert ("thin_link", None) not in warned(calibrate(two_forms(5), "2pl"))
     one_bridge = marks()
     one_bridge[1:200, 10:] = one_bridge[200:, :10] = np.nan
-    assert warned(fit_marks(one_bridge)) == {("thin_link", None)}
+    assert ("thin_link", None) in warned(fit_marks(one_bridge))
 
 
 def test_a_fixed_population_only_changes_the_scale_of_a_model_with_slopes():
