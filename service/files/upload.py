@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_BEST_COMPRESSION = 1032  # of deflate, which both use
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -14,6 +17,13 @@ class Upload:
     @property
     def is_json(self) -> bool:
         return is_json(self.content_type)
+
+    @property
+    def unzipped_size(self) -> int:
+        """The most that the body can come to, which says where it is safe to read it."""
+        with self.path.open("rb") as file:
+            start = file.read(2**20)
+        return self.size * (_BEST_COMPRESSION if GZIP in start or ZIP in start else 1)
 
 
 def is_json(content_type: str) -> bool:

@@ -15,6 +15,8 @@ LIST_SEPARATOR = "|"
 
 Row = Mapping[str, Any]
 
+_join: Any = pc.binary_join_element_wise
+
 
 def header(names: Iterable[str]) -> bytes:
     return lines([[name] for name in names])
@@ -22,11 +24,10 @@ def header(names: Iterable[str]) -> bytes:
 
 def lines(columns: Sequence[Any]) -> bytes:
     """Columns of one length, as lists or Arrow arrays. None is an empty cell."""
-    join: Any = pc.binary_join_element_wise
-    rows = join(*map(_cells, columns), ",", null_handling="replace")
-    ended = join(rows, "", "\n").cast(pa.binary())
-    whole: bytes = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), b"")[0].as_py()
-    return whole
+    rows = _join(*map(_cells, columns), ",", null_handling="replace")
+    ended = _join(rows, "", "\n").cast(pa.binary())
+    whole: Any = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), b"")
+    return bytes(whole[0].as_py())
 
 
 def coded(codes: Any, values: Sequence[Any]) -> Any:
@@ -49,7 +50,7 @@ def _cells(column: Any) -> Any:
     if not pa.types.is_string(column.type):
         return column.cast(pa.string())
     texts = formulas.guard(column)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    quoted = _join('"', pc.replace_substring(texts, '"', '""'), '"', "")
     # Where a spreadsheet splits at semicolons, a bare one could start a formula in mid-cell.
     return pc.if_else(pc.match_substring_regex(texts, '[",;\t\r\n]'), quoted, texts)
 

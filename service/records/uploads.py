@@ -1,20 +1,146 @@
 """A batch of records, from the body of a request to checked sheets."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+import numpy as np
+from pydantic import ValidationError
+from pydantic_core import to_json
+
 from ogive.service.banks.catalogue import Catalogue
-from ogive.service.errors import Invalid
+from ogive.service.banks.schemas import MAX_ITEMS, Item
+from ogive.service.errors import Faults, Invalid, Place, json_path
+from ogive.service.files import json_lines, names, refusals
+from ogive.service.files.reading import Content
+from ogive.service.files.table import Table
 from ogive.service.files.upload import Upload
-from ogive.service.records import from_json, validation
-from ogive.service.records.schemas import RecordList
+from ogive.service.records import file_heads, file_options, from_json, validation, wide_files
+from ogive.service.records.cell_codes import Codes
+from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.records.long_files import LongFile
+from ogive.service.records.schemas import NewRecord, RecordList
 from ogive.service.records.sheets import Sheets
 from ogive.service.records.submission import Heads
-from ogive.service.schema import parse_json
+from ogive.service.records.wide_files import WideFile
+from ogive.service.schema import Id, adapter
+from ogive.service.settings import Settings
 
 
-def read(upload: Upload, catalogue: Catalogue, max_records: int) -> tuple[Heads, Sheets]:
-    if not upload.is_json:
-        raise Invalid("Send the records as application/json.")
-    sent = parse_json(RecordList, upload.path.read_bytes())["records"]
-    heads = from_json.heads(sent)
-    validation.check_heads(heads, max_records)
-    submission = from_json.submission([record["responses"] for record in sent])
-    return heads, validation.check(submission, catalogue)
+@dataclass
+class Batch:
+    heads: Heads
+    sheets: Sheets
+    new_items: list[Item]  # which take the slots after the catalogue's, in this order
+    ignored_columns: list[str] | None = None  # None unless it was a table
+
+
+def read(
+    upload: Upload,
+    settings: Settings,
+    options: RecordFileOptions,
+    catalogue: Catalogue,
+    *,
+    add_items: bool = False,
+) -> Batch:
+    reader = _Reader(catalogue, settings.max_batch_records, add_items)
+    content = Content.of(upload)
+    if content.is_document("records"):
+        return reader.of_json(content.document(RecordList, settings.max_json_bytes)["records"])
+    if content.first_line_has("responses"):
+        refusals.check_bytes(len(content.data), settings.max_json_bytes, "JSON")
+        return reader.of_json_lines(content.data)
+    is_usual = names.knowing([*file_options.USUAL_NAMES, *options.named_columns])
+    find_item = wide_files.item_finder(catalogue.slots)
+    table = content.table(lambda name: is_usual(name) or bool(find_item(name)), options)
+    del content  # the largest thing in memory
+    return reader.of_table(table, options)
+
+
+class _Reader:
+    def __init__(self, catalogue: Catalogue, max_records: int, add_items: bool) -> None:
+        self.catalogue, self.max_records, self.add_items = catalogue, max_records, add_items
+        self.new_items: list[Item] = []
+
+    def of_json(self, records: Sequence[NewRecord]) -> Batch:
+        heads, faults = from_json.heads(records), Faults()
+        validation.check_heads(heads, self.max_records, faults)
+        sent = from_json.submission([record["responses"] for record in records])
+        self.add(sent.item.values)
+        return Batch(heads, validation.check(sent, self.catalogue, faults), self.new_items)
+
+    def of_json_lines(self, text: bytes) -> Batch:
+        """A whole record on each line. A fault's column is its path within the line."""
+        faults, records, numbers = Faults(), [], []
+        for number, line in json_lines.numbered(text):
+            numbers.append(number)
+            try:
+                records.append(adapter(NewRecord).validate_json(line, strict=True))
+            except ValidationError as error:
+                faults.add_validation(
+                    error.errors(include_input=False),
+                    lambda steps: {"row": numbers[-1], "column": json_path(steps)["path"]},
+                )
+        faults.raise_any()
+
+        def on_its_line(path: str) -> Place:
+            position, _, rest = path.removeprefix("records[").partition("].")
+            return {"row": numbers[int(position)], "column": rest}
+
+        try:
+            batch = self.of_json(records)
+        except Invalid as problem:
+            for fault in problem.faults.listed:
+                fault.update(on_its_line(fault.pop("path")))  # type: ignore[typeddict-item]
+            problem.faults.raise_any()
+            raise
+        batch.heads.place = lambda position: {"row": numbers[position], "column": "id"}
+        return batch
+
+    def of_table(self, table: Table, options: RecordFileOptions) -> Batch:
+        codes = Codes(options)
+        usual = [name for name in file_options.ITEM if name not in self.catalogue.slots]
+        if item := table.take(usual or file_options.ITEM, options.item_column):
+            long = LongFile.of(table, item, options)
+            columns = file_heads.find_columns(table, options, is_long=True)
+            heads, record = file_heads.read(table, columns, options.time_zone, is_long=True)
+            validation.check_heads(heads, self.max_records, table.faults)
+            self.add(item.values)
+            sent = long.submission(record, len(heads.ids), self.catalogue, codes)
+        else:
+            items = wide_files.claim_items(table, self.catalogue, options)
+            columns = file_heads.find_columns(table, options, is_long=False)
+            wide = WideFile.of(table, items, options, self.add_items)
+            heads, _ = file_heads.read(table, columns, options.time_zone, is_long=False)
+            validation.check_heads(heads, self.max_records, table.faults)
+            self.add(list(wide.items))
+            sent = wide.submission(self.catalogue, codes)
+        sheets = validation.check(sent, self.catalogue, table.faults)
+        if not columns.ids:
+            prefix = _digest(sheets)
+            heads.ids = [f"{prefix}-{number}" for number in heads.ids]
+        return Batch(heads, sheets, self.new_items, table.ignored)
+
+    def add(self, item_ids: Sequence[str]) -> None:
+        """What cannot be an id is left for the validator to refuse as unknown."""
+        if not self.add_items:
+            return
+        unknown = [name for name in dict.fromkeys(item_ids) if name not in self.catalogue.slots]
+        new = list(filter(adapter(Id).validator.isinstance_python, unknown))
+        if len(self.catalogue.items) + len(new) > MAX_ITEMS:
+            raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items, and this adds {len(new):,}.")
+        self.new_items = [Item(id=item_id) for item_id in new]
+        self.catalogue = self.catalogue.overlaid(self.new_items)
+
+
+def _digest(sheets: Sheets) -> str:
+    """Of the responses alone, so that they get the same ids however the file is saved."""
+    digest = sha256()
+    for array in (sheets.offsets, sheets.slot, sheets.scheduled, sheets.outcome):
+        digest.update(array.astype(array.dtype.newbyteorder("<")).tobytes())
+    if sheets.detail:
+        answers = sorted(sheets.detail.values)
+        rank = {answer: position for position, answer in enumerate(answers)}
+        ranks = np.array([*map(rank.get, sheets.detail.values), -1], "<i4")
+        digest.update(to_json(answers) + ranks[sheets.detail.codes].tobytes())
+    return digest.hexdigest()[:12]

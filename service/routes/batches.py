@@ -1,42 +1,67 @@
 """Scoring many records, and storing nothing."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic_core import to_json
 
 from ogive.service.banks import banks
+from ogive.service.database import in_chunks
 from ogive.service.files.upload import Upload
 from ogive.service.records import uploads
+from ogive.service.records.file_options import RecordFileOptions
 from ogive.service.records.schemas import RecordList
+from ogive.service.scores import export
 from ogive.service.scores.schemas import ScoreList, ScoreOptions
 from ogive.service.services import Services
 from ogive.service.versions import versions
 from ogive.service.web.bodies import JsonOrFile
 from ogive.service.web.context import Service
+from ogive.service.web.downloads import OR_CSV, WantsCsv, csv_reply
 from ogive.service.web.parameters import BankId
 from ogive.service.web.permissions import Platform
 
 router = APIRouter(prefix="/v1/banks/{bank}/score", tags=["scoring"])
 
 
-@router.post("/batch", response_model=ScoreList)
+class BatchOptions(RecordFileOptions, ScoreOptions):
+    pass
+
+
+@router.post("/batch", response_model=ScoreList, responses=OR_CSV)
 async def score_batch(
     _: Platform,
     service: Service,
     bank_id: BankId,
-    options: Annotated[ScoreOptions, Query()],
+    options: Annotated[BatchOptions, Query()],
     upload: Annotated[Upload, Depends(JsonOrFile(RecordList))],
+    as_csv: WantsCsv,
 ) -> Response:
     """Score many records. Each gets the score that it would get alone."""
-    body = await service.heavy.run(upload.size, _score_upload, bank_id, upload, options)
+    size = upload.unzipped_size
+    if as_csv:
+        return await csv_reply(service, "scores", size, _as_csv, bank_id, upload, options)
+    body = await service.heavy.run(size, _as_json, bank_id, upload, options)
     return Response(body, media_type="application/json")
 
 
-def _score_upload(services: Services, bank_id: str, upload: Upload, options: ScoreOptions) -> bytes:
+def _as_json(services: Services, bank_id: str, upload: Upload, options: BatchOptions) -> bytes:
+    return to_json({"scores": _scores(services, bank_id, upload, options)})
+
+
+def _as_csv(
+    services: Services, bank_id: str, upload: Upload, options: BatchOptions
+) -> Iterator[bytes]:
+    return export.to_csv(in_chunks(_scores(services, bank_id, upload, options)))
+
+
+def _scores(
+    services: Services, bank_id: str, upload: Upload, options: BatchOptions
+) -> list[dict[str, Any]]:
     with services.database.read() as connection:
         bank = banks.find(connection, bank_id)
         scorer = services.scorers.get(connection, bank, versions.chosen(bank, options.version))
-    heads, sheets = uploads.read(upload, scorer.catalogue, services.settings.max_batch_records)
-    scores = zip(heads.ids, scorer.score(sheets), strict=True)
-    return to_json({"scores": [{"id": record_id, **found} for record_id, found in scores]})
+    batch = uploads.read(upload, services.settings, options, scorer.catalogue)
+    scores = zip(batch.heads.ids, scorer.score(batch.sheets, options), strict=True)
+    return [{"id": record_id, **found} for record_id, found in scores]

@@ -56,12 +56,17 @@ async def csv_reply(
     with NamedTemporaryFile(prefix="ogive-") as spool:
         length = await service.heavy.run(size, _spool, Path(spool.name), export, args, kwargs)
         file = Path(spool.name).open("rb")  # noqa: SIM115 - it outlives its name
-    headers = {
-        "Content-Length": str(length),
-        "Content-Disposition": f'attachment; filename="{name}.csv"',
-        "Vary": "Accept",
-    }
+    headers = _headers(name) | {"Content-Length": str(length)}
     return StreamingResponse(_chunks(file), headers=headers, media_type="text/csv")
+
+
+def small_csv_reply(name: str, parts: Iterable[bytes]) -> Response:
+    """For what is in memory already, and is bounded by the number of items."""
+    return Response(b"".join(parts), headers=_headers(name), media_type="text/csv")
+
+
+def _headers(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}.csv"', "Vary": "Accept"}
 
 
 def _spool(

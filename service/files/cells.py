@@ -1,0 +1,57 @@
+"""What a cell means, whichever kind of file it is in."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# By case, since "Na" can be an answer.
+_MISSING = frozenset({"", "NA", ".", "N/A", "n/a", "NaN", "nan", "NULL", "<NA>"})
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_WHOLE = re.compile(r"(-?\d+)[.,]0+")
+
+
+def is_missing(text: str) -> bool:
+    return text in _MISSING
+
+
+def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:
+    return lambda text: None if is_missing(text) else read(text)
+
+
+def number(text: str) -> float | None:
+    """With a decimal point or comma. Nothing that we read is large enough to group thousands."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def without_zero_decimals(text: str) -> str:
+    """pandas writes 3 as 3.0 in any column that has a gap."""
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def text_of(value: object) -> str:
+    """A typed cell of a workbook or of JSON, as CSV would hold it."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "TRUE" if value else "FALSE"
+        case float():
+            return repr(value).removesuffix(".0")
+        case date():
+            return value.isoformat()
+    return str(value)
+
+
+def read_escaped(text: str, read: Callable[[str], T]) -> T | str:
+    """`read`, except that an apostrophe keeps as it is any text which `read` would change."""
+    bare = text.lstrip("'")
+    return text[1:] if bare != text and read(bare) != bare else read(text)
+
+
+def escaped(text: str, read: Callable[[str], object]) -> str:
+    """The cell that `read_escaped` reads as `text`."""
+    return text if read_escaped(text, read) == text else f"'{text}"

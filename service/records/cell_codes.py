@@ -1,0 +1,159 @@
+"""What the cell of a response means: a score, a chosen answer, or a code for neither."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from ogive.engine.responses import Outcome
+from ogive.service.banks.catalogue import comparable
+from ogive.service.errors import Invalid
+from ogive.service.files import cells, names
+from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.schema import Label, adapter
+
+# Meanings beside the outcomes. The last three are refused.
+NOT_GIVEN, UNDECLARED, PARTIAL, AMBIGUOUS = range(6, 10)
+
+Keys = frozenset[str]
+Meaning = int | str  # text is a chosen answer
+
+UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
+_SCORES = dict.fromkeys(("1", "true", "correct", "right", "yes"), Outcome.RIGHT) | dict.fromkeys(
+    ("0", "false", "incorrect", "wrong", "no"), Outcome.WRONG
+)
+_DECLARABLE = {"not_given": NOT_GIVEN, **UNANSWERED, "right": Outcome.RIGHT, "wrong": Outcome.WRONG}
+
+_DECLARE = "If it is a code, declare it with ?not_given=, ?omitted= or ?not_reached="
+REFUSALS = {
+    UNDECLARED: (
+        "undeclared_code",
+        f"{{!r}} is not a response to this item. {_DECLARE}; or, for scores other than 0 and 1, "
+        "?right= and ?wrong=. Chosen answers need the item's answer_keys.",
+    ),
+    PARTIAL: (
+        "partial_credit",
+        "{!r} looks like partial credit, but a response is right or wrong. Say which scores are "
+        f"which, as in ?right=2&wrong=0,1. {_DECLARE}.",
+    ),
+    AMBIGUOUS: (
+        "ambiguous_cell",
+        "{!r} could be a score or a chosen answer, given this item's keys. Pass ?cells=scores or "
+        "?cells=answers.",
+    ),
+}
+
+
+class Cell(NamedTuple):
+    """A text, under the items that have these keys."""
+
+    keys: Keys
+    text: str
+    times: int
+
+
+class Codes:
+    def __init__(self, options: RecordFileOptions) -> None:
+        declared: dict[str, int] = {}
+        for option, meaning in _DECLARABLE.items():
+            for code in (code for text in getattr(options, option) for code in text.split(",")):
+                if declared.setdefault(_token(code), meaning) != meaning:
+                    message = f"The code {code[:200]!r} is declared to mean two things."
+                    raise Invalid.at(f"query.{option}", "conflicting_codes", message)
+        self._holds = options.cells
+        self._absent = {code: m for code, m in declared.items() if m > Outcome.RIGHT}
+        # In a file coded 1 and 2, the usual meaning of 1 must not apply.
+        self._scores = {code: m for code, m in declared.items() if m <= Outcome.RIGHT} or _SCORES
+
+    def absence(self, text: str) -> int | None:
+        """Why there is no response, if the cell says that there is none."""
+        if (declared := self._absent.get(_token(text))) is not None:
+            return declared
+        return NOT_GIVEN if cells.is_missing(text) else UNANSWERED.get(names.loose(text))
+
+    def is_blank(self, text: str) -> bool:
+        """Empty, and not declared to mean anything else."""
+        return not text and self.score(text) == NOT_GIVEN
+
+    def score(self, text: str) -> int:
+        if self._scores is not _SCORES and _token(text) in self._scores:
+            return self._scores[_token(text)]
+        if (absence := self.absence(text)) is not None:
+            return absence
+        if (score := self._scores.get(_token(text))) is not None:
+            return score
+        return PARTIAL if 0 < (cells.number(text) or 0) <= 5 else UNDECLARED
+
+    def answer(self, keys: Keys, text: str) -> Meaning:
+        meaning = cells.read_escaped(text, partial(self._answer, keys))
+        return UNDECLARED if isinstance(meaning, str) and not _is_label(meaning) else meaning
+
+    def cell_for_answer(self, keys: Keys, answer: str) -> str:
+        return cells.escaped(answer, partial(self._answer, keys))
+
+    def _answer(self, keys: Keys, text: str) -> Meaning:
+        is_key = comparable(text) in keys and _token(text) not in self._absent
+        if is_key:
+            return text
+        if (absence := self.absence(text)) is not None:
+            return absence
+        if _are_words(keys) and not _has_letter(text):
+            return UNDECLARED  # such as 9 or * among letters
+        return cells.without_zero_decimals(text)
+
+    def either(self, found: Sequence[Cell]) -> list[Meaning]:
+        """For cells that may hold scores or answers. A file is taken to keep to one of the two."""
+        scores = [self.score(cell.text) for cell in found]
+        given = [
+            (cell, score)
+            for cell, score in zip(found, scores, strict=True)
+            if cell.keys and self.absence(cell.text) is None
+        ]
+        under_words = self._holds or _by_majority(p for p in given if _are_words(p[0].keys))
+        under_numbers = self._holds or self._if_clear(
+            [p for p in given if not _are_words(p[0].keys)]
+        )
+        meanings: list[Meaning] = []
+        for cell, score in zip(found, scores, strict=True):
+            holds = under_words if _are_words(cell.keys) else under_numbers
+            if cell.keys and holds == "answers":
+                meanings.append(self.answer(cell.keys, cell.text))
+            elif cell.keys and holds is None and self.absence(cell.text) is None:
+                meanings.append(AMBIGUOUS)
+            else:
+                meanings.append(score)
+        return meanings
+
+    def _if_clear(self, given: Sequence[tuple[Cell, int]]) -> str | None:
+        """Under keys such as 3 or FALSE, 1 could be either. But no option is numbered 0."""
+        if self._scores is not _SCORES:
+            return "scores"
+        has_wrong = any(score == Outcome.WRONG for _, score in given)
+        keys = {key for cell, _ in given for key in cell.keys}
+        return "scores" if has_wrong and Outcome.WRONG not in map(self.score, keys) else None
+
+
+def _by_majority(given: Iterable[tuple[Cell, int]]) -> str:
+    """So that the odd cell out is the one refused."""
+    lead = sum(
+        -cell.times if score <= Outcome.RIGHT else cell.times * _has_letter(cell.text)
+        for cell, score in given
+    )
+    return "answers" if lead > 0 else "scores"
+
+
+def _token(text: str) -> str:
+    return cells.without_zero_decimals(comparable(text))
+
+
+def _has_letter(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+@lru_cache(4096)
+def _are_words(keys: Keys) -> bool:
+    """Keys such as B, which no score could be taken for."""
+    return bool(keys) and all(_has_letter(key) and key not in _SCORES for key in keys)
+
+
+def _is_label(text: str) -> bool:
+    return adapter(Label).validator.isinstance_python(text)

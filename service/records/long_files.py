@@ -1,0 +1,202 @@
+"""Files with a row per response."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.engine.responses import Outcome
+from ogive.service.banks.catalogue import Catalogue, comparable
+from ogive.service.banks.schemas import MAX_OPTIONS
+from ogive.service.errors import Place
+from ogive.service.files import cells
+from ogive.service.files.table import Column, Table, grouped
+from ogive.service.records import file_entries, file_options
+from ogive.service.records.cell_codes import NOT_GIVEN, Cell, Codes, Meaning
+from ogive.service.records.file_entries import Outcomes
+from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Submission
+
+_FLAGS = {"TRUE": "Y", "FALSE": "N", "YES": "Y", "NO": "N", "T": "Y", "F": "N"}
+
+
+@dataclass
+class LongFile:
+    table: Table
+    item: Column
+    correct: Column | None
+    answer: Column | None
+    response: Column | None  # scores or answers
+    unanswered: Column | None
+    scheduled: Column | None
+    schedule: Column | None
+    answers: Column | None
+
+    @classmethod
+    def of(cls, table: Table, item: Column, options: RecordFileOptions) -> "LongFile":
+        chosen = filter(None, [options.correct_column, options.answer_column])
+        table.mark_read(table.named(name)[0] for name in chosen)
+        correct = table.take(file_options.CORRECT, options.correct_column)
+        answer = table.take(file_options.ANSWER, options.answer_column)
+        response = None if answer else table.take(file_options.RESPONSE)
+        if correct and response:
+            answer, response = response, None
+        has_log = table.find(["schedule"]) and table.find(["answers"])
+        if not (correct or answer or response or has_log):
+            raise table.missing("correct", "Name it with ?correct_column= or ?answer_column=.")
+        return cls(
+            table,
+            item,
+            correct,
+            answer,
+            response,
+            table.take(["unanswered"]),
+            table.take(file_options.SCHEDULED, options.scheduled_column),
+            *(table.take([name] if has_log else []) for name in ("schedule", "answers")),
+        )
+
+    def submission(
+        self, record: NDArray[np.int32], count: int, catalogue: Catalogue, codes: Codes
+    ) -> Submission:
+        table, item = self.table, self.item
+        found = self._outcomes(catalogue, codes)
+        outcome, logs = found.outcome, self._logs()
+        if logs:
+            outcome[(logs.codes >= 0) & (outcome == NOT_GIVEN)] = UNSTATED
+        given = outcome != NOT_GIVEN
+        if item.blank >= 0:
+            nameless = given & (item.codes == item.blank)
+            table.refuse_rows(nameless, item, "missing_item", lambda _: "Fill in the item's id.")
+            given &= ~nameless
+        rows: Any = slice(None) if given.all() else np.flatnonzero(given)
+        stated = self.correct or self.response or self.answer
+        columns = {
+            "item_id": item,
+            "correct": stated,
+            "answer": self.answer or stated,
+            "scheduled_options": self.scheduled,
+            "schedule": self.schedule,
+        }
+
+        def place(entry: int, field: str) -> Place:
+            row = entry if isinstance(rows, slice) else rows[entry]
+            return table.place(row, columns.get(field) or field)
+
+        scheduled = np.zeros(len(table), np.uint8)
+        if self.scheduled:
+            scheduled = file_entries.scheduled(self.scheduled, codes)
+        return Submission(
+            count,
+            record[rows],
+            Coded(item.codes[rows], item.values),
+            scheduled[rows],
+            outcome[rows],
+            place,
+            found.answer and found.answer.take(rows),
+            logs and logs.take(rows),
+        )
+
+    def _outcomes(self, catalogue: Catalogue, codes: Codes) -> Outcomes:
+        """What the columns that can state an outcome say together."""
+        found = Outcomes(np.full(len(self.table), NOT_GIVEN, np.uint8))
+        if self.correct:
+            found = self._scores(self.correct, codes)
+        if column := self.answer or self.response:
+            found = self._with_answers(found.outcome, column, catalogue, codes)
+        if self.unanswered and not self.unanswered.is_empty:
+            reason = self._scores(self.unanswered, codes).outcome
+            stated = (reason == Outcome.OMITTED) | (reason == Outcome.NOT_REACHED)
+            answered = (found.outcome == Outcome.RIGHT) | (found.outcome == CHOSEN)
+            self.table.refuse_rows(
+                (stated & answered) | (reason == Outcome.RIGHT),
+                self.unanswered,
+                "conflicting_fields",
+                lambda _: "Write omitted or not_reached here, and only where there is no answer.",
+            )
+            found.outcome[stated & ~answered] = reason[stated & ~answered]
+        return found
+
+    def _scores(self, column: Column, codes: Codes) -> Outcomes:
+        meanings = list(map(codes.score, column.values))
+        return self._meant(column, Coded(column.codes, column.values), meanings)
+
+    def _meant(self, column: Column, cell: Coded, meanings: list[Any]) -> Outcomes:
+        place = partial(self.table.place, column=column)
+        return file_entries.outcomes(cell, meanings, self.table.faults, place)
+
+    def _with_answers(
+        self, score: NDArray[np.uint8], column: Column, catalogue: Catalogue, codes: Codes
+    ) -> Outcomes:
+        if column.is_empty:
+            return Outcomes(score)
+        slots = map(catalogue.slots.get, self.item.values)
+        keys = [frozenset() if slot is None else catalogue.answer_keys[slot] for slot in slots]
+        pair, first_rows = grouped([(c.codes, len(c.texts)) for c in (self.item, column)])
+        pairs = [
+            Cell(keys[self.item.codes[row]], column.at(row), times)
+            for row, times in zip(first_rows.tolist(), np.bincount(pair).tolist(), strict=True)
+        ]
+        meanings: list[Meaning]
+        if column is self.response:
+            meanings = codes.either(pairs)
+        else:
+            meanings = [codes.answer(cell.keys, cell.text) for cell in pairs]
+        found = self._meant(column, Coded(pair, [cell.text for cell in pairs]), meanings)
+        if self.correct is None:
+            return found
+
+        # Beside a score, an answer is kept if it can be marked, since it can then be marked anew.
+        marks = [
+            int(comparable(meaning) in cell.keys) if isinstance(meaning, str) and cell.keys else -1
+            for cell, meaning in zip(pairs, meanings, strict=True)
+        ]
+        mark = np.array(marks, np.int8)[pair]
+        unanswered = (found.outcome == Outcome.OMITTED) | (found.outcome == Outcome.NOT_REACHED)
+        self.table.refuse_rows(
+            (score <= Outcome.RIGHT) & (mark >= 0) & (mark != score),
+            column,
+            "conflicting_fields",
+            lambda text: (
+                f"The item's answer_keys mark {text!r} otherwise than this row's score does. Mend "
+                "the keys, or ?ignore= one of the two columns."
+            ),
+        )
+        by_answer = (score == NOT_GIVEN) | (mark >= 0) | (unanswered & (score == Outcome.WRONG))
+        if found.answer:
+            found.answer.codes[~by_answer] = -1
+        return Outcomes(np.where(by_answer, found.outcome, score), found.answer)
+
+    def _logs(self) -> Coded | None:
+        if not (self.schedule and self.answers) or (
+            self.schedule.is_empty and self.answers.is_empty
+        ):
+            return None
+        both = (self.schedule, self.answers)
+        schedules, answers = (self.table.parse(column, _flags) for column in both)
+        pair, first_rows = grouped([(column.codes, len(column.texts)) for column in both])
+        found = [
+            (schedules[self.schedule.codes[row]], answers[self.answers.codes[row]])
+            for row in first_rows
+        ]
+        self.table.refuse_rows(
+            np.array([bool(given and not schedule) for schedule, given in found])[pair],
+            self.schedule,
+            "missing",
+            lambda _: "The answers need their schedule.",
+        )
+        logs = [schedule and f"{schedule}/{given or ''}" for schedule, given in found]
+        return file_entries.texts_among(logs, pair)
+
+
+def _flags(text: str) -> str | None:
+    """Not 0110, whose leading zero a spreadsheet would drop."""
+    if cells.is_missing(text):
+        return None
+    words = re.findall(r"TRUE|FALSE|YES|NO|[^\s,;|\[\]]", text[:1000].upper())
+    letters = "".join(_FLAGS.get(word, word) for word in words)
+    if letters.strip("YN") or len(letters) > MAX_OPTIONS:
+        raise ValueError(f"Write Y or N for each of up to {MAX_OPTIONS} options, as in NYYN.")
+    return letters or None

@@ -1,0 +1,98 @@
+"""Files for the readers, which need no database."""
+
+import csv
+import io
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import openpyxl
+import pytest
+
+from ogive.service.banks import item_files
+from ogive.service.banks.catalogue import Catalogue
+from ogive.service.banks.schemas import Item
+from ogive.service.errors import Invalid
+from ogive.service.files.upload import Upload
+from ogive.service.records import uploads
+from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.settings import Settings
+from ogive.service.versions import curve_files
+from tests.support.api import places
+
+ITEMS = [
+    {"id": "q1"},
+    {"id": "q2"},
+    {"id": "d1", "domc": {"keys": 2, "options": 4}},
+    {"id": "m1", "answer_keys": ["B"]},
+    {"id": "m2", "answer_keys": ["A", "C"]},
+    {"id": "n1", "answer_keys": ["3"]},
+]
+SETTINGS = Settings()
+CSV = {"Accept": "text/csv"}
+_OUTCOMES = [0, 1, "omitted", "not_reached"]
+
+
+@contextmanager
+def upload(content, content_type="text/csv", max_bytes=2**24):
+    data = content.encode() if isinstance(content, str) else content
+    with NamedTemporaryFile() as file:
+        file.write(data)
+        file.flush()
+        yield Upload(Path(file.name), content_type, len(data), max_bytes)
+
+
+def read_batch(content, items=ITEMS, *, add_items=False, settings=SETTINGS, sent=None, **options):
+    catalogue = Catalogue(Item(**item) for item in items)
+    options = RecordFileOptions(**options)
+    with upload(content, **sent or {}) as body:
+        batch = uploads.read(body, settings, options, catalogue, add_items=add_items)
+    return batch, catalogue.overlaid(batch.new_items)
+
+
+def read_records(content, items=ITEMS, **options):
+    """{record: {item: outcome or answer, paired with the scheduled count if there is one}}."""
+    batch, catalogue = read_batch(content, items, **options)
+    sheets, found = batch.sheets, {}
+    for position, record_id in enumerate(batch.heads.ids):
+        found[record_id] = responses = {}
+        for entry in range(*sheets.offsets[position : position + 2]):
+            outcome, count = sheets.outcome[entry], int(sheets.scheduled[entry])
+            said = _OUTCOMES[outcome] if outcome < 4 else sheets.detail.at(entry)
+            responses[catalogue.items[sheets.slot[entry]].id] = (said, count) if count else said
+    return found
+
+
+def read_items(content, **options):
+    with upload(content) as body:
+        return item_files.read(body, item_files.ItemFileOptions(**options), 2**24)
+
+
+def read_curves(content, **options):
+    with upload(content) as body:
+        return curve_files.read(body, curve_files.CurveFileOptions(**options), 2**24)
+
+
+def refusal(read, *arguments, **options):
+    with pytest.raises(Invalid) as raised:
+        read(*arguments, **options)
+    return raised.value.details().model_dump()
+
+
+def faults(read, *arguments, **options):
+    return places(refusal(read, *arguments, **options))
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
