@@ -1,8 +1,11 @@
 """The calibration job."""
 
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from ogive import engine
+from ogive.engine.analysis.item_fit import item_fit
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import snapshot
@@ -27,4 +30,11 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
         equivalent_groups=request.equivalent_groups,
         progress=work.progress,
     )
-    return CalibrationResult(**dict(result_of(fit, data.digest)))
+    return describe(fit, data)
+
+
+def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:
+    """A fit with all that its report needs, since the records may be gone by then."""
+    found = item_fit(fit.parameters, data.responses)
+    warned = replace(fit, warnings=(*fit.warnings, *found.warnings()))
+    return CalibrationResult(**dict(result_of(warned, data.digest)), item_fit=found)

@@ -2,6 +2,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from ogive.engine.analysis.item_fit import ItemFit
 from ogive.service.banks.schemas import MAX_ITEMS
 from ogive.service.calibrations.choices import ModelChoice
 from ogive.service.calibrations.results import FitResult
@@ -32,7 +33,7 @@ class CalibrationRequest(Selection, ModelChoice):
 
 
 class CalibrationResult(FitResult):
-    pass
+    item_fit: ItemFit = Field(description="On the fitted records, or on 20,000 drawn from them.")
 
 
 class Calibration(Job):

@@ -1,0 +1,94 @@
+"""A group of examinees seen through given curves: where on θ their right and wrong answers lie."""
+
+from collections.abc import Callable
+from math import sqrt
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.calibration.calibrate import calibrate
+from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.sample import Sample
+from ogive.engine.calibration.settings import PopulationSpec
+from ogive.engine.design import Forms
+from ogive.engine.errors import TooLittleData
+from ogive.engine.likelihood import posteriors
+from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import Grid
+from ogive.engine.responses import Responses
+
+Progress = Callable[[float], None]
+
+_DEPTH = 25.0  # ±7 SD of a normal population
+_WIDEST_SPACING, _FINEST_SPACING = 0.25, 0.04  # in SDs
+
+
+def unwatched(share: float) -> None:
+    """The `Progress` of a caller who is not interested."""
+
+
+def usable(parameters: Parameters, responses: Responses) -> Responses:
+    """The responses that say something of these curves, without the records that have none."""
+    kept = responses.only(item.id for item in parameters.items).reached()
+    return kept if kept.lengths.all() else kept.take(kept.lengths > 0)
+
+
+def locate(parameters: Parameters, responses: Responses, tick: Callable[[], None]) -> Fit:
+    """Estimate the examinees' mean and SD with every curve held.
+
+    Under the curves' own population, an abler group would look as if all items had got easier.
+    """
+    return calibrate(
+        usable(parameters, responses),
+        parameters.model.name,
+        population=PopulationSpec(parameters.population.family),
+        anchors=parameters,
+        standard_errors=False,
+        progress=lambda _: tick(),
+    )
+
+
+class Cohort:
+    """Records on one grid, which is fine enough for sums over records though not for scores."""
+
+    def __init__(self, parameters: Parameters, responses: Responses) -> None:
+        self.parameters, self.index = parameters, parameters.index
+        self.responses = responses = usable(parameters, responses)
+        if not len(responses):
+            raise TooLittleData("No record has a response to an item that has curves.")
+        self._sample = Sample(responses, Forms.of(responses), self.index, parameters.model)
+        self.finder, self.given = self._sample.finder, self._sample.given
+        grid = _grid(parameters, int(responses.lengths.max()))
+        self._log_weights = grid.log_weights
+        self.nodes = parameters.population.theta(grid.nodes)
+
+    def weigh(self, logs: Floats, powers: int = 1) -> tuple[Floats, Floats, Floats]:
+        """Expected counts under the (2, C, Q) `logs`, and each record's posterior mean and SD.
+
+        The counts are (powers, 2, C, Q): each record adds its posterior mean to each power.
+        """
+        index = self.index
+        table = index.table(logs, self._sample.has_uncounted)
+        counts = np.zeros((powers, *table.shape))
+        theta, se = np.empty((2, len(self.responses)))
+        for block, weights, _ in posteriors(self._sample.blocks, table, self._log_weights):
+            theta[block.records] = mean = self.nodes @ weights
+            se[block.records] = np.sqrt(np.maximum(self.nodes**2 @ weights - mean**2, 0))
+            for power in range(powers):
+                block.add_counts(weights * mean**power if power else weights, counts[power])
+        by_curve = counts[:, : index.ignored_row].reshape(powers, *logs.shape)
+        if self._sample.has_uncounted:
+            by_curve[:, 0] += index.shares(table) * counts[:, index.ignored_row + 1 + index.item]
+        # A complete block finds one outcome's counts by subtraction, which can leave −1e-17.
+        np.maximum(by_curve[0], 0, out=by_curve[0])
+        return by_curve, theta, se
+
+
+def _grid(parameters: Parameters, length: int) -> Grid:
+    """Nodes about one posterior SD apart."""
+    population = parameters.population
+    probes = population.theta(np.linspace(-3, 3, 13))
+    typical = parameters.model.information(parameters.values, probes).max(axis=1).mean()
+    spacing = 1 / sqrt(1 + length * typical * population.sd**2)
+    spacing = min(max(spacing, _FINEST_SPACING), _WIDEST_SPACING)
+    return Grid.covering(population.standard, *population.standard.span(_DEPTH), spacing)
