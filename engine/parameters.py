@@ -20,7 +20,9 @@ from ogive.engine.responses import Item
 LIMITS = {"a": (0.0, 10.0), "b": (-20.0, 20.0), "c": (0.0, 0.5), "xi": (0.01, 100.0)}
 
 # What a row may hold beside parameters, so that any exported row can be read back.
-_OTHER_FIELDS = {"item_id", "scheduled_options", "b50", "n", *(f"{name}_se" for name in LIMITS)}
+_OTHER_FIELDS = {"item_id", "scheduled_options", "b50", "n"} | {
+    f"{name}_{what}" for name in LIMITS for what in ("se", "lower", "upper")
+}
 
 
 @dataclass(frozen=True, eq=False)

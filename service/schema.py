@@ -24,7 +24,7 @@ _CONTROL = r"\x00-\x1f\x7f-\x9f"
 def _name(also_without: str = "") -> StringConstraints:
     # Cells of a file are trimmed, so a name with a space at either end could never be matched.
     banned = f"/{_CONTROL}{also_without}"
-    pattern = f"^[^{banned} ]([^{banned}]*[^{banned} ])?$"
+    pattern = rf"^[^{banned}\s]([^{banned}]*[^{banned}\s])?$"
     return StringConstraints(min_length=1, max_length=200, pattern=pattern)
 
 

@@ -41,11 +41,9 @@ def information(objective: Objective, point: Point) -> Floats:
     return matrix
 
 
-def curve_errors(objective: Objective, point: Point) -> Floats:
-    """The standard errors of each curve's parameters, (C, M); NaN on anchors."""
-    layout, jacobian = objective.layout, point.tables.decoded.jacobian
-    if not layout.slot_count:
-        return np.full(jacobian.shape[:2], np.nan)
+def information_root(objective: Objective, point: Point) -> Floats:
+    """The information's Cholesky factor, in the upper triangle; the rest is not cleared."""
+    layout = objective.layout
     # The transpose is the layout in which LAPACK can work in place.
     root, failed_at = lapack.dpotrf(information(objective, point).T, overwrite_a=True, clean=False)
     if failed_at:
@@ -57,7 +55,15 @@ def curve_errors(objective: Objective, point: Point) -> Floats:
             "items and records."
         )
     objective.tick()
-    upper, _ = lapack.dpotri(root, overwrite_c=True)
+    return np.asarray(root)
+
+
+def curve_errors(objective: Objective, point: Point) -> Floats:
+    """The standard errors of each curve's parameters, (C, M); NaN on anchors."""
+    layout, jacobian = objective.layout, point.tables.decoded.jacobian
+    if not layout.slot_count:
+        return np.full(jacobian.shape[:2], np.nan)
+    upper, _ = lapack.dpotri(information_root(objective, point), overwrite_c=True)
     rows, columns = layout.places[:, :, None], layout.places[:, None]
     covariance = upper[np.minimum(rows, columns), np.maximum(rows, columns)][layout.index.item]
     variances = ((jacobian @ covariance) * jacobian).sum(axis=2)
@@ -94,7 +100,7 @@ def _add_complete(objective: Objective, point: Point, matrix: Floats) -> None:
 def _subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None:
     """A score vector is smooth in θ, so a few orthogonal polynomials carry all its variance."""
     sample, layout, grid = objective.sample, objective.layout, objective.grid
-    scores, places = _row_scores(objective, point)
+    scores, places = row_scores(objective, point)
     slots = places.shape[1]
     population = np.arange(layout.slot_count, layout.size)
     for block, weights, _ in posteriors(sample.blocks, point.tables.logs, grid.log_weights):
@@ -117,7 +123,7 @@ def _subtract_missing(objective: Objective, point: Point, matrix: Floats) -> Non
             objective.tick()
 
 
-def _row_scores(objective: Objective, point: Point) -> tuple[Floats, Indices]:
+def row_scores(objective: Objective, point: Point) -> tuple[Floats, Indices]:
     """Each table row's derivatives in its item's slots, then in the population's: (rows, ·, Q).
 
     Also the slots' places in the vector, which are −1 where there is no slot.

@@ -1,53 +1,112 @@
-"""All that can be said of records under one set of parameters."""
+"""What an issued score needs beyond θ: the chance of each cut, and whether one slip sways it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import sici
 
-from ogive.engine.arrays import Floats, Mask
-from ogive.engine.curves import RowFinder
+from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Item, Responses
-from ogive.engine.scoring import modes
-from ogive.engine.scoring.eap import Scorer, Scores
-from ogive.engine.scoring.pointwise import Pointwise
+from ogive.engine.scoring.eap import Scorer
+from ogive.engine.scoring.posterior import Posterior
+from ogive.engine.scoring.table import ScoringTable
+
+_LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height still adds nothing
+_SATURATED = np.exp(_LARGEST_LOG - 10)
+_MOST_NODES = 512
 
 
-@dataclass(frozen=True, eq=False)
-class Assessment:
-    scores: Scores
-    above: Floats
-    swayed: Mask
+class Assessment(NamedTuple):
+    """Of one record. θ and its SE are the EAP's, and NaN if nothing was scored."""
+
+    theta: float
+    se: float
+    items_scored: int
+    raw_score: int
+    above: list[float]  # the posterior probability that θ is above each threshold
+    swayed: bool  # leaving out some one response would move θ by more than its SE
 
 
-class Assessor:
+class Assessor(Scorer):
     def __init__(
         self, parameters: Parameters, items: Sequence[Item], thresholds: ArrayLike = ()
     ) -> None:
-        self.scorer = Scorer(parameters, items)
-        self.parameters = parameters
-        self._finder = RowFinder(parameters.index, items)
-        self._thresholds = np.array(thresholds)
+        super().__init__(parameters, items)
+        self._thresholds = np.asarray(thresholds, float)
+        self._probes: dict[ScoringTable, _Probe] = {}
 
-    def pointwise(self, responses: Responses, averaged: bool = False) -> Pointwise:
-        return Pointwise(self.parameters, self._finder, responses, averaged)
+    def assess(self, responses: Responses) -> list[Assessment]:
+        if len(responses) == 1:
+            rows = self._rows_of(responses)
+            table = self._table(len(rows))
+            if found := table.score_one(rows):
+                probe, (theta, se, items, right, heights) = self._probe(table), found
+                swayed = np.count_nonzero(probe.sways(rows, heights, theta, se)) > 0
+                return [Assessment(theta, se, items, right, probe.above(heights).tolist(), swayed)]
+        assessed: dict[int, Assessment] = {}
+        for table, part in self._posteriors(responses):
+            probe = self._probe(table) if table else self._probe_for_search(part)
+            own = responses.take(part.records)
+            distinct, places = _distinct(self._finder.rows(own))
+            sways = probe.sways(distinct, part.heights, part.theta, part.se)
+            record = np.arange(len(own)).repeat(own.lengths)
+            swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
+            theta, se = np.where(part.items_scored, [part.theta, part.se], np.nan)
+            columns = (
+                theta,
+                se,
+                part.items_scored,
+                part.raw_score,
+                probe.above(part.heights).T,
+                swayed,
+            )
+            found_here = map(Assessment, *(column.tolist() for column in columns))
+            assessed.update(zip(part.records.tolist(), found_here, strict=True))
+        return [assessed[record] for record in range(len(responses))]
 
-    def estimate(self, responses: Responses, method: str) -> Scores:
-        scores = self.scorer.score(responses)
-        if method == "eap":
-            return scores
-        theta, se = modes.maximise(
-            method, self.pointwise(responses), self.parameters.population, scores.theta, scores.se
-        )
-        return replace(scores, theta=theta, se=se)
+    def _probe(self, table: ScoringTable) -> "_Probe":
+        if table not in self._probes:
+            every_second = slice(None, None, 2)  # which the table has checked to be enough
+            self._probes[table] = _Probe(
+                self.parameters, table.nodes, every_second, self._thresholds
+            )
+        return self._probes[table]
 
-    def assess(self, responses: Responses) -> Assessment:
-        scores = self.scorer.score(responses)
-        above = np.zeros((len(responses), len(self._thresholds)))
-        for part in self.scorer.posteriors(responses):
-            steps = (part.nodes - self._thresholds[:, None]) / (part.nodes[1] - part.nodes[0])
-            above[part.records] = ((0.5 + sici(np.pi * steps)[0] / np.pi) @ part.weights).T
-        return Assessment(scores, above, np.zeros(len(responses), bool))
+    def _probe_for_search(self, posterior: Posterior) -> "_Probe":
+        highest = np.argsort(posterior.heights[:, 0])[-_MOST_NODES:]
+        return _Probe(self.parameters, posterior.nodes, highest, self._thresholds)
+
+
+def _distinct(rows: Indices) -> tuple[Indices, Indices]:
+    used = np.bincount(rows) > 0
+    return np.flatnonzero(used), (used.cumsum() - 1)[rows]
+
+
+class _Probe:
+    """Puts questions to posteriors on one even grid. `heights` is (Q,), or (Q, R) for many."""
+
+    def __init__(
+        self, parameters: Parameters, nodes: Floats, used: slice | Indices, thresholds: Floats
+    ) -> None:
+        # A smooth density is the sum of a sinc at each node, so a cut may fall between nodes.
+        steps = (nodes - thresholds[:, None]) / (nodes[1] - nodes[0])
+        self._masses = np.vstack([np.ones_like(nodes), 0.5 + sici(np.pi * steps)[0] / np.pi])
+        # Dividing a posterior by a response's likelihood leaves that response out.
+        logs = parameters.index.table(parameters.log_probabilities(nodes[used]))
+        reciprocals = np.exp(np.minimum(logs.max(axis=1, keepdims=True) - logs, _LARGEST_LOG))
+        self._moments = np.stack([reciprocals, reciprocals * nodes[used]])
+        self._used = used
+
+    def above(self, heights: Floats) -> Floats:
+        masses = self._masses.dot(heights)
+        return np.asarray(masses[1:] / masses[0])
+
+    def sways(
+        self, rows: Indices, heights: Floats, theta: float | Floats, se: float | Floats
+    ) -> Mask:
+        """By table row (and record): whether θ moves by more than its SE without that response."""
+        mass, first = self._moments.take(rows, axis=1) @ heights[self._used]
+        return np.asarray((np.abs(first / mass - theta) > se) | (mass > _SATURATED))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
-from ogive.engine.scoring.assessment import Assessor
+from ogive.engine.scoring.eap import Scorer
 from ogive.engine.scoring.reporting import Cuts
 from ogive.engine.simulation import simulate
 
@@ -30,10 +30,9 @@ def classification(parameters: Parameters, cuts: Cuts, length: int, method: str)
     examinees = min(_EXAMINEES, _MOST_RESPONSES // length)
     first = simulate(parameters, examinees, 1, forms)
     second = simulate(parameters, examinees, 2, forms, first.theta)
-    assessor, thresholds = Assessor(parameters, parameters.items), cuts.thresholds[:, None]
+    scorer, thresholds = Scorer(parameters, parameters.items), cuts.thresholds[:, None]
     once, again = (
-        assessor.estimate(sitting.responses, method).theta >= thresholds
-        for sitting in (first, second)
+        scorer.score(sitting.responses, method).theta >= thresholds for sitting in (first, second)
     )
     truly = first.theta >= thresholds
     accuracy = ((once == truly).mean(axis=1) + (again == truly).mean(axis=1)) / 2

@@ -61,7 +61,9 @@ def _climb(
         # Every fourth step halves the bracket, so that a crawling secant cannot stall.
         closing = np.where(inside & (count % 4 != 3 or count < 8), secant, (near + far) / 2 - theta)
         # Aim a little past the root, or a one-sided approach would never close the bracket.
-        ahead = np.where(secant * uphill > 0, 1.2 * np.abs(secant) + 10 * _TOLERANCE, np.inf)
+        ahead = np.where(
+            (secant * uphill > 0) & (count < 8), 1.2 * np.abs(secant) + 10 * _TOLERANCE, np.inf
+        )
         step = np.where(is_open, uphill * np.minimum(ahead, 4 * np.abs(step) + spread), closing)
         moving &= np.where(is_open, np.abs(theta - start) < _REACH, np.abs(step) > _TOLERANCE)
         if not moving.any():

@@ -1,11 +1,12 @@
 """From θ to what a candidate is told: a scale score and a level."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
-from math import inf
+from math import floor, inf
 
 import numpy as np
 
-from ogive.engine.arrays import Floats, Indices
+from ogive.engine.arrays import Floats
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
 
@@ -23,31 +24,30 @@ class Scale:
     max: float = inf
     decimals: int = THETA_DECIMALS
 
-    def score(self, theta: Floats) -> Floats:
+    def score(self, theta: float) -> float:
         """Halves round up."""
-        steps = 10.0**self.decimals
-        rounded = np.floor((self.slope * theta + self.intercept) * steps + 0.5) / steps
-        return np.asarray(np.minimum(np.maximum(rounded, self.min), self.max))
+        steps = 10**self.decimals
+        rounded: float = floor((self.slope * theta + self.intercept) * steps + 0.5) / steps
+        return min(max(rounded, self.min), self.max)
 
     def theta(self, score: float) -> float:
         return (score - self.intercept) / self.slope
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Cuts:
     """Rising scores on a scale. Levels come from the rounded score, so the two always agree."""
 
     scale: Scale
-    scores: Floats
+    scores: tuple[float, ...]
 
-    def levels(self, scale_scores: Floats) -> Indices:
-        """How many cuts each score reaches."""
-        return self.scores.searchsorted(scale_scores, "right")
+    def reached(self, scale_score: float) -> int:
+        return bisect_right(self.scores, scale_score)
 
     @property
     def thresholds(self) -> Floats:
         """The lowest θ that rounds up to each cut."""
-        half_step = 0.5 / 10.0**self.scale.decimals
+        half_step = 0.5 / 10**self.scale.decimals
         return np.array([self.scale.theta(score - half_step) for score in self.scores])
 
 

@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from ogive.engine.arrays import Indices
+from ogive.engine.arrays import Floats, Indices
 from ogive.engine.design import Block
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import LOG_FLOOR, Grid, exponentiate
@@ -34,9 +34,9 @@ class ScoringTable:
     def __init__(self, parameters: Parameters, length: int) -> None:
         index, grid = parameters.index, _grid(parameters, length)
         self._population = parameters.population
-        self._nodes = self._population.theta(grid.nodes)
+        self.nodes = self._population.theta(grid.nodes)
         self._moment_rows = moment_rows(grid.nodes)
-        theta = np.append(self._nodes, self._population.theta(np.array([-_FAR, _FAR])))
+        theta = np.append(self.nodes, self._population.theta(np.array([-_FAR, _FAR])))
         rows = index.table(parameters.log_probabilities(theta))
         # Every row is monotonic in θ, so it is largest at one end of any interval.
         rows[:, -2:] = np.maximum(rows[:, -2:], rows[:, [0, -3]])
@@ -46,8 +46,8 @@ class ScoringTable:
         self._rows = np.hstack([rows, tallies])
         self._prior = np.concatenate([grid.log_weights, grid.log_weights[[0, -1]], [0, 0]])
 
-    def score_one(self, rows: Indices) -> tuple[float, float, float, float] | None:
-        """θ, its SE, the items and the raw score, or None if this grid will not do.
+    def score_one(self, rows: Indices) -> tuple[float, float, int, int, Floats] | None:
+        """θ, its SE, the items, the raw score and the heights, or None if this grid will not do.
 
         This is `posteriors` for one record, in as few NumPy calls as can be.
         """
@@ -58,10 +58,10 @@ class ScoringTable:
         peak = logs[logs.argmax()]
         heights = np.exp(np.maximum(logs - peak, LOG_FLOOR))
         mean, variance, margin = moments(_AGREEMENT, *self._moment_rows.dot(heights).tolist())
-        if margin <= 0 or max(below, above) >= peak + _TAIL:
+        if not items or margin <= 0 or max(below, above) >= peak + _TAIL:
             return None
-        population = self._population
-        return population.mean + population.sd * mean, population.sd * sqrt(variance), items, right
+        centre, sd = self._population.mean, self._population.sd
+        return centre + sd * mean, sd * sqrt(variance), int(items), int(right), heights
 
     def posteriors(self, block: Block) -> Iterator[Posterior]:
         """The posteriors of those of the block's records for which this grid will do."""
@@ -75,7 +75,7 @@ class ScoringTable:
         if passed.any():
             yield Posterior(
                 block.records[kept],
-                self._nodes,
+                self.nodes,
                 heights[:, kept],
                 self._population.theta(mean[kept]),
                 self._population.sd * np.sqrt(variance[kept]),

@@ -17,18 +17,17 @@ from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Heads, Sub
 Mask = NDArray[np.bool_]
 
 
-def check_heads(heads: Heads, max_records: int) -> None:
+def check_heads(heads: Heads, max_records: int, faults: Faults) -> None:
     if len(heads.ids) > max_records:
         raise TooLarge(f"One request takes at most {max_records:,} records. Send them in parts.")
     if len(set(heads.ids)) == len(heads.ids):
         return
-    faults, seen = Faults(), set()
+    seen = set()
     for position, record_id in enumerate(heads.ids):
         if record_id in seen:
             message = f"The record {record_id!r} appears twice. Give each sitting its own id."
             faults.add("duplicate_record", message, heads.place(position))
         seen.add(record_id)
-    faults.raise_any()
 
 
 def check(sent: Submission, catalogue: Catalogue, faults: Faults | None = None) -> Sheets:

@@ -1,9 +1,10 @@
 """A version made ready to score, and the cache that keeps it so."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import sqlalchemy as sa
@@ -17,10 +18,10 @@ from ogive.service.errors import Conflict
 from ogive.service.records.sheets import Sheets
 from ogive.service.records.submission import CHOSEN
 from ogive.service.scores.explanations import Explainer
-from ogive.service.scores.numbers import estimates, listed
+from ogive.service.scores.numbers import estimate
 from ogive.service.scores.schemas import Part, Score, ScoreOptions
 from ogive.service.versions import versions
-from ogive.service.versions.reporting import Reporting
+from ogive.service.versions.reporting import Method, Reporting
 from ogive.service.versions.schemas import Version
 
 CACHED = 64
@@ -38,43 +39,34 @@ class VersionScorer:
         )
         self._bank_items = bank_items
         self._uncounted = ~self.catalogue.among(counted)
-        self._excluded = self.catalogue.among(version.excluded_items)
+        self._excluded = {self.catalogue.slots[item_id] for item_id in version.excluded_items}
         self._credited = self.catalogue.among(version.credited_items)
         self._cuts = reporting.for_engine()
+        self._levels = reporting.levels
         self._scale = self._cuts.scale if reporting.scale else None
         self.assessor = Assessor(
             version.parameters().only(counted), self.catalogue.engine_items, self._cuts.thresholds
         )
+        self._explainer = Explainer(self.assessor, self.catalogue, self._scale)
 
     def score(self, sheets: Sheets, options: ScoreOptions = AS_ISSUED) -> list[Score]:
         """Score sheets that were checked against this scorer's catalogue."""
         responses = self.mark(sheets)
         method = options.method or self.reporting.method
-        assessed = self.assessor.assess(responses)
-        found = assessed.scores if method == "eap" else self.assessor.estimate(responses, method)
-        head = {"version": self.version.version, "model": self.version.model, "method": method}
-        scores: list[Any] = [
-            head | estimate | {"unscored_items": [], "flags": []}
-            for estimate in estimates(found, self._scale)
+        estimates = assessments = self.assessor.assess(responses)
+        if method != "eap":
+            other = self.assessor.score(responses, method)
+            pairs = zip(assessments, other.theta.tolist(), other.se.tolist(), strict=True)
+            estimates = [found._replace(theta=theta, se=se) for found, theta, se in pairs]
+        uncounted = self._uncounted_slots(sheets)
+        scores = [
+            self._report(found, method, uncounted.get(record, ()))
+            for record, found in enumerate(estimates)
         ]
-        lengths = found.items_scored.tolist()
-        for record, slot in self._uncounted_responses(sheets):
-            scores[record]["unscored_items"].append(self.catalogue.items[slot].id)
-            lengths[record] += self._excluded[slot]  # excluding an item shortens no record
-        for score, length, swayed in zip(scores, lengths, assessed.swayed.tolist(), strict=True):
-            if score["theta"] is None:
-                score["flags"].append(
-                    "no_finite_estimate" if score["items_scored"] else "no_scored_items"
-                )
-            if length < (self.reporting.min_items or 0):
-                score["flags"].append("incomplete")
-            if swayed:
-                score["flags"].append("influential_response")
-        if self.reporting.cuts:
-            self._add_levels(scores, assessed)
         if options.include:
-            explainer = Explainer(self.assessor, self.catalogue, responses, assessed.scores.theta)
-            explainer.add(scores, options.include, method, self._scale)
+            self._explainer.add(
+                scores, options.include, responses, np.array([a.theta for a in assessments])
+            )
         return scores
 
     def score_stored(self, sheets: Sheets, include: Collection[Part] = ()) -> list[Score]:
@@ -103,27 +95,45 @@ class VersionScorer:
             scheduled=np.maximum(responses.scheduled, easiest),
         )
 
-    def _uncounted_responses(self, sheets: Sheets) -> list[tuple[int, int]]:
-        entries = self._uncounted[sheets.slot].nonzero()[0]
-        if not len(entries):
-            return []
-        records = sheets.offsets.searchsorted(entries, "right") - 1
-        return list(zip(records.tolist(), sheets.slot[entries].tolist(), strict=True))
+    def _uncounted_slots(self, sheets: Sheets) -> dict[int, list[int]]:
+        by_record: dict[int, list[int]] = {}
+        if len(entries := self._uncounted.take(sheets.slot).nonzero()[0]):
+            records = sheets.offsets.searchsorted(entries, "right") - 1
+            for record, slot in zip(records.tolist(), sheets.slot[entries].tolist(), strict=True):
+                by_record.setdefault(record, []).append(slot)
+        return by_record
 
-    def _add_levels(self, scores: list[Any], assessed: Assessment) -> None:
-        shown = "scale_score" if self._scale else "theta"
-        reached = self._cuts.levels(np.array([score[shown] for score in scores], float)).tolist()
-        bounds = np.ones((len(scores), len(self._cuts.scores) + 2))
-        bounds[:, 1:-1], bounds[:, -1] = assessed.above, 0
-        chances = listed(np.maximum(bounds[:, :-1] - bounds[:, 1:], 0).clip(max=1), 4)
-        levels = self.reporting.levels
-        for score, level, chance in zip(scores, reached, chances, strict=True):
-            is_official = score["method"] == self.reporting.method and score["theta"] is not None
-            has_level = is_official and "incomplete" not in score["flags"]
-            score["level"] = levels[level] if has_level else None
-            score["level_probabilities"] = (
-                dict(zip(levels, chance, strict=True)) if has_level else None
-            )
+    def _report(self, found: Assessment, method: Method, uncounted: Sequence[int]) -> Score:
+        flags: list[str] = []
+        score: Any = {
+            "version": self.version.version,
+            "model": self.version.model,
+            "method": method,
+            **estimate(*found[:4], self._scale),
+            "unscored_items": [self.catalogue.items[slot].id for slot in uncounted],
+            "flags": flags,
+        }
+        if score["theta"] is None:
+            flags.append("no_finite_estimate" if found.items_scored else "no_scored_items")
+        # Excluding an item shortens no record.
+        length = found.items_scored + len(self._excluded.intersection(uncounted))
+        if length < (self.reporting.min_items or 0):
+            flags.append("incomplete")
+        if self._cuts.scores:
+            score["level"] = score["level_probabilities"] = None
+            if not flags and method == self.reporting.method:
+                score["level"] = self._levels[
+                    self._cuts.reached(score.get("scale_score", score["theta"]))
+                ]
+                score["level_probabilities"] = {
+                    level: round(min(max(higher - lower, 0.0), 1.0), 4)
+                    for level, (higher, lower) in zip(
+                        self._levels, pairwise([1, *found.above, 0]), strict=True
+                    )
+                }
+        if found.swayed:
+            flags.append("influential_response")
+        return cast(Score, score)
 
 
 class Scorers:

@@ -2,8 +2,6 @@
 
 from itertools import pairwise
 
-import numpy as np
-
 from ogive.engine import EngineError, Parameters
 from ogive.engine.scoring.classification import classification
 from ogive.engine.scoring.reporting import THETA_DECIMALS, theta_at_raw_score
@@ -72,7 +70,7 @@ def _place(cut: NewCut, path: str, reporting: Reporting, counted: Parameters) ->
         theta = scale.theta(cut.scale_score)
     else:
         theta = _from_raw_score(cut, path, reporting, counted) if cut.theta is None else cut.theta
-    score = scale.score(np.array(theta)).item()
+    score = scale.score(theta)
     if score <= scale.min or theta > scale.theta(scale.max):
         message = "The cut must lie above the scale's min, and not above its max."
         raise Invalid.at(path, "cut_off_the_scale", message)

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from ogive.engine.scoring import reporting as engine
@@ -90,4 +89,4 @@ class Reporting(Schema):
 
     def for_engine(self) -> engine.Cuts:
         scale = self.scale.for_engine() if self.scale else engine.Scale()
-        return engine.Cuts(scale, scale.score(np.array([cut.theta for cut in self.cuts])))
+        return engine.Cuts(scale, tuple(scale.score(cut.theta) for cut in self.cuts))

@@ -42,7 +42,7 @@ def test_a_request_that_cannot_succeed_is_refused_at_once(api, bank):
     problem = api.post(start, {"model": "cllm", "items": ["a", "typo"]}, status=422)
     assert places(problem) == [("unknown_item", "items[1]")]
     assert (
-        "linear"
+        "must be one of"
         in api.post(start, {"model": "cllm", "schedule_effect": "linear"}, status=422)["detail"]
     )
     assert api.get(start)["items"] == []

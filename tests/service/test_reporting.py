@@ -181,7 +181,7 @@ def test_explanations_agree_with_scoring_the_parts(api, domc):
     domains = {item["id"]: item["domain"] for item in api.get(f"{BANK}/items")["items"]}
     for domain in found["domains"]:
         alone = score(api, [r for r in responses if domains[r["item_id"]] == domain["domain"]])
-        assert domain.items() - alone.items() == {("domain", domain["domain"])}
+        assert all(alone[name] == value for name, value in domain.items() if name != "domain")
     assert sum(domain["raw_score"] for domain in found["domains"]) == found["raw_score"]
     for at in (0, 31, 58):
         without = score(api, responses[:at] + responses[at + 1 :])["theta"]
