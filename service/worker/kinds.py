@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from ogive.service.calibrations.fitting import calibrate
 from ogive.service.calibrations.schemas import Calibration
+from ogive.service.comparisons.comparing import compare
+from ogive.service.comparisons.schemas import Comparison
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
 from ogive.service.scores import runs
@@ -14,5 +16,6 @@ from ogive.service.scores.schemas import ScoringRun
 
 TASKS: dict[type[Job], Callable[[Work, Any], BaseModel]] = {
     Calibration: calibrate,
+    Comparison: compare,
     ScoringRun: runs.run,
 }

@@ -1,0 +1,138 @@
+"""Several models on the same responses, and which of them to trust."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ogive.engine.analysis import ranking
+from ogive.engine.analysis.candidates import Candidate, Relation, names
+from ogive.engine.analysis.ranking import HeldOut, Recommendation
+from ogive.engine.analysis.vuong import Expansion, VuongTest, VuongTests
+from ogive.engine.arrays import Floats
+from ogive.engine.calibration.calibrate import calibrate
+from ogive.engine.calibration.fit import Fit
+from ogive.engine.errors import EngineError
+from ogive.engine.responses import Responses
+from ogive.engine.scoring.eap import score
+
+_FITTING = 0.95  # of the work; the tests between pairs are the rest
+
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class ComparedModel:
+    """With an `error` and a `fit`, it was a fold of the cross-validation that failed."""
+
+    name: str
+    fit: Fit | None
+    held_out: HeldOut | None
+    error: EngineError | None
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    first: str
+    second: str
+    relation: Relation
+    vuong: VuongTest | None  # None for equivalent models, where there is nothing to test
+    difficulty_correlation: float | None  # of b50, over the curves that have responses
+    score_correlation: float | None  # of EAP scores
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    models: list[ComparedModel]  # in the order given
+    pairs: list[Pair]  # of the models that were fitted
+    recommendation: Recommendation
+
+
+def compare(
+    responses: Responses,
+    models: Sequence[str | Mapping[str, Any]],
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    equivalent_groups: bool = False,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Each of `models` is a name, or keyword arguments for `calibrate`.
+
+    A model that fails is reported with its error; if all do, the first error is raised.
+    `progress` is called often with the share done, and may raise.
+    """
+    if len(models) < 2 or folds < 2:
+        raise EngineError("A comparison needs at least 2 models and 2 folds.")
+    options = [{"model": each} if isinstance(each, str) else each for each in models]
+    candidates = [Candidate.of(each) for each in options]
+    named = dict(zip(names(candidates), candidates, strict=True))
+    usable = responses.take(responses.reached().lengths > 0)
+    fold = ranking.assign_folds(usable, folds, seed)
+
+    def stage(start: float, length: float = 0.0) -> Progress:
+        """For a part of the work, counted in models."""
+        report = progress or (lambda _: None)
+        return lambda share: report(_FITTING * (start + length * share) / len(models))
+
+    fits, expansions, held_out, errors = {}, {}, {}, {}
+    for done, (name, candidate) in enumerate(named.items()):
+        try:
+            fit = calibrate(
+                usable,
+                **options[done],
+                equivalent_groups=equivalent_groups,
+                progress=stage(done, 0.3),
+            )
+            expansions[name] = Expansion(usable, candidate, partial(stage(done + 0.3), 0))
+            fits[name] = fit
+            held_out[name] = ranking.cross_validate(usable, candidate, fold, stage(done + 0.4, 0.6))
+        except EngineError as error:
+            errors[name] = _in_a_fold(error, folds) if name in fits else error
+    if not fits:
+        raise next(iter(errors.values()))
+    ranks = ranking.rank(held_out)
+    sizes = {name: fit.parameter_count for name, fit in fits.items()}
+    tick = partial(stage(len(models)), 0)
+    return Comparison(
+        [ComparedModel(n, fits.get(n), ranks.get(n), errors.get(n)) for n in named],
+        list(_pairs(usable, named, fits, VuongTests(list(expansions.values()), tick), tick)),
+        ranking.recommend(ranks, sizes, list(errors)),
+    )
+
+
+def _in_a_fold(error: EngineError, folds: int) -> EngineError:
+    return type(error)(f"Cross-validation failed, with one fold of {folds} held out. {error}")
+
+
+def _pairs(
+    responses: Responses,
+    candidates: Mapping[str, Candidate],
+    fits: Mapping[str, Fit],
+    tests: VuongTests,
+    tick: Callable[[], None],
+) -> Iterator[Pair]:
+    scores = {name: score(fit.parameters, responses).theta for name, fit in fits.items()}
+    difficulties = {name: fit.parameters.b50[fit.responses > 0] for name, fit in fits.items()}
+    index = next(iter(fits.values())).parameters.index
+    for (one, first), (other, second) in combinations(enumerate(fits), 2):
+        tick()
+        relation = candidates[first].relation_to(candidates[second], len(index) > len(index.items))
+        yield Pair(
+            first,
+            second,
+            relation,
+            None if relation == "equivalent" else tests.between(one, other, relation),
+            _correlation(difficulties[first], difficulties[second]),
+            _correlation(scores[first], scores[second]),
+        )
+
+
+def _correlation(x: Floats, y: Floats) -> float | None:
+    both = np.isfinite(x) & np.isfinite(y)
+    if both.sum() < 3 or min(np.ptp(x[both]), np.ptp(y[both])) < 1e-9:
+        return None
+    return float(np.corrcoef(x[both], y[both])[0, 1])

@@ -1,0 +1,125 @@
+"""Ranking models by how well they predict records that they were not fitted to."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from ogive.engine.analysis.candidates import Candidate
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.calibration.calibrate import calibrate
+from ogive.engine.design import Forms
+from ogive.engine.responses import Responses
+from ogive.engine.scoring.eap import log_likelihoods
+
+TIE_ERRORS = 2.0
+# Between models that predict almost alike, a standard error is too small to be trusted.
+TIE_LOG_LIKELIHOOD = 4.0
+
+
+@dataclass(frozen=True, slots=True)
+class HeldOut:
+    log_likelihood: float
+    se: float
+    rank: int
+    behind: float  # the best model's log-likelihood less this one's
+    behind_se: float  # from the records' own differences, and so far smaller than `se`
+    tied: bool  # with the best, which is tied with itself
+
+
+@dataclass(frozen=True, slots=True)
+class Recommendation:
+    model: str | None  # by name; None if no model could be cross-validated
+    tied_with: list[str]
+    text: str
+
+
+def assign_folds(responses: Responses, folds: int, seed: int) -> Indices:
+    """Each record's fold: at random, but with every form spread evenly."""
+    forms, rng = Forms.of(responses), np.random.default_rng(seed)
+    form = np.arange(len(forms.sizes)).repeat(forms.sizes)
+    fold = np.empty(len(responses), np.intp)
+    fold[forms.order[np.lexsort((rng.random(len(form)), form))]] = np.arange(len(form)) % folds
+    return fold
+
+
+def cross_validate(
+    responses: Responses, candidate: Candidate, fold: Indices, progress: Callable[[float], None]
+) -> Floats:
+    """Each record's log-likelihood under a fit to the other folds.
+
+    An item that only one fold has is left out, under every model alike.
+    """
+    found, folds = np.empty(len(responses)), int(fold.max()) + 1
+    for number in range(folds):
+
+        def report(share: float, done: int = number) -> None:
+            progress((done + share) / folds)
+
+        fit = calibrate(
+            responses.take(fold != number),
+            candidate.model,
+            estimator=candidate.point_estimator,
+            schedule_effect=candidate.schedule_effect,
+            population=candidate.population,
+            equivalent_groups=True,  # the whole sample has passed the check on links
+            standard_errors=False,
+            progress=report,
+        )
+        found[fold == number] = log_likelihoods(fit.parameters, responses.take(fold == number))
+    return found
+
+
+def rank(by_record: Mapping[str, Floats]) -> dict[str, HeldOut]:
+    """Best first."""
+    order = sorted(by_record, key=lambda name: -by_record[name].sum())
+    ranking = {}
+    for place, name in enumerate(order, 1):
+        behind, error = _total(by_record[order[0]] - by_record[name])
+        tied = behind <= max(TIE_ERRORS * error, TIE_LOG_LIKELIHOOD)
+        ranking[name] = HeldOut(*_total(by_record[name]), place, behind, error, tied)
+    return ranking
+
+
+def _total(terms: Floats) -> tuple[float, float]:
+    return float(terms.sum()), sqrt(len(terms) * terms.var(ddof=1))
+
+
+def recommend(
+    ranking: Mapping[str, HeldOut], sizes: Mapping[str, int], unranked: list[str]
+) -> Recommendation:
+    """The best, or in a tie the one with fewest parameters, which `sizes` gives."""
+    if not ranking:
+        text = "No model could be cross-validated, so none is recommended. See each one's error."
+        return Recommendation(None, [], text)
+    best, *others = ranking
+    tied = [name for name in ranking if ranking[name].tied]
+    chosen = min(tied, key=lambda name: sizes[name])
+
+    def gap(name: str) -> str:
+        return f"{ranking[name].behind:,.1f} (standard error {ranking[name].behind_se:,.1f})"
+
+    if not others:
+        text = f"Only {best} could be cross-validated, so nothing shows that it is the best."
+    elif len(tied) == 1:
+        text = (
+            f"Use {best}. It predicts held-out records best, ahead of {others[0]} by "
+            f"{gap(others[0])} in log-likelihood."
+        )
+    else:
+        reason = "has the fewest parameters" if chosen != best else "leads, and is no larger"
+        text = (
+            f"These data cannot choose between {_and(tied)}. In held-out log-likelihood {best} "
+            f"leads {_and([f'{name} by {gap(name)}' for name in tied[1:]])}, which is too little "
+            f"to trust. Use {chosen}, which {reason}, unless you have other grounds."
+        )
+        if worse := [name for name in ranking if name not in tied]:
+            text += f" Clearly worse: {_and(worse)}."
+    if unranked:
+        text += f" Not ranked, because a fit failed: {_and(unranked)}."
+    return Recommendation(chosen, [name for name in tied if name != chosen], text)
+
+
+def _and(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

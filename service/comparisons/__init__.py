@@ -1,0 +1,1 @@
+"""Several models on one snapshot, each of which becomes a calibration."""
