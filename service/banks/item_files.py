@@ -61,7 +61,7 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
     columns = {field: table.take(usual, chosen[field]) for field, usual in _USUAL.items()}
     keys, options_count, is_domc = _domc_columns(table)
     columns["answer_keys"] = columns["answer_keys"] or table.take(["keys"])
-    columns |= {"id": ids, "domc": keys, "keys": keys, "options": options_count}
+    columns |= {"id": ids, "domc": keys}
 
     def place(row: int, field: str) -> Place:
         return table.place(row, columns.get(field) or field)
@@ -78,6 +78,10 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
         ],
     }
     table.faults.raise_any()
+    halves = [row for row, domc in enumerate(fields["domc"]) if domc and None in domc.values()]
+    message = "A DOMC item needs both counts: of its keys, and of its options."
+    table.faults.add_each("missing", halves, lambda row: (message, place(row, "domc")))
+    table.faults.raise_any()
     items = []
     for row, values in enumerate(zip(*fields.values(), strict=True)):
         # An empty cell states nothing, so an update leaves that field as it was.
@@ -85,13 +89,9 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
         try:
             items.append(Item.model_validate(stated))
         except ValidationError as error:
-            table.faults.add_validation(error.errors(), lambda at: place(row, _field(at)))  # noqa: B023
+            table.faults.add_validation(error.errors(), lambda at: place(row, str(at[0])))  # noqa: B023
     table.faults.raise_any()
     return SentItems(items, place, table.ignored)
-
-
-def _field(location: Sequence[int | str]) -> str:
-    return [step for step in location if isinstance(step, str)][-1]
 
 
 def item_column(table: Table, chosen: str | None) -> Column:

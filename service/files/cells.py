@@ -1,6 +1,7 @@
 """What a cell means, whichever kind of file it is in."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import date
 from typing import TypeVar
@@ -10,7 +11,7 @@ T = TypeVar("T")
 # By case, since "Na" can be an answer.
 _MISSING = frozenset({"", "NA", ".", "N/A", "n/a", "NaN", "nan", "NULL", "<NA>"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
-_WHOLE = re.compile(r"(-?\d+)[.,]0+")
+_WHOLE = re.compile(r"(-?\d+)(?:[.,]0+|(?:[.,]0+)?[eE]\+00)")
 
 
 def is_missing(text: str) -> bool:
@@ -23,12 +24,12 @@ def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:
 
 def number(text: str) -> float | None:
     """With a decimal point or comma. Nothing that we read is large enough to group thousands."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
 def without_zero_decimals(text: str) -> str:
-    """pandas writes 3 as 3.0 in any column that has a gap."""
+    """pandas writes 3 as 3.0 in any column that has a gap, and NumPy as 3.000e+00."""
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 

@@ -36,7 +36,7 @@ def read(text: bytes, knows: names.Knows) -> Table:
     found = _LINE.finditer(text, 0, _START_BYTES)
     lines = list(islice(found, names.HEADER_WITHIN_ROWS))
     if b"\0" in text[: lines[-1].end()]:
-        raise refusals.not_a_table("This is not text, or is UTF-16 with no byte-order mark.")
+        raise refusals.not_a_table("This holds NUL bytes: it is binary, or UTF-16 without a BOM.")
     # csv.Sniffer is misled by titles and decimal commas. The names in the header are not.
     starts = (_start(lines, separator, knows) for separator in SEPARATORS)
     start = max(starts, key=lambda start: start.header.merit)
@@ -44,7 +44,7 @@ def read(text: bytes, knows: names.Knows) -> Table:
         raise refusals.not_a_table("No row names the columns of a table.")
     at = start.header.row
     header = _fitted(start.rows[at], start.rows[at + 1 :])
-    refusals.check_shape(_line_count(text), len(header))
+    refusals.check_shape(_line_count(text), len(header), refusals.cell_limit(len(text)))
     return _body(text, start.ends[at], start.separator, header, at + 1)
 
 

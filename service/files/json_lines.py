@@ -19,7 +19,7 @@ _PART_ROWS = 50_000
 def numbered(text: bytes) -> Iterator[tuple[int, bytes]]:
     """The lines that hold anything."""
     lines = BytesIO(text if b"\n" in text else text.replace(b"\r", b"\n"))
-    refusals.check_shape(text.count(b"\n"), 1)
+    refusals.check_shape(text.count(b"\n"), 1, refusals.MAX_CELLS)
     return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
 
 
@@ -35,7 +35,7 @@ def read(text: bytes) -> Table:
         numbers.append(np.array([number for number, _ in part], np.int32))
         fields = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys)
         header |= fields
-        refusals.check_shape(sum(map(len, numbers)), len(header))
+        refusals.check_shape(sum(map(len, numbers)), len(header), refusals.cell_limit(len(text)))
         parts.append({name: encoded([_text(row.get(name)) for row in rows]) for name in fields})
     if not header:
         faults.raise_any()

@@ -44,7 +44,8 @@ def find_header(rows: Sequence[Sequence[str]], knows: Knows) -> Header:
     Among equals it is the first, so that no row of data is passed over.
     """
     different = [{cell.strip() for cell in row} - {""} for row in rows]
-    known = {cell for cell in set().union(*different) if knows(cell)}
+    # Where items are numbered, any row of data holds the ids of several.
+    known = {cell for cell in set().union(*different) if not cell.isdigit() and knows(cell)}
     candidates = []
     for position, (row, cells) in enumerate(zip(rows, different, strict=True)):
         count = len(cells & known)

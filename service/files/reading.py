@@ -16,7 +16,6 @@ T = TypeVar("T")
 Listed = Annotated[list[Annotated[str, StringConstraints(max_length=5000)]], Field(max_length=500)]
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_JSON = re.compile(rb'\s*(\{\s*("|\}|\Z)|\[\s*[{\]])')
 
 
 class FileOptions(Schema):
@@ -49,20 +48,15 @@ class Content:
             raise refusals.not_a_table("The file is empty.")
         return cls(upload, data)
 
-    @property
-    def is_json(self) -> bool:
-        return bool(_JSON.match(self.data))
-
     def first_line_has(self, field: str) -> bool:
         return bool(re.match(rb'\s*\{[^\r\n]*?"%b"\s*:\s*\[' % field.encode(), self.data))
 
     def is_document(self, field: str) -> bool:
         """One JSON value, such as {"records": [...]} for the `field` records, and not lines."""
-        if self.upload.is_json and re.match(rb"\s*[{\[]", self.data):
-            return not re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", self.data)
-        return self.is_json and bool(
-            re.match(rb'\s*(\[|\{[ \t]*("%b"|\}|[\r\n]))' % field.encode(), self.data)
-        )
+        if re.match(rb'\s*\{[ \t]*("%b"|\}|[\r\n])' % field.encode(), self.data):
+            return True
+        is_labelled = self.upload.is_json and re.match(rb"\s*\{", self.data)
+        return bool(is_labelled and not re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", self.data))
 
     def document(self, shape: type[T], max_bytes: int) -> T:
         refusals.check_bytes(len(self.data), max_bytes, "JSON")
@@ -76,8 +70,11 @@ class Content:
     def _whole_table(self, knows: names.Knows, sheet: str | None) -> Table:
         if self.data.startswith(ZIP):
             return workbook.read(self.data, knows, sheet, self.upload.max_bytes)
-        if self.is_json:
+        if re.match(rb'\s*\{\s*("|\Z)', self.data):
             return json_lines.read(self.data)
+        if re.match(rb"\s*\[\s*[{\]]", self.data):
+            message = 'Put the list in an object, as in {"records": [...]}, or send JSON Lines.'
+            raise refusals.unreadable("bare_list", message, path="")
         if "urlencoded" in self.upload.content_type and not re.search(rb"[\r\n]", self.data):
             raise refusals.unreadable(
                 "no_line_ends",

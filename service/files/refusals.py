@@ -28,10 +28,15 @@ def check_bytes(size: int, limit: int, what: str = "file") -> None:
         raise TooLarge(f"The {what} may be at most {limit:,} bytes, unzipped. Send it in parts.")
 
 
-def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
+def cell_limit(size: int) -> int:
+    """By the size of a text, since one byte can make a whole row of empty cells."""
+    return min(MAX_CELLS, 1_000_000 + 40 * size)
+
+
+def check_shape(rows: int, columns: int, max_cells: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > max_cells:
         raise TooLarge(
-            f"The table reaches {rows:,} rows and {columns:,} columns. The limits are "
+            f"The table reaches {rows:,} rows and {columns:,} columns. The limits for it are "
             f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {max_cells:,} cells, empty ones too. "
             "Send it in parts."
         )

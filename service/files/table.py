@@ -1,5 +1,6 @@
 """A table of text, in which each column holds its different values once."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,8 @@ from ogive.service.errors import Faults, Invalid, Place, invalid_json
 from ogive.service.files import formulas, names
 
 Codes = NDArray[np.int32]
+
+_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
 
 
 @dataclass(eq=False)
@@ -215,6 +218,7 @@ def assemble(
 ) -> Table:
     """From Arrow columns of dictionary-encoded text, without padding and empty rows or columns."""
     tidy_header = _tidy(pa.array(header, pa.string())).to_pylist()
+    tidy_header = ["" if _PANDAS_UNNAMED.fullmatch(name) else name for name in tidy_header]
     columns = [
         _column(name, position, texts)
         for position, (name, texts) in enumerate(zip(tidy_header, cells, strict=True))

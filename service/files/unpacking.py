@@ -1,6 +1,7 @@
 """From the body of a request to the file in it."""
 
 import gzip
+import struct
 import zlib
 from io import BytesIO
 from math import inf
@@ -75,7 +76,7 @@ def as_utf8(content: bytes) -> bytes:
 
 def _is_utf8(content: bytes) -> bool:
     """Checked in place, since decoding a large file would copy it at up to four times the size."""
-    ends = pa.array([0, len(content)], pa.int64()).buffers()[1]
+    ends = pa.py_buffer(struct.pack("qq", 0, len(content)))
     try:
         pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(content)]).validate(
             full=True

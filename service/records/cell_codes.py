@@ -142,7 +142,9 @@ def _by_majority(given: Iterable[tuple[Cell, int]]) -> str:
 
 
 def _token(text: str) -> str:
-    return cells.without_zero_decimals(comparable(text))
+    """Alike for 9, 9.0 and 9e0, and in any letter case."""
+    number = cells.number(text.strip())
+    return comparable(text) if number is None else cells.text_of(number)
 
 
 def _has_letter(text: str) -> bool:

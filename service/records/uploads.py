@@ -99,10 +99,11 @@ class _Reader:
 
     def of_table(self, table: Table, options: RecordFileOptions) -> Batch:
         codes = Codes(options)
-        usual = [name for name in file_options.ITEM if name not in self.catalogue.slots]
-        if item := table.take(usual or file_options.ITEM, options.item_column):
-            long = LongFile.of(table, item, options)
+        is_named = names.knowing(options.named_columns)
+        usual = (n for n in file_options.ITEM if not (n in self.catalogue.slots or is_named(n)))
+        if item := table.take(usual, options.item_column):
             columns = file_heads.find_columns(table, options, is_long=True)
+            long = LongFile.of(table, item, options)
             heads, record = file_heads.read(table, columns, options.time_zone, is_long=True)
             validation.check_heads(heads, self.max_records, table.faults)
             self.add(item.values)

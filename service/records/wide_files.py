@@ -38,20 +38,22 @@ def claim_items(
 ) -> dict[str, Column]:
     """The columns of the bank's items. They come first, so an item may be called `student`."""
     find, columns = item_finder(catalogue.slots), dict[str, Column]()
-    named = set(map(names.squeezed, options.named_columns))
+    is_named = names.knowing(options.named_columns)
     for column in table.free:
         item_id = find(column.name)
-        if item_id and names.squeezed(column.name) not in named:
+        if item_id and not is_named(column.name):
             if columns.setdefault(item_id, column) is not column:
                 message = f"{item_id!r} has two columns. Keep one."
                 table.faults.add("duplicate_item", message, table.place(None, column))
             table.mark_read([column])
-    if (
-        len(columns) == 1
-        and sum(text in catalogue.slots for text in next(iter(columns.values())).values) > 1
-    ):
+    if len(columns) == 1 and _lists_items(next(iter(columns.values())), catalogue):
         raise table.refuse("missing_column", f"No row names the columns. {_IF_LONG}", "item_id")
     return columns
+
+
+def _lists_items(column: Column, catalogue: Catalogue) -> bool:
+    """Under a header with no known name, a long file's first response passes for the header."""
+    return sum(text in catalogue.slots and not text.isdigit() for text in column.values) > 1
 
 
 @dataclass

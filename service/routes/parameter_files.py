@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ogive.service.banks import items
 from ogive.service.banks.schemas import Bank
-from ogive.service.calibrations.schemas import Calibration, CalibrationResult
+from ogive.service.calibrations.schemas import Calibration
 from ogive.service.errors import Conflict
 from ogive.service.files.reading import FileReport
 from ogive.service.files.upload import Upload
@@ -18,7 +18,7 @@ from ogive.service.routes.versions import publish
 from ogive.service.schema import VersionNumber
 from ogive.service.services import Services
 from ogive.service.versions import curve_files, drafts, versions
-from ogive.service.versions.curve_files import CurveFileOptions, Curves, SentCurves
+from ogive.service.versions.curve_files import CurveFileOptions, ParameterSet, SentCurves
 from ogive.service.versions.schemas import (
     Curve,
     NewVersion,
@@ -46,7 +46,7 @@ class ImportedVersion(FileReport, Version):
     pass
 
 
-class TriedImport(FileReport, Curves):
+class TriedImport(FileReport, ParameterSet):
     pass
 
 
@@ -62,7 +62,7 @@ async def import_version(
     service: Service,
     bank_id: BankId,
     options: Annotated[ImportOptions, Query()],
-    upload: Annotated[Upload, Depends(JsonOrFile(Curves))],
+    upload: Annotated[Upload, Depends(JsonOrFile(ParameterSet))],
     response: Response,
     key: IdempotencyKey = None,
 ) -> ImportedVersion | TriedImport:
@@ -102,23 +102,26 @@ def _read(services: Services, upload: Upload, options: CurveFileOptions) -> Sent
 @router.get(
     "/banks/{bank}/versions/{version}/curves",
     tags=["versions"],
-    response_model=Curves,
+    response_model=ParameterSet,
     responses=OR_CSV,
 )
 def get_version_curves(
     _: Reader, service: Service, bank_id: BankId, number: VersionInPath, as_csv: WantsCsv
-) -> Curves | Response:
+) -> ParameterSet | Response:
     """The parameters alone, in a form that imports again."""
     with service.reading(bank_id) as (connection, bank):
         return _curves(versions.get(connection, bank, number), as_csv)
 
 
 @router.get(
-    "/calibrations/{id}/curves", tags=["calibrations"], response_model=Curves, responses=OR_CSV
+    "/calibrations/{id}/curves",
+    tags=["calibrations"],
+    response_model=ParameterSet,
+    responses=OR_CSV,
 )
 def get_calibration_curves(
     caller: Reader, service: Service, job_id: JobId, as_csv: WantsCsv
-) -> Curves | Response:
+) -> ParameterSet | Response:
     """The parameters alone, in a form that imports again."""
     calibration = read_job(service, caller, Calibration, job_id)
     if calibration.result is None:
@@ -126,6 +129,9 @@ def get_calibration_curves(
     return _curves(calibration.result, as_csv)
 
 
-def _curves(source: Version | CalibrationResult, as_csv: bool) -> Curves | Response:
-    curves = Curves(model=source.model, population=source.population, curves=source.curves)
-    return small_csv_reply("curves", curve_files.to_csv(curves)) if as_csv else curves
+def _curves(source: curve_files.Parameterised, as_csv: bool) -> ParameterSet | Response:
+    if as_csv:
+        return small_csv_reply("curves", curve_files.to_csv(source))
+    return ParameterSet(
+        model=source.model, population=source.population, curves=list(source.curves)
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import isfinite
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from pydantic import Field, ValidationError
 
@@ -62,7 +62,7 @@ class CurveFileOptions(FileOptions):
     item_column: Label | None = None
 
 
-class Curves(Schema):
+class ParameterSet(Schema):
     """A model's parameters, and nothing else of a version."""
 
     model_config = example(
@@ -78,9 +78,19 @@ class Curves(Schema):
     curves: list[Curve] = Field(min_length=1)
 
 
+class Parameterised(Protocol):
+    """A version, or a calibration's result."""
+
+    model: ModelName
+    population: Population
+
+    @property
+    def curves(self) -> Sequence[Curve]: ...
+
+
 @dataclass
 class SentCurves:
-    parameters: Curves
+    parameters: ParameterSet
     place: CurvePlace = in_json
     ignored_columns: list[str] | None = None  # None unless it was a table
 
@@ -95,7 +105,7 @@ def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> Sent
     if content.is_document("curves") or content.first_line_has("curves"):
         if options.scaling != 1 or options.form == "slope_intercept":
             raise Invalid("JSON is read as it stands, so ?scaling= and ?form= are for tables.")
-        return SentCurves(content.document(Curves, max_json_bytes))
+        return SentCurves(content.document(ParameterSet, max_json_bytes))
     usual = [*ITEM_ID, options.item_column or "", *(n for each in _NAMES.values() for n in each)]
     table = content.table(names.knowing(usual), options)
     if len(table) > MAX_ITEMS * MAX_OPTIONS:
@@ -125,7 +135,7 @@ def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> Sent
             table.faults.add("invalid_curve", message, place(row, field))
     table.faults.raise_any()
     return SentCurves(
-        Curves(model=model, population=population, curves=curves), place, table.ignored
+        ParameterSet(model=model, population=population, curves=curves), place, table.ignored
     )
 
 
@@ -215,7 +225,7 @@ def _on_our_terms(stated: dict[str, float], model: ModelName, scaling: float) ->
     return curve
 
 
-def to_csv(parameters: Curves) -> Iterator[bytes]:
+def to_csv(parameters: Parameterised) -> Iterator[bytes]:
     """Every row states the model and the population, so that the file needs no options."""
     given = {"model": parameters.model, **dict(parameters.population)}
     settings = {name: given[option] for option, (name, _) in _SETTINGS.items()}

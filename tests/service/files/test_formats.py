@@ -97,6 +97,10 @@ def test_a_file_that_lost_its_line_ends_to_curl_names_the_cure():
     assert "--data-binary" in refusal(read_records, "".join(LINES), sent=CURL)["detail"]
 
 
+def test_a_bare_list_names_the_cure():
+    assert faults(read_records, json.dumps(NESTED)) == [("bare_list", "")]
+
+
 def test_multipart():
     assert read_records(parts(file=CLEAN), sent=MULTIPART) == EXPECTED
 
@@ -205,7 +209,7 @@ def test_empty_cells_count_towards_the_limit():
     book.active.append(["id", "q1"])
     book.active["XFD1048576"] = "stray"
     book.save(saved := io.BytesIO())
-    for content in (saved.getvalue(), "id,q1" + ",x" * 5000 + "\n" * 60_000):
+    for content in (saved.getvalue(), "id,q1" + ",x" * 5000 + "\n" * 40_000):
         with pytest.raises(TooLarge):
             read_records(content)
 

@@ -57,7 +57,7 @@ class TestItems:
             ("item,key\n,A\n", ("missing_item", (2, "item"))),
             ("item,role\na,live\n", ("literal_error", (2, "role"))),
             ("item,domc_keys,domc_options\na,5,4\n", ("value_error", (2, "domc_keys"))),
-            ("item,domc_keys,domc_options\na,1,\n", ("int_type", (2, "domc_options"))),
+            ("item,domc_keys,domc_options\na,1,\n", ("missing", (2, "domc_keys"))),
         ],
     )
     def test_refusals(self, text, fault):

@@ -17,7 +17,7 @@ class TestCells:
     @pytest.mark.parametrize(
         ("cells", "outcome"),
         [
-            (["1", "1.0", '"1,0"', "TRUE", "true", "correct", " Correct "], 1),
+            (["1", "1.0", "1.000e+00", '"1,0"', "TRUE", "true", "correct", " Correct "], 1),
             (["0", "0.0", "FALSE", "incorrect", "wrong"], 0),
             (["", "NA", ".", "NaN"], None),
             (["omitted"], "omitted"),
@@ -101,6 +101,18 @@ class TestLong:
         assert faults(read_records, text, **options | {"item_column": "x"}) == [
             ("missing_column", (1, "x"))
         ]
+
+    def test_numbered_items_do_not_make_a_row_of_data_the_header(self):
+        items = [{"id": str(n)} for n in range(30)]
+        assert read_records("id,item,resp,rt,age\n3,5,1,12,20\n", items) == {"3": {"5": 1}}
+        assert list(read_records("Title\n4,2,3\n1,0,1\n", items).values()) == [
+            {"2": 0, "3": 1, "4": 1}
+        ]
+
+    def test_a_column_kept_as_an_attribute_plays_no_other_part(self):
+        text = "id,item,resp,score\na,q1,0,1\n"
+        assert read_records(text, attributes=["score"]) == {"a": {"q1": 0}}
+        assert read_records("id,task,q1\na,x,0\n", attributes=["task"]) == {"a": {"q1": 0}}
 
     def test_a_numbering_of_the_rows_is_not_the_record(self):
         text = "id,student_id,item,score\n1,s,q1,1\n2,s,q2,0\n"
@@ -240,6 +252,7 @@ class TestWide:
         for same in (
             workbook(S=[["m1", "q1"], ["A", True], ["A", 1], ["B", 0]]),
             '"","q1","m1"\n"1",1,"A"\n"2",1,"A"\n"3",0,"B"\n',
+            "Unnamed: 0,q1,m1\n0,1,A\n1,1,A\n2,0,B\n",
             ",q1,m1\n0,1.0,A\n1,1.0,A\n2,0.0,B\n",
         ):
             assert read_records(same) == found
