@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test lint install benchmark
 
 run: install  ## Serve a demo bank on http://127.0.0.1:8000
 	$(BIN)/ogive serve --demo
@@ -22,3 +22,11 @@ install: $(UV)
 $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet uv
+
+benchmark: install .peers  ## Also needs wrk and PostgreSQL; see docs/performance.md
+	$(BIN)/python -m benchmarks
+
+.peers: | $(UV)
+	micromamba create --yes --quiet --prefix $(CURDIR)/.peers/r -c conda-forge r-mirt r-tam r-plumber r-jsonlite
+	$(UV) venv --quiet --python $(PYTHON) .peers/py
+	$(UV) pip install --quiet --python .peers/py mirt theta-irt
