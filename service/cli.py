@@ -34,7 +34,7 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the API, with a worker for its jobs."""
-    from ogive.service import server
+    from ogive.service.commands import server
 
     if demo and no_worker:
         _stop("The demo calibrates, so it needs the worker.")
@@ -63,7 +63,7 @@ def migrate() -> None:
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")]) -> None:
     """Copy the SQLite database consistently, even while it is being served."""
-    from ogive.service import backup
+    from ogive.service.commands import backup
     from ogive.service.database import Database
 
     try:
@@ -92,7 +92,7 @@ def simulate(
     By default it is a DOMC test of 83 items on two forms of 59, which follow the LPE.
     """
     from ogive.engine import EngineError
-    from ogive.service import simulated
+    from ogive.service.commands import simulated
 
     if items and not model:
         _stop("--items needs --model. The DOMC test always has 83.")

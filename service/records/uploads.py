@@ -15,14 +15,15 @@ from ogive.service.files import json_lines, names, refusals
 from ogive.service.files.reading import Content
 from ogive.service.files.table import Table
 from ogive.service.files.upload import Upload
-from ogive.service.records import file_heads, file_options, from_json, validation, wide_files
-from ogive.service.records.cell_codes import Codes
-from ogive.service.records.file_options import RecordFileOptions
-from ogive.service.records.long_files import LongFile
+from ogive.service.records import from_json, validation
+from ogive.service.records.files import file_heads, file_options, wide_files
+from ogive.service.records.files.cell_codes import Codes
+from ogive.service.records.files.file_options import RecordFileOptions
+from ogive.service.records.files.long_files import LongFile
+from ogive.service.records.files.wide_files import WideFile
 from ogive.service.records.schemas import NewRecord, RecordList
 from ogive.service.records.sheets import Sheets
 from ogive.service.records.submission import Heads
-from ogive.service.records.wide_files import WideFile
 from ogive.service.schema import Id, adapter
 from ogive.service.settings import Settings
 

@@ -14,8 +14,9 @@ from ogive.service.banks.schemas import Bank
 from ogive.service.files.reading import FileReport
 from ogive.service.files.upload import Upload
 from ogive.service.leases import outlast_leases
-from ogive.service.records import export, queries, store, uploads
-from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.records import queries, store, uploads
+from ogive.service.records.files import export
+from ogive.service.records.files.file_options import RecordFileOptions
 from ogive.service.records.schemas import Record, RecordList, RecordsStored
 from ogive.service.records.tables import records
 from ogive.service.routes.items import save as save_items

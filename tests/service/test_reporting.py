@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ogive.engine.simulation import domc_paper_design, simulate
-from ogive.service import simulated
+from ogive.service.commands import simulated
 from tests.support.api import BANK, answered, places
 from tests.support.records import DIFFICULTIES, PASS_AT_520, SCALE
 from tests.support.records import simulated as standard_records

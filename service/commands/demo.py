@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
-from ogive.service import simulated
 from ogive.service.access.keys import admin_key
+from ogive.service.commands import simulated
 from ogive.service.settings import Settings
 
 BANK = "/v1/banks/demo"

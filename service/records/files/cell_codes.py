@@ -8,7 +8,7 @@ from ogive.engine.responses import Outcome
 from ogive.service.banks.catalogue import comparable
 from ogive.service.errors import Invalid
 from ogive.service.files import cells, names
-from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.records.files.file_options import RecordFileOptions
 from ogive.service.schema import Label, adapter
 
 # Meanings beside the outcomes. The last three are refused.

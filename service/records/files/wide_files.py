@@ -9,9 +9,9 @@ from ogive.service.banks.catalogue import Catalogue
 from ogive.service.errors import Invalid, Place
 from ogive.service.files import names
 from ogive.service.files.table import Column, Table
-from ogive.service.records import file_entries, file_options
-from ogive.service.records.cell_codes import NOT_GIVEN, Cell, Codes
-from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.records.files import file_entries, file_options
+from ogive.service.records.files.cell_codes import NOT_GIVEN, Cell, Codes
+from ogive.service.records.files.file_options import RecordFileOptions
 from ogive.service.records.submission import Coded, Submission
 from ogive.service.schema import Id, adapter
 

@@ -14,10 +14,10 @@ from ogive.service.banks.schemas import MAX_OPTIONS
 from ogive.service.errors import Place
 from ogive.service.files import cells
 from ogive.service.files.table import Column, Table, grouped
-from ogive.service.records import file_entries, file_options
-from ogive.service.records.cell_codes import NOT_GIVEN, Cell, Codes, Meaning
-from ogive.service.records.file_entries import Outcomes
-from ogive.service.records.file_options import RecordFileOptions
+from ogive.service.records.files import file_entries, file_options
+from ogive.service.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Meaning
+from ogive.service.records.files.file_entries import Outcomes
+from ogive.service.records.files.file_options import RecordFileOptions
 from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Submission
 
 _FLAGS = {"TRUE": "Y", "FALSE": "N", "YES": "Y", "NO": "N", "T": "Y", "F": "N"}

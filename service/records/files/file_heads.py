@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from ogive.service.errors import Place
 from ogive.service.files import cells
 from ogive.service.files.table import Column, Table, grouped
-from ogive.service.records import file_options
-from ogive.service.records.file_options import ATTRIBUTE_PREFIX, RecordFileOptions
+from ogive.service.records.files import file_options
+from ogive.service.records.files.file_options import ATTRIBUTE_PREFIX, RecordFileOptions
 from ogive.service.records.submission import Heads
 from ogive.service.schema import AttributeName, Attributes, Id, Moment, Text, adapter
 

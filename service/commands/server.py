@@ -47,7 +47,7 @@ def run(
         if with_worker:
             stack.enter_context(supervised_worker(settings))
         if demo:
-            from ogive.service.demo import show
+            from ogive.service.commands.demo import show
 
             threading.Thread(target=show, args=(settings, url), daemon=True).start()
         uvicorn.run(

@@ -12,7 +12,7 @@ from ogive.service.banks.schemas import MAX_OPTIONS
 from ogive.service.errors import Faults, Place
 from ogive.service.files import cells
 from ogive.service.files.table import Column
-from ogive.service.records.cell_codes import REFUSALS, UNDECLARED, Codes, Meaning
+from ogive.service.records.files.cell_codes import REFUSALS, UNDECLARED, Codes, Meaning
 from ogive.service.records.submission import CHOSEN, Coded
 
 _IMPOSSIBLE_COUNT = 255

@@ -1,0 +1,1 @@
+"""What the longer `ogive` commands do."""

@@ -1,0 +1,1 @@
+"""Records as long and wide tables, read and written."""
