@@ -3,6 +3,9 @@
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.mcmc.criteria import conditional_deviance
+from ogive.engine.calibration.mcmc.result import McmcResult
+from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
 from ogive.engine.errors import EngineError, InvalidCurves
 from ogive.engine.models import MODELS
@@ -20,6 +23,8 @@ __all__ = [
     "FitWarning",
     "InvalidCurves",
     "Item",
+    "McmcResult",
+    "McmcSettings",
     "Outcome",
     "Parameters",
     "Population",
@@ -28,6 +33,7 @@ __all__ = [
     "Scorer",
     "Scores",
     "calibrate",
+    "conditional_deviance",
     "log_likelihoods",
     "resolve_effect",
     "score",

@@ -11,6 +11,8 @@ from ogive.engine.calibration import checks
 from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.information import check_size, curve_errors
+from ogive.engine.calibration.mcmc.estimate import check_run, estimate
+from ogive.engine.calibration.mcmc.settings import McmcSettings, require_sampler, resolve_sampling
 from ogive.engine.calibration.mode import find_mode, starting_vector, suitable_grid
 from ogive.engine.calibration.objective import Objective
 from ogive.engine.calibration.optimiser import TOLERANCE
@@ -24,6 +26,7 @@ from ogive.engine.errors import TooLittleData
 from ogive.engine.models import model_named
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
+from ogive.engine.scoring.eap import log_likelihoods
 
 _DEFAULT_POPULATION = PopulationSpec()
 
@@ -47,27 +50,40 @@ def calibrate(
     anchors: Parameters | None = None,
     equivalent_groups: bool = False,
     standard_errors: bool = True,
+    seed: int = 0,
+    mcmc: McmcSettings | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Fit:
     """Estimate the curves of every item that has responses, or raise an `EngineError`.
 
     Omitted items count as wrong, and those not reached are left out. The curves in `anchors` are
     held, and set the scale. `progress` is called often with the share done, and may raise.
+    Only the estimator mcmc uses `seed` and `mcmc`.
     """
     effect = resolve_effect(model, estimator, schedule_effect)
-    meter = _Meter(progress)
+    sampling = resolve_sampling(estimator, mcmc)
+    if sampling:
+        require_sampler()
+    meter = _Meter(progress, at_mode=0.02 if sampling else 0.8)
     problem = prepare(
         responses, model, estimator, effect, population, anchors, equivalent_groups, meter.tick
     )
     sample, layout = problem.objective.sample, problem.objective.layout
-    if standard_errors:
+    if sampling:
+        check_run(layout, sampling, seed)
+    elif standard_errors:
         check_size(layout.size)
     mode = find_mode(problem.objective, problem.start, meter.watch)
-    parameters = layout.parameters(mode.point.vector)
+    parameters, log_likelihood = layout.parameters(mode.point.vector), mode.log_likelihood
     at_limit = layout.index.ids(mode.point.tables.decoded.at_limit)
-    meter.reach(_Meter.MODE)
+    meter.after_mode(0)
     errors = np.full((len(layout.index), len(layout.rows)), np.nan)
-    if standard_errors:
+    warnings, sampled = problem.warnings, None
+    if sampling:
+        parameters, sampled, doubts = estimate(mode, sampling, seed, meter.after_mode)
+        log_likelihood = float(log_likelihoods(parameters, sample.responses).sum())
+        errors, warnings = sampled.draws.std(axis=(0, 1), ddof=1), warnings + doubts
+    elif standard_errors:
         errors = curve_errors(mode.objective, mode.point)
     meter.reach(1.0)
     held = "A parameter was held at the limit of what can be scored. Check the item."
@@ -76,11 +92,12 @@ def calibrate(
         estimator,
         effect,
         len(sample),
-        mode.log_likelihood,
+        log_likelihood,
         layout.size,
         errors,
         sample.by_curve.sum(axis=0).astype(np.intp),
-        (*problem.warnings, *(FitWarning("at_limit", item, held) for item in at_limit)),
+        (*warnings, *(FitWarning("at_limit", item, held) for item in at_limit)),
+        sampled,
     )
 
 
@@ -133,10 +150,9 @@ def prepare(
 class _Meter:
     """Turns the optimiser's distance from the mode into a share done that never falls."""
 
-    MODE = 0.8
-
-    def __init__(self, report: Callable[[float], None] | None) -> None:
-        self._report, self._done, self._first_gain = report, 0.0, 0.0
+    def __init__(self, report: Callable[[float], None] | None, at_mode: float) -> None:
+        self._report, self._at_mode = report, at_mode
+        self._done = self._first_gain = 0.0
 
     def tick(self) -> None:
         if self._report:
@@ -146,6 +162,9 @@ class _Meter:
         self._done = max(self._done, share)
         self.tick()
 
+    def after_mode(self, share: float) -> None:
+        self.reach(self._at_mode + (1 - self._at_mode) * share)
+
     def watch(self, gain: float) -> None:
         self._first_gain = self._first_gain or 2 * gain
-        self.reach(self.MODE * log(self._first_gain / gain) / log(self._first_gain / TOLERANCE))
+        self.reach(self._at_mode * log(self._first_gain / gain) / log(self._first_gain / TOLERANCE))

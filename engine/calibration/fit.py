@@ -6,6 +6,7 @@ from typing import Any
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.checks import FitWarning
+from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.parameters import Parameters, as_rows
 
 
@@ -22,6 +23,7 @@ class Fit:
     standard_errors: Floats  # (C, M); NaN on anchors, or if they were not asked for
     responses: Indices  # (C,)
     warnings: tuple[FitWarning, ...]
+    mcmc: McmcResult | None = None  # with it, the standard errors are posterior SDs
 
     @property
     def aic(self) -> float:
@@ -42,8 +44,16 @@ class Fit:
         return self.bic + self.parameter_count
 
     def curves(self) -> list[dict[str, Any]]:
-        """The rows of `Parameters.curves`, with standard errors and the number of responses."""
-        names = [f"{name}_se" for name in self.parameters.model.parameter_names]
-        errors = as_rows(dict(zip(names, self.standard_errors.T, strict=True)))
+        """The rows of `Parameters.curves`, with their uncertainty and the number of responses."""
+        tables = {"se": self.standard_errors}
+        if self.mcmc:
+            tables["lower"], tables["upper"] = self.mcmc.intervals
+        errors = as_rows(
+            {
+                f"{name}_{kind}": table[:, column]
+                for kind, table in tables.items()
+                for column, name in enumerate(self.parameters.model.parameter_names)
+            }
+        )
         rows = zip(self.parameters.curves(), errors, self.responses.tolist(), strict=True)
         return [{**curve, **error, "n": n} for curve, error, n in rows]

@@ -6,7 +6,7 @@ from math import log, pi, sqrt
 
 import numpy as np
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.calibration.optimiser import maximise
 from ogive.engine.calibration.parameterisation import Parameterisation
@@ -83,27 +83,37 @@ def suitable_grid(sample: Sample, layout: Parameterisation, vector: Floats) -> G
 def find_mode(objective: Objective, vector: Floats, watch: Callable[[float], None]) -> Mode:
     """Maximise on a grid that stands still; while it fails its check, mend it and go on."""
     for _ in range(_ROUNDS):
-        point, grid = maximise(objective, vector, watch), objective.grid
-        vector, family = point.vector, grid.family
-        between = replace(objective, grid=grid.midpoints())
-        logs, log_weights = between.tables(vector).logs, between.grid.log_weights
-        again, ends = [], np.zeros(2)
-        for posterior in posteriors(objective.sample.blocks, logs, log_weights):
-            again.append(posterior.log_likelihoods)
-            ends += posterior.weights[[0, -1]].sum(axis=1)
-            objective.tick()
-        errors = np.concatenate(again) - point.log_likelihoods
+        point = maximise(objective, vector, watch)
+        vector, (errors, ends) = point.vector, grid_errors(objective, point)
         short = ends > _END_RECORDS
         # Errors that cancel in the sum would still pull on the estimates.
         coarse = max(abs(errors.sum()), np.linalg.norm(errors)) > _DISAGREEMENT
         if not (coarse or short.any()):
             both = point.log_likelihoods + np.logaddexp(0, errors) - log(2)
             return Mode(objective, point, float(both.sum()))
-        spacing = suitable_grid(objective.sample, objective.layout, vector).spacing
-        spacing = min(spacing, grid.spacing * (1 if short.any() else 0.7))
-        low, high = grid.nodes[[0, -1]] * (1 + 0.5 * short)
-        objective = replace(objective, grid=Grid.covering(family, low, high, spacing))
+        objective = mended(objective, vector, short)
     raise NotConverged(
         "Some records lie too far from the population to integrate. "
         "Check the anchors, and leave the population's mean and SD free."
     )
+
+
+def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
+    """How each record's log-likelihood differs on the midpoints, and the records at each end."""
+    between = replace(objective, grid=objective.grid.midpoints())
+    logs, log_weights = between.tables(point.vector).logs, between.grid.log_weights
+    again, ends = [], np.zeros(2)
+    for posterior in posteriors(objective.sample.blocks, logs, log_weights):
+        again.append(posterior.log_likelihoods)
+        ends += posterior.weights[[0, -1]].sum(axis=1)
+        objective.tick()
+    return np.concatenate(again) - point.log_likelihoods, ends
+
+
+def mended(objective: Objective, vector: Floats, short: Mask) -> Objective:
+    """On a grid that is longer at its short ends, or else finer."""
+    grid = objective.grid
+    spacing = suitable_grid(objective.sample, objective.layout, vector).spacing
+    spacing = min(spacing, grid.spacing * (1 if short.any() else 0.7))
+    low, high = grid.nodes[[0, -1]] * (1 + 0.5 * short)
+    return replace(objective, grid=Grid.covering(grid.family, low, high, spacing))

@@ -6,7 +6,7 @@ from ogive.engine.errors import EngineError
 from ogive.engine.models import model_named
 from ogive.engine.population import Population
 
-ESTIMATORS = ("map", "ml")
+ESTIMATORS = ("map", "ml", "mcmc")
 
 
 @dataclass(frozen=True, slots=True)

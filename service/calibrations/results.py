@@ -6,6 +6,7 @@ from ogive import engine
 from ogive.service.versions.schemas import (
     Curve,
     ModelName,
+    Parameter,
     Population,
 )
 
@@ -25,14 +26,41 @@ class FitWarning(BaseModel):
     message: str
 
 
+class FittedCurve(Curve):
+    """Under mcmc, the standard errors are posterior SDs, and 95% credible intervals are added."""
+
+    a_lower: Parameter = None
+    a_upper: Parameter = None
+    b_lower: Parameter = None
+    b_upper: Parameter = None
+    c_lower: Parameter = None
+    c_upper: Parameter = None
+    xi_lower: Parameter = None
+    xi_upper: Parameter = None
+
+
+class McmcSummary(BaseModel):
+    max_r_hat: float = Field(description="The largest over all estimated parameters.")
+    min_ess: float = Field(description="The smallest effective sample size, for means.")
+    min_tail_ess: float = Field(description="Likewise, for the ends of intervals.")
+    divergences: int
+    d_bar: float = Field(description="The mean deviance, conditional on the abilities.")
+    d_hat: float = Field(description="At the reported curves and the abilities' posterior means.")
+    p_d: float = Field(description="The effective number of parameters, abilities included.")
+    dic: float
+    waic: float = Field(description="Over records, with ability integrated out. Lower is better.")
+    p_waic: float
+
+
 class FitResult(BaseModel):
     model: ModelName
     records: int
     snapshot_digest: str = Field(description="Equal digests mean that the same data were fitted.")
     population: Population
     fit: FitStatistics
-    curves: list[Curve]
+    curves: list[FittedCurve]
     warnings: list[FitWarning]
+    mcmc: McmcSummary | None = Field(None, description="Null under the other estimators.")
 
 
 def result_of(fit: engine.Fit, snapshot_digest: str) -> FitResult:
@@ -44,5 +72,6 @@ def result_of(fit: engine.Fit, snapshot_digest: str) -> FitResult:
         "fit": fit,
         "curves": fit.curves(),
         "warnings": fit.warnings,
+        "mcmc": fit.mcmc,
     }
     return FitResult.model_validate(result, from_attributes=True)

@@ -1,0 +1,1 @@
+"""Sampling the posterior of the curves, with abilities integrated out."""

@@ -1,0 +1,106 @@
+"""Coordinates in which the posterior is close to a standard normal, so that NUTS needs few steps.
+
+What the data fix is a curve's height and steepness where its examinees are, and in a, b and xi
+that is a bent ridge, which no matrix can straighten. So a curve is first described by its height
+and steepness at that ability, its pivot, and only then whitened by the Hessian at the mode.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.blas import dtrsv
+
+from ogive.engine.arrays import Floats
+from ogive.engine.calibration.information import information_root
+from ogive.engine.calibration.objective import Objective, Point
+
+# From a gradient in the vector to one in the coordinates, with the log-Jacobian's added.
+PullBack = Callable[[Floats], Floats]
+
+
+class Coordinates:
+    """Near the mode, the vector is the mode + inv(root) @ position."""
+
+    def __init__(self, objective: Objective, mode: Point) -> None:
+        layout = objective.layout
+        self._mode, self._root = mode.vector, information_root(objective, mode)
+        self._link = _LogLog if "xi" in layout.model.parameter_names else _Logit
+        self._a = self._b = self._owner = np.zeros(0, np.intp)
+        self._pivot = np.zeros(0)
+        if layout.model.has_slope:
+            # The slots of each free curve's a and b. Several b may share an a.
+            columns = layout.linear[~layout.anchored, :2].argmax(axis=2)
+            a, b = layout.places[layout.index.item[~layout.anchored, None], columns].T
+            self._b, first, group = np.unique(b, return_index=True, return_inverse=True)
+            self._a, self._owner = np.unique(a[first], return_inverse=True)
+            weight, moment = _information_moments(objective, mode)[:, ~layout.anchored]
+            self._pivot = np.bincount(group, moment) / np.bincount(group, weight)
+
+        self._slope = np.exp(self._mode[self._a])[self._owner]
+        self._z = self._slope * (self._pivot - self._mode[self._b])
+        self._height = self._link.height(self._z)
+        _, self._log_rate, self._bend = self._link.inverse(self._height)
+        self._rate = np.exp(self._log_rate)
+
+    def vector(self, position: Floats) -> tuple[Floats, float, PullBack]:
+        """The vector at a position, and the log of the Jacobian, up to a constant."""
+        a, b, owner = self._a, self._b, self._owner
+        move: Floats = dtrsv(self._root, position)
+        # Height and log steepness follow the move along their tangents at the mode.
+        rise = self._rate * (self._z * move[a][owner] - self._slope * move[b])
+        z, log_rate, bend = self._link.inverse(self._height + rise)
+        vector = self._mode + move
+        vector[a] += np.bincount(owner, self._bend * rise - (log_rate - self._log_rate))
+        log_slope = vector[a][owner]
+        scale = np.exp(-log_slope)
+        vector[b] = self._pivot - z * scale
+
+        def pull_back(gradient: Floats) -> Floats:
+            by_slope = gradient[a] + np.bincount(owner, gradient[b] * z * scale - 1)
+            by_rise = by_slope[owner] * (self._bend - bend) - bend
+            by_rise -= gradient[b] * scale * np.exp(-log_rate)
+            by_move = gradient.copy()
+            by_move[a] = by_slope + np.bincount(owner, by_rise * self._rate * self._z)
+            by_move[b] = -by_rise * self._rate * self._slope
+            return np.asarray(dtrsv(self._root, by_move, trans=1))
+
+        return vector, -float((log_slope + log_rate).sum()), pull_back
+
+
+class _Logit:
+    """A curve's height is z = a(pivot − b) itself."""
+
+    @staticmethod
+    def height(z: Floats) -> Floats:
+        return z
+
+    @staticmethod
+    def inverse(height: Floats) -> tuple[Floats, Floats, Floats]:
+        """z, the log of the height's derivative in z, and the derivative of that in the height."""
+        return height, np.zeros_like(height), np.zeros_like(height)
+
+
+class _LogLog:
+    """The height is −log(−log logistic(z)), from which an exponent only subtracts log xi."""
+
+    @staticmethod
+    def height(z: Floats) -> Floats:
+        return np.asarray(-np.log(np.logaddexp(0, -z)))
+
+    @staticmethod
+    def inverse(height: Floats) -> tuple[Floats, Floats, Floats]:
+        loss = np.exp(-height)
+        log_fails = np.log(-np.expm1(-loss))
+        z = -loss - log_fails
+        return z, log_fails + height, 1 - np.exp(z - height)
+
+
+def _information_moments(objective: Objective, point: Point) -> Floats:
+    """Each curve's information about its b, and the same weighted by ability."""
+    tables = point.tables
+    wrong, right = tables.derivatives[:, :, 1]
+    # A curve that nobody met has the population's mean for its pivot.
+    by_node = -wrong * right * objective.curve_counts(tables, point.counts).sum(axis=0)
+    weight = by_node.sum(axis=1) + 1e-9
+    decoded = tables.decoded
+    return np.stack([weight, decoded.mean * weight + decoded.sd * by_node @ objective.grid.nodes])
