@@ -1,11 +1,11 @@
 """A group of examinees seen through given curves: where on θ their right and wrong answers lie."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import sqrt
 
 import numpy as np
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.sample import Sample
@@ -21,6 +21,8 @@ Progress = Callable[[float], None]
 
 _DEPTH = 25.0  # ±7 SD of a normal population
 _WIDEST_SPACING, _FINEST_SPACING = 0.25, 0.04  # in SDs
+_MOST_SURPRISE = 30.0  # in log-odds; beyond it, rounding error in the counts would be magnified
+_GATHERED = 2048  # responses
 
 
 def unwatched(share: float) -> None:
@@ -62,26 +64,41 @@ class Cohort:
         self._log_weights = grid.log_weights
         self.nodes = parameters.population.theta(grid.nodes)
 
-    def weigh(self, logs: Floats, powers: int = 1) -> tuple[Floats, Floats, Floats]:
-        """Expected counts under the (2, C, Q) `logs`, and each record's posterior mean and SD.
-
-        The counts are (powers, 2, C, Q): each record adds its posterior mean to each power.
-        """
+    def weigh(self, logs: Floats) -> tuple[Floats, Floats, Floats]:
+        """Expected counts in the shape of `logs`, (2, C, Q), and each record's mean θ and SD."""
         index = self.index
         table = index.table(logs, self._sample.has_uncounted)
-        counts = np.zeros((powers, *table.shape))
+        counts = np.zeros_like(table)
         theta, se = np.empty((2, len(self.responses)))
         for block, weights, _ in posteriors(self._sample.blocks, table, self._log_weights):
             theta[block.records] = mean = self.nodes @ weights
             se[block.records] = np.sqrt(np.maximum(self.nodes**2 @ weights - mean**2, 0))
-            for power in range(powers):
-                block.add_counts(weights * mean**power if power else weights, counts[power])
-        by_curve = counts[:, : index.ignored_row].reshape(powers, *logs.shape)
+            block.add_counts(weights, counts)
+        by_curve = counts[: index.ignored_row].reshape(logs.shape)
         if self._sample.has_uncounted:
-            by_curve[:, 0] += index.shares(table) * counts[:, index.ignored_row + 1 + index.item]
+            by_curve[0] += index.shares(table) * counts[index.ignored_row + 1 + index.item]
         # A complete block finds one outcome's counts by subtraction, which can leave −1e-17.
-        np.maximum(by_curve[0], 0, out=by_curve[0])
-        return by_curve, theta, se
+        return np.maximum(by_curve, 0), theta, se
+
+    def averages(self, logs: Floats, terms: Floats) -> Iterator[tuple[Indices, Floats]]:
+        """Each response's curve, and the posterior means of its own row of (2, C, K, Q) `terms`.
+
+        They come a few at a time, and without the responses that have no count.
+        """
+        index, by_row = self.index, terms.reshape(-1, *terms.shape[2:])
+        table = index.table(logs, self._sample.has_uncounted)
+        for block, weights, _ in posteriors(self._sample.blocks, table, self._log_weights):
+            batch = self.responses.take(block.records)
+            rows, records = self.finder.rows(batch), np.arange(len(batch)).repeat(batch.lengths)
+            counted, by_record = np.flatnonzero(rows < index.ignored_row), weights.T.copy()
+            for part in np.array_split(counted, 1 + len(counted) // _GATHERED):
+                means = np.einsum("ekq,eq->ek", by_row[rows[part]], by_record[records[part]])
+                yield rows[part] % len(index), means
+
+
+def odds(logs: Floats) -> Floats:
+    """For each outcome, the odds on the other one: (2, C, Q)."""
+    return np.exp(np.clip(logs[::-1] - logs, -_MOST_SURPRISE, _MOST_SURPRISE))
 
 
 def _grid(parameters: Parameters, length: int) -> Grid:

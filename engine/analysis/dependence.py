@@ -93,7 +93,9 @@ def _q3(sides: list[Any], first: int, second: int) -> tuple[float, float]:
     """One pair's Q3 over the records that have both, and its one-sided p-value."""
     starts, records = sides[0].indptr, sides[0].indices
     spans = [slice(starts[item], starts[item + 1]) for item in (first, second)]
-    _, *shared = np.intersect1d(*(records[span] for span in spans), True, True)
+    _, *shared = np.intersect1d(
+        records[spans[0]], records[spans[1]], assume_unique=True, return_indices=True
+    )
     x, y = (
         np.array([side.data[span][own] for side in sides], float)
         for span, own in zip(spans, shared, strict=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
-from ogive.engine.analysis.cohort import Cohort, usable
+from ogive.engine.analysis.cohort import Cohort, odds, usable
 from ogive.engine.analysis.dependence import DependentPair, dependent_pairs
 from ogive.engine.analysis.discoveries import q_values
 from ogive.engine.arrays import Floats
@@ -23,7 +23,6 @@ MIN_RMSD = 0.05
 FALSE_DISCOVERIES = 0.05
 
 _MOST_POINTS, _POINT_RESPONSES = 10, 25
-_MOST_SURPRISE = 30.0  # in log-odds; beyond it, rounding error in the counts would be magnified
 _BARS, _BARS_REACH = 40, 4.0  # the histogram spans the population's mean ± this many SDs
 _WARNED_PAIRS = 20
 _TINY = 1e-12
@@ -99,7 +98,7 @@ def item_fit(parameters: Parameters, responses: Responses, seed: int = 0) -> Ite
         responses = responses.take(np.sort(drawn))
     cohort = Cohort(parameters, responses)
     logs = parameters.log_probabilities(cohort.nodes)
-    (counts,), theta, se = cohort.weigh(logs)
+    counts, theta, se = cohort.weigh(logs)
     tally = _Tally(cohort, logs, counts)
     edges = parameters.population.theta(np.linspace(-_BARS_REACH, _BARS_REACH, _BARS + 1))
     bars = np.bincount(edges[1:-1].searchsorted(theta, "right"), minlength=_BARS)
@@ -144,13 +143,12 @@ class _Tally:
             return index.per_item(by_node.sum(axis=1))
 
         n = np.maximum(given, 1)
-        odds = np.exp(np.clip(self._logs[1] - self._logs[0], -_MOST_SURPRISE, _MOST_SURPRISE))
         rmsd = np.sqrt(index.per_item(self._squares) / n)
         columns = [
             rmsd,
             per_item(self._excess) / n,
             per_item(wrong * p**2 + right * q**2) / np.maximum(per_item(self._n * p * q), _TINY),
-            per_item(wrong * odds + right / odds) / n,
+            per_item((self._counts * odds(self._logs)).sum(axis=0)) / n,
         ]
         adjusted = q_values(np.where(given > 0, self._p_values(), np.nan))
         misfit = (adjusted <= FALSE_DISCOVERIES) & (rmsd >= MIN_RMSD)

@@ -1,6 +1,7 @@
 """The calibration job."""
 
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -8,7 +9,7 @@ from ogive import engine
 from ogive.engine.analysis.item_fit import item_fit
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
-from ogive.service.calibrations import snapshot
+from ogive.service.calibrations import links, snapshot
 from ogive.service.calibrations.results import result_of
 from ogive.service.calibrations.schemas import CalibrationRequest, CalibrationResult
 from ogive.service.jobs.work import Work
@@ -17,20 +18,30 @@ from ogive.service.jobs.work import Work
 def prepare(
     connection: sa.Connection, bank: Bank, request: CalibrationRequest
 ) -> CalibrationRequest:
-    snapshot.selected_items(items.catalogue(connection, bank), request)
-    return request
+    catalogue = items.catalogue(connection, bank)
+    snapshot.selected_items(catalogue, request)
+    if request.link is None:
+        return request
+    return links.settle(
+        request, request.link, links.base(connection, bank, request.link, catalogue)
+    )
 
 
 def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
     with work.database.read() as connection:
-        data = snapshot.take(connection, banks.get(connection, work.bank_uuid), request)
-    fit = engine.calibrate(
-        data.responses,
-        **request.engine_options(request.seed),
-        equivalent_groups=request.equivalent_groups,
-        progress=work.progress,
-    )
-    return describe(fit, data)
+        bank = banks.get(connection, work.bank_uuid)
+        catalogue = items.catalogue(connection, bank)
+        data = snapshot.take(connection, bank, request, catalogue)
+        base = request.link and links.base(connection, bank, request.link, catalogue)
+    options: dict[str, Any] = request.engine_options(request.seed) | {
+        "equivalent_groups": request.equivalent_groups,
+        "standard_errors": request.standard_errors,
+        "progress": work.progress,
+    }
+    if not (base and request.link):
+        return describe(engine.calibrate(data.responses, **options), data)
+    fit, link = links.calibrate(data.responses, request.link, base, options)
+    return describe(fit, data).model_copy(update={"link": link})
 
 
 def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:

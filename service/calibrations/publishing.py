@@ -2,24 +2,53 @@
 
 import sqlalchemy as sa
 
+from ogive.engine.errors import listed
 from ogive.service.banks import items
 from ogive.service.banks.schemas import Bank
-from ogive.service.calibrations.schemas import Calibration
+from ogive.service.calibrations import links
+from ogive.service.calibrations.baseline import Baseline
+from ogive.service.calibrations.schemas import Calibration, CalibrationResult
 from ogive.service.errors import Conflict
 from ogive.service.jobs import jobs
 from ogive.service.versions import drafts
-from ogive.service.versions.schemas import Source
+from ogive.service.versions.schemas import Curve, Source
 
 
 def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.Draft:
     calibration = jobs.get(connection, Calibration, calibration_id, bank=bank)
-    result = calibration.result
+    result, link = calibration.result, calibration.request.link
     if result is None:
         raise Conflict(f"The calibration is {calibration.status}; publish one that has succeeded.")
+    source = Source(kind="calibration", calibration_id=calibration_id)
+    catalogue = items.catalogue(connection, bank)
+    if link is None:
+        return drafts.from_curves(source, result.model, result.population, result.curves, catalogue)
+    base = links.base(connection, bank, link, catalogue)
+    # The cohort's own mean, as a prior, would lift or lower every score.
+    prior = base.version.population
     return drafts.from_curves(
-        Source(kind="calibration", calibration_id=calibration_id),
-        result.model,
-        result.population,
-        result.curves,
-        items.catalogue(connection, bank),
+        source, result.model, prior, _linked_curves(result, base), catalogue, base.version
     )
+
+
+def _linked_curves(result: CalibrationResult, base: Baseline) -> list[Curve]:
+    """The parent's curves stay, with their errors and counts, wherever there are no newer ones.
+
+    A credited item's stay too: it counts as right for all, so a new curve would only move scores.
+    """
+    parent, link = base.version, result.link
+    held = link.anchors if link and link.method == "fixed" else []
+    renewed = {curve.item_id for curve in result.curves} - {*held, *parent.credited_items}
+    kept = {item.id for item in parent.items} - renewed - base.reshaped
+    scored = {item.id for item in base.catalogue.items if item.status == "scored"}
+    corrected = {*parent.excluded_items, *parent.credited_items}
+    if stale := sorted((kept & base.rekeyed & scored) - corrected):
+        raise Conflict(
+            f"These items would keep their curves from version {parent.version}, but have other "
+            f"answer keys now: {listed(stale)}. Calibrate again on records that have them, correct "
+            "and activate that version with answer_keys, or put the keys back."
+        )
+    return [
+        *(curve for curve in parent.curves if curve.item_id in kept),
+        *(curve for curve in result.curves if curve.item_id in renewed),
+    ]

@@ -1,39 +1,75 @@
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ogive.engine.analysis.item_fit import ItemFit
+from ogive.engine.analysis.linking import Link
 from ogive.service.banks.schemas import MAX_ITEMS
 from ogive.service.calibrations.choices import ModelChoice
 from ogive.service.calibrations.results import FitResult
 from ogive.service.jobs.schemas import Job
-from ogive.service.schema import AttributeName, Id, Label, Schema, example
+from ogive.service.schema import AttributeName, Id, Label, Moment, Schema, VersionNumber, example
 
 AttributeValues = Label | Annotated[list[Label], Field(min_length=1, max_length=100)]
+ItemChoice = Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)]
 
 
-class Selection(Schema):
-    """Which of a bank's items and records to use. Voided records are always left out."""
+class RecordSelection(Schema):
+    """Which of a bank's records to use. Voided records are always left out."""
 
-    items: Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)] | None = Field(
-        None, description="By default, all but the retired ones."
-    )
     where: dict[AttributeName, AttributeValues] = Field(
         {}, max_length=50, description="Each attribute must have the value, or one of the values."
     )
+    taken_from: Moment | None = Field(None, description="Leaves out records with no `taken_at`.")
+    taken_before: Moment | None = Field(None, description="Likewise.")
+    first_attempts: bool = Field(
+        False, description="Only each examinee's earliest record in the whole bank."
+    )
+
+    @model_validator(mode="after")
+    def _period_runs_forward(self) -> Self:
+        if self.taken_from and self.taken_before and self.taken_from >= self.taken_before:
+            raise ValueError("taken_from must be earlier than taken_before.")
+        return self
+
+
+class Selection(RecordSelection):
+    """Which of a bank's items and records to use. Voided records are always left out."""
+
+    items: ItemChoice | None = Field(None, description="By default, all but the retired ones.")
+
+
+class LinkRequest(Schema):
+    """Puts the calibration on a version's scale. The model must be the version's."""
+
+    version: VersionNumber | None = Field(None, description="By default, the active version.")
+    method: Literal["fixed", "stocking_lord", "haebara"] = Field(
+        "fixed", description="Only `fixed` leaves the anchors' curves, and so the scores, alone."
+    )
+    anchors: ItemChoice | None = Field(
+        None,
+        description="By default, the version's items that have responses, but for those that are "
+        "excluded or credited, or have other keys now.",
+    )
+    drop_drifted: bool = Field(True, description="Otherwise drifted anchors are only reported.")
 
 
 class CalibrationRequest(Selection, ModelChoice):
     model_config = example({"model": "lpe"})
 
+    link: LinkRequest | None = None
     equivalent_groups: bool = Field(
         False, description="Declares that forms with no common items went to equally able groups."
     )
+    standard_errors: bool = Field(True, description="Turn off above 14,000 parameters.")
     seed: int = Field(0, ge=0, lt=2**32)
 
 
 class CalibrationResult(FitResult):
     item_fit: ItemFit = Field(description="On the fitted records, or on 20,000 drawn from them.")
+    link: Link | None = Field(
+        None, description="With a link, `population` is these examinees', on the version's scale."
+    )
 
 
 class Calibration(Job):

@@ -11,6 +11,7 @@ from ogive.service.comparisons.comparing import compare
 from ogive.service.comparisons.schemas import Comparison
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
+from ogive.service.maintenance import dif_runs, item_fits, version_comparisons
 from ogive.service.scores import runs
 from ogive.service.scores.schemas import ScoringRun
 
@@ -18,4 +19,7 @@ TASKS: dict[type[Job], Callable[[Work, Any], BaseModel]] = {
     Calibration: calibrate,
     Comparison: compare,
     ScoringRun: runs.run,
+    item_fits.ItemFitJob: item_fits.run,
+    dif_runs.DifRun: dif_runs.run,
+    version_comparisons.VersionComparison: version_comparisons.run,
 }

@@ -1,0 +1,92 @@
+"""What would change if other curves were to score: the curves, the scores, and the levels."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import isfinite
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import Grid
+
+_NO_CHANGE = 1e-6  # scores are exact to no more than this
+
+
+@dataclass(frozen=True, slots=True)
+class CurveChange:
+    """Differences are the later less the earlier, over the earlier population."""
+
+    item_id: str
+    scheduled_options: int | None
+    b50_shift: float | None
+    mean_difference: float  # in the chance of a right answer
+    rms_difference: float
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreChanges:
+    """Of the later score less the earlier, among the records that have both."""
+
+    records: int
+    changed: int
+    mean: float
+    sd: float
+    lowest: float
+    p05: float
+    median: float
+    p95: float
+    highest: float
+
+
+@dataclass(frozen=True, slots=True)
+class LevelMove:
+    before: str | None
+    after: str | None
+    records: int
+
+
+def matching_curves(before: Parameters, after: Parameters) -> Indices:
+    """For each curve of `after`, its position in `before`, or −1."""
+    positions = {label: at for at, label in enumerate(before.index.labels())}
+    return np.array([positions.get(label, -1) for label in after.index.labels()], np.intp)
+
+
+def curve_changes(before: Parameters, after: Parameters) -> list[CurveChange]:
+    """The curves that both have and that differ, the most changed first. Models may differ."""
+    source = matching_curves(before, after)
+    common, family = np.flatnonzero(source >= 0), before.population.standard
+    grid = Grid.covering(family, *family.span(12), 0.1)
+    theta, weights = before.population.theta(grid.nodes), np.exp(grid.log_weights)
+    earlier, later = (np.exp(each.log_probabilities(theta)[1]) for each in (before, after))
+    gaps = later[common] - earlier[source[common]]
+    shifts, labels = after.b50[common] - before.b50[source[common]], after.index.labels()
+    figures = np.stack([shifts, gaps @ weights, np.sqrt(gaps**2 @ weights)], axis=1).tolist()
+    changes = [
+        CurveChange(*labels[at], shift if isfinite(shift) else None, mean, rms)
+        for at, (shift, mean, rms) in zip(common, figures, strict=True)
+    ]
+    changed = [each for each in changes if each.rms_difference > 1e-12]
+    return sorted(changed, key=lambda each: -each.rms_difference)
+
+
+def score_changes(before: Floats, after: Floats) -> ScoreChanges | None:
+    """NaN marks a record without a score. None if no record has both."""
+    moves = after - before
+    moves = moves[~np.isnan(moves)]
+    if not len(moves):
+        return None
+    return ScoreChanges(
+        len(moves),
+        int((np.abs(moves) > _NO_CHANGE).sum()),
+        float(moves.mean()),
+        float(moves.std()),
+        *np.quantile(moves, [0, 0.05, 0.5, 0.95, 1]).tolist(),
+    )
+
+
+def level_moves(before: Iterable[str | None], after: Iterable[str | None]) -> list[LevelMove]:
+    """How many records have each pair of levels, the commonest pair first."""
+    pairs = Counter(zip(before, after, strict=True))
+    return [LevelMove(*pair, records) for pair, records in pairs.most_common()]

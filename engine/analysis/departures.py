@@ -1,0 +1,128 @@
+"""How far one group's answers to each item depart from given curves.
+
+An item's departure is a shift and a tilt, shared by all its curves whatever the model:
+
+    z = a(θ − b − shift + tilt × u)
+
+where u is θ in the standard units of the curves' population. D is 2, or 1 without tilts.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ogive.engine.analysis.cohort import Cohort, locate, odds
+from ogive.engine.arrays import Floats
+from ogive.engine.parameters import Parameters
+from ogive.engine.responses import Responses
+
+_PRIOR_SD = 2.0  # in z; it keeps finite an item that the whole group got right
+_LONGEST_STEP = 1.0  # in z
+_SETTLED_SES, _SETTLED_Z = 0.02, 1e-3
+_MOST_CYCLES = 60
+
+
+class Departures:
+    """`estimates` are (I, D) and `covariances` (I, D, D), over the parameters' items.
+
+    What all items share is only a matter of the group's mean and SD, so only contrasts between
+    items have a meaning.
+    """
+
+    def __init__(
+        self, parameters: Parameters, responses: Responses, tilts: bool, tick: Callable[[], None]
+    ) -> None:
+        self.population = locate(parameters, responses, tick).parameters.population
+        own = Parameters(parameters.model, self.population, parameters.index, parameters.values)
+        self._cohort = cohort = Cohort(own, responses)
+        self._parameters, self._origin = own, parameters.population
+        self._size = 1 + tilts
+        self._basis = self._basis_at(cohort.nodes)
+        self._mean_slope = own.index.per_item(own.values[0] * own.index.probability)
+        self._prior = (self._mean_slope / _PRIOR_SD)[:, None, None] ** 2 * np.eye(self._size)
+        self.records, self.given = len(cohort.responses), cohort.given
+        self.estimates: Floats = np.zeros((len(own.items), self._size))
+        # Only the shared part is still moving after the last cycle, and it cancels.
+        for _ in range(_MOST_CYCLES):
+            tick()
+            if self._cycle():
+                break
+        self.covariances = self._covariances()
+
+    def ability(self, shared: Floats) -> tuple[float, float]:
+        """The group's mean and SD, once a departure that all items share is put down to them."""
+        probes = self.population.theta(np.array([0.0, 1.0]))
+        mean, above = probes + shared @ self._basis_at(probes)
+        return float(mean), float(above - mean)
+
+    def slope_changes(self, contrasts: Floats) -> Floats:
+        return np.asarray(self._mean_slope * contrasts[:, 1:].sum(axis=1) / self._origin.sd)
+
+    def gaps(self, contrasts: Floats) -> tuple[Floats, Floats]:
+        """What `contrasts` do to this group's chances on each item: the mean, and the RMS."""
+        found, otherwise = (
+            np.exp(self._logs(self._z(each))[1])
+            for each in (self.estimates, self.estimates - contrasts)
+        )
+        mean, square = (
+            self._cohort.index.per_item((self._n * (found - otherwise) ** power).sum(axis=1))
+            / np.maximum(self.given, 1)
+            for power in (1, 2)
+        )
+        return mean, np.sqrt(square)
+
+    def _cycle(self) -> bool:
+        """One cycle of EM, with one Newton step. Returns whether the estimates have settled."""
+        model, (a, _, shape) = self._parameters.model, self._parameters.values[:, :, None]
+        z, per_item = self._z(self.estimates), self._cohort.index.per_item
+        logs = self._logs(z)
+        counts = self._cohort.weigh(logs)[0]
+        self._n = counts.sum(axis=0)
+        slopes = model.slopes(z, shape, logs)
+        # The 3PL's observed curvature can be negative, and the CLLM's far above the expected.
+        curvature = np.maximum(
+            -self._n * slopes[0] * slopes[1],
+            -(counts * model.curvatures(z, shape, slopes)).sum(axis=0),
+        )
+        gradient = per_item((a * (counts * slopes).sum(axis=0)) @ self._basis.T)
+        gradient -= np.einsum("ide,ie->id", self._prior, self.estimates)
+        outer = self._basis[:, None] * self._basis
+        covariance = np.linalg.inv(
+            per_item(np.tensordot(a**2 * curvature, outer, (1, 2))) + self._prior
+        )
+        step = np.einsum("ide,ie->id", covariance, gradient)
+        in_z = np.abs(step) * self._mean_slope[:, None]
+        self.estimates += step / np.maximum(in_z.max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
+        errors = np.sqrt(np.einsum("idd->id", covariance))
+        return bool(((np.abs(step) < _SETTLED_SES * errors) | (in_z < _SETTLED_Z)).all())
+
+    def _covariances(self) -> Floats:
+        """From each response's information given the record's others, so θ is not taken as known.
+
+        That is its squared score, over the odds on the other outcome. Where the scores vary more
+        than the model says, as the CLLM's do when able examinees slip, the errors are widened.
+        """
+        parameters, z = self._parameters, self._z(self.estimates)
+        (a, _, shape), logs = parameters.values[:, :, None], self._logs(z)
+        scores = (a * parameters.model.slopes(z, shape, logs))[:, :, None] * self._basis
+        terms = np.concatenate([scores, odds(logs)[:, :, None]], axis=2)
+        sums = np.zeros((len(self.estimates), 2, self._size, self._size))
+        for curves, means in self._cohort.averages(logs, terms):
+            squares = means[:, :-1, None] * means[:, None, :-1]
+            both = np.stack([squares / means[:, -1, None, None], squares], axis=1)
+            np.add.at(sums, parameters.index.item[curves], both)
+        covariances = np.linalg.inv(sums[:, 0] + self._prior)
+        spread = np.einsum("ide,ide->i", covariances, sums[:, 1]) / self._size
+        return np.asarray(covariances * np.maximum(spread, 1)[:, None, None])
+
+    def _basis_at(self, theta: Floats) -> Floats:
+        u = (theta - self._origin.mean) / self._origin.sd
+        return np.stack([-np.ones_like(u), u])[: self._size]
+
+    def _z(self, departures: Floats) -> Floats:
+        a, b, _ = self._parameters.values[:, :, None]
+        moved = (departures @ self._basis)[self._cohort.index.item]
+        return np.asarray(a * (self._cohort.nodes - b + moved))
+
+    def _logs(self, z: Floats) -> Floats:
+        return self._parameters.model.logs(z, self._parameters.values[2, :, None])

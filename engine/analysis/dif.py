@@ -1,0 +1,283 @@
+"""Differential item functioning: items that work differently for equally able examinees.
+
+Drift is the same thing, between periods or between new records and the curves themselves. Each
+group gets its own mean and SD, and each item is judged against the others that show no difference.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from ogive.engine.analysis.cohort import Progress, unwatched
+from ogive.engine.analysis.departures import Departures
+from ogive.engine.analysis.discoveries import q_values
+from ogive.engine.arrays import Floats, Mask
+from ogive.engine.calibration.checks import MIN_RECORDS
+from ogive.engine.errors import EngineError, TooLarge, TooLittleData, listed
+from ogive.engine.parameters import Parameters
+from ogive.engine.responses import Responses
+
+MIN_ANCHORS = 3
+MIN_RESPONSES = 20  # to an item, in each of two groups, for it to be compared
+MAX_GROUPS = 60
+EVERYONE = "all"
+
+_SHIFT_SHARE = 0.8  # of the error rate; the rest goes to the test of slopes
+_SUSPECT = 0.01  # an item with a smaller p-value helps to judge no other
+
+
+@dataclass(frozen=True, slots=True)
+class Flagging:
+    """An item is flagged when its difference is beyond chance, and large enough to matter."""
+
+    false_discovery_rate: float = 0.05
+    min_effect: float = 0.03  # of `rms_difference`
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """`mean` and `sd` are of ability, with the items that differ set aside."""
+
+    label: str
+    records: int
+    items_compared: int
+    mean: float
+    sd: float
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One item in one group, against the reference."""
+
+    item_id: str
+    group: str
+    n: int
+    shift: float  # in θ; positive means harder for this group
+    shift_se: float
+    slope_change: float | None
+    mean_difference: float  # in the chance of a right answer, over this group's abilities
+    rms_difference: float
+    p_value: float
+    q_value: float = 1.0
+    flagged: bool = False
+
+
+@dataclass(frozen=True)
+class Dif:
+    reference: str | None  # None where it is the curves themselves
+    groups: list[Group]
+    records_left_out: int  # in no group, in one that is too small, or with nothing to use
+    items: list[Difference]  # the flagged ones first, then by the size of the difference
+
+    @property
+    def flagged(self) -> list[str]:
+        return list(dict.fromkeys(each.item_id for each in self.items if each.flagged))
+
+
+class _Reference(NamedTuple):
+    estimates: Floats
+    covariances: Floats
+    known: Mask
+
+
+_USUAL = Flagging()
+
+
+def dif(
+    parameters: Parameters,
+    responses: Responses,
+    groups: Sequence[str | None],
+    reference: str | None = None,
+    *,
+    anchors: Collection[str] | None = None,
+    flagging: Flagging = _USUAL,
+    progress: Progress = unwatched,
+) -> Dif:
+    """Compare each group with `reference`, which is by default the largest.
+
+    `groups` has a label for each record. The parameters need only be near the truth, as those of
+    a fit to everyone are. `anchors` limits the items that the others are judged against.
+    """
+    members = _members(parameters, responses, groups)
+    if len(members) < 2:
+        raise TooLittleData(f"DIF needs two groups of {MIN_RECORDS} records that have responses.")
+    if reference is None:
+        reference = max(members, key=lambda label: members[label].sum())
+    if reference not in members:
+        raise EngineError(
+            f"The reference must be a group of at least {MIN_RECORDS} records: {listed(members)}."
+        )
+    fits = _fit(parameters, responses, members, True, progress)
+    base = fits.pop(reference)
+    against = _Reference(base.estimates, base.covariances, base.given >= MIN_RESPONSES)
+    found = [_compare(parameters, label, fit, against, anchors) for label, fit in fits.items()]
+    if not any(differences for _, differences in found):
+        raise TooLittleData(
+            f"No group shares {MIN_ANCHORS} anchors with {reference!r} that have {MIN_RESPONSES} "
+            "responses in each. Choose larger groups, or another reference."
+        )
+    compared = len({each.item_id for _, differences in found for each in differences})
+    own = Group(reference, base.records, compared, base.population.mean, base.population.sd)
+    return _conclude(reference, [(own, []), *found], len(responses), flagging)
+
+
+def drift(
+    parameters: Parameters,
+    responses: Responses,
+    groups: Sequence[str | None] | None = None,
+    *,
+    calibrated_on: Mapping[str, int] | None = None,
+    anchors: Collection[str] | None = None,
+    flagging: Flagging = _USUAL,
+    progress: Progress = unwatched,
+) -> Dif:
+    """Compare the responses, or each group of them, with the curves themselves.
+
+    `calibrated_on` says how many responses each item's curves came from. Their own error is then
+    allowed for; other items' curves are taken as exact.
+    """
+    labels = [EVERYONE] * len(responses) if groups is None else groups
+    if not (members := _members(parameters, responses, labels)):
+        raise TooLittleData(f"Drift needs {MIN_RECORDS} records with responses to these items.")
+    sizes = np.array([(calibrated_on or {}).get(item.id) or np.inf for item in parameters.items])
+    # Where a model has no slopes, an item's own slope is misfit that was always there.
+    fits = _fit(parameters, responses, members, parameters.model.has_slope, progress)
+    found = []
+    for label, fit in fits.items():
+        covariances = fit.covariances * (fit.given / sizes)[:, None, None]
+        against = _Reference(np.zeros_like(fit.estimates), covariances, sizes > 0)
+        found.append(_compare(parameters, label, fit, against, anchors))
+    return _conclude(None, found, len(responses), flagging)
+
+
+def _members(
+    parameters: Parameters, responses: Responses, groups: Sequence[str | None]
+) -> dict[str, Mask]:
+    """The records of each group that is large enough."""
+    if len(groups) != len(responses):
+        raise EngineError(f"There are {len(groups)} group labels for {len(responses)} records.")
+    known = responses.only(item.id for item in parameters.items)
+    labels = np.array(groups, dtype=object)
+    labels[known.reached().lengths == 0] = None
+    sizes = Counter(labels.tolist())
+    large = sorted(label for label, n in sizes.items() if label is not None and n >= MIN_RECORDS)
+    if len(large) > MAX_GROUPS:
+        raise TooLarge(f"There are {len(large)} groups; the limit is {MAX_GROUPS}. Choose fewer.")
+    return {label: labels == label for label in large}
+
+
+def _fit(
+    parameters: Parameters,
+    responses: Responses,
+    members: Mapping[str, Mask],
+    tilts: bool,
+    progress: Progress,
+) -> dict[str, Departures]:
+    fits: dict[str, Departures] = {}
+    for label, chosen in members.items():
+        try:
+            fits[label] = Departures(
+                parameters,
+                responses.take(chosen),
+                tilts,
+                lambda: progress(len(fits) / len(members)),
+            )
+        except EngineError as error:
+            if label == EVERYONE:
+                raise
+            raise type(error)(f"In the group {label!r}: {error}") from None
+    return fits
+
+
+def _compare(
+    parameters: Parameters,
+    label: str,
+    fit: Departures,
+    reference: _Reference,
+    anchors: Collection[str] | None,
+) -> tuple[Group, list[Difference]]:
+    compared = reference.known & (fit.given >= MIN_RESPONSES)
+    allowed = set(anchors) if anchors is not None else {item.id for item in parameters.items}
+    steady = compared & [item.id in allowed for item in parameters.items]
+    if steady.sum() < MIN_ANCHORS:
+        return Group(label, fit.records, 0, fit.population.mean, fit.population.sd), []
+    found = _purified(
+        fit.estimates - reference.estimates, fit.covariances + reference.covariances, steady
+    )
+    slopes, (means, sizes) = fit.slope_changes(found.values), fit.gaps(found.values)
+    differences = [
+        Difference(
+            parameters.items[at].id,
+            label,
+            int(fit.given[at]),
+            float(found.shifts[at]),
+            float(found.shift_errors[at]),
+            float(slopes[at]) if found.has_tilts else None,
+            float(means[at]),
+            float(sizes[at]),
+            float(found.p_values[at]),
+        )
+        for at in np.flatnonzero(compared)
+    ]
+    return Group(label, fit.records, len(differences), *fit.ability(found.shared)), differences
+
+
+class _Contrasts:
+    """Each item's difference, less the weighted mean of those of the other steady items."""
+
+    def __init__(self, differences: Floats, covariances: Floats, steady: Mask) -> None:
+        weights = np.linalg.inv(covariances) * steady[:, None, None]
+        pulls = weights @ differences[:, :, None]
+        self.shared: Floats = (np.linalg.inv(weights.sum(axis=0)) @ pulls.sum(axis=0))[:, 0]
+        of_others = np.linalg.inv(weights.sum(axis=0) - weights)
+        self.values: Floats = differences - (of_others @ (pulls.sum(axis=0) - pulls))[:, :, 0]
+        # Taken where the item tells most, the shift is independent of the tilt.
+        covariance = covariances + of_others
+        precision = np.linalg.inv(covariance)[:, 0]
+        self.shifts: Floats = (precision * self.values).sum(axis=1) / precision[:, 0]
+        self.shift_errors: Floats = precision[:, 0] ** -0.5
+        self.z: Floats = np.abs(self.shifts) / self.shift_errors
+        self.p_values: Floats = 2 * ndtr(-self.z)
+        self.has_tilts = differences.shape[1] > 1
+        if self.has_tilts:
+            z = np.abs(self.values[:, 1]) / np.sqrt(covariance[:, 1, 1])
+            either = np.minimum(self.p_values / _SHIFT_SHARE, 2 * ndtr(-z) / (1 - _SHIFT_SHARE))
+            self.z, self.p_values = np.maximum(self.z, z), np.minimum(either, 1)
+
+
+def _purified(differences: Floats, covariances: Floats, steady: Mask) -> _Contrasts:
+    """Set aside the worst items a few at a time, for as long as a majority is left."""
+    steady, fewest = steady.copy(), steady.sum() // 2 + 1
+    while True:
+        found = _Contrasts(differences, covariances, steady)
+        suspects = np.flatnonzero(steady & (found.p_values < _SUSPECT))
+        count = min(-(-len(suspects) // 10), steady.sum() - fewest)
+        if not count:
+            return found
+        steady[suspects[np.argsort(-found.z[suspects])[:count]]] = False
+
+
+def _conclude(
+    reference: str | None,
+    found: Sequence[tuple[Group, list[Difference]]],
+    records: int,
+    flagging: Flagging,
+) -> Dif:
+    differences = [each for _, own in found for each in own]
+    adjusted = q_values(np.array([each.p_value for each in differences])).tolist()
+    items = [
+        replace(
+            each,
+            q_value=q,
+            flagged=q <= flagging.false_discovery_rate
+            and each.rms_difference >= flagging.min_effect,
+        )
+        for each, q in zip(differences, adjusted, strict=True)
+    ]
+    items.sort(key=lambda each: (not each.flagged, -each.rms_difference))
+    groups = [group for group, _ in found]
+    return Dif(reference, groups, records - sum(group.records for group in groups), items)

@@ -1,0 +1,158 @@
+"""DIF between groups of records, and drift over time or against a version."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field, model_validator
+
+from ogive import engine
+from ogive.engine.analysis import dif
+from ogive.engine.calibration.checks import MIN_RECORDS
+from ogive.engine.errors import TooLittleData
+from ogive.service.banks import banks, items
+from ogive.service.banks.schemas import Bank
+from ogive.service.calibrations import baseline, snapshot
+from ogive.service.calibrations.schemas import ItemChoice, Selection
+from ogive.service.jobs.schemas import Job
+from ogive.service.jobs.work import Work
+from ogive.service.records.tables import records
+from ogive.service.schema import AttributeName, Moment, Text, VersionNumber, example
+from ogive.service.versions import versions
+from ogive.service.versions.schemas import ModelName
+
+_USUAL = dif.Flagging()
+_FITTING = 0.3  # of the work, where the curves are fitted first
+
+
+class DifRequest(Selection):
+    """Groups come from `attribute`, `period` or `split_at`. With none: drift from the version."""
+
+    model_config = example({"attribute": "cohort"})
+
+    attribute: AttributeName | None = Field(None, description="A group for each of its values.")
+    period: Literal["year", "quarter", "month"] | None = Field(
+        None, description="A group for each, by `taken_at` in UTC."
+    )
+    split_at: Annotated[list[Moment], Field(min_length=1, max_length=dif.MAX_GROUPS - 1)] | None = (
+        Field(None, description="The moments at which one group ends and the next begins.")
+    )
+    reference: Text | None = Field(
+        None, description="A group's label. By default the largest group, or the earliest period."
+    )
+    against_version: bool = Field(
+        False, description="Compare each group with the version's curves."
+    )
+    version: VersionNumber | None = Field(None, description="By default, the active version.")
+    model: ModelName | None = Field(
+        None, description="In place of a version: fit this model to all the groups together."
+    )
+    anchors: ItemChoice | None = Field(None, description="Judge items against these alone.")
+    false_discovery_rate: float = Field(_USUAL.false_discovery_rate, gt=0, le=0.5)
+    min_effect: float = Field(
+        _USUAL.min_effect, ge=0, le=1, description="The least `rms_difference` that is flagged."
+    )
+
+    @model_validator(mode="after")
+    def _makes_one_comparison(self) -> Self:
+        groupings = sum(map(bool, (self.attribute, self.period, self.split_at)))
+        if groupings > 1:
+            raise ValueError("Send only one of attribute, period and split_at.")
+        if self.model and self.version:
+            raise ValueError("Send only one of version and model.")
+        self.against_version = self.against_version or not groupings
+        if self.against_version and (self.model or self.reference is not None):
+            raise ValueError(
+                "model and reference are for comparing groups with each other: send attribute, "
+                "period or split_at, and not against_version."
+            )
+        return self
+
+
+class DifResult(BaseModel):
+    reference: str | None = Field(description="Null where it is the version's curves.")
+    groups: list[dif.Group]
+    records_left_out: int = Field(description="In no group, or in one of fewer than 20 records.")
+    flagged: list[str]
+    items: list[dif.Difference] = Field(description="For each group; the flagged ones first.")
+
+
+class DifRun(Job):
+    """Finds items that differ between groups, over time, or from a version. It changes nothing."""
+
+    kind: ClassVar = "dif_run"
+
+    request: DifRequest
+    result: DifResult | None
+
+
+def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRequest:
+    catalogue = items.catalogue(connection, bank)
+    snapshot.selected_items(catalogue, request)
+    catalogue.require(request.anchors or (), "anchors[{}]")
+    if request.model:
+        return request
+    number = versions.summary(connection, bank, versions.chosen(bank, request.version)).version
+    return request.model_copy(update={"version": number})
+
+
+def run(work: Work, request: DifRequest) -> DifResult:
+    with work.database.read() as connection:
+        bank = banks.get(connection, work.bank_uuid)
+        base = None if request.model else baseline.of(connection, bank, request.version)
+        marking = base.marking() if base else None
+        responses = snapshot.take(connection, bank, request, marking).responses
+        groups, earliest = _groups(connection, bank, request)
+    if base:
+        parameters = base.parameters()
+    else:
+        parameters = engine.calibrate(
+            responses,
+            str(request.model),
+            standard_errors=False,
+            progress=lambda share: work.progress(_FITTING * share),
+        ).parameters
+    options: dict[str, Any] = {
+        "anchors": request.anchors,
+        "flagging": dif.Flagging(request.false_discovery_rate, request.min_effect),
+        "progress": lambda share: work.progress(_FITTING + (1 - _FITTING) * share),
+    }
+    if base and request.against_version:
+        found = dif.drift(
+            parameters, responses, groups, calibrated_on=base.calibrated_on(), **options
+        )
+    else:
+        assert groups is not None
+        reference = earliest if request.reference is None else request.reference
+        found = dif.dif(parameters, responses, groups, reference, **options)
+    return DifResult.model_validate(found, from_attributes=True)
+
+
+def _groups(
+    connection: sa.Connection, bank: Bank, request: DifRequest
+) -> tuple[list[str | None] | None, str | None]:
+    """Each record's label, in a snapshot's order, and the first period that is large enough."""
+    if not (request.attribute or request.period or request.split_at):
+        return None, None
+    name = request.attribute
+    column = records.c.attributes[name].as_string() if name else records.c.taken_at
+    values = list(connection.scalars(snapshot.select(bank, request, column)))
+    if not any(values):
+        lacking = f"the attribute {name!r}" if name else "a taken_at"
+        raise TooLittleData(f"None of the {len(values):,} records chosen has {lacking}.")
+    if name:
+        return [value or None for value in values], None
+    labels = {moment: _period(moment, request) for moment in sorted(set(values) - {None})}
+    groups = [labels.get(moment) for moment in values]
+    sizes = Counter(groups)
+    return groups, next((each for each in labels.values() if sizes[each] >= MIN_RECORDS), None)
+
+
+def _period(moment: datetime, request: DifRequest) -> str:
+    if not request.split_at:
+        parts = {"quarter": f"-Q{(moment.month + 2) // 3}", "month": f"-{moment.month:02}"}
+        return f"{moment.year}{parts.get(str(request.period), '')}"
+    start = max((split for split in request.split_at if split <= moment), default=None)
+    word, edge = ("from", start) if start else ("before", min(request.split_at))
+    return f"{word} {edge.astimezone(UTC).isoformat().replace('+00:00', 'Z')}"

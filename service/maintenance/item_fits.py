@@ -1,0 +1,64 @@
+"""How well a version's curves describe chosen records."""
+
+from typing import ClassVar
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from ogive.engine.analysis.cohort import locate
+from ogive.engine.analysis.item_fit import ItemFit, item_fit
+from ogive.service.banks import banks, items
+from ogive.service.banks.schemas import Bank
+from ogive.service.calibrations import baseline, snapshot
+from ogive.service.calibrations.results import FitWarning
+from ogive.service.calibrations.schemas import Selection
+from ogive.service.jobs.schemas import Job
+from ogive.service.jobs.work import Work
+from ogive.service.schema import VersionNumber, example
+from ogive.service.versions import versions
+from ogive.service.versions.schemas import Population
+
+
+class ItemFitRequest(Selection):
+    model_config = example({"first_attempts": True})
+
+    version: VersionNumber | None = Field(None, description="By default, the active version.")
+
+
+class ItemFitResult(BaseModel):
+    records: int
+    population: Population = Field(description="Of these examinees, on the version's scale.")
+    warnings: list[FitWarning]
+    item_fit: ItemFit = Field(description="On the records, or on 20,000 drawn from them.")
+
+
+class ItemFitJob(Job):
+    """Sets a version's curves against stored records. It changes nothing."""
+
+    kind: ClassVar = "item_fit"
+
+    request: ItemFitRequest
+    result: ItemFitResult | None
+
+
+def prepare(connection: sa.Connection, bank: Bank, request: ItemFitRequest) -> ItemFitRequest:
+    snapshot.selected_items(items.catalogue(connection, bank), request)
+    number = versions.summary(connection, bank, versions.chosen(bank, request.version)).version
+    return request.model_copy(update={"version": number})
+
+
+def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
+    with work.database.read() as connection:
+        bank = banks.get(connection, work.bank_uuid)
+        base = baseline.of(connection, bank, request.version)
+        responses = snapshot.take(connection, bank, request, base.marking()).responses
+    cohort = locate(base.parameters(), responses, lambda: work.progress(0.3))
+    found = item_fit(cohort.parameters, responses)
+    about_responses = [each for each in cohort.warnings if each.code != "no_responses"]
+    result = {
+        "records": cohort.records,
+        "population": cohort.parameters.population,
+        "warnings": [*about_responses, *found.warnings()],
+        "item_fit": found,
+    }
+    return ItemFitResult.model_validate(result, from_attributes=True)
