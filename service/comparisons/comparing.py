@@ -89,6 +89,7 @@ def _compared(
         "population": fitted and fitted.population,
         "fit": fitted and fitted.fit,
         "nominal": choice.estimator != "ml",
+        "mcmc": fitted and fitted.mcmc,
         "held_out": model.held_out,
     }
     return ComparedModel.model_validate(entry, from_attributes=True)

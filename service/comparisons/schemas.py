@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from ogive.engine.analysis.candidates import Candidate, Relation, names
 from ogive.service.calibrations.choices import ModelChoice
-from ogive.service.calibrations.results import FitStatistics
+from ogive.service.calibrations.results import FitStatistics, McmcSummary
 from ogive.service.calibrations.schemas import CalibrationRequest, Selection
 from ogive.service.jobs.schemas import Job, JobError
 from ogive.service.schema import example
@@ -52,6 +52,7 @@ class ComparedModel(BaseModel):
     population: Population | None
     fit: FitStatistics | None
     nominal: bool = Field(description="Under priors, AIC and its kin overcount the parameters.")
+    mcmc: McmcSummary | None = Field(description="With DIC and WAIC, under that estimator.")
     held_out: HeldOut | None
 
 

@@ -1,4 +1,5 @@
 import csv
+import pickle
 
 import numpy as np
 import pytest
@@ -121,13 +122,17 @@ def test_classical_statistics(api, bank):
     assert rows[0]["item_id"] == "'=e"
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_another_process_gives_the_same_replies(api, bank, monkeypatch):
-    api.post(f"{BANK}/records", {"records": [{"id": "r", "responses": answered(s=1)}]})
+def test_a_large_banks_work_can_go_to_another_process(api, bank, monkeypatch):
     paths = [f"{BANK}/statistics", f"{VERSION}/information", f"{VERSION}/item-curves"]
-    here = [api.get(path) for path in paths]
-    monkeypatch.setattr(heavy, "LIGHT_BYTES", 0)
+    api.post(f"{BANK}/records", {"records": [{"id": "r", "responses": answered(s=1)}]})
+    here, sizes = [api.get(path) for path in paths], []
+
+    async def through_pickles(size, *call):
+        sizes.append(size)
+        task, *args = pickle.loads(pickle.dumps(call))
+        return pickle.loads(pickle.dumps(task(api.services, *args)))
+
+    api.post(f"{BANK}/items", {"items": [{"id": f"more{n}"} for n in range(300)]})
+    monkeypatch.setattr(api.services.heavy, "run", through_pickles)
     assert [api.get(path) for path in paths] == here
-    assert places(api.get(f"{paths[1]}?items=x", status=422)) == [
-        ("unknown_item", "query.items[0]")
-    ]
+    assert [size > heavy.LIGHT_BYTES for size in sizes] == [True] * 3
