@@ -30,6 +30,10 @@ _SHIFT_SHARE = 0.8  # of the error rate; the rest goes to the test of slopes
 _SUSPECT = 0.01  # an item with a smaller p-value helps to judge no other
 
 
+class NothingToCompare(TooLittleData):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Flagging:
     """An item is flagged when its difference is beyond chance, and large enough to matter."""
@@ -115,11 +119,6 @@ def dif(
     base = fits.pop(reference)
     against = _Reference(base.estimates, base.covariances, base.given >= MIN_RESPONSES)
     found = [_compare(parameters, label, fit, against, anchors) for label, fit in fits.items()]
-    if not any(differences for _, differences in found):
-        raise TooLittleData(
-            f"No group shares {MIN_ANCHORS} anchors with {reference!r} that have {MIN_RESPONSES} "
-            "responses in each. Choose larger groups, or another reference."
-        )
     compared = len({each.item_id for _, differences in found for each in differences})
     own = Group(reference, base.records, compared, base.population.mean, base.population.sd)
     return _conclude(reference, [(own, []), *found], len(responses), flagging)
@@ -142,7 +141,7 @@ def drift(
     """
     labels = [EVERYONE] * len(responses) if groups is None else groups
     if not (members := _members(parameters, responses, labels)):
-        raise TooLittleData(f"Drift needs {MIN_RECORDS} records with responses to these items.")
+        raise TooLittleData(f"Fewer than {MIN_RECORDS} records have responses to these curves.")
     sizes = np.array([(calibrated_on or {}).get(item.id) or np.inf for item in parameters.items])
     # Where a model has no slopes, an item's own slope is misfit that was always there.
     fits = _fit(parameters, responses, members, parameters.model.has_slope, progress)
@@ -268,6 +267,11 @@ def _conclude(
     flagging: Flagging,
 ) -> Dif:
     differences = [each for _, own in found for each in own]
+    if not differences:
+        raise NothingToCompare(
+            f"No group shares {MIN_ANCHORS} anchors with the reference that have {MIN_RESPONSES} "
+            "responses in each. Choose larger groups, more anchors, or another reference."
+        )
     adjusted = q_values(np.array([each.p_value for each in differences])).tolist()
     items = [
         replace(

@@ -10,7 +10,13 @@ from scipy.optimize import least_squares
 
 from ogive.engine.analysis.changes import matching_curves
 from ogive.engine.analysis.cohort import Progress, unwatched
-from ogive.engine.analysis.dif import MIN_ANCHORS, MIN_RESPONSES, Difference, drift
+from ogive.engine.analysis.dif import (
+    MIN_ANCHORS,
+    MIN_RESPONSES,
+    Difference,
+    NothingToCompare,
+    drift,
+)
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.checks import FitWarning
@@ -65,14 +71,17 @@ def calibrate_linked(
     check_link(base.model.name, method, options["model"], options["population"])
     common = base.only(_common_items(base, responses))
     chosen = _anchors(base, common, anchors)
-    tested = drift(
-        common,
-        responses,
-        calibrated_on=calibrated_on,
-        anchors=chosen,
-        progress=lambda _: progress(0.0),
-    )
-    drifted = [each for each in tested.items if each.flagged and each.item_id in chosen]
+    try:
+        tested = drift(
+            common,
+            responses,
+            calibrated_on=calibrated_on,
+            anchors=chosen,
+            progress=lambda _: progress(0.0),
+        ).items
+    except NothingToCompare:  # thin data can still be linked, with a warning
+        tested = []
+    drifted = [each for each in tested if each.flagged and each.item_id in chosen]
     held = common.only(chosen - {each.item_id for each in drifted if drop_drifted})
     if len(held.items) < MIN_ANCHORS:
         raise TooFewAnchors(
@@ -90,7 +99,7 @@ def calibrate_linked(
         slope, shift = linking_constants(held, fit.parameters, method, fit.responses.astype(float))
         fit = _rescaled(fit, slope, shift)
     link = Link(method, [item.id for item in held.items], drifted, slope, shift)
-    untested = set(link.anchors) - {each.item_id for each in tested.items}
+    untested = set(link.anchors) - {each.item_id for each in tested}
     return replace(fit, warnings=(*_warnings(link, untested), *fit.warnings)), link
 
 
