@@ -41,20 +41,23 @@ def dic_table(source: str, data: Sitting, fits: Mapping[str, Fit]) -> None:
 
 
 def count_table(source: str, data: Sitting, fit: Fit) -> None:
-    rows = []
-    for classical, xi in zip(
-        classical_statistics(data.responses).by_keys, parameter_by_keys(fit.parameters), strict=True
-    ):
-        key = xi["keys"], xi["scheduled_options"]
+    mode = calibrate(data.responses, **MODELS["Model 4"], standard_errors=False)
+    banks = {"mcmc": fit.parameters, "map": mode.parameters}
+    if source == "LPE":
+        banks["true"] = data.design
+    rows, means = [], map(parameter_by_keys, banks.values())
+    for found, *xi in zip(classical_statistics(data.responses).by_keys, *means, strict=True):
+        key = found["keys"], found["scheduled_options"]
         p, r, their_xi = PAPER_BY_COUNT[key]
-        ours = classical["p_value"], p, classical["item_total"], r, xi["mean"], their_xi
-        rows.append([*key, *ours])
-    header = ["Keys", "k", "p-value", "Paper's", "Item-total r", "Paper's", "xi", "Paper's"]
+        classical = found["p_value"], p, found["item_total"], r
+        rows.append([*key, *classical, *(each["mean"] for each in xi), their_xi])
+    header = ["Keys", "k", "p-value", "Paper's", "Item-total r", "Paper's"]
+    header += [*(f"xi, {name}" for name in banks), "Paper's"]
     print_table(f"{source} data: means by count, with xi from Model 4", header, rows)
     index = fit.parameters.index
     falls = (np.diff(fit.parameters.values[ROWS["xi"]]) < 0) & (np.diff(index.item) == 0)
     reversed_items = len(set(index.item[1:][falls]))
-    print(f"\nxi falls somewhere as k rises in {reversed_items} of {len(index.items)} items.")
+    print(f"\nUnder mcmc, xi falls at some k in {reversed_items} of {len(index.items)} items.")
 
 
 def tails(theta: Floats) -> list[float]:

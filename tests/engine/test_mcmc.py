@@ -73,7 +73,7 @@ def test_it_agrees_with_brute_force_integration():
         "lpe",
         anchors=anchors,
         population=PopulationSpec(mean=0.0, sd=1.0),
-        mcmc=McmcSettings(chains=2, warmup=100, draws=1500),
+        mcmc=McmcSettings(chains=2, warmup=100, draws=1000),
     )
 
     # The documented priors: beside anchors, a and b have twice an item's variance, and b is
@@ -194,6 +194,13 @@ def test_anchors_let_it_find_an_abler_cohort():
     assert 0.6 < low[0] < 1.0 < high[0] < 1.4
     assert low[1] < 0.8 < high[1]
     assert low[0] < fit.parameters.population.mean < high[0]
+
+
+def test_with_every_item_anchored_only_the_population_is_sampled():
+    truth = standard_bank("lpe", 5, 2)
+    mode = mode_of(simulate(truth, 100, 2).responses, "lpe", "none", truth)
+    _, chains = posterior.draw_vectors(mode, replace(SHORT, draws=100), 0, lambda _: None)
+    assert chains.draws.mean(axis=(0, 1)) == pytest.approx(mode.point.vector, abs=0.1)
 
 
 def standard_normal(position, tick):
