@@ -6,10 +6,8 @@ from math import sqrt
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.calibration.calibrate import calibrate
-from ogive.engine.calibration.fit import Fit
-from ogive.engine.calibration.sample import Sample
-from ogive.engine.calibration.settings import PopulationSpec
+from ogive.engine.calibration.checks import FitWarning, data_warnings
+from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.design import Forms
 from ogive.engine.errors import TooLittleData
 from ogive.engine.likelihood import posteriors
@@ -35,21 +33,6 @@ def usable(parameters: Parameters, responses: Responses) -> Responses:
     return kept if kept.lengths.all() else kept.take(kept.lengths > 0)
 
 
-def locate(parameters: Parameters, responses: Responses, tick: Callable[[], None]) -> Fit:
-    """Estimate the examinees' mean and SD with every curve held.
-
-    Under the curves' own population, an abler group would look as if all items had got easier.
-    """
-    return calibrate(
-        usable(parameters, responses),
-        parameters.model.name,
-        population=PopulationSpec(parameters.population.family),
-        anchors=parameters,
-        standard_errors=False,
-        progress=lambda _: tick(),
-    )
-
-
 class Cohort:
     """Records on one grid, which is fine enough for sums over records though not for scores."""
 
@@ -61,8 +44,17 @@ class Cohort:
         self._sample = Sample(responses, Forms.of(responses), self.index, parameters.model)
         self.finder, self.given = self._sample.finder, self._sample.given
         grid = _grid(parameters, int(responses.lengths.max()))
-        self._log_weights = grid.log_weights
-        self.nodes = parameters.population.theta(grid.nodes)
+        self._standard_nodes, self._log_weights = grid.nodes, grid.log_weights
+        self.population = parameters.population  # it may be moved, and the grid follows
+
+    @property
+    def nodes(self) -> Floats:
+        return self.population.theta(self._standard_nodes)
+
+    def warnings(self) -> list[FitWarning]:
+        """What a calibration would say of these responses, whatever the curves."""
+        held = np.ones(len(self.index), dtype=bool)
+        return list(data_warnings(self._sample, RestScores.of(self._sample), held))
 
     def weigh(self, logs: Floats) -> tuple[Floats, Floats, Floats]:
         """Expected counts in the shape of `logs`, (2, C, Q), and each record's mean θ and SD."""

@@ -8,18 +8,31 @@ where u is θ in the standard units of the curves' population. D is 2, or 1 with
 """
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from ogive.engine.analysis.cohort import Cohort, locate, odds
+from ogive.engine.analysis.cohort import Cohort, odds
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
+from ogive.engine.population import MAX_MEAN, MAX_SD, MIN_SD, Population
 from ogive.engine.responses import Responses
 
 _PRIOR_SD = 2.0  # in z; it keeps finite an item that the whole group got right
 _LONGEST_STEP = 1.0  # in z
 _SETTLED_SES, _SETTLED_Z = 0.02, 1e-3
 _MOST_CYCLES = 60
+
+
+def locate(
+    parameters: Parameters, responses: Responses, tick: Callable[[], None] = lambda: None
+) -> Parameters:
+    """The same curves, with these examinees' own mean and SD.
+
+    Under the curves' own population, an abler group would look as if all items had got easier.
+    """
+    return replace(parameters, population=Departures(parameters, responses, False, tick).population)
 
 
 class Departures:
@@ -32,22 +45,22 @@ class Departures:
     def __init__(
         self, parameters: Parameters, responses: Responses, tilts: bool, tick: Callable[[], None]
     ) -> None:
-        self.population = locate(parameters, responses, tick).parameters.population
-        own = Parameters(parameters.model, self.population, parameters.index, parameters.values)
-        self._cohort = cohort = Cohort(own, responses)
-        self._parameters, self._origin = own, parameters.population
-        self._size = 1 + tilts
-        self._basis = self._basis_at(cohort.nodes)
-        self._mean_slope = own.index.per_item(own.values[0] * own.index.probability)
+        self._cohort = cohort = Cohort(parameters, responses)
+        self._parameters, self._origin, self._size = parameters, parameters.population, 1 + tilts
+        index = parameters.index
+        self._mean_slope = index.per_item(parameters.values[0] * index.probability)
         self._prior = (self._mean_slope / _PRIOR_SD)[:, None, None] ** 2 * np.eye(self._size)
         self.records, self.given = len(cohort.responses), cohort.given
-        self.estimates: Floats = np.zeros((len(own.items), self._size))
-        # Only the shared part is still moving after the last cycle, and it cancels.
+        self.estimates: Floats = np.zeros((len(index.items), self._size))
+        # A tiny group may use every cycle, creeping in the shared direction, which cancels.
         for _ in range(_MOST_CYCLES):
             tick()
             if self._cycle():
                 break
-        self.covariances = self._covariances()
+
+    @property
+    def population(self) -> Population:
+        return self._cohort.population
 
     def ability(self, shared: Floats) -> tuple[float, float]:
         """The group's mean and SD, once a departure that all items share is put down to them."""
@@ -76,7 +89,7 @@ class Departures:
         model, (a, _, shape) = self._parameters.model, self._parameters.values[:, :, None]
         z, per_item = self._z(self.estimates), self._cohort.index.per_item
         logs = self._logs(z)
-        counts = self._cohort.weigh(logs)[0]
+        counts, theta, se = self._cohort.weigh(logs)
         self._n = counts.sum(axis=0)
         slopes = model.slopes(z, shape, logs)
         # The 3PL's observed curvature can be negative, and the CLLM's far above the expected.
@@ -94,9 +107,30 @@ class Departures:
         in_z = np.abs(step) * self._mean_slope[:, None]
         self.estimates += step / np.maximum(in_z.max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
         errors = np.sqrt(np.einsum("idd->id", covariance))
-        return bool(((np.abs(step) < _SETTLED_SES * errors) | (in_z < _SETTLED_Z)).all())
+        settled = ((np.abs(step) < _SETTLED_SES * errors) | (in_z < _SETTLED_Z)).all()
+        return self._recentre(theta, se) < _SETTLED_Z and bool(settled)
 
-    def _covariances(self) -> Floats:
+    def _recentre(self, theta: Floats, se: Floats) -> float:
+        """Move the population to the posteriors, and by what the median item departs.
+
+        Estimated with the curves held, it would follow a single miskeyed item. Returns how far
+        it moved, in its SDs.
+        """
+        before = self.population
+        self._place(float(theta.mean()), float(np.sqrt(theta.var() + (se**2).mean())))
+        weights = np.broadcast_to(self.given[:, None], self.estimates.shape)
+        shared = np.quantile(self.estimates, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        self._place(*self.ability(shared))
+        self.estimates -= shared
+        after = self.population
+        return max(abs(after.mean - before.mean), abs(after.sd - before.sd)) / after.sd
+
+    def _place(self, mean: float, sd: float) -> None:
+        mean, sd = min(max(mean, -MAX_MEAN), MAX_MEAN), min(max(sd, MIN_SD), MAX_SD)
+        self._cohort.population = Population(self._origin.family, mean, sd)
+
+    @cached_property
+    def covariances(self) -> Floats:
         """From each response's information given the record's others, so θ is not taken as known.
 
         That is its squared score, over the odds on the other outcome. Where the scores vary more
@@ -114,6 +148,10 @@ class Departures:
         covariances = np.linalg.inv(sums[:, 0] + self._prior)
         spread = np.einsum("ide,ide->i", covariances, sums[:, 1]) / self._size
         return np.asarray(covariances * np.maximum(spread, 1)[:, None, None])
+
+    @property
+    def _basis(self) -> Floats:
+        return self._basis_at(self._cohort.nodes)
 
     def _basis_at(self, theta: Floats) -> Floats:
         u = (theta - self._origin.mean) / self._origin.sd

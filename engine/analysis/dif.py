@@ -177,18 +177,12 @@ def _fit(
     progress: Progress,
 ) -> dict[str, Departures]:
     fits: dict[str, Departures] = {}
+
+    def tick() -> None:
+        progress(len(fits) / len(members))
+
     for label, chosen in members.items():
-        try:
-            fits[label] = Departures(
-                parameters,
-                responses.take(chosen),
-                tilts,
-                lambda: progress(len(fits) / len(members)),
-            )
-        except EngineError as error:
-            if label == EVERYONE:
-                raise
-            raise type(error)(f"In the group {label!r}: {error}") from None
+        fits[label] = Departures(parameters, responses.take(chosen), tilts, tick)
     return fits
 
 

@@ -88,7 +88,7 @@ class ItemFit:
 
 
 def item_fit(parameters: Parameters, responses: Responses, seed: int = 0) -> ItemFit:
-    """The population must be these examinees' own: for others, take `locate(...).parameters`.
+    """The population must be these examinees' own: for others, call `locate` first.
 
     Of more than `MAX_RECORDS` records, a random sample is used.
     """

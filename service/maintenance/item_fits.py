@@ -5,8 +5,10 @@ from typing import ClassVar
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ogive.engine.analysis.cohort import locate
+from ogive.engine.analysis.cohort import Cohort
+from ogive.engine.analysis.departures import locate
 from ogive.engine.analysis.item_fit import ItemFit, item_fit
+from ogive.engine.calibration.checks import require_records
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import baseline, snapshot
@@ -52,13 +54,13 @@ def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
         bank = banks.get(connection, work.bank_uuid)
         base = baseline.of(connection, bank, request.version)
         responses = snapshot.take(connection, bank, request, base.marking()).responses
-    cohort = locate(base.parameters(), responses, lambda: work.progress(0.3))
-    found = item_fit(cohort.parameters, responses)
-    about_responses = [each for each in cohort.warnings if each.code != "no_responses"]
+    located = locate(base.parameters(), responses, lambda: work.progress(0.3))
+    cohort, found = Cohort(located, responses), item_fit(located, responses)
+    require_records(len(cohort.responses))
     result = {
-        "records": cohort.records,
-        "population": cohort.parameters.population,
-        "warnings": [*about_responses, *found.warnings()],
+        "records": len(cohort.responses),
+        "population": located.population,
+        "warnings": [*cohort.warnings(), *found.warnings()],
         "item_fit": found,
     }
     return ItemFitResult.model_validate(result, from_attributes=True)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -66,6 +68,15 @@ def test_the_error_of_the_curves_is_not_taken_for_drift():
     responses = cohort(bank, 5000, 2, 0.5)
     assert len(drift(rough, responses).flagged) > 5
     assert drift(rough, responses, calibrated_on=dict.fromkeys(ids(bank), 200)).flagged == []
+
+
+def test_one_miskeyed_item_does_not_drag_the_others_with_it():
+    """Under the CLLM a wrong answer to a very easy item outweighs all the rest of a record."""
+    bank = changed(standard_bank("cllm", 10, 1), ["q01"], -3)
+    responses = cohort(bank, 3000, 1, 0.5)
+    found = drift(bank, replace(responses, outcome=responses.outcome ^ (responses.item == 0)))
+    assert found.flagged == ["q01"]
+    assert (found.groups[0].mean, found.groups[0].sd) == pytest.approx((0.5, 1), abs=0.07)
 
 
 def test_a_sure_but_slight_difference_is_not_flagged():

@@ -7,7 +7,7 @@ from scipy.stats import false_discovery_control
 
 from ogive.engine import MODELS, Outcome, Responses, calibrate
 from ogive.engine.analysis import item_fit as module
-from ogive.engine.analysis.cohort import locate
+from ogive.engine.analysis.departures import locate
 from ogive.engine.analysis.discoveries import q_values
 from ogive.engine.analysis.item_fit import item_fit
 from ogive.engine.simulation import domc_paper_design, standard_bank
@@ -70,7 +70,7 @@ def test_each_count_is_judged_against_its_own_curve():
 def test_an_abler_cohort_fits_once_it_is_located_and_a_miskey_does_not():
     bank = standard_bank("2pl", 12, 2)
     responses = cohort(changed(bank, ["q05"], steeper=-1), 2000, 2, mean=1)
-    located = locate(bank, responses, lambda: None).parameters
+    located = locate(bank, responses)
     assert [each.item_id for each in item_fit(located, responses).items if each.misfit] == ["q05"]
 
 
