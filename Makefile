@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint install benchmark
+.PHONY: run test lint check-package install benchmark
 
 run: install  ## Serve a demo bank on http://127.0.0.1:8000
 	$(BIN)/ogive serve --demo
@@ -16,8 +16,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-package: install  ## Install a built wheel elsewhere, and drive it with a generated client
+	UV=$(CURDIR)/$(UV) $(BIN)/python -m tests.check_package
+
 install: $(UV)
-	$(UV) sync --quiet --frozen --all-extras --python $(PYTHON)
+	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python $(PYTHON)
 
 $(UV):
 	$(PYTHON) -m venv .tools

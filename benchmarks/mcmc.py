@@ -1,39 +1,39 @@
-"""Effective draws per second: default MCMC on Model 4, at the DOMC paper's size (simulated)."""
+"""Effective draws a second: default MCMC on Model 4, at the DOMC paper's size."""
 
-import time
-from argparse import ArgumentParser
-from collections.abc import Sequence
-
+from benchmarks.timing import duration, row, table, timed, verdict
 from ogive.engine import calibrate, simulate
 from ogive.engine.simulation import domc_paper_design
 
-EXAMINEES = 648
-
-# JAGS, updating each θ and each item parameter in turn: 10,000 iterations on a two-core machine.
-JAGS_ESS, JAGS_SECONDS = 30, 1190
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args(argv).seed
-    parameters, forms = domc_paper_design(seed)
-    responses = simulate(parameters, EXAMINEES, seed, forms).responses
-
-    started = time.perf_counter()  # imports, the mode, warm-up and diagnostics all count
-    fit = calibrate(responses, "lpe", estimator="mcmc", schedule_effect="free", seed=seed)
-    seconds, found = time.perf_counter() - started, fit.mcmc
-    assert found
-
-    print(f"{fit.parameter_count} parameters, {found.gradients:,} gradients, {seconds:.1f} s")
-    print(f"largest R-hat {found.max_r_hat:.3f}, {found.divergences} divergences")
-    for name, ess in (("bulk", found.min_ess), ("tail", found.min_tail_ess)):
-        rate = ess / seconds
-        print(
-            f"smallest {name} ESS {ess:,.0f}: {rate:.1f} a second, "
-            f"{rate * JAGS_SECONDS / JAGS_ESS:,.0f} times JAGS"
-        )
+# JAGS, updating each θ and each item parameter in turn, gave an ESS of 30 from 10,000 iterations in
+# 1,190 s on a machine of the kind that the docs name. It is not run again here.
+JAGS_ESS_PER_SECOND = 30 / 1190
 
 
-if __name__ == "__main__":
-    main()
+def run(options):
+    truth, forms = domc_paper_design(options.seed)
+    responses = simulate(truth, 648, options.seed, forms).responses
+    # Imports, the mode, warm-up and diagnostics all count.
+    seconds, fit = timed(
+        lambda: calibrate(responses, "lpe", estimator="mcmc", schedule_effect="free")
+    )
+    found = fit.mcmc
+    ratio = found.min_ess / seconds / JAGS_ESS_PER_SECOND
+    table(
+        "MCMC, Model 4, N = 648",
+        "Time",
+        "Smallest ESS (tails)",
+        "Largest R-hat",
+        "Divergences",
+        "ESS a second, to JAGS's",
+        "Needed",
+        "",
+    )
+    row(
+        duration(seconds),
+        f"{found.min_ess:,.0f} ({found.min_tail_ess:,.0f})",
+        f"{found.max_r_hat:.3f}",
+        found.divergences,
+        f"{ratio:,.0f}×",
+        "200×",
+        verdict(ratio >= 200 and found.min_ess >= 400 and found.max_r_hat <= 1.02),
+    )

@@ -63,6 +63,9 @@ def _set_up(client: httpx.Client, bank: Any) -> list[Any]:
     def post(path: str, body: object) -> Any:
         return client.post(path, json=body).raise_for_status().json()
 
+    def finish(jobs: str, request: object) -> Any:
+        return client.get(f"/v1/{jobs}/{post(f'{BANK}/{jobs}', request)['id']}?wait=100").json()
+
     responses = simulated.domc_test(648, seed=1).responses
     records = simulated.as_records(responses)
     if bank is None:
@@ -71,8 +74,7 @@ def _set_up(client: httpx.Client, bank: Any) -> list[Any]:
         )
     if bank["active_version"] is None:
         post(f"{BANK}/records", {"records": records})
-        job = post(f"{BANK}/calibrations", {"model": "lpe"})
-        client.get(f"/v1/calibrations/{job['id']}?wait=100")
+        job = finish("calibrations", {"model": "lpe"})
         post(f"{BANK}/versions", {"calibration_id": job["id"], "reporting": REPORTING})
-        post(f"{BANK}/scoring-runs", {})
+        finish("scoring-runs", {})
     return list(records[0]["responses"])

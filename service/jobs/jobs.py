@@ -1,5 +1,6 @@
 """A job's row, which is the only word on its state."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -51,6 +52,12 @@ def page(
 ) -> Page[JobSummary]:
     query = _SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
     return paging.fetch(connection, query, jobs.c.number, lambda row: JobSummary(**row._mapping))
+
+
+def latest(connection: sa.Connection, bank: Bank, count: int) -> Sequence[Any]:
+    """Rows of every kind of job, the newest first."""
+    query = _SUMMARIES.where(jobs.c.bank == bank.uuid).order_by(jobs.c.number.desc())
+    return connection.execute(query.limit(count)).all()
 
 
 def unfinished_ids(connection: sa.Connection) -> list[str]:

@@ -19,8 +19,9 @@ from ogive.service.jobs import jobs
 from ogive.service.jobs.endings import announce_end
 from ogive.service.jobs.schemas import UNFINISHED, Job, JobSummary
 from ogive.service.schema import Page
+from ogive.service.services import Services
 from ogive.service.web.bodies import Json
-from ogive.service.web.context import Context, Service
+from ogive.service.web.context import Service
 from ogive.service.web.parameters import BankId, IdempotencyKey, JobId, Paged
 from ogive.service.web.permissions import Admin, Reader
 
@@ -102,12 +103,12 @@ def _visible(connection: sa.Connection, caller: Caller, shape: type[Job], job_id
     return row
 
 
-def _has_ended(service: Context, caller: Caller, shape: type[Job], job_id: str) -> bool:
+def _has_ended(service: Services, caller: Caller, shape: type[Job], job_id: str) -> bool:
     with service.database.read() as connection:
         return _visible(connection, caller, shape, job_id).status not in UNFINISHED
 
 
-def read_job(service: Context, caller: Caller, shape: type[jobs.J], job_id: str) -> jobs.J:
+def read_job(service: Services, caller: Caller, shape: type[jobs.J], job_id: str) -> jobs.J:
     with service.database.read() as connection:
         _visible(connection, caller, shape, job_id)
         return jobs.get(connection, shape, job_id)

@@ -113,6 +113,12 @@ def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionS
     )
 
 
+def latest(connection: sa.Connection, bank: Bank, count: int) -> list[VersionSummary]:
+    query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
+    rows = connection.execute(query.order_by(versions.c.version.desc()).limit(count))
+    return [VersionSummary(**_fields(row, bank)) for row in rows]
+
+
 def _one(connection: sa.Connection, bank: Bank, number: int, columns: list[Any]) -> dict[str, Any]:
     query = sa.select(*columns).where(versions.c.bank == bank.uuid, versions.c.version == number)
     row = connection.execute(query).first()

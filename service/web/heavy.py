@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 PROCESSES = 2
 LIGHT_BYTES = 256 * 1024
+HEAVY = LIGHT_BYTES + 1  # the size to give for work that is never light
 
 _services_of_child = cache(Services)
 

@@ -2,12 +2,9 @@
 
 from fastapi.responses import HTMLResponse
 
+from ogive.service.reports.rendering import security_policy
 
-class Page(HTMLResponse):
-    """Should escaping ever fail, the browser still runs no script and fetches nothing."""
 
-    def __init__(self, html: str) -> None:
-        policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
-        super().__init__(
-            html, headers={"Content-Security-Policy": policy, "Cache-Control": "no-store"}
-        )
+def page_reply(html: str) -> HTMLResponse:
+    headers = {"Content-Security-Policy": security_policy(), "Cache-Control": "no-store"}
+    return HTMLResponse(html, headers=headers)

@@ -1,0 +1,1 @@
+"""ogive beside its peers, on the same data in the same run."""

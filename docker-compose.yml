@@ -1,0 +1,55 @@
+# Needs two secrets, from the environment or a .env file. docs/operations.md shows how to make them.
+x-ogive: &ogive
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 45s
+  environment:
+    OGIVE_DATABASE_URL: postgresql://ogive@postgres/ogive
+    PGPASSWORD: &password ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
+    OGIVE_ADMIN_KEY: ${OGIVE_ADMIN_KEY:?set OGIVE_ADMIN_KEY}
+    OGIVE_WEBHOOK_URLS: ${OGIVE_WEBHOOK_URLS:-}
+    OGIVE_WEBHOOK_SECRET: ${OGIVE_WEBHOOK_SECRET:-}
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: ogive
+      POSTGRES_PASSWORD: *password
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, since the server that first sets the volume up listens only on its socket.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=ogive]
+      interval: 2s
+      retries: 30
+
+  migrate:
+    <<: *ogive
+    command: [migrate]
+    restart: "no"
+    healthcheck:
+      disable: true
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  api:
+    <<: *ogive
+    command: [serve, --host, 0.0.0.0, --workers, "2", --no-worker]
+    ports:
+      - 127.0.0.1:8000:8000 # put a proxy with TLS in front
+
+  worker:
+    <<: *ogive
+    command: [worker]
+    healthcheck:
+      disable: true # it serves no HTTP; watch the metric ogive_workers
+
+volumes:
+  database:

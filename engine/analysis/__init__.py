@@ -1,0 +1,1 @@
+"""Studying fits: comparison, item fit, linking and DIF."""

@@ -1,0 +1,65 @@
+"""The bank that the OpenAPI document's examples speak of, and a request for each operation."""
+
+import numpy as np
+
+BANK = "/v1/banks/it-cert"
+
+
+def operations(document):
+    return [
+        (method.upper(), path, operation)
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+    ]
+
+
+def example_body(document, method, path):
+    body = document["paths"][path][method.lower()].get("requestBody")
+    if body is None:
+        return None
+    name = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+    return document["components"]["schemas"][name]["examples"][0]
+
+
+def _records(count=80):
+    random = np.random.default_rng(1)
+    for number, theta in enumerate(random.normal(size=count)):
+        domc, letter, plain = (theta + random.logistic(size=3) / 2 > 0).tolist()
+        yield {
+            "id": f"sim-{number}",
+            "taken_at": f"202{6 + number % 2}-03-01T09:00:00Z",
+            "attributes": {"cohort": "2027A" if number % 2 else "2026B"},
+            "responses": [
+                {"item_id": "q18", "correct": domc, "scheduled_options": 1 + number % 4},
+                {"item_id": "q19", "answer": "B" if letter else "C"},
+                {"item_id": "q20", "correct": plain},
+            ],
+        }
+
+
+def example_bank(api):
+    """Returns the id that stands for {id} after each kind of resource in a path."""
+    document = api.get("/openapi.json")
+    api.post("/v1/banks", example_body(document, "POST", "/v1/banks"))
+    api.post(f"{BANK}/records", {"records": list(_records())})
+    for _ in range(2):
+        api.post(f"{BANK}/versions", example_body(document, "POST", "/v1/banks/{bank}/versions"))
+    api.put(f"{BANK}/records/sat", example_body(document, "PUT", "/v1/banks/{bank}/records/{id}"))
+    ids = {
+        "records": "sat",
+        "examinees": "e-77",
+        "keys": api.post("/v1/keys", {"scopes": ["read"]})["id"],
+    }
+    for method, path, operation in operations(document):
+        if operation["operationId"].startswith("start_"):
+            plural = path.rpartition("/")[2]
+            ids[plural] = api.run_job(plural, example_body(document, method, path), BANK)["id"]
+    return ids
+
+
+def request_for(document, method, path, ids, bank="it-cert"):
+    """The URL, and the options of `Api.call`."""
+    resource = path.partition("/{id}")[0].rpartition("/")[2]
+    url = path.format(bank=bank, version=1, id=ids.get(resource))
+    query = "?confirm=it-cert" if (method.upper(), url) == ("DELETE", BANK) else ""
+    return url + query, {"json": example_body(document, method, path)}

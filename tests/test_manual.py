@@ -1,0 +1,101 @@
+"""The commands of the README and the guides, run as a reader would against the demo."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.databases import free_port
+from tests.support.live import OGIVE, Deployment, eventually
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    if not (shutil.which("curl") and shutil.which("jq")):
+        pytest.skip("curl and jq are not both installed")
+    with Deployment(None, tmp_path_factory.mktemp("demo")) as deployment:
+        port = free_port()
+        deployment.settings = {
+            "WEBHOOK_URLS": f"http://127.0.0.1:{port}/",
+            "WEBHOOK_SECRET": "A" * 44,
+        }
+        (receiver,) = blocks("docs/guides/pipeline.md", "python")
+        deployment.start("-c", receiver.replace("9000", str(port)), program=sys.executable)
+        deployment.url = deployment.serve("--demo").url
+        eventually(lambda: "Ctrl-C" in deployment.log.read_text())
+        yield deployment
+
+
+def follow(demo, commands):
+    script = "\n".join(commands).replace("http://127.0.0.1:8000", demo.url)
+    environment = demo.environment | {"PATH": f"{OGIVE.parent}:{demo.environment['PATH']}"}
+    shell = ["bash", "-euo", "pipefail", "-c", script]
+    run = subprocess.run(shell, cwd=demo.folder, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-2000:] + run.stderr
+    return run.stdout
+
+
+def test_the_demo_prints_a_command_that_scores_and_no_key(demo):
+    log, data = demo.log.read_text(), demo.folder / "ogive-data"
+    command = re.search(r"^curl .*?}'$", log, re.M | re.S)[0]
+    assert json.loads(follow(demo, [command]))["model"] == "lpe"
+    assert (data / "admin.key").read_text().strip() not in log
+    assert [(data / name).stat().st_mode & 0o777 for name in ("admin.key", "ogive.db")] == [
+        0o600
+    ] * 2
+
+
+def test_the_readme_shows_the_score_that_it_gets(demo):
+    found = json.loads(follow(demo, [b for b in blocks("README.md", "sh") if b.startswith("curl")]))
+    shown = json.loads(blocks("README.md", "json")[0].replace(", ...}", "}"))
+    assert {name: found[name] for name in shown} == pytest.approx(shown, abs=0.001)
+
+
+def test_the_readmes_python_runs():
+    names = {}
+    exec(blocks("README.md", "python")[0], names)
+    assert 0.2 < names["scores"].se.mean() < 0.6
+
+
+def test_the_platforms_guide(demo):
+    assert '"level": "pass"' in follow(demo, blocks("docs/guides/platform.md", "sh"))
+
+
+def test_the_administrators_guide(demo):
+    printed = follow(demo, blocks("docs/guides/administrator.md", "sh"))
+    assert '"version": 3,\n  "scale": 1,' in printed
+    assert printed.endswith("true\n1000\n")
+
+
+def test_the_pipelines_guide(demo):
+    follow(demo, blocks("docs/guides/pipeline.md", "sh"))
+    everything, changes, table = (
+        (demo.folder / name).read_text().splitlines()
+        for name in ("all.jsonl", "changes.jsonl", "scores.csv")
+    )
+    assert len(everything) == len(table) - 1 >= 648
+    assert [json.loads(line)["reason"] for line in changes] == ["voided"]
+    eventually(lambda: "score.voided sim-001" in demo.log.read_text())
+
+
+def test_links_between_pages_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor in anchors(target), (page.name, path, anchor)
