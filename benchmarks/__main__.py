@@ -23,8 +23,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     options.peers = options.peers.resolve()
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(
-        f"{os.cpu_count()} cores, {processor[1] if processor else platform.machine()}; seed {options.seed}"
-    )
+    name = processor[1] if processor else platform.machine()
+    print(f"{os.cpu_count()} cores, {name}; seed {options.seed}")
     for part in options.parts:
         import_module(f"benchmarks.{part}").run(options)

@@ -1,4 +1,4 @@
-"""Calibration and EAP in Python, against the peers. ogive starts from the same matrix as they do."""
+"""Calibration and EAP in Python. ogive starts from the same matrix as its peers."""
 
 import json
 import subprocess

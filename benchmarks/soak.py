@@ -19,10 +19,10 @@ def run(options):
         end = time.monotonic() + 60 * MINUTES
 
         def repeat(work):
-            for done in count():
-                if time.monotonic() > end:
-                    return done
-                work(done)
+            done = 0
+            while time.monotonic() < end:
+                work(done := done + 1)
+            return done
 
         def submit(number):
             server.put(f"{bank}/records/r{number}", exam.sitting)
@@ -50,5 +50,5 @@ def run(options):
             assert not any('"level":"error"' in line for line in log)
     print(
         f"\nNo errors in {scored.per_second * 60 * MINUTES:,.0f} scores (p99 {duration(scored.p99)}), "
-        f"{submitted:,} submissions, and {fitted:,} rounds of upload, fit, publish and scoring run."
+        f"{submitted:,} submissions, and {fitted:,} rounds from upload to scoring run."
     )

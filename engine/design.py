@@ -1,6 +1,5 @@
 """Responses as blocks of indicator matrices, so that sums over them are matrix products."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import ILLEGAL, RowFinder
 from ogive.engine.responses import Outcome, Responses
 
-BLOCK_RECORDS = 1024  # a block's posteriors stay in the cache
+BLOCK_RECORDS = 2048  # a block's posteriors stay in the cache
 OWN_BLOCK_RECORDS = 100  # forms with fewer records are pooled
 DENSE_SHARE = 0.07  # with fewer cells filled, a sparse product is the faster
 
@@ -43,13 +42,16 @@ class Forms:
         """One record of each form."""
         return self.order.take(np.cumsum(self.sizes) - self.sizes)
 
-    def batches(self) -> Iterator[Indices]:
+    def batches(self) -> list[Indices]:
         large = self.sizes >= OWN_BLOCK_RECORDS
         in_large = np.repeat(large, self.sizes)
         groups = np.split(self.order[in_large], np.cumsum(self.sizes[large]))
-        for group in (*groups, np.sort(self.order[~in_large])):
-            if len(group):
-                yield from np.array_split(group, -(-len(group) // BLOCK_RECORDS))
+        pooled = np.sort(self.order[~in_large])
+        return [batch for group in (*groups, pooled) for batch in in_blocks(group)]
+
+
+def in_blocks(records: Indices) -> list[Indices]:
+    return np.array_split(records, -(-len(records) // BLOCK_RECORDS)) if len(records) else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +74,16 @@ class Block:
         sums += constant[:, None]
         return sums
 
+    @property
+    def all_rows(self) -> Indices:
+        return self.rows
+
+    def counts(self, weights: Floats) -> Floats:
+        """For each of `all_rows`, the sum of the (Q, R) weights of the records that have it."""
+        return np.asarray(self.matrix.T @ weights.T)
+
     def add_counts(self, weights: Floats, counts: Floats) -> None:
-        """Add each record's (Q, R) weights to its rows of `counts`."""
-        counts[self.rows] += self.matrix.T @ weights.T
+        counts[self.all_rows] += self.counts(weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,25 +100,27 @@ class CompleteBlock(Block):
         terms = np.vstack([table[self.rows] - base, base.sum(axis=0) + constant])
         return np.asarray(terms.T @ self.matrix.T)
 
-    def add_counts(self, weights: Floats, counts: Floats) -> None:
+    @property
+    def all_rows(self) -> Indices:
+        return np.concatenate([self.rows, self.others])
+
+    def counts(self, weights: Floats) -> Floats:
         found = self.matrix.T @ weights.T
-        counts[self.rows] += found[:-1]
-        counts[self.others] += found[-1] - found[:-1]
+        return np.concatenate([found[:-1], found[-1] - found[:-1]])
 
 
-def blocks(
-    responses: Responses, forms: Forms, finder: RowFinder, mild_outcome: Outcome
-) -> Iterator[Block]:
-    for records in forms.batches():
-        batch = responses.take(records)
-        yield _complete(records, batch, finder, mild_outcome) or _indicators(records, batch, finder)
+def block_of(
+    responses: Responses, finder: RowFinder, mild_outcome: Outcome, records: Indices
+) -> Block:
+    batch = responses.take(records)
+    return _complete(records, batch, finder, mild_outcome) or _indicators(records, batch, finder)
 
 
 def _one_form(responses: Responses) -> bool:
     lengths = responses.lengths
     if not len(lengths) or (lengths != lengths[0]).any():
         return False
-    return np.array_equal(responses.item[lengths[0] :], responses.item[: -lengths[0] or None])
+    return bool((responses.item[lengths[0] :] == responses.item[: -lengths[0] or None]).all())
 
 
 def _complete(

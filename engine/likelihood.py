@@ -1,12 +1,13 @@
 """The kernel: marginal likelihoods and expected counts on a grid, for any model."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.design import Block
+from ogive.engine.parallel import each
 from ogive.engine.quadrature import exponentiate
 
 
@@ -16,30 +17,37 @@ class BlockPosterior(NamedTuple):
     log_likelihoods: Floats  # (R,), with ability integrated out
 
 
+def posterior(stored: Block, table: Floats, log_weights: Floats) -> BlockPosterior:
+    block = stored.as_floats()
+    weights = block.sums(table, log_weights)
+    peaks = exponentiate(weights)
+    totals = weights.sum(axis=0)
+    weights *= 1 / totals
+    return BlockPosterior(block, weights, peaks + np.log(totals))
+
+
 def posteriors(
     blocks: Iterable[Block], table: Floats, log_weights: Floats
 ) -> Iterator[BlockPosterior]:
-    for stored in blocks:
-        block = stored.as_floats()
-        weights = block.sums(table, log_weights)
-        peaks = exponentiate(weights)
-        totals = weights.sum(axis=0)
-        weights *= 1 / totals
-        yield BlockPosterior(block, weights, peaks + np.log(totals))
+    return (posterior(block, table, log_weights) for block in blocks)
 
 
 def expected_counts(
-    blocks: Iterable[Block], table: Floats, log_weights: Floats, tick: Callable[[], None]
+    blocks: Sequence[Block], table: Floats, log_weights: Floats, tick: Callable[[], None]
 ) -> tuple[Floats, Floats]:
     """How many records are expected at each node, for each row of the table.
 
     Also returns the records' log-likelihoods, in the order of the blocks. Calls `tick` after
     each block.
     """
-    counts = np.zeros_like(table)
-    log_likelihoods = []
-    for posterior in posteriors(blocks, table, log_weights):
-        posterior.block.add_counts(posterior.weights, counts)
-        log_likelihoods.append(posterior.log_likelihoods)
+
+    def of_block(stored: Block) -> tuple[Floats, Floats]:
+        block, weights, log_likelihoods = posterior(stored, table, log_weights)
+        return block.counts(weights), log_likelihoods
+
+    counts, found = np.zeros_like(table), []
+    for block, (own, log_likelihoods) in zip(blocks, each(of_block, blocks), strict=True):
+        counts[block.all_rows] += own
+        found.append(log_likelihoods)
         tick()
-    return counts, np.concatenate(log_likelihoods)
+    return counts, np.concatenate(found)

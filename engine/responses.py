@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from math import comb
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,8 @@ from ogive.engine.errors import EngineError, InvalidResponses, listed
 
 MAX_ITEMS = 65_535
 MAX_OPTIONS = 255
+
+_CACHE_CELLS = 1 << 16
 
 
 class Outcome(IntEnum):
@@ -90,23 +93,15 @@ class Responses:
         `scheduled_options` is NaN or 0 on standard items. An item named by its id alone gets
         the DOMC shape that spans its counts; without `items`, the ids are "1", "2" and so on.
         """
-        marks = _matrix(correct, "correct")
-        given = ~np.isnan(marks)
-        _refuse(given & (marks != 0) & (marks != 1), marks, "correct must be 0, 1 or NaN")
+        outcome, given = _outcomes(_matrix(correct, "correct"))
         counts = _counts(scheduled_options, given)
         described = _describe(items, counts)
-        fewest = np.array([item.domc.keys if item.domc else 0 for item in described], np.uint8)
-        most = np.array([item.domc.options if item.domc else 0 for item in described], np.uint8)
-        _refuse(
-            given & ((counts < fewest) | (counts > most)),
-            counts,
-            "scheduled_options must run from keys to options on a DOMC item, "
-            "and be left out on a standard one",
-        )
-        columns = np.broadcast_to(np.arange(len(described), dtype=np.uint16), marks.shape)
-        outcome = (marks == 1).astype(np.uint8)
-        offsets = _offsets(given.sum(axis=1))
-        return cls(described, offsets, columns[given], counts[given], outcome[given])
+        if scheduled_options is not None or any(item.domc for item in described):
+            _check_counts(counts, given, described)
+        rows, columns = outcome.shape
+        item = np.tile(np.arange(columns, dtype=np.uint16), rows)
+        whole = cls(described, np.arange(rows + 1) * columns, item, counts.ravel(), outcome.ravel())
+        return whole if given.all() else whole.without(~given.ravel())
 
     def take(self, records: ArrayLike) -> "Responses":
         """The chosen records, in the order given. A boolean mask chooses too."""
@@ -152,14 +147,39 @@ def _offsets(lengths: Indices) -> Indices:
     return np.concatenate(([0], np.cumsum(lengths)))
 
 
-def _matrix(values: ArrayLike, name: str) -> Floats:
+def _matrix(values: ArrayLike, name: str) -> NDArray[Any]:
+    """Whole numbers are left as they are, since a copy in floats takes longer than scoring them."""
     try:
-        matrix: Floats = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+        matrix: Any = np.ma.asarray(values)
+        if matrix.dtype.kind not in "biu" or np.ma.is_masked(matrix):
+            matrix = matrix.astype(float, copy=False).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise InvalidResponses(f"{name} must be a matrix of numbers: {error}") from None
     if matrix.ndim != 2:
         raise InvalidResponses(f"{name} must have a row per examinee and a column per item.")
     return np.asarray(matrix)
+
+
+def _outcomes(marks: NDArray[Any]) -> tuple[NDArray[np.uint8], Mask]:
+    """The outcomes, and which of them were given."""
+    right, given = np.empty((2, *marks.shape), bool)
+    step = 1 + _CACHE_CELLS // max(marks.shape[1], 1)
+    for rows in (slice(start, start + step) for start in range(0, len(marks), step)):
+        np.logical_or(np.equal(marks[rows], 1, out=right[rows]), marks[rows] == 0, out=given[rows])
+    if not given.all():
+        _refuse(~(given | np.isnan(marks)), marks, "correct must be 0, 1 or NaN")
+    return right.view(np.uint8), given
+
+
+def _check_counts(counts: NDArray[np.uint8], given: Mask, items: Sequence[Item]) -> None:
+    fewest = np.array([item.domc.keys if item.domc else 0 for item in items], np.uint8)
+    most = np.array([item.domc.options if item.domc else 0 for item in items], np.uint8)
+    _refuse(
+        given & ((counts < fewest) | (counts > most)),
+        counts,
+        "scheduled_options must run from keys to options on a DOMC item, "
+        "and be left out on a standard one",
+    )
 
 
 def _refuse(bad: Mask, values: Floats | NDArray[np.uint8], rule: str) -> None:
@@ -197,8 +217,10 @@ def _describe(items: Iterable[str | Item] | None, counts: NDArray[np.uint8]) -> 
         raise InvalidResponses(f"There are {len(names)} items for {columns} columns.")
     if columns > MAX_ITEMS:
         raise InvalidResponses(f"There are {columns} columns; the limit is {MAX_ITEMS} items.")
-    most = counts.max(axis=0, initial=0).tolist()
-    fewest = counts.min(axis=0, initial=MAX_OPTIONS, where=counts > 0).tolist()
+    most = fewest = [0] * columns
+    if not all(isinstance(name, Item) for name in names) and counts.any():
+        most = counts.max(axis=0, initial=0).tolist()
+        fewest = counts.min(axis=0, initial=MAX_OPTIONS, where=counts > 0).tolist()
     described = tuple(
         name if isinstance(name, Item) else Item(str(name), Domc(low, high) if high else None)
         for name, low, high in zip(names, fewest, most, strict=True)

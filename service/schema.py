@@ -1,8 +1,9 @@
 """The vocabulary that every request and reply shares."""
 
+from collections.abc import Hashable
 from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 from pydantic import (
     AwareDatetime,
@@ -63,7 +64,7 @@ def adapter(shape: Any) -> TypeAdapter[Any]:
 def parse_json(shape: type[T], body: bytes) -> T:
     """Strictly, so that `true` is never read as 1, nor "3" as 3."""
     try:
-        parsed: T = adapter(shape).validate_json(body, strict=True)
+        parsed: T = adapter(cast(Hashable, shape)).validate_json(body, strict=True)
     except ValidationError as error:
         raise invalid_json(error) from None
     return parsed

@@ -25,7 +25,8 @@ fit_cllm <- function() {
 # intercept for each item.
 fit_lpe <- function() {
   item <- scan(file.path(arguments[2], "item.csv"), quiet = TRUE)
-  start <- mirt(data, 1, "5PL", pars = "values")
+  two_outcomes <- list(customK = rep(2, ncol(data)))  # even where everyone was right
+  start <- mirt(data, 1, "5PL", pars = "values", technical = two_outcomes)
   start$est[start$name %in% c("g", "u")] <- FALSE
   shared <- c(split(start$parnum[start$name == "a1"], item), split(start$parnum[start$name == "d"], item))
   for (numbers in shared) start$value[numbers] <- mean(start$value[numbers])
@@ -33,7 +34,7 @@ fit_lpe <- function() {
   start$prior.type[exponent] <- "norm"
   start$prior_1[exponent] <- 0
   start$prior_2[exponent] <- 1
-  fit <- mirt(data, 1, "5PL", pars = start, constrain = unname(shared), verbose = FALSE)
+  fit <- mirt(data, 1, "5PL", pars = start, constrain = unname(shared), technical = two_outcomes, verbose = FALSE)
   items <- coef(fit, simplify = TRUE)$items
   list(a = items[, "a1"], b = -items[, "d"] / items[, "a1"], xi = exp(items[, "logS"]))
 }

@@ -20,10 +20,10 @@ def best_of(work):
     return min(times), result
 
 
-def fit_with_mirt():
+def fit_with_mirt(accelerate="squarem"):
     import mirt
 
-    options = {"n_quadpts": 61, "accelerate": "squarem", "compute_standard_errors": False}
+    options = {"n_quadpts": 61, "accelerate": accelerate, "compute_standard_errors": False}
     return mirt.fit_mirt(correct, "2PL", **options)
 
 
@@ -36,7 +36,8 @@ if task == "theta-irt":
 
     seconds, found = best_of(fit_with_theta)
 else:
-    seconds, fit = best_of(fit_with_mirt) if task == "mirt" else (None, fit_with_mirt())
+    tries = (best_of(lambda way=way: fit_with_mirt(way)) for way in ("squarem", "none"))
+    seconds, fit = min(tries, key=lambda tried: tried[0]) if task == "mirt" else (None, fit_with_mirt())
     found = {"a": fit.model.parameters["discrimination"], "b": fit.model.parameters["difficulty"]}
 if task == "mirt-eap":
     import mirt

@@ -24,6 +24,7 @@ from ogive.engine.curves import CurveIndex
 from ogive.engine.design import Forms
 from ogive.engine.errors import TooLittleData
 from ogive.engine.models import model_named
+from ogive.engine.parallel import own_cores
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.eap import log_likelihoods
@@ -40,6 +41,7 @@ class Problem:
     warnings: list[FitWarning]
 
 
+@own_cores()
 def calibrate(
     responses: Responses,
     model: str = "lpe",

@@ -9,9 +9,11 @@ from scipy.linalg import lapack
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.objective import Objective, Point
+from ogive.engine.design import Block
 from ogive.engine.errors import NoFiniteEstimate, TooLarge, listed
-from ogive.engine.likelihood import posteriors
+from ogive.engine.likelihood import posterior
 from ogive.engine.models.base import SHAPE
+from ogive.engine.parallel import each
 from ogive.engine.parameters import LIMITS
 
 MAX_PARAMETERS = 14_000  # the matrix then takes 1.6 GB
@@ -20,6 +22,8 @@ _DIFFERENCE = 1e-5
 _DEGREES = 8
 _NEGLIGIBLE = 1e-7  # the share of the variance that the degrees left out may hold
 _CACHE_CELLS, _BATCH_CELLS = 1 << 16, 1 << 22
+
+_Patch = tuple[Indices, Floats]  # cells of the flattened matrix, which may repeat, and their values
 
 
 def check_size(parameters: int) -> None:
@@ -101,26 +105,32 @@ def _subtract_missing(objective: Objective, point: Point, matrix: Floats) -> Non
     """A score vector is smooth in θ, so a few orthogonal polynomials carry all its variance."""
     sample, layout, grid = objective.sample, objective.layout, objective.grid
     scores, places = row_scores(objective, point)
-    slots = places.shape[1]
+    # Single precision halves the time, and rounds far less than the degrees left out.
+    scores, slots = scores.astype(np.float32), places.shape[1]
     population = np.arange(layout.slot_count, layout.size)
-    for block, weights, _ in posteriors(sample.blocks, point.tables.logs, grid.log_weights):
+
+    def of_block(stored: Block) -> list[_Patch]:
+        block, weights, _ = posterior(stored, point.tables.logs, grid.log_weights)
         batch = sample.responses.take(block.records)
         rows = np.full((len(batch), batch.lengths.max()), layout.index.ignored_row)
         rows[np.arange(rows.shape[1]) < batch.lengths[:, None]] = sample.finder.rows(batch)
-        polynomials = _weighted_polynomials(grid.nodes, weights)
+        polynomials, patches = _weighted_polynomials(grid.nodes, weights), []
         for part in _slices(
             len(rows), _BATCH_CELLS // (rows.shape[1] * scores.shape[1] * _DEGREES)
         ):
             terms = _coefficients(scores, rows[part], polynomials[part])
-            records, degrees = len(terms), terms.shape[-1]
-            own = terms[:, :, :slots].reshape(records, -1, degrees)
-            own_places = places[rows[part]].reshape(records, -1)
-            _subtract_squares(
-                matrix,
-                np.hstack([own, terms[:, :, slots:].sum(axis=1)]),
-                np.hstack([own_places, np.tile(population, (records, 1))]),
-            )
-            objective.tick()
+            own = terms[:, :, :slots].reshape(len(terms), -1, terms.shape[-1])
+            own_places = places[rows[part]].reshape(len(terms), -1)
+            if len(population):
+                own = np.hstack([own, terms[:, :, slots:].sum(axis=1)])
+                own_places = np.hstack([own_places, np.tile(population, (len(terms), 1))])
+            patches.append(_squares(own, own_places, layout.size))
+        return patches
+
+    for patches in each(of_block, sample.blocks):
+        for cells, squares in patches:
+            np.subtract.at(matrix.ravel(), cells, squares)
+        objective.tick()
 
 
 def row_scores(objective: Objective, point: Point) -> tuple[Floats, Indices]:
@@ -153,13 +163,13 @@ def _weighted_polynomials(nodes: Floats, weights: Floats) -> Floats:
         following /= np.sqrt(np.einsum("qr,qr->r", following, following))
         before, last = last, following
         found.append(root * following)
-    return np.ascontiguousarray(np.transpose(found))
+    return np.ascontiguousarray(np.transpose(found), np.float32)
 
 
 def _coefficients(scores: Floats, rows: Indices, polynomials: Floats) -> Floats:
     """Each response's scores in its record's polynomials, up to the last degree that matters."""
     width, nodes = rows.shape[1] * scores.shape[1], scores.shape[2]
-    terms = np.empty((len(rows), width, _DEGREES))
+    terms = np.empty((len(rows), width, _DEGREES), scores.dtype)
     for part in _slices(len(rows), _CACHE_CELLS // (width * nodes)):
         gathered = scores.take(rows[part], axis=0).reshape(-1, width, nodes)
         np.matmul(gathered, polynomials[part], out=terms[part])
@@ -168,23 +178,25 @@ def _coefficients(scores: Floats, rows: Indices, polynomials: Floats) -> Floats:
     return terms.reshape(*rows.shape, -1, _DEGREES)[..., :degrees]
 
 
-def _subtract_squares(matrix: Floats, terms: Floats, places: Indices) -> None:
-    """Subtract each record's `terms @ terms.T` at its places. Terms with no place are zeros."""
+def _squares(terms: Floats, places: Indices, size: int) -> _Patch:
+    """The sum of each record's `terms @ terms.T` at its places. Terms with no place are zeros."""
     records, width, degrees = terms.shape
     used = np.flatnonzero(np.bincount(places.ravel() + 1)[1:])
     if 100 * width**2 < degrees * len(used) ** 2:  # sparse: adding cell by cell is the cheaper
-        for part in _slices(records, _CACHE_CELLS // width**2):
-            own = np.maximum(places[part], 0)
-            cells = own[:, :, None] * len(matrix) + own[:, None]
-            squares = terms[part] @ terms[part].transpose(0, 2, 1)
-            np.subtract.at(matrix.ravel(), cells.ravel(), squares.ravel())
-        return
-    local = np.full(len(matrix) + 1, len(used))
-    local[used] = np.arange(len(used))
-    dense = np.zeros((len(used) + 1, records, degrees))
-    dense[local[places], np.arange(records)[:, None]] = terms
-    flat = dense[:-1].reshape(len(used), records * degrees)
-    matrix[np.ix_(used, used)] -= flat @ flat.T
+        own, squares = np.maximum(places, 0), terms @ terms.transpose(0, 2, 1)
+    elif (places == places[0]).all():
+        flat = terms.transpose(1, 0, 2).reshape(width, records * degrees)
+        own, squares = np.maximum(places[:1], 0), flat @ flat.T
+    else:
+        local = np.full(size + 1, len(used))
+        local[used] = np.arange(len(used))
+        dense = np.zeros((len(used) + 1, records, degrees), terms.dtype)
+        dense[local[places], np.arange(records)[:, None]] = terms
+        flat = dense[:-1].reshape(len(used), records * degrees)
+        own, squares = used[None], flat @ flat.T
+    return (own[:, :, None] * size + own[:, None]).ravel(), squares.astype(
+        float, copy=False
+    ).ravel()
 
 
 def _slices(length: int, step: int) -> list[slice]:

@@ -11,8 +11,10 @@ from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.calibration.optimiser import maximise
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.sample import RestScores, Sample
+from ogive.engine.design import Block
 from ogive.engine.errors import NotConverged
-from ogive.engine.likelihood import posteriors
+from ogive.engine.likelihood import posterior
+from ogive.engine.parallel import each
 from ogive.engine.quadrature import Grid
 
 _SE_SPACING = 1.1  # times the smallest standard error of a typical record
@@ -102,10 +104,15 @@ def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
     """How each record's log-likelihood differs on the midpoints, and the records at each end."""
     between = replace(objective, grid=objective.grid.midpoints())
     logs, log_weights = between.tables(point.vector).logs, between.grid.log_weights
+
+    def of_block(block: Block) -> tuple[Floats, Floats]:
+        _, weights, log_likelihoods = posterior(block, logs, log_weights)
+        return log_likelihoods, weights[[0, -1]].sum(axis=1)
+
     again, ends = [], np.zeros(2)
-    for posterior in posteriors(objective.sample.blocks, logs, log_weights):
-        again.append(posterior.log_likelihoods)
-        ends += posterior.weights[[0, -1]].sum(axis=1)
+    for log_likelihoods, at_ends in each(of_block, objective.sample.blocks):
+        again.append(log_likelihoods)
+        ends += at_ends
         objective.tick()
     return np.concatenate(again) - point.log_likelihoods, ends
 

@@ -1,13 +1,15 @@
 """A calibration's responses, laid out once for many passes, and their classical statistics."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.curves import CurveIndex, RowFinder
-from ogive.engine.design import Forms, blocks
+from ogive.engine.design import Forms, block_of
 from ogive.engine.models import Model
+from ogive.engine.parallel import each
 from ogive.engine.responses import Responses
 
 _CACHED_CELLS = 1 << 22  # a design this small is kept as floats, ready to multiply
@@ -17,7 +19,9 @@ class Sample:
     def __init__(self, responses: Responses, forms: Forms, index: CurveIndex, model: Model) -> None:
         self.responses, self.index = responses, index
         self.finder = RowFinder(index, responses.items)
-        self.blocks = list(blocks(responses, forms, self.finder, model.mild_outcome))
+        self.blocks = list(
+            each(partial(block_of, responses, self.finder, model.mild_outcome), forms.batches())
+        )
         if sum(block.matrix.size for block in self.blocks) <= _CACHED_CELLS:
             self.blocks = [block.as_floats() for block in self.blocks]
         tallies = np.zeros((index.row_count, 1))

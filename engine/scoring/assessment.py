@@ -1,7 +1,8 @@
 """What an issued score needs beyond θ: the chance of each cut, and whether one slip sways it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,33 +40,29 @@ class Assessor(Scorer):
         self._probes: dict[ScoringTable, _Probe] = {}
 
     def assess(self, responses: Responses) -> list[Assessment]:
-        if len(responses) == 1:
-            rows = self._rows_of(responses)
-            table = self._table(len(rows))
-            if found := table.score_one(rows):
-                probe, (theta, se, items, right, heights) = self._probe(table), found
-                swayed = np.count_nonzero(probe.sways(rows, heights, theta, se)) > 0
-                return [Assessment(theta, se, items, right, probe.above(heights).tolist(), swayed)]
-        assessed: dict[int, Assessment] = {}
-        for table, part in self._posteriors(responses):
-            probe = self._probe(table) if table else self._probe_for_search(part)
-            own = responses.take(part.records)
-            distinct, places = _distinct(self._finder.rows(own))
-            sways = probe.sways(distinct, part.heights, part.theta, part.se)
-            record = np.arange(len(own)).repeat(own.lengths)
-            swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
-            theta, se = np.where(part.items_scored, [part.theta, part.se], np.nan)
-            columns = (
-                theta,
-                se,
-                part.items_scored,
-                part.raw_score,
-                probe.above(part.heights).T,
-                swayed,
-            )
-            found_here = map(Assessment, *(column.tolist() for column in columns))
-            assessed.update(zip(part.records.tolist(), found_here, strict=True))
-        return [assessed[record] for record in range(len(responses))]
+        if len(responses) == 1 and (alone := self._one(rows := self._rows_of(responses))):
+            probe, (theta, se, items, right, heights) = self._probe(alone[0]), alone[1]
+            swayed = bool(np.count_nonzero(probe.sways(rows, heights, theta, se)))
+            return [Assessment(theta, se, items, right, probe.above(heights).tolist(), swayed)]
+        assessed: list[Any] = [None] * len(responses)
+        for records, columns in self._summaries(responses, partial(self._columns, responses)):
+            found = map(Assessment, *(column.tolist() for column in columns))
+            for record, assessment in zip(records.tolist(), found, strict=True):
+                assessed[record] = assessment
+        return assessed
+
+    def _columns(
+        self, responses: Responses, table: ScoringTable | None, part: Posterior
+    ) -> tuple[Indices, list[Any]]:
+        probe = self._probe(table) if table else self._probe_for_search(part)
+        own = responses.take(part.records)
+        distinct, places = _distinct(self._finder.rows(own))
+        sways = probe.sways(distinct, part.heights, part.theta, part.se)
+        record = np.arange(len(own)).repeat(own.lengths)
+        swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
+        theta, se = np.where(part.items_scored, [part.theta, part.se], np.nan)
+        above = probe.above(part.heights).T
+        return part.records, [theta, se, part.items_scored, part.raw_score, above, swayed]
 
     def _probe(self, table: ScoringTable) -> "_Probe":
         if table not in self._probes:
@@ -109,4 +106,6 @@ class _Probe:
     ) -> Mask:
         """By table row (and record): whether θ moves by more than its SE without that response."""
         mass, first = self._moments.take(rows, axis=1) @ heights[self._used]
-        return np.asarray((np.abs(first / mass - theta) > se) | (mass > _SATURATED))
+        first /= mass
+        first -= theta
+        return np.asarray((np.abs(first, out=first) > se) | (mass > _SATURATED))

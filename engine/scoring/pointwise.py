@@ -70,7 +70,7 @@ class Pointwise:
 
     def observed(self, pair: Floats) -> Floats:
         """Of a (2, E) pair, the member for what each examinee did."""
-        return np.where(self.right, pair[1], pair[0])
+        return np.asarray(np.where(self.right, pair[1], pair[0]))
 
     def per_record(self, terms: Floats) -> Floats:
         return np.asarray(np.bincount(self.record, terms, self._records), float)

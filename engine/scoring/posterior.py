@@ -1,11 +1,12 @@
 """Posteriors of ability on grids that have been checked, and the search for such a grid."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from ogive.engine.arrays import Floats, Indices
+from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import exponentiate
 
@@ -24,12 +25,18 @@ class Posterior:
 
     records: Indices
     nodes: Floats  # (Q,) values of θ
-    heights: Floats  # (Q, R), in proportion to the density
+    block_heights: Floats  # these records are its `columns`
+    columns: slice | Mask
     theta: Floats
     se: Floats
     log_likelihood: Floats
     items_scored: Indices
     raw_score: Indices
+
+    @cached_property
+    def heights(self) -> Floats:
+        """(Q, R), in proportion to the density. Picking them out is a copy that EAP can spare."""
+        return self.block_heights[:, self.columns]
 
     @property
     def weights(self) -> Floats:
@@ -91,6 +98,7 @@ def search(parameters: Parameters, record: int, rows: Indices) -> Posterior:
                 np.array([record]),
                 population.theta(u),
                 heights[:, None],
+                slice(None),
                 population.theta(u[top] + mean),
                 population.sd * np.sqrt(np.maximum(variance, 0)),
                 peak + np.log(sums[:1] * spacing),

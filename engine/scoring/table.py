@@ -1,6 +1,5 @@
 """One grid on which nearly every record can be scored by adding up rows of a table."""
 
-from collections.abc import Iterator
 from math import sqrt
 
 import numpy as np
@@ -14,13 +13,16 @@ from ogive.engine.scoring.posterior import Posterior, moment_rows, moments
 # Every second node must agree with the rest this closely. The whole grid, which resolves every
 # feature, is then far closer: its error is of the order of this number's square, or less.
 _AGREEMENT = 1e-4
-_DEPTH = 36.0  # how far the prior's log-density has fallen at the ends: ±8.5 SD if normal
+# How far the prior's log-density has fallen at the ends: at ±4.5 and ±8.5 SD if it is normal.
+_NARROW, _WIDE = 10.0, 36.0
 _TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
 _STEEPNESS_SPACING = 0.4  # over the largest a
 _SE_SPACING = 0.6  # times the smallest standard error expected
 _MAX_CELLS = 1 << 23
 _FAR = 1e6  # in SDs: where a curve has levelled off, or the prior has nothing left
 _EXTRAS = 4
+
+Single = tuple[float, float, int, int, Floats]  # θ, its SE, the items, the raw score, the heights
 
 
 class ScoringTable:
@@ -31,8 +33,8 @@ class ScoringTable:
     can hide outside the grid.
     """
 
-    def __init__(self, parameters: Parameters, length: int) -> None:
-        index, grid = parameters.index, _grid(parameters, length)
+    def __init__(self, parameters: Parameters, length: int, wide: bool) -> None:
+        index, grid = parameters.index, _grid(parameters, length, _WIDE if wide else _NARROW)
         self._population = parameters.population
         self.nodes = self._population.theta(grid.nodes)
         self._moment_rows = moment_rows(grid.nodes)
@@ -46,8 +48,8 @@ class ScoringTable:
         self._rows = np.hstack([rows, tallies])
         self._prior = np.concatenate([grid.log_weights, grid.log_weights[[0, -1]], [0, 0]])
 
-    def score_one(self, rows: Indices) -> tuple[float, float, int, int, Floats] | None:
-        """θ, its SE, the items, the raw score and the heights, or None if this grid will not do.
+    def score_one(self, rows: Indices) -> Single | None:
+        """None if this grid will not do.
 
         This is `posteriors` for one record, in as few NumPy calls as can be.
         """
@@ -63,8 +65,8 @@ class ScoringTable:
         centre, sd = self._population.mean, self._population.sd
         return centre + sd * mean, sd * sqrt(variance), int(items), int(right), heights
 
-    def posteriors(self, block: Block) -> Iterator[Posterior]:
-        """The posteriors of those of the block's records for which this grid will do."""
+    def posteriors(self, block: Block) -> tuple[Posterior, Indices]:
+        """The posteriors of the records for which this grid will do, and the rest."""
         sums = block.as_floats().sums(self._rows, self._prior)
         heights, (below, above, items, right) = sums[:-_EXTRAS], sums[-_EXTRAS:]
         peaks = exponentiate(heights)
@@ -72,36 +74,37 @@ class ScoringTable:
         mean, variance, margin = moments(_AGREEMENT, *totals)
         passed = (margin > 0) & (np.maximum(below, above) < peaks + _TAIL)
         kept = slice(None) if passed.all() else passed
-        if passed.any():
-            yield Posterior(
-                block.records[kept],
-                self.nodes,
-                heights[:, kept],
-                self._population.theta(mean[kept]),
-                self._population.sd * np.sqrt(variance[kept]),
-                (peaks + np.log(totals[0]))[kept],
-                items[kept].astype(np.intp),
-                right[kept].astype(np.intp),
-            )
+        posterior = Posterior(
+            block.records[kept],
+            self.nodes,
+            heights,
+            kept,
+            self._population.theta(mean[kept]),
+            self._population.sd * np.sqrt(variance[kept]),
+            (peaks + np.log(totals[0]))[kept],
+            items[kept].astype(np.intp),
+            right[kept].astype(np.intp),
+        )
+        return posterior, block.records[~passed]
 
 
-def _grid(parameters: Parameters, length: int) -> Grid:
+def _grid(parameters: Parameters, length: int, depth: float) -> Grid:
     """A grid that resolves the sharpest feature that so many items can make, anywhere on it.
 
     The check alone would miss a sharp edge far out in a posterior's tail.
     """
     population, family = parameters.population, parameters.population.standard
     steepest = parameters.values[0].max(initial=1e-3) * population.sd
-    rough = _covering(parameters, min(_STEEPNESS_SPACING / steepest, family.max_spacing))
+    rough = _covering(parameters, min(_STEEPNESS_SPACING / steepest, family.max_spacing), depth)
     by_curve = parameters.model.information(parameters.values, population.theta(rough.nodes))
     by_item = np.maximum.reduceat(by_curve, parameters.index.first)
     information = np.sort(by_item, axis=0)[-length:].sum(axis=0).max() * population.sd**2
-    return _covering(parameters, min(_SE_SPACING / sqrt(1 + information), rough.spacing))
+    return _covering(parameters, min(_SE_SPACING / sqrt(1 + information), rough.spacing), depth)
 
 
-def _covering(parameters: Parameters, spacing: float) -> Grid:
+def _covering(parameters: Parameters, spacing: float, depth: float) -> Grid:
     """A table that would be too large is cut short, never coarsened."""
     family = parameters.population.standard
     reach = spacing * max(_MAX_CELLS // parameters.index.row_count, 32) / 2
-    low, high = family.span(_DEPTH)
+    low, high = family.span(depth)
     return Grid.covering(family, max(low, family.mode - reach), min(high, reach), spacing)
