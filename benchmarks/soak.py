@@ -2,7 +2,6 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 
 from benchmarks.live import REPORTING, Exam, descendants, load, megabytes, served
 from benchmarks.timing import duration, row, table

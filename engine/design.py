@@ -11,7 +11,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import ILLEGAL, RowFinder
 from ogive.engine.responses import Outcome, Responses
 
-BLOCK_RECORDS = 2048  # a block's posteriors stay in the cache
+BLOCK_RECORDS = 1024  # a block's posteriors stay in the cache
 OWN_BLOCK_RECORDS = 100  # forms with fewer records are pooled
 DENSE_SHARE = 0.07  # with fewer cells filled, a sparse product is the faster
 
@@ -22,11 +22,14 @@ class Forms:
 
     order: Indices  # the records, form after form
     sizes: Indices
+    block_records: int = BLOCK_RECORDS
 
     @classmethod
     def of(cls, responses: Responses) -> "Forms":
         if _one_form(responses):
-            return cls(np.arange(len(responses)), np.array([len(responses)]))
+            # Without counts its matrix is narrow, so twice the records fit in the cache.
+            room = BLOCK_RECORDS * (1 if responses.scheduled.any() else 2)
+            return cls(np.arange(len(responses)), np.array([len(responses)]), room)
         # Two forms with one hash would only share a block.
         salts = np.random.default_rng(0).integers(2**63, size=len(responses.items), dtype=np.uint64)
         hashes = [salts[:0]]
@@ -47,11 +50,13 @@ class Forms:
         in_large = np.repeat(large, self.sizes)
         groups = np.split(self.order[in_large], np.cumsum(self.sizes[large]))
         pooled = np.sort(self.order[~in_large])
-        return [batch for group in (*groups, pooled) for batch in in_blocks(group)]
+        return [
+            batch for group in (*groups, pooled) for batch in in_blocks(group, self.block_records)
+        ]
 
 
-def in_blocks(records: Indices) -> list[Indices]:
-    return np.array_split(records, -(-len(records) // BLOCK_RECORDS)) if len(records) else []
+def in_blocks(records: Indices, size: int = BLOCK_RECORDS) -> list[Indices]:
+    return np.array_split(records, -(-len(records) // size)) if len(records) else []
 
 
 @dataclass(frozen=True, eq=False)

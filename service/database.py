@@ -1,9 +1,10 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import repeat, starmap
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -89,6 +90,30 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None  # the driver would begin transactions too late
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def insert_many(
+    connection: sa.Connection,
+    table: sa.Table,
+    common: Mapping[str, Any],
+    columns: Mapping[str, Sequence[Any]],
+) -> None:
+    """Insert rows given as columns. SQLAlchemy's work for each row is thrice the database's."""
+    dialect = connection.dialect
+
+    def for_driver(name: str, values: Sequence[Any]) -> Sequence[Any]:
+        process = table.c[name].type.dialect_impl(dialect).bind_processor(dialect)
+        return (
+            [None if value is None else process(value) for value in values] if process else values
+        )
+
+    fixed = (repeat(for_driver(name, [value])[0]) for name, value in common.items())
+    rows = list(zip(*fixed, *starmap(for_driver, columns.items()), strict=False))
+    names = [dialect.identifier_preparer.quote(name) for name in (*common, *columns)]
+    marks = ["?" if dialect.paramstyle == "qmark" else "%s"] * len(names)
+    if rows:
+        statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join(marks)})"
+        connection.exec_driver_sql(statement, rows)
 
 
 def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -37,7 +37,9 @@ if task == "theta-irt":
     seconds, found = best_of(fit_with_theta)
 else:
     tries = (best_of(lambda way=way: fit_with_mirt(way)) for way in ("squarem", "none"))
-    seconds, fit = min(tries, key=lambda tried: tried[0]) if task == "mirt" else (None, fit_with_mirt())
+    seconds, fit = (
+        min(tries, key=lambda tried: tried[0]) if task == "mirt" else (None, fit_with_mirt())
+    )
     found = {"a": fit.model.parameters["discrimination"], "b": fit.model.parameters["difficulty"]}
 if task == "mirt-eap":
     import mirt

@@ -98,6 +98,8 @@ class _Probe:
         self._used = used
 
     def above(self, heights: Floats) -> Floats:
+        if len(self._masses) == 1:
+            return heights[:0]
         masses = self._masses.dot(heights)
         return np.asarray(masses[1:] / masses[0])
 

@@ -28,7 +28,7 @@ class Scale:
         """Halves round up."""
         steps = 10**self.decimals
         rounded: float = floor((self.slope * theta + self.intercept) * steps + 0.5) / steps
-        return min(max(rounded, self.min), self.max)
+        return self.min if rounded < self.min else self.max if rounded > self.max else rounded
 
     def theta(self, score: float) -> float:
         return (score - self.intercept) / self.slope

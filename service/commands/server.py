@@ -11,9 +11,12 @@ from ipaddress import ip_address
 from tempfile import TemporaryDirectory
 
 import uvicorn
+from fastapi import FastAPI
 
 from ogive.service import logs
 from ogive.service.access import keys
+from ogive.service.app import create_app
+from ogive.service.processes import calm_the_collector
 from ogive.service.settings import Settings
 from ogive.service.worker.supervisor import supervised_worker
 
@@ -51,16 +54,24 @@ def run(
 
             threading.Thread(target=show, args=(settings, url), daemon=True).start()
         uvicorn.run(
-            "ogive.service.app:create_app",
+            f"{__name__}:application",
             factory=True,
             host=host,
             port=port,
             workers=processes,
             log_config=logs.CONFIG,
             access_log=False,  # it would show paths and queries, which hold examinees' ids
+            proxy_headers=False,  # nothing here uses the caller's address
             server_header=False,
             timeout_graceful_shutdown=30,
         )
+
+
+def application() -> FastAPI:
+    """Uvicorn calls this in each API process."""
+    app = create_app(Settings())
+    calm_the_collector()
+    return app
 
 
 def _claim(host: str, port: int) -> bool:

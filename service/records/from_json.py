@@ -1,6 +1,7 @@
 """JSON records to columns."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ogive.service.records import option_logs
 from ogive.service.records.schemas import NewRecord, Response
 from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Heads, Submission
 
+_CORRECT: dict[int | None, int] = {False: 0, True: 1, None: UNSTATED}
 _UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
 
 
@@ -29,25 +31,20 @@ def _filled(attributes: dict[str, str]) -> dict[str, str] | None:
 
 def submission(records: Sequence[list[Response]], path: str = "records[{}].") -> Submission:
     """`path` is where the request holds each record, with {} for its position."""
-    responses = [response for record in records for response in record]
-    record = np.arange(len(records)).repeat([len(record) for record in records])
+    responses = list(chain.from_iterable(records))
+    record = np.arange(len(records)).repeat(list(map(len, records)))
 
     def place(entry: int, field: str) -> Place:
         position = entry - record.searchsorted(record[entry])
         return {"path": f"{path.format(record[entry])}responses[{position}].{field}"}
 
-    scheduled = [response.get("scheduled_options") or 0 for response in responses]
-    correct = [response.get("correct") for response in responses]
-    sent = Submission(
-        count=len(records),
-        record=record,
-        item=Coded(np.arange(len(responses)), [response["item_id"] for response in responses]),
-        scheduled=np.frombuffer(bytearray(scheduled), np.uint8),
-        outcome=np.frombuffer(bytearray([UNSTATED if c is None else c for c in correct]), np.uint8),
-        place=place,
-    )
+    scheduled = bytearray([response.get("scheduled_options") or 0 for response in responses])
+    outcome = bytearray([_CORRECT[response.get("correct")] for response in responses])
+    item = Coded(np.arange(len(responses)), [response["item_id"] for response in responses])
+    columns = np.frombuffer(scheduled, np.uint8), np.frombuffer(outcome, np.uint8)
+    sent = Submission(len(records), record, item, *columns, place)
     # Most requests say nothing beyond those three fields, and need no second look.
-    fields_read = 3 * len(responses) - scheduled.count(0) - correct.count(None)
+    fields_read = 3 * len(responses) - scheduled.count(0) - outcome.count(UNSTATED)
     if sum(map(len, responses)) > fields_read:
         _read_other_forms(responses, sent)
     return sent

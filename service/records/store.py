@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ogive.service.banks import banks
 from ogive.service.banks.schemas import Bank
-from ogive.service.database import in_chunks, now
+from ogive.service.database import in_chunks, insert_many, now
 from ogive.service.errors import Conflict, Faults
 from ogive.service.records import packing
 from ogive.service.records.schemas import RecordsStored
@@ -49,14 +49,16 @@ def store(
         faults.raise_any(RecordExists)
 
     common = {"format": packing.FORMAT, "stored_at": now()}
-    insert = records.insert().values(
-        bank=bank.uuid, revision=1, pinned_version=pinned_version, **common
-    )
-    for chunk in in_chunks(new):
-        rows = [dict(zip(_CONTENT, contents[at], strict=True), id=heads.ids[at]) for at in chunk]
-        connection.execute(insert, rows)
     if pinned_version is not None:
         common["pinned_version"] = pinned_version
+    for chunk in in_chunks(new):
+        columns = dict(
+            zip(_CONTENT, zip(*(contents[at] for at in chunk), strict=True), strict=True)
+        )
+        ids = {"id": [heads.ids[at] for at in chunk]}
+        insert_many(
+            connection, records, {"bank": bank.uuid, "revision": 1, **common}, columns | ids
+        )
     for chunk in in_chunks(changed):
         _replace(connection, {stored[heads.ids[at]].number: contents[at] for at in chunk}, common)
     if new:

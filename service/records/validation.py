@@ -1,6 +1,7 @@
 """The one validator, which every response passes whatever form it came in."""
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,9 @@ def check(sent: Submission, catalogue: Catalogue, faults: Faults | None = None) 
 class _Check:
     def __init__(self, sent: Submission, catalogue: Catalogue, faults: Faults | None) -> None:
         self.sent, self.catalogue, self.faults = sent, catalogue, faults
-        find = catalogue.slots.get
-        self.slot = np.array([find(item, -1) for item in sent.item.values], np.int32)[
-            sent.item.codes
-        ]
+        codes, ids = sent.item
+        slots = np.fromiter(map(catalogue.slots.get, ids, repeat(-1)), np.intp, len(ids))
+        self.slot = slots.take(codes)
         self.scheduled, self.outcome = sent.scheduled, sent.outcome
 
     def run(self) -> Sheets:
@@ -166,7 +166,7 @@ class _Check:
 
     def sort(self) -> Any:
         """The order by record and then slot, in which an item given twice stands out."""
-        key = self.sent.record.astype(np.int64) * (len(self.catalogue.items) + 1) + self.slot
+        key = self.sent.record * np.int64(len(self.catalogue.items) + 1) + self.slot
         order = key.argsort(kind="stable")
         key = key[order]
         repeats = key[1:] == key[:-1]

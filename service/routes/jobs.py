@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -13,8 +12,8 @@ from starlette.concurrency import run_in_threadpool
 from ogive.service import audit
 from ogive.service.access.caller import Caller
 from ogive.service.banks import banks, idempotency
-from ogive.service.banks.schemas import Bank
 from ogive.service.errors import Conflict
+from ogive.service.job_kinds import KINDS, Kind
 from ogive.service.jobs import jobs
 from ogive.service.jobs.endings import announce_end
 from ogive.service.jobs.schemas import UNFINISHED, Job, JobSummary
@@ -28,12 +27,10 @@ from ogive.service.web.permissions import Admin, Reader
 Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the job to end.")]
 
 
-def job_router(
-    shape: type[Job], plural: str, prepare: Callable[[sa.Connection, Bank, Any], BaseModel]
-) -> APIRouter:
-    """`prepare` refuses a request that cannot succeed, and fills in defaults from the bank."""
-    router = APIRouter(prefix="/v1", tags=[plural])
-    kind = shape.kind
+def _routes_of(job_kind: Kind) -> APIRouter:
+    shape, prepare, kind = job_kind.shape, job_kind.prepare, job_kind.shape.kind
+    plural = f"{kind.replace('_', '-')}s"
+    router = APIRouter(tags=[plural])
     request_shape: Any = shape.model_fields["request"].annotation
 
     @router.post(
@@ -112,3 +109,8 @@ def read_job(service: Services, caller: Caller, shape: type[jobs.J], job_id: str
     with service.database.read() as connection:
         _visible(connection, caller, shape, job_id)
         return jobs.get(connection, shape, job_id)
+
+
+router = APIRouter(prefix="/v1")
+for listed in KINDS.values():
+    router.include_router(_routes_of(listed))

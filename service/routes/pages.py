@@ -1,4 +1,4 @@
-"""Pages for administrators. A browser signs in with HTTP Basic, and a key as the password."""
+"""HTML pages. A browser signs in with HTTP Basic, and a key as the password."""
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
@@ -8,17 +8,20 @@ from ogive.service.banks import banks
 from ogive.service.calibrations.schemas import Calibration
 from ogive.service.comparisons.schemas import Comparison
 from ogive.service.database import Paging
+from ogive.service.errors import NotFound
 from ogive.service.jobs.schemas import UNFINISHED, Job
-from ogive.service.reports import calibration_report, overview
+from ogive.service.records import queries
+from ogive.service.reports import calibration_report, overview, score_report
 from ogive.service.reports.rendering import render
 from ogive.service.routes.jobs import read_job
 from ogive.service.schema import Id
+from ogive.service.scores import ledger, sittings
 from ogive.service.services import Services
 from ogive.service.web.context import Service
 from ogive.service.web.heavy import HEAVY
 from ogive.service.web.pages import page_reply
-from ogive.service.web.parameters import JobId
-from ogive.service.web.permissions import Reader
+from ogive.service.web.parameters import BankId, JobId, RecordId
+from ogive.service.web.permissions import Reader, Reporter
 
 router = APIRouter(tags=["pages"], default_response_class=HTMLResponse)
 
@@ -65,3 +68,20 @@ def show_comparison(caller: Reader, service: Service, job_id: JobId) -> HTMLResp
 
 def _unfinished(job: Job) -> str:
     return render("unfinished.html", job=job, is_live=job.status in UNFINISHED)
+
+
+@router.get("/v1/banks/{bank}/records/{id}/report", tags=["scores"])
+def get_score_report(
+    _: Reporter, service: Service, bank_id: BankId, record_id: RecordId
+) -> HTMLResponse:
+    """The record's current score, as one printable page for the candidate."""
+    with service.reading(bank_id) as (connection, bank):
+        record = queries.find(connection, bank, record_id)
+        entry = next(reversed(ledger.history(connection, record.number)), None)
+        if entry is None or entry.score is None:
+            raise NotFound("The record has no score: none was issued, or it has been voided.")
+        score = sittings.explained(
+            connection, service.scorers, bank, record, entry.revision, entry.score, ["domains"]
+        )
+        version = service.scorers.get(connection, bank, score["version"]).version
+    return page_reply(score_report.page(bank, version, entry, score))

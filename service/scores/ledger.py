@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ogive.service.banks.schemas import Bank
-from ogive.service.database import in_chunks, now
+from ogive.service.database import in_chunks, insert_many, now
 from ogive.service.scores.schemas import IssuedScore, Reason, Score
 from ogive.service.scores.tables import scores
 from ogive.service.webhooks.outbox import Outbox
@@ -17,7 +17,11 @@ _OF_RECORD = scores.select().where(scores.c.record_number == sa.bindparam("recor
 _SUPERSEDE = scores.update().where(
     scores.c.record_number.in_(sa.bindparam("records", expanding=True)), scores.c.current
 )
-_APPEND = scores.insert().returning(scores.c.number, sort_by_parameter_order=True)
+_NEWEST = (
+    sa.select(scores.c.number)
+    .where(scores.c.bank == sa.bindparam("bank"))
+    .order_by(scores.c.number.desc())
+)
 
 
 def entry(
@@ -46,14 +50,14 @@ def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Seque
     for chunk in in_chunks(entries):
         superseded = {"records": [new["record_number"] for new in chunk], "current": False}
         connection.execute(_SUPERSEDE, superseded)
-        rows = [{"bank": bank.uuid, **stamp, **new} for new in chunk]
+        columns = {name: [new[name] for new in chunk] for name in chunk[0]}
+        insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns)
         if not outbox.is_heard:
-            connection.execute(scores.insert(), rows)  # far quicker when no numbers are wanted
             continue
-        numbers = connection.scalars(_APPEND, rows)
+        newest = connection.scalars(_NEWEST.limit(len(chunk)), {"bank": bank.uuid}).all()
         events = [
             ("score.issued" if new["score"] else "score.voided", {"number": number, **stamp, **new})
-            for number, new in zip(numbers, chunk, strict=True)
+            for number, new in zip(reversed(newest), chunk, strict=True)
         ]
         outbox.announce_all(connection, bank, events)
 

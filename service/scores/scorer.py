@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from ogive.engine import Outcome, Responses
 from ogive.engine.scoring.assessment import Assessment, Assessor
+from ogive.engine.scoring.reporting import Scale
 from ogive.service.banks import items
 from ogive.service.banks.catalogue import Catalogue
 from ogive.service.banks.schemas import Bank
@@ -26,6 +27,7 @@ from ogive.service.versions.schemas import Version
 
 CACHED = 64
 AS_ISSUED = ScoreOptions()
+_CHANCE = Scale(min=0.0, max=1.0, decimals=4)
 
 
 class VersionScorer:
@@ -126,7 +128,7 @@ class VersionScorer:
                     self._cuts.reached(score.get("scale_score", score["theta"]))
                 ]
                 score["level_probabilities"] = {
-                    level: round(min(max(higher - lower, 0.0), 1.0), 4)
+                    level: _CHANCE.score(higher - lower)
                     for level, (higher, lower) in zip(
                         self._levels, pairwise([1, *found.above, 0]), strict=True
                     )

@@ -74,7 +74,7 @@ class Context(Services):
 
 
 async def context_of(request: Request) -> Context:
-    context: Context = request.scope["app"].state.context
+    context: Context = request.scope["state"]["context"]
     return context
 
 

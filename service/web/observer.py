@@ -1,8 +1,8 @@
 """Gives every request an id, a line in the log and a place in the metrics."""
 
 import logging
+import random
 import re
-import secrets
 from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -20,10 +20,12 @@ log = logging.getLogger(__name__)
 class Observer:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._log = logs.RequestLog()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
+            self._log.flush()  # the lifespan has ended
             return
         started, status, request_id = perf_counter(), 0, _request_id(scope)
         logs.request_id.set(request_id.decode())
@@ -47,20 +49,26 @@ class Observer:
             fault = Problem("This is a fault in ogive. The log has it under the X-Request-ID.")
             await problems.reply(fault)(scope, receive, send_with_id)
         finally:
-            _note(scope, status, perf_counter() - started)
+            self._log.add(_note(scope, status, perf_counter() - started))
 
 
 def _request_id(scope: Scope) -> bytes:
     for name, value in scope["headers"]:
         if name == b"x-request-id" and _PLAIN_ID.fullmatch(value):
             return bytes(value)
-    return secrets.token_hex(8).encode()
+    return b"%016x" % random.getrandbits(64)
 
 
-def _note(scope: Scope, status: int, seconds: float) -> None:
+def _note(scope: Scope, status: int, seconds: float) -> dict[str, object]:
     # The route's template and never the path, which can hold an examinee's id.
     route = getattr(scope.get("route"), "path", "other")
     method = scope["method"] if scope["method"] in _METHODS else "other"
     metrics.request_seconds(method, route, status).observe(seconds)
-    fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
-    log.info("request", extra={"fields": fields | {"key_id": scope.get("key_id")}})
+    ms = round(seconds * 1000, 1)
+    return {
+        "method": method,
+        "route": route,
+        "status": status,
+        "ms": ms,
+        "key_id": scope.get("key_id"),
+    }

@@ -31,7 +31,7 @@ def reply(problem: Problem, headers: Mapping[str, str] | None = None) -> Respons
     return Response(body, problem.status, {**problem.headers, **(headers or {})}, MEDIA_TYPE)
 
 
-async def _handle(request: Request, error: Exception) -> Response:
+async def handle(request: Request, error: Exception) -> Response:
     match error:
         case Unauthenticated() if "text/html" in request.headers.get("accept", ""):
             return reply(
@@ -60,4 +60,4 @@ async def _handle(request: Request, error: Exception) -> Response:
 def install(app: FastAPI) -> None:
     expected = (Problem, RequestValidationError, EngineError, HTTPException, ClientDisconnect)
     for kind in (*expected, *OUTAGES):
-        app.add_exception_handler(kind, _handle)
+        app.add_exception_handler(kind, handle)

@@ -11,12 +11,12 @@ from ogive.engine import EngineError
 from ogive.service.banks import banks
 from ogive.service.database import OUTAGES
 from ogive.service.errors import NotFound, Problem
+from ogive.service.job_kinds import KINDS
 from ogive.service.jobs import jobs
 from ogive.service.jobs.endings import announce_end
 from ogive.service.jobs.schemas import JobError
 from ogive.service.jobs.work import JobEnded, Work
 from ogive.service.services import Services
-from ogive.service.worker.kinds import TASKS
 
 RETRY_SECONDS = 2
 
@@ -38,7 +38,7 @@ def _attempt(services: Services, job_id: str) -> None:
         row = jobs.summary(connection, job_id)
     if row is None:  # deleted with its bank
         return
-    shape, task = next((shape, task) for shape, task in TASKS.items() if shape.kind == row.kind)
+    shape, _, task = KINDS[row.kind]
     work = Work(services.database, services.outbox, job_id, row.bank)
     try:
         work.progress(0)

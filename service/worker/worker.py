@@ -12,6 +12,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from ogive.service.database import OUTAGES
 from ogive.service.jobs import jobs, queue
 from ogive.service.jobs.schemas import JobError
+from ogive.service.processes import calm_the_collector
 from ogive.service.services import Services
 from ogive.service.settings import Settings
 from ogive.service.webhooks.courier import start_couriers
@@ -38,6 +39,7 @@ class Worker:
     def run(self) -> NoReturn:
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self._stopping.set())
+        calm_the_collector()
         self._heartbeat.beat()  # before taking a job, or nobody could take it over
         self._launch()
         start_couriers(self._services.settings, self._services.database, self._stopping)

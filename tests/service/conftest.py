@@ -44,7 +44,7 @@ def api(database_url, settings, tmp_path, monkeypatch):
     given = Settings(database_url=database_url, admin_key=ADMIN_KEY, data_dir=tmp_path, **settings)
     app = create_app(given)
     with TestClient(app, headers={"Authorization": f"Bearer {ADMIN_KEY}"}) as client:
-        yield Api(client, app.state.context)
+        yield Api(client, client.app_state["context"])
 
 
 @pytest.fixture

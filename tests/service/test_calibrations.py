@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from ogive.service.job_kinds import KINDS
 from ogive.service.jobs import work
-from ogive.service.worker import kinds
 from tests.support.api import BANK, answered, places
 from tests.support.records import DIFFICULTIES, simulated
 
@@ -93,8 +93,8 @@ def test_a_cancel_stops_a_running_fit(api, bank, monkeypatch):
 
 
 def test_a_fit_that_runs_out_of_memory_fails_as_a_job(api, bank, monkeypatch):
-    calibration = next(shape for shape in kinds.TASKS if shape.kind == "calibration")
-    monkeypatch.setitem(kinds.TASKS, calibration, lambda *_: np.empty(2**50))
+    calibration = KINDS["calibration"]._replace(run=lambda *_: np.empty(2**50))
+    monkeypatch.setitem(KINDS, "calibration", calibration)
     assert api.calibrate("cllm", ending="failed")["error"]["code"] == "out_of_memory"
 
 

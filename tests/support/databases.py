@@ -52,8 +52,8 @@ def postgres_programs():
 
 
 class Postgres:
-    def __init__(self, programs):
-        self.programs = programs
+    def __init__(self, programs, durable=False):
+        self.programs, self.durable = programs, durable
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="ogive-postgres-"))
         self.user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
@@ -78,8 +78,8 @@ class Postgres:
             command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL
         )
 
-    def start(self, durable=False):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync={durable}"
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync={self.durable}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self):

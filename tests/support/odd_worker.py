@@ -5,13 +5,13 @@ import signal
 import sys
 import time
 
-from ogive.service.calibrations.schemas import Calibration
 from ogive.service.cli import app
-from ogive.service.worker import kinds, worker
+from ogive.service.job_kinds import KINDS
+from ogive.service.worker import worker
 from tests.support.live import eventually
 
 CRASHING_SEED = 13
-calibrate = kinds.TASKS[Calibration]
+CALIBRATION = KINDS["calibration"]
 
 
 def misbehave(work, request):
@@ -26,7 +26,7 @@ def misbehave(work, request):
 
     if os.environ.get("OGIVE_TEST_STALL"):
         work.progress = stall_in_the_fit
-    return calibrate(work, request)
+    return CALIBRATION.run(work, request)
 
 
 def start_odd_worker(deployment, stall=False):
@@ -38,6 +38,6 @@ def start_odd_worker(deployment, stall=False):
 
 
 if __name__ == "__main__":
-    kinds.TASKS[Calibration] = misbehave
+    KINDS["calibration"] = CALIBRATION._replace(run=misbehave)
     worker.BEAT_SECONDS = 0.2
     app(["worker"])
