@@ -120,7 +120,7 @@ def responsiveness(server, exam, url, sitting, key):
     exam.send(f"{fitted}/records", "application/json")
     for connections in (1, 16):
         quiet, bank = measure(url, sitting, key, 4, connections).p99, exam.new_bank()
-        with load(url, sitting, key, 120, connections) as wrk, ThreadPoolExecutor() as pool:
+        with load(url, sitting, key, 60, connections) as wrk, ThreadPoolExecutor() as pool:
             fit = pool.submit(server.calibrate, "lpe", fitted)
             exam.send(f"{bank}/records", "application/json")
             fit.result()

@@ -47,7 +47,5 @@ def run(options):
             scored, (submitted, fitted) = wrk.result(), (loop.result() for loop in loops)
         with server.deployment.log.open() as log:
             assert not any('"level":"error"' in line for line in log)
-    print(
-        f"\nNo errors in {scored.per_second * 60 * MINUTES:,.0f} scores (p99 {duration(scored.p99)}), "
-        f"{submitted:,} submissions, and {fitted:,} rounds from upload to scoring run."
-    )
+    print(f"\nNo errors in {scored.per_second * 60 * MINUTES:,.0f} scores, with a p99 of")
+    print(f"{duration(scored.p99)}, {submitted:,} submissions and {fitted:,} uploads and fits.")

@@ -122,7 +122,12 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_records_bank_number", "records", ["bank", "number"], unique=False)
-    op.create_index("ix_records_examinee_id", "records", ["examinee_id"], unique=False)
+    op.create_index(
+        "ix_records_examinee_id_bank_number",
+        "records",
+        ["examinee_id", "bank", "number"],
+        unique=False,
+    )
     op.create_table(
         "scores",
         sa.Column("number", SERIAL, nullable=False),
@@ -145,8 +150,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number", name="pk_scores"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_scores_bank_number", "scores", ["bank", "number"], unique=False)
-    op.create_index("ix_scores_examinee_id", "scores", ["examinee_id"], unique=False)
+    op.create_index(
+        "ix_scores_bank_current_number", "scores", ["bank", "current", "number"], unique=False
+    )
+    op.create_index(
+        "ix_scores_examinee_id_bank_current_number",
+        "scores",
+        ["examinee_id", "bank", "current", "number"],
+        unique=False,
+    )
     op.create_index("ix_scores_record_number", "scores", ["record_number"], unique=False)
     op.create_table(
         "versions",

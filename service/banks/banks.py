@@ -1,5 +1,6 @@
 """Making, finding, locking and deleting banks."""
 
+from functools import cache
 from typing import Any
 from uuid import uuid4
 
@@ -13,6 +14,12 @@ from ogive.service.schema import Page
 
 _BY_ID = banks.select().where(banks.c.id == sa.bindparam("id"))
 _BY_UUID = banks.select().where(banks.c.uuid == sa.bindparam("uuid"))
+_UPDATE = banks.update().where(banks.c.uuid == sa.bindparam("which"))
+
+
+@cache
+def _locking(query: sa.Select[Any]) -> sa.Select[Any]:
+    return query.with_for_update(key_share=True)
 
 
 def create(connection: sa.Connection, bank_id: str, title: str | None) -> Bank:
@@ -38,7 +45,7 @@ def get(connection: sa.Connection, uuid: str, *, lock: bool = False) -> Bank:
 def _one(
     connection: sa.Connection, query: sa.Select[Any], key: dict[str, str], lock: bool, missing: str
 ) -> Bank:
-    row = connection.execute(query.with_for_update(key_share=True) if lock else query, key).first()
+    row = connection.execute(_locking(query) if lock else query, key).first()
     if row is None:
         raise NotFound(missing)
     return Bank(**row._mapping)
@@ -46,7 +53,7 @@ def _one(
 
 def update(connection: sa.Connection, bank: Bank, **changes: Any) -> None:
     """Change a locked bank, both its row and the object."""
-    connection.execute(banks.update().where(banks.c.uuid == bank.uuid), changes)
+    connection.execute(_UPDATE, {"which": bank.uuid, **changes})
     for name, value in changes.items():
         setattr(bank, name, value)
 

@@ -21,6 +21,10 @@ from ogive.service.schema import Page
 
 Condition = sa.ColumnElement[bool]
 
+_BY_ID = records.select().where(
+    records.c.bank == sa.bindparam("bank"), records.c.id == sa.bindparam("id")
+)
+
 
 def with_attributes(wanted: Mapping[str, Sequence[str]], table: sa.Table = records) -> Condition:
     """Rows on which each named attribute has one of the values listed for it."""
@@ -33,7 +37,7 @@ def select(bank: Bank, *conditions: Condition) -> sa.Select[Any]:
 
 
 def find(connection: sa.Connection, bank: Bank, record_id: str) -> Any:
-    row = connection.execute(select(bank, records.c.id == record_id)).first()
+    row = connection.execute(_BY_ID, {"bank": bank.uuid, "id": record_id}).first()
     if row is None:
         raise NotFound(f"The bank has no record {record_id!r}.")
     return row

@@ -16,6 +16,9 @@ from ogive.service.records.submission import Heads
 from ogive.service.records.tables import records, revisions
 
 _CONTENT = ("examinee_id", "taken_at", "attributes", "responses", "answers")
+_EXISTING = sa.select(*records.c["id", "number", *_CONTENT]).where(
+    records.c.bank == sa.bindparam("bank"), records.c.id.in_(sa.bindparam("ids", expanding=True))
+)
 
 
 class RecordExists(Conflict):
@@ -69,9 +72,8 @@ def store(
 
 
 def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[Any]:
-    query = sa.select(*records.c["id", "number", *_CONTENT]).where(records.c.bank == bank.uuid)
     for chunk in in_chunks(ids if bank.record_count else ()):
-        yield from connection.execute(query.where(records.c.id.in_(chunk)))
+        yield from connection.execute(_EXISTING, {"bank": bank.uuid, "ids": list(chunk)})
 
 
 def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:

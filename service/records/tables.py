@@ -9,7 +9,7 @@ from ogive.service.database import SearchableDocument, Serial, Timestamp, metada
 def _revision_columns() -> list[sa.Column[Any]]:
     return [
         sa.Column("revision", sa.Integer, nullable=False),
-        sa.Column("examinee_id", sa.Text, index=True),
+        sa.Column("examinee_id", sa.Text),
         sa.Column("taken_at", Timestamp),
         sa.Column("attributes", SearchableDocument),
         sa.Column("pinned_version", sa.Integer),
@@ -30,6 +30,7 @@ records = sa.Table(
     *_revision_columns(),
     sa.UniqueConstraint("bank", "id"),
     sa.Index(None, "bank", "number"),
+    sa.Index(None, "examinee_id", "bank", "number"),
     sqlite_autoincrement=True,
 )
 
@@ -40,4 +41,5 @@ revisions = sa.Table(
     sa.Column("record", Serial, sa.ForeignKey(records.c.number, ondelete="CASCADE")),
     *_revision_columns(),
     sa.PrimaryKeyConstraint("record", "revision"),
+    sa.Index(None, "examinee_id"),
 )

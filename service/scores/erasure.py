@@ -47,11 +47,10 @@ def erase_records(
 
     def concerned(table: sa.Table) -> sa.ColumnElement[bool]:
         by_record = table.c.record_number.in_(numbers)
-        return by_record | (table.c.examinee_id == examinee_id) if examinee_id else by_record
+        by_examinee = (table.c.examinee_id == examinee_id) & (table.c.bank == bank.uuid)
+        return by_record | by_examinee if examinee_id else by_record
 
-    connection.execute(
-        deliveries.delete().where(deliveries.c.bank == bank.uuid, concerned(deliveries))
-    )
+    connection.execute(deliveries.delete().where(concerned(deliveries)))
     _forget_level_changes(connection, bank, set(numbers), examinee_id)
     return Erased(
         scores=ledger.expunge(connection, bank, concerned(scores)),

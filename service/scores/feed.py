@@ -61,7 +61,9 @@ class Span(NamedTuple):
 
 
 def span(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> Span:
-    latest = sa.select(sa.func.max(scores.c.number)).where(scores.c.bank == bank.uuid)
+    latest = sa.select(sa.func.max(scores.c.number)).where(
+        scores.c.bank == bank.uuid, scores.c.current
+    )
     end = connection.scalar(latest) or 0
     cursor = Cursor.parse(asked.after) if asked.after else Cursor(0, end)
     return Span(cursor, max(end, cursor.position))
@@ -78,7 +80,8 @@ def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
     )
     if filters := _filters(asked):
         # Nothing is left of a deleted record that a filter could match.
-        query = query.where(sa.and_(*filters) | (scores.c.reason == "deleted"))
+        deleted = scores.c.reason == "deleted" if asked.after else sa.false()
+        query = query.where(sa.and_(*filters) | deleted)
     return query.order_by(scores.c.number)
 
 

@@ -13,13 +13,17 @@ from ogive.service.webhooks.outbox import Outbox
 
 Entry = dict[str, Any]
 
-_OF_RECORD = scores.select().where(scores.c.record_number == sa.bindparam("record"))
+_OF_RECORD = (
+    scores.select()
+    .where(scores.c.record_number == sa.bindparam("record"))
+    .order_by(scores.c.number)
+)
 _SUPERSEDE = scores.update().where(
     scores.c.record_number.in_(sa.bindparam("records", expanding=True)), scores.c.current
 )
 _NEWEST = (
     sa.select(scores.c.number)
-    .where(scores.c.bank == sa.bindparam("bank"))
+    .where(scores.c.bank == sa.bindparam("bank"), scores.c.current)
     .order_by(scores.c.number.desc())
 )
 
@@ -63,15 +67,14 @@ def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Seque
 
 
 def history(connection: sa.Connection, record_number: int) -> list[IssuedScore]:
-    rows = connection.execute(_OF_RECORD.order_by(scores.c.number), {"record": record_number})
+    rows = connection.execute(_OF_RECORD, {"record": record_number})
     return [IssuedScore(**row._mapping) for row in rows]
 
 
 def expunge(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:
-    """Delete entries. Where one was current, leave word for the pipelines that have it."""
-    chosen = scores.c.bank == bank.uuid, which
+    """Delete entries of this bank. Where one was current, leave word for the pipelines."""
     gone = connection.execute(
-        scores.delete().where(*chosen).returning(scores.c.record_number, scores.c.current)
+        scores.delete().where(which).returning(scores.c.record_number, scores.c.current)
     ).all()
     notice = {"bank": bank.uuid, "current": True, "reason": "deleted", "issued_at": now()}
     if notices := [notice | {"record_number": row.record_number} for row in gone if row.current]:

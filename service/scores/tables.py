@@ -20,10 +20,11 @@ scores = sa.Table(
     # The record as it was when it was scored.
     sa.Column("record_id", sa.Text),
     sa.Column("revision", sa.Integer),
-    sa.Column("examinee_id", sa.Text, index=True),
+    sa.Column("examinee_id", sa.Text),
     sa.Column("taken_at", Timestamp),
     sa.Column("attributes", SearchableDocument),
     sa.Column("score", Document),
-    sa.Index(None, "bank", "number"),
+    sa.Index(None, "bank", "current", "number"),
+    sa.Index(None, "examinee_id", "bank", "current", "number"),
     sqlite_autoincrement=True,
 )
