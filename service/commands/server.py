@@ -44,9 +44,9 @@ def run(
     # Uvicorn passes the signal on when it has drained, and the worker must still be stopped.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with ExitStack() as stack:
-        # Where the API processes pool their metrics. It is read at import, so it is set first.
-        metrics = stack.enter_context(TemporaryDirectory(prefix="ogive-metrics-"))
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+        if processes > 1:  # they pool their metrics through files
+            pool = stack.enter_context(TemporaryDirectory(prefix="ogive-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = pool
         if with_worker:
             stack.enter_context(supervised_worker(settings))
         if demo:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable
 from functools import lru_cache
 from typing import Annotated
 from urllib.parse import parse_qs
@@ -65,12 +66,18 @@ class Shortcut:
         request = Request(scope, receive)
         try:
             caller, service = await may_score(request), await context_of(request)
-            reply = await score(caller, service, path[1], options, await read_request(request))
+            sent = await read_request(request)
+            await _let_others_catch_up()
+            reply = await score(caller, service, path[1], options, sent)
         except Exception as error:
             reply = await problems.handle(request, error)
-        # Waiting requests are scored first: between system calls, the CPU's caches stay warm.
-        await asyncio.sleep(0)
+        await _let_others_catch_up()
         await reply(scope, receive, send)
+
+
+def _let_others_catch_up() -> Awaitable[None]:
+    """Requests that take each stage together find its code and tables in the CPU's caches."""
+    return asyncio.sleep(0)
 
 
 @lru_cache(256)

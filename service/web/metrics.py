@@ -30,7 +30,7 @@ def request_seconds(method: str, route: str, status: int) -> Histogram:
 
 def exposition(database: Database) -> bytes:
     registry = CollectorRegistry()
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # as under `ogive serve`
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # as under `ogive serve --workers 2`
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(_REQUESTS)
