@@ -12,7 +12,7 @@ from ogive.engine.models import MODELS
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
 from ogive.engine.responses import Domc, Item, Outcome, Responses
-from ogive.engine.scoring.eap import Scorer, Scores, log_likelihoods, score
+from ogive.engine.scoring.scorer import Scorer, Scores, log_likelihoods, score
 from ogive.engine.simulation import simulate
 
 __all__ = [

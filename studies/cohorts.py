@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.engine import Domc, Item, Parameters, Population, Responses, calibrate, score, simulate
-from ogive.engine.analysis.dif import dif, drift
+from ogive.engine.analysis.differences import dif, drift
 from ogive.engine.analysis.linking import calibrate_linked
 from ogive.engine.curves import CurveIndex
 from ogive.engine.models.base import SHAPE, A, B

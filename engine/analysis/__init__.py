@@ -1,1 +1,72 @@
-"""Studying fits: comparison, item fit, linking and DIF."""
+"""Studying fits: comparison, precision, item fit, linking, DIF and changes between versions."""
+
+from ogive.engine.analysis.changes import (
+    CurveChange,
+    LevelMove,
+    ScoreChanges,
+    curve_changes,
+    level_moves,
+    score_changes,
+)
+from ogive.engine.analysis.classical import (
+    ClassicalStatistics,
+    classical_statistics,
+    parameter_by_keys,
+)
+from ogive.engine.analysis.comparison import ComparedModel, Comparison, Pair, compare
+from ogive.engine.analysis.departures import locate
+from ogive.engine.analysis.dependence import DependentPair
+from ogive.engine.analysis.differences import Dif, Difference, Flagging, Group, dif, drift
+from ogive.engine.analysis.item_fit import Histogram, ItemFit, ItemStatistics, ObservedCurve
+from ogive.engine.analysis.linking import Link, calibrate_linked, linking_constants
+from ogive.engine.analysis.precision import (
+    Profile,
+    Profiles,
+    form_profiles,
+    item_profiles,
+    marginal_reliability,
+)
+from ogive.engine.analysis.probit import ProbitScaling, cll_to_probit
+from ogive.engine.analysis.ranking import HeldOut, Recommendation
+from ogive.engine.analysis.vuong import VuongTest
+
+__all__ = [
+    "ClassicalStatistics",
+    "ComparedModel",
+    "Comparison",
+    "CurveChange",
+    "DependentPair",
+    "Dif",
+    "Difference",
+    "Flagging",
+    "Group",
+    "HeldOut",
+    "Histogram",
+    "ItemFit",
+    "ItemStatistics",
+    "LevelMove",
+    "Link",
+    "ObservedCurve",
+    "Pair",
+    "ProbitScaling",
+    "Profile",
+    "Profiles",
+    "Recommendation",
+    "ScoreChanges",
+    "VuongTest",
+    "calibrate_linked",
+    "classical_statistics",
+    "cll_to_probit",
+    "compare",
+    "curve_changes",
+    "dif",
+    "drift",
+    "form_profiles",
+    "item_profiles",
+    "level_moves",
+    "linking_constants",
+    "locate",
+    "marginal_reliability",
+    "parameter_by_keys",
+    "score_changes",
+]

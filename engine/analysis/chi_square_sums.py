@@ -3,7 +3,6 @@
 from math import copysign, log, sqrt
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from ogive.engine.arrays import Floats
@@ -17,6 +16,8 @@ def upper_tail(weights: Floats, x: float) -> float:
     Its error is relative, so it holds in the tail: under 10% at p = 1e-6 with a single weight,
     which is its worst case, and under 2% with four equal ones.
     """
+    from scipy.optimize import brentq  # slow to load, so kept out of start-up
+
     largest = np.abs(weights).max(initial=0)
     if not largest:
         return float(x < 0)

@@ -17,7 +17,7 @@ from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
 from ogive.engine.errors import EngineError
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.eap import score
+from ogive.engine.scoring.scorer import score
 
 _FITTING = 0.95  # of the work; the tests between pairs are the rest
 

@@ -6,11 +6,10 @@ from math import exp
 from typing import Any
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from ogive.engine.analysis.changes import matching_curves
 from ogive.engine.analysis.cohort import Progress, unwatched
-from ogive.engine.analysis.dif import (
+from ogive.engine.analysis.differences import (
     MIN_ANCHORS,
     MIN_RESPONSES,
     Difference,
@@ -122,6 +121,8 @@ def linking_constants(
     Haebara's method matches the curves one by one, and Stocking and Lord's their sum, over the
     population of `new`. Each of its curves counts by its weight, which is by default P(k).
     """
+    from scipy.optimize import least_squares  # slow to load, so kept out of start-up
+
     source = matching_curves(old, new)
     common = source >= 0
     if method not in METHODS[1:] or old.model.name != new.model.name or not common.any():

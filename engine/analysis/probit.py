@@ -4,7 +4,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from ogive.engine.arrays import Floats
@@ -24,12 +23,15 @@ def cll_to_probit(shift: float = PUBLISHED_SHIFT) -> ProbitScaling:
 
     This is the rule in the appendix of Shim et al. (2023).
     """
+    from scipy.optimize import brentq  # slow to load, so kept out of start-up
+
     constant = brentq(lambda d: _extremes(d, shift).sum(), 1.2, 1.5)
     return ProbitScaling(constant, float(np.abs(_extremes(constant, shift)).max()))
 
 
 def _extremes(d: float, shift: float) -> Floats:
     """The distribution functions are furthest apart where their densities cross."""
+    from scipy.optimize import brentq
 
     def log_density_ratio(theta: Floats | float) -> Floats:
         z = d * theta - shift

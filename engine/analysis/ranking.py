@@ -11,7 +11,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.design import Forms
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.eap import log_likelihoods
+from ogive.engine.scoring.scorer import log_likelihoods
 
 TIE_ERRORS = 2.0
 # Between models that predict almost alike, a standard error is too small to be trusted.

@@ -22,7 +22,7 @@ from ogive.engine.calibration.information import information, row_scores
 from ogive.engine.calibration.mode import find_mode
 from ogive.engine.likelihood import posteriors
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.eap import log_likelihoods
+from ogive.engine.scoring.scorer import log_likelihoods
 
 LEVEL = 0.05
 MAX_PARAMETERS = 1200  # of one model: the eigenvalues' cost is cubic

@@ -27,7 +27,7 @@ from ogive.engine.models import model_named
 from ogive.engine.parallel import own_cores
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.eap import log_likelihoods
+from ogive.engine.scoring.scorer import log_likelihoods
 
 _DEFAULT_POPULATION = PopulationSpec()
 

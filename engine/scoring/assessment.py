@@ -11,8 +11,8 @@ from scipy.special import sici
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Item, Responses
-from ogive.engine.scoring.eap import Scorer
 from ogive.engine.scoring.posterior import Posterior
+from ogive.engine.scoring.scorer import Scorer
 from ogive.engine.scoring.table import ScoringTable
 
 _LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height still adds nothing

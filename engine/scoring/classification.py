@@ -6,8 +6,8 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
-from ogive.engine.scoring.eap import Scorer
 from ogive.engine.scoring.reporting import Cuts
+from ogive.engine.scoring.scorer import Scorer
 from ogive.engine.simulation import simulate
 
 _EXAMINEES = 20_000  # a standard error of 0.003 at most

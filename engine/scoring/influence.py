@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.eap import Scorer
+from ogive.engine.scoring.scorer import Scorer
 
 _ENTRIES = 1 << 21  # scored at once
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ogive import engine
 from ogive.engine.analysis import linking
-from ogive.engine.analysis.dif import MIN_ANCHORS
+from ogive.engine.analysis.differences import MIN_ANCHORS
 from ogive.service.banks.catalogue import Catalogue
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import snapshot

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
-from ogive.engine.analysis import dif
+from ogive.engine.analysis import Difference, Flagging, Group, dif, drift
+from ogive.engine.analysis.differences import MAX_GROUPS
 from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.errors import TooLittleData
 from ogive.service.banks import banks, items
@@ -22,7 +23,7 @@ from ogive.service.schema import AttributeName, Moment, Text, VersionNumber, exa
 from ogive.service.versions import versions
 from ogive.service.versions.schemas import ModelName
 
-_USUAL = dif.Flagging()
+_USUAL = Flagging()
 _FITTING = 0.3  # of the work, where the curves are fitted first
 
 
@@ -35,7 +36,7 @@ class DifRequest(Selection):
     period: Literal["year", "quarter", "month"] | None = Field(
         None, description="A group for each, by `taken_at` in UTC."
     )
-    split_at: Annotated[list[Moment], Field(min_length=1, max_length=dif.MAX_GROUPS - 1)] | None = (
+    split_at: Annotated[list[Moment], Field(min_length=1, max_length=MAX_GROUPS - 1)] | None = (
         Field(None, description="The moments at which one group ends and the next begins.")
     )
     reference: Text | None = Field(
@@ -72,10 +73,10 @@ class DifRequest(Selection):
 
 class DifResult(BaseModel):
     reference: str | None = Field(description="Null where it is the version's curves.")
-    groups: list[dif.Group]
+    groups: list[Group]
     records_left_out: int = Field(description="In no group, or in one of fewer than 20 records.")
     flagged: list[str]
-    items: list[dif.Difference] = Field(description="For each group; the flagged ones first.")
+    items: list[Difference] = Field(description="For each group; the flagged ones first.")
 
 
 class DifRun(Job):
@@ -115,17 +116,15 @@ def run(work: Work, request: DifRequest) -> DifResult:
         ).parameters
     options: dict[str, Any] = {
         "anchors": request.anchors,
-        "flagging": dif.Flagging(request.false_discovery_rate, request.min_effect),
+        "flagging": Flagging(request.false_discovery_rate, request.min_effect),
         "progress": lambda share: work.progress(_FITTING + (1 - _FITTING) * share),
     }
     if base and request.against_version:
-        found = dif.drift(
-            parameters, responses, groups, calibrated_on=base.calibrated_on(), **options
-        )
+        found = drift(parameters, responses, groups, calibrated_on=base.calibrated_on(), **options)
     else:
         assert groups is not None
         reference = earliest if request.reference is None else request.reference
-        found = dif.dif(parameters, responses, groups, reference, **options)
+        found = dif(parameters, responses, groups, reference, **options)
     return DifResult.model_validate(found, from_attributes=True)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ogive.engine import EngineError, Responses, calibrate
-from ogive.engine.analysis.dif import Flagging, dif, drift
+from ogive.engine.analysis.differences import Flagging, dif, drift
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, cohort, discoveries, ids, joined, mixed_bank
 from tests.shared_data import needs_shared_data, read_matrix
