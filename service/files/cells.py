@@ -23,7 +23,7 @@ def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:
 
 
 def number(text: str) -> float | None:
-    """With a decimal point or comma. Nothing that we read is large enough to group thousands."""
+    """With a decimal point or comma. No score or parameter is large enough to group thousands."""
     text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 

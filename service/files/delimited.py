@@ -43,7 +43,7 @@ def read(text: bytes, knows: names.Knows) -> Table:
     if start.header.merit <= (0, 1):
         raise refusals.not_a_table("No row names the columns of a table.")
     at = start.header.row
-    header = _fitted(start.rows[at], start.rows[at + 1 :])
+    header = _fitted(start.rows[at], start.rows[at + 1 :], text.startswith(b'"', start.ends[at]))
     refusals.check_shape(_line_count(text), len(header), refusals.cell_limit(len(text)))
     return _body(text, start.ends[at], start.separator, header, at + 1)
 
@@ -59,7 +59,7 @@ def _start(lines: list[re.Match[bytes]], separator: str, knows: names.Knows) -> 
     return _Start(separator, rows, ends, names.find_header(rows, knows))
 
 
-def _fitted(header: list[str], below: list[list[str]]) -> list[str]:
+def _fitted(header: list[str], below: list[list[str]], starts_quoted: bool) -> list[str]:
     """The header, as wide as the rows where they differ by nothing but unnamed columns."""
     rows = [row for row in below if "".join(row).strip()]
     if not rows:
@@ -69,8 +69,12 @@ def _fitted(header: list[str], below: list[list[str]]) -> list[str]:
         return header if "".join(header[width:]).strip() else header[:width]
     if not any("".join(row[len(header) :]).strip() for row in rows):
         return header + [""] * (width - len(header))
-    # R's write.table leaves out the cell above the names of the rows.
-    if len({row[0] for row in rows if len(row) == len(header) + 1}) == len(rows) > 1:
+    # R's write.table leaves out the cell above the names of the rows, which it numbers or quotes.
+    # Any other cell too many, as from a decimal comma, must not shift the columns.
+    firsts = {row[0] for row in rows if len(row) == len(header) + 1}
+    if len(firsts) == len(rows) > 1 and (
+        starts_quoted or firsts == set(map(str, range(1, len(rows) + 1)))
+    ):
         return ["", *header]
     return header
 

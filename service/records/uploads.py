@@ -16,11 +16,10 @@ from ogive.service.files.reading import Content
 from ogive.service.files.table import Table
 from ogive.service.files.upload import Upload
 from ogive.service.records import from_json, validation
-from ogive.service.records.files import file_heads, file_options, wide_files
+from ogive.service.records.files import heads, usual_names, wide
 from ogive.service.records.files.cell_codes import Codes
-from ogive.service.records.files.file_options import RecordFileOptions
-from ogive.service.records.files.long_files import LongFile
-from ogive.service.records.files.wide_files import WideFile
+from ogive.service.records.files.long import LongFile
+from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.schemas import NewRecord, RecordList
 from ogive.service.records.sheets import Sheets
 from ogive.service.records.submission import Heads
@@ -51,8 +50,8 @@ def read(
     if content.first_line_has("responses"):
         refusals.check_bytes(len(content.data), settings.max_json_bytes, "JSON")
         return reader.of_json_lines(content.data)
-    is_usual = names.knowing([*file_options.USUAL_NAMES, *options.named_columns])
-    find_item = wide_files.item_finder(catalogue.slots)
+    is_usual = names.knowing([*usual_names.ALL, *options.named_columns])
+    find_item = wide.item_finder(catalogue.slots)
     table = content.table(lambda name: is_usual(name) or bool(find_item(name)), options)
     del content  # the largest thing in memory
     return reader.of_table(table, options)
@@ -64,11 +63,11 @@ class _Reader:
         self.new_items: list[Item] = []
 
     def of_json(self, records: Sequence[NewRecord]) -> Batch:
-        heads, faults = from_json.heads(records), Faults()
-        validation.check_heads(heads, self.max_records, faults)
+        found, faults = from_json.heads(records), Faults()
+        validation.check_heads(found, self.max_records, faults)
         sent = from_json.submission([record["responses"] for record in records])
         self.add(sent.item.values)
-        return Batch(heads, validation.check(sent, self.catalogue, faults), self.new_items)
+        return Batch(found, validation.check(sent, self.catalogue, faults), self.new_items)
 
     def of_json_lines(self, text: bytes) -> Batch:
         """A whole record on each line. A fault's column is its path within the line."""
@@ -101,27 +100,27 @@ class _Reader:
     def of_table(self, table: Table, options: RecordFileOptions) -> Batch:
         codes = Codes(options)
         is_named = names.knowing(options.named_columns)
-        usual = (n for n in file_options.ITEM if not (n in self.catalogue.slots or is_named(n)))
+        usual = (n for n in usual_names.ITEM if not (n in self.catalogue.slots or is_named(n)))
         if item := table.take(usual, options.item_column):
-            columns = file_heads.find_columns(table, options, is_long=True)
+            columns = heads.find_columns(table, options, is_long=True)
             long = LongFile.of(table, item, options)
-            heads, record = file_heads.read(table, columns, options.time_zone, is_long=True)
-            validation.check_heads(heads, self.max_records, table.faults)
+            found, record = heads.read(table, columns, options.time_zone, is_long=True)
+            validation.check_heads(found, self.max_records, table.faults)
             self.add(item.values)
-            sent = long.submission(record, len(heads.ids), self.catalogue, codes)
+            sent = long.submission(record, len(found.ids), self.catalogue, codes)
         else:
-            items = wide_files.claim_items(table, self.catalogue, options)
-            columns = file_heads.find_columns(table, options, is_long=False)
-            wide = WideFile.of(table, items, options, self.add_items)
-            heads, _ = file_heads.read(table, columns, options.time_zone, is_long=False)
-            validation.check_heads(heads, self.max_records, table.faults)
-            self.add(list(wide.items))
-            sent = wide.submission(self.catalogue, codes)
+            items = wide.claim_items(table, self.catalogue, options)
+            columns = heads.find_columns(table, options, is_long=False)
+            file = wide.WideFile.of(table, items, options, self.add_items)
+            found, _ = heads.read(table, columns, options.time_zone, is_long=False)
+            validation.check_heads(found, self.max_records, table.faults)
+            self.add(list(file.items))
+            sent = file.submission(self.catalogue, codes)
         sheets = validation.check(sent, self.catalogue, table.faults)
         if not columns.ids:
             prefix = _digest(sheets)
-            heads.ids = [f"{prefix}-{number}" for number in heads.ids]
-        return Batch(heads, sheets, self.new_items, table.ignored)
+            found.ids = [f"{prefix}-{number}" for number in found.ids]
+        return Batch(found, sheets, self.new_items, table.ignored)
 
     def add(self, item_ids: Sequence[str]) -> None:
         """What cannot be an id is left for the validator to refuse as unknown."""

@@ -10,7 +10,7 @@ from ogive.service.banks import banks
 from ogive.service.database import in_chunks
 from ogive.service.files.upload import Upload
 from ogive.service.records import uploads
-from ogive.service.records.files.file_options import RecordFileOptions
+from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.schemas import RecordList
 from ogive.service.scores import export
 from ogive.service.scores.schemas import ScoreList, ScoreOptions

@@ -16,11 +16,12 @@ from ogive.service.files.upload import Upload
 from ogive.service.leases import outlast_leases
 from ogive.service.records import queries, store, uploads
 from ogive.service.records.files import export
-from ogive.service.records.files.file_options import RecordFileOptions
+from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.schemas import Record, RecordList, RecordsStored
 from ogive.service.records.tables import records
 from ogive.service.routes.items import save as save_items
 from ogive.service.schema import Id, Page, VersionNumber
+from ogive.service.scores import sittings
 from ogive.service.services import Services
 from ogive.service.versions import versions
 from ogive.service.web.bodies import JsonOrFile
@@ -90,6 +91,8 @@ def _store(
             replace=options.replace,
             pinned_version=options.version,
         )
+        if stored.unchanged and options.version:
+            sittings.pin_unscored(connection, bank, batch.heads.ids, options.version)
         if stored.replaced:
             audit.record(connection, key_id, "records.replaced", bank.id, count=stored.replaced)
         if options.dry_run:

@@ -1,5 +1,6 @@
 """Item parameters as files, in and out."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -36,6 +37,7 @@ _USUAL = {
     "xi": ("xi",),
     "u": ("u",),
     "a2": ("a2",),
+    "b2": ("b2", "d2"),
 } | {name: (name,) for name in ("a_se", "b_se", "c_se", "xi_se", "b50", "n")}
 # write.csv(coef(fit, simplify = TRUE)) puts "items." before each name.
 _NAMES = {field: [*usual, *(f"items.{name}" for name in usual)] for field, usual in _USUAL.items()}
@@ -120,7 +122,10 @@ def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> Sent
         labels["b"] = labels["d"]
     place = partial(_in_file, table.row_numbers.tolist(), labels)
 
-    numbers = [table.cells(column, cells.optional(_number)) for column in columns.values()]
+    numbers = [
+        table.cells(column, cells.optional(_count if field == "n" else _number))
+        for field, column in columns.items()
+    ]
     table.faults.raise_any()
     curves = []
     for row, values in enumerate(zip(*numbers, strict=True)):
@@ -186,16 +191,22 @@ def _columns(table: Table, options: CurveFileOptions, needed: Sequence[str]) -> 
             raise table.missing(location, cure)
         if field != "b" and field not in columns:
             raise table.missing(field, "The model needs it. Check ?model=.")
-    constant = table.find(["D", "scaling"])
-    if (
-        constant
-        and {*map(cells.number, constant.values)} <= {1.7, 1.702, None}
-        and options.scaling == 1
-        and not constant.is_empty
-    ):
-        message = "This looks like a scaling constant. Pass it as ?scaling=, or ?ignore= it."
-        raise table.refuse("scaling_unstated", message, constant)
+    if unread := table.find(["D", "scaling"]):
+        _check_unread(table, unread, options.scaling)
     return columns
+
+
+def _check_unread(table: Table, column: Column, scaling: float) -> None:
+    """Beside b, a column d may be a harmless intercept, or something that changes the curves."""
+    values = {value for value in map(cells.number, column.values) if value is not None}
+    if values and values <= {1.7, 1.702} and scaling == 1:
+        message = "This looks like a scaling constant. Pass it as ?scaling=, or ?ignore= it."
+        raise table.refuse("scaling_unstated", message, column)
+    if values - {1} and all(0.5 < value <= 1 for value in values):
+        message = (
+            "This looks like an upper asymptote, which no model here has. If not, ?ignore= it."
+        )
+        raise table.refuse("ambiguous_column", message, column)
 
 
 def _number(text: str) -> float:
@@ -205,11 +216,21 @@ def _number(text: str) -> float:
     return number
 
 
+def _count(text: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        raise ValueError(
+            f"{text!r} could have thousands or decimals. Write the count in digits alone."
+        )
+    return _number(text)
+
+
 class _Misfit(Exception):
     """The field, and what is wrong with it."""
 
 
 def _on_our_terms(stated: dict[str, float], model: ModelName, scaling: float) -> dict[str, float]:
+    if "b2" in stated:
+        raise _Misfit("b2", "A second threshold means partial credit, which no model here has.")
     curve = {"a": 1.0} | stated if "a" not in engine.MODELS[model].parameter_names else dict(stated)
     if "d" in curve:
         if not curve.get("a"):

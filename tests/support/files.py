@@ -15,7 +15,7 @@ from ogive.service.banks.schemas import Item
 from ogive.service.errors import Invalid
 from ogive.service.files.upload import Upload
 from ogive.service.records import uploads
-from ogive.service.records.files.file_options import RecordFileOptions
+from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.settings import Settings
 from ogive.service.versions import curve_files
 from tests.support.api import places

@@ -1,5 +1,6 @@
 """What the cell of a response means: a score, a chosen answer, or a code for neither."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -8,11 +9,11 @@ from ogive.engine.responses import Outcome
 from ogive.service.banks.catalogue import comparable
 from ogive.service.errors import Invalid
 from ogive.service.files import cells, names
-from ogive.service.records.files.file_options import RecordFileOptions
+from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.schema import Label, adapter
 
-# Meanings beside the outcomes. The last three are refused.
-NOT_GIVEN, UNDECLARED, PARTIAL, AMBIGUOUS = range(6, 10)
+# Meanings beside the outcomes. All but the first are refused.
+NOT_GIVEN, UNDECLARED, STRAY, PARTIAL, AMBIGUOUS = range(6, 11)
 
 Keys = frozenset[str]
 Meaning = int | str  # text is a chosen answer
@@ -23,12 +24,22 @@ _SCORES = dict.fromkeys(("1", "true", "correct", "right", "yes"), Outcome.RIGHT)
 )
 _DECLARABLE = {"not_given": NOT_GIVEN, **UNANSWERED, "right": Outcome.RIGHT, "wrong": Outcome.WRONG}
 
+# How options are labelled. Any item may have the first five; a file must show that it has more.
+_OPTION_RUNS = (tuple("12345678"), tuple("abcdefgh"), ("true", "false"), ("yes", "no"))
+_USUAL_OPTIONS = 5
+_NINES = re.compile(r"-?9+")
+
 _DECLARE = "If it is a code, declare it with ?not_given=, ?omitted= or ?not_reached="
 REFUSALS = {
     UNDECLARED: (
         "undeclared_code",
         f"{{!r}} is not a response to this item. {_DECLARE}; or, for scores other than 0 and 1, "
         "?right= and ?wrong=. Chosen answers need the item's answer_keys.",
+    ),
+    STRAY: (
+        "undeclared_code",
+        f"{{!r}} stands apart from this item's options. {_DECLARE}. If it is an answer, pass "
+        "?open_answers=true.",
     ),
     PARTIAL: (
         "partial_credit",
@@ -59,7 +70,7 @@ class Codes:
                 if declared.setdefault(_token(code), meaning) != meaning:
                     message = f"The code {code[:200]!r} is declared to mean two things."
                     raise Invalid.at(f"query.{option}", "conflicting_codes", message)
-        self._holds = options.cells
+        self._holds, self._open_answers = options.cells, options.open_answers
         self._absent = {code: m for code, m in declared.items() if m > Outcome.RIGHT}
         # In a file coded 1 and 2, the usual meaning of 1 must not apply.
         self._scores = {code: m for code, m in declared.items() if m <= Outcome.RIGHT} or _SCORES
@@ -83,9 +94,26 @@ class Codes:
             return score
         return PARTIAL if 0 < (cells.number(text) or 0) <= 5 else UNDECLARED
 
-    def answer(self, keys: Keys, text: str) -> Meaning:
-        meaning = cells.read_escaped(text, partial(self._answer, keys))
-        return UNDECLARED if isinstance(meaning, str) and not _is_label(meaning) else meaning
+    def answers(self, found: Sequence[Cell]) -> list[Meaning]:
+        """What would be stray in a cell alone is an answer if the file shows it to be an option."""
+        seen = {(cell.keys, _token(cell.text)) for cell in found}
+        counts_from_zero = any("0" in cell.keys for cell in found)
+
+        def is_option(keys: Keys, token: str) -> bool:
+            run = _option_run(keys)
+            if token not in run:
+                return token == "0" and counts_from_zero and "1" in run
+            return all(
+                (keys, earlier) in seen for earlier in run[_USUAL_OPTIONS - 1 : run.index(token)]
+            )
+
+        def read(keys: Keys, text: str) -> Meaning:
+            meaning = cells.read_escaped(text, partial(self._answer, keys))
+            if meaning == STRAY and (self._open_answers or is_option(keys, _token(text))):
+                meaning = cells.without_zero_decimals(text)
+            return UNDECLARED if isinstance(meaning, str) and not _is_label(meaning) else meaning
+
+        return [read(cell.keys, cell.text) for cell in found]
 
     def cell_for_answer(self, keys: Keys, answer: str) -> str:
         return cells.escaped(answer, partial(self._answer, keys))
@@ -96,9 +124,12 @@ class Codes:
             return text
         if (absence := self.absence(text)) is not None:
             return absence
-        if _are_words(keys) and not _has_letter(text):
-            return UNDECLARED  # such as 9 or * among letters
-        return cells.without_zero_decimals(text)
+        answer = cells.without_zero_decimals(text)
+        if comparable(answer) in keys:
+            return answer
+        if respelt := [key for key in keys if _token(key) == _token(text)]:
+            return min(respelt)  # a spreadsheet saves the key 2.50 as 2.5 or 2,5
+        return STRAY if _stands_apart(keys, answer) else answer
 
     def either(self, found: Sequence[Cell]) -> list[Meaning]:
         """For cells that may hold scores or answers. A file is taken to keep to one of the two."""
@@ -113,10 +144,10 @@ class Codes:
             [p for p in given if not _are_words(p[0].keys)]
         )
         meanings: list[Meaning] = []
-        for cell, score in zip(found, scores, strict=True):
+        for cell, score, answer in zip(found, scores, self.answers(found), strict=True):
             holds = under_words if _are_words(cell.keys) else under_numbers
             if cell.keys and holds == "answers":
-                meanings.append(self.answer(cell.keys, cell.text))
+                meanings.append(answer)
             elif cell.keys and holds is None and self.absence(cell.text) is None:
                 meanings.append(AMBIGUOUS)
             else:
@@ -141,6 +172,22 @@ def _by_majority(given: Iterable[tuple[Cell, int]]) -> str:
     return "answers" if lead > 0 else "scores"
 
 
+def _stands_apart(keys: Keys, answer: str) -> bool:
+    """More like a code than a wrong answer, as 9 is under the key 3, or X or * under B."""
+    if run := _option_run(keys):
+        return comparable(answer) not in run[:_USUAL_OPTIONS]
+    if _are_words(keys):
+        return not _has_letter(answer)
+    return bool(keys and _NINES.fullmatch(answer))
+
+
+@lru_cache(4096)
+def _option_run(keys: Keys) -> tuple[str, ...]:
+    """Empty unless the keys are labels of options."""
+    return next((run for run in _OPTION_RUNS if keys and keys <= set(run[:_USUAL_OPTIONS])), ())
+
+
+@lru_cache(4096)
 def _token(text: str) -> str:
     """Alike for 9, 9.0 and 9e0, and in any letter case."""
     number = cells.number(text.strip())

@@ -125,6 +125,18 @@ class TestCurves:
     def test_what_is_not_a_number(self, cell):
         assert faults(curves, f"item;b\nq1;{cell}\n", "rasch") == [("invalid_cell", (2, "b"))]
 
+    @pytest.mark.parametrize(
+        ("text", "fault"),
+        [
+            ("item;a;b;n\nq1;1;0;2.000\n", ("invalid_cell", (2, "n"))),
+            ("item,a,b1,b2\nq1,1,0,\nq2,1,0,1\n", ("invalid_curve", (3, "b2"))),
+            ("item,a,b,d\nq1,1,0,1\nq2,1,0,.9\n", ("ambiguous_column", (1, "d"))),
+            ("item,a,b\nq1,1,0,5\nq2,2,1,5\n", ("too_many_cells", (2, "b"))),
+        ],
+    )
+    def test_what_would_be_read_as_other_curves(self, text, fault):
+        assert faults(curves, text, form="irt")[0] == fault
+
     def test_the_model_and_population_must_be_stated_and_agree(self):
         assert faults(read_curves, "item,b\nq1,0\n", model="cllm") == [("missing", "query.mean")]
         assert faults(curves, "item,b,model\nq1,0,cllm\n", "rasch") == [

@@ -80,6 +80,43 @@ def test_many_faults_are_counted_and_few_listed():
     assert (problem["error_counts"], len(problem["errors"])) == ({"undeclared_code": 500}, 20)
 
 
+class TestCodesAmongAnswers:
+    @staticmethod
+    def read(key, answers, **options):
+        text = "id;item;answer\n" + "".join(f"{n};q;{a}\n" for n, a in enumerate(answers))
+        items = [{"id": "q", "answer_keys": [key]}, {"id": "z", "answer_keys": ["0"]}]
+        found = read_records(text + options.pop("more", ""), items, **options)
+        return [record["q"] for record in found.values()]
+
+    @pytest.mark.parametrize(
+        ("key", "code"),
+        [
+            *(("3", code) for code in ("9", "99", "-9", "8", "0", "*", "M")),
+            *(("B", code) for code in ("X", "#N/A", "blank")),
+            ("True", "1"),
+            ("42", "-99"),
+        ],
+    )
+    def test_one_that_stands_apart_is_refused_until_the_caller_says_what_it_is(self, key, code):
+        assert faults(self.read, key, [key, code]) == [("undeclared_code", (3, "answer"))]
+        assert self.read(key, [key, code], omitted=[code]) == [key, "omitted"]
+        assert self.read(key, [key, code], open_answers=True) == [key, code]
+
+    def test_in_a_wide_file(self):
+        assert faults(read_records, "id,n1\na,1\nb,9\n", cells="answers") == [
+            ("undeclared_code", (3, "n1"))
+        ]
+
+    def test_the_file_shows_further_options(self):
+        assert self.read("3", "765") == list("765")
+        assert self.read("B", "EFG") == list("EFG")
+        assert self.read("3", "0", more="0;z;1\n") == ["0"]
+        assert faults(self.read, "3", "56789") == [("undeclared_code", (6, "answer"))]
+
+    def test_a_typed_number_is_the_key_however_it_is_saved(self):
+        assert self.read("2.50", ["2,5", "2.5", "25"]) == ["2.50", "2.50", "25"]
+
+
 class TestLong:
     def test_ids_stay_text(self):
         ids = ["007", "7", "7.0", "NA", "-5", "1e3", "TRUE"]
@@ -257,6 +294,12 @@ class TestWide:
         ):
             assert read_records(same) == found
         assert not found.keys() & read_records("q1,m1\n1,A\n1,A\n0,C\n").keys()
+
+    def test_numbers_of_filtered_rows_are_not_taken_for_ids(self):
+        text = ",q1\n0,1\n2,0\n"
+        assert faults(read_records, text) == [("ambiguous_column", (1, "#1"))]
+        assert list(read_records(text, id_columns=["#1"])) == ["0", "2"]
+        assert read_records(text, ignore=["#1"]) == read_records("q1,q2\n1,\n0,\n")
 
     def test_names_of_rows_are_ids(self):
         assert list(read_records('"","q1"\n"ann",1\n"bo",0\n')) == ["ann", "bo"]

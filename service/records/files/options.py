@@ -1,4 +1,4 @@
-"""What a caller can say of a file of records, and the column names that need no saying."""
+"""What a caller can say of a file of records."""
 
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -7,20 +7,6 @@ from pydantic import Field
 
 from ogive.service.files.reading import FileOptions, Listed
 from ogive.service.schema import Label
-
-# Where a file has several columns of one list, the earliest name wins.
-RECORD = ("record_id", "record", "sitting_id", "attempt_id")
-_PEOPLE = ("examinee", "candidate", "student", "person", "participant", "respondent", "user")
-EXAMINEE = (*(f"{who}_id" for who in _PEOPLE), "subject_id", *_PEOPLE)
-ITEM = ("item_id", "item", "item_name", "question_id", "question", "task_id", "task")
-CORRECT = ("correct", "is_correct", "item_score", "score", "outcome")
-ANSWER = ("answer", "choice")
-RESPONSE = ("resp", "response")  # either of the two above
-SCHEDULED = ("scheduled_options", "scheduled_count", "scheduled", "k")
-OTHERS = ("id", "taken_at", "unanswered", "schedule", "answers")
-USUAL_NAMES = (*RECORD, *EXAMINEE, *ITEM, *CORRECT, *ANSWER, *RESPONSE, *SCHEDULED, *OTHERS)
-
-ATTRIBUTE_PREFIX = "attributes."
 
 
 class RecordFileOptions(FileOptions):
@@ -41,6 +27,10 @@ class RecordFileOptions(FileOptions):
 
     cells: Literal["scores", "answers"] | None = Field(
         None, description="What the cells of items with answer_keys hold, if it could be either."
+    )
+    open_answers: bool = Field(
+        False,
+        description="Take every undeclared cell as an answer, even one that looks like a code.",
     )
     not_given: Listed = Field([], description="Codes for an item that was not on the form.")
     omitted: Listed = Field([], description="Codes for an item that was skipped.")

@@ -14,10 +14,10 @@ from ogive.service.banks.schemas import MAX_OPTIONS
 from ogive.service.errors import Place
 from ogive.service.files import cells
 from ogive.service.files.table import Column, Table, grouped
-from ogive.service.records.files import file_entries, file_options
-from ogive.service.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Meaning
-from ogive.service.records.files.file_entries import Outcomes
-from ogive.service.records.files.file_options import RecordFileOptions
+from ogive.service.records.files import entries, usual_names
+from ogive.service.records.files.cell_codes import NOT_GIVEN, Cell, Codes
+from ogive.service.records.files.entries import Outcomes
+from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Submission
 
 _FLAGS = {"TRUE": "Y", "FALSE": "N", "YES": "Y", "NO": "N", "T": "Y", "F": "N"}
@@ -39,9 +39,9 @@ class LongFile:
     def of(cls, table: Table, item: Column, options: RecordFileOptions) -> "LongFile":
         chosen = filter(None, [options.correct_column, options.answer_column])
         table.mark_read(table.named(name)[0] for name in chosen)
-        correct = table.take(file_options.CORRECT, options.correct_column)
-        answer = table.take(file_options.ANSWER, options.answer_column)
-        response = None if answer else table.take(file_options.RESPONSE)
+        correct = table.take(usual_names.CORRECT, options.correct_column)
+        answer = table.take(usual_names.ANSWER, options.answer_column)
+        response = None if answer else table.take(usual_names.RESPONSE)
         if correct and response:
             answer, response = response, None
         has_log = table.find(["schedule"]) and table.find(["answers"])
@@ -54,7 +54,7 @@ class LongFile:
             answer,
             response,
             table.take(["unanswered"]),
-            table.take(file_options.SCHEDULED, options.scheduled_column),
+            table.take(usual_names.SCHEDULED, options.scheduled_column),
             *(table.take([name] if has_log else []) for name in ("schedule", "answers")),
         )
 
@@ -87,7 +87,7 @@ class LongFile:
 
         scheduled = np.zeros(len(table), np.uint8)
         if self.scheduled:
-            scheduled = file_entries.scheduled(self.scheduled, codes)
+            scheduled = entries.scheduled(self.scheduled, codes)
         return Submission(
             count,
             record[rows],
@@ -125,7 +125,7 @@ class LongFile:
 
     def _meant(self, column: Column, cell: Coded, meanings: list[Any]) -> Outcomes:
         place = partial(self.table.place, column=column)
-        return file_entries.outcomes(cell, meanings, self.table.faults, place)
+        return entries.outcomes(cell, meanings, self.table.faults, place)
 
     def _with_answers(
         self, score: NDArray[np.uint8], column: Column, catalogue: Catalogue, codes: Codes
@@ -139,11 +139,7 @@ class LongFile:
             Cell(keys[self.item.codes[row]], column.at(row), times)
             for row, times in zip(first_rows.tolist(), np.bincount(pair).tolist(), strict=True)
         ]
-        meanings: list[Meaning]
-        if column is self.response:
-            meanings = codes.either(pairs)
-        else:
-            meanings = [codes.answer(cell.keys, cell.text) for cell in pairs]
+        meanings = codes.either(pairs) if column is self.response else codes.answers(pairs)
         found = self._meant(column, Coded(pair, [cell.text for cell in pairs]), meanings)
         if self.correct is None:
             return found
@@ -188,7 +184,7 @@ class LongFile:
             lambda _: "The answers need their schedule.",
         )
         logs = [schedule and f"{schedule}/{given or ''}" for schedule, given in found]
-        return file_entries.texts_among(logs, pair)
+        return entries.texts_among(logs, pair)
 
 
 def _flags(text: str) -> str | None:

@@ -9,15 +9,15 @@ from ogive.service.banks.catalogue import Catalogue
 from ogive.service.errors import Invalid, Place
 from ogive.service.files import names
 from ogive.service.files.table import Column, Table
-from ogive.service.records.files import file_entries, file_options
+from ogive.service.records.files import entries, usual_names
 from ogive.service.records.files.cell_codes import NOT_GIVEN, Cell, Codes
-from ogive.service.records.files.file_options import RecordFileOptions
+from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.submission import Coded, Submission
 from ogive.service.schema import Id, adapter
 
 _COUNT_PATTERNS = [
     pattern
-    for name in file_options.SCHEDULED
+    for name in usual_names.SCHEDULED
     for pattern in (f"{{item}}_{name}", f"{name}_{{item}}")
 ]
 _IF_LONG = "If the file has a row per response, name the items' column with ?item_column=."
@@ -101,7 +101,7 @@ class WideFile:
             times = np.bincount(column.codes[given], minlength=len(column.values)).tolist()
             found += [Cell(keys, *pair) for pair in zip(column.values, times, strict=True)]
             if count := self.counts.get(item_id):
-                scheduled.append(file_entries.scheduled(count, codes)[given])
+                scheduled.append(entries.scheduled(count, codes)[given])
             else:
                 scheduled.append(np.zeros(len(given), np.uint8))
         row = np.concatenate(rows)
@@ -115,7 +115,7 @@ class WideFile:
             return table.place(row[entry], self.items[item_id])
 
         cell = Coded(np.concatenate(cell_codes), [cell.text for cell in found])
-        meant = file_entries.outcomes(cell, codes.either(found), table.faults, place)
+        meant = entries.outcomes(cell, codes.either(found), table.faults, place)
         counts = np.concatenate(scheduled)
         if not (kept := meant.outcome != NOT_GIVEN).all():
             row, item, counts = row[kept], item[kept], counts[kept]

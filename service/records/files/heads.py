@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from ogive.service.errors import Place
 from ogive.service.files import cells
 from ogive.service.files.table import Column, Table, grouped
-from ogive.service.records.files import file_options
-from ogive.service.records.files.file_options import ATTRIBUTE_PREFIX, RecordFileOptions
+from ogive.service.records.files import usual_names
+from ogive.service.records.files.options import RecordFileOptions
+from ogive.service.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.records.submission import Heads
 from ogive.service.schema import AttributeName, Attributes, Id, Moment, Text, adapter
 
@@ -35,7 +36,7 @@ def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> 
         prefix, name = column.name[: len(ATTRIBUTE_PREFIX)], column.name[len(ATTRIBUTE_PREFIX) :]
         if prefix.casefold() == ATTRIBUTE_PREFIX and kept.setdefault(name, column) is not column:
             raise table.twice(column)
-    examinee = table.take(file_options.EXAMINEE, options.examinee_column)
+    examinee = table.take(usual_names.EXAMINEE, options.examinee_column)
     ids = [table.named(name)[0] for name in table.listed(options.id_columns)]
     if not ids and (found := _usual_id(table, examinee, is_long)):
         ids = [found]
@@ -52,7 +53,7 @@ def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> 
 
 
 def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | None:
-    if record := table.find(file_options.RECORD):
+    if record := table.find(usual_names.RECORD):
         return record
     if plain := table.find(["id"]):
         # A database's dump numbers every response, which would make each a record.
@@ -61,7 +62,15 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
     if examinee or is_long:
         return examinee
     index = table.index()
-    return None if index is None or index.counts_rows else index
+    if index is None or index.counts_rows:
+        return None
+    if all(text.isdigit() for text in index.values if text):
+        message = (
+            "These could be ids, or row numbers left by sorting or filtering, which the next file "
+            "would repeat. Pass ?id_columns=%231 if they are ids, or else ?ignore=%231."
+        )
+        raise table.refuse("ambiguous_column", message, index)
+    return index
 
 
 def read(

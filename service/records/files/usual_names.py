@@ -1,0 +1,15 @@
+"""The names of columns that a file of records needs no option for."""
+
+# Where a file has several columns of one list, the earliest name wins.
+RECORD = ("record_id", "record", "sitting_id", "attempt_id")
+_PEOPLE = ("examinee", "candidate", "student", "person", "participant", "respondent", "user")
+EXAMINEE = (*(f"{who}_id" for who in _PEOPLE), "subject_id", *_PEOPLE)
+ITEM = ("item_id", "item", "item_name", "question_id", "question", "task_id", "task")
+CORRECT = ("correct", "is_correct", "item_score", "score", "outcome")
+ANSWER = ("answer", "choice")
+RESPONSE = ("resp", "response")  # either of the two above
+SCHEDULED = ("scheduled_options", "scheduled_count", "scheduled", "k")
+OTHERS = ("id", "taken_at", "unanswered", "schedule", "answers")
+ALL = (*RECORD, *EXAMINEE, *ITEM, *CORRECT, *ANSWER, *RESPONSE, *SCHEDULED, *OTHERS)
+
+ATTRIBUTE_PREFIX = "attributes."
