@@ -63,7 +63,7 @@ def _unzipped(content: bytes, limit: int) -> bytes:
 
 def as_utf8(content: bytes) -> bytes:
     """The text in UTF-8, without a byte-order mark."""
-    if not _is_utf8(content):
+    if not _is_utf8(content):  # left to choose, the library takes some UTF-8 for Windows-1252
         # No text is too odd to take: by that measure a table of codes is hardly text at all.
         matches = charset_normalizer.from_bytes(
             content, cp_isolation=["utf_16", "cp1252"], threshold=inf, enable_fallback=False

@@ -158,7 +158,9 @@ class Codes:
         """Under keys such as 3 or FALSE, 1 could be either. But no option is numbered 0."""
         if self._scores is not _SCORES:
             return "scores"
-        has_wrong = any(score == Outcome.WRONG for _, score in given)
+        scores = {score for _, score in given}
+        # Beside a 2 or a 3, a 0 may be the code for no answer.
+        has_wrong = Outcome.WRONG in scores and PARTIAL not in scores
         keys = {key for cell, _ in given for key in cell.keys}
         return "scores" if has_wrong and Outcome.WRONG not in map(self.score, keys) else None
 

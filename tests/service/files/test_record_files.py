@@ -249,6 +249,7 @@ class TestWide:
         chosen = "id,n1\na,1\nb,3\n"
         assert {code for code, _ in faults(read_records, chosen)} == {"ambiguous_cell"}
         assert read_records(chosen, cells="answers") == {"a": {"n1": "1"}, "b": {"n1": "3"}}
+        assert {code for code, _ in faults(read_records, chosen + "c,0\n")} == {"ambiguous_cell"}
         true_or_false = [{"id": "t", "answer_keys": ["False"]}]
         assert faults(read_records, "id,t\na,FALSE\n", true_or_false) == [
             ("ambiguous_cell", (2, "t"))
