@@ -3,12 +3,7 @@
 from pydantic import BaseModel, Field
 
 from ogive import engine
-from ogive.service.versions.schemas import (
-    Curve,
-    ModelName,
-    Parameter,
-    Population,
-)
+from ogive.service.versions.schemas import Curve, ModelName, Population
 
 
 class FitStatistics(BaseModel):
@@ -24,19 +19,6 @@ class FitWarning(BaseModel):
     code: str
     item_id: str | None
     message: str
-
-
-class FittedCurve(Curve):
-    """Under mcmc, the standard errors are posterior SDs, and 95% credible intervals are added."""
-
-    a_lower: Parameter = None
-    a_upper: Parameter = None
-    b_lower: Parameter = None
-    b_upper: Parameter = None
-    c_lower: Parameter = None
-    c_upper: Parameter = None
-    xi_lower: Parameter = None
-    xi_upper: Parameter = None
 
 
 class McmcSummary(BaseModel):
@@ -58,7 +40,7 @@ class FitResult(BaseModel):
     snapshot_digest: str = Field(description="Equal digests mean that the same data were fitted.")
     population: Population
     fit: FitStatistics
-    curves: list[FittedCurve]
+    curves: list[Curve]
     warnings: list[FitWarning]
     mcmc: McmcSummary | None = Field(None, description="Null under the other estimators.")
 

@@ -11,10 +11,11 @@ from ogive.engine.analysis.precision import form_profiles, marginal_reliability
 from ogive.engine.arrays import Floats
 from ogive.service.banks.catalogue import Catalogue
 from ogive.service.banks.schemas import Domc, Item
-from ogive.service.calibrations.results import FittedCurve, FitWarning
+from ogive.service.calibrations.results import FitWarning
 from ogive.service.calibrations.schemas import Calibration, CalibrationResult
 from ogive.service.reports.plots import Plot
 from ogive.service.reports.rendering import render
+from ogive.service.versions.schemas import Curve
 
 SPAN_SDS = 3.5
 LARGEST_SE_SDS = 1.5
@@ -24,7 +25,7 @@ LARGEST_SE_SDS = 1.5
 class ItemView:
     number: int  # for links within the page, where an id might not be valid
     item: Item
-    curves: list[FittedCurve]
+    curves: list[Curve]
     plot: Plot
     statistics: ItemStatistics | None = None
     warnings: list[FitWarning] = field(default_factory=list)

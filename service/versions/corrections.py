@@ -26,10 +26,11 @@ def draft(parent: Version, new: NewVersion) -> Draft:
 
 def _check(parent: Version, new: NewVersion) -> None:
     items, faults, seen = {item.id: item for item in parent.items}, Faults(), set()
+    correctable = {*parent.counted_items(), *parent.excluded_items, *parent.credited_items}
     for field in ("exclude_items", "credit_items", "restore_items"):
         for position, item_id in enumerate(getattr(new, field)):
             place = {"path": f"{field}[{position}]"}
-            if item_id not in items or items[item_id].status != "scored":
+            if item_id not in correctable:
                 message = f"{item_id!r} is not a scored item of version {parent.version}."
                 faults.add("unknown_item", message, place)
             elif item_id in seen:

@@ -1,12 +1,21 @@
 """Settling a new version's reporting, from what was asked and what it inherits."""
 
+from dataclasses import replace
 from itertools import pairwise
+from math import inf
 
 from ogive.engine import EngineError, Parameters
 from ogive.engine.scoring.classification import classification
 from ogive.engine.scoring.reporting import THETA_DECIMALS, theta_at_raw_score
 from ogive.service.errors import Invalid
-from ogive.service.versions.reporting import BELOW, Cut, NewCut, NewReporting, Reporting
+from ogive.service.versions.reporting import (
+    BELOW,
+    FARTHEST_CUT,
+    Cut,
+    NewCut,
+    NewReporting,
+    Reporting,
+)
 from ogive.service.versions.schemas import Version
 
 
@@ -70,14 +79,24 @@ def _place(cut: NewCut, path: str, reporting: Reporting, counted: Parameters) ->
         theta = scale.theta(cut.scale_score)
     else:
         theta = _from_raw_score(cut, path, reporting, counted) if cut.theta is None else cut.theta
-    score = scale.score(theta)
-    if score <= scale.min or theta > scale.theta(scale.max):
-        message = "The cut must lie above the scale's min, and not above its max."
+    score = replace(scale, min=-inf, max=inf).score(theta)
+    if not scale.min < score <= scale.max:
+        message = (
+            f"The cut {cut.label!r} falls at {score:g}. It must lie above the scale's min, and "
+            "not above its max."
+        )
+        raise Invalid.at(path, "cut_off_the_scale", message)
+    theta = round(scale.theta(score), THETA_DECIMALS + 4)
+    if abs(theta) > FARTHEST_CUT:
+        message = (
+            f"The cut {cut.label!r} stands for θ = {theta:g}, which is beyond ±{FARTHEST_CUT}. "
+            "Check it against the scale's slope and intercept."
+        )
         raise Invalid.at(path, "cut_off_the_scale", message)
     return Cut(
         label=cut.label,
         scale_score=score if reporting.scale else None,
-        theta=round(scale.theta(score), THETA_DECIMALS + 4),
+        theta=theta,
         accuracy=0,
         consistency=0,
     )

@@ -9,6 +9,7 @@ from ogive.service.records.schemas import MAX_RESPONSES
 from ogive.service.schema import Id, Label, Schema
 
 BELOW = "below"
+FARTHEST_CUT = 100  # on θ
 
 Method = Literal["eap", "map", "wle", "ml"]
 Points = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -41,7 +42,7 @@ class NewCut(Schema):
 
     label: Label
     scale_score: Points | None = None
-    theta: Annotated[float, Field(ge=-100, le=100)] | None = None
+    theta: Annotated[float, Field(ge=-FARTHEST_CUT, le=FARTHEST_CUT)] | None = None
     raw_score: Annotated[float, Field(gt=0, le=MAX_RESPONSES)] | None = Field(
         None, description="Stands for the θ that is expected to get this many right."
     )

@@ -35,7 +35,10 @@ Parameter = Annotated[float | None, Field(exclude_if=_absent)]
 
 
 class Curve(Schema):
-    """One item at one scheduled count. Standard errors, `b50` and `n` are ignored on import."""
+    """One item at one scheduled count. Only `a`, `b`, `c` and `xi` bear on scores.
+
+    Under mcmc, the standard errors are posterior SDs, and 95% credible intervals are added.
+    """
 
     item_id: Id
     scheduled_options: OptionCount | None = None
@@ -47,6 +50,14 @@ class Curve(Schema):
     b_se: float | None = None
     c_se: Parameter = None
     xi_se: Parameter = None
+    a_lower: Parameter = None
+    a_upper: Parameter = None
+    b_lower: Parameter = None
+    b_upper: Parameter = None
+    c_lower: Parameter = None
+    c_upper: Parameter = None
+    xi_lower: Parameter = None
+    xi_upper: Parameter = None
     b50: float | None = Field(None, description="The θ at which P = 0.5.")
     n: int | None = Field(None, description="The responses that calibration had for this curve.")
 
@@ -83,7 +94,9 @@ class NewVersion(Publication):
 
     model: ModelName | None = None
     population: Population | None = None
-    curves: Annotated[list[Curve], Field(min_length=1)] | None = None
+    curves: Annotated[list[Curve], Field(min_length=1)] | None = Field(
+        None, description="A calibration's or a version's can be sent as they are shown."
+    )
     same_scale_as: VersionNumber | None = Field(
         None, description="A version on whose scale the imported parameters are known to be."
     )

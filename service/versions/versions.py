@@ -33,7 +33,6 @@ def create(
     connection: sa.Connection, key_id: str, bank: Bank, draft: Draft, reporting: NewReporting | None
 ) -> Version:
     """Add a version to a locked bank."""
-    scored = [item.id for item in draft.items if item.status == "scored"]
     latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
     number = (connection.scalar(latest) or 0) + 1
     version = Version(
@@ -46,8 +45,8 @@ def create(
         created_at=now(),
         items=draft.items,
         curves=draft.curves,
-        excluded_items=[item_id for item_id in scored if item_id in draft.excluded],
-        credited_items=[item_id for item_id in scored if item_id in draft.credited],
+        excluded_items=sorted(draft.excluded),
+        credited_items=sorted(draft.credited),
         reporting=None,
     )
     if not version.counted_items():

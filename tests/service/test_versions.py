@@ -86,3 +86,25 @@ def test_a_replay_returns_the_first_reply_and_does_nothing(api):
     assert api.post(f"{BANK}/versions", request, headers=headers, status=201) == first
     api.post(f"{BANK}/versions", request | {"model": "rasch"}, headers=headers, status=422)
     assert len(api.get(f"{BANK}/versions")["items"]) == 1
+
+
+def test_curves_with_credible_intervals_can_be_pasted_in(api):
+    api.create_bank(["a"])
+    curve = {"item_id": "a", "b": 0.5, "b_se": 0.1, "b_lower": 0.3, "b_upper": 0.7}
+    assert api.import_version({}, curves=[curve])["curves"][0].items() >= curve.items()
+
+
+def test_any_cut_that_is_accepted_can_be_inherited(api):
+    def with_cut(score, status=201, **scale):
+        cuts = [{"label": "top", "scale_score": score}]
+        reporting = {"scale": scale, "cuts": cuts, "min_items": 1}
+        return api.import_version({"a": 0}, reporting=reporting, status=status)
+
+    api.create_bank(["a"])
+    first = with_cut(800, slope=70, intercept=500, max=800)
+    assert api.post(f"{BANK}/versions", {"from_version": 1})["reporting"] == first["reporting"]
+    for off in (
+        with_cut(801, 422, slope=70, intercept=500, max=800),
+        with_cut(520, 422, slope=1, intercept=0),
+    ):
+        assert places(off) == [("cut_off_the_scale", "reporting.cuts[0]")]
