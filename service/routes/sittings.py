@@ -57,6 +57,8 @@ def submit_record(
             replace=options.replace,
             pinned_version=options.version,
         )
+        if stored.unchanged and options.version:
+            sittings.pin_unscored(connection, bank, [record_id], options.version)
         record = queries.find(connection, bank, record_id)
         if stored.replaced:
             audit.record(

@@ -22,7 +22,8 @@ from ogive.service.scores.schemas import (
     ScoringRunResult,
     Standing,
 )
-from ogive.service.scores.scorer import Scorers, VersionScorer
+from ogive.service.scores.scorer import Scorers
+from ogive.service.scores.sittings import Precedent, precedent
 from ogive.service.scores.tables import scores
 from ogive.service.versions import versions
 from ogive.service.versions.reporting import BELOW
@@ -30,11 +31,17 @@ from ogive.service.versions.reporting import BELOW
 _WITH_CURRENT_SCORE = records.outerjoin(
     scores, (scores.c.record_number == records.c.number) & scores.c.current
 )
-_STATE = records.c.number, records.c.revision, scores.c.number.label("entry")
+_ENTRY = scores.c.number.label("entry")
+_STATE = records.c.number, records.c.revision, records.c.pinned_version, _ENTRY
+
+
+class _Due(NamedTuple):
+    row: Any
+    standing: Score | None  # the score that these very responses have had
 
 
 class Planned(NamedTuple):
-    state: tuple[int, int, int | None]  # of the record, when the score was worked out
+    state: tuple[int, int, int | None, int | None]  # of the record, when the score was worked out
     entry: ledger.Entry | None  # None where the earlier score is kept
     level_change: LevelChange | None
 
@@ -52,11 +59,9 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
         bank = banks.get(connection, work.bank_uuid, lock=True)
         plans = list(_still_valid(connection, plans))
         entries = [plan.entry for plan in plans if plan.entry]
-        result = ScoringRunResult(
-            issued=len(entries),
-            kept=len(plans) - len(entries),
-            level_changes=[plan.level_change for plan in plans if plan.level_change],
-        )
+        changes = [plan.level_change for plan in plans if plan.level_change]
+        kept = sum(change.kept for change in changes)
+        result = ScoringRunResult(issued=len(entries), kept=kept, level_changes=changes)
         # Ended in this transaction, so that a cancel or a second run cannot issue anything.
         if not jobs.succeed(connection, work.job_id, result):
             raise JobEnded
@@ -72,7 +77,7 @@ def _plan(connection: sa.Connection, work: Work, request: ScoringRunRequest) -> 
     query = (
         queries.select(bank, ~records.c.voided)
         .select_from(_WITH_CURRENT_SCORE)
-        .add_columns(_STATE[2], scores.c.revision.label("scored_revision"), scores.c.score)
+        .add_columns(_ENTRY, scores.c.revision.label("scored_revision"), scores.c.score)
         .order_by(records.c.number)
     )
     if not request.rescore:
@@ -81,14 +86,22 @@ def _plan(connection: sa.Connection, work: Work, request: ScoringRunRequest) -> 
     for rows in queries.in_parts(connection, query):
         by_version = defaultdict(list)
         for row in rows:
+            standing, pin = _precedent(connection, row)
             # A pin holds, except against a rescore with a correction of the pinned version.
-            follows = row.pinned_version is None or (
-                request.rescore and row.pinned_version in corrected
-            )
-            if not _is_scored(row) or (follows and row.score["version"] != target):
-                by_version[target if follows else row.pinned_version].append(row)
-        for version, due in by_version.items():
-            yield from _score(scorers.get(connection, bank, version), due, request, work.job_id)
+            follows = request.rescore and row.pinned_version in (None, *corrected)
+            due = _Due(row, standing)
+            if standing is None:
+                by_version[target if follows else pin or target].append(due)
+            elif follows and standing["version"] != target:
+                by_version[target].append(due)
+            elif not _is_scored(row):
+                yield _planned(due, standing, request, work.job_id, ())
+        for version, dues in by_version.items():
+            scorer = scorers.get(connection, bank, version)
+            found = scorer.score_stored(queries.sheets_of([due.row for due in dues]))
+            levels = scorer.reporting.levels
+            for due, score in zip(dues, found, strict=True):
+                yield _planned(due, score, request, work.job_id, levels)
         done += len(rows)
         work.progress(0.8 * done / bank.record_count)
 
@@ -97,34 +110,40 @@ def _is_scored(row: Any) -> bool:
     return row.score is not None and row.scored_revision == row.revision
 
 
-def _score(
-    scorer: VersionScorer, rows: Sequence[Any], request: ScoringRunRequest, run_id: str
-) -> Iterator[Planned]:
-    for row, score in zip(rows, scorer.score_stored(queries.sheets_of(rows)), strict=True):
-        before: Score | None = row.score
-        reason: Reason = "rescored" if _is_scored(row) else "replaced" if before else "scoring_run"
-        change = None
-        if before and before.get("level") != score.get("level"):
-            kept = request.keep_passes and reason == "rescored" and _is_lower(scorer, before, score)
-            change = LevelChange(
-                record_number=row.number,
-                record_id=row.id,
-                examinee_id=row.examinee_id,
-                before=Standing.model_validate(before),
-                after=Standing.model_validate(score),
-                kept=kept,
-            )
-        entry = (
-            None
-            if change and change.kept
-            else ledger.entry(row, score, reason, request.note, run_id)
+def _precedent(connection: sa.Connection, row: Any) -> Precedent:
+    """Only a record that was replaced since it was scored needs its history read."""
+    if row.entry is None or _is_scored(row):
+        return Precedent(row.score, row.pinned_version)
+    return precedent(connection, row, ledger.history(connection, row.number))
+
+
+def _planned(
+    due: _Due, score: Score, request: ScoringRunRequest, run_id: str, levels: Sequence[str]
+) -> Planned:
+    row, standing = due
+    change = None
+    if row.score and row.score.get("level") != score.get("level"):
+        change = LevelChange(
+            record_number=row.number,
+            record_id=row.id,
+            examinee_id=row.examinee_id,
+            before=Standing.model_validate(row.score),
+            after=Standing.model_validate(score),
+            kept=bool(request.keep_passes and standing and _is_lower(levels, standing, score)),
         )
-        yield Planned((row.number, row.revision, row.entry), entry, change)
+        if standing and change.kept:
+            score = standing
+    entry = None
+    if score is not standing or not _is_scored(row):
+        rescored = standing and score is not standing
+        reason: Reason = "rescored" if rescored else "replaced" if row.score else "scoring_run"
+        entry = ledger.entry(row, score, reason, request.note, run_id)
+    return Planned((row.number, row.revision, row.pinned_version, row.entry), entry, change)
 
 
-def _is_lower(scorer: VersionScorer, before: Score, after: Score) -> bool:
+def _is_lower(levels: Sequence[str], before: Score, after: Score) -> bool:
     """A cut that the new version lacks cannot be ranked, so it counts as the higher."""
-    ladder = [None, *scorer.reporting.levels]
+    ladder = [None, *levels]
     if before.get("level") in (None, BELOW):
         return False
     held, earned = before["level"], after.get("level")

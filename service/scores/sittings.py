@@ -1,16 +1,18 @@
 """One record's scores: issued when it is submitted, withdrawn, and explained."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from ogive.service.banks.schemas import Bank
+from ogive.service.database import in_chunks
 from ogive.service.records import queries
 from ogive.service.records.tables import records
 from ogive.service.scores import ledger
-from ogive.service.scores.schemas import IssuedScore, Part, Score
+from ogive.service.scores.schemas import IssuedScore, Part, Reason, Score
 from ogive.service.scores.scorer import Scorers
+from ogive.service.scores.tables import scores
 from ogive.service.webhooks.outbox import Outbox
 
 
@@ -24,12 +26,44 @@ def issue_once(
     for earlier in history:
         if earlier.revision == record.revision and earlier.score is not None:
             return earlier.score
-    if (version := record.pinned_version or bank.active_version) is None:
-        return None
-    (score,) = scorers.get(connection, bank, version).score_stored(queries.sheets_of([record]))
-    issued = ledger.entry(record, score, "replaced" if history else "submitted")
-    ledger.append(connection, outbox, bank, [issued])
+    score, pin = precedent(connection, record, history)
+    if score is None:
+        if (version := pin or bank.active_version) is None:
+            return None
+        (score,) = scorers.get(connection, bank, version).score_stored(queries.sheets_of([record]))
+    reason: Reason = "replaced" if any(entry.score for entry in history) else "submitted"
+    ledger.append(connection, outbox, bank, [ledger.entry(record, score, reason)])
     return score
+
+
+class Precedent(NamedTuple):
+    """What a record's past settles about its present revision."""
+
+    score: Score | None  # which stands, since the responses and the pin are the same
+    pin: int | None  # the pinned version, or the correction of it that a rescore moved it to
+
+
+def precedent(connection: sa.Connection, record: Any, history: Sequence[IssuedScore]) -> Precedent:
+    """Mending an examinee's id or an attribute must not change a score, nor undo a correction."""
+    for entry in reversed(history):
+        if entry.score is not None:
+            then = queries.revision(connection, record, entry.revision)
+            if then.pinned_version != record.pinned_version:
+                break
+            same = (then.responses, then.answers) == (record.responses, record.answers)
+            pin = entry.score["version"] if record.pinned_version else None
+            return Precedent(entry.score if same else None, pin)
+    return Precedent(None, record.pinned_version)
+
+
+def pin_unscored(connection: sa.Connection, bank: Bank, ids: Sequence[str], version: int) -> None:
+    """A record that is sent again unchanged takes a pin, unless it has been scored."""
+    scored = sa.exists().where(
+        scores.c.record_number == records.c.number, scores.c.score.is_not(None)
+    )
+    for chunk in in_chunks(ids):
+        named = records.c.bank == bank.uuid, records.c.id.in_(chunk)
+        connection.execute(records.update().where(*named, ~scored), {"pinned_version": version})
 
 
 def set_voided(
@@ -45,12 +79,11 @@ def set_voided(
         records.update().where(records.c.number == record.number), {"voided": voided}
     )
     if voided:
-        ledger.append(connection, outbox, bank, [ledger.entry(record, None, "voided", note)])
-        return
-    history = ledger.history(connection, record.number)
-    scored = [entry.score for entry in history if entry.score and entry.revision == record.revision]
-    last = scored[-1] if scored else None
-    ledger.append(connection, outbox, bank, [ledger.entry(record, last, "reinstated", note)])
+        entry = ledger.entry(record, None, "voided", note)
+    else:
+        last = precedent(connection, record, ledger.history(connection, record.number)).score
+        entry = ledger.entry(record, last, "reinstated", note)
+    ledger.append(connection, outbox, bank, [entry])
 
 
 def explained(

@@ -3,6 +3,7 @@
 FastAPI's own body is read before the key is checked, and parsed laxly by the slower json module.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -32,7 +33,8 @@ class Json(Body[T]):
 
     async def __call__(self, request: Request) -> T:
         limit = (await context_of(request)).settings.max_json_bytes
-        body = b"".join([chunk async for chunk in _chunks(request, limit)]) or b"{}"
+        body = b"".join([chunk async for chunk in _chunks(request, limit)])
+        body = body.removeprefix(BOM_UTF8) or b"{}"
         if len(body) > LIGHT_BYTES:
             return await run_in_threadpool(parse_json, self.shape, body)
         return parse_json(self.shape, body)

@@ -10,6 +10,7 @@ from ogive.service.access.caller import Caller
 from ogive.service.access.schemas import Scope
 from ogive.service.errors import Unauthenticated
 from ogive.service.web.context import context_of
+from ogive.service.web.parameters import refuse_unknown_parameters
 
 
 class Permit(HTTPBearer):
@@ -25,6 +26,8 @@ class Permit(HTTPBearer):
         caller.require(*self.scopes)
         if (bank_id := request.path_params.get("bank")) is not None:
             caller.require_bank(bank_id)
+        if request.scope["query_string"]:
+            refuse_unknown_parameters(request)
         return caller
 
 

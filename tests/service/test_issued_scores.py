@@ -286,3 +286,83 @@ def test_erasure_leaves_no_trace_in_any_table(api):
     assert tables_with_a_trace() == set()
     assert history(api, "mixed-up") == [("replaced", 2)]
     assert [api.get(bank)["record_count"] for bank in (BANK, "/v1/banks/other")] == [1, 0]
+
+
+def raise_the_cut(api):
+    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 700}]})
+
+
+def test_mending_all_but_the_responses_changes_no_score(api):
+    passed = [submit(api, record, PASSING)["score"] for record in ("put", "file", "void")]
+    raise_the_cut(api)
+    mended = PASSING | {"examinee_id": "e-2"}
+    submit(api, "put", mended, "?replace=true")
+    api.post(f"{BANK}/records/void/void")
+    files = [mended | {"id": record} for record in ("file", "void")]
+    api.post(f"{BANK}/records?replace=true", {"records": files})
+    assert run(api) == {"issued": 1, "kept": 0, "level_changes": []}
+    api.post(f"{BANK}/records/void/reinstate")
+    entries = api.get(f"{BANK}/scores?examinee_id=e-2")["items"]
+    assert [entry["score"] for entry in entries] == passed
+    assert [entry["reason"] for entry in entries] == ["replaced", "replaced", "reinstated"]
+    assert submit(api, "put", mended | {"examinee_id": "e-3"}, "?replace=true&version=2")[
+        "score"
+    ] == api.post(f"{BANK}/score", {"responses": PASSING["responses"]})
+
+
+def test_a_mended_record_keeps_its_pass_in_a_rescore(api):
+    submit(api, "r", PASSING)
+    raise_the_cut(api)
+    mended = PASSING | {"id": "r", "attributes": {"site": "north"}}
+    api.post(f"{BANK}/records?replace=true", {"records": [mended]})
+    assert run(api, rescore=True, keep_passes=True)["kept"] == 1
+    assert history(api, "r") == [("submitted", 1), ("replaced", 1)]
+
+
+def test_replacing_a_pinned_record_does_not_undo_a_correction(api):
+    for record in ("put", "file"):
+        submit(api, record, FAILING, "?version=1")
+    correct(api, credit_items=["f"])
+    run(api, rescore=True)
+    api.import_version(DIFFICULTIES, same_scale_as=1, activate=True)
+    submit(api, "put", PASSING, "?replace=true&version=1")
+    api.post(f"{BANK}/records?replace=true", {"records": [PASSING | {"id": "file"}]})
+    run(api)
+    assert history(api, "put")[-1] == history(api, "file")[-1] == ("replaced", 2)
+
+
+def test_a_record_without_a_score_is_pinned_by_sending_it_again(api):
+    first = submit(api, "scored", PASSING, "?version=1")
+    raise_the_cut(api)
+    put, file = PASSING | {"id": "put"}, PASSING | {"id": "file"}
+    api.post(f"{BANK}/records", {"records": [put, file]})
+    api.post(f"{BANK}/records/put/void")
+    api.post(f"{BANK}/records/put/reinstate")
+    submit(api, "put", put, "?version=1")
+    api.post(f"{BANK}/records?version=1", {"records": [file]})
+    run(api)
+    assert history(api, "put")[-1] == ("submitted", 1)
+    assert history(api, "file") == [("scoring_run", 1)]
+    assert submit(api, "scored", PASSING, "?version=2") == first
+    assert api.get(f"{BANK}/records/scored")["pinned_version"] == 1
+
+
+def test_retiring_an_excluded_item_makes_no_record_incomplete(api):
+    before = submit(api, "r", PASSING)["score"]
+    correct(api, exclude_items=["f"])
+    api.post(f"{BANK}/items", {"items": [{"id": "f", "status": "retired"}]})
+    api.import_version(DIFFICULTIES, same_scale_as=2, activate=True)
+    after = api.post(f"{BANK}/score", {"responses": PASSING["responses"]})
+    assert (after["version"], after["level"]) == (3, before["level"])
+
+
+def test_a_dry_run_asked_for_in_the_wrong_place_does_nothing(api):
+    submit(api, "r", PASSING)
+    for problem in (
+        api.post(f"{BANK}/scoring-runs?dry_run=true", {"rescore": True}, status=422),
+        api.delete(f"{BANK}/records/r?dry_run=true", status=422),
+        api.get(f"{BANK}/records?limit=5&dry_run=true", status=422),
+    ):
+        assert places(problem) == [("extra_forbidden", "query.dry_run")]
+    assert api.get(f"{BANK}/scoring-runs")["items"] == []
+    assert history(api, "r") == [("submitted", 1)]

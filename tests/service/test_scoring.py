@@ -72,3 +72,10 @@ def test_a_harder_schedule_earns_more(api):
         assert found["theta"] == pytest.approx(np.average(theta, weights=posterior), abs=1e-6)
     problem = score(api, answered(q18=1), status=422)
     assert places(problem) == [("missing_scheduled_options", "responses[0].scheduled_options")]
+
+
+def test_a_body_saved_with_a_byte_order_mark_is_read(api):
+    api.create_bank(["a"], "marked")
+    api.import_version({"a": 0}, bank="/v1/banks/marked")
+    body = '{"responses": [{"item_id": "a", "correct": true}]}'.encode("utf-8-sig")
+    assert api.post("/v1/banks/marked/score", content=body)["raw_score"] == 1
