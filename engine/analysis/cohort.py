@@ -1,6 +1,6 @@
 """A group of examinees seen through given curves: where on θ their right and wrong answers lie."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from math import sqrt
 
 import numpy as np
@@ -15,16 +15,10 @@ from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Responses
 
-Progress = Callable[[float], None]
-
 _DEPTH = 25.0  # ±7 SD of a normal population
 _WIDEST_SPACING, _FINEST_SPACING = 0.25, 0.04  # in SDs
 _MOST_SURPRISE = 30.0  # in log-odds; beyond it, rounding error in the counts would be magnified
 _GATHERED = 2048  # responses
-
-
-def unwatched(share: float) -> None:
-    """The `Progress` of a caller who is not interested."""
 
 
 def usable(parameters: Parameters, responses: Responses) -> Responses:

@@ -15,13 +15,12 @@ from ogive.engine.analysis.vuong import Expansion, VuongTest, VuongTests
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.errors import EngineError
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import score
 
 _FITTING = 0.95  # of the work; the tests between pairs are the rest
-
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +57,11 @@ def compare(
     folds: int = 5,
     seed: int = 0,
     equivalent_groups: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = unwatched,
 ) -> Comparison:
     """Each of `models` is a name, or keyword arguments for `calibrate`.
 
     A model that fails is reported with its error; if all do, the first error is raised.
-    `progress` is called often with the share done, and may raise.
     """
     if len(models) < 2 or folds < 2:
         raise EngineError("A comparison needs at least 2 models and 2 folds.")
@@ -73,30 +71,26 @@ def compare(
     usable = responses.take(responses.reached().lengths > 0)
     fold = ranking.assign_folds(usable, folds, seed)
 
-    def stage(start: float, length: float = 0.0) -> Progress:
-        """For a part of the work, counted in models."""
-        report = progress or (lambda _: None)
-        return lambda share: report(_FITTING * (start + length * share) / len(models))
-
     fits, expansions, held_out, errors = {}, {}, {}, {}
     for done, (name, candidate) in enumerate(named.items()):
+        own = stage(progress, _FITTING * done / len(models), _FITTING * (done + 1) / len(models))
         try:
             fit = calibrate(
                 usable,
                 **options[done],
                 equivalent_groups=equivalent_groups,
-                progress=stage(done, 0.3),
+                progress=stage(own, 0, 0.3),
             )
-            expansions[name] = Expansion(usable, candidate, partial(stage(done + 0.3), 0))
+            expansions[name] = Expansion(usable, candidate, partial(own, 0.3))
             fits[name] = fit
-            held_out[name] = ranking.cross_validate(usable, candidate, fold, stage(done + 0.4, 0.6))
+            held_out[name] = ranking.cross_validate(usable, candidate, fold, stage(own, 0.4, 1))
         except EngineError as error:
             errors[name] = _in_a_fold(error, folds) if name in fits else error
     if not fits:
         raise next(iter(errors.values()))
     ranks = ranking.rank(held_out)
     sizes = {name: fit.parameter_count for name, fit in fits.items()}
-    tick = partial(stage(len(models)), 0)
+    tick = partial(progress, _FITTING)
     return Comparison(
         [ComparedModel(n, fits.get(n), ranks.get(n), errors.get(n)) for n in named],
         list(_pairs(usable, named, fits, VuongTests(list(expansions.values()), tick), tick)),

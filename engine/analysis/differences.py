@@ -10,24 +10,23 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
-from ogive.engine.analysis.cohort import Progress, unwatched
+from ogive.engine.analysis.contrasts import Allowance, purified
 from ogive.engine.analysis.departures import Departures
 from ogive.engine.analysis.discoveries import q_values
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.checks import MIN_RECORDS
+from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.errors import EngineError, TooLarge, TooLittleData, listed
 from ogive.engine.parameters import Parameters
+from ogive.engine.population import Population
+from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Responses
 
 MIN_ANCHORS = 3
 MIN_RESPONSES = 20  # to an item, in each of two groups, for it to be compared
 MAX_GROUPS = 60
 EVERYONE = "all"
-
-_SHIFT_SHARE = 0.8  # of the error rate; the rest goes to the test of slopes
-_SUSPECT = 0.01  # an item with a smaller p-value helps to judge no other
 
 
 class NothingToCompare(TooLittleData):
@@ -86,6 +85,7 @@ class _Reference(NamedTuple):
     estimates: Floats
     covariances: Floats
     known: Mask
+    allowance: Allowance | None = None
 
 
 _USUAL = Flagging()
@@ -143,14 +143,47 @@ def drift(
     if not (members := _members(parameters, responses, labels)):
         raise TooLittleData(f"Fewer than {MIN_RECORDS} records have responses to these curves.")
     sizes = np.array([(calibrated_on or {}).get(item.id) or np.inf for item in parameters.items])
-    # Where a model has no slopes, an item's own slope is misfit that was always there.
-    fits = _fit(parameters, responses, members, parameters.model.has_slope, progress)
+    has_slope = parameters.model.has_slope
+    fits = _fit(
+        parameters, responses, members, has_slope, stage(progress, 0, 1 if has_slope else 0.5)
+    )
+    tilted = (
+        {} if has_slope else _fit(parameters, responses, members, True, stage(progress, 0.5, 1))
+    )
     found = []
     for label, fit in fits.items():
         covariances = fit.covariances * (fit.given / sizes)[:, None, None]
-        against = _Reference(np.zeros_like(fit.estimates), covariances, sizes > 0)
+        misfit = None if has_slope else _slope_misfit(parameters, tilted[label], fit.population)
+        against = _Reference(np.zeros_like(fit.estimates), covariances, sizes > 0, misfit)
         found.append(_compare(parameters, label, fit, against, anchors))
     return _conclude(None, found, len(responses), flagging)
+
+
+def _slope_misfit(parameters: Parameters, tilted: Departures, population: Population) -> Allowance:
+    """The shifts that unchanged items would show in `population`, for want of their own slopes.
+
+    A model without slopes gets a steep or flat item right only where it was calibrated. So that it
+    cannot cover a leak or a wrong key, the excuse ends at twice the slope, and a falling curve has
+    none.
+    """
+    origin = parameters.population
+    moves = (_pivots(parameters, population) - _pivots(parameters, origin)) / origin.sd
+    moves[tilted.estimates[:, 1] < -origin.sd] = 0
+    tilts = tilted.estimates[:, 1].clip(-origin.sd, origin.sd)
+    tilts -= np.average(tilts, weights=tilted.given)
+    variances = np.minimum(tilted.covariances[:, 1, 1], origin.sd**2)
+    return Allowance(-tilts * moves, variances * moves**2)
+
+
+def _pivots(parameters: Parameters, population: Population) -> Floats:
+    """The θ about which each item tells most in a population."""
+    index = parameters.index
+    grid = Grid.covering(population.standard, *population.standard.span(12), 0.1)
+    theta = population.theta(grid.nodes)
+    information = parameters.model.information(parameters.values, theta)
+    weights = index.probability[:, None] * information * np.exp(grid.log_weights)
+    totals = np.maximum(index.per_item(weights.sum(axis=1)), np.finfo(float).tiny)
+    return np.asarray(index.per_item(weights @ theta) / totals)
 
 
 def _members(
@@ -198,8 +231,11 @@ def _compare(
     steady = compared & [item.id in allowed for item in parameters.items]
     if steady.sum() < MIN_ANCHORS:
         return Group(label, fit.records, 0, fit.population.mean, fit.population.sd), []
-    found = _purified(
-        fit.estimates - reference.estimates, fit.covariances + reference.covariances, steady
+    found = purified(
+        fit.estimates - reference.estimates,
+        fit.covariances + reference.covariances,
+        steady,
+        reference.allowance,
     )
     slopes, (means, sizes) = fit.slope_changes(found.values), fit.gaps(found.values)
     differences = [
@@ -217,41 +253,6 @@ def _compare(
         for at in np.flatnonzero(compared)
     ]
     return Group(label, fit.records, len(differences), *fit.ability(found.shared)), differences
-
-
-class _Contrasts:
-    """Each item's difference, less the weighted mean of those of the other steady items."""
-
-    def __init__(self, differences: Floats, covariances: Floats, steady: Mask) -> None:
-        weights = np.linalg.inv(covariances) * steady[:, None, None]
-        pulls = weights @ differences[:, :, None]
-        self.shared: Floats = (np.linalg.inv(weights.sum(axis=0)) @ pulls.sum(axis=0))[:, 0]
-        of_others = np.linalg.inv(weights.sum(axis=0) - weights)
-        self.values: Floats = differences - (of_others @ (pulls.sum(axis=0) - pulls))[:, :, 0]
-        # Taken where the item tells most, the shift is independent of the tilt.
-        covariance = covariances + of_others
-        precision = np.linalg.inv(covariance)[:, 0]
-        self.shifts: Floats = (precision * self.values).sum(axis=1) / precision[:, 0]
-        self.shift_errors: Floats = precision[:, 0] ** -0.5
-        self.z: Floats = np.abs(self.shifts) / self.shift_errors
-        self.p_values: Floats = 2 * ndtr(-self.z)
-        self.has_tilts = differences.shape[1] > 1
-        if self.has_tilts:
-            z = np.abs(self.values[:, 1]) / np.sqrt(covariance[:, 1, 1])
-            either = np.minimum(self.p_values / _SHIFT_SHARE, 2 * ndtr(-z) / (1 - _SHIFT_SHARE))
-            self.z, self.p_values = np.maximum(self.z, z), np.minimum(either, 1)
-
-
-def _purified(differences: Floats, covariances: Floats, steady: Mask) -> _Contrasts:
-    """Set aside the worst items a few at a time, for as long as a majority is left."""
-    steady, fewest = steady.copy(), steady.sum() // 2 + 1
-    while True:
-        found = _Contrasts(differences, covariances, steady)
-        suspects = np.flatnonzero(steady & (found.p_values < _SUSPECT))
-        count = min(-(-len(suspects) // 10), steady.sum() - fewest)
-        if not count:
-            return found
-        steady[suspects[np.argsort(-found.z[suspects])[:count]]] = False
 
 
 def _conclude(

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ogive.engine.analysis.changes import matching_curves
-from ogive.engine.analysis.cohort import Progress, unwatched
 from ogive.engine.analysis.differences import (
     MIN_ANCHORS,
     MIN_RESPONSES,
@@ -20,6 +19,7 @@ from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.calibration.settings import PopulationSpec
 from ogive.engine.errors import EngineError, NotConverged, TooLittleData, listed
 from ogive.engine.models.base import ROWS, A, B
@@ -76,7 +76,7 @@ def calibrate_linked(
             responses,
             calibrated_on=calibrated_on,
             anchors=chosen,
-            progress=lambda _: progress(0.0),
+            progress=stage(progress, 0, _DRIFT_SHARE),
         ).items
     except NothingToCompare:  # thin data can still be linked, with a warning
         tested = []
@@ -90,7 +90,7 @@ def calibrate_linked(
     fit = calibrate(
         responses,
         anchors=held if method == "fixed" else None,
-        progress=lambda share: progress(_DRIFT_SHARE + (1 - _DRIFT_SHARE) * share),
+        progress=stage(progress, _DRIFT_SHARE, 1),
         **options,
     )
     slope = shift = None

@@ -1,6 +1,6 @@
 """Ranking models by how well they predict records that they were not fitted to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import sqrt
 
@@ -9,6 +9,7 @@ import numpy as np
 from ogive.engine.analysis.candidates import Candidate
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.calibrate import calibrate
+from ogive.engine.calibration.progress import Progress, stage
 from ogive.engine.design import Forms
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import log_likelihoods
@@ -45,7 +46,7 @@ def assign_folds(responses: Responses, folds: int, seed: int) -> Indices:
 
 
 def cross_validate(
-    responses: Responses, candidate: Candidate, fold: Indices, progress: Callable[[float], None]
+    responses: Responses, candidate: Candidate, fold: Indices, progress: Progress
 ) -> Floats:
     """Each record's log-likelihood under a fit to the other folds.
 
@@ -53,10 +54,6 @@ def cross_validate(
     """
     found, folds = np.empty(len(responses)), int(fold.max()) + 1
     for number in range(folds):
-
-        def report(share: float, done: int = number) -> None:
-            progress((done + share) / folds)
-
         fit = calibrate(
             responses.take(fold != number),
             candidate.model,
@@ -65,7 +62,7 @@ def cross_validate(
             population=candidate.population,
             equivalent_groups=True,  # the whole sample has passed the check on links
             standard_errors=False,
-            progress=report,
+            progress=stage(progress, number / folds, (number + 1) / folds),
         )
         found[fold == number] = log_likelihoods(fit.parameters, responses.take(fold == number))
     return found

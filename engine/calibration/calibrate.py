@@ -18,6 +18,7 @@ from ogive.engine.calibration.objective import Objective
 from ogive.engine.calibration.optimiser import TOLERANCE
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.priors import Prior
+from ogive.engine.calibration.progress import Progress, unwatched
 from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
 from ogive.engine.curves import CurveIndex
@@ -54,7 +55,7 @@ def calibrate(
     standard_errors: bool = True,
     seed: int = 0,
     mcmc: McmcSettings | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = unwatched,
 ) -> Fit:
     """Estimate the curves of every item that has responses, or raise an `EngineError`.
 
@@ -152,13 +153,12 @@ def prepare(
 class _Meter:
     """Turns the optimiser's distance from the mode into a share done that never falls."""
 
-    def __init__(self, report: Callable[[float], None] | None, at_mode: float) -> None:
+    def __init__(self, report: Progress, at_mode: float) -> None:
         self._report, self._at_mode = report, at_mode
         self._done = self._first_gain = 0.0
 
     def tick(self) -> None:
-        if self._report:
-            self._report(self._done)
+        self._report(self._done)
 
     def reach(self, share: float) -> None:
         self._done = max(self._done, share)

@@ -25,9 +25,7 @@ def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]
     """Climb to the mode. `watch` is given each iteration's gradient × step."""
     point = objective.at(start)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    pressed = np.zeros(
-        len(objective.layout.index)
-    )  # iterations that each curve has been at a limit
+    pressed = np.zeros(len(objective.layout.index))  # each curve's iterations at a limit
     for _ in range(_MAX_ITERATIONS):
         direction = _direction(point.gradient, _preconditioner(objective, point), history)
         gain = float(point.gradient @ direction)

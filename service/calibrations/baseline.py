@@ -49,6 +49,11 @@ class Baseline:
         return responses
 
 
+def settled_number(connection: sa.Connection, bank: Bank, number: int | None) -> int:
+    """Of a version that exists. A job stores it, so that a later activation changes nothing."""
+    return versions.summary(connection, bank, versions.chosen(bank, number)).version
+
+
 def of(connection: sa.Connection, bank: Bank, number: int | None) -> Baseline:
     version = versions.get(connection, bank, versions.chosen(bank, number))
     return Baseline(version, items.catalogue(connection, bank))

@@ -22,9 +22,8 @@ def prepare(
     snapshot.selected_items(catalogue, request)
     if request.link is None:
         return request
-    return links.settle(
-        request, request.link, links.base(connection, bank, request.link, catalogue)
-    )
+    base = links.base(connection, bank, request.link, catalogue)
+    return links.settle(request, request.link, base)
 
 
 def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
@@ -33,6 +32,8 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
         catalogue = items.catalogue(connection, bank)
         data = snapshot.take(connection, bank, request, catalogue)
         base = request.link and links.base(connection, bank, request.link, catalogue)
+        if base:
+            data = links.new_cohort(connection, bank, request, base, data)
     options: dict[str, Any] = request.engine_options(request.seed) | {
         "equivalent_groups": request.equivalent_groups,
         "standard_errors": request.standard_errors,

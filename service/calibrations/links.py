@@ -3,17 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from ogive import engine
 from ogive.engine.analysis import linking
 from ogive.engine.analysis.differences import MIN_ANCHORS
+from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.service.banks.catalogue import Catalogue
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import snapshot
 from ogive.service.calibrations.baseline import Baseline
 from ogive.service.calibrations.schemas import CalibrationRequest, LinkRequest
 from ogive.service.errors import Faults, Invalid
+from ogive.service.records.tables import records
 from ogive.service.versions import versions
 
 
@@ -44,6 +47,39 @@ def settle(request: CalibrationRequest, link: LinkRequest, base: Baseline) -> Ca
     _check_anchors(link, base, set(snapshot.selected_items(base.catalogue, request)))
     link = link.model_copy(update={"version": link.version or version.version})
     return request.model_copy(update={"link": link, "population": population})
+
+
+def new_cohort(
+    connection: sa.Connection,
+    bank: Bank,
+    request: CalibrationRequest,
+    base: Baseline,
+    data: snapshot.Snapshot,
+) -> snapshot.Snapshot:
+    """Without the records that predate the curves, where the request does not choose for itself.
+
+    They say nothing of held anchors, but would hide their drift, and pull the cohort's mean and so
+    the new items. One that answers an item in need of a curve is kept.
+    """
+    link, responses = request.link, data.responses
+    if (
+        not link
+        or link.method != "fixed"
+        or request.where
+        or request.taken_from
+        or request.taken_before
+    ):
+        return data
+    uncorrected = versions.lineage(connection, bank, base.version.version)[-1]
+    made = versions.summary(connection, bank, uncorrected).created_at
+    is_new = snapshot.select(bank, request, records.c.stored_at > made)
+    held = (
+        set(link.anchors or (item.id for item in base.version.items)) - base.rekeyed - base.reshaped
+    )
+    others = responses.only(item.id for item in responses.items if item.id not in held)
+    kept = np.fromiter(connection.scalars(is_new), bool) | (others.reached().lengths > 0)
+    kept &= responses.reached().lengths > 0
+    return snapshot.Snapshot(responses.take(kept)) if kept.sum() >= MIN_RECORDS else data
 
 
 def calibrate(

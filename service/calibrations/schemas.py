@@ -40,7 +40,11 @@ class Selection(RecordSelection):
 
 
 class LinkRequest(Schema):
-    """Puts the calibration on a version's scale. The model must be the version's."""
+    """Puts the calibration on a version's scale. The model must be the version's.
+
+    Unless `where` or a period chooses the records, `fixed` leaves out those stored before the
+    version was made that answer only anchors, as long as 20 others are left.
+    """
 
     version: VersionNumber | None = Field(None, description="By default, the active version.")
     method: Literal["fixed", "stocking_lord", "haebara"] = Field(
@@ -54,15 +58,22 @@ class LinkRequest(Schema):
     drop_drifted: bool = Field(True, description="Otherwise drifted anchors are only reported.")
 
 
-class CalibrationRequest(Selection, ModelChoice):
-    model_config = example({"model": "lpe"})
+class FitRequest(Selection):
+    """What a calibration and a comparison ask of their data, whatever the model."""
 
-    link: LinkRequest | None = None
     equivalent_groups: bool = Field(
         False, description="Declares that forms with no common items went to equally able groups."
     )
+    seed: int = Field(
+        0, ge=0, lt=2**32, description="Decides mcmc's draws, and a comparison's folds."
+    )
+
+
+class CalibrationRequest(FitRequest, ModelChoice):
+    model_config = example({"model": "lpe"})
+
+    link: LinkRequest | None = None
     standard_errors: bool = Field(True, description="Turn off above 14,000 parameters.")
-    seed: int = Field(0, ge=0, lt=2**32)
 
 
 class CalibrationResult(FitResult):

@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from ogive.engine.analysis import comparison as engine
+from ogive.engine import analysis
+from ogive.engine.calibration.progress import stage
 from ogive.service.banks import banks
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import fitting, snapshot
@@ -26,13 +27,13 @@ def prepare(connection: sa.Connection, bank: Bank, request: ComparisonRequest) -
 def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
     with work.database.read() as connection:
         data = snapshot.take(connection, banks.get(connection, work.bank_uuid), request)
-    found = engine.compare(
+    found = analysis.compare(
         data.responses,
         [choice.engine_options(request.seed) for choice in request.models],
         folds=request.folds,
         seed=request.seed,
         equivalent_groups=request.equivalent_groups,
-        progress=lambda share: work.progress(_COMPARING * share),
+        progress=stage(work.progress, 0, _COMPARING),
     )
     fitted = {}
     for model in found.models:
@@ -56,7 +57,7 @@ def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
 
 
 def _result(
-    found: engine.Comparison,
+    found: analysis.Comparison,
     request: ComparisonRequest,
     fitted: dict[str, CalibrationResult],
     ids: dict[str, str],
@@ -76,7 +77,7 @@ def _result(
 
 
 def _compared(
-    model: engine.ComparedModel,
+    model: analysis.ComparedModel,
     choice: ModelChoice,
     fitted: CalibrationResult | None,
     calibration_id: str | None,

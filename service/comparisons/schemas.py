@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field, model_validator
 from ogive.engine.analysis.candidates import Candidate, Relation, names
 from ogive.service.calibrations.choices import ModelChoice
 from ogive.service.calibrations.results import FitStatistics, McmcSummary
-from ogive.service.calibrations.schemas import CalibrationRequest, Selection
+from ogive.service.calibrations.schemas import CalibrationRequest, FitRequest
 from ogive.service.jobs.schemas import Job, JobError
 from ogive.service.schema import example
 from ogive.service.versions.schemas import ModelName, Population
@@ -13,15 +13,11 @@ from ogive.service.versions.schemas import ModelName, Population
 MAX_MODELS = 8
 
 
-class ComparisonRequest(Selection):
+class ComparisonRequest(FitRequest):
     model_config = example({"models": [{"model": "cllm"}, {"model": "rasch"}]})
 
     models: Annotated[list[ModelChoice], Field(min_length=2, max_length=MAX_MODELS)]
     folds: int = Field(5, ge=2, le=20, description="Each is held out once, in cross-validation.")
-    equivalent_groups: bool = Field(
-        False, description=CalibrationRequest.model_fields["equivalent_groups"].description
-    )
-    seed: int = Field(0, ge=0, lt=2**32, description="Decides the folds.")
 
     @model_validator(mode="after")
     def _models_differ(self) -> Self:

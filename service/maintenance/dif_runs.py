@@ -11,6 +11,7 @@ from ogive import engine
 from ogive.engine.analysis import Difference, Flagging, Group, dif, drift
 from ogive.engine.analysis.differences import MAX_GROUPS
 from ogive.engine.calibration.checks import MIN_RECORDS
+from ogive.engine.calibration.progress import stage
 from ogive.engine.errors import TooLittleData
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
@@ -20,7 +21,6 @@ from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
 from ogive.service.records.tables import records
 from ogive.service.schema import AttributeName, Moment, Text, VersionNumber, example
-from ogive.service.versions import versions
 from ogive.service.versions.schemas import ModelName
 
 _USUAL = Flagging()
@@ -94,7 +94,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRe
     catalogue.require(request.anchors or (), "anchors[{}]")
     if request.model:
         return request
-    number = versions.summary(connection, bank, versions.chosen(bank, request.version)).version
+    number = baseline.settled_number(connection, bank, request.version)
     return request.model_copy(update={"version": number})
 
 
@@ -112,12 +112,12 @@ def run(work: Work, request: DifRequest) -> DifResult:
             responses,
             str(request.model),
             standard_errors=False,
-            progress=lambda share: work.progress(_FITTING * share),
+            progress=stage(work.progress, 0, _FITTING),
         ).parameters
     options: dict[str, Any] = {
         "anchors": request.anchors,
         "flagging": Flagging(request.false_discovery_rate, request.min_effect),
-        "progress": lambda share: work.progress(_FITTING + (1 - _FITTING) * share),
+        "progress": stage(work.progress, _FITTING, 1),
     }
     if base and request.against_version:
         found = drift(parameters, responses, groups, calibrated_on=base.calibrated_on(), **options)

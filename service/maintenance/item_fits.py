@@ -17,7 +17,6 @@ from ogive.service.calibrations.schemas import Selection
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
 from ogive.service.schema import VersionNumber, example
-from ogive.service.versions import versions
 from ogive.service.versions.schemas import Population
 
 
@@ -45,7 +44,7 @@ class ItemFitJob(Job):
 
 def prepare(connection: sa.Connection, bank: Bank, request: ItemFitRequest) -> ItemFitRequest:
     snapshot.selected_items(items.catalogue(connection, bank), request)
-    number = versions.summary(connection, bank, versions.chosen(bank, request.version)).version
+    number = baseline.settled_number(connection, bank, request.version)
     return request.model_copy(update={"version": number})
 
 

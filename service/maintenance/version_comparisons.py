@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ogive.engine.analysis.changes import (
+from ogive.engine.analysis import (
     CurveChange,
     LevelMove,
     ScoreChanges,
@@ -17,7 +17,7 @@ from ogive.engine.analysis.changes import (
 )
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
-from ogive.service.calibrations import snapshot
+from ogive.service.calibrations import baseline, snapshot
 from ogive.service.calibrations.schemas import RecordSelection
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
@@ -72,9 +72,8 @@ class VersionComparison(Job):
 def prepare(
     connection: sa.Connection, bank: Bank, request: VersionComparisonRequest
 ) -> VersionComparisonRequest:
-    earlier = versions.chosen(bank, request.from_version)
-    for number in (earlier, request.version):
-        versions.summary(connection, bank, number)
+    earlier = baseline.settled_number(connection, bank, request.from_version)
+    baseline.settled_number(connection, bank, request.version)
     return request.model_copy(update={"from_version": earlier})
 
 

@@ -62,6 +62,14 @@ def test_p_values_hold_on_a_short_test_and_under_a_wrong_model(truth, model, ite
     assert 0.005 < np.mean(np.array(p_values) < 0.05) < 0.08
 
 
+@pytest.mark.parametrize("model", ["rasch", "cllm"])
+def test_a_slope_that_the_model_lacks_is_not_taken_for_drift_in_an_abler_cohort(model):
+    bank = mixed_bank("2pl", 40, 1)
+    curves = calibrate(cohort(bank, 3000, 1), model, standard_errors=False).parameters
+    abler = cohort(changed(bank, ["q07"], -1), 3000, 2, mean=1)
+    assert drift(curves, abler, calibrated_on=dict.fromkeys(ids(bank), 3000)).flagged == ["q07"]
+
+
 def test_the_error_of_the_curves_is_not_taken_for_drift():
     bank = standard_bank("2pl", 30, 1)
     rough = calibrate(cohort(bank, 200, 1), "2pl").parameters

@@ -112,6 +112,21 @@ def test_a_drifted_anchor_gets_a_new_curve_unless_it_is_kept(api, first):
     assert curves(api.publish(kept), OLD) == first["curves"]
 
 
+def test_records_that_predate_the_curves_do_not_hide_drift(api, first):
+    store(api, cohort(TRUTH, 600, 2, forms=[OLD]), "old", attributes={"year": "old"})
+    store(api, cohort(TRUTH, 50, 3, 0.5, forms=[NEW]), "trial", attributes={"year": "new"})
+    version = {"model": "cllm", "population": PRIOR, "curves": first["curves"]}
+    link = {"version": api.post(f"{BANK}/versions", version)["version"]}
+    moved = changed(TRUTH, ["q05"], -1.2)
+    store(api, cohort(moved, 400, 1, 0.5, forms=[NEW]), "new", attributes={"year": "new"})
+
+    result = api.calibrate("cllm", link=link)["result"]
+    assert (result["records"], warned(result, "anchor_drift")) == (450, ["q05"])
+    assert result["population"]["mean"] == pytest.approx(0.5, abs=0.12)
+    chosen = api.calibrate("cllm", link=link, where={"year": ["old", "new"]})
+    assert chosen["result"]["records"] == 1050
+
+
 @on_sqlite
 def test_a_link_that_cannot_hold_is_refused_or_fails(api, abler):
     def refused(status=422, **request):

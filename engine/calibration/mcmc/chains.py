@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.mcmc.settings import McmcSettings
+from ogive.engine.calibration.progress import Progress
 
 _REPORT_SECONDS = 0.05
 
@@ -27,7 +28,7 @@ def run_chains(
     size: int,
     settings: McmcSettings,
     seed: int,
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Chains:
     """The chains run in nutpie's threads. `progress` is called in this one, and may raise."""
     import nutpie

@@ -1,12 +1,12 @@
 """DIC and WAIC, from one pass over the data for each draw."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.objective import Objective
+from ogive.engine.calibration.progress import Progress
 from ogive.engine.curves import RowFinder
 from ogive.engine.likelihood import posteriors
 from ogive.engine.parameters import Parameters
@@ -24,7 +24,7 @@ class Averages:
     variance: float  # of each record's marginal log-likelihood, summed
 
 
-def averages(objective: Objective, vectors: Floats, progress: Callable[[float], None]) -> Averages:
+def averages(objective: Objective, vectors: Floats, progress: Progress) -> Averages:
     sample, layout, grid = objective.sample, objective.layout, objective.grid
     theta, mean, squares = np.zeros((3, len(sample)))
     total, latest, conditional = np.full(len(sample), -np.inf), np.empty(len(sample)), 0.0

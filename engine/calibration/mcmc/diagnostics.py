@@ -1,12 +1,13 @@
 """Whether chains have converged, by the rank-normalised measures of Vehtari et al. (2021)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.checks import FitWarning
+from ogive.engine.calibration.progress import Progress
 from ogive.engine.errors import NotConverged, listed
 
 # Past the first of each pair a fit is warned of, and past the second it fails.
@@ -26,7 +27,7 @@ class Diagnostics:
     tail_ess: Floats
 
     @classmethod
-    def of(cls, draws: Floats, progress: Callable[[float], None]) -> "Diagnostics":
+    def of(cls, draws: Floats, progress: Progress) -> "Diagnostics":
         """`draws` is (chains, draws, quantities)."""
         import arviz
 

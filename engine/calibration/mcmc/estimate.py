@@ -1,6 +1,5 @@
 """The estimator mcmc: draws, their diagnostics, and the one set of curves that stands for them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +14,7 @@ from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.mode import Mode
 from ogive.engine.calibration.parameterisation import Parameterisation
+from ogive.engine.calibration.progress import Progress, stage
 from ogive.engine.errors import EngineError, TooLarge
 from ogive.engine.parameters import Parameters
 
@@ -42,12 +42,9 @@ def check_run(layout: Parameterisation, settings: McmcSettings, seed: int) -> No
 
 
 def estimate(
-    mode: Mode, settings: McmcSettings, seed: int, progress: Callable[[float], None]
+    mode: Mode, settings: McmcSettings, seed: int, progress: Progress
 ) -> tuple[Parameters, McmcResult, list[FitWarning]]:
-    def stage(start: float, end: float) -> Callable[[float], None]:
-        return lambda share: progress(start + (end - start) * share)
-
-    objective, chains = draw_vectors(mode, settings, seed, stage(0, _SAMPLED))
+    objective, chains = draw_vectors(mode, settings, seed, stage(progress, 0, _SAMPLED))
     layout, shape = objective.layout, chains.draws.shape[:2]
     vectors = chains.draws.reshape(-1, layout.size)
     curves = np.empty((len(vectors), len(layout.index), len(layout.rows)))
@@ -62,10 +59,10 @@ def estimate(
     quantities = np.hstack([curves[:, curve, column], estimated]).reshape(*shape, -1)
     owners = [layout.index.items[item].id for item in layout.index.item[curve]]
     owners += ["the population"] * estimated.shape[1]
-    diagnostics = Diagnostics.of(quantities, stage(_SAMPLED, _DIAGNOSED))
+    diagnostics = Diagnostics.of(quantities, stage(progress, _SAMPLED, _DIAGNOSED))
     warnings = judge(diagnostics, owners, chains.divergences, len(vectors))
 
-    mean = averages(objective, vectors, stage(_DIAGNOSED, 1))
+    mean = averages(objective, vectors, stage(progress, _DIAGNOSED, 1))
     result = McmcResult(
         draws=curves.reshape(*shape, *curves.shape[1:]),
         population_draws=population.reshape(*shape, 2),

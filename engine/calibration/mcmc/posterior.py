@@ -13,6 +13,7 @@ from ogive.engine.calibration.mcmc.coordinates import Coordinates
 from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.mode import Mode, grid_errors, mended
 from ogive.engine.calibration.objective import Objective
+from ogive.engine.calibration.progress import Progress
 from ogive.engine.errors import NotConverged
 
 # An error in the log-density with this root mean square moves no posterior mean by more than
@@ -25,7 +26,7 @@ _FAR = 200.0  # no prior has mass out here, and exponentials would overflow
 
 
 def draw_vectors(
-    mode: Mode, settings: McmcSettings, seed: int, progress: Callable[[float], None]
+    mode: Mode, settings: McmcSettings, seed: int, progress: Progress
 ) -> tuple[Objective, Chains]:
     """The draws, and the objective on the grid that passed.
 
