@@ -8,7 +8,7 @@ run: install  ## Serve a demo bank on http://127.0.0.1:8000
 	$(BIN)/ogive serve --demo
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -46,7 +46,7 @@ ROUTES = (
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Context]]:
-        context = Context(settings)
+        context = Context(app.state.settings)
         yield {"context": context}
         context.close()
 
@@ -61,6 +61,7 @@ def create_app(settings: Settings) -> FastAPI:
         # Its traces would carry paths and queries, which hold examinees' ids.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
+    app.state.settings = settings
     for module in ROUTES:
         app.include_router(module.router)
     problems.install(app)

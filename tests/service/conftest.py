@@ -37,12 +37,18 @@ def settings():
     return {}
 
 
+@pytest.fixture(scope="session")
+def app():
+    """Made once, since FastAPI takes longer to set its routes up than most tests take."""
+    return create_app(Settings())
+
+
 @pytest.fixture
-def api(database_url, settings, tmp_path, monkeypatch):
+def api(app, database_url, settings, tmp_path, monkeypatch):
     """The application in this process. Its jobs run when the test calls `api.run_jobs()`."""
     monkeypatch.setattr(leases, "LEASE_SECONDS", 0)
     given = Settings(database_url=database_url, admin_key=ADMIN_KEY, data_dir=tmp_path, **settings)
-    app = create_app(given)
+    app.state.settings = given
     with TestClient(app, headers={"Authorization": f"Bearer {ADMIN_KEY}"}) as client:
         yield Api(client, client.app_state["context"])
 

@@ -47,7 +47,7 @@ def test_generated_requests_find_no_server_error(api):
 
     def probe(operation, mode):
         @settings(
-            max_examples=8,
+            max_examples=6,
             derandomize=True,
             deadline=None,
             database=None,

@@ -66,6 +66,7 @@ class Deployment:
     @property
     def environment(self):
         inherited = {name: value for name, value in os.environ.items() if "OGIVE_" not in name}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # each start would compile ogive anew
         inherited["PYTHONPATH"] = str(Path(__file__).parents[2])  # for tests.support
         return inherited | {f"OGIVE_{name}": str(value) for name, value in self.settings.items()}
 
