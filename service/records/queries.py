@@ -26,7 +26,9 @@ _BY_ID = records.select().where(
 )
 
 
-def with_attributes(wanted: Mapping[str, Sequence[str]], table: sa.Table = records) -> Condition:
+def with_attributes(
+    wanted: Mapping[str, Sequence[str]], table: sa.FromClause = records
+) -> Condition:
     """Rows on which each named attribute has one of the values listed for it."""
     matches = (table.c.attributes[name].as_string().in_(values) for name, values in wanted.items())
     return sa.and_(sa.true(), *matches)

@@ -36,6 +36,7 @@ async def list_scores(
 
     Keep `cursor` (with CSV, the header X-Cursor) and pass it as `after` to get every later
     change: new scores, rescores, and entries with no score for voided or deleted records.
+    With filters, that includes the entry by which a record has ceased to match them.
     """
 
     def read() -> Any:

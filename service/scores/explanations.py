@@ -1,6 +1,5 @@
 """What `include` adds to scores. All but the domains are taken at the EAP."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -23,10 +22,11 @@ DECIMALS = 4
 class Explainer:
     def __init__(self, scorer: Scorer, catalogue: Catalogue, scale: Scale | None) -> None:
         self._scorer, self._items, self._scale = scorer, catalogue.items, scale
-        self._members = defaultdict(list)
-        for item in self._items:
-            if item.domain is not None:
-                self._members[item.domain].append(item.id)
+        # By slot, the place of its domain among the sorted names. Items with none come first.
+        names, self._domain = np.unique(
+            [item.domain or "" for item in self._items], return_inverse=True
+        )
+        self._names: list[str] = names.tolist()
 
     def add(
         self, scores: list[Any], parts: Collection[Part], responses: Responses, eap: Floats
@@ -48,8 +48,11 @@ class Explainer:
 
     def _domains(self, responses: Responses, method: str) -> list[list[dict[str, Any]]]:
         domains: list[list[dict[str, Any]]] = [[] for _ in range(len(responses))]
-        for domain, ids in sorted(self._members.items()):
-            found = self._scorer.score(responses.only(ids), method)
+        places = self._domain[responses.item]
+        for place in np.unique(places).tolist():
+            if not (domain := self._names[place]):
+                continue
+            found = self._scorer.score(responses.without(places != place), method)
             columns = found.theta, found.se, found.items_scored, found.raw_score
             for listing, theta, se, items, right in zip(
                 domains, *(c.tolist() for c in columns), strict=True

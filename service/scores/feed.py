@@ -78,25 +78,31 @@ def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
         scores.c.current,
         scores.c.score.is_not(None) | (scores.c.number > start),
     )
-    if filters := _filters(asked):
-        # Nothing is left of a deleted record that a filter could match.
-        deleted = scores.c.reason == "deleted" if asked.after else sa.false()
-        query = query.where(sa.and_(*filters) | deleted)
+    if filters := _filters(asked, scores):
+        # The reader may hold a record that no longer matches, or of which nothing is left to match.
+        seen = scores.alias()
+        matched = sa.exists().where(
+            seen.c.record_number == scores.c.record_number,
+            seen.c.number <= position,
+            *_filters(asked, seen),
+        )
+        left = (scores.c.number > start) & ((scores.c.reason == "deleted") | matched)
+        query = query.where(sa.and_(*filters) | (left if asked.after else sa.false()))
     return query.order_by(scores.c.number)
 
 
-def _filters(asked: FeedQuery) -> list[sa.ColumnElement[bool]]:
+def _filters(asked: FeedQuery, table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
     filters = []
     if asked.examinee_id is not None:
-        filters.append(scores.c.examinee_id == asked.examinee_id)
+        filters.append(table.c.examinee_id == asked.examinee_id)
     wanted: dict[str, list[str]] = {}
     for name, _, value in (pair.partition("=") for pair in asked.attribute):
         wanted.setdefault(name, []).append(value)
     if wanted:
-        filters.append(with_attributes(wanted, scores))
+        filters.append(with_attributes(wanted, table))
     for column, earliest, too_late in (
-        (scores.c.issued_at, asked.issued_from, asked.issued_before),
-        (scores.c.taken_at, asked.taken_from, asked.taken_before),
+        (table.c.issued_at, asked.issued_from, asked.issued_before),
+        (table.c.taken_at, asked.taken_from, asked.taken_before),
     ):
         if earliest:
             filters.append(column >= earliest)

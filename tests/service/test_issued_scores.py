@@ -366,3 +366,14 @@ def test_a_dry_run_asked_for_in_the_wrong_place_does_nothing(api):
         assert places(problem) == [("extra_forbidden", "query.dry_run")]
     assert api.get(f"{BANK}/scoring-runs")["items"] == []
     assert history(api, "r") == [("submitted", 1)]
+
+
+def test_a_filtered_cursor_tells_of_a_record_that_has_ceased_to_match(api):
+    feed = f"{BANK}/scores?attribute=site=north"
+    for record, site in (("moved", "north"), ("other", "south")):
+        submit(api, record, PASSING | {"attributes": {"site": site}})
+    cursor = api.get(feed)["cursor"]
+    for record in ("moved", "other"):
+        submit(api, record, PASSING | {"attributes": {"site": "west"}}, "?replace=true")
+    assert [entry["record_id"] for entry in api.get(f"{feed}&after={cursor}")["items"]] == ["moved"]
+    assert api.get(feed)["items"] == []
