@@ -1,5 +1,7 @@
 """The `ogive` command. Each command imports what it needs, so that --help is quick."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -56,7 +58,8 @@ def worker() -> None:
 @app.command()
 def migrate() -> None:
     """Bring the database to this release's format."""
-    _open(migrating=True)
+    with _working("Migrating"):
+        _open(migrating=True)
     typer.echo("The database is up to date.")
 
 
@@ -67,7 +70,8 @@ def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")])
     from ogive.service.database import Database
 
     try:
-        backup.copy(Database(_settings().database), file)
+        with _working("Copying the database"):
+            backup.copy(Database(_settings().database), file)
     except (backup.CannotBackUp, OSError) as error:
         _stop(str(error))
     typer.echo(f"Saved {file}. To restore it, stop ogive and put it in place of the database.")
@@ -97,12 +101,14 @@ def simulate(
     if items and not model:
         _stop("--items needs --model. The DOMC test always has 83.")
     try:
-        test = (
-            simulated.standard_test(model, items or 40, examinees, seed)
-            if model
-            else simulated.domc_test(examinees, seed)
-        )
-        simulated.save(test, folder, bank)
+        with _working(f"Simulating {examinees:,} examinees"):
+            test = (
+                simulated.standard_test(model, items or 40, examinees, seed)
+                if model
+                else simulated.domc_test(examinees, seed)
+            )
+        with _working(f"Writing {len(test.responses.item):,} responses"):
+            simulated.save(test, folder, bank)
     except (EngineError, OSError) as error:
         _stop(str(error))
     typer.echo(
@@ -209,6 +215,21 @@ def _open(*, migrating: bool = False) -> tuple["Settings", "Database"]:
         _stop(f"Cannot open the database {settings.database}: {getattr(error, 'orig', error)}")
     database.engine.dispose()
     return settings, database
+
+
+@contextmanager
+def _working(step: str) -> Iterator[None]:
+    """On a terminal, shows the step and how long it has taken."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), step, TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as shown:
+        shown.add_task(step)
+        yield
 
 
 def _stop(message: str) -> NoReturn:

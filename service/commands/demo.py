@@ -29,6 +29,7 @@ def show(settings: Settings, url: str) -> None:
         if bank.is_success and bank.json()["title"] != TITLE:
             print("The bank 'demo' is one of yours, so the demo leaves it alone.", flush=True)
             return
+        print("Simulating a DOMC bank, and calibrating it.", flush=True)
         sitting = _set_up(client, bank.json() if bank.is_success else None)
 
     key = (
