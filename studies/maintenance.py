@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.engine import MODELS, calibrate
-from ogive.engine.analysis.item_fit import item_fit
+from ogive.engine.analysis.fit_statistics import item_fit
 from ogive.engine.analysis.linking import METHODS
 from studies.cohorts import cohort, discoveries, mixed_bank, scale_moves
 from studies.reporting import arguments, print_table

@@ -17,7 +17,13 @@ from ogive.engine.analysis.comparison import ComparedModel, Comparison, Pair, co
 from ogive.engine.analysis.departures import locate
 from ogive.engine.analysis.dependence import DependentPair
 from ogive.engine.analysis.differences import Dif, Difference, Flagging, Group, dif, drift
-from ogive.engine.analysis.item_fit import Histogram, ItemFit, ItemStatistics, ObservedCurve
+from ogive.engine.analysis.fit_statistics import (
+    Histogram,
+    ItemFit,
+    ItemStatistics,
+    ObservedCurve,
+    item_fit,
+)
 from ogive.engine.analysis.linking import Link, calibrate_linked, linking_constants
 from ogive.engine.analysis.precision import (
     Profile,
@@ -62,6 +68,7 @@ __all__ = [
     "dif",
     "drift",
     "form_profiles",
+    "item_fit",
     "item_profiles",
     "level_moves",
     "linking_constants",

@@ -28,9 +28,15 @@ def maximise(
             slope += population.derivatives(theta)[0]
         if method == "wle":
             bias = points.per_record(-at.slopes[0] * (at.curvatures[1] + at.slopes[1] ** 2))
-            slope += bias / (2 * np.maximum(points.per_record(at.information), 1e-300))
+            information = points.per_record(at.information)
+            # Where information underflows, the weight still pulls back towards the items.
+            pull = np.sign(points.centres - theta)
+            slope += np.divide(bias, 2 * information, out=pull, where=information > 1e-250)
         return slope
 
+    if method == "ml":  # all right or all wrong has no maximum, though underflow can fake one
+        right, wrong = (points.per_record(1.0 * side) for side in (points.right, ~points.right))
+        start = np.where(right * wrong, start, np.nan)
     theta, found = _climb(gradient, start, spread)
     precision = points.per_record(points.at(theta).information)
     if method == "map":
@@ -58,6 +64,8 @@ def _climb(
             secant = slope * step / (before - slope)
         is_open = np.isnan(far)
         inside = (theta + secant - near) * (theta + secant - far) <= 0
+        # Beside a very steep point the secant is tiny, without the root being near.
+        inside &= (np.abs(secant) > _TOLERANCE) | (np.abs(slope) < 1e-6)
         # Every fourth step halves the bracket, so that a crawling secant cannot stall.
         closing = np.where(inside & (count % 4 != 3 or count < 8), secant, (near + far) / 2 - theta)
         # Aim a little past the root, or a one-sided approach would never close the bracket.

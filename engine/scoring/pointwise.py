@@ -1,11 +1,13 @@
 """Each response's own curve, at its own record's θ. E counts the responses in shapes."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.curves import RowFinder
+from ogive.engine.models.base import B
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Outcome, Responses
 
@@ -52,6 +54,12 @@ class Pointwise:
         self._values = parameters.values[:, curves]
         self._model = parameters.model
         self._records = len(responses)
+
+    @cached_property
+    def centres(self) -> Floats:
+        """The mean b of each record's items."""
+        b = self._values[B, self._starts]
+        return self.per_record(b) / np.maximum(self.per_record(np.ones_like(b)), 1)
 
     def at(self, theta: Floats) -> Derivatives:
         own = theta[self.record].repeat(self._sizes)[:, None]

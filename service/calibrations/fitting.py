@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ogive import engine
-from ogive.engine.analysis.item_fit import item_fit
+from ogive.engine.analysis.fit_statistics import item_fit
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import links, snapshot

@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ogive.engine.analysis.item_fit import ItemFit
+from ogive.engine.analysis.fit_statistics import ItemFit
 from ogive.engine.analysis.linking import Link
 from ogive.service.banks.schemas import MAX_ITEMS
 from ogive.service.calibrations.choices import ModelChoice

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from ogive.engine.analysis.cohort import Cohort
 from ogive.engine.analysis.departures import locate
-from ogive.engine.analysis.item_fit import ItemFit, item_fit
+from ogive.engine.analysis.fit_statistics import ItemFit, item_fit
 from ogive.engine.calibration.checks import require_records
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ogive.engine import Parameters
-from ogive.engine.analysis.item_fit import ItemStatistics
+from ogive.engine.analysis.fit_statistics import ItemStatistics
 from ogive.engine.analysis.precision import form_profiles, marginal_reliability
 from ogive.engine.arrays import Floats
 from ogive.service.banks.catalogue import Catalogue

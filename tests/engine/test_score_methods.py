@@ -89,6 +89,18 @@ def test_only_ml_is_undefined_when_all_is_right_or_all_is_wrong(model):
         assert np.isfinite(found.theta).tolist() == np.isfinite(found.se).tolist() == defined
 
 
+@pytest.mark.parametrize(("shift", "sd"), [(17, 0.1), (-17, 0.1), (17, 5), (-17, 5)])
+@pytest.mark.parametrize("model", ["cllm", "nllm", "rasch", "2pl", "lpe"])
+def test_wle_and_ml_owe_nothing_to_a_population_far_from_the_items(model, shift, sd):
+    near = standard_bank(model, 10, seed=5)
+    values = near.model.rescale(near.values, 1, shift)
+    far = Parameters(near.model, Population(sd=sd), near.index, values)
+    responses = Responses.from_matrix(np.tri(11, 10, -1), items=near.items)
+    for method in ("wle", "ml"):
+        expected = score(near, responses, method).theta + shift
+        assert score(far, responses, method).theta == pytest.approx(expected, abs=1e-6, nan_ok=True)
+
+
 def test_an_unanswered_item_with_no_count_uses_the_average_curve():
     items = [Item("d", Domc(1, 2)), Item("s")]
     curves = [{"item_id": "d", "scheduled_options": k, "b": b} for k, b in ((1, -1), (2, 2))]
