@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from ogive import engine
 from ogive.service.schema import Id, Label, Schema, Text, example
@@ -11,7 +11,16 @@ MAX_OPTIONS = 20
 
 OptionCount = Annotated[int, Field(ge=1, le=MAX_OPTIONS)]
 ItemStatus = Literal["scored", "pretest", "retired"]
-AnswerKeys = Annotated[list[Label], Field(min_length=1, max_length=50)]
+
+
+def _not_blank(key: str) -> str:
+    if not key.strip():
+        raise ValueError("A key cannot be blank.")
+    return key
+
+
+AnswerKey = Annotated[Label, AfterValidator(_not_blank)]
+AnswerKeys = Annotated[list[AnswerKey], Field(min_length=1, max_length=50)]
 
 
 class Domc(Schema):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends
 
 from ogive.service.access.caller import Caller
 from ogive.service.banks import idempotency, items
-from ogive.service.banks.schemas import Bank, Item
+from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import publishing
 from ogive.service.errors import Invalid
 from ogive.service.leases import outlast_leases
@@ -51,12 +51,20 @@ def publish(
     draft: Callable[[sa.Connection, Bank], drafts.Draft],
     reporting: NewReporting | None = None,
 ) -> Version:
+    # Cuts take a simulation to rate, so the version is made before the bank is locked.
+    with service.reading(bank_id) as (connection, bank):
+        if earlier := idempotency.replay(connection, bank, key, request, Version):
+            return earlier
+        foreseen = draft(connection, bank)
+    assembled = versions.assemble(foreseen, reporting)
     with service.changing(bank_id) as (connection, bank):
 
         def create() -> Version:
-            version = versions.create(
-                connection, caller.key_id, bank, draft(connection, bank), reporting
-            )
+            actual = draft(connection, bank)
+            version = assembled if actual == foreseen else versions.assemble(actual, reporting)
+            versions.add(connection, caller.key_id, bank, version)
+            if actual.fixed_keys:  # or the next calibration would mark by the wrong key again
+                items.save(connection, bank, actual.fixed_keys)
             version.active = version.version == 1 if request.activate is None else request.activate
             if version.active:
                 versions.activate(
@@ -79,12 +87,7 @@ def _draft(new: NewVersion, connection: sa.Connection, bank: Bank) -> drafts.Dra
     if new.calibration_id is not None:
         return publishing.draft(connection, bank, new.calibration_id)
     if new.from_version is not None:
-        corrected = corrections.draft(versions.get(connection, bank, new.from_version), new)
-        # Or the next calibration would mark by the wrong key again, and publish it.
-        items.save(
-            connection, bank, [Item(id=i, answer_keys=keys) for i, keys in new.answer_keys.items()]
-        )
-        return corrected
+        return corrections.draft(versions.get(connection, bank, new.from_version), new)
     if not (new.model and new.population and new.curves):
         missing = next(name for name in ("model", "population", "curves") if not getattr(new, name))
         message = (

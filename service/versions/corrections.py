@@ -1,5 +1,6 @@
 """A version made from another: items excluded, credited or given other keys."""
 
+from ogive.service.banks.schemas import Item
 from ogive.service.errors import Faults
 from ogive.service.versions.drafts import Draft
 from ogive.service.versions.schemas import NewVersion, Source, Version
@@ -21,6 +22,9 @@ def draft(parent: Version, new: NewVersion) -> Draft:
         parent,
         excluded={*parent.excluded_items} - named | {*new.exclude_items},
         credited={*parent.credited_items} - named | {*new.credit_items},
+        fixed_keys=[
+            Item(id=item_id, answer_keys=keys) for item_id, keys in new.answer_keys.items()
+        ],
     )
 
 

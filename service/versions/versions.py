@@ -29,16 +29,12 @@ class NoActiveVersion(Conflict):
     code = "no-active-version"
 
 
-def create(
-    connection: sa.Connection, key_id: str, bank: Bank, draft: Draft, reporting: NewReporting | None
-) -> Version:
-    """Add a version to a locked bank."""
-    latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
-    number = (connection.scalar(latest) or 0) + 1
+def assemble(draft: Draft, reporting: NewReporting | None) -> Version:
+    """The version, but for its number and that of a new scale, which `add` gives."""
     version = Version(
-        version=number,
+        version=0,
         active=False,
-        scale=draft.parent.scale if draft.parent else number,
+        scale=draft.parent.scale if draft.parent else 0,
         model=draft.model,
         population=draft.population,
         source=draft.source,
@@ -54,12 +50,19 @@ def create(
     version.reporting = cuts.settle(
         version, reporting, draft.parent.reporting if draft.parent else None
     )
+    return version
+
+
+def add(connection: sa.Connection, key_id: str, bank: Bank, version: Version) -> None:
+    """Number a version, and store it in a locked bank."""
+    latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
+    version.version = number = (connection.scalar(latest) or 0) + 1
+    version.scale = version.scale or number
     connection.execute(
         versions.insert(), version.model_dump(exclude={"active"}) | {"bank": bank.uuid}
     )
-    source = draft.source.model_dump(exclude_none=True)
+    source = version.source.model_dump(exclude_none=True)
     audit.record(connection, key_id, "version.created", bank.id, version=number, source=source)
-    return version
 
 
 def activate(
