@@ -85,7 +85,7 @@ class Block:
 
     def counts(self, weights: Floats) -> Floats:
         """For each of `all_rows`, the sum of the (Q, R) weights of the records that have it."""
-        return np.asarray(self.matrix.T @ weights.T)
+        return np.asarray(weights @ self.matrix).T
 
     def add_counts(self, weights: Floats, counts: Floats) -> None:
         counts[self.all_rows] += self.counts(weights)
@@ -110,7 +110,7 @@ class CompleteBlock(Block):
         return np.concatenate([self.rows, self.others])
 
     def counts(self, weights: Floats) -> Floats:
-        found = self.matrix.T @ weights.T
+        found = super().counts(weights)
         return np.concatenate([found[:-1], found[-1] - found[:-1]])
 
 

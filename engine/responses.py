@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.errors import EngineError, InvalidResponses, listed
+from ogive.engine.parallel import each
 
 MAX_ITEMS = 65_535
 MAX_OPTIONS = 255
 
-_CACHE_CELLS = 1 << 16
+_CELLS_AT_ONCE = 1 << 19
 
 
 class Outcome(IntEnum):
@@ -163,9 +164,13 @@ def _matrix(values: ArrayLike, name: str) -> NDArray[Any]:
 def _outcomes(marks: NDArray[Any]) -> tuple[NDArray[np.uint8], Mask]:
     """The outcomes, and which of them were given."""
     right, given = np.empty((2, *marks.shape), bool)
-    step = 1 + _CACHE_CELLS // max(marks.shape[1], 1)
-    for rows in (slice(start, start + step) for start in range(0, len(marks), step)):
+    step = 1 + _CELLS_AT_ONCE // max(marks.shape[1], 1)
+
+    def read(start: int) -> None:
+        rows = slice(start, start + step)
         np.logical_or(np.equal(marks[rows], 1, out=right[rows]), marks[rows] == 0, out=given[rows])
+
+    list(each(read, range(0, len(marks), step)))
     if not given.all():
         _refuse(~(given | np.isnan(marks)), marks, "correct must be 0, 1 or NaN")
     return right.view(np.uint8), given

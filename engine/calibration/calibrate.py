@@ -17,7 +17,7 @@ from ogive.engine.calibration.mode import find_mode, starting_vector, suitable_g
 from ogive.engine.calibration.objective import Objective
 from ogive.engine.calibration.optimiser import TOLERANCE
 from ogive.engine.calibration.parameterisation import Parameterisation
-from ogive.engine.calibration.priors import Prior
+from ogive.engine.calibration.priors import Prior, centre
 from ogive.engine.calibration.progress import Progress, unwatched
 from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
@@ -138,15 +138,15 @@ def prepare(
     if estimator == "ml":
         checks.require_finite_likelihood(sample, layout)
     tick()
-    rest, prior = RestScores.of(sample), Prior(layout)
+    rest, prior = RestScores.of(sample), None if estimator == "ml" else Prior(layout)
     warnings += checks.data_warnings(sample, rest, layout.anchored)
     warnings += [
         FitWarning("no_responses", usable.items[item].id, "No responses, so it was left out.")
         for item in np.flatnonzero(~answered)
     ]
-    start = starting_vector(sample, rest, layout, prior.centre)
+    start = starting_vector(sample, rest, layout, centre(layout))
     grid = suitable_grid(sample, layout, start)
-    objective = Objective(sample, layout, None if estimator == "ml" else prior, grid, tick)
+    objective = Objective(sample, layout, prior, grid, tick)
     return Problem(objective, start, warnings)
 
 

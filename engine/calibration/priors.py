@@ -43,6 +43,24 @@ class Curvature(NamedTuple):
     core: Floats  # (H, H)
 
 
+def _typical_item(layout: Parameterisation) -> tuple[float, float]:
+    """The log slope and the difficulty to expect."""
+    if layout.anchors:
+        a, b, _ = layout.anchors.values
+        return float(np.log(a).mean()), float(b.mean())
+    return -log(layout.population.sd) if layout.model.has_slope else 0.0, layout.population.mean
+
+
+def centre(layout: Parameterisation) -> Floats:
+    """Of each slot's prior. Every estimator starts from here."""
+    kind, (log_slope, difficulty) = layout.kind, _typical_item(layout)
+    shifts = {"a": log_slope, "b": difficulty, "b_step": -log_slope}
+    found = layout.offset.astype(float)
+    for name, belief in BELIEFS.items():
+        found += (belief.centre + shifts.get(name, 0)) * (kind == name)
+    return found
+
+
 class Prior:
     def __init__(self, layout: Parameterisation) -> None:
         self._layout = layout
@@ -50,20 +68,13 @@ class Prior:
         is_a, self._is_b = kind == "a", kind == "b"
         # The log of b's unit is `_log_unit` + `_shares` · slots: the mean log slope.
         self._shares = is_a / max(is_a.sum(), 1) * (layout.anchors is None)
-        log_slope = -log(population.sd) if layout.model.has_slope else 0.0
-        difficulty = population.mean
-        if layout.anchors:
-            a, b, _ = layout.anchors.values
-            log_slope, difficulty = float(np.log(a).mean()), float(b.mean())
-        self._log_unit = log_slope if layout.anchors else 0.0
+        self._log_unit = _typical_item(layout)[0] if layout.anchors else 0.0
 
-        self.centre: Floats = layout.offset + difficulty * self._is_b
-        self.centre += log_slope * is_a - log_slope * (kind == "b_step")
+        self.centre = centre(layout)
         item_sd, count_sd = np.zeros((2, *kind.shape))
         effects = []  # of the bank, each scaled to unit variance
         for name, belief in BELIEFS.items():
             if (own := kind == name).any():
-                self.centre += belief.centre * own
                 item_sd[own], count_sd[own] = belief.item_sd, belief.count_sd
                 # The anchors already show where the bank's slopes and difficulties lie.
                 known = layout.anchors and name in ("a", "b")

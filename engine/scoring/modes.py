@@ -35,7 +35,9 @@ def maximise(
         return slope
 
     if method == "ml":  # all right or all wrong has no maximum, though underflow can fake one
-        right, wrong = (points.per_record(1.0 * side) for side in (points.right, ~points.right))
+        right, wrong = (
+            points.per_record(side.astype(float)) for side in (points.right, ~points.right)
+        )
         start = np.where(right * wrong, start, np.nan)
     theta, found = _climb(gradient, start, spread)
     precision = points.per_record(points.at(theta).information)

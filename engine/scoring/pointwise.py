@@ -62,7 +62,7 @@ class Pointwise:
         return self.per_record(b) / np.maximum(self.per_record(np.ones_like(b)), 1)
 
     def at(self, theta: Floats) -> Derivatives:
-        own = theta[self.record].repeat(self._sizes)[:, None]
+        own = np.nan_to_num(theta)[self.record].repeat(self._sizes)[:, None]
         logs, slopes, curvatures = (
             x[..., 0] for x in self._model.theta_derivatives(self._values, own)
         )

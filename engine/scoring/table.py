@@ -13,8 +13,8 @@ from ogive.engine.scoring.posterior import Posterior, moment_rows, moments
 # Every second node must agree with the rest this closely. The whole grid, which resolves every
 # feature, is then far closer: its error is of the order of this number's square, or less.
 _AGREEMENT = 1e-4
-# How far the prior's log-density has fallen at the ends: at ±4.5 and ±8.5 SD if it is normal.
-_NARROW, _WIDE = 10.0, 36.0
+# How far the prior's log-density has fallen at the ends: at ±5 and ±8.5 SD if it is normal.
+_NARROW, _WIDE = 12.5, 36.0
 _TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
 _STEEPNESS_SPACING = 0.4  # over the largest a
 _SE_SPACING = 0.6  # times the smallest standard error expected
