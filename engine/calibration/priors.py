@@ -55,7 +55,7 @@ def centre(layout: Parameterisation) -> Floats:
     """Of each slot's prior. Every estimator starts from here."""
     kind, (log_slope, difficulty) = layout.kind, _typical_item(layout)
     shifts = {"a": log_slope, "b": difficulty, "b_step": -log_slope}
-    found = layout.offset.astype(float)
+    found: Floats = layout.offset.astype(float)
     for name, belief in BELIEFS.items():
         found += (belief.centre + shifts.get(name, 0)) * (kind == name)
     return found
