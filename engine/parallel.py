@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from threading import RLock
 from typing import TypeVar
@@ -36,10 +36,12 @@ def own_cores() -> Iterator[bool]:
 
 def each(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
     """`map`. Results come in order, so a sum over them is the same on any number of cores."""
-    if len(tasks) < _FEWEST_TASKS:
-        yield from map(work, tasks)
-        return
-    with own_cores() as owned, ThreadPoolExecutor(THREADS if owned else 1) as pool:
+    with own_cores() if len(tasks) >= _FEWEST_TASKS else nullcontext(False) as owned:
+        yield from _in_threads(work, tasks) if owned else map(work, tasks)
+
+
+def _in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    with ThreadPoolExecutor(THREADS) as pool:
         started: deque[Future[Result]] = deque()
         for task in tasks:
             started.append(pool.submit(work, task))

@@ -82,7 +82,6 @@ def test_a_run_that_ends_too_late_leaves_no_calibrations(api, bank, monkeypatch,
 
 
 @needs_shared_data
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("booklet", [1, 2, 5, 6])
 def test_timss_prefers_the_cllm_for_multiple_choice_alone(api, booklet):
     name = f"timss2011_g8_us_booklet{booklet}"

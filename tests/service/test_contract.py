@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, assume, given, settings
 
@@ -23,7 +22,6 @@ def test_every_example_works(api):
     api.run_jobs()
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_the_reference_needs_no_key_and_no_other_host(api):
     del api.client.headers["Authorization"]
     page = api.get("/docs")

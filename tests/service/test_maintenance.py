@@ -10,8 +10,6 @@ from tests.shared_data import DATA, needs_shared_data, read_rows
 from tests.support.api import BANK, places
 from tests.support.records import DIFFICULTIES, PASS_AT_520, simulated
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-
 TRUTH = mixed_bank("cllm", 14, 1)
 OLD, NEW = ids(TRUTH)[:10], ids(TRUTH)[2:]
 PRIOR = {"family": "normal", "mean": 0, "sd": 1}
@@ -84,7 +82,6 @@ def test_a_fixed_link_adds_items_and_changes_no_score(api, first, abler):
     api.put(f"{BANK}/active-version", {"version": 2})
 
 
-@on_sqlite
 @pytest.mark.parametrize("method", ["stocking_lord", "haebara"])
 def test_a_link_by_constants_renews_the_curves_that_were_seen(api, first, abler, method):
     calibration = api.calibrate("cllm", link={"method": method}, standard_errors=False)
@@ -99,7 +96,6 @@ def test_a_link_by_constants_renews_the_curves_that_were_seen(api, first, abler,
     assert abs(found["theta"]["mean"]) < 0.04 < found["theta"]["highest"] - found["theta"]["lowest"]
 
 
-@on_sqlite
 def test_a_drifted_anchor_gets_a_new_curve_unless_it_is_kept(api, first):
     store(api, cohort(changed(TRUTH, ["q05"], -1.2), 400, 1, 0.5), "new")
     calibration = api.calibrate("cllm", link={})
@@ -127,7 +123,6 @@ def test_records_that_predate_the_curves_do_not_hide_drift(api, first):
     assert chosen["result"]["records"] == 1050
 
 
-@on_sqlite
 def test_a_link_that_cannot_hold_is_refused_or_fails(api, abler):
     def refused(status=422, **request):
         return api.post(f"{BANK}/calibrations", {"model": "cllm"} | request, status=status)
@@ -146,7 +141,6 @@ def test_a_link_that_cannot_hold_is_refused_or_fails(api, abler):
     assert "q02" in error["message"]
 
 
-@on_sqlite
 def test_corrections_hold_through_a_link_even_if_made_after_it(api, abler):
     earlier = api.calibrate("cllm", link={"method": "haebara"})
     corrected = correct(api, exclude_items=["q04"], credit_items=["q05"])
@@ -163,7 +157,6 @@ def test_corrections_hold_through_a_link_even_if_made_after_it(api, abler):
     assert "'q04' is excluded" in problem["detail"]
 
 
-@on_sqlite
 def test_an_old_curve_is_never_published_under_other_keys(api, abler):
     earlier = api.calibrate("cllm", link={})
     api.post(f"{BANK}/items", {"items": [{"id": "q03", "answer_keys": ["B"]}]})
@@ -178,7 +171,6 @@ def test_an_old_curve_is_never_published_under_other_keys(api, abler):
 
 
 @needs_shared_data
-@on_sqlite
 @pytest.mark.parametrize("model", ["cllm", "lpe"])
 def test_the_licensure_pretest_items_join_the_scale_and_no_score_changes(api, model):
     name = "credential_form1_with_pretest"
@@ -261,7 +253,6 @@ def test_dif_by_attribute_over_time_and_against_a_version(api, first):
         api.post(f"{BANK}/dif-runs", request, status=422)
 
 
-@on_sqlite
 def test_item_fit_of_a_version_on_chosen_records(api, abler):
     store(api, cohort(changed(TRUTH, ["q07"], 1.5), 300, 2), "x", attributes={"site": "x"})
     result = api.run_job("item-fits", {"where": {"site": "x"}})["result"]

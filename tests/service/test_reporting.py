@@ -11,9 +11,6 @@ from tests.support.api import BANK, answered, places
 from tests.support.records import DIFFICULTIES, PASS_AT_520, SCALE
 from tests.support.records import simulated as standard_records
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-pytestmark = on_sqlite  # nothing here depends on the database
-
 
 def score(api, responses, query="", **options):
     return api.post(f"{BANK}/score{query}", {"responses": responses}, **options)

@@ -64,7 +64,6 @@ def test_every_event_arrives_across_a_restart_of_both_sides(deployment):
     assert all(("score.issued", record["id"]) in events for record in records)
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_running_fit_holds_up_no_event(deployment):
     port, received = free_port(), {}
     deployment.settings |= {"WEBHOOK_URLS": f"http://127.0.0.1:{port}/", "WEBHOOK_SECRET": SECRET}

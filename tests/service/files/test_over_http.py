@@ -2,8 +2,6 @@
 
 import gzip
 
-import pytest
-
 from ogive.service.scores import export
 from tests.support.api import BANK, answered, places
 from tests.support.files import CSV, ITEMS, rows_of
@@ -11,8 +9,6 @@ from tests.support.files import CSV, ITEMS, rows_of
 RECORDS, COPY = f"{BANK}/records", "/v1/banks/copy"
 WIDE = "examinee_id,q1,q2,m1,note\nz,1,0,B,x\n=a,0,,C,y\nnone,,,,\n"
 AWKWARD = ["007", "NA", "-5", "-a", "=1+1", "'=x", "+1", "@a", 'a,"b"', "a;=b", "Zoë", "'", "."]
-
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def records_of(api, bank):
@@ -88,7 +84,6 @@ def test_a_dry_run_or_a_refusal_leaves_no_trace(api):
     assert api.get(f"{RECORDS}/a")["responses"] == answered(q1=True, q2=False)
 
 
-@on_sqlite
 def test_uploads(api):
     api.create_bank(ITEMS)
     assert api.get(RECORDS, headers=CSV).count("\n") == 1
@@ -105,7 +100,6 @@ def test_uploads(api):
         api.post(RECORDS, content=WIDE, params={"time_zone": zone}, status=422)
 
 
-@on_sqlite
 def test_an_export_can_be_narrowed_and_leaves_voided_records_out(api):
     api.create_bank(ITEMS)
     api.post(f"{RECORDS}?ignore=note", content=WIDE)
@@ -119,7 +113,6 @@ def test_an_export_can_be_narrowed_and_leaves_voided_records_out(api):
     assert exported("?with_voided=true") == {"z", "'=a", "none"}
 
 
-@on_sqlite
 def test_accept_chooses_the_form(api):
     api.create_bank(ITEMS)
     for accept, is_csv in {
@@ -134,7 +127,6 @@ def test_accept_chooses_the_form(api):
     assert set(operation["responses"]["200"]["content"]) == {"application/json", "text/csv"}
 
 
-@on_sqlite
 def test_exported_items_import_again_unchanged(api):
     keys = [["A", "C"], ["A,C"], ["a|b"], ['["x"]'], ["3.0"], [" B"]]
     awkward = [{"id": text, "domain": text, "answer_keys": [text]} for text in AWKWARD]
@@ -149,7 +141,6 @@ def test_exported_items_import_again_unchanged(api):
     assert places(twice) == [("duplicate_item", (4, "Item"))]
 
 
-@on_sqlite
 def test_exported_curves_import_again_unchanged(api):
     api.create_bank([*ITEMS, "=q"])
     curves = [
@@ -178,7 +169,6 @@ def test_exported_curves_import_again_unchanged(api):
     assert places(refused) == [("invalid_curve", (4, "d"))]
 
 
-@on_sqlite
 def test_the_curves_of_a_calibration_import_as_its_version(api):
     api.create_bank([])
     rows = "".join(
@@ -194,7 +184,6 @@ def test_the_curves_of_a_calibration_import_as_its_version(api):
         assert imported[field] == published[field]
 
 
-@on_sqlite
 def test_a_file_scores_as_its_records_do_alone(api):
     api.create_bank(ITEMS)
     api.import_version({"q1": 0, "q2": 1, "m1": -1})
