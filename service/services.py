@@ -10,7 +10,7 @@ from ogive.service.webhooks.outbox import Outbox
 
 class Services:
     def __init__(self, settings: Settings) -> None:
-        # BLAS threads spin while they wait, which on a busy machine slows a fit a hundredfold.
+        # BLAS threads spin while they wait, which on a busy machine slows a fit many times over.
         threadpool_limits(1, user_api="blas")
         self.settings = settings
         self.database = Database(settings.database)
