@@ -12,11 +12,6 @@ from ogive.service.commands import simulated
 from tests.support.live import Deployment
 
 CSV = {"Content-Type": "text/csv"}
-REPORTING = {
-    "scale": {"slope": 100, "intercept": 500, "min": 200, "max": 800},
-    "cuts": [{"label": "pass", "scale_score": 520}],
-    "min_items": 59,
-}
 
 
 @contextmanager

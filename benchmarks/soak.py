@@ -3,8 +3,9 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.live import REPORTING, Exam, descendants, load, megabytes, served
+from benchmarks.live import Exam, descendants, load, megabytes, served
 from benchmarks.timing import duration, row, table
+from ogive.service.commands.demo import REPORTING
 
 MINUTES = 10
 

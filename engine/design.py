@@ -121,6 +121,13 @@ def block_of(
     return _complete(records, batch, finder, mild_outcome) or _indicators(records, batch, finder)
 
 
+def distinct(rows: Indices, row_count: int) -> tuple[Indices, Indices]:
+    """The table rows that occur, and each entry's place among them, without a sort."""
+    used = np.zeros(row_count, dtype=bool)
+    used[rows] = True
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[rows]
+
+
 def _one_form(responses: Responses) -> bool:
     lengths = responses.lengths
     if not len(lengths) or (lengths != lengths[0]).any():
@@ -147,14 +154,12 @@ def _complete(
 
 def _indicators(records: Indices, batch: Responses, finder: RowFinder) -> Block:
     rows = finder.rows(batch)
-    used = np.zeros(finder.index.row_count, dtype=bool)
-    used[rows] = True
-    columns = (np.cumsum(used) - 1)[rows]
-    shape = (len(batch), int(used.sum()))
+    used, columns = distinct(rows, finder.index.row_count)
+    shape = (len(batch), len(used))
     if len(rows) < DENSE_SHARE * shape[0] * shape[1]:
         entries = (np.ones(len(rows), np.uint8), columns.astype(np.int32))
         sparse = csr_array((*entries, batch.offsets.astype(np.int32)), shape=shape)
-        return Block(records, np.flatnonzero(used), sparse)
+        return Block(records, used, sparse)
     matrix = np.zeros(shape, np.uint8)
     matrix.ravel()[np.repeat(np.arange(shape[0]) * shape[1], batch.lengths) + columns] = 1
-    return Block(records, np.flatnonzero(used), matrix)
+    return Block(records, used, matrix)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import sici
 
 from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.design import distinct
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Item, Responses
 from ogive.engine.scoring.posterior import Posterior
@@ -56,8 +57,8 @@ class Assessor(Scorer):
     ) -> tuple[Indices, list[Any]]:
         probe = self._probe(table) if table else self._probe_for_search(part)
         own = responses.take(part.records)
-        distinct, places = _distinct(self._finder.rows(own))
-        sways = probe.sways(distinct, part.heights, part.theta, part.se)
+        used, places = distinct(self._finder.rows(own), self.parameters.index.row_count)
+        sways = probe.sways(used, part.heights, part.theta, part.se)
         record = np.arange(len(own)).repeat(own.lengths)
         swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
         theta, se = np.where(part.items_scored, [part.theta, part.se], np.nan)
@@ -75,11 +76,6 @@ class Assessor(Scorer):
     def _probe_for_search(self, posterior: Posterior) -> "_Probe":
         highest = np.argsort(posterior.heights[:, 0])[-_MOST_NODES:]
         return _Probe(self.parameters, posterior.nodes, highest, self._thresholds)
-
-
-def _distinct(rows: Indices) -> tuple[Indices, Indices]:
-    used = np.bincount(rows) > 0
-    return np.flatnonzero(used), (used.cumsum() - 1)[rows]
 
 
 class _Probe:
