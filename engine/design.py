@@ -15,6 +15,8 @@ BLOCK_RECORDS = 1024  # a block's posteriors stay in the cache
 OWN_BLOCK_RECORDS = 100  # forms with fewer records are pooled
 DENSE_SHARE = 0.07  # with fewer cells filled, a sparse product is the faster
 
+_MATRIX_CELLS = 1 << 18
+
 
 @dataclass(frozen=True, eq=False)
 class Forms:
@@ -26,9 +28,10 @@ class Forms:
 
     @classmethod
     def of(cls, responses: Responses) -> "Forms":
-        if _one_form(responses):
-            # Without counts its matrix is narrow, so twice the records fit in the cache.
-            room = BLOCK_RECORDS * (1 if responses.scheduled.any() else 2)
+        if responses.is_matrix:
+            # A short test's blocks are narrow, and only tall ones keep threads off the GIL.
+            room = min(_MATRIX_CELLS // responses.common_length, len(responses) // 8)
+            room = min(max(room, BLOCK_RECORDS), 4 * BLOCK_RECORDS)
             return cls(np.arange(len(responses)), np.array([len(responses)]), room)
         # Two forms with one hash would only share a block.
         salts = np.random.default_rng(0).integers(2**63, size=len(responses.items), dtype=np.uint64)
@@ -45,14 +48,15 @@ class Forms:
         """One record of each form."""
         return self.order.take(np.cumsum(self.sizes) - self.sizes)
 
-    def batches(self) -> list[Indices]:
+    def batches(self, rank: NDArray[Any] | None = None) -> list[Indices]:
+        """Given a `rank` for each record, neighbours in it share a batch."""
         large = self.sizes >= OWN_BLOCK_RECORDS
         in_large = np.repeat(large, self.sizes)
         groups = np.split(self.order[in_large], np.cumsum(self.sizes[large]))
-        pooled = np.sort(self.order[~in_large])
-        return [
-            batch for group in (*groups, pooled) for batch in in_blocks(group, self.block_records)
-        ]
+        groups.append(np.sort(self.order[~in_large]))
+        if rank is not None:
+            groups = [group[np.argsort(rank[group], kind="stable")] for group in groups]
+        return [batch for group in groups for batch in in_blocks(group, self.block_records)]
 
 
 def in_blocks(records: Indices, size: int = BLOCK_RECORDS) -> list[Indices]:
@@ -73,8 +77,11 @@ class Block:
             return self
         return replace(self, matrix=self.matrix.astype(np.float64))
 
-    def sums(self, table: Floats, constant: Floats) -> Floats:
-        """`constant` plus the sum of each record's rows, (Q, R)."""
+    def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:
+        """`constant` plus the sum of each record's rows, (Q, R).
+
+        `span` can save work: a few orthonormal rows that span every right row less its wrong one.
+        """
         sums: Floats = table[self.rows].T @ self.matrix.T
         sums += constant[:, None]
         return sums
@@ -100,10 +107,14 @@ class CompleteBlock(Block):
 
     others: Indices
 
-    def sums(self, table: Floats, constant: Floats) -> Floats:
+    def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:
         base = table[self.others]
-        terms = np.vstack([table[self.rows] - base, base.sum(axis=0) + constant])
-        return np.asarray(terms.T @ self.matrix.T)
+        steps, common = table[self.rows] - base, base.sum(axis=0) + constant
+        if span is None:
+            return np.asarray(np.vstack([steps, common]).T @ self.matrix.T)
+        weights = np.zeros((len(span) + 1, len(steps) + 1))
+        weights[:-1, :-1], weights[-1, -1] = span @ steps.T, 1
+        return np.asarray(np.vstack([span, common]).T @ (weights @ self.matrix.T))
 
     @property
     def all_rows(self) -> Indices:
@@ -117,8 +128,14 @@ class CompleteBlock(Block):
 def block_of(
     responses: Responses, finder: RowFinder, mild_outcome: Outcome, records: Indices
 ) -> Block:
-    batch = responses.take(records)
-    return _complete(records, batch, finder, mild_outcome) or _indicators(records, batch, finder)
+    source = responses if responses.is_matrix else responses.take(records)
+    if source.is_matrix:
+        rows = finder.lookup[source.item[: source.common_length], 0]
+        if (rows != ILLEGAL).all():
+            outcomes = source.outcome.reshape(len(source), -1)
+            own = outcomes.take(records, axis=0) if source is responses else outcomes
+            return _complete(records, own, rows, mild_outcome)
+    return _indicators(records, responses.take(records) if source is responses else source, finder)
 
 
 def distinct(rows: Indices, row_count: int) -> tuple[Indices, Indices]:
@@ -128,25 +145,12 @@ def distinct(rows: Indices, row_count: int) -> tuple[Indices, Indices]:
     return np.flatnonzero(used), (np.cumsum(used) - 1)[rows]
 
 
-def _one_form(responses: Responses) -> bool:
-    lengths = responses.lengths
-    if not len(lengths) or (lengths != lengths[0]).any():
-        return False
-    return bool((responses.item[lengths[0] :] == responses.item[: -lengths[0] or None]).all())
-
-
 def _complete(
-    records: Indices, batch: Responses, finder: RowFinder, mild_outcome: Outcome
-) -> Block | None:
-    if batch.scheduled.any() or not _one_form(batch):
-        return None
-    length = batch.offsets[1]
-    rows = finder.lookup[batch.item[:length], 0]
-    if (rows == ILLEGAL).any():
-        return None
-    matrix = np.ones((len(batch), length + 1), dtype=bool)
+    records: Indices, outcomes: NDArray[np.uint8], rows: Indices, mild_outcome: Outcome
+) -> Block:
+    matrix = np.ones((len(records), len(rows) + 1), dtype=bool)
     differs = np.equal if mild_outcome is Outcome.WRONG else np.not_equal
-    differs(batch.outcome.reshape(len(batch), length), Outcome.RIGHT.value, out=matrix[:, :-1])
+    differs(outcomes, Outcome.RIGHT.value, out=matrix[:, :-1])
     return CompleteBlock(
         records, rows[:, 1 - mild_outcome], matrix.view(np.uint8), rows[:, mild_outcome]
     )

@@ -10,6 +10,8 @@ from ogive.engine.design import Block
 from ogive.engine.parallel import each
 from ogive.engine.quadrature import exponentiate
 
+EVERY_NODE = slice(None)
+
 
 class BlockPosterior(NamedTuple):
     block: Block
@@ -17,9 +19,11 @@ class BlockPosterior(NamedTuple):
     log_likelihoods: Floats  # (R,), with ability integrated out
 
 
-def posterior(stored: Block, table: Floats, log_weights: Floats) -> BlockPosterior:
+def posterior(
+    stored: Block, table: Floats, log_weights: Floats, window: slice = EVERY_NODE
+) -> BlockPosterior:
     block = stored.as_floats()
-    weights = block.sums(table, log_weights)
+    weights = block.sums(table[:, window], log_weights[window])
     peaks = exponentiate(weights)
     totals = weights.sum(axis=0)
     weights *= 1 / totals
@@ -33,21 +37,24 @@ def posteriors(
 
 
 def expected_counts(
-    blocks: Sequence[Block], table: Floats, log_weights: Floats, tick: Callable[[], None]
+    blocks: Sequence[tuple[Block, slice]],
+    table: Floats,
+    log_weights: Floats,
+    tick: Callable[[], None],
 ) -> tuple[Floats, Floats]:
     """How many records are expected at each node, for each row of the table.
 
-    Also returns the records' log-likelihoods, in the order of the blocks. Calls `tick` after
-    each block.
+    Each block is integrated over its own window of the nodes. Also returns the records'
+    log-likelihoods, in the order of the blocks. Calls `tick` after each block.
     """
 
-    def of_block(stored: Block) -> tuple[Floats, Floats]:
-        block, weights, log_likelihoods = posterior(stored, table, log_weights)
+    def of_block(task: tuple[Block, slice]) -> tuple[Floats, Floats]:
+        block, weights, log_likelihoods = posterior(task[0], table, log_weights, task[1])
         return block.counts(weights), log_likelihoods
 
     counts, found = np.zeros_like(table), []
-    for block, (own, log_likelihoods) in zip(blocks, each(of_block, blocks), strict=True):
-        counts[block.all_rows] += own
+    for (block, window), (own, log_likelihoods) in zip(blocks, each(of_block, blocks), strict=True):
+        counts[block.all_rows, window] += own
         found.append(log_likelihoods)
         tick()
     return counts, np.concatenate(found)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from math import comb
 from typing import Any
 
@@ -18,6 +19,8 @@ MAX_ITEMS = 65_535
 MAX_OPTIONS = 255
 
 _CELLS_AT_ONCE = 1 << 19
+
+_Given = Mask | np.bool
 
 
 class Outcome(IntEnum):
@@ -82,6 +85,25 @@ class Responses:
         """The number of responses in each record."""
         return np.diff(self.offsets)
 
+    @cached_property
+    def common_length(self) -> int:
+        """The length that all the records have, or 0 if they differ."""
+        lengths = self.lengths
+        return int(lengths[0]) if len(lengths) and (lengths == lengths[0]).all() else 0
+
+    @cached_property
+    def is_matrix(self) -> bool:
+        """Whether all the records have the same items, and no scheduled counts."""
+        length = self.common_length
+        # In pieces: fresh memory for one whole comparison would cost more than comparing.
+        starts = range(0, len(self.item), _CELLS_AT_ONCE)
+        pieces = (self.item[start : start + _CELLS_AT_ONCE + length] for start in starts)
+        return (
+            bool(length)
+            and not np.count_nonzero(self.scheduled)
+            and all((piece[length:] == piece[:-length]).all() for piece in pieces)
+        )
+
     @classmethod
     def from_matrix(
         cls,
@@ -95,7 +117,7 @@ class Responses:
         the DOMC shape that spans its counts; without `items`, the ids are "1", "2" and so on.
         """
         outcome, given = _outcomes(_matrix(correct, "correct"))
-        counts = _counts(scheduled_options, given)
+        counts = _counts(scheduled_options, outcome.shape, given)
         described = _describe(items, counts)
         if scheduled_options is not None or any(item.domc for item in described):
             _check_counts(counts, given, described)
@@ -112,6 +134,10 @@ class Responses:
         offsets = _offsets(ends - starts)
         if len(starts) and np.array_equal(starts[1:], ends[:-1]):
             return self._entries(offsets, slice(starts[0], ends[-1]))
+        if self.common_length:  # whole rows of a matrix are far quicker to pick out
+            rows, parts = starts // self.common_length, (self.item, self.scheduled, self.outcome)
+            picked = (part.reshape(len(self), -1).take(rows, axis=0).ravel() for part in parts)
+            return Responses(self.items, offsets, *picked)
         entries = np.repeat(starts - offsets[:-1], ends - starts)
         entries += np.arange(len(entries))
         return self._entries(offsets, entries)
@@ -161,22 +187,25 @@ def _matrix(values: ArrayLike, name: str) -> NDArray[Any]:
     return np.asarray(matrix)
 
 
-def _outcomes(marks: NDArray[Any]) -> tuple[NDArray[np.uint8], Mask]:
-    """The outcomes, and which of them were given."""
-    right, given = np.empty((2, *marks.shape), bool)
-    step = 1 + _CELLS_AT_ONCE // max(marks.shape[1], 1)
+def _outcomes(marks: NDArray[Any]) -> tuple[NDArray[np.uint8], _Given]:
+    """The outcomes, and which of them were given: just True, if all were."""
+    right, step = np.empty(marks.shape, bool), 1 + _CELLS_AT_ONCE // max(marks.shape[1], 1)
 
-    def read(start: int) -> None:
-        rows = slice(start, start + step)
-        np.logical_or(np.equal(marks[rows], 1, out=right[rows]), marks[rows] == 0, out=given[rows])
+    def read(start: int) -> int:
+        piece = marks[start : start + step]
+        ones = np.equal(piece, 1, out=right[start : start + step])
+        return int(np.count_nonzero(ones) + np.count_nonzero(piece == 0))
 
-    list(each(read, range(0, len(marks), step)))
-    if not given.all():
-        _refuse(~(given | np.isnan(marks)), marks, "correct must be 0, 1 or NaN")
+    answers = sum(each(read, range(0, len(marks), step)))
+    if answers == marks.size:
+        return right.view(np.uint8), np.True_
+    given = ~np.isnan(marks)
+    if answers < np.count_nonzero(given):
+        _refuse(given & ~right & (marks != 0), marks, "correct must be 0, 1 or NaN")
     return right.view(np.uint8), given
 
 
-def _check_counts(counts: NDArray[np.uint8], given: Mask, items: Sequence[Item]) -> None:
+def _check_counts(counts: NDArray[np.uint8], given: _Given, items: Sequence[Item]) -> None:
     fewest = np.array([item.domc.keys if item.domc else 0 for item in items], np.uint8)
     most = np.array([item.domc.options if item.domc else 0 for item in items], np.uint8)
     _refuse(
@@ -196,13 +225,15 @@ def _refuse(bad: Mask, values: Floats | NDArray[np.uint8], rule: str) -> None:
         )
 
 
-def _counts(scheduled_options: ArrayLike | None, given: Mask) -> NDArray[np.uint8]:
+def _counts(
+    scheduled_options: ArrayLike | None, shape: tuple[int, ...], given: _Given
+) -> NDArray[np.uint8]:
     if scheduled_options is None:
-        return np.zeros(given.shape, np.uint8)
+        return np.zeros(shape, np.uint8)
     counts = _matrix(scheduled_options, "scheduled_options")
-    if counts.shape != given.shape:
+    if counts.shape != shape:
         raise InvalidResponses(
-            f"scheduled_options has the shape {counts.shape}, but correct has {given.shape}."
+            f"scheduled_options has the shape {counts.shape}, but correct has {shape}."
         )
     counts = np.where(given & ~np.isnan(counts), counts, 0.0)
     _refuse(

@@ -18,7 +18,8 @@ from ogive.engine.analysis.candidates import Candidate, Relation
 from ogive.engine.analysis.chi_square_sums import upper_tail
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import prepare
-from ogive.engine.calibration.information import information, row_scores
+from ogive.engine.calibration.information import information
+from ogive.engine.calibration.missing import row_scores
 from ogive.engine.calibration.mode import find_mode
 from ogive.engine.likelihood import posteriors
 from ogive.engine.responses import Responses

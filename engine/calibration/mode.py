@@ -21,6 +21,7 @@ _SE_SPACING = 1.1  # times the smallest standard error of a typical record
 _STEEPNESS_SPACING = 1.0  # over the largest a
 _END_RECORDS = 1e-3  # how many records may be expected at an end of the grid
 _DISAGREEMENT = 5e-3  # in log-likelihood, between the grid and its midpoints
+_WINDOW_WEIGHT = 1e-10  # the least posterior weight for which a block keeps a node
 _ROUNDS = 12
 
 
@@ -85,6 +86,7 @@ def suitable_grid(sample: Sample, layout: Parameterisation, vector: Floats) -> G
 def find_mode(objective: Objective, vector: Floats, watch: Callable[[float], None]) -> Mode:
     """Maximise on a grid that stands still; while it fails its check, mend it and go on."""
     for _ in range(_ROUNDS):
+        objective = _narrowed(objective, vector)
         point = maximise(objective, vector, watch)
         vector, (errors, ends) = point.vector, grid_errors(objective, point)
         short = ends > _END_RECORDS
@@ -100,9 +102,30 @@ def find_mode(objective: Objective, vector: Floats, watch: Callable[[float], Non
     )
 
 
+def _narrowed(objective: Objective, vector: Floats) -> Objective:
+    """A block of records of like ability has no use for most of the grid.
+
+    Its window then stands still like the grid, and is checked with it.
+    """
+    if not objective.sample.is_ranked:
+        return objective
+    logs, log_weights = objective.tables(vector).logs, objective.grid.log_weights
+
+    def window(block: Block) -> slice:
+        heaviest = posterior(block, logs, log_weights).weights.max(axis=1)
+        used = np.flatnonzero(heaviest > _WINDOW_WEIGHT)
+        return slice(used[0], used[-1] + 1)
+
+    windows = []
+    for found in each(window, objective.sample.blocks):
+        windows.append(found)
+        objective.tick()
+    return replace(objective, windows=windows)
+
+
 def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
     """How each record's log-likelihood differs on the midpoints, and the records at each end."""
-    between = replace(objective, grid=objective.grid.midpoints())
+    between = objective.on(objective.grid.midpoints())
     logs, log_weights = between.tables(point.vector).logs, between.grid.log_weights
 
     def of_block(block: Block) -> tuple[Floats, Floats]:
@@ -123,4 +146,4 @@ def mended(objective: Objective, vector: Floats, short: Mask) -> Objective:
     spacing = suitable_grid(objective.sample, objective.layout, vector).spacing
     spacing = min(spacing, grid.spacing * (1 if short.any() else 0.7))
     low, high = grid.nodes[[0, -1]] * (1 + 0.5 * short)
-    return replace(objective, grid=Grid.covering(grid.family, low, high, spacing))
+    return objective.on(Grid.covering(grid.family, low, high, spacing))

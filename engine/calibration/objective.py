@@ -1,7 +1,8 @@
 """The marginal log-likelihood plus an optional prior, as a function of the vector."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from ogive.engine.arrays import Floats
 from ogive.engine.calibration.parameterisation import Decoded, Parameterisation
 from ogive.engine.calibration.priors import Prior
 from ogive.engine.calibration.sample import Sample
-from ogive.engine.likelihood import expected_counts
+from ogive.engine.design import Block
+from ogive.engine.likelihood import EVERY_NODE, expected_counts
 from ogive.engine.quadrature import Grid
 
 
@@ -41,12 +43,20 @@ class Objective:
     prior: Prior | None
     grid: Grid
     tick: Callable[[], None]  # called after each block; it may raise, to cancel
+    windows: Sequence[slice] = ()  # for each block, the nodes at which its records may lie
+
+    @property
+    def windowed_blocks(self) -> list[tuple[Block, slice]]:
+        return list(zip(self.sample.blocks, self.windows or repeat(EVERY_NODE), strict=False))
+
+    def on(self, grid: Grid) -> "Objective":
+        return replace(self, grid=grid, windows=())
 
     def at(self, vector: Floats) -> Point:
         """One pass over the data."""
         tables = self.tables(vector)
         counts, log_likelihoods = expected_counts(
-            self.sample.blocks, tables.logs, self.grid.log_weights, self.tick
+            self.windowed_blocks, tables.logs, self.grid.log_weights, self.tick
         )
         value, gradient = float(log_likelihoods.sum()), self.gradient(tables, counts)
         if self.prior:

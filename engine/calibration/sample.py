@@ -4,23 +4,27 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.engine.arrays import Floats
 from ogive.engine.curves import CurveIndex, RowFinder
 from ogive.engine.design import Forms, block_of
 from ogive.engine.models import Model
 from ogive.engine.parallel import each
-from ogive.engine.responses import Responses
+from ogive.engine.responses import Outcome, Responses
 
 _CACHED_CELLS = 1 << 22  # a design this small is kept as floats, ready to multiply
+_RANKED_RECORDS = 5000  # with fewer, every block would span most abilities anyway
 
 
 class Sample:
     def __init__(self, responses: Responses, forms: Forms, index: CurveIndex, model: Model) -> None:
         self.responses, self.index = responses, index
         self.finder = RowFinder(index, responses.items)
+        self.is_ranked = len(responses) >= _RANKED_RECORDS  # a block holds records of like scores
+        batches = forms.batches(_percentages(responses) if self.is_ranked else None)
         self.blocks = list(
-            each(partial(block_of, responses, self.finder, model.mild_outcome), forms.batches())
+            each(partial(block_of, responses, self.finder, model.mild_outcome), batches)
         )
         if sum(block.matrix.size for block in self.blocks) <= _CACHED_CELLS:
             self.blocks = [block.as_floats() for block in self.blocks]
@@ -36,6 +40,15 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.responses)
+
+
+def _percentages(responses: Responses) -> NDArray[np.uint8]:
+    """Each record's share right, as bytes, which sort fastest. No record may be empty."""
+    right = [
+        np.add.reduceat(part.outcome == Outcome.RIGHT.value, part.offsets[:-1], dtype=np.uint16)
+        for part in responses.chunks()
+    ]
+    return np.asarray(100 / responses.lengths * np.concatenate(right), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)

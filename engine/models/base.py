@@ -28,6 +28,7 @@ class Model(ABC):
     scheduled_parameter = "b"
     # The outcome whose log-probability falls more gently, so that subtracting it loses no digits.
     mild_outcome = Outcome.WRONG
+    has_linear_log_odds = False
 
     @abstractmethod
     def logs(self, z: Floats, shape: Floats) -> Floats:

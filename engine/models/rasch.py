@@ -8,6 +8,7 @@ from ogive.engine.models.base import Model, log_logistic
 
 class Rasch(Model):
     name = "rasch"
+    has_linear_log_odds = True
     parameter_names: tuple[str, ...] = ("b",)
 
     def logs(self, z: Floats, shape: Floats) -> Floats:

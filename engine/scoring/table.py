@@ -3,6 +3,7 @@
 from math import sqrt
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.design import Block
@@ -47,6 +48,10 @@ class ScoringTable:
         tallies[len(index) : index.ignored_row, 1] = 1
         self._rows = np.hstack([rows, tallies])
         self._prior = np.concatenate([grid.log_weights, grid.log_weights[[0, -1]], [0, 0]])
+        self._span = None
+        if parameters.model.has_linear_log_odds:  # then a weighted raw score says all
+            lines = np.linalg.qr(np.vander(grid.nodes, 2))[0].T
+            self._span = block_diag(lines, np.eye(_EXTRAS))
 
     def score_one(self, rows: Indices) -> Single | None:
         """None if this grid will not do.
@@ -67,7 +72,7 @@ class ScoringTable:
 
     def posteriors(self, block: Block) -> tuple[Posterior, Indices]:
         """The posteriors of the records for which this grid will do, and the rest."""
-        sums = block.as_floats().sums(self._rows, self._prior)
+        sums = block.as_floats().sums(self._rows, self._prior, self._span)
         heights, (below, above, items, right) = sums[:-_EXTRAS], sums[-_EXTRAS:]
         peaks = exponentiate(heights)
         totals = self._moment_rows @ heights

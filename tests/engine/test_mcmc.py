@@ -73,7 +73,7 @@ def test_it_agrees_with_brute_force_integration():
         "lpe",
         anchors=anchors,
         population=PopulationSpec(mean=0.0, sd=1.0),
-        mcmc=McmcSettings(chains=2, warmup=100, draws=1000),
+        mcmc=McmcSettings(chains=2, warmup=100, draws=4000),  # D̄ then has an SD of 0.08
     )
 
     # The documented priors: beside anchors, a and b have twice an item's variance, and b is
@@ -256,7 +256,7 @@ def test_an_error_in_a_chain_reaches_the_caller(good_calls):
 def test_a_grid_that_fails_on_the_draws_is_mended_and_they_are_drawn_again(monkeypatch):
     responses = simulate(standard_bank("rasch", 5, 1), 100, 1).responses
     mode = mode_of(responses, "rasch", "none")
-    poor = replace(mode.objective, grid=Grid.covering(mode.objective.grid.family, -2, 2, 0.4))
+    poor = mode.objective.on(Grid.covering(mode.objective.grid.family, -2, 2, 0.4))
     check, verdicts = posterior._better_grid, []
 
     def blind_at_first(objective, vectors, leeway):

@@ -28,6 +28,12 @@ def test_probabilities_follow_the_formula(name):
 
 
 @every_model
+def test_a_model_knows_whether_its_log_odds_are_linear(name):
+    wrong, right = standard_bank(name, 5, seed=0).log_probabilities(THETA)
+    assert MODELS[name].has_linear_log_odds == np.allclose(np.diff(right - wrong, 2), 0)
+
+
+@every_model
 def test_derivatives_match_differences(name):
     model, values = MODELS[name], standard_bank(name, 5, seed=0).values
     logs, first, second = model.theta_derivatives(values, THETA)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from ogive.engine import MODELS, Item, Outcome, PopulationSpec, log_likelihoods, simulate
+from ogive.engine.calibration import missing
 from ogive.engine.calibration.calibrate import prepare
-from ogive.engine.calibration.information import information
+from ogive.engine.calibration.information import curve_errors, information
+from ogive.engine.calibration.mode import find_mode
 from ogive.engine.quadrature import Grid
 from ogive.engine.simulation import domc_paper_design, standard_bank
 
@@ -32,7 +34,7 @@ def assert_consistent(responses, model, effect, family="normal", anchors=None):
         responses, model, "map", effect, PopulationSpec(family), anchors, True, lambda: None
     )
     standard = problem.objective.grid.family
-    objective = replace(problem.objective, grid=Grid.covering(standard, *standard.span(25), 0.2))
+    objective = problem.objective.on(Grid.covering(standard, *standard.span(25), 0.2))
     rng = np.random.default_rng(0)
     vector = problem.start + rng.normal(0, 0.1, len(problem.start))
     point = objective.at(vector)
@@ -65,3 +67,42 @@ def test_complete_and_sparse_designs(model, sparse):
     ids = [item.id for item in bank.items]
     forms = [rng.choice(ids, rng.integers(3, 9), replace=False) for _ in range(400)]
     assert_consistent(simulate(bank, 400, 0, forms if sparse else None).responses, model, "none")
+
+
+def large_problem(model):
+    truth, forms = domc_paper_design(0) if model == "lpe" else (standard_bank(model, 60, 0), None)
+    responses = simulate(truth, 12_000, 0, forms).responses
+    return prepare(responses, model, "map", "ordered", PopulationSpec(), None, True, lambda: None)
+
+
+@pytest.mark.parametrize("model", ["cllm", "3pl", "lpe"])
+def test_windows_on_the_grid_change_neither_the_mode_nor_its_standard_errors(model):
+    problem = large_problem(model)
+    mode = find_mode(problem.objective, problem.start, lambda _: None)
+    narrowed, whole = mode.objective, mode.objective.on(mode.objective.grid)
+    widths = [window.stop - window.start for window in narrowed.windows]
+    assert np.mean(widths) < 0.7 * len(whole.grid.nodes)
+    point = whole.at(mode.point.vector)
+    assert mode.point.value == pytest.approx(point.value, abs=1e-4)
+    covariance = np.linalg.inv(information(whole, point))
+    assert point.gradient @ covariance @ point.gradient < 0.01**2  # in squared standard errors
+    variances = np.linalg.inv(information(narrowed, mode.point)).diagonal()
+    assert variances == pytest.approx(covariance.diagonal(), rel=2e-4)
+
+
+def test_windows_from_a_bad_start_are_mended():
+    problem = large_problem("2pl")
+    good = find_mode(problem.objective, problem.start, lambda _: None)
+    shifted = problem.start + 2.0 * (problem.objective.layout.kind.ravel() == "b")
+    mended = find_mode(problem.objective, shifted, lambda _: None)
+    assert mended.objective.grid is not problem.objective.grid
+    assert mended.point.vector == pytest.approx(good.point.vector, abs=1e-3)
+
+
+@pytest.mark.parametrize("model", ["cllm", "3pl", "lpe"])
+def test_the_degrees_left_out_move_no_standard_error(model, monkeypatch):
+    problem = large_problem(model)
+    mode = find_mode(problem.objective, problem.start, lambda _: None)
+    cut = curve_errors(mode.objective, mode.point)
+    monkeypatch.setattr(missing, "_NEGLIGIBLE", 0)
+    assert cut == pytest.approx(curve_errors(mode.objective, mode.point), rel=1e-4)

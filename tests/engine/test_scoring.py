@@ -114,10 +114,13 @@ def designs():
     ids = [item.id for item in large.items]
     yield large, [rng.choice(ids, rng.integers(1, 20), replace=False) for _ in range(300)]
     yield standard_bank("cllm", 300, seed=0), None
+    yield standard_bank("2pl", 50, seed=0), None
     yield domc_paper_design(seed=0)
 
 
-@pytest.mark.parametrize(("parameters", "forms"), [*designs()], ids=["sparse", "complete", "domc"])
+@pytest.mark.parametrize(
+    ("parameters", "forms"), [*designs()], ids=["sparse", "complete", "logistic", "domc"]
+)
 def test_a_record_scores_the_same_alone_in_a_batch_and_on_any_thread(parameters, forms):
     responses = simulate(parameters, 2500, seed=0, forms=forms).responses
     batch, chosen = score(parameters, responses), np.arange(0, 2500, 13)
