@@ -21,6 +21,7 @@ from ogive.engine.calibration.calibrate import prepare
 from ogive.engine.calibration.information import information
 from ogive.engine.calibration.missing import row_scores
 from ogive.engine.calibration.mode import find_mode
+from ogive.engine.design import distinct
 from ogive.engine.likelihood import posteriors
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import log_likelihoods
@@ -90,11 +91,12 @@ class Expansion:
         for block, weights, _ in posteriors(sample.blocks, self._point.tables.logs, log_weights):
             batch = sample.responses.take(block.records)
             record = np.arange(len(batch)).repeat(batch.lengths)
-            rows, own = np.unique(sample.finder.rows(batch), return_inverse=True)
+            rows, own = distinct(sample.finder.rows(batch), len(places))
             scores = np.zeros((layout.size + 1, len(batch)))  # the last row takes the padding
+            cells = own * len(batch) + record  # flat indices are several times the faster
             for slot in range(places.shape[1]):
-                terms = (by_row[rows, slot] @ weights)[own, record]
-                np.add.at(scores, (places[rows, slot][own], record), terms)
+                terms = (by_row[rows, slot] @ weights).take(cells)
+                np.add.at(scores.ravel(), (places[rows, slot] * len(batch))[own] + record, terms)
             yield scores[:-1]
 
 

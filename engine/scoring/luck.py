@@ -15,7 +15,7 @@ _ABILITIES = np.linspace(-3, 3, 13)  # in SDs of the population
 
 def luck(drawn: Pointwise, averaged: Pointwise, theta: Floats) -> tuple[Floats, Floats]:
     """The raw points that the counts gave, and the raw score expected of an average draw."""
-    had, fair = (np.exp(points.at(theta).logs[1]) for points in (drawn, averaged))
+    had, fair = drawn.chances(theta), averaged.chances(theta)
     return drawn.per_record(had - fair), averaged.per_record(fair)
 
 

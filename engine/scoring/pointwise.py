@@ -61,8 +61,13 @@ class Pointwise:
         b = self._values[B, self._starts]
         return self.per_record(b) / np.maximum(self.per_record(np.ones_like(b)), 1)
 
+    def chances(self, theta: Floats) -> Floats:
+        """Of a right answer, (E,)."""
+        logs = self._model.log_probabilities(self._values, self._by_curve(theta))[1, :, 0]
+        return np.add.reduceat(np.exp(logs + self._log_chances), self._starts)
+
     def at(self, theta: Floats) -> Derivatives:
-        own = np.nan_to_num(theta)[self.record].repeat(self._sizes)[:, None]
+        own = self._by_curve(theta)
         logs, slopes, curvatures = (
             x[..., 0] for x in self._model.theta_derivatives(self._values, own)
         )
@@ -82,3 +87,6 @@ class Pointwise:
 
     def per_record(self, terms: Floats) -> Floats:
         return np.asarray(np.bincount(self.record, terms, self._records), float)
+
+    def _by_curve(self, theta: Floats) -> Floats:
+        return np.nan_to_num(theta)[self.record].repeat(self._sizes)[:, None]

@@ -85,7 +85,7 @@ class Explainer:
             responses.item[points.entries].tolist(),
             responses.scheduled[points.entries].tolist(),
             points.right.tolist(),
-            listed(np.exp(points.at(eap).logs[1]), DECIMALS),
+            listed(points.chances(eap), DECIMALS),
             listed(eap[points.record] - without, DECIMALS),
             strict=True,
         ):
