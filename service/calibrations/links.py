@@ -25,7 +25,7 @@ def base(
 ) -> Baseline:
     """The linked version or, if the active one is a correction of it, that one.
 
-    The two have the same curves, and nobody asked for the corrections to be undone.
+    The two are on one scale, and nobody asked for the corrections to be undone.
     """
     number, active = versions.chosen(bank, link.version), bank.active_version
     if active and number in versions.lineage(connection, bank, active):

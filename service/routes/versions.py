@@ -4,18 +4,21 @@ from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends
+from starlette.concurrency import run_in_threadpool
 
 from ogive.service.access.caller import Caller
 from ogive.service.banks import idempotency, items
 from ogive.service.banks.schemas import Bank
-from ogive.service.calibrations import publishing
+from ogive.service.calibrations import publishing, refits
 from ogive.service.errors import Invalid
 from ogive.service.leases import outlast_leases
 from ogive.service.schema import Page
+from ogive.service.services import Services
 from ogive.service.versions import corrections, drafts, versions
 from ogive.service.versions.reporting import NewReporting
 from ogive.service.versions.schemas import (
     Activation,
+    Curve,
     NewVersion,
     Publication,
     Source,
@@ -29,9 +32,11 @@ from ogive.service.web.permissions import Admin, Reader
 
 router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"])
 
+WORK_PER_RECORD = 200  # of a refit: as much as parsing this many bytes
+
 
 @router.post("/versions", status_code=201)
-def create_version(
+async def create_version(
     caller: Admin,
     service: Service,
     bank_id: BankId,
@@ -39,7 +44,18 @@ def create_version(
     key: IdempotencyKey = None,
 ) -> Version:
     """Publish a calibration, import parameters, or correct a version. A version never changes."""
-    return publish(service, caller, bank_id, key, new, partial(_draft, new), new.reporting)
+    refitted = []
+    if new.answer_keys:
+        size = WORK_PER_RECORD * (await service.leased_banks.get(bank_id)).record_count
+        refitted = await service.heavy.run(size, _refit, bank_id, new)
+    draft = partial(_draft, new, refitted)
+    return await run_in_threadpool(
+        publish, service, caller, bank_id, key, new, draft, new.reporting
+    )
+
+
+def _refit(services: Services, bank_id: str, new: NewVersion) -> list[Curve]:
+    return refits.curves(services.database, bank_id, new)
 
 
 def publish(
@@ -83,11 +99,13 @@ def publish(
     return version
 
 
-def _draft(new: NewVersion, connection: sa.Connection, bank: Bank) -> drafts.Draft:
+def _draft(
+    new: NewVersion, refitted: list[Curve], connection: sa.Connection, bank: Bank
+) -> drafts.Draft:
     if new.calibration_id is not None:
         return publishing.draft(connection, bank, new.calibration_id)
     if new.from_version is not None:
-        return corrections.draft(versions.get(connection, bank, new.from_version), new)
+        return corrections.draft(versions.get(connection, bank, new.from_version), new, refitted)
     if not (new.model and new.population and new.curves):
         missing = next(name for name in ("model", "population", "curves") if not getattr(new, name))
         message = (

@@ -62,6 +62,7 @@ def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Seque
         events = [
             ("score.issued" if new["score"] else "score.voided", {"number": number, **stamp, **new})
             for number, new in zip(reversed(newest), chunk, strict=True)
+            if new["score"] or new["reason"] == "voided"  # and not reinstated with none
         ]
         outbox.announce_all(connection, bank, events)
 

@@ -1,24 +1,27 @@
 """A version made from another: items excluded, credited or given other keys."""
 
+from collections.abc import Sequence
+
 from ogive.service.banks.schemas import Item
 from ogive.service.errors import Faults
 from ogive.service.versions.drafts import Draft
-from ogive.service.versions.schemas import NewVersion, Source, Version
+from ogive.service.versions.schemas import Curve, NewVersion, Source, Version
 
 
-def draft(parent: Version, new: NewVersion) -> Draft:
+def draft(parent: Version, new: NewVersion, refitted: Sequence[Curve] = ()) -> Draft:
     _check(parent, new)
+    renewed = {curve.item_id: curve for curve in refitted}  # an item with keys has one curve
     items = [
         item.model_copy(update={"answer_keys": new.answer_keys.get(item.id, item.answer_keys)})
         for item in parent.items
     ]
     named = {*new.exclude_items, *new.credit_items, *new.restore_items}
     return Draft(
-        Source(kind="correction", from_version=parent.version),
+        Source(kind="correction", from_version=parent.version, refitted_items=sorted(renewed)),
         parent.model,
         parent.population,
         items,
-        parent.curves,
+        [renewed.get(curve.item_id, curve) for curve in parent.curves],
         parent,
         excluded={*parent.excluded_items} - named | {*new.exclude_items},
         credited={*parent.credited_items} - named | {*new.credit_items},

@@ -1,4 +1,5 @@
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -106,7 +107,9 @@ class NewVersion(Publication):
     credit_items: ItemIds = Field([], description="They count as right for all who had them.")
     restore_items: ItemIds = Field([], description="Undoes an earlier exclusion or credit.")
     answer_keys: dict[Id, AnswerKeys] = Field(
-        {}, description="Stored answers are marked by these. The bank's items take them too."
+        {},
+        description="Stored answers are marked by these, and the bank's items take them too. "
+        "A curve that was calibrated under the old keys is fitted again.",
     )
 
     reporting: NewReporting | None = None
@@ -128,6 +131,9 @@ class Source(Schema):
     kind: Literal["calibration", "import", "correction"]
     calibration_id: str | None = None
     from_version: int | None = None
+    refitted_items: list[str] = Field(
+        [], exclude_if=not_, description="A correction fitted these again, under their new keys."
+    )
 
 
 class VersionSummary(Schema):

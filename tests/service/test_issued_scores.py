@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pytest
 import sqlalchemy as sa
@@ -377,3 +378,13 @@ def test_a_filtered_cursor_tells_of_a_record_that_has_ceased_to_match(api):
         submit(api, record, PASSING | {"attributes": {"site": "west"}}, "?replace=true")
     assert [entry["record_id"] for entry in api.get(f"{feed}&after={cursor}")["items"]] == ["moved"]
     assert api.get(feed)["items"] == []
+
+
+@pytest.mark.parametrize("settings", [HOOKS])
+def test_reinstating_a_record_that_had_no_score_announces_nothing(api):
+    api.post(f"{BANK}/records", {"records": [PASSING | {"id": "r"}]})
+    for step in ("void", "reinstate"):
+        api.post(f"{BANK}/records/r/{step}")
+    with api.services.database.read() as connection:
+        bodies = connection.scalars(sa.select(metadata.tables["webhook_deliveries"].c.body)).all()
+    assert [json.loads(body)["type"] for body in bodies] == ["version.activated", "score.voided"]

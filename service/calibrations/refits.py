@@ -1,0 +1,60 @@
+"""New curves for a correction's items. One that was fitted under a wrong key describes that key."""
+
+import numpy as np
+
+from ogive import engine
+from ogive.engine.analysis.differences import MIN_ANCHORS
+from ogive.engine.errors import TooLittleData, listed
+from ogive.service.banks import banks
+from ogive.service.calibrations import baseline
+from ogive.service.calibrations.results import result_of
+from ogive.service.database import Database
+from ogive.service.errors import Conflict
+from ogive.service.records import queries
+from ogive.service.versions import corrections, versions
+from ogive.service.versions.schemas import Curve, NewVersion
+
+
+def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
+    """Of the items calibrated here whose stored answers the new keys mark differently.
+
+    The other items are held, so the scale stays. An imported curve owes nothing to our keys.
+    """
+    with database.read() as connection:
+        bank = banks.find(connection, bank_id)
+        base = baseline.of(connection, bank, new.from_version)
+        corrected = corrections.draft(base.version, new)
+        origin = versions.lineage(connection, bank, base.version.version)[-1]
+        if versions.summary(connection, bank, origin).source.kind != "calibration":
+            return []
+        sheets = queries.load(connection, bank)
+    before, keys = base.marking(), new.answer_keys
+    after = before.overlaid(
+        item.model_copy(update={"answer_keys": keys[item.id]})
+        for item in before.items
+        if item.id in keys
+    )
+    responses = sheets.mark(after)
+    slots = np.unique(sheets.slot[responses.outcome != sheets.mark(before).outcome])
+    remarked = {before.items[slot].id for slot in slots.tolist()}
+    stale = remarked & set(+base.calibrated_on())
+    if not stale:
+        return []
+    held = {item.id for item in base.version.items} - remarked - base.reshaped
+    held -= {*corrected.excluded, *corrected.credited}
+    if len(held) < MIN_ANCHORS:
+        raise Conflict(
+            "These items were calibrated under other keys, and too few are left to hold the "
+            f"scale: {listed(sorted(stale))}. Fix the bank's items, and calibrate again."
+        )
+    try:
+        fit = engine.calibrate(
+            responses.only(held | stale),
+            base.version.model,
+            population=engine.PopulationSpec(base.version.population.family),
+            anchors=base.parameters().only(held),
+            equivalent_groups=True,  # the version's own calibration has linked the forms
+        )
+    except TooLittleData:  # the records that gave the curves are gone, so there are no better ones
+        return []
+    return [curve for curve in result_of(fit, "").curves if curve.item_id in stale]
