@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ogive.service.banks.schemas import Item
 from ogive.service.errors import Faults
+from ogive.service.schema import composed
 
 
 class Catalogue:
@@ -27,6 +28,13 @@ class Catalogue:
     def overlaid(self, items: Iterable[Item]) -> "Catalogue":
         """This catalogue with `items` in place of their namesakes, and new ones at the end."""
         return Catalogue({item.id: item for item in (*self.items, *items)}.values())
+
+    def slots_of(self, item_ids: Sequence[str]) -> NDArray[np.intp]:
+        """-1 for an unknown item. The ids are composed only once one has not been found."""
+        try:
+            return np.fromiter(map(self.slots.__getitem__, item_ids), np.intp, len(item_ids))
+        except KeyError:
+            return np.array([self.slots.get(composed(name), -1) for name in item_ids], np.intp)
 
     def among(self, item_ids: Iterable[str]) -> NDArray[np.bool_]:
         """By slot, whether the item is one of those named."""

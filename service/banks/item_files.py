@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pydantic import Field, ValidationError
 from pydantic_core import from_json, to_json
 
+from ogive.service.banks.items import in_json
 from ogive.service.banks.schemas import MAX_ITEMS, AnswerKeys, Item, ItemList, OptionCount
 from ogive.service.errors import Place, TooLarge
 from ogive.service.files import cells, names, writing
@@ -25,7 +26,7 @@ _USUAL = {
 _KIND = ("type", "item_type", "format")
 _KEYS, _OPTIONS = ("n_keys", "keys"), ("n_options", "options")
 _DOMC = ("domc_keys", "domc_options")
-_LETTERS_LISTED = re.compile(r"[a-z](\s*[,;/]\s*[a-z])+", re.IGNORECASE)
+_OPTIONS_LISTED = re.compile(r"[a-z](\s*[,;/]\s*[a-z])+|[1-8](\s*[,;]\s*[1-8])+", re.IGNORECASE)
 
 
 class ItemFileOptions(FileOptions):
@@ -39,7 +40,7 @@ class ItemFileOptions(FileOptions):
 @dataclass
 class SentItems:
     items: Sequence[Item]
-    place: Callable[[int, str], Place] = lambda at, field: {"path": f"items[{at}].{field}"}
+    place: Callable[[int, str], Place] = in_json
     ignored_columns: list[str] | None = None  # None unless it was a table
 
 
@@ -66,21 +67,13 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
     def place(row: int, field: str) -> Place:
         return table.place(row, columns.get(field) or field)
 
-    counts = [table.cells(column, cells.optional(_count)) for column in (keys, options_count)]
     fields = {
         "id": table.cells(ids, adapter(Id).validate_python),
         "status": table.cells(columns["status"], cells.optional(names.squeezed)),
         "domain": table.cells(columns["domain"], lambda text: cells.read_escaped(text, _domain)),
         "answer_keys": table.cells(columns["answer_keys"], _answer_keys),
-        "domc": [
-            {"keys": k, "options": n} if stated or (stated is None and (k or n)) else None
-            for k, n, stated in zip(*counts, is_domc, strict=True)
-        ],
+        "domc": _domc(table, keys, options_count, is_domc),
     }
-    table.faults.raise_any()
-    halves = [row for row, domc in enumerate(fields["domc"]) if domc and None in domc.values()]
-    message = "A DOMC item needs both counts: of its keys, and of its options."
-    table.faults.add_each("missing", halves, lambda row: (message, place(row, "domc")))
     table.faults.raise_any()
     items = []
     for row, values in enumerate(zip(*fields.values(), strict=True)):
@@ -138,6 +131,22 @@ def _domc_columns(table: Table) -> tuple[Column | None, Column | None, list[bool
     return keys, options, [None] * len(table)
 
 
+def _domc(
+    table: Table, keys: Column | None, options: Column | None, is_domc: list[bool | None]
+) -> list[dict[str, int] | None]:
+    counts = [table.cells(column, cells.optional(_count)) for column in (keys, options)]
+    found = [
+        {"keys": k, "options": n} if stated or (stated is None and (k or n)) else None
+        for k, n, stated in zip(*counts, is_domc, strict=True)
+    ]
+    message = "A DOMC item needs both counts: of its keys, and of its options."
+    for row, domc in enumerate(found):
+        for column, name in zip((keys, options), _DOMC, strict=True):
+            if domc and (column is None or cells.is_missing(column.at(row))):
+                table.faults.add("missing", message, table.place(row, column or name))
+    return found
+
+
 def _count(text: str) -> int:
     count: int = adapter(OptionCount).validate_python(cells.number(text) or text)
     return count
@@ -150,15 +159,21 @@ def _domain(text: str) -> str | None:
 def _answer_keys(text: str) -> list[str] | None:
     if cells.is_missing(text):
         return None
-    if _LETTERS_LISTED.fullmatch(text):
-        raise ValueError('For either of two answers write A|B; for one with a comma, ["A,B"].')
     if re.match(r'\[\s*"', text):
         keys = from_json(text)
+    elif _OPTIONS_LISTED.fullmatch(text) or (text[0], text[-1]) == ("[", "]"):
+        raise ValueError('For either of two answers write A|B; for one with a comma, ["A,B"].')
     else:
-        listed = text.split(writing.LIST_SEPARATOR)
-        keys = [cells.without_zero_decimals(key.strip()) for key in listed]
+        keys = [_key(key.strip()) for key in text.split(writing.LIST_SEPARATOR)]
     checked: list[str] = adapter(AnswerKeys).validate_python(keys)
     return checked
+
+
+def _key(text: str) -> str:
+    key = cells.without_zero_decimals(text)
+    if key != text and cells.may_be_thousands(text):
+        raise ValueError(f"{text!r} could be {key} or {key}000. Write the key in digits alone.")
+    return key
 
 
 def to_csv(items: Sequence[Item]) -> Iterator[bytes]:

@@ -38,7 +38,7 @@ def _item(row: Any) -> Item:
     return Item.model_validate(row, from_attributes=True)
 
 
-def _in_json(position: int, field: str) -> Place:
+def in_json(position: int, field: str) -> Place:
     return {"path": f"items[{position}].{field}"}
 
 
@@ -47,7 +47,7 @@ def save(
     bank: Bank,
     sent: Sequence[Item],
     slots_in_use: Callable[[], SlotsInUse] = SlotsInUse,
-    place: Callable[[int, str], Place] = _in_json,
+    place: Callable[[int, str], Place] = in_json,
 ) -> ItemsSaved:
     """Add or update items of a locked bank. `slots_in_use` is asked only if it matters."""
     before = catalogue(connection, bank)

@@ -6,16 +6,18 @@ from collections.abc import Callable
 from datetime import date
 from typing import TypeVar
 
+from ogive.service.schema import LONGEST_NORMALISED
+
 T = TypeVar("T")
 
 # By case, since "Na" can be an answer.
-_MISSING = frozenset({"", "NA", ".", "N/A", "n/a", "NaN", "nan", "NULL", "<NA>"})
+MISSING = frozenset({"", "NA", ".", "N/A", "n/a", "NaN", "nan", "NULL", "<NA>"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]0+|(?:[.,]0+)?[eE]\+00)")
 
 
 def is_missing(text: str) -> bool:
-    return text in _MISSING
+    return text in MISSING
 
 
 def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:
@@ -24,8 +26,15 @@ def optional(read: Callable[[str], T]) -> Callable[[str], T | None]:
 
 def number(text: str) -> float | None:
     """With a decimal point or comma. No score or parameter is large enough to group thousands."""
+    if len(text) > LONGEST_NORMALISED:
+        return None
     text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def may_be_thousands(text: str) -> bool:
+    """1,000 and 1.000 are one in some countries, and a thousand in others."""
+    return bool(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text))
 
 
 def without_zero_decimals(text: str) -> str:

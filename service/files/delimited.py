@@ -14,7 +14,8 @@ from pyarrow import csv as arrow_csv
 
 from ogive.service.errors import Faults
 from ogive.service.files import names, refusals
-from ogive.service.files.table import Table, assemble
+from ogive.service.files.assembly import assemble
+from ogive.service.files.table import Table
 
 SEPARATORS = ",;\t|"
 _START_BYTES = 8 * 2**20  # enough for the header of the largest bank
@@ -115,7 +116,8 @@ def _body(text: bytes, offset: int, separator: str, header: list[str], header_ro
     parsed = None
     for on_ragged_row in (None, note):  # only a single thread knows the number of a ragged row
         with suppress(pa.ArrowInvalid):
-            parsed = parsed if parsed is not None else parse(on_ragged_row)
+            parsed = parse(on_ragged_row)
+            break
     faults = _ragged_faults(ragged, separator, header, header_row)
     if parsed is None:
         faults.raise_any()

@@ -11,7 +11,8 @@ from pydantic_core import from_json, to_json
 
 from ogive.service.errors import LISTED_PER_KIND, Faults
 from ogive.service.files import cells, refusals
-from ogive.service.files.table import Table, assemble, encoded
+from ogive.service.files.assembly import assemble, encoded
+from ogive.service.files.table import Table
 
 _PART_ROWS = 50_000
 

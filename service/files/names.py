@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from ogive.service.schema import LONGEST_NORMALISED
+
 # Tells whether a cell names a column that the reader of this kind of file knows.
 Knows = Callable[[str], bool]
 
@@ -15,7 +17,8 @@ _GAPS = re.compile(r"[\s_.:-]+")
 
 def loose(name: str) -> str:
     """Alike for "Item 1", "item_1" and "Item.1". The gap stays, or b3.1 would be b31."""
-    return _GAPS.sub("_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+    plain = unicodedata.normalize("NFKC", name[:LONGEST_NORMALISED]).casefold()
+    return _GAPS.sub("_", plain).strip("_")
 
 
 def squeezed(name: str) -> str:
@@ -41,7 +44,8 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Sequence[str]], knows: Knows) -> Header:
     """The row, under any titles, with the most known names, or else with the most different cells.
 
-    Among equals it is the first, so that no row of data is passed over.
+    So that no row of data is passed over, it is the first among equals, and gives way to an earlier
+    row with two of its names: that is the header of the first of two files that were joined.
     """
     different = [{cell.strip() for cell in row} - {""} for row in rows]
     # Where items are numbered, any row of data holds the ids of several.
@@ -51,4 +55,8 @@ def find_header(rows: Sequence[Sequence[str]], knows: Knows) -> Header:
         count = len(cells & known)
         unnamed_index = bool(cells) and not row[0].strip()
         candidates.append(Header(count, 0 if count else len(cells) + unnamed_index, position))
-    return max(candidates, key=lambda header: header.merit, default=Header(0, 0, 0))
+    best = max(candidates, key=lambda header: header.merit, default=Header(0, 0, 0))
+    alike = (
+        row for row in range(best.row) if len(different[row] & different[best.row] & known) > 1
+    )
+    return best._replace(row=next(alike, best.row))

@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from ogive.service.files import delimited, json_lines, names, refusals, unpacking, workbook
 from ogive.service.files.table import Table
 from ogive.service.files.upload import ZIP, Upload
-from ogive.service.schema import Label, Schema, parse_json
+from ogive.service.schema import COMPOSED, Label, Schema, parse_json
 
 T = TypeVar("T")
 
-Listed = Annotated[list[Annotated[str, StringConstraints(max_length=5000)]], Field(max_length=500)]
+Listed = Annotated[list[Annotated[str, Field(max_length=5000), COMPOSED]], Field(max_length=500)]
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 

@@ -1,6 +1,5 @@
 """A table of text, in which each column holds its different values once."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,11 +12,9 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ogive.service.errors import Faults, Invalid, Place, invalid_json
-from ogive.service.files import formulas, names
+from ogive.service.files import names
 
 Codes = NDArray[np.int32]
-
-_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
 
 
 @dataclass(eq=False)
@@ -54,6 +51,11 @@ class Column:
 
     def at(self, row: int) -> str:
         return self.values[int(self.codes[row])]
+
+    def holds(self, texts: Iterable[str]) -> NDArray[np.bool_]:
+        """By row, whether the cell is one of these, in any letter case."""
+        found: Any = pc.is_in(pc.ascii_lower(self.texts), pa.array([t.lower() for t in texts]))
+        return np.asarray(found)[self.codes]
 
     def map(self, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
         """What `read` makes of each row's cell. It sees each different text once."""
@@ -207,49 +209,6 @@ class Table:
 
 def _reason(error: ValueError) -> str:
     return invalid_json(error).detail if isinstance(error, ValidationError) else str(error)
-
-
-def assemble(
-    header: Sequence[str],
-    cells: Iterable[Any],
-    row_numbers: Codes,
-    header_row: int,
-    faults: Faults | None = None,
-) -> Table:
-    """From Arrow columns of dictionary-encoded text, without padding and empty rows or columns."""
-    tidy_header = _tidy(pa.array(header, pa.string())).to_pylist()
-    tidy_header = ["" if _PANDAS_UNNAMED.fullmatch(name) else name for name in tidy_header]
-    columns = [
-        _column(name, position, texts)
-        for position, (name, texts) in enumerate(zip(tidy_header, cells, strict=True))
-    ]
-    columns = [column for column in columns if column.name or not column.is_empty]
-    if all(column.blank >= 0 for column in columns):
-        filled = np.zeros(len(row_numbers), bool)
-        for column in columns:
-            filled |= column.codes != column.blank
-        row_numbers = row_numbers[filled]
-        for column in columns:
-            column.codes = column.codes[filled]
-    return Table(columns, row_numbers, header_row, faults or Faults())
-
-
-def encoded(texts: Sequence[str]) -> Any:
-    return pa.array(texts, pa.string()).dictionary_encode()
-
-
-def _column(name: str, position: int, cells: Any) -> Column:
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
-    codes, texts = cells.indices.to_numpy(), _tidy(cells.dictionary)
-    if not texts.equals(cells.dictionary):
-        merged = texts.dictionary_encode()
-        codes, texts = merged.indices.to_numpy()[codes], merged.dictionary
-    return Column(name, position, codes, texts)
-
-
-def _tidy(texts: Any) -> Any:
-    return formulas.unguard(pc.utf8_trim_whitespace(texts))
 
 
 def grouped(columns: Sequence[tuple[NDArray[Any], int]]) -> tuple[Codes, NDArray[np.int64]]:

@@ -19,7 +19,9 @@ from python_calamine import (
 )
 
 from ogive.service.files import cells, names, refusals
-from ogive.service.files.table import Table, assemble, encoded
+from ogive.service.files.assembly import assemble, encoded
+from ogive.service.files.table import Table
+from ogive.service.schema import composed
 
 MAX_CELLS = 20_000_000  # each is a Python object for a while
 
@@ -81,7 +83,7 @@ def _choose(workbook: CalamineWorkbook, knows: names.Knows, wanted: str | None) 
 
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
-        fitting = [load(s.name) for s in sheets if s.name.casefold() == wanted.casefold()]
+        fitting = [load(s.name) for s in sheets if composed(s.name).casefold() == wanted.casefold()]
     else:
         visible = (load(s.name) for s in sheets if s.visible == SheetVisibleEnum.Visible)
         filled = [sheet for sheet in visible if sheet.height]

@@ -5,14 +5,13 @@ from itertools import chain
 
 import numpy as np
 
-from ogive.engine.responses import Outcome
 from ogive.service.errors import Faults, Place
 from ogive.service.records import option_logs
 from ogive.service.records.schemas import NewRecord, Response
-from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Heads, Submission
+from ogive.service.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Heads, Submission
+from ogive.service.schema import composed
 
 _CORRECT: dict[int | None, int] = {False: 0, True: 1, None: UNSTATED}
-_UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
 
 
 def heads(records: Sequence[NewRecord], path: str = "records[{}].") -> Heads:
@@ -64,7 +63,7 @@ def _read_other_forms(responses: Sequence[Response], sent: Submission) -> None:
         elif answer:
             sent.outcome[entry], answers[entry] = CHOSEN, answer.strip()
         elif unanswered:
-            sent.outcome[entry] = _UNANSWERED[unanswered]
+            sent.outcome[entry] = UNANSWERED[unanswered]
 
         schedule, options_answered = response.get("schedule"), response.get("answers")
         if schedule is not None and (options_answered is not None or unanswered):
@@ -79,4 +78,4 @@ def _read_other_forms(responses: Sequence[Response], sent: Submission) -> None:
 def _coded(texts: list[str]) -> Coded | None:
     codes = {"": -1}
     column = np.array([codes.setdefault(text, len(codes) - 1) for text in texts])
-    return Coded(column, list(codes)[1:]) if len(codes) > 1 else None
+    return Coded(column, list(map(composed, codes))[1:]) if len(codes) > 1 else None

@@ -7,7 +7,7 @@ from pydantic import Field, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
 from ogive.service.banks.schemas import MAX_OPTIONS, OptionCount
-from ogive.service.schema import CLOSED, Attributes, Id, Label, Moment, Schema, example
+from ogive.service.schema import CLOSED, Attributes, Id, LabelAsSent, Moment, Schema, example
 
 MAX_RESPONSES = 2000
 
@@ -27,10 +27,11 @@ class Response(TypedDict):
     gives the yes or no to each option shown; the outcome and the count follow from the two.
     """
 
+    # /score is spared a call per response: this and `answer` are composed later, where it matters.
     item_id: str
     correct: NotRequired[Correct | None]
     scheduled_options: NotRequired[OptionCount | None]
-    answer: NotRequired[Label | None]
+    answer: NotRequired[LabelAsSent | None]
     unanswered: NotRequired[Literal["omitted", "not_reached"] | None]
     schedule: NotRequired[PerOption | None]
     answers: NotRequired[PerOption | None]

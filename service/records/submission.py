@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.engine.responses import Outcome
 from ogive.service.errors import Place
 
 # Outcomes beside the engine's four.
 CHOSEN = 4  # an answer was chosen, and is marked whenever it is used; stored records hold this
 UNSTATED = 5  # nothing was said, which is valid only beside an option-level log
+
+UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
 
 
 class Coded(NamedTuple):

@@ -23,7 +23,7 @@ from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.schemas import NewRecord, RecordList
 from ogive.service.records.sheets import Sheets
 from ogive.service.records.submission import Heads
-from ogive.service.schema import Id, adapter
+from ogive.service.schema import Id, adapter, composed, fits
 from ogive.service.settings import Settings
 
 
@@ -126,8 +126,8 @@ class _Reader:
         """What cannot be an id is left for the validator to refuse as unknown."""
         if not self.add_items:
             return
-        unknown = [name for name in dict.fromkeys(item_ids) if name not in self.catalogue.slots]
-        new = list(filter(adapter(Id).validator.isinstance_python, unknown))
+        named = dict.fromkeys(map(composed, dict.fromkeys(item_ids)))
+        new = [name for name in named if name not in self.catalogue.slots and fits(Id, name)]
         if len(self.catalogue.items) + len(new) > MAX_ITEMS:
             raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items, and this adds {len(new):,}.")
         self.new_items = [Item(id=item_id) for item_id in new]

@@ -1,7 +1,6 @@
 """The one validator, which every response passes whatever form it came in."""
 
 from collections.abc import Callable
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -40,8 +39,7 @@ class _Check:
     def __init__(self, sent: Submission, catalogue: Catalogue, faults: Faults | None) -> None:
         self.sent, self.catalogue, self.faults = sent, catalogue, faults
         codes, ids = sent.item
-        slots = np.fromiter(map(catalogue.slots.get, ids, repeat(-1)), np.intp, len(ids))
-        self.slot = slots.take(codes)
+        self.slot = catalogue.slots_of(ids).take(codes)
         self.scheduled, self.outcome = sent.scheduled, sent.outcome
 
     def run(self) -> Sheets:

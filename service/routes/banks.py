@@ -6,7 +6,7 @@ from ogive.service import audit
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank, BankChange, NewBank
 from ogive.service.leases import outlast_leases
-from ogive.service.schema import Page
+from ogive.service.schema import Id, Page
 from ogive.service.web.bodies import Json
 from ogive.service.web.context import Service
 from ogive.service.web.parameters import BankId, Paged
@@ -58,7 +58,7 @@ def delete_bank(
     caller: Admin,
     service: Service,
     bank_id: BankId,
-    confirm: Annotated[str | None, Query(description="The bank's id, if it holds records.")] = None,
+    confirm: Annotated[Id | None, Query(description="The bank's id, if it holds records.")] = None,
 ) -> None:
     """Deletes its items, records, versions, scores and jobs with it."""
     with service.changing(bank_id) as (connection, bank):

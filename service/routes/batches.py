@@ -1,9 +1,10 @@
 """Scoring many records, and storing nothing."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
 from pydantic_core import to_json
 
 from ogive.service.banks import banks
@@ -29,7 +30,11 @@ class BatchOptions(RecordFileOptions, ScoreOptions):
     pass
 
 
-@router.post("/batch", response_model=ScoreList, responses=OR_CSV)
+class BatchScores(ScoreList):
+    ignored_columns: NotRequired[Annotated[list[str], Field(description="Of a table.")]]
+
+
+@router.post("/batch", response_model=BatchScores, responses=OR_CSV)
 async def score_batch(
     _: Platform,
     service: Service,
@@ -47,21 +52,22 @@ async def score_batch(
 
 
 def _as_json(services: Services, bank_id: str, upload: Upload, options: BatchOptions) -> bytes:
-    return to_json({"scores": _scores(services, bank_id, upload, options)})
+    return to_json(_score(services, bank_id, upload, options))
 
 
 def _as_csv(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> Iterator[bytes]:
-    return export.to_csv(in_chunks(_scores(services, bank_id, upload, options)))
+    return export.to_csv(in_chunks(_score(services, bank_id, upload, options)["scores"]))
 
 
-def _scores(
+def _score(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
-) -> list[dict[str, Any]]:
+) -> dict[str, Any]:
     with services.database.read() as connection:
         bank = banks.find(connection, bank_id)
         scorer = services.scorers.get(connection, bank, versions.chosen(bank, options.version))
     batch = uploads.read(upload, services.settings, options, scorer.catalogue)
     scores = zip(batch.heads.ids, scorer.score(batch.sheets, options), strict=True)
-    return [{"id": record_id, **found} for record_id, found in scores]
+    report = {} if batch.ignored_columns is None else {"ignored_columns": batch.ignored_columns}
+    return {**report, "scores": [{"id": record_id, **found} for record_id, found in scores]}

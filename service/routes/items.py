@@ -47,7 +47,8 @@ def _save_upload(
         saved = save(connection, key_id, banks.find(connection, bank_id, lock=True), sent)
         if options.dry_run:
             connection.rollback()
-    outlast_leases()
+    if not options.dry_run:
+        outlast_leases()
     return ItemsReport(**dict(saved), dry_run=options.dry_run, ignored_columns=sent.ignored_columns)
 
 

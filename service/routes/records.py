@@ -97,7 +97,7 @@ def _store(
             audit.record(connection, key_id, "records.replaced", bank.id, count=stored.replaced)
         if options.dry_run:
             connection.rollback()
-    if batch.new_items:
+    if batch.new_items and not options.dry_run:
         outlast_leases()
     return RecordsReport(
         **dict(stored),

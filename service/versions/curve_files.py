@@ -1,6 +1,5 @@
 """Item parameters as files, in and out."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -217,7 +216,7 @@ def _number(text: str) -> float:
 
 
 def _count(text: str) -> float:
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+    if cells.may_be_thousands(text):
         raise ValueError(
             f"{text!r} could have thousands or decimals. Write the count in digits alone."
         )

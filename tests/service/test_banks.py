@@ -67,6 +67,8 @@ def test_what_stored_responses_rest_on_cannot_change(api):
         ([{"id": "a/b"}], "items[0].id"),
         ([{"id": "a\n"}], "items[0].id"),
         ([{"id": 7}], "items[0].id"),
+        ([{"id": "."}], "items[0].id"),
+        ([{"id": "\N{DEVANAGARI LETTER QA}" * 200}], "items[0].id"),  # twice as long in NFC
         ([{"id": "a", "domc": {"keys": 5, "options": 4}}], "items[0].domc"),
         ([{"id": "a", "domc": {"keys": True, "options": 4}}], "items[0].domc.keys"),
         ([DOMC | {"answer_keys": ["A"]}], "items[0].answer_keys"),

@@ -10,15 +10,15 @@ from ogive.service.banks.catalogue import comparable
 from ogive.service.errors import Invalid
 from ogive.service.files import cells, names
 from ogive.service.records.files.options import RecordFileOptions
-from ogive.service.schema import Label, adapter
+from ogive.service.records.submission import UNANSWERED
+from ogive.service.schema import Label, fits
 
 # Meanings beside the outcomes. All but the first are refused.
-NOT_GIVEN, UNDECLARED, STRAY, PARTIAL, AMBIGUOUS = range(6, 11)
+NOT_GIVEN, UNDECLARED, STRAY, PARTIAL, AMBIGUOUS, GROUPED = range(6, 12)
 
 Keys = frozenset[str]
 Meaning = int | str  # text is a chosen answer
 
-UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
 _SCORES = dict.fromkeys(("1", "true", "correct", "right", "yes"), Outcome.RIGHT) | dict.fromkeys(
     ("0", "false", "incorrect", "wrong", "no"), Outcome.WRONG
 )
@@ -50,6 +50,11 @@ REFUSALS = {
         "ambiguous_cell",
         "{!r} could be a score or a chosen answer, given this item's keys. Pass ?cells=scores or "
         "?cells=answers.",
+    ),
+    GROUPED: (
+        "ambiguous_cell",
+        "{!r} is the key if that mark groups thousands, and wrong if it starts decimals. Write the "
+        "number without the mark, or with an apostrophe in front if it is wrong.",
     ),
 }
 
@@ -111,7 +116,7 @@ class Codes:
             meaning = cells.read_escaped(text, partial(self._answer, keys))
             if meaning == STRAY and (self._open_answers or is_option(keys, _token(text))):
                 meaning = cells.without_zero_decimals(text)
-            return UNDECLARED if isinstance(meaning, str) and not _is_label(meaning) else meaning
+            return UNDECLARED if isinstance(meaning, str) and not fits(Label, meaning) else meaning
 
         return [read(cell.keys, cell.text) for cell in found]
 
@@ -124,6 +129,8 @@ class Codes:
             return text
         if (absence := self.absence(text)) is not None:
             return absence
+        if cells.may_be_thousands(text) and re.sub("[.,]", "", text) in keys:
+            return GROUPED
         answer = cells.without_zero_decimals(text)
         if comparable(answer) in keys:
             return answer
@@ -204,7 +211,3 @@ def _has_letter(text: str) -> bool:
 def _are_words(keys: Keys) -> bool:
     """Keys such as B, which no score could be taken for."""
     return bool(keys) and all(_has_letter(key) and key not in _SCORES for key in keys)
-
-
-def _is_label(text: str) -> bool:
-    return adapter(Label).validator.isinstance_python(text)

@@ -11,11 +11,11 @@ from ogive.service.banks.catalogue import Catalogue
 from ogive.service.files import writing
 from ogive.service.files.table import grouped
 from ogive.service.records import packing, queries
-from ogive.service.records.files.cell_codes import UNANSWERED, Codes
+from ogive.service.records.files.cell_codes import Codes
 from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.records.sheets import Sheets
-from ogive.service.records.submission import CHOSEN
+from ogive.service.records.submission import CHOSEN, UNANSWERED
 from ogive.service.records.tables import records
 
 _HEAD = ("record_id", "examinee_id", "taken_at")

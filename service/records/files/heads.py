@@ -1,5 +1,6 @@
 """Which record each row of a table belongs to, and what the table says of each record."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,9 +18,11 @@ from ogive.service.records.files import usual_names
 from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.records.submission import Heads
-from ogive.service.schema import AttributeName, Attributes, Id, Moment, Text, adapter
+from ogive.service.schema import MAX_ATTRIBUTES, AttributeName, Id, Moment, Text, adapter, fits
 
 ID_JOINER = ":"
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
+_check_id = adapter(Id).validator.validate_python
 
 
 @dataclass
@@ -46,7 +49,7 @@ def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> 
     table.mark_read([*ids, *kept.values()])
     table.ignore(filter(None, [table.index()]))
     for name, column in kept.items():
-        if not adapter(AttributeName).validator.isinstance_python(name):
+        if not fits(AttributeName, name):
             message = "An attribute's name has 1-200 characters, and no slash or double quote."
             raise table.refuse("invalid_name", message, column)
     return HeadColumns(ids, examinee, taken_at, kept)
@@ -95,8 +98,7 @@ def read(
 
     for column in columns.ids:
         table.refuse_empty(column, "missing_id", "Fill in the record's id on every row.")
-    check_id = adapter(Id).validator.validate_python
-    id_parts = {column: of_records(column, check_id) for column in columns.ids}
+    id_parts = {column: of_records(column, _id) for column in columns.ids}
     ids = _joined(list(id_parts.values()), len(first_rows))
     if len(id_parts) > 1:
         too_long = [position for position, text in enumerate(ids) if len(text) > 200]
@@ -104,7 +106,7 @@ def read(
         table.faults.add_each("invalid_cell", too_long, lambda at: (message, place(at)))
 
     examinee = columns.examinee
-    examinee_ids = id_parts[examinee] if examinee in id_parts else of_records(examinee, check_id)
+    examinee_ids = id_parts[examinee] if examinee in id_parts else of_records(examinee, _id)
     taken_at = of_records(columns.taken_at, partial(_moment, zone))
     check_text = adapter(Text).validator.validate_python
     values = [of_records(column, check_text) for column in columns.attributes.values()]
@@ -112,11 +114,20 @@ def read(
         {name: value for name, value in zip(columns.attributes, row, strict=True) if value} or None
         for row in zip(*values, strict=True)
     ] or [None] * len(ids)
-    is_valid = adapter(Attributes).validator.isinstance_python
-    crowded = [at for at, found in enumerate(attributes) if found and not is_valid(found)]
-    message = "A record has at most 50 attributes."
+    crowded = [at for at, found in enumerate(attributes) if found and len(found) > MAX_ATTRIBUTES]
+    message = f"A record has at most {MAX_ATTRIBUTES} attributes."
     table.faults.add_each("too_many_attributes", crowded, lambda at: (message, place(at)))
     return Heads(ids, examinee_ids, taken_at, attributes, place), record
+
+
+def _id(text: str) -> str:
+    if _SCIENTIFIC.fullmatch(text):
+        raise ValueError(
+            "This id was saved as a rounded number, which several people may now share. Export the "
+            "file again with the ids as text."
+        )
+    checked: str = _check_id(text)
+    return checked
 
 
 def _joined(parts: Sequence[list[str | None]], count: int) -> list[str]:

@@ -18,8 +18,9 @@ from ogive.service.records.files import entries, usual_names
 from ogive.service.records.files.cell_codes import NOT_GIVEN, Cell, Codes
 from ogive.service.records.files.entries import Outcomes
 from ogive.service.records.files.options import RecordFileOptions
-from ogive.service.records.submission import CHOSEN, UNSTATED, Coded, Submission
+from ogive.service.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Submission
 
+_REASONS = (*UNANSWERED, "not reached")
 _FLAGS = {"TRUE": "Y", "FALSE": "N", "YES": "Y", "NO": "N", "T": "Y", "F": "N"}
 
 
@@ -41,6 +42,12 @@ class LongFile:
         table.mark_read(table.named(name)[0] for name in chosen)
         correct = table.take(usual_names.CORRECT, options.correct_column)
         answer = table.take(usual_names.ANSWER, options.answer_column)
+        if answer and not options.answer_column and table.find(usual_names.RESPONSE):
+            message = (
+                "Beside a column of responses, this could be the examinee's answer or the item's "
+                "key. Name the examinee's with ?answer_column=, or ?ignore= the other."
+            )
+            raise table.refuse("ambiguous_column", message, answer)
         response = None if answer else table.take(usual_names.RESPONSE)
         if correct and response:
             answer, response = response, None
@@ -67,6 +74,8 @@ class LongFile:
         if logs:
             outcome[(logs.codes >= 0) & (outcome == NOT_GIVEN)] = UNSTATED
         given = outcome != NOT_GIVEN
+        if not given.all():
+            self._refuse_unread_responses(given)
         if item.blank >= 0:
             nameless = given & (item.codes == item.blank)
             table.refuse_rows(nameless, item, "missing_item", lambda _: "Fill in the item's id.")
@@ -99,6 +108,18 @@ class LongFile:
             logs and logs.take(rows),
         )
 
+    def _refuse_unread_responses(self, given: NDArray[np.bool_]) -> None:
+        """A row that gives no response is left out. That must not be due to a misspelt header."""
+        for column in self.table.free:
+            filled = ~column.holds(cells.MISSING)
+            fills_the_gaps = filled.any() and not (filled & given).any()
+            if fills_the_gaps or (column.holds(_REASONS) & ~given).any():
+                message = (
+                    "Rows with no response are left out, but this column seems to hold theirs. "
+                    "Rename it correct, answer or unanswered, or else ?ignore= it."
+                )
+                self.table.faults.add("unknown_column", message, self.table.place(None, column))
+
     def _outcomes(self, catalogue: Catalogue, codes: Codes) -> Outcomes:
         """What the columns that can state an outcome say together."""
         found = Outcomes(np.full(len(self.table), NOT_GIVEN, np.uint8))
@@ -108,6 +129,7 @@ class LongFile:
             found = self._with_answers(found.outcome, column, catalogue, codes)
         if self.unanswered and not self.unanswered.is_empty:
             reason = self._scores(self.unanswered, codes).outcome
+            reason[self.unanswered.codes == self.unanswered.blank] = NOT_GIVEN  # despite ?omitted=
             stated = (reason == Outcome.OMITTED) | (reason == Outcome.NOT_REACHED)
             answered = (found.outcome == Outcome.RIGHT) | (found.outcome == CHOSEN)
             self.table.refuse_rows(

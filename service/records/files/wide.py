@@ -13,7 +13,7 @@ from ogive.service.records.files import entries, usual_names
 from ogive.service.records.files.cell_codes import NOT_GIVEN, Cell, Codes
 from ogive.service.records.files.options import RecordFileOptions
 from ogive.service.records.submission import Coded, Submission
-from ogive.service.schema import Id, adapter
+from ogive.service.schema import Id, fits
 
 _COUNT_PATTERNS = [
     pattern
@@ -66,17 +66,17 @@ class WideFile:
     def of(
         cls, table: Table, items: dict[str, Column], options: RecordFileOptions, add_items: bool
     ) -> "WideFile":
-        """Every column that is left must be a scheduled count, a new item, or empty."""
+        """Every column that is left must be a scheduled count, a new item, or say nothing."""
+        empty_says_nothing = Codes(options).is_blank("")  # with ?omitted= it is a wrong answer
         new = [column.name for column in table.free if add_items and column.name]
         counts = _claim_counts(table, [*items, *new], options.scheduled_column)
         for column in table.free:
-            is_id = adapter(Id).validator.isinstance_python(column.name)
-            if add_items and is_id and column.name not in items:
+            if add_items and fits(Id, column.name) and column.name not in items:
                 items[column.name] = column
                 table.mark_read([column])
             elif column.name in items:
                 raise table.twice(column)
-            elif not (column.is_empty and len(table)):
+            elif not (column.is_empty and len(table) and empty_says_nothing):
                 message = (
                     "The bank has no such item. Check the spelling, or pass ?ignore=, ?attributes= "
                     "or ?id_columns= with the column's name, or ?add_items=true."

@@ -97,6 +97,11 @@ def test_a_file_that_lost_its_line_ends_to_curl_names_the_cure():
     assert "--data-binary" in refusal(read_records, "".join(LINES), sent=CURL)["detail"]
 
 
+def test_the_first_of_two_joined_files_is_not_taken_for_a_title():
+    text = lines("id,q1,q2", "a,1,0", "c,0,0", "id,q1,q2,m1", "b,1,0,B")
+    assert faults(read_records, text)[0] == ("too_many_cells", (4, "q2"))
+
+
 def test_a_bare_list_names_the_cure():
     assert faults(read_records, json.dumps(NESTED)) == [("bare_list", "")]
 

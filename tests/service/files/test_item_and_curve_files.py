@@ -54,10 +54,14 @@ class TestItems:
             ("item,keys,options\na,2,4\n", ("ambiguous_column", (1, "keys"))),
             ("item,type\na,DOMC\n", ("missing_column", (1, "domc_keys"))),
             ('item,key\na,"A, C"\n', ("invalid_cell", (2, "key"))),
+            *(
+                (f'item,key\na,"{key}"\n', ("invalid_cell", (2, "key")))
+                for key in ("1,3", "['A', 'C']", "[3]", "1,000")
+            ),
             ("item,key\n,A\n", ("missing_item", (2, "item"))),
             ("item,role\na,live\n", ("literal_error", (2, "role"))),
             ("item,domc_keys,domc_options\na,5,4\n", ("value_error", (2, "domc_keys"))),
-            ("item,domc_keys,domc_options\na,1,\n", ("missing", (2, "domc_keys"))),
+            ("item,domc_keys,domc_options\na,1,\n", ("missing", (2, "domc_options"))),
         ],
     )
     def test_refusals(self, text, fault):

@@ -8,7 +8,7 @@ from tests.support.files import CSV, ITEMS, rows_of
 
 RECORDS, COPY = f"{BANK}/records", "/v1/banks/copy"
 WIDE = "examinee_id,q1,q2,m1,note\nz,1,0,B,x\n=a,0,,C,y\nnone,,,,\n"
-AWKWARD = ["007", "NA", "-5", "-a", "=1+1", "'=x", "+1", "@a", 'a,"b"', "a;=b", "Zoë", "'", "."]
+AWKWARD = ["007", "NA", "-5", "-a", "=1+1", "'=x", "+1", "@a", 'a,"b"', "a;=b", "Zoë", "'", "..."]
 
 
 def records_of(api, bank):
@@ -23,13 +23,13 @@ def is_formula(cell):
 def test_exported_records_upload_again_unchanged(api):
     for bank_id in ("exam", "copy"):
         api.create_bank(ITEMS, bank_id)
-    answers = [*AWKWARD, "9", "omitted", "3.0", "'9", "'tis"]
+    answers = [*AWKWARD, ".", "9", "omitted", "3.0", "'9", "'tis"]
     sent = [
         {"id": "empty", "responses": []},
         *(
             {
                 "id": f"{text}{'' if text in AWKWARD else '!'}",
-                "examinee_id": text,
+                "examinee_id": text if text in AWKWARD else None,
                 "taken_at": "2027-01-02T10:00:00.5+05:30",
                 "attributes": {text.replace('"', ""): text, "Site": "a", "site": "b"},
                 "responses": [{"item_id": item, "answer": text} for item in ("m1", "n1")],
@@ -128,7 +128,7 @@ def test_accept_chooses_the_form(api):
 
 
 def test_exported_items_import_again_unchanged(api):
-    keys = [["A", "C"], ["A,C"], ["a|b"], ['["x"]'], ["3.0"], [" B"]]
+    keys = [["A", "C"], ["A,C"], ["a|b"], ['["x"]'], ["3.0"], [" B"], ["1,000"], ["1,3"], ["[0,1]"]]
     awkward = [{"id": text, "domain": text, "answer_keys": [text]} for text in AWKWARD]
     keyed = [{"id": f"k{n}", "answer_keys": k, "status": "retired"} for n, k in enumerate(keys)]
     api.create_bank([*ITEMS, *awkward, *keyed])
@@ -196,6 +196,33 @@ def test_a_file_scores_as_its_records_do_alone(api):
     assert float(rows[1]["theta"]) == alone["theta"] < 0
     assert (rows[2]["theta"], rows[2]["flags"]) == ("", "no_scored_items")
     api.post(f"{BANK}/score/batch", content=WIDE, headers=CSV, status=422)
+    assert api.post(url, content=WIDE)["ignored_columns"] == ["note"]
+
+
+def test_an_accent_is_the_same_as_one_code_point_or_two(api):
+    one, two = "Zo\xeb", "Zoe\u0308"
+    api.create_bank([{"id": two, "domain": two, "answer_keys": [two]}])
+    api.post(f"{BANK}/items", content=f"item,domain,key\n{two}2,{two},{two}\n")
+    stored = api.get(f"{BANK}/items")["items"]
+    assert [(i["id"], i["domain"], *i["answer_keys"]) for i in stored] == [
+        (one, one, one),
+        (f"{one}2", one, one),
+    ]
+    api.import_version({two: 0})
+    responses = [{"item_id": two, "answer": two}]
+    assert api.post(f"{BANK}/score", {"responses": responses})["raw_score"] == 1
+
+    api.put(
+        f"{RECORDS}/{two}", {"examinee_id": two, "attributes": {two: two}, "responses": responses}
+    )
+    for cell in (one, two):
+        text = f"id,examinee,item,answer,{cell}\n" + ",".join([cell] * 5) + "\n"
+        assert api.post(RECORDS, content=text, params={"attributes": cell})["unchanged"] == 1
+    both = [{"id": "r", "responses": answered(**{f"{one}3": 1, f"{two}3": 0})}]
+    refused = api.post(f"{RECORDS}?add_items=true", {"records": both}, status=422)
+    assert refused["error_counts"] == {"duplicate_item": 1}
+    assert len(api.get(RECORDS, params={"examinee_id": two})["items"]) == 1
+    assert api.delete(f"/v1/examinees/{one}")["records"] == 1
 
 
 def test_scores_flatten_whichever_part_brings_a_field():

@@ -113,6 +113,10 @@ class TestCodesAmongAnswers:
         assert self.read("3", "0", more="0;z;1\n") == ["0"]
         assert faults(self.read, "3", "56789") == [("undeclared_code", (6, "answer"))]
 
+    def test_a_mark_that_could_group_thousands_is_not_guessed_at(self):
+        assert faults(self.read, "1000", ["1,000"]) == [("ambiguous_cell", (2, "answer"))]
+        assert self.read("1234", ["1234", "'1.234", "1.235"]) == ["1234", "1.234", "1.235"]
+
     def test_a_typed_number_is_the_key_however_it_is_saved(self):
         assert self.read("2.50", ["2,5", "2.5", "25"]) == ["2.50", "2.50", "25"]
 
@@ -121,6 +125,35 @@ class TestLong:
     def test_ids_stay_text(self):
         ids = ["007", "7", "7.0", "NA", "-5", "1e3", "TRUE"]
         assert list(read_records("id,item,resp\n" + "".join(f"{i},q1,1\n" for i in ids))) == ids
+
+    @pytest.mark.parametrize("cell", [".", "..", "1.23457E+11", "1e+05"])
+    def test_an_id_that_no_url_can_hold_or_that_was_rounded(self, cell):
+        text = f"id,examinee,item,resp\n{cell},e,q1,1\nr,{cell},q1,1\n"
+        assert faults(read_records, text) == [
+            ("invalid_cell", (2, "id")),
+            ("invalid_cell", (3, "examinee")),
+        ]
+
+    @pytest.mark.parametrize(
+        ("name", "answered", "other"),
+        [("anwser", "NA", "B"), ("unanswerd", "", "omitted"), ("state", "done", "Not reached")],
+    )
+    def test_responses_under_an_unknown_header_are_not_left_out(self, name, answered, other):
+        text = f"id,item,correct,rt,{name}\na,q1,1,9,{answered}\na,m1,,0,{other}\n"
+        assert faults(read_records, text) == [("unknown_column", (1, name))]
+        assert read_records(text, ignore=[name]) == {"a": {"q1": 1}}
+
+    def test_the_key_is_not_taken_for_the_examinees_answer(self):
+        text = "id,item,answer,response\na,m1,B,C\n"
+        assert faults(read_records, text) == [("ambiguous_column", (1, "answer"))]
+        for cure in ({"answer_column": "response"}, {"ignore": ["answer"]}):
+            assert read_records(text, **cure) == {"a": {"m1": "C"}}
+
+    def test_a_declared_empty_cell_is_no_reason_in_the_column_of_reasons(self):
+        text = "id,item,correct,unanswered\na,q1,1,\na,q2,,\na,m1,0,\na,m2,,omitted\n"
+        assert read_records(text, not_reached=[""]) == {
+            "a": {"q1": 1, "q2": "not_reached", "m1": 0, "m2": "omitted"}
+        }
 
     def test_columns_of_any_name_and_an_id_of_several(self):
         text = "pupil,wave,frage,punkte,n,rt\n01,1,q1,1,,9\n01,2,d1,0,2,9\n01,1,q2,0,,9\n"
@@ -263,6 +296,11 @@ class TestWide:
         batch, _ = read_batch(text, attributes=["sex"], ignore=["qq2,#5"])
         assert batch.heads.attributes == [{"sex": "1"}]
         assert batch.ignored_columns == ["qq2", "#5", "unused"]
+
+    def test_an_empty_column_is_not_ignored_where_empty_means_omitted(self):
+        assert faults(read_records, "id,q1,qq2\na,1,\n", omitted=[""]) == [
+            ("unknown_column", (1, "qq2"))
+        ]
 
     def test_new_items(self):
         assert read_records("id,q1,new\na,1,0\n", add_items=True) == {"a": {"q1": 1, "new": 0}}
