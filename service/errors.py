@@ -1,5 +1,6 @@
 """The one family of errors that callers see, as RFC 9457 problems."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NotRequired
@@ -157,8 +158,13 @@ _PLAIN_WORDS = {
 }
 
 
+# Pydantic puts the alternative of a union that it tried among the steps of a path.
+_UNION_TAG = re.compile(r"constrained-\w+|(function-\w+|list)\[.*\]")
+
+
 def json_path(location: Sequence[int | str]) -> Place:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:200]}" for step in location)
+    sent = (step for step in location if not _UNION_TAG.fullmatch(str(step)))
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:200]}" for step in sent)
     return {"path": "".join(steps).removeprefix(".")}
 
 

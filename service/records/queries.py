@@ -49,7 +49,10 @@ def revision(connection: sa.Connection, record: Any, number: int | None) -> Any:
     if number == record.revision:
         return record
     wanted = revisions.c.record == record.number, revisions.c.revision == number
-    return connection.execute(revisions.select().where(*wanted)).one()
+    query = sa.select(revisions, records.c.id, records.c.voided).join(records).where(*wanted)
+    if (row := connection.execute(query).first()) is None:
+        raise NotFound(f"The record has no revision {number}. Its latest is {record.revision}.")
+    return row
 
 
 def page(

@@ -45,10 +45,7 @@ def store(
             changed.append(position)
     if not replace:
         faults = Faults()
-        message = "The record {!r} is stored with other content. To replace it, pass ?replace=true."
-        faults.add_each(
-            "record_exists", changed, lambda at: (message.format(heads.ids[at]), heads.place(at))
-        )
+        faults.add_each("record_exists", changed, lambda at: (_clash(heads, at), heads.place(at)))
         faults.raise_any(RecordExists)
 
     common = {"format": packing.FORMAT, "stored_at": now()}
@@ -69,6 +66,16 @@ def store(
     return RecordsStored(
         created=len(new), replaced=len(changed), unchanged=len(stored) - len(changed)
     )
+
+
+def _clash(heads: Heads, position: int) -> str:
+    message = f"The record {heads.ids[position]!r} is stored with other content. "
+    if heads.ids[position] == heads.examinee_ids[position]:
+        message += (
+            "Its id is the examinee's, so a retake or another booklet needs an id of its own: in a "
+            "file, add a record_id column, or pass ?id_columns= with the examinee and the sitting. "
+        )
+    return message + "To replace it, pass ?replace=true."
 
 
 def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[Any]:

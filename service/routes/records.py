@@ -151,7 +151,16 @@ def _export(
 
 
 @router.get("/{id}")
-def get_record(_: Reader, service: Service, bank_id: BankId, record_id: RecordId) -> Record:
+def get_record(
+    _: Reader,
+    service: Service,
+    bank_id: BankId,
+    record_id: RecordId,
+    revision: Annotated[
+        int | None, Query(ge=1, lt=2**31, description="By default, the latest.")
+    ] = None,
+) -> Record:
     with service.reading(bank_id) as (connection, bank):
-        row = queries.find(connection, bank, record_id)
+        latest = queries.find(connection, bank, record_id)
+        row = queries.revision(connection, latest, revision or latest.revision)
         return queries.as_sent(row, items.catalogue(connection, bank))

@@ -14,6 +14,8 @@ def test_a_bank_is_created_renamed_and_deleted(api):
     assert "uuid" not in bank
     api.delete(BANK, status=204)
     api.get(BANK, status=404)
+    api.create_bank([], "caf\xe9")
+    assert api.get("/v1/banks/cafe\u0301")["id"] == "caf\xe9"
 
 
 def test_deleting_records_with_a_bank_needs_its_id(api):
@@ -79,6 +81,13 @@ def test_a_bad_item_is_named_and_no_bank_is_made(api, items, path):
     problem = api.post("/v1/banks", {"id": "exam", "items": items}, status=422)
     assert [place for _, place in places(problem)] == [path]
     assert api.get("/v1/banks")["items"] == []
+
+
+def test_a_path_holds_only_what_was_sent(api):
+    api.create_bank([])
+    request = {"model": "rasch", "where": {"year": 2028}}
+    problem = api.post(f"{BANK}/calibrations", request, status=422)
+    assert {path for _, path in places(problem)} == {"where.year"}
 
 
 def test_pages_cover_a_list_once(api):

@@ -134,9 +134,12 @@ def test_other_content_under_an_id_is_refused_unless_it_replaces(api):
     assert places(upload(api, new, changed, status=409)) == [("record_exists", "records[1].id")]
     assert api.get(BANK)["record_count"] == 1
 
+    first = api.get(f"{BANK}/records/007")
     counts = upload(api, new, changed, query="?replace=true")
     assert (counts["created"], counts["replaced"]) == (1, 1)
     assert api.get(f"{BANK}/records/007")["revision"] == 2
+    assert api.get(f"{BANK}/records/007?revision=1") == first
+    api.get(f"{BANK}/records/007?revision=3", status=404)
     # The earlier revision still holds a response to this item.
     api.post(f"{BANK}/items", {"items": [{"id": "two", "domc": None}]}, status=409)
 

@@ -103,6 +103,8 @@ def test_uploads(api):
 def test_an_export_can_be_narrowed_and_leaves_voided_records_out(api):
     api.create_bank(ITEMS)
     api.post(f"{RECORDS}?ignore=note", content=WIDE)
+    retake = api.post(RECORDS, content="examinee_id,q1\nz,0\n", status=409)
+    assert "?id_columns=" in retake["detail"]
     api.post(f"{RECORDS}/none/void")
 
     def exported(query):
