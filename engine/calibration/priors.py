@@ -6,7 +6,7 @@ mean slope, so a linear change of θ all but leaves the prior alone, and the mod
 the scale.
 """
 
-from math import exp, log
+from math import exp, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ BELIEFS = {
 TREND_SD = 1.0
 MEAN_SD = 3.0  # of the population's mean, in its own SDs
 LOG_SD_SD = 1.0
+LOG_SPREAD_SD = 0.5  # of the factor on the items' SD of b, which only a sampler learns
 
 
 class Curvature(NamedTuple):
@@ -96,22 +97,14 @@ class Prior:
             np.zeros(kind.shape), (MEAN_SD * population.sd) ** -2, LOG_SD_SD**-2
         )
 
-    @property
-    def log_jacobian(self) -> Floats:
-        """A sampler must add `log_jacobian @ vector` to the log-density.
-
-        `log_density` is a density over b in its own unit, where the mode leaves the scale alone.
-        The vector holds b itself.
-        """
-        return self._layout.join(self._shares * self._is_b.sum(), 0, 0)
-
     def log_density(self, vector: Floats) -> tuple[float, Floats]:
         """Its value, up to a constant, and its gradient."""
-        units, deviations, pulls = self._pulls(vector)
+        units, deviations = self._deviations(vector)
+        of_slots, pulls = self._of_slots(deviations)
         by_slot = pulls * units + self._shares * np.vdot(pulls, deviations * self._is_b)
         away = vector - self._population_centre
         by_population = self._population_precision * away
-        value = -0.5 * (np.vdot(pulls, deviations) + by_population @ away)
+        value = of_slots - 0.5 * by_population @ away
         return float(value), -self._layout.join(by_slot, 0, 0) - by_population
 
     def curvature(self, vector: Floats) -> Curvature:
@@ -122,7 +115,8 @@ class Prior:
     def add_information(self, vector: Floats, matrix: Floats) -> None:
         """Add minus the exact Hessian to `matrix`."""
         layout = self._layout
-        units, deviations, pulls = self._pulls(vector)
+        units, deviations = self._deviations(vector)
+        pulls = self._apply(deviations)
         blocks, loadings, core = self.curvature(vector)
         np.add.at(matrix, (layout.places[:, :, None], layout.places[:, None]), blocks)
         matrix[np.diag_indices(layout.size)] += self._population_precision
@@ -143,13 +137,61 @@ class Prior:
         log_unit = self._log_unit + np.vdot(self._shares, self._layout.spread(vector))
         return np.where(self._is_b, exp(log_unit), 1.0)
 
-    def _pulls(self, vector: Floats) -> tuple[Floats, Floats, Floats]:
+    def _deviations(self, vector: Floats) -> tuple[Floats, Floats]:
+        """Each slot's unit, and its distance from the centre in that unit."""
         units = self._units(vector)
-        deviations = (self._layout.spread(vector) - self.centre) * units * self._layout.free
-        return units, deviations, self._apply(deviations)
+        return units, (self._layout.spread(vector) - self.centre) * units * self._layout.free
+
+    def _of_slots(self, deviations: Floats) -> tuple[float, Floats]:
+        """The log-density of the deviations, and minus its gradient."""
+        pulls = self._apply(deviations)
+        return -0.5 * float(np.vdot(pulls, deviations)), pulls
 
     def _apply(self, deviations: Floats) -> Floats:
         """Multiply by the precision matrix."""
         own: Floats = np.einsum("ist,it->is", self._precision.blocks, deviations)
         own -= (self._loadings @ (self._solved @ deviations.ravel())).reshape(own.shape)
         return own
+
+
+class SampledPrior(Prior):
+    """What a sampler uses, since unlike a mode it feels volume. Its curvature is still `Prior`'s.
+
+    A fixed SD of b would press the bank to have that SD in units of its slope. The LPE can oblige
+    at little cost in likelihood, by moving every a and xi along their ridge. So the items'
+    departures from their mean difficulty have an unknown factor, the spread, integrated out here.
+    """
+
+    def __init__(self, layout: Parameterisation) -> None:
+        super().__init__(layout)
+        self._slots_of_b = self._is_b.sum(axis=1)
+        items = int(np.count_nonzero(self._slots_of_b))
+        # The spacing is under the posterior SD of the log spread, which is about 1 / √(2 items).
+        logs = np.arange(-6 * LOG_SPREAD_SD, 6 * LOG_SPREAD_SD, 0.5 / sqrt(items + 4))
+        self._log_weights = -0.5 * (logs / LOG_SPREAD_SD) ** 2 - max(items - 1, 0) * logs
+        # Dividing the departures by the spread is adding this multiple of them.
+        self._multiples = np.expm1(-logs)
+        # The vector holds b itself, and not b in its unit, so the density gains a Jacobian.
+        self._log_jacobian = layout.join(self._shares * self._slots_of_b.sum(), 0, 0)
+
+    def log_density(self, vector: Floats) -> tuple[float, Floats]:
+        value, gradient = super().log_density(vector)
+        return value + float(self._log_jacobian @ vector), gradient + self._log_jacobian
+
+    def _of_slots(self, deviations: Floats) -> tuple[float, Floats]:
+        value, pulls = super()._of_slots(deviations)
+        departures, multiples = self._departures(deviations), self._multiples
+        response = self._apply(departures)
+        linear, square = np.vdot(departures, pulls), np.vdot(departures, response)
+        logs = self._log_weights - multiples * linear - 0.5 * multiples**2 * square
+        total = np.logaddexp.reduce(logs)
+        weights = np.exp(logs - total)
+        first, second = weights @ multiples, weights @ multiples**2
+        pulls += first * response + self._departures(first * pulls + second * response)
+        return value + float(total), pulls
+
+    def _departures(self, table: Floats) -> Floats:
+        """Each item's mean over its slots of b, less the mean of them all: a symmetric map."""
+        sums, slots = (table * self._is_b).sum(axis=1), self._slots_of_b
+        apart = sums / np.maximum(slots, 1) - sums.sum() / max(slots.sum(), 1)
+        return np.asarray(apart[:, None] * self._is_b)

@@ -2,7 +2,7 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 
 import numpy as np
@@ -33,6 +33,7 @@ from ogive.engine.calibration.mcmc.criteria import averages
 from ogive.engine.calibration.mcmc.diagnostics import Diagnostics, judge
 from ogive.engine.calibration.mode import find_mode
 from ogive.engine.calibration.optimiser import maximise
+from ogive.engine.calibration.priors import SampledPrior
 from ogive.engine.errors import NotConverged, TooLarge
 from ogive.engine.quadrature import Grid
 from ogive.engine.simulation import OptionBank, standard_bank
@@ -59,6 +60,12 @@ def mode_of(responses, model, effect, anchors=None):
     return find_mode(problem.objective, problem.start, lambda _: None)
 
 
+def density_of(mode):
+    coordinates = Coordinates(mode.objective, mode.point)
+    objective = replace(mode.objective, prior=SampledPrior(mode.objective.layout))
+    return partial(posterior.log_density, objective, coordinates, tick=lambda: None), coordinates
+
+
 def sample(responses, model, **options):
     return calibrate(responses, model, estimator="mcmc", **{"mcmc": SHORT, **options})
 
@@ -77,7 +84,7 @@ def test_it_agrees_with_brute_force_integration():
     )
 
     # The documented priors: beside anchors, a and b have twice an item's variance, and b is
-    # measured in units of their slope.
+    # measured in units of their slope. One item has no spread.
     priors = stats.norm(np.log(1.3), 0.4 * 2**0.5), stats.norm(0, 1.5 * 2**0.5 / 1.3)
     priors += (stats.norm(0, 0.5 * 2**0.5),)
     axes = np.linspace(-2, 2.2, 29), np.linspace(-6, 7, 105), np.linspace(-2.7, 2.7, 37)
@@ -126,22 +133,69 @@ def test_it_agrees_with_brute_force_integration():
     assert fit.curves()[0]["b_se"] is fit.curves()[0]["b_lower"] is None
 
 
-def test_the_density_is_the_likelihood_times_the_documented_priors():
+def test_the_spread_agrees_with_brute_force_integration():
+    """Three Rasch items, too far apart for a fixed SD to give the same posterior."""
+    responses = simulate(bank("rasch", [{"b": b} for b in (-4.0, 0.0, 4.0)]), 60, 1).responses
+    fit = sample(responses, "rasch", population=PopulationSpec(sd=1.0))
+    axes = np.linspace(-10, -1, 25), np.linspace(-1.5, 1.5, 13), np.linspace(1, 10, 25)
+    points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+    theta = np.linspace(-5, 5, 21)
+    logs = log_chances("rasch", {"b": points.T[:, :, None]}, theta)
+    patterns, counts = np.unique(responses.outcome.reshape(60, 3), axis=0, return_counts=True)
+    population = special.softmax(-(theta**2) / 2)
+    marginal = [np.exp(sum(logs[y][i] for i, y in enumerate(ys))) @ population for ys in patterns]
+    prior = log_prior_of_b(points, 1.5**2 * np.eye(3) + 9, np.arange(3))
+    weights = special.softmax(counts @ np.log(marginal) + prior)
+    mean = weights @ points
+    sd = np.sqrt(weights @ (points - mean) ** 2)
+    assert (abs(fit.parameters.values[1] - mean) < 4 * sd / np.sqrt(fit.mcmc.min_ess)).all()
+
+
+def log_prior_of_b(b, covariance, item):
+    """As documented: a log-normal spread multiplies the items' departures from their mean."""
+    same = item[:, None] == item
+    departures = same / same.sum(axis=1) - 1 / len(item)
+    terms = []
+    for log_spread in np.linspace(-3, 3, 151):
+        stretch = np.eye(len(item)) + np.expm1(log_spread) * departures
+        normal = stats.multivariate_normal(cov=stretch @ covariance @ stretch.T)
+        terms.append(normal.logpdf(b) - 0.5 * (log_spread / 0.5) ** 2)
+    return special.logsumexp(terms, axis=0)
+
+
+@pytest.mark.parametrize("effect", ["none", "free"])
+def test_the_density_is_the_likelihood_times_the_documented_priors(effect):
     """Without anchors, b's prior is in units of the mean slope, which needs its own Jacobian."""
-    mode = mode_of(simulate(standard_bank("2pl", 4, 1), 40, 1).responses, "2pl", "none")
-    coordinates = Coordinates(mode.objective, mode.point)
+    mode = mode_of(mixed_responses(), "2pl", effect)
+    density, coordinates = density_of(mode)
+    layout = mode.objective.layout
+    is_b = layout.kind[layout.free] == "b"
+    item, k = np.arange(6), np.zeros(6)
+    if effect == "free":
+        item, k = np.repeat(item, [3, 2, 1, 1, 1, 1]), np.array([1, 2, 3, 2, 3, 0, 0, 0, 0])
+    trend = np.log(np.where(k, k / 2.5, 1))
+    covariance = 9 + 1.5**2 * (item[:, None] == item) + 0.6**2 * np.diag(k > 0)
+    covariance += np.outer(trend, trend)
 
     def ratio(position):
         vector, log_jacobian, _ = coordinates.vector(position)
-        log_a, b = vector.reshape(4, 2).T
-        unit = np.exp(log_a.mean())
-        prior = stats.multivariate_normal(cov=0.4**2 * np.eye(4) + 1).logpdf(log_a)
-        prior += stats.multivariate_normal(cov=(1.5**2 * np.eye(4) + 9) / unit**2).logpdf(b)
+        log_a, b = vector[~is_b], vector[is_b]
+        prior = stats.multivariate_normal(cov=0.4**2 * np.eye(6) + 1).logpdf(log_a)
+        prior += log_prior_of_b(b, covariance / np.exp(2 * log_a.mean()), item)
         likelihood = mode.objective.at(vector).log_likelihoods.sum()
-        value, _ = posterior.log_density(mode.objective, coordinates, position, lambda: None)
-        return value - (likelihood + prior + log_jacobian)
+        return density(position)[0] - (likelihood + prior + log_jacobian)
 
-    assert np.ptp([ratio(each) for each in np.random.default_rng(0).normal(size=(5, 8))]) < 1e-9
+    positions = np.random.default_rng(0).normal(size=(5, layout.size))
+    assert np.ptp([ratio(each) for each in positions]) < 1e-9
+
+
+def test_a_bank_of_like_difficulties_is_not_pushed_along_the_ridge():
+    """With a fixed SD of b, the bank's mean log xi falls far below the truth."""
+    curves = [{"a": 1.0, "b": b, "xi": 1.0} for b in np.linspace(-0.7, 0.7, 30)]
+    mode = mode_of(simulate(bank("lpe", curves), 200, 1).responses, "lpe", "none")
+    _, chains = posterior.draw_vectors(mode, McmcSettings(2, 50, 100), 0, lambda _: None)
+    low, high = np.quantile(chains.draws[:, :, 2::3].mean(axis=2), [0.025, 0.975])
+    assert low < 0 < high
 
 
 @pytest.mark.parametrize(
@@ -150,11 +204,8 @@ def test_the_density_is_the_likelihood_times_the_documented_priors():
 )
 def test_the_gradient_and_the_jacobian_match_differences(model, effect):
     mode = mode_of(mixed_responses(), model, effect)
-    coordinates, size = Coordinates(mode.objective, mode.point), mode.objective.layout.size
+    (density, coordinates), size = density_of(mode), mode.objective.layout.size
     position, direction = np.random.default_rng(0).normal(size=(2, size))
-
-    def density(at):
-        return posterior.log_density(mode.objective, coordinates, at, lambda: None)
 
     change = density(position + 1e-5 * direction)[0] - density(position - 1e-5 * direction)[0]
     assert density(position)[1] @ direction == pytest.approx(change / 2e-5, rel=1e-5)

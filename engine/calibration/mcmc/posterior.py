@@ -13,6 +13,7 @@ from ogive.engine.calibration.mcmc.coordinates import Coordinates
 from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.mode import Mode, grid_errors, mended
 from ogive.engine.calibration.objective import Objective
+from ogive.engine.calibration.priors import SampledPrior
 from ogive.engine.calibration.progress import Progress
 from ogive.engine.errors import NotConverged
 
@@ -33,8 +34,9 @@ def draw_vectors(
     The grid is first tried, to a stricter standard, on draws from the normal approximation, so
     that the chains seldom have to run again.
     """
-    objective, rng = mode.objective, np.random.default_rng(seed)
-    coordinates, size = Coordinates(objective, mode.point), objective.layout.size
+    layout, rng = mode.objective.layout, np.random.default_rng(seed)
+    objective = replace(mode.objective, prior=SampledPrior(layout))
+    coordinates, size = Coordinates(mode.objective, mode.point), layout.size
 
     def vectors(positions: Floats) -> Floats:
         return np.apply_along_axis(lambda each: coordinates.vector(each)[0], -1, positions)
@@ -61,13 +63,11 @@ def log_density(
     objective: Objective, coordinates: Coordinates, position: Floats, tick: Callable[[], None]
 ) -> tuple[float, Floats]:
     """The log-posterior of a position, and its gradient. NUTS takes −inf for a divergence."""
-    assert objective.prior
     with np.errstate(all="ignore"):
         vector, log_jacobian, pull_back = coordinates.vector(position)
         if np.abs(vector).max() < _FAR:
-            point, tilt = replace(objective, tick=tick).at(vector), objective.prior.log_jacobian
-            value = point.value + float(tilt @ vector) + log_jacobian
-            gradient = pull_back(point.gradient + tilt)
+            point = replace(objective, tick=tick).at(vector)
+            value, gradient = point.value + log_jacobian, pull_back(point.gradient)
             if isfinite(value + gradient.sum()):
                 return value, gradient
     return -inf, np.zeros_like(position)
