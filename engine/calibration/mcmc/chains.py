@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.mcmc.settings import McmcSettings
@@ -66,25 +65,24 @@ def run_chains(
         ["position"],
         make_initial_point_fn=lambda own: np.random.default_rng(own).standard_normal(size),
     )
-    with threadpool_limits(1, user_api="blas"):  # the chains take the cores
-        sampler = nutpie.sample(
-            model,
-            chains=settings.chains,
-            tune=settings.warmup,
-            draws=settings.draws,
-            target_accept=settings.target_accept,
-            seed=seed,
-            progress_bar=False,
-            blocking=False,
-        )
-        total, trace = settings.chains * (settings.warmup + settings.draws), None
-        try:
-            while trace is None and not errors:
-                progress(sum(steps) / total)
-                with suppress(TimeoutError):
-                    trace = sampler.wait(timeout=_REPORT_SECONDS)
-        except BaseException as error:
-            errors.append(error)
+    sampler = nutpie.sample(
+        model,
+        chains=settings.chains,
+        tune=settings.warmup,
+        draws=settings.draws,
+        target_accept=settings.target_accept,
+        seed=seed,
+        progress_bar=False,
+        blocking=False,
+    )
+    total, trace = settings.chains * (settings.warmup + settings.draws), None
+    try:
+        while trace is None and not errors:
+            progress(sum(steps) / total)
+            with suppress(TimeoutError):
+                trace = sampler.wait(timeout=_REPORT_SECONDS)
+    except BaseException as error:
+        errors.append(error)
     if errors or trace is None:
         with suppress(RuntimeError):  # a chain that could not start says so
             sampler.cancel()
