@@ -14,11 +14,14 @@ FIGURES = Path(__file__).resolve().parents[1] / "docs" / "figures"
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 
 
-def arguments(description: str | None, replications: int = 100) -> ArgumentParser:
+def arguments(
+    description: str | None, replications: int = 100, plots: bool = True
+) -> ArgumentParser:
     parser = ArgumentParser(description=description)
     parser.add_argument("--replications", type=_at_least_two, default=replications)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--figures", type=Path, default=FIGURES, help="where plots are saved")
+    if plots:
+        parser.add_argument("--figures", type=Path, default=FIGURES, help="where plots are saved")
     return parser
 
 

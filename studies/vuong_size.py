@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.engine import MODELS, EngineError, Outcome, Responses, simulate
+from ogive.engine import MODELS, EngineError, Outcome, Responses, calibrate, simulate
 from ogive.engine.analysis.candidates import Candidate
 from ogive.engine.analysis.vuong import LEVEL, Expansion, VuongTest, VuongTests
+from ogive.engine.calibration.mode import Mode
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from studies.reporting import arguments, print_table
 
@@ -65,16 +66,19 @@ NULLS = [
 
 def replicate(null: Null, seed: int) -> VuongTest | None:
     responses, (first, second) = null.data(seed), map(Candidate.of, (null.first, null.second))
+    modes: list[Mode] = []
     try:
-        models = [Expansion(responses, each, lambda: None) for each in (first, second)]
+        for options in (null.first, null.second):
+            calibrate(responses, **options, standard_errors=False, on_mode=modes.append)
     except EngineError:
         return None
+    models = [Expansion(mode, lambda: None) for mode in modes]
     relation = first.relation_to(second, bool(responses.scheduled.any()))
     return VuongTests(models, lambda: None).between(0, 1, relation)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    options = arguments(__doc__, replications=200).parse_args(argv)
+    options = arguments(__doc__, replications=200, plots=False).parse_args(argv)
     seeds = np.random.default_rng(options.seed).integers(2**32, size=options.replications).tolist()
     rows = []
     for null in NULLS:

@@ -38,7 +38,7 @@ class Candidate:
 
     @property
     def point_estimator(self) -> str:
-        """A sampler's folds and tests use the mode of its posterior."""
+        """A sampler's folds use the mode of its posterior."""
         return "ml" if self.estimator == "ml" else "map"
 
     @property

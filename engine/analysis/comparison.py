@@ -15,6 +15,7 @@ from ogive.engine.analysis.vuong import Expansion, VuongTest, VuongTests
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.mode import Mode
 from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.errors import EngineError
 from ogive.engine.responses import Responses
@@ -74,16 +75,18 @@ def compare(
     fits, expansions, held_out, errors = {}, {}, {}, {}
     for done, (name, candidate) in enumerate(named.items()):
         own = stage(progress, _FITTING * done / len(models), _FITTING * (done + 1) / len(models))
+        modes: list[Mode] = []
         try:
             fit = calibrate(
                 usable,
                 **options[done],
                 equivalent_groups=equivalent_groups,
                 progress=stage(own, 0, 0.3),
+                on_mode=modes.append,
             )
-            expansions[name] = Expansion(usable, candidate, partial(own, 0.3))
+            expansions[name] = Expansion(modes.pop(), partial(own, 0.3))
             fits[name] = fit
-            held_out[name] = ranking.cross_validate(usable, candidate, fold, stage(own, 0.4, 1))
+            held_out[name] = ranking.cross_validate(usable, candidate, fold, stage(own, 0.35, 1))
         except EngineError as error:
             errors[name] = _in_a_fold(error, folds) if name in fits else error
     if not fits:

@@ -6,7 +6,7 @@ by the eigenvalues of B diag(H₁⁻¹, −H₂⁻¹), or by their squares.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Literal
 
@@ -14,16 +14,14 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr
 
-from ogive.engine.analysis.candidates import Candidate, Relation
+from ogive.engine.analysis.candidates import Relation
 from ogive.engine.analysis.chi_square_sums import upper_tail
 from ogive.engine.arrays import Floats
-from ogive.engine.calibration.calibrate import prepare
 from ogive.engine.calibration.information import information
 from ogive.engine.calibration.missing import row_scores
-from ogive.engine.calibration.mode import find_mode
+from ogive.engine.calibration.mode import Mode
 from ogive.engine.design import distinct
 from ogive.engine.likelihood import posteriors
-from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import log_likelihoods
 
 LEVEL = 0.05
@@ -52,22 +50,11 @@ class Expansion:
     tr(S − S²) / 2 on average, which leaves tr(S) fewer effective parameters.
     """
 
-    def __init__(
-        self, responses: Responses, candidate: Candidate, tick: Callable[[], None]
-    ) -> None:
-        problem = prepare(
-            responses,
-            candidate.model,
-            candidate.point_estimator,
-            candidate.schedule_effect,
-            candidate.population,
-            None,
-            True,
-            tick,
-        )
-        mode = find_mode(problem.objective, problem.start, lambda _: None)
-        self._objective, self._point = objective, point = mode.objective, mode.point
-        self.log_likelihoods = log_likelihoods(objective.layout.parameters(point.vector), responses)
+    def __init__(self, mode: Mode, tick: Callable[[], None]) -> None:
+        self._objective = objective = replace(mode.objective, tick=tick)
+        self._point = point = mode.point
+        parameters = objective.layout.parameters(point.vector)
+        self.log_likelihoods = log_likelihoods(parameters, objective.sample.responses)
         self.effective_parameters, self.shrinkage_cost = float(objective.layout.size), 0.0
         self.size = objective.layout.size if objective.layout.size <= MAX_PARAMETERS else 0
         if self.size:

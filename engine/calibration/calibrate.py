@@ -13,7 +13,7 @@ from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.information import check_size, curve_errors
 from ogive.engine.calibration.mcmc.estimate import check_run, estimate
 from ogive.engine.calibration.mcmc.settings import McmcSettings, require_sampler, resolve_sampling
-from ogive.engine.calibration.mode import find_mode, starting_vector, suitable_grid
+from ogive.engine.calibration.mode import Mode, find_mode, starting_vector, suitable_grid
 from ogive.engine.calibration.objective import Objective
 from ogive.engine.calibration.optimiser import TOLERANCE
 from ogive.engine.calibration.parameterisation import Parameterisation
@@ -56,12 +56,14 @@ def calibrate(
     seed: int = 0,
     mcmc: McmcSettings | None = None,
     progress: Progress = unwatched,
+    on_mode: Callable[[Mode], None] = lambda mode: None,
 ) -> Fit:
     """Estimate the curves of every item that has responses, or raise an `EngineError`.
 
     Omitted items count as wrong, and those not reached are left out. The curves in `anchors` are
     held, and set the scale. `progress` is called often with the share done, and may raise.
-    Only the estimator mcmc uses `seed` and `mcmc`.
+    Only the estimator mcmc uses `seed` and `mcmc`. `on_mode` is shown the objective at its mode,
+    which the fit does not keep, as it holds all the responses.
     """
     effect = resolve_effect(model, estimator, schedule_effect)
     sampling = resolve_sampling(estimator, mcmc)
@@ -77,6 +79,7 @@ def calibrate(
     elif standard_errors:
         check_size(layout.size)
     mode = find_mode(problem.objective, problem.start, meter.watch)
+    on_mode(mode)
     parameters, log_likelihood = layout.parameters(mode.point.vector), mode.log_likelihood
     at_limit = layout.index.ids(mode.point.tables.decoded.at_limit)
     meter.after_mode(0)

@@ -87,8 +87,10 @@ def test_record_scores_are_derivatives_of_each_records_likelihood():
         outcome=np.where(unanswered, Outcome.OMITTED.value, responses.outcome),
         scheduled=responses.scheduled * ~unanswered,
     )
-    model = vuong.Expansion(responses, Candidate.of({"model": "cllm"}), lambda: None)
-    layout, mode = model._objective.layout, model._point.vector
+    modes = []
+    calibrate(responses, "cllm", on_mode=modes.append)
+    model = vuong.Expansion(modes[0], lambda: None)
+    layout, mode = modes[0].objective.layout, modes[0].point.vector
     direction = 1e-5 * np.random.default_rng(0).normal(size=len(mode))
     up, down = (
         log_likelihoods(layout.parameters(mode + s * direction), responses) for s in (1, -1)
