@@ -1,6 +1,5 @@
 """DIF between groups of records, and drift over time or against a version."""
 
-from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -9,8 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
 from ogive.engine.analysis import Difference, Flagging, Group, dif, drift
-from ogive.engine.analysis.differences import MAX_GROUPS
-from ogive.engine.calibration.checks import MIN_RECORDS
+from ogive.engine.analysis.differences import EVERYONE, MAX_GROUPS, large_groups
 from ogive.engine.calibration.progress import stage
 from ogive.engine.errors import TooLittleData
 from ogive.service.banks import banks, items
@@ -19,8 +17,10 @@ from ogive.service.calibrations import baseline, snapshot
 from ogive.service.calibrations.schemas import ItemChoice, Selection
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
+from ogive.service.records import queries
 from ogive.service.records.tables import records
 from ogive.service.schema import AttributeName, Moment, Text, VersionNumber, example
+from ogive.service.versions import versions
 from ogive.service.versions.schemas import ModelName
 
 _USUAL = Flagging()
@@ -28,7 +28,11 @@ _FITTING = 0.3  # of the work, where the curves are fitted first
 
 
 class DifRequest(Selection):
-    """Groups come from `attribute`, `period` or `split_at`. With none: drift from the version."""
+    """Groups come from `attribute`, `period` or `split_at`. With none: drift from the version.
+
+    If that was calibrated here, and neither `where` nor a period chooses the records, those stored
+    before it was made are left out, as long as 20 others are left.
+    """
 
     model_config = example({"attribute": "cohort"})
 
@@ -55,14 +59,17 @@ class DifRequest(Selection):
         _USUAL.min_effect, ge=0, le=1, description="The least `rms_difference` that is flagged."
     )
 
+    @property
+    def has_groups(self) -> bool:
+        return bool(self.attribute or self.period or self.split_at)
+
     @model_validator(mode="after")
     def _makes_one_comparison(self) -> Self:
-        groupings = sum(map(bool, (self.attribute, self.period, self.split_at)))
-        if groupings > 1:
+        if sum(map(bool, (self.attribute, self.period, self.split_at))) > 1:
             raise ValueError("Send only one of attribute, period and split_at.")
         if self.model and self.version:
             raise ValueError("Send only one of version and model.")
-        self.against_version = self.against_version or not groupings
+        self.against_version = self.against_version or not self.has_groups
         if self.against_version and (self.model or self.reference is not None):
             raise ValueError(
                 "model and reference are for comparing groups with each other: send attribute, "
@@ -74,7 +81,9 @@ class DifRequest(Selection):
 class DifResult(BaseModel):
     reference: str | None = Field(description="Null where it is the version's curves.")
     groups: list[Group]
-    records_left_out: int = Field(description="In no group, or in one of fewer than 20 records.")
+    records_left_out: int = Field(
+        description="In no group, in one of fewer than 20 records, or older than the version."
+    )
     flagged: list[str]
     items: list[Difference] = Field(description="For each group; the flagged ones first.")
 
@@ -104,7 +113,7 @@ def run(work: Work, request: DifRequest) -> DifResult:
         base = None if request.model else baseline.of(connection, bank, request.version)
         marking = base.marking() if base else None
         responses = snapshot.take(connection, bank, request, marking).responses
-        groups, earliest = _groups(connection, bank, request)
+        groups = _groups(connection, bank, request)
     if base:
         parameters = base.parameters()
     else:
@@ -120,20 +129,22 @@ def run(work: Work, request: DifRequest) -> DifResult:
         "progress": stage(work.progress, _FITTING, 1),
     }
     if base and request.against_version:
+        if not (request.has_groups or large_groups(parameters, responses, groups)):
+            groups = [EVERYONE] * len(responses)  # too few are fresh
         found = drift(parameters, responses, groups, calibrated_on=base.calibrated_on(), **options)
     else:
-        assert groups is not None
-        reference = earliest if request.reference is None else request.reference
+        reference = request.reference
+        if reference is None and not request.attribute:  # periods' labels sort by date
+            reference = min(large_groups(parameters, responses, groups), default=None)
         found = dif(parameters, responses, groups, reference, **options)
     return DifResult.model_validate(found, from_attributes=True)
 
 
-def _groups(
-    connection: sa.Connection, bank: Bank, request: DifRequest
-) -> tuple[list[str | None] | None, str | None]:
-    """Each record's label, in a snapshot's order, and the first period that is large enough."""
-    if not (request.attribute or request.period or request.split_at):
-        return None, None
+def _groups(connection: sa.Connection, bank: Bank, request: DifRequest) -> list[str | None]:
+    """Each record's label, in a snapshot's order."""
+    if not request.has_groups:
+        is_fresh = snapshot.select(bank, request, _is_fresh(connection, bank, request))
+        return [EVERYONE if fresh else None for fresh in connection.scalars(is_fresh)]
     name = request.attribute
     column = records.c.attributes[name].as_string() if name else records.c.taken_at
     values = list(connection.scalars(snapshot.select(bank, request, column)))
@@ -141,17 +152,25 @@ def _groups(
         lacking = f"the attribute {name!r}" if name else "a taken_at"
         raise TooLittleData(f"None of the {len(values):,} records chosen has {lacking}.")
     if name:
-        return [value or None for value in values], None
-    labels = {moment: _period(moment, request) for moment in sorted(set(values) - {None})}
-    groups = [labels.get(moment) for moment in values]
-    sizes = Counter(groups)
-    return groups, next((each for each in labels.values() if sizes[each] >= MIN_RECORDS), None)
+        return [value or None for value in values]
+    labels = {moment: _period(moment, request) for moment in set(values) - {None}}
+    return [labels.get(moment) for moment in values]
+
+
+def _is_fresh(connection: sa.Connection, bank: Bank, request: DifRequest) -> queries.Condition:
+    """The records that gave a version its curves agree with them, and would hide drift."""
+    number = versions.lineage(connection, bank, versions.chosen(bank, request.version))[-1]
+    origin = versions.summary(connection, bank, number)
+    is_chosen = request.where or request.taken_from or request.taken_before
+    if is_chosen or origin.source.kind != "calibration":
+        return sa.true()
+    return records.c.stored_at > origin.created_at
 
 
 def _period(moment: datetime, request: DifRequest) -> str:
     if not request.split_at:
         parts = {"quarter": f"-Q{(moment.month + 2) // 3}", "month": f"-{moment.month:02}"}
-        return f"{moment.year}{parts.get(str(request.period), '')}"
+        return f"{moment.year:04}{parts.get(str(request.period), '')}"
     start = max((split for split in request.split_at if split <= moment), default=None)
     word, edge = ("from", start) if start else ("before", min(request.split_at))
     return f"{word} {edge.astimezone(UTC).isoformat().replace('+00:00', 'Z')}"

@@ -253,6 +253,29 @@ def test_dif_by_attribute_over_time_and_against_a_version(api, first):
         api.post(f"{BANK}/dif-runs", request, status=422)
 
 
+def test_a_versions_own_records_do_not_hide_drift_from_it(api, first):
+    store(api, cohort(TRUTH, 1500, 1, forms=[OLD]), "old", attributes={"year": "old"})
+    api.publish(api.calibrate("cllm", standard_errors=False), activate=True, new_scale=True)
+    moved = changed(TRUTH, ["q05"], -0.8)
+    store(api, cohort(moved, 150, 2, forms=[OLD]), "new", attributes={"year": "new"})
+
+    def found(**request):
+        result = api.run_job("dif-runs", request)["result"]
+        return result["flagged"], result["records_left_out"]
+
+    assert found() == (["q05"], 1500)
+    assert found(where={"year": "old"}) == ([], 0)
+    assert found(version=1)[1] == 0  # imported curves owe nothing to any record
+
+
+def test_the_reference_is_the_earliest_period_that_took_the_items(api, first):
+    for year, form in ((2024, NEW[8:]), (2025, OLD), (2026, OLD)):
+        taken_at = f"{year}-05-01T00:00:00Z"
+        store(api, cohort(TRUTH, 40, year, forms=[form]), str(year), taken_at=taken_at)
+    result = api.run_job("dif-runs", {"period": "year"})["result"]
+    assert (result["reference"], result["records_left_out"]) == ("2025", 40)
+
+
 def test_item_fit_of_a_version_on_chosen_records(api, abler):
     store(api, cohort(changed(TRUTH, ["q07"], 1.5), 300, 2), "x", attributes={"site": "x"})
     result = api.run_job("item-fits", {"where": {"site": "x"}})["result"]
