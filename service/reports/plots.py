@@ -13,7 +13,7 @@ LEFT, RIGHT, TOP, BOTTOM = 34, 10, 8, 20
 
 
 class Mark(NamedTuple):
-    kind: str  # line, dots or bars: plots.html and page.css say how each looks
+    kind: str  # line, dots or bars: page.css says how each looks
     series: int  # picks the colour
     path: str
 

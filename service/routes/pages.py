@@ -35,12 +35,11 @@ def show_index(
     """Banks with their versions and jobs. It reloads itself while a job runs."""
     if bank_id is not None:
         caller.require_bank(bank_id)
+        with service.reading(bank_id) as (connection, bank):
+            return page_reply(overview.page(connection, [bank], overview.MOST_ROWS, None))
     with service.database.read() as connection:
-        shown = frozenset({bank_id}) if bank_id else caller.banks
-        listed = banks.page(connection, shown, Paging(BANKS_PER_PAGE, after))
-        return page_reply(
-            overview.page(connection, listed.items, 500 if bank_id else 8, listed.next)
-        )
+        listed = banks.page(connection, caller.banks, Paging(BANKS_PER_PAGE, after))
+        return page_reply(overview.page(connection, listed.items, overview.FEW_ROWS, listed.next))
 
 
 @router.get("/v1/calibrations/{id}/report")

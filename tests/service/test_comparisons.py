@@ -1,5 +1,6 @@
 import pytest
 
+from ogive.engine.analysis import vuong
 from ogive.service.comparisons import comparing
 from ogive.service.comparisons.schemas import ComparisonRequest
 from ogive.service.jobs.work import JobEnded, Work
@@ -18,6 +19,14 @@ def bank(api):
 
 def calibration_ids(api):
     return [job["id"] for job in api.get(f"{BANK}/calibrations")["items"]]
+
+
+def test_the_page_gives_no_verdict_on_a_pair_too_large_to_test(api, bank, monkeypatch):
+    monkeypatch.setattr(vuong, "MAX_PARAMETERS", 1)
+    job = api.run_job("comparisons", TWO)
+    page = api.get(f"/v1/comparisons/{job['id']}/report")
+    assert "too large to test" in page
+    assert "neither" not in page
 
 
 def test_each_model_is_a_calibration_that_can_be_published(api, bank):
