@@ -87,14 +87,14 @@ class ItemFit:
             yield FitWarning("dependent_pair", pair.item_ids[0], message)
 
 
-def item_fit(parameters: Parameters, responses: Responses, seed: int = 0) -> ItemFit:
+def item_fit(parameters: Parameters, responses: Responses) -> ItemFit:
     """The population must be these examinees' own: for others, call `locate` first.
 
-    Of more than `MAX_RECORDS` records, a random sample is used.
+    Of more than `MAX_RECORDS` records, a random sample is used, the same one each time.
     """
     responses = usable(parameters, responses)
     if len(responses) > MAX_RECORDS:
-        drawn = np.random.default_rng(seed).choice(len(responses), MAX_RECORDS, replace=False)
+        drawn = np.random.default_rng(0).choice(len(responses), MAX_RECORDS, replace=False)
         responses = responses.take(np.sort(drawn))
     cohort = Cohort(parameters, responses)
     logs = parameters.log_probabilities(cohort.nodes)

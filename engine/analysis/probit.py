@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from ogive.engine.arrays import Floats
 
 # The Gumbel's mean, as the paper rounds it. Unrounded, it would move d in the third decimal.
-PUBLISHED_SHIFT = round(np.euler_gamma, 3)
+_SHIFT = round(np.euler_gamma, 3)
 
 
 class ProbitScaling(NamedTuple):
@@ -18,23 +18,23 @@ class ProbitScaling(NamedTuple):
 
 
 @cache
-def cll_to_probit(shift: float = PUBLISHED_SHIFT) -> ProbitScaling:
-    """The d at which the three extremes of Φ(θ) − (1 − exp(−exp(dθ − shift))) sum to zero.
+def cll_to_probit() -> ProbitScaling:
+    """The d at which the three extremes of Φ(θ) − (1 − exp(−exp(dθ − 0.577))) sum to zero.
 
     This is the rule in the appendix of Shim et al. (2023).
     """
     from scipy.optimize import brentq  # slow to load, so kept out of start-up
 
-    constant = brentq(lambda d: _extremes(d, shift).sum(), 1.2, 1.5)
-    return ProbitScaling(constant, float(np.abs(_extremes(constant, shift)).max()))
+    constant = brentq(lambda d: _extremes(d).sum(), 1.2, 1.5)
+    return ProbitScaling(constant, float(np.abs(_extremes(constant)).max()))
 
 
-def _extremes(d: float, shift: float) -> Floats:
+def _extremes(d: float) -> Floats:
     """The distribution functions are furthest apart where their densities cross."""
     from scipy.optimize import brentq
 
     def log_density_ratio(theta: Floats | float) -> Floats:
-        z = d * theta - shift
+        z = d * theta - _SHIFT
         return np.asarray(np.log(d * np.sqrt(2 * np.pi)) + z - np.exp(z) + theta**2 / 2)
 
     probes = np.linspace(-5, 5, 101)
@@ -42,4 +42,4 @@ def _extremes(d: float, shift: float) -> Floats:
     theta = np.array(
         [brentq(lambda x: float(log_density_ratio(x)), *probes[at : at + 2]) for at in crossings]
     )
-    return np.asarray(ndtr(theta) + np.expm1(-np.exp(d * theta - shift)))
+    return np.asarray(ndtr(theta) + np.expm1(-np.exp(d * theta - _SHIFT)))

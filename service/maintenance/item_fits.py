@@ -53,9 +53,10 @@ def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
         bank = banks.get(connection, work.bank_uuid)
         base = baseline.of(connection, bank, request.version)
         responses = snapshot.take(connection, bank, request, base.marking()).responses
-    located = locate(base.parameters(), responses, lambda: work.progress(0.3))
-    cohort, found = Cohort(located, responses), item_fit(located, responses)
+    cohort = Cohort(base.parameters(), responses)
     require_records(len(cohort.responses))
+    located = locate(cohort.parameters, cohort.responses, lambda: work.progress(0.3))
+    found = item_fit(located, cohort.responses)
     result = {
         "records": len(cohort.responses),
         "population": located.population,

@@ -112,13 +112,13 @@ def test_omitted_items_count_as_wrong_and_those_not_reached_not_at_all():
     assert found.items[1].misfit
 
 
-def test_a_large_sample_is_cut_down_by_the_seed(monkeypatch):
+def test_a_large_sample_is_cut_down_in_the_same_way_each_time(monkeypatch):
     monkeypatch.setattr(module, "MAX_RECORDS", 100)
     bank = standard_bank("cllm", 5, 1)
     responses = cohort(bank, 300, 1)
     found = item_fit(bank, responses)
     assert found.records == 100
-    assert found == item_fit(bank, responses) != item_fit(bank, responses, seed=1)
+    assert found == item_fit(bank, responses)
 
 
 def test_q_values_match_scipy():
