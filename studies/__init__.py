@@ -1,1 +1,1 @@
-"""The studies of the two papers, each one seeded command on the public engine."""
+"""Validation studies, each one seeded command: the two papers', and those of our own methods."""

@@ -1,12 +1,106 @@
 """Linking, DIF and item fit on simulated banks of standard and DOMC items."""
 
-import numpy as np
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from ogive.engine import MODELS, calibrate
+import numpy as np
+from scipy.special import chdtrc
+
+from ogive.engine import MODELS, Parameters, Population, calibrate, score, simulate
+from ogive.engine.analysis.differences import Flagging, dif, drift
+from ogive.engine.analysis.discoveries import q_values
 from ogive.engine.analysis.fit_statistics import item_fit
-from ogive.engine.analysis.linking import METHODS
-from studies.cohorts import cohort, discoveries, mixed_bank, scale_moves
+from ogive.engine.analysis.linking import METHODS, calibrate_linked
+from ogive.engine.arrays import Floats
+from ogive.engine.curves import RowFinder
+from ogive.engine.simulation import Simulated
+from studies.cohorts import changed, cohort, ids, joined, mixed_bank
 from studies.reporting import arguments, print_table
+
+GROUP = 1000
+
+
+def scale_moves(model: str, methods: Sequence[str], seed: int) -> list[float]:
+    """How far each method moves the scale: the RMS of a line through the changes in scores.
+
+    Version 1 is fitted to 3,000 examinees on 40 items. Then 3,000 who are half an SD abler take
+    30 of those and 20 new ones. Other examinees are scored by version 1 on its 40 items, and by the
+    linked curves on the 50, each time beside the true curves.
+    """
+    bank = mixed_bank(model, 60, seed)
+    old, new = ids(bank)[:40], ids(bank)[10:]
+    first = calibrate(cohort(bank, 3000, 3 * seed, forms=[old]), model, standard_errors=False)
+    responses = cohort(bank, 3000, 3 * seed + 1, 0.5, forms=[new])
+    probes, prior = cohort(bank, 2000, 3 * seed + 2), first.parameters.population
+
+    def scale(fitted: Parameters) -> Floats:
+        ours, truth = (
+            score(replace(each, population=prior), probes).theta
+            for each in (fitted, bank.only(ids(fitted)))
+        )
+        return np.polyfit(truth, ours, 1)
+
+    moves = []
+    for method in methods:
+        fit, _ = calibrate_linked(
+            responses,
+            first.parameters,
+            method,
+            calibrated_on=dict.fromkeys(old, 3000),
+            standard_errors=False,
+        )
+        moves.append(float(np.hypot(*(scale(fit.parameters) - scale(first.parameters)))))
+    return moves
+
+
+class TwoGroups:
+    """For the second group, which is half an SD abler, 6 items of 40 are 0.5 harder.
+
+    Each test gives the share of those that it finds, and the share of its finds that are false.
+    """
+
+    def __init__(self, model: str, seed: int) -> None:
+        self.model, self.bank = model, mixed_bank(model, 40, seed)
+        self.harder = np.random.default_rng(seed).choice(ids(self.bank), 6, replace=False).tolist()
+        later = replace(changed(self.bank, self.harder, 0.5), population=Population(mean=0.5))
+        self.first = simulate(self.bank, GROUP, 2 * seed)
+        self.second = simulate(later, GROUP, 2 * seed + 1)
+
+    def between_groups(self) -> tuple[float, float]:
+        both = joined(self.first.responses, self.second.responses)
+        fitted = calibrate(both, self.model, standard_errors=False).parameters
+        return self._rates(dif(fitted, both, ["first"] * GROUP + ["second"] * GROUP).flagged)
+
+    def against_a_version(self) -> tuple[float, float]:
+        fitted = calibrate(self.first.responses, self.model, standard_errors=False).parameters
+        sizes = dict.fromkeys(ids(fitted), GROUP)
+        return self._rates(drift(fitted, self.second.responses, calibrated_on=sizes).flagged)
+
+    def oracle(self) -> tuple[float, float]:
+        """A Wald test between the groups that is told every ability and every curve's shape."""
+        (before, one), (after, other) = map(self._shifts, (self.first, self.second))
+        adjusted = q_values(chdtrc(1, (after - before) ** 2 / (one + other)))
+        found = np.array(ids(self.bank))[adjusted <= Flagging().false_discovery_rate]
+        return self._rates(found.tolist())
+
+    def _shifts(self, group: Simulated) -> tuple[Floats, Floats]:
+        """How much harder each item is than the bank says, and the variance of that."""
+        bank, responses = self.bank, group.responses
+        rows = RowFinder(bank.index, responses.items).rows(responses)
+        is_right, curves = np.divmod(rows, len(bank.index))
+        item, (a, b, shape) = bank.index.item[curves], bank.values[:, curves]
+        theta, shifts = group.theta.repeat(responses.lengths), np.zeros(len(bank.items))
+        for _ in range(6):  # steps of Fisher's scoring
+            z = a * (theta - b - shifts[item])
+            wrong, right = a * bank.model.slopes(z, shape, bank.model.logs(z, shape))
+            variances = 1 / np.bincount(item, -wrong * right)
+            steps = variances * np.bincount(item, np.where(is_right, right, wrong))
+            shifts -= steps.clip(-0.5, 0.5)
+        return shifts, variances
+
+    def _rates(self, found: Collection[str]) -> tuple[float, float]:
+        true = len(set(found) & set(self.harder))
+        return true / len(self.harder), (len(found) - true) / max(len(found), 1)
 
 
 def false_alarms(model: str, seed: int) -> int:
@@ -19,22 +113,20 @@ def false_alarms(model: str, seed: int) -> int:
     return flags
 
 
-def main() -> None:
-    asked = arguments(__doc__, replications=100).parse_args()
-    seeds = range(asked.seed, asked.seed + asked.replications)
+def main(argv: Sequence[str] | None = None) -> None:
+    options = arguments(__doc__, plots=False).parse_args(argv)
+    seeds = range(options.seed, options.seed + options.replications)
     linking, finding = [], []
     for model in MODELS:
         moves = np.array([scale_moves(model, METHODS, seed) for seed in seeds[::5]])
         linking.append([model, *(f"{each.mean():.3f} ({each.max():.3f})" for each in moves.T)])
-        rates = [
-            np.mean([discoveries(model, seed, against_curves) for seed in seeds], axis=0)
-            for against_curves in (False, True)
-        ]
-        alarms = sum(false_alarms(model, seed) for seed in seeds[::5])
-        finding.append([model, *(f"{rate:.3f}" for rate in np.ravel(rates)), str(alarms)])
-    print_table("Scale moved: mean (worst), in every fifth bank", ["model", *METHODS], linking)
-    header = ["model", "DIF power", "false", "drift power", "false", "false alarms of item fit"]
-    print_table("Items 0.5 harder", header, finding)
+        banks = (TwoGroups(model, seed) for seed in seeds)
+        rates = [(each.between_groups(), each.against_a_version(), each.oracle()) for each in banks]
+        cells = [f"{power:.2f} ({false:.1%})" for power, false in np.mean(rates, axis=0)]
+        finding.append([model, *cells, sum(false_alarms(model, seed) for seed in seeds[::5])])
+    print_table("Scale moved: mean (worst), in every fifth bank", ["Model", *METHODS], linking)
+    header = ["Model", "Between groups", "Against a version", "Oracle", "False alarms of item fit"]
+    print_table("Items 0.5 harder: power (false discoveries)", header, finding)
 
 
 if __name__ == "__main__":

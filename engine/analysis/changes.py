@@ -7,9 +7,9 @@ from math import isfinite
 
 import numpy as np
 
+from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.parameters import Parameters
-from ogive.engine.quadrature import Grid
 
 _NO_CHANGE = 1e-6  # scores are exact to no more than this
 
@@ -56,9 +56,8 @@ def matching_curves(before: Parameters, after: Parameters) -> Indices:
 def curve_changes(before: Parameters, after: Parameters) -> list[CurveChange]:
     """The curves that both have and that differ, the most changed first. Models may differ."""
     source = matching_curves(before, after)
-    common, family = np.flatnonzero(source >= 0), before.population.standard
-    grid = Grid.covering(family, *family.span(12), 0.1)
-    theta, weights = before.population.theta(grid.nodes), np.exp(grid.log_weights)
+    common = np.flatnonzero(source >= 0)
+    theta, weights = weighted_abilities(before.population)
     earlier, later = (np.exp(each.log_probabilities(theta)[1]) for each in (before, after))
     gaps = later[common] - earlier[source[common]]
     shifts, labels = after.b50[common] - before.b50[source[common]], after.index.labels()

@@ -13,8 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.cohort import Cohort, odds
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Indices
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import MAX_MEAN, MAX_SD, MIN_SD, Population
 from ogive.engine.responses import Responses
@@ -99,10 +100,7 @@ class Departures:
         )
         gradient = per_item((a * (counts * slopes).sum(axis=0)) @ self._basis.T)
         gradient -= np.einsum("ide,ie->id", self._prior, self.estimates)
-        outer = self._basis[:, None] * self._basis
-        covariance = np.linalg.inv(
-            per_item(np.tensordot(a**2 * curvature, outer, (1, 2))) + self._prior
-        )
+        covariance = np.linalg.inv(self._pooled(a**2 * curvature, self._basis))
         step = np.einsum("ide,ie->id", covariance, gradient)
         in_z = np.abs(step) * self._mean_slope[:, None]
         self.estimates += step / np.maximum(in_z.max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
@@ -148,6 +146,31 @@ class Departures:
         covariances = np.linalg.inv(sums[:, 0] + self._prior)
         spread = np.einsum("ide,ide->i", covariances, sums[:, 1]) / self._size
         return np.asarray(covariances * np.maximum(spread, 1)[:, None, None])
+
+    def calibration_covariances(self, sizes: Indices) -> Floats:
+        """What `covariances` would be from so many responses by the curves' own population.
+
+        A curve is well known only where its examinees were, and this group may lie elsewhere.
+        """
+        index = self._cohort.index
+        theta, weights = weighted_abilities(self._origin)
+        counts = np.outer(sizes[index.item] * index.probability, weights)
+        here = self._information(self.estimates, self._cohort.nodes, self._n)
+        there = self._information(np.zeros_like(self.estimates), theta, counts)
+        roots = (np.linalg.cholesky(each).swapaxes(1, 2) for each in (there, here))
+        carry = np.linalg.solve(*roots)
+        return np.asarray(carry @ self.covariances @ carry.swapaxes(1, 2))
+
+    def _information(self, departures: Floats, theta: Floats, counts: Floats) -> Floats:
+        """From (C, Q) `counts` of responses at known abilities."""
+        parameters, basis = self._parameters, self._basis_at(theta)
+        moved = theta + (departures @ basis)[parameters.index.item]
+        return self._pooled(counts * parameters.model.information(parameters.values, moved), basis)
+
+    def _pooled(self, about_theta: Floats, basis: Floats) -> Floats:
+        """Information about θ, (C, Q), as information about the departures, with the prior's."""
+        by_curve = np.tensordot(about_theta, basis[:, None] * basis, (1, 2))
+        return np.asarray(self._cohort.index.per_item(by_curve) + self._prior)
 
     @property
     def _basis(self) -> Floats:

@@ -14,13 +14,12 @@ import numpy as np
 from ogive.engine.analysis.contrasts import Allowance, purified
 from ogive.engine.analysis.departures import Departures
 from ogive.engine.analysis.discoveries import q_values
+from ogive.engine.analysis.slope_misfit import innocent_shifts
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.errors import EngineError, TooLarge, TooLittleData, listed
 from ogive.engine.parameters import Parameters
-from ogive.engine.population import Population
-from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Responses
 
 MIN_ANCHORS = 3
@@ -106,7 +105,7 @@ def dif(
     `groups` has a label for each record. The parameters need only be near the truth, as those of
     a fit to everyone are. `anchors` limits the items that the others are judged against.
     """
-    members = _members(parameters, responses, groups)
+    members = large_groups(parameters, responses, groups)
     if len(members) < 2:
         raise TooLittleData(f"DIF needs two groups of {MIN_RECORDS} records that have responses.")
     if reference is None:
@@ -140,9 +139,9 @@ def drift(
     allowed for; other items' curves are taken as exact.
     """
     labels = [EVERYONE] * len(responses) if groups is None else groups
-    if not (members := _members(parameters, responses, labels)):
+    if not (members := large_groups(parameters, responses, labels)):
         raise TooLittleData(f"Fewer than {MIN_RECORDS} records have responses to these curves.")
-    sizes = np.array([(calibrated_on or {}).get(item.id) or np.inf for item in parameters.items])
+    sizes = np.array([(calibrated_on or {}).get(item.id, 0) for item in parameters.items])
     has_slope = parameters.model.has_slope
     fits = _fit(
         parameters, responses, members, has_slope, stage(progress, 0, 1 if has_slope else 0.5)
@@ -152,41 +151,17 @@ def drift(
     )
     found = []
     for label, fit in fits.items():
-        covariances = fit.covariances * (fit.given / sizes)[:, None, None]
-        misfit = None if has_slope else _slope_misfit(parameters, tilted[label], fit.population)
-        against = _Reference(np.zeros_like(fit.estimates), covariances, sizes > 0, misfit)
+        against = _Reference(
+            np.zeros_like(fit.estimates),
+            fit.calibration_covariances(sizes) * (sizes > 0)[:, None, None],
+            np.ones(len(sizes), dtype=bool),
+            None if has_slope else innocent_shifts(parameters, tilted[label], fit.population),
+        )
         found.append(_compare(parameters, label, fit, against, anchors))
     return _conclude(None, found, len(responses), flagging)
 
 
-def _slope_misfit(parameters: Parameters, tilted: Departures, population: Population) -> Allowance:
-    """The shifts that unchanged items would show in `population`, for want of their own slopes.
-
-    A model without slopes gets a steep or flat item right only where it was calibrated. So that it
-    cannot cover a leak or a wrong key, the excuse ends at twice the slope, and a falling curve has
-    none.
-    """
-    origin = parameters.population
-    moves = (_pivots(parameters, population) - _pivots(parameters, origin)) / origin.sd
-    moves[tilted.estimates[:, 1] < -origin.sd] = 0
-    tilts = tilted.estimates[:, 1].clip(-origin.sd, origin.sd)
-    tilts -= np.average(tilts, weights=tilted.given)
-    variances = np.minimum(tilted.covariances[:, 1, 1], origin.sd**2)
-    return Allowance(-tilts * moves, variances * moves**2)
-
-
-def _pivots(parameters: Parameters, population: Population) -> Floats:
-    """The θ about which each item tells most in a population."""
-    index = parameters.index
-    grid = Grid.covering(population.standard, *population.standard.span(12), 0.1)
-    theta = population.theta(grid.nodes)
-    information = parameters.model.information(parameters.values, theta)
-    weights = index.probability[:, None] * information * np.exp(grid.log_weights)
-    totals = np.maximum(index.per_item(weights.sum(axis=1)), np.finfo(float).tiny)
-    return np.asarray(index.per_item(weights @ theta) / totals)
-
-
-def _members(
+def large_groups(
     parameters: Parameters, responses: Responses, groups: Sequence[str | None]
 ) -> dict[str, Mask]:
     """The records of each group that is large enough."""

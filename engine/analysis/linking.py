@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.changes import matching_curves
 from ogive.engine.analysis.differences import (
     MIN_ANCHORS,
@@ -25,7 +26,6 @@ from ogive.engine.errors import EngineError, NotConverged, TooLittleData, listed
 from ogive.engine.models.base import ROWS, A, B
 from ogive.engine.parameters import LIMITS, Parameters
 from ogive.engine.population import Population
-from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Responses
 
 METHODS = ("fixed", "stocking_lord", "haebara")
@@ -129,9 +129,8 @@ def linking_constants(
         raise EngineError("Constants need stocking_lord or haebara, one model, and common items.")
     targets, values = old.values[:, source[common]], new.values[:, common]
     shares = (new.index.probability if weights is None else weights)[common]
-    shares, model, family = shares / shares.sum(), new.model, new.population.standard
-    grid = Grid.covering(family, *family.span(18), 0.1)
-    theta, roots = new.population.theta(grid.nodes), np.exp(grid.log_weights / 2)
+    shares, model = shares / shares.sum(), new.model
+    theta, density = weighted_abilities(new.population, depth=18)
     chances = np.exp(model.log_probabilities(values, theta)[1])
 
     def constants(x: Floats) -> tuple[float, float]:
@@ -139,9 +138,8 @@ def linking_constants(
 
     def gaps(x: Floats) -> Floats:
         slope, shift = constants(x)
-        each = (
-            np.exp(model.log_probabilities(targets, slope * theta + shift)[1]) - chances
-        ) * roots
+        wanted = np.exp(model.log_probabilities(targets, slope * theta + shift)[1])
+        each = (wanted - chances) * np.sqrt(density)
         return np.ravel(shares @ each if method == "stocking_lord" else np.sqrt(shares) * each.T)
 
     log_slope = np.median(np.log(values[A] / targets[A]))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.arrays import Floats
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
-from ogive.engine.quadrature import Grid
 
 _CELLS = 1 << 18  # curves × abilities evaluated at once
 _DEPTH = 20.0  # reliability leaves out where the population's log-density has fallen further
@@ -79,12 +79,12 @@ def marginal_reliability(form: Parameters) -> float:
     This approximates the squared correlation of EAP scores with θ. The older 1 − E[1 / I] / σ²
     is minus infinity under the CLLM, whose information dies faster than any population.
     """
-    population, family = form.population, form.population.standard
+    population = form.population
     steepest = form.values[0].max(initial=1e-3) * population.sd
-    spacing = min(_STEEPNESS_SPACING / steepest, family.max_spacing / 2)
-    grid = Grid.covering(family, *family.span(_DEPTH), spacing)
-    information = form_profiles(form, population.theta(grid.nodes)).average.information
-    return float(np.exp(grid.log_weights) @ (information / (information + population.sd**-2)))
+    spacing = min(_STEEPNESS_SPACING / steepest, population.standard.max_spacing / 2)
+    theta, weights = weighted_abilities(population, _DEPTH, spacing)
+    information = form_profiles(form, theta).average.information
+    return float(weights @ (information / (information + population.sd**-2)))
 
 
 def _abilities(theta: ArrayLike) -> Floats:

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from ogive.engine import EngineError, Responses, calibrate
+from ogive.engine.analysis.departures import Departures
 from ogive.engine.analysis.differences import Flagging, dif, drift
 from ogive.engine.simulation import standard_bank
-from studies.cohorts import changed, cohort, discoveries, ids, joined, mixed_bank
+from studies.cohorts import changed, cohort, ids, joined, mixed_bank
+from studies.maintenance import TwoGroups
 from tests.shared_data import needs_shared_data, read_matrix
 
 
@@ -15,11 +17,11 @@ def two_groups(bank, other, size, seed, mean=0.5, sd=1.0):
     return responses, ["a"] * size + ["b"] * size
 
 
-@pytest.mark.parametrize("against_curves", [False, True])
-def test_items_shifted_by_half_are_found_with_few_false_discoveries(against_curves):
+@pytest.mark.parametrize("test", [TwoGroups.between_groups, TwoGroups.against_a_version])
+def test_items_shifted_by_half_are_found_with_few_false_discoveries(test):
     power, false = np.mean(
         [
-            discoveries(model, seed, against_curves)
+            test(TwoGroups(model, seed))
             for model in ("cllm", "rasch", "2pl", "lpe")
             for seed in range(6)
         ],
@@ -76,6 +78,28 @@ def test_the_error_of_the_curves_is_not_taken_for_drift():
     responses = cohort(bank, 5000, 2, 0.5)
     assert len(drift(rough, responses).flagged) > 5
     assert drift(rough, responses, calibrated_on=dict.fromkeys(ids(bank), 200)).flagged == []
+
+
+def test_the_error_of_the_curves_is_that_of_their_own_population():
+    """An easy item's curve is known well from weaker examinees, and a hard one's badly."""
+    bank = standard_bank("2pl", 30, 1)
+    own, abler = (
+        Departures(bank, cohort(bank, 4000, seed, mean), True, lambda: None)
+        for seed, mean in ((1, 0), (2, 1.5))
+    )
+    ratios = abler.calibration_covariances(own.given) / own.covariances
+    assert ratios[:, [0, 1], [0, 1]] == pytest.approx(1, abs=0.25)
+
+
+def test_an_abler_or_weaker_cohort_shows_no_more_drift_than_chance_gives():
+    p_values = []
+    for seed in range(8):
+        bank = standard_bank("2pl", 30, seed)
+        rough = calibrate(cohort(bank, 400, 2 * seed), "2pl", standard_errors=False).parameters
+        responses = cohort(bank, 2000, 2 * seed + 1, 1.5 * (-1) ** seed)
+        found = drift(rough, responses, calibrated_on=dict.fromkeys(ids(bank), 400))
+        p_values += [each.p_value for each in found.items]
+    assert 0.01 < np.mean(np.array(p_values) < 0.05) < 0.08
 
 
 def test_one_miskeyed_item_does_not_drag_the_others_with_it():

@@ -17,7 +17,8 @@ from ogive.engine.analysis.changes import curve_changes, score_changes
 from ogive.engine.analysis.linking import METHODS, calibrate_linked, linking_constants
 from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.simulation import standard_bank
-from studies.cohorts import changed, cohort, ids, mixed_bank, scale_moves
+from studies.cohorts import changed, cohort, ids, mixed_bank
+from studies.maintenance import scale_moves
 
 
 def two_pl(a, b):

@@ -1,14 +1,24 @@
 import pytest
 
-from studies import cllm_recovery, cllm_scores, cllm_selection, cllm_timss, vuong_size
+from studies import (
+    cllm_recovery,
+    cllm_scores,
+    cllm_selection,
+    cllm_timss,
+    maintenance,
+    reporting,
+    vuong_size,
+)
 from tests.shared_data import DATA, needs_shared_data
 
 
 @pytest.fixture
-def run(capsys, tmp_path):
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(reporting, "FIGURES", tmp_path)
+
     def tables(study, *arguments):
         """Each table's rows, from a run of two replications."""
-        study.main([*arguments, "--replications", "2", "--figures", str(tmp_path)])
+        study.main([*arguments, "--replications", "2"])
         blocks = [b for b in capsys.readouterr().out.split("\n\n") if b.startswith("|")]
         return [[line[2:-2].split(" | ") for line in b.splitlines()[2:]] for b in blocks]
 
@@ -35,6 +45,13 @@ def test_selection(run):
 def test_vuong_size(run):
     (rows,) = run(vuong_size)
     assert rows[-1][:5] == ["mirrored", "cllm, ml", "nllm, ml", "0", "100.0"]
+
+
+def test_maintenance(run, monkeypatch):
+    monkeypatch.setattr(maintenance, "MODELS", ["cllm"])
+    (moves,), (finds,) = run(maintenance)
+    assert [float(cell.split()[0]) < 0.04 for cell in moves[1:]] == [True] * 3
+    assert [float(cell.split()[0]) > 0.8 for cell in finds[1:4]] == [True] * 3
 
 
 @needs_shared_data

@@ -1,0 +1,38 @@
+"""What looks like drift, but comes of setting another cohort against curves without slopes."""
+
+import numpy as np
+
+from ogive.engine.analysis.abilities import weighted_abilities
+from ogive.engine.analysis.contrasts import Allowance
+from ogive.engine.analysis.departures import Departures
+from ogive.engine.arrays import Floats
+from ogive.engine.parameters import Parameters
+from ogive.engine.population import Population
+
+
+def innocent_shifts(
+    parameters: Parameters, tilted: Departures, population: Population
+) -> Allowance:
+    """The shifts that unchanged items would show in `population`, for want of their own slopes.
+
+    A model without slopes gets a steep or flat item right only where it was calibrated. So that it
+    cannot cover a leak or a wrong key, the excuse ends at twice the slope, and a falling curve has
+    none.
+    """
+    origin = parameters.population
+    moves = (_pivots(parameters, population) - _pivots(parameters, origin)) / origin.sd
+    moves[tilted.estimates[:, 1] < -origin.sd] = 0
+    tilts = tilted.estimates[:, 1].clip(-origin.sd, origin.sd)
+    tilts -= np.average(tilts, weights=tilted.given)
+    variances = np.minimum(tilted.covariances[:, 1, 1], origin.sd**2)
+    return Allowance(-tilts * moves, variances * moves**2)
+
+
+def _pivots(parameters: Parameters, population: Population) -> Floats:
+    """The θ about which each item tells most in a population."""
+    index = parameters.index
+    theta, density = weighted_abilities(population)
+    information = parameters.model.information(parameters.values, theta)
+    weights = index.probability[:, None] * information * density
+    totals = np.maximum(index.per_item(weights.sum(axis=1)), np.finfo(float).tiny)
+    return np.asarray(index.per_item(weights @ theta) / totals)
