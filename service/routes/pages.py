@@ -8,7 +8,7 @@ from ogive.service.banks import banks
 from ogive.service.calibrations.schemas import Calibration
 from ogive.service.comparisons.schemas import Comparison
 from ogive.service.database import Paging
-from ogive.service.errors import NotFound
+from ogive.service.errors import Conflict, NotFound
 from ogive.service.jobs.schemas import UNFINISHED, Job
 from ogive.service.records import queries
 from ogive.service.reports import calibration_report, overview, score_report
@@ -79,6 +79,8 @@ def get_score_report(
         entry = next(reversed(ledger.history(connection, record.number)), None)
         if entry is None or entry.score is None:
             raise NotFound("The record has no score: none was issued, or it has been voided.")
+        if entry.revision != record.revision:
+            raise Conflict("The record was replaced after it was scored. Start a scoring run.")
         score = sittings.explained(
             connection, service.scorers, bank, record, entry.revision, entry.score, ["domains"]
         )

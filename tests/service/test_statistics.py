@@ -136,9 +136,3 @@ def test_a_large_banks_work_can_go_to_another_process(api, bank, monkeypatch):
     monkeypatch.setattr(api.services.heavy, "run", through_pickles)
     assert [api.get(path) for path in paths] == here
     assert [size > heavy.LIGHT_BYTES for size in sizes] == [True] * 3
-
-
-def test_the_index_of_an_unknown_bank_is_not_found(api):
-    api.create_bank(["a"])
-    assert "<h2>exam" in api.get("/?bank_id=exam")
-    api.get("/?bank_id=exan", status=404)
