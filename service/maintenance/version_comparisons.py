@@ -18,10 +18,10 @@ from ogive.engine.analysis import (
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import baseline, snapshot
-from ogive.service.calibrations.schemas import RecordSelection
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
 from ogive.service.records import queries
+from ogive.service.records.selection import RecordSelection
 from ogive.service.records.tables import records
 from ogive.service.schema import VersionNumber, example
 from ogive.service.scores.scorer import VersionScorer
