@@ -1,11 +1,12 @@
 PYTHON ?= python3
+PORT := 8000
 UV := .tools/bin/uv
 BIN := .venv/bin
 
 .PHONY: run test lint check-package install benchmark
 
-run: install  ## Serve a demo bank on http://127.0.0.1:8000
-	$(BIN)/ogive serve --demo
+run: install  ## Serve a demo bank on http://127.0.0.1:8000, or on PORT
+	$(BIN)/ogive serve --demo --port $(PORT)
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -114,8 +114,10 @@ class Responses:
         """Read examinees × items matrices, in which NaN means not given.
 
         `scheduled_options` is NaN or 0 on standard items. An item named by its id alone gets
-        the DOMC shape that spans its counts; without `items`, the ids are "1", "2" and so on.
+        the DOMC shape that spans its counts. Without `items`, the ids are a data frame's column
+        names, or else "1", "2" and so on.
         """
+        items = _named(correct, scheduled_options, items)
         outcome, given = _outcomes(_matrix(correct, "correct"))
         counts = _counts(scheduled_options, outcome.shape, given)
         described = _describe(items, counts)
@@ -185,6 +187,26 @@ def _matrix(values: ArrayLike, name: str) -> NDArray[Any]:
     if matrix.ndim != 2:
         raise InvalidResponses(f"{name} must have a row per examinee and a column per item.")
     return np.asarray(matrix)
+
+
+def _named(
+    correct: ArrayLike, counts: ArrayLike | None, items: Iterable[str | Item] | None
+) -> list[str | Item] | None:
+    """Matching a data frame by position would score its columns as other items, once reordered."""
+    labels, others = (list(getattr(frame, "columns", ())) for frame in (correct, counts))
+    named = None if items is None else list(items)
+    ids = [getattr(item, "id", item) for item in named or ()]
+    for order in (others, ids):
+        own, theirs = list(map(str, labels)), list(map(str, order))
+        if own != theirs and sorted(own) == sorted(theirs):
+            raise InvalidResponses(
+                "The columns of correct are in another order than scheduled_options or items."
+            )
+    if named is not None or labels == list(range(len(labels))):
+        return named
+    if not all(isinstance(label, str) for label in labels):
+        raise InvalidResponses("Numbers as column names could be ids or positions. Pass items.")
+    return labels
 
 
 def _outcomes(marks: NDArray[Any]) -> tuple[NDArray[np.uint8], _Given]:

@@ -68,6 +68,13 @@ def test_the_readmes_python_runs():
     assert 0.2 < names["scores"].se.mean() < 0.6
 
 
+def test_the_python_page_runs():
+    names = {}
+    for block in blocks("docs/python.md", "python"):
+        exec(block, names)
+    assert names["again"].theta.tolist() == names["scores"].theta.tolist()
+
+
 def test_the_platforms_guide(demo):
     assert '"level": "pass"' in follow(demo, blocks("docs/guides/platform.md", "sh"))
 

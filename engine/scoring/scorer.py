@@ -10,7 +10,7 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import RowFinder
 from ogive.engine.design import Forms, block_of, in_blocks
-from ogive.engine.errors import EngineError, InvalidResponses
+from ogive.engine.errors import EngineError, InvalidResponses, listed
 from ogive.engine.parallel import each
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Item, Responses
@@ -133,6 +133,11 @@ class Scorer:
 
 def score(parameters: Parameters, responses: Responses, method: str = "eap") -> Scores:
     """By `eap`, `map`, `wle` or `ml`. Under `ml`, θ is NaN where the likelihood has no maximum."""
+    known = {item.id for item in parameters.items}
+    if known and known.isdisjoint(item.id for item in responses.items):
+        raise InvalidResponses(
+            f"These responses name none of the parameters' items: {listed(sorted(known))}."
+        )
     return Scorer(parameters, responses.items).score(responses, method)
 
 

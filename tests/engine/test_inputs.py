@@ -114,3 +114,25 @@ def test_the_schedule_effect_has_a_default_and_must_suit_the_model():
     for arguments in [("2pl", "map", "linear"), ("4pl",), ("lpe", "em")]:
         with pytest.raises(EngineError):
             resolve_effect(*arguments)
+
+
+class Frame(list):
+    """What `from_matrix` sees of a pandas or polars data frame."""
+
+    def __init__(self, *columns):
+        super().__init__([[1] * len(columns)])
+        self.columns = columns
+
+
+def test_a_data_frames_columns_name_its_items():
+    def ids(*arguments, **options):
+        return [item.id for item in Responses.from_matrix(*arguments, **options).items]
+
+    assert ids(Frame("b", "a")) == ids(Frame("b", "a"), Frame("b_k", "a_k")) == ["b", "a"]
+    assert ids(Frame(0, 1)) == ["1", "2"]
+    assert ids(Frame(7, 5), items=["7", "5"]) == ["7", "5"]
+    for arguments in ([Frame("b", "a"), Frame("a", "b")], [Frame("b", "a"), None, ["a", "b"]]):
+        with pytest.raises(EngineError, match="another order"):
+            ids(*arguments)
+    with pytest.raises(EngineError, match="ids or positions"):
+        ids(Frame(1, 0))

@@ -191,6 +191,11 @@ def test_a_count_that_has_no_curve_is_refused(count):
         score(domc_paper_design(seed=0)[0], responses)
 
 
+def test_responses_that_name_none_of_the_items_are_refused():
+    with pytest.raises(EngineError, match="none of the parameters' items: 1, 2, 3"):
+        score(bank("2pl", THREE_ITEMS), Responses.from_matrix([[1, 0, 1]], items="abc"))
+
+
 def test_a_scorer_refuses_responses_to_another_list_of_items():
     scorer = Scorer(bank("2pl", THREE_ITEMS), [Item("3"), Item("2"), Item("1")])
     with pytest.raises(EngineError, match="other items"):
