@@ -40,11 +40,13 @@ def serve(
 
     if demo and no_worker:
         _stop("The demo calibrates, so it needs the worker.")
-    settings, _ = _open()
+    settings, database = _open()
     try:
         server.run(settings, host, port, workers, demo=demo, with_worker=not no_worker)
     except server.CannotStart as error:
         _stop(str(error))
+    finally:
+        database.fold_in_log()
 
 
 @app.command()
@@ -69,12 +71,16 @@ def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")])
     from ogive.service.commands import backup
     from ogive.service.database import Database
 
+    source = _settings().database
     try:
         with _working("Copying the database"):
-            backup.copy(Database(_settings().database), file)
+            backup.copy(Database(source), file)
     except (backup.CannotBackUp, OSError) as error:
         _stop(str(error))
-    typer.echo(f"Saved {file}. To restore it, stop ogive and put it in place of the database.")
+    typer.echo(
+        f"Saved {file}, a copy of {source.database}. To restore it, stop ogive, delete that file "
+        "and any -wal and -shm files beside it, and copy the backup there."
+    )
 
 
 @app.command()
@@ -137,9 +143,10 @@ def create_key(
         new = NewKey.model_validate({"name": name, "scopes": scope, "banks": bank})
     except ValidationError as error:
         _stop(invalid_json(error).detail)
-    with _open()[1].write() as connection:
+    settings, database = _open()
+    with database.write() as connection:
         created = keys.create(connection, "cli", new)
-    typer.echo(f"Created {created.id}:", err=True)
+    typer.echo(f"Created {created.id} in {settings.database}:", err=True)
     typer.echo(created.key)
 
 

@@ -85,6 +85,13 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def fold_in_log(self) -> None:
+        """Leave SQLite as one file. The last connection to close does that, but a worker's die."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA schema_version")
+            self.engine.dispose()
+
 
 def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None  # the driver would begin transactions too late

@@ -124,6 +124,15 @@ def test_keys_are_managed_from_the_command_line(tmp_path):
         server.get("/v1/banks", key=key, status=401)
 
 
+def test_a_clean_stop_leaves_the_database_in_one_file(tmp_path):
+    with Deployment(None, tmp_path) as deployment:
+        server = deployment.serve()
+        server.create_bank(["a"])
+        eventually(lambda: "is ready" in deployment.log.read_text())
+        server.stop()
+        assert [file.name for file in tmp_path.glob("ogive-data/ogive.db*")] == ["ogive.db"]
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
