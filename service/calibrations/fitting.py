@@ -49,4 +49,6 @@ def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:
     """A fit with all that its report needs, since the records may be gone by then."""
     found = item_fit(fit.parameters, data.responses)
     warned = replace(fit, warnings=(*fit.warnings, *found.warnings()))
-    return CalibrationResult(**dict(result_of(warned, data.digest)), item_fit=found)
+    return CalibrationResult(
+        **dict(result_of(warned, data.digest)), item_fit=found, answer_keys=data.answer_keys
+    )

@@ -79,7 +79,7 @@ def new_cohort(
     others = responses.only(item.id for item in responses.items if item.id not in held)
     kept = np.fromiter(connection.scalars(is_new), bool) | (others.reached().lengths > 0)
     kept &= responses.reached().lengths > 0
-    return snapshot.Snapshot(responses.take(kept)) if kept.sum() >= MIN_RECORDS else data
+    return replace(data, responses=responses.take(kept)) if kept.sum() >= MIN_RECORDS else data
 
 
 def calibrate(

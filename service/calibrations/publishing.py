@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from ogive.engine.errors import listed
 from ogive.service.banks import items
+from ogive.service.banks.catalogue import Catalogue
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import links
 from ogive.service.calibrations.baseline import Baseline
@@ -21,6 +22,7 @@ def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.
         raise Conflict(f"The calibration is {calibration.status}; publish one that has succeeded.")
     source = Source(kind="calibration", calibration_id=calibration_id)
     catalogue = items.catalogue(connection, bank)
+    _require_same_keys(result, catalogue)
     if link is None:
         return drafts.from_curves(source, result.model, result.population, result.curves, catalogue)
     base = links.base(connection, bank, link, catalogue)
@@ -29,6 +31,20 @@ def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.
     return drafts.from_curves(
         source, result.model, prior, _linked_curves(result, base), catalogue, base.version
     )
+
+
+def _require_same_keys(result: CalibrationResult, catalogue: Catalogue) -> None:
+    held = result.link.anchors if result.link and result.link.method == "fixed" else []
+    fitted = {curve.item_id for curve in result.curves}.difference(held)
+    if changed := [
+        item_id
+        for item_id, keys in result.answer_keys.items()
+        if item_id in fitted and catalogue.answer_keys[catalogue.slots[item_id]] != set(keys)
+    ]:
+        raise Conflict(
+            "These items were calibrated under other answer keys than they have now: "
+            f"{listed(changed)}. Calibrate again."
+        )
 
 
 def _linked_curves(result: CalibrationResult, base: Baseline) -> list[Curve]:

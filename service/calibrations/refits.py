@@ -1,18 +1,25 @@
 """New curves for a correction's items. One that was fitted under a wrong key describes that key."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ogive import engine
 from ogive.engine.analysis.differences import MIN_ANCHORS
 from ogive.engine.errors import TooLittleData, listed
 from ogive.service.banks import banks
+from ogive.service.banks.catalogue import Catalogue
 from ogive.service.calibrations import baseline
 from ogive.service.calibrations.results import result_of
 from ogive.service.database import Database
-from ogive.service.errors import Conflict
+from ogive.service.errors import Conflict, Faults
 from ogive.service.records import queries
+from ogive.service.records.sheets import Sheets
+from ogive.service.records.submission import CHOSEN
 from ogive.service.versions import corrections, versions
 from ogive.service.versions.schemas import Curve, NewVersion
+
+_ENOUGH_ANSWERS = 50  # to be sure that a key which none of them matches is mistyped
 
 
 def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
@@ -25,8 +32,7 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
         base = baseline.of(connection, bank, new.from_version)
         corrected = corrections.draft(base.version, new)
         origin = versions.lineage(connection, bank, base.version.version)[-1]
-        if versions.summary(connection, bank, origin).source.kind != "calibration":
-            return []
+        is_calibrated = versions.summary(connection, bank, origin).source.kind == "calibration"
         sheets = queries.load(connection, bank)
     before, keys = base.marking(), new.answer_keys
     after = before.overlaid(
@@ -35,10 +41,11 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
         if item.id in keys
     )
     responses = sheets.mark(after)
+    _refuse_unchosen_keys(sheets, responses, after, keys)
     slots = np.unique(sheets.slot[responses.outcome != sheets.mark(before).outcome])
     remarked = {before.items[slot].id for slot in slots.tolist()}
     stale = remarked & set(+base.calibrated_on())
-    if not stale:
+    if not (stale and is_calibrated):
         return []
     held = {item.id for item in base.version.items} - remarked - base.reshaped
     held -= {*corrected.excluded, *corrected.credited}
@@ -58,3 +65,22 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
     except TooLittleData:  # the records that gave the curves are gone, so there are no better ones
         return []
     return [curve for curve in result_of(fit, "").curves if curve.item_id in stale]
+
+
+def _refuse_unchosen_keys(
+    sheets: Sheets, marked: engine.Responses, catalogue: Catalogue, item_ids: Iterable[str]
+) -> None:
+    chosen, faults = sheets.outcome == CHOSEN, Faults()
+    slots, size = sheets.slot[chosen], len(catalogue.items)
+    answers, right = (
+        np.bincount(slots, None, size),
+        np.bincount(slots, marked.outcome[chosen], size),
+    )
+    for item_id in item_ids:
+        if answers[slot := catalogue.slots[item_id]] >= _ENOUGH_ANSWERS and not right[slot]:
+            message = (
+                f"None of the {answers[slot]:,} stored answers to {item_id!r} is among these keys. "
+                "List each key by itself, as examinees' answers spell it."
+            )
+            faults.add("unchosen_key", message, {"path": f"answer_keys.{item_id}"})
+    faults.raise_any()

@@ -1,6 +1,6 @@
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from ogive.engine.analysis.fit_statistics import ItemFit
 from ogive.engine.analysis.linking import Link
@@ -8,29 +8,10 @@ from ogive.service.banks.schemas import MAX_ITEMS
 from ogive.service.calibrations.choices import ModelChoice
 from ogive.service.calibrations.results import FitResult
 from ogive.service.jobs.schemas import Job
-from ogive.service.schema import AttributeName, Id, Label, Moment, Schema, VersionNumber, example
+from ogive.service.records.selection import RecordSelection
+from ogive.service.schema import Id, Schema, VersionNumber, example
 
-AttributeValues = Label | Annotated[list[Label], Field(min_length=1, max_length=100)]
 ItemChoice = Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)]
-
-
-class RecordSelection(Schema):
-    """Which of a bank's records to use. Voided records are always left out."""
-
-    where: dict[AttributeName, AttributeValues] = Field(
-        {}, max_length=50, description="Each attribute must have the value, or one of the values."
-    )
-    taken_from: Moment | None = Field(None, description="Leaves out records with no `taken_at`.")
-    taken_before: Moment | None = Field(None, description="Likewise.")
-    first_attempts: bool = Field(
-        False, description="Only each examinee's earliest record in the whole bank."
-    )
-
-    @model_validator(mode="after")
-    def _period_runs_forward(self) -> Self:
-        if self.taken_from and self.taken_before and self.taken_from >= self.taken_before:
-            raise ValueError("taken_from must be earlier than taken_before.")
-        return self
 
 
 class Selection(RecordSelection):
@@ -78,6 +59,7 @@ class CalibrationRequest(FitRequest, ModelChoice):
 
 class CalibrationResult(FitResult):
     item_fit: ItemFit = Field(description="On the fitted records, or on 20,000 drawn from them.")
+    answer_keys: dict[str, list[str]] = Field({}, description="By which answers were marked.")
     link: Link | None = Field(
         None, description="With a link, `population` is these examinees', on the version's scale."
     )

@@ -48,7 +48,7 @@ async def list_scores(
     if not as_csv:
         return await run_in_threadpool(read)
     bank, span = await run_in_threadpool(read)
-    size = BYTES_PER_SCORE * min(bank.record_count, span.end - span.cursor.position)
+    size = BYTES_PER_SCORE * min(bank.record_count, span.last.position - span.cursor.position)
     reply = await csv_reply(service, "scores", size, _export, bank.uuid, asked, span)
     reply.headers["X-Cursor"] = str(span.last)
     return reply

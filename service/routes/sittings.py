@@ -70,7 +70,7 @@ def submit_record(
                 connection, service.scorers, bank, record, record.revision, score, options.include
             )
     response.status_code = 201 if stored.created else 200
-    return Receipt(id=record_id, score=score)
+    return Receipt(id=record_id, score=score, voided=record.voided)
 
 
 @router.get(f"{RECORD}/scores", tags=["scores"])
@@ -110,7 +110,9 @@ def _set_voided(
     with service.changing(bank_id) as (connection, bank):
         record = queries.find(connection, bank, record_id)
         if record.voided != voided:
-            sittings.set_voided(connection, service.outbox, bank, record, voided, note)
+            sittings.set_voided(
+                connection, service.outbox, service.scorers, bank, record, voided, note
+            )
             action = "record.voided" if voided else "record.reinstated"
             audit.record(connection, caller.key_id, action, bank.id, record_number=record.number)
         shown = queries.as_sent(record, service.scorers.catalogue(connection, bank))

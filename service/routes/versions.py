@@ -79,8 +79,6 @@ def publish(
             actual = draft(connection, bank)
             version = assembled if actual == foreseen else versions.assemble(actual, reporting)
             versions.add(connection, caller.key_id, bank, version)
-            if actual.fixed_keys:  # or the next calibration would mark by the wrong key again
-                items.save(connection, bank, actual.fixed_keys)
             version.active = version.version == 1 if request.activate is None else request.activate
             if version.active:
                 versions.activate(

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic import AfterValidator, Field
 
 from ogive.service.banks.schemas import Bank
-from ogive.service.errors import Invalid
+from ogive.service.errors import Conflict, Invalid
 from ogive.service.records.queries import with_attributes
 from ogive.service.schema import AttributeName, Id, Label, Moment, Schema, Text, adapter
 from ogive.service.scores.schemas import IssuedScore, ScoreFeed
@@ -35,42 +35,53 @@ class FeedQuery(Schema):
     after: Label | None = Field(None, description="An earlier reply's `next` or `cursor`.")
 
 
+class StaleCursor(Conflict):
+    code = "stale-cursor"
+
+
 class Cursor(NamedTuple):
     position: int
     start: int  # the ledger's end when the reader began: it never saw what was withdrawn by then
+    stamp: int  # of the entry at `position`, since a restored database hands numbers out again
+
+    def at(self, entry: Any) -> Self:
+        return self._replace(position=entry.number, stamp=entry.issued_at.microsecond)
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        if not (numbers := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})", text)):
+        if not (numbers := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})-([0-9]{1,6})", text)):
             raise Invalid.at("query.after", "bad_cursor", "Pass an earlier `next` or `cursor`.")
         return cls(*map(int, numbers.groups()))
 
     def __str__(self) -> str:
-        return f"{self.position}-{self.start}"
+        return "-".join(map(str, self))
 
 
 class Span(NamedTuple):
     """The stretch of the ledger that is new to a reader."""
 
     cursor: Cursor
-    end: int
-
-    @property
-    def last(self) -> Cursor:
-        return Cursor(self.end, self.cursor.start)
+    last: Cursor
 
 
 def span(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> Span:
-    latest = sa.select(sa.func.max(scores.c.number)).where(
-        scores.c.bank == bank.uuid, scores.c.current
-    )
-    end = connection.scalar(latest) or 0
-    cursor = Cursor.parse(asked.after) if asked.after else Cursor(0, end)
-    return Span(cursor, max(end, cursor.position))
+    entries = sa.select(scores.c.number, scores.c.issued_at, scores.c.bank)
+    current = entries.where(scores.c.bank == bank.uuid, scores.c.current)
+    latest = connection.execute(current.order_by(scores.c.number.desc()).limit(1)).first()
+    end = latest.number if latest else 0
+    cursor = Cursor.parse(asked.after) if asked.after else Cursor(0, end, 0)
+    seen = connection.execute(entries.where(scores.c.number == cursor.position)).first()
+    if cursor.position > end or (seen and (seen.bank != bank.uuid or cursor.at(seen) != cursor)):
+        raise StaleCursor(
+            "This cursor is another bank's, or dates from before a backup was restored. "
+            "Empty your copy, and read again without `after`."
+        )
+    return Span(cursor, cursor.at(latest) if latest else cursor)
 
 
 def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
-    position, start, end = (sa.literal(number, sa.BigInteger) for number in (*new.cursor, new.end))
+    numbers = new.cursor.position, new.cursor.start, new.last.position
+    position, start, end = (sa.literal(number, sa.BigInteger) for number in numbers)
     query = scores.select().where(
         scores.c.bank == bank.uuid,
         scores.c.number > position,
@@ -115,7 +126,5 @@ def page(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> ScoreFeed:
     new = span(connection, bank, asked)
     rows = connection.execute(select(bank, asked, new).limit(asked.limit + 1)).all()
     entries = [IssuedScore(**row._mapping) for row in rows[: asked.limit]]
-    following = (
-        str(Cursor(entries[-1].number, new.cursor.start)) if len(rows) > asked.limit else None
-    )
+    following = str(new.cursor.at(entries[-1])) if len(rows) > asked.limit else None
     return ScoreFeed(items=entries, next=following, cursor=following or str(new.last))

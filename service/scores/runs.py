@@ -12,10 +12,12 @@ from ogive.service.database import in_chunks
 from ogive.service.jobs import jobs
 from ogive.service.jobs.work import JobEnded, Work
 from ogive.service.records import queries
+from ogive.service.records.selection import conditions, require_matches
 from ogive.service.records.tables import records
 from ogive.service.scores import ledger
 from ogive.service.scores.schemas import (
     LevelChange,
+    PassedOver,
     Reason,
     Score,
     ScoringRunRequest,
@@ -53,15 +55,18 @@ def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -
 
 
 def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
+    passed_over = PassedOver()
     with work.database.read() as connection:
-        plans = list(_plan(connection, work, request))
+        plans = list(_plan(connection, work, request, passed_over))
     with work.database.write() as connection:
         bank = banks.get(connection, work.bank_uuid, lock=True)
         plans = list(_still_valid(connection, plans))
         entries = [plan.entry for plan in plans if plan.entry]
         changes = [plan.level_change for plan in plans if plan.level_change]
         kept = sum(change.kept for change in changes)
-        result = ScoringRunResult(issued=len(entries), kept=kept, level_changes=changes)
+        result = ScoringRunResult(
+            issued=len(entries), kept=kept, passed_over=passed_over, level_changes=changes
+        )
         # Ended in this transaction, so that a cancel or a second run cannot issue anything.
         if not jobs.succeed(connection, work.job_id, result):
             raise JobEnded
@@ -70,28 +75,36 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
     return result
 
 
-def _plan(connection: sa.Connection, work: Work, request: ScoringRunRequest) -> Iterator[Planned]:
+def _plan(
+    connection: sa.Connection, work: Work, request: ScoringRunRequest, passed_over: PassedOver
+) -> Iterator[Planned]:
     bank, scorers = banks.get(connection, work.bank_uuid), Scorers()
     target = versions.chosen(bank, request.version)
     corrected = versions.lineage(connection, bank, target)
+    require_matches(connection, bank, request)
+    selected = queries.select(bank, *conditions(bank, request))
     query = (
-        queries.select(bank, ~records.c.voided)
+        selected.where(~records.c.voided)
         .select_from(_WITH_CURRENT_SCORE)
         .add_columns(_ENTRY, scores.c.revision.label("scored_revision"), scores.c.score)
         .order_by(records.c.number)
     )
-    if not request.rescore:
+    if request.rescore:
+        voided = selected.where(records.c.voided).with_only_columns(sa.func.count())
+        passed_over.voided = connection.execute(voided).scalar_one()
+    else:
         query = query.where(scores.c.score.is_(None) | (scores.c.revision != records.c.revision))
     done = 0
     for rows in queries.in_parts(connection, query):
         by_version = defaultdict(list)
         for row in rows:
-            standing, pin = _precedent(connection, row)
+            standing, earlier = _precedent(connection, row)
             # A pin holds, except against a rescore with a correction of the pinned version.
             follows = request.rescore and row.pinned_version in (None, *corrected)
+            passed_over.pinned += request.rescore and not follows and standing is not None
             due = _Due(row, standing)
             if standing is None:
-                by_version[target if follows else pin or target].append(due)
+                by_version[target if follows else earlier or target].append(due)
             elif follows and standing["version"] != target:
                 by_version[target].append(due)
             elif not _is_scored(row):
@@ -101,9 +114,17 @@ def _plan(connection: sa.Connection, work: Work, request: ScoringRunRequest) -> 
             found = scorer.score_stored(queries.sheets_of([due.row for due in dues]))
             levels = scorer.reporting.levels
             for due, score in zip(dues, found, strict=True):
+                if due.standing and _lacks_its_form(due.standing, score):
+                    passed_over.other_form += 1
+                    score = due.standing
                 yield _planned(due, score, request, work.job_id, levels)
         done += len(rows)
         work.progress(0.8 * done / bank.record_count)
+
+
+def _lacks_its_form(before: Score, after: Score) -> bool:
+    lost = {"incomplete", "no_scored_items"}.intersection(after["flags"]) - set(before["flags"])
+    return bool(lost) and after["items_scored"] < before["items_scored"]
 
 
 def _is_scored(row: Any) -> bool:

@@ -1,4 +1,5 @@
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Any, ClassVar, Literal, NotRequired
 
 from pydantic import BaseModel, BeforeValidator, Field, with_config
@@ -6,6 +7,7 @@ from typing_extensions import TypedDict
 
 from ogive.service.jobs.schemas import Job
 from ogive.service.records.schemas import EXAMPLE_RESPONSES, Responses, Sitting
+from ogive.service.records.selection import RecordSelection
 from ogive.service.schema import CLOSED, Id, Label, Schema, VersionNumber, example
 from ogive.service.versions.reporting import Method
 
@@ -104,6 +106,7 @@ class SubmittedSitting(Sitting):
 class Receipt(BaseModel):
     id: str
     score: Score | None = Field(description="Null with no active version, or on a voided record.")
+    voided: bool = Field(False, exclude_if=not_, description="Present on a voided record.")
 
 
 class Note(Schema):
@@ -141,7 +144,7 @@ class ScoreFeed(BaseModel):
     cursor: str = Field(description="Keep this, and pass it as `after` to get all later changes.")
 
 
-class ScoringRunRequest(Note):
+class ScoringRunRequest(RecordSelection, Note):
     model_config = example({"rescore": True, "dry_run": True})
 
     version: VersionNumber | None = Field(None, description="By default, the active version.")
@@ -166,9 +169,18 @@ class LevelChange(BaseModel):
     kept: bool = Field(description="`keep_passes` let the earlier score stand.")
 
 
+class PassedOver(BaseModel):
+    """Selected records that a rescore left as they were."""
+
+    pinned: int = Field(0, description="To a version that the run's version does not correct.")
+    other_form: int = Field(0, description="They would be incomplete, as it lacks their items.")
+    voided: int = 0
+
+
 class ScoringRunResult(BaseModel):
     issued: int = Field(description="In a dry run, how many would be.")
     kept: int
+    passed_over: PassedOver
     level_changes: list[LevelChange]
 
 

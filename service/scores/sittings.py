@@ -26,33 +26,38 @@ def issue_once(
     for earlier in history:
         if earlier.revision == record.revision and earlier.score is not None:
             return earlier.score
-    score, pin = precedent(connection, record, history)
+    score, version = precedent(connection, record, history)
     if score is None:
-        if (version := pin or bank.active_version) is None:
+        if (version := version or bank.active_version) is None:
             return None
-        (score,) = scorers.get(connection, bank, version).score_stored(queries.sheets_of([record]))
+        score = _scored(connection, scorers, bank, record, version)
     reason: Reason = "replaced" if any(entry.score for entry in history) else "submitted"
     ledger.append(connection, outbox, bank, [ledger.entry(record, score, reason)])
     return score
+
+
+def _scored(
+    connection: sa.Connection, scorers: Scorers, bank: Bank, record: Any, version: int
+) -> Score:
+    return scorers.get(connection, bank, version).score_stored(queries.sheets_of([record]))[0]
 
 
 class Precedent(NamedTuple):
     """What a record's past settles about its present revision."""
 
     score: Score | None  # which stands, since the responses and the pin are the same
-    pin: int | None  # the pinned version, or the correction of it that a rescore moved it to
+    version: int | None  # the one that last scored it, or a new pin
 
 
 def precedent(connection: sa.Connection, record: Any, history: Sequence[IssuedScore]) -> Precedent:
-    """Mending an examinee's id or an attribute must not change a score, nor undo a correction."""
+    """Mending an attribute must not change a score, nor mending a response change the cut."""
     for entry in reversed(history):
         if entry.score is not None:
             then = queries.revision(connection, record, entry.revision)
             if then.pinned_version != record.pinned_version:
                 break
             same = (then.responses, then.answers) == (record.responses, record.answers)
-            pin = entry.score["version"] if record.pinned_version else None
-            return Precedent(entry.score if same else None, pin)
+            return Precedent(entry.score if same else None, entry.score["version"])
     return Precedent(None, record.pinned_version)
 
 
@@ -69,19 +74,23 @@ def pin_unscored(connection: sa.Connection, bank: Bank, ids: Sequence[str], vers
 def set_voided(
     connection: sa.Connection,
     outbox: Outbox,
+    scorers: Scorers,
     bank: Bank,
     record: Any,
     voided: bool,
     note: str | None,
 ) -> None:
-    """Reinstating brings back the score that voiding took away, and computes none."""
+    """Reinstating brings back the score that voiding took away, or scores what has replaced it."""
     connection.execute(
         records.update().where(records.c.number == record.number), {"voided": voided}
     )
     if voided:
         entry = ledger.entry(record, None, "voided", note)
     else:
-        last = precedent(connection, record, ledger.history(connection, record.number)).score
+        history = ledger.history(connection, record.number)
+        last, version = precedent(connection, record, history)
+        if last is None and version and any(earlier.score for earlier in history):
+            last = _scored(connection, scorers, bank, record, version)
         entry = ledger.entry(record, last, "reinstated", note)
     ledger.append(connection, outbox, bank, [entry])
 

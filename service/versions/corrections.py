@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ogive.service.banks.schemas import Item
 from ogive.service.errors import Faults
 from ogive.service.versions.drafts import Draft
 from ogive.service.versions.schemas import Curve, NewVersion, Source, Version
@@ -25,9 +24,6 @@ def draft(parent: Version, new: NewVersion, refitted: Sequence[Curve] = ()) -> D
         parent,
         excluded={*parent.excluded_items} - named | {*new.exclude_items},
         credited={*parent.credited_items} - named | {*new.credit_items},
-        fixed_keys=[
-            Item(id=item_id, answer_keys=keys) for item_id, keys in new.answer_keys.items()
-        ],
     )
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 from math import inf
 
 from ogive.engine import EngineError, Parameters
+from ogive.engine.errors import listed
 from ogive.engine.scoring.classification import classification
 from ogive.engine.scoring.reporting import THETA_DECIMALS, theta_at_raw_score
 from ogive.service.errors import Invalid
@@ -20,8 +21,9 @@ from ogive.service.versions.schemas import Version
 
 
 def settle(
-    version: Version, asked: NewReporting | None, inherited: Reporting | None
+    version: Version, asked: NewReporting | None, parent: Version | None
 ) -> Reporting | None:
+    inherited = parent.reporting if parent else None
     if asked is None and inherited is None:
         return None
     asked, inherited = asked or NewReporting(), inherited or Reporting()
@@ -36,6 +38,8 @@ def settle(
         cuts = [NewCut(label=cut.label, theta=cut.theta) for cut in inherited.cuts]
     counted = version.parameters().only(version.counted_items())
     _check_length(reporting, bool(cuts), len(counted.items) + len(version.excluded_items))
+    if parent and cuts and asked.min_items is None:
+        _check_nothing_retired(version, parent)
     placed = [
         _place(cut, f"reporting.cuts[{at}]", reporting, counted) for at, cut in enumerate(cuts)
     ]
@@ -68,6 +72,16 @@ def _check_length(reporting: Reporting, has_cuts: bool, available: int) -> None:
     if has_cuts and reporting.method == "ml":
         message = "With ml a perfect record has no score, and could not pass. Use wle."
         raise Invalid.at("reporting.method", "method_without_level", message)
+
+
+def _check_nothing_retired(version: Version, parent: Version) -> None:
+    withdrawn = {item.id for item in version.items if item.status != "scored"}
+    if lost := sorted(withdrawn.intersection(parent.counted_items())):
+        message = (
+            "These items no longer count, so a whole form that has one could be incomplete and "
+            f"get no level: {listed(lost)}. State min_items, or first exclude them by a correction."
+        )
+        raise Invalid.at("reporting.min_items", "missing", message)
 
 
 def _place(cut: NewCut, path: str, reporting: Reporting, counted: Parameters) -> Cut:

@@ -22,7 +22,6 @@ class Draft:
     parent: Version | None  # whose scale it stays on
     excluded: Collection[str]
     credited: Collection[str]
-    fixed_keys: Sequence[Item] = ()  # for the bank's own items to take
 
 
 def in_json(position: int | None, field: str) -> Place:

@@ -108,8 +108,8 @@ class NewVersion(Publication):
     restore_items: ItemIds = Field([], description="Undoes an earlier exclusion or credit.")
     answer_keys: dict[Id, AnswerKeys] = Field(
         {},
-        description="Stored answers are marked by these, and the bank's items take them too. "
-        "A curve that was calibrated under the old keys is fitted again.",
+        description="Stored answers are marked by these, and on activation the bank's items take "
+        "them. A curve that was calibrated under the old keys is fitted again.",
     )
 
     reporting: NewReporting | None = None

@@ -5,8 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from ogive.service import audit
-from ogive.service.banks import banks
-from ogive.service.banks.schemas import Bank
+from ogive.service.banks import banks, items
+from ogive.service.banks.schemas import Bank, Item
 from ogive.service.database import Paging, now
 from ogive.service.errors import Conflict, Invalid, NotFound
 from ogive.service.schema import Page
@@ -47,9 +47,7 @@ def assemble(draft: Draft, reporting: NewReporting | None) -> Version:
     )
     if not version.counted_items():
         raise Invalid("The version would count no item: each is pretest, retired or excluded.")
-    version.reporting = cuts.settle(
-        version, reporting, draft.parent.reporting if draft.parent else None
-    )
+    version.reporting = cuts.settle(version, reporting, draft.parent)
     return version
 
 
@@ -78,10 +76,28 @@ def activate(
             f"Version {number} is not on the scale of the active version {previous}, so their "
             "scores and cuts do not compare. Calibrate with link, or pass new_scale: true."
         )
+    _carry_fixed_keys(connection, bank, number)
     banks.update(connection, bank, active_version=number)
     change = {"version": number, "previous_version": previous}
     audit.record(connection, key_id, "version.activated", bank.id, **change)
     outbox.announce(connection, bank, "version.activated", **change)
+
+
+def _carry_fixed_keys(connection: sa.Connection, bank: Bank, number: int) -> None:
+    """The bank's items follow a correction and its undoing, so that calibrations mark alike."""
+    earlier = origin = lineage(connection, bank, number)[-1]
+    if bank.active_version and origin in lineage(connection, bank, bank.active_version):
+        earlier = bank.active_version
+    if earlier == number:
+        return
+    own = {item.id: item.answer_keys for item in items.catalogue(connection, bank).items}
+    pairs = zip(*(get(connection, bank, n).items for n in (earlier, number)), strict=True)
+    fixed = [
+        Item(id=new.id, answer_keys=new.answer_keys)
+        for old, new in pairs
+        if new.answer_keys and own[old.id] == old.answer_keys != new.answer_keys
+    ]
+    items.save(connection, bank, fixed)
 
 
 def chosen(bank: Bank, number: int | None) -> int:

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ogive.service import logs
 from ogive.service.errors import Invalid, Problem
+from ogive.service.schema import composed
 from ogive.service.web import metrics, problems
 
 _PLAIN_ID = re.compile(rb"[\w.-]{1,64}")
@@ -29,6 +30,8 @@ class Observer:
             return
         started, status, request_id = perf_counter(), 0, _request_id(scope)
         logs.request_id.set(request_id.decode())
+        if not scope["path"].isascii():
+            scope["path"] = composed(scope["path"])  # as ids are stored
 
         async def send_with_id(message: Message) -> None:
             nonlocal status

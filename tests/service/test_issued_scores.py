@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
@@ -92,7 +93,8 @@ def test_a_run_scores_only_what_has_no_score_unless_it_rescores(api):
 def test_a_pin_yields_only_to_a_correction_of_its_version(api):
     api.import_version(DIFFICULTIES, same_scale_as=1, activate=True)
     assert submit(api, "r", PASSING, "?version=1")["score"]["version"] == 1
-    assert run(api, rescore=True)["issued"] == 0
+    result = run(api, rescore=True)
+    assert (result["issued"], result["passed_over"]["pinned"]) == (0, 1)
     correct(api, 1, exclude_items=["a"], activate=False)
     assert [run(api, rescore=True, version=version)["issued"] for version in (3, 2)] == [1, 0]
     assert history(api, "r") == [("submitted", 1), ("rescored", 3)]
@@ -189,7 +191,9 @@ def test_a_voided_record_is_out_of_reports_and_calibrations_until_reinstated(api
     api.get(f"{BANK}/records/r/report", status=404)
     assert api.calibrate("cllm")["result"]["records"] == 40
     correct(api, exclude_items=["a"])
-    assert run(api, rescore=True)["issued"] == 40
+    result = run(api, rescore=True)
+    assert (result["issued"], result["passed_over"]["voided"]) == (40, 1)
+    assert submit(api, "r", PASSING) == {"id": "r", "score": None, "voided": True}
 
     api.post(f"{BANK}/records/r/reinstate")
     assert api.get(f"{BANK}/scores?examinee_id=e-1")["items"][0]["score"] == first
@@ -301,7 +305,7 @@ def test_mending_all_but_the_responses_changes_no_score(api):
     api.post(f"{BANK}/records/void/void")
     files = [mended | {"id": record} for record in ("file", "void")]
     api.post(f"{BANK}/records?replace=true", {"records": files})
-    assert run(api) == {"issued": 1, "kept": 0, "level_changes": []}
+    assert [(result := run(api))["issued"], result["level_changes"]] == [1, []]
     api.post(f"{BANK}/records/void/reinstate")
     entries = api.get(f"{BANK}/scores?examinee_id=e-2")["items"]
     assert [entry["score"] for entry in entries] == passed
@@ -388,3 +392,74 @@ def test_reinstating_a_record_that_had_no_score_announces_nothing(api):
     with api.services.database.read() as connection:
         bodies = connection.scalars(sa.select(metadata.tables["webhook_deliveries"].c.body)).all()
     assert [json.loads(body)["type"] for body in bodies] == ["version.activated", "score.voided"]
+
+
+def test_a_mended_response_is_judged_by_the_cut_that_the_sitting_had(api):
+    for record in ("put", "file", "void"):
+        submit(api, record, FAILING)
+    raise_the_cut(api)
+    api.post(f"{BANK}/records/void/void")
+    submit(api, "put", PASSING, "?replace=true")
+    files = [PASSING | {"id": record} for record in ("file", "void")]
+    api.post(f"{BANK}/records?replace=true", {"records": files})
+    run(api)
+    api.post(f"{BANK}/records/void/reinstate")
+    scores = [entry["score"] for entry in api.get(f"{BANK}/scores")["items"]]
+    assert [(score["version"], score["level"]) for score in scores] == [(1, "pass")] * 3
+
+
+def test_a_run_can_be_held_to_a_cohort(api):
+    for year in ("2027", "2028"):
+        submit(api, year, PASSING | {"attributes": {"year": year}})
+    raise_the_cut(api)
+    (change,) = run(api, rescore=True, where={"year": "2028"})["level_changes"]
+    assert (change["record_id"], history(api, "2027")) == ("2028", [("submitted", 1)])
+    failed = api.run_job("scoring-runs", {"where": {"yaer": "2028"}}, ending="failed")
+    assert "'yaer'" in failed["error"]["message"]
+
+
+def test_a_rescore_takes_no_level_from_a_form_that_its_version_lacks(api):
+    api.post(f"{BANK}/items", {"items": [{"id": "g"}]})
+    api.import_version(DIFFICULTIES | {"g": 0}, same_scale_as=1, activate=True)
+    submit(api, "old", PASSING)
+    submit(api, "new", {"responses": answered(**dict.fromkeys("bcdefg", 1))})
+    api.put(f"{BANK}/active-version", {"version": 1})
+    result = run(api, rescore=True)
+    assert (result["issued"], result["passed_over"]["other_form"]) == (1, 1)
+    assert history(api, "new") == [("submitted", 2)]
+
+
+def test_retiring_a_counted_item_asks_how_long_a_form_is_now(api):
+    api.post(f"{BANK}/items", {"items": [{"id": "g"}, {"id": "a", "status": "retired"}]})
+    new = {"difficulties": DIFFICULTIES | {"g": 0}, "same_scale_as": 1}
+    assert places(api.import_version(**new, status=422)) == [("missing", "reporting.min_items")]
+    api.import_version(**new, reporting={"min_items": 5})
+
+
+def test_the_banks_keys_follow_the_active_correction(api):
+    def keys():
+        return api.get(f"{BANK}/items")["items"][0]["answer_keys"]
+
+    correct(api, answer_keys={"a": ["B"]}, activate=False)
+    assert keys() == ["A"]
+    for version, expected in ((2, ["B"]), (1, ["A"]), (2, ["B"])):
+        api.put(f"{BANK}/active-version", {"version": version})
+        assert keys() == expected
+    api.import_version(DIFFICULTIES, same_scale_as=2, activate=True)
+    api.put(f"{BANK}/active-version", {"version": 1})
+    assert keys() == ["B"]
+
+
+def test_a_cursor_from_before_a_restore_is_refused(api):
+    submit(api, "kept", PASSING)
+    sound = api.get(f"{BANK}/scores")["cursor"]
+    submit(api, "lost", PASSING)
+    stale = api.get(f"{BANK}/scores")["cursor"]
+    ledger = metadata.tables["scores"]
+    lost = ledger.c.record_id == "lost"
+    reused = ledger.update().where(lost).values(issued_at=datetime(2030, 1, 1, tzinfo=UTC))
+    for as_after_a_restore in (reused, ledger.delete().where(lost)):
+        with api.services.database.write() as connection:
+            connection.execute(as_after_a_restore)
+        assert api.get(f"{BANK}/scores?after={stale}", status=409)["type"].endswith("stale-cursor")
+        api.get(f"{BANK}/scores?after={sound}")

@@ -5,7 +5,7 @@ import pytest
 
 from ogive.engine import Responses, calibrate, score, simulate
 from ogive.engine.simulation import standard_bank
-from tests.support.api import BANK
+from tests.support.api import BANK, places
 
 EXAMINEES, ITEMS = 600, 20
 
@@ -57,3 +57,16 @@ def test_a_key_list_that_was_wrong_throughout_needs_a_new_calibration(api):
     problem = fix(api, 409, **{item["id"]: ["C"] for item in first["items"]})
     assert "calibrate again" in problem["detail"]
     assert api.get(f"{BANK}/items")["items"] == first["items"]
+
+
+def test_a_key_that_nobody_chose_is_refused(api):
+    miskeyed_version(api, "cllm")
+    assert places(fix(api, 422, q01=["A,C"])) == [("unchosen_key", "answer_keys.q01")]
+
+
+def test_a_calibration_cannot_be_published_under_other_keys_than_its_own(api):
+    first, _, _ = miskeyed_version(api, "cllm")
+    api.post(f"{BANK}/items", {"items": [{"id": "q01", "answer_keys": ["A"]}]})
+    stale = {"id": first["source"]["calibration_id"]}
+    assert "q01. Calibrate again" in api.publish(stale, status=409)["detail"]
+    api.publish(api.calibrate("cllm"))
