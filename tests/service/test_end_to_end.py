@@ -71,7 +71,7 @@ def test_the_history_explains_every_change_of_a_licensure_rescore(server):
     server.publish(server.calibrate("2pl", bank), bank, reporting=reporting)
 
     def current():
-        found, page = {}, {"next": "0-0"}
+        found, page = {}, {"next": "0-0-0"}
         while page["next"]:
             page = server.get(f"{bank}/scores?limit=1000&after={page['next']}")
             found |= {entry["record_id"]: entry["score"] for entry in page["items"]}
