@@ -69,6 +69,24 @@ def test_the_worker_is_restarted_and_never_orphaned(tmp_path):
         eventually(lambda: not is_running(second))
 
 
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="only Linux lets a process choose")
+def test_the_worker_keeps_off_a_core_while_scoring_is_busy(tmp_path):
+    if len(cores := os.sched_getaffinity(0)) < 2 or os.nice(0) > 0:
+        pytest.skip("needs two cores, and normal priority")
+    with Deployment(None, tmp_path) as deployment:
+        server = deployment.serve()
+        (worker,) = eventually(lambda: children(server.process))
+        server.create_bank(DIFFICULTIES)
+        server.import_version(DIFFICULTIES)
+
+        def has_given_way():
+            for _ in range(200):
+                server.post(f"{BANK}/score", {"responses": answered(a=1)})
+            return os.sched_getaffinity(worker) == cores - {min(cores)}
+
+        assert eventually(has_given_way)
+
+
 def test_logs_and_metrics_cover_every_process_and_hold_no_secrets(tmp_path):
     with Deployment(None, tmp_path) as deployment:
         server = deployment.serve("--workers", "2", "--no-worker")
