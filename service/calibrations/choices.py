@@ -31,7 +31,7 @@ def _setting(name: str, description: str) -> Any:
 
 
 class McmcRequest(Schema):
-    chains: int = _setting("chains", "They run side by side, as far as there are cores.")
+    chains: int = _setting("chains", "Several let R-hat show whether they agree.")
     warmup: int = _setting("warmup", "The steps in which each chain tunes itself.")
     draws: int = _setting("draws", "The steps that each chain keeps.")
     target_accept: float = _setting("target_accept", "Raise it if draws diverge.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from timeit import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.progress import Progress
+from ogive.engine.parallel import THREADS
 
 _REPORT_SECONDS = 0.05
+_QUICK_SECONDS = 0.001  # chains whose gradients are quicker lose more to the GIL than threads gain
 
 # A log-density and its gradient. The second argument is to be called often, and may raise.
 Density = Callable[[Floats, Callable[[], None]], tuple[float, Floats]]
@@ -65,9 +68,11 @@ def run_chains(
         ["position"],
         make_initial_point_fn=lambda own: np.random.default_rng(own).standard_normal(size),
     )
+    is_quick = min(repeat(lambda: guarded(np.zeros(size)), repeat=3, number=1)) < _QUICK_SECONDS
     sampler = nutpie.sample(
         model,
         chains=settings.chains,
+        cores=1 if is_quick else THREADS,
         tune=settings.warmup,
         draws=settings.draws,
         target_accept=settings.target_accept,
