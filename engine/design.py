@@ -31,7 +31,7 @@ class Forms:
         if responses.is_matrix:
             # A short test's blocks are narrow, and only tall ones keep threads off the GIL.
             room = min(_MATRIX_CELLS // responses.common_length, len(responses) // 8)
-            room = min(max(room, BLOCK_RECORDS), 4 * BLOCK_RECORDS)
+            room = min(max(room, 2 * BLOCK_RECORDS), 4 * BLOCK_RECORDS)
             return cls(np.arange(len(responses)), np.array([len(responses)]), room)
         # Two forms with one hash would only share a block.
         salts = np.random.default_rng(0).integers(2**63, size=len(responses.items), dtype=np.uint64)
