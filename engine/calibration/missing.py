@@ -16,7 +16,7 @@ from ogive.engine.likelihood import posterior
 from ogive.engine.parallel import each
 
 _MOST_DEGREES = 8
-_NEGLIGIBLE = 1e-5  # a degree's share of the variance; standard errors then move by under 0.01%
+_NEGLIGIBLE = 1e-5  # a degree's share of the variance
 _PILOT_RECORDS = 32  # of each block, which show how many degrees it needs
 _CACHE_CELLS, _BATCH_CELLS = 1 << 17, 1 << 22
 
