@@ -6,21 +6,18 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from math import comb
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ogive.engine import matrices
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.errors import EngineError, InvalidResponses, listed
-from ogive.engine.parallel import each
+from ogive.engine.matrices import MAX_OPTIONS
 
 MAX_ITEMS = 65_535
-MAX_OPTIONS = 255
 
 _CELLS_AT_ONCE = 1 << 19
-
-_Given = Mask | np.bool
 
 
 class Outcome(IntEnum):
@@ -117,10 +114,10 @@ class Responses:
         the DOMC shape that spans its counts. Without `items`, the ids are a data frame's column
         names, or else "1", "2" and so on.
         """
-        items = _named(correct, scheduled_options, items)
-        outcome, given = _outcomes(_matrix(correct, "correct"))
-        counts = _counts(scheduled_options, outcome.shape, given)
-        described = _describe(items, counts)
+        names = matrices.item_names(correct, scheduled_options, items)
+        outcome, given = matrices.outcomes(correct)
+        counts = matrices.counts(scheduled_options, outcome.shape, given)
+        described = _describe(names, counts)
         if scheduled_options is not None or any(item.domc for item in described):
             _check_counts(counts, given, described)
         rows, columns = outcome.shape
@@ -176,94 +173,15 @@ def _offsets(lengths: Indices) -> Indices:
     return np.concatenate(([0], np.cumsum(lengths)))
 
 
-def _matrix(values: ArrayLike, name: str) -> NDArray[Any]:
-    """Whole numbers are left as they are, since a copy in floats takes longer than scoring them."""
-    try:
-        matrix: Any = np.ma.asarray(values)
-        if matrix.dtype.kind not in "biu" or np.ma.is_masked(matrix):
-            matrix = matrix.astype(float, copy=False).filled(np.nan)
-    except (TypeError, ValueError) as error:
-        raise InvalidResponses(f"{name} must be a matrix of numbers: {error}") from None
-    if matrix.ndim != 2:
-        raise InvalidResponses(f"{name} must have a row per examinee and a column per item.")
-    return np.asarray(matrix)
-
-
-def _named(
-    correct: ArrayLike, counts: ArrayLike | None, items: Iterable[str | Item] | None
-) -> list[str | Item] | None:
-    """Matching a data frame by position would score its columns as other items, once reordered."""
-    labels, others = (list(getattr(frame, "columns", ())) for frame in (correct, counts))
-    named = None if items is None else list(items)
-    ids = [getattr(item, "id", item) for item in named or ()]
-    for order in (others, ids):
-        own, theirs = list(map(str, labels)), list(map(str, order))
-        if own != theirs and sorted(own) == sorted(theirs):
-            raise InvalidResponses(
-                "The columns of correct are in another order than scheduled_options or items."
-            )
-    if named is not None or labels == list(range(len(labels))):
-        return named
-    if not all(isinstance(label, str) for label in labels):
-        raise InvalidResponses("Numbers as column names could be ids or positions. Pass items.")
-    return labels
-
-
-def _outcomes(marks: NDArray[Any]) -> tuple[NDArray[np.uint8], _Given]:
-    """The outcomes, and which of them were given: just True, if all were."""
-    right, step = np.empty(marks.shape, bool), 1 + _CELLS_AT_ONCE // max(marks.shape[1], 1)
-
-    def read(start: int) -> int:
-        piece = marks[start : start + step]
-        ones = np.equal(piece, 1, out=right[start : start + step])
-        return int(np.count_nonzero(ones) + np.count_nonzero(piece == 0))
-
-    answers = sum(each(read, range(0, len(marks), step)))
-    if answers == marks.size:
-        return right.view(np.uint8), np.True_
-    given = ~np.isnan(marks)
-    if answers < np.count_nonzero(given):
-        _refuse(given & ~right & (marks != 0), marks, "correct must be 0, 1 or NaN")
-    return right.view(np.uint8), given
-
-
-def _check_counts(counts: NDArray[np.uint8], given: _Given, items: Sequence[Item]) -> None:
+def _check_counts(counts: NDArray[np.uint8], given: matrices.Given, items: Sequence[Item]) -> None:
     fewest = np.array([item.domc.keys if item.domc else 0 for item in items], np.uint8)
     most = np.array([item.domc.options if item.domc else 0 for item in items], np.uint8)
-    _refuse(
+    matrices.refuse(
         given & ((counts < fewest) | (counts > most)),
         counts,
         "scheduled_options must run from keys to options on a DOMC item, "
         "and be left out on a standard one",
     )
-
-
-def _refuse(bad: Mask, values: Floats | NDArray[np.uint8], rule: str) -> None:
-    if bad.any():
-        row, column = np.unravel_index(bad.argmax(), bad.shape)
-        raise InvalidResponses(
-            f"Row {row}, column {column} (counting from 0) holds {values[row, column]:g}, "
-            f"but {rule}."
-        )
-
-
-def _counts(
-    scheduled_options: ArrayLike | None, shape: tuple[int, ...], given: _Given
-) -> NDArray[np.uint8]:
-    if scheduled_options is None:
-        return np.zeros(shape, np.uint8)
-    counts = _matrix(scheduled_options, "scheduled_options")
-    if counts.shape != shape:
-        raise InvalidResponses(
-            f"scheduled_options has the shape {counts.shape}, but correct has {shape}."
-        )
-    counts = np.where(given & ~np.isnan(counts), counts, 0.0)
-    _refuse(
-        counts != np.clip(np.round(counts), 0, MAX_OPTIONS),
-        counts,
-        f"scheduled_options must be a whole number from 1 to {MAX_OPTIONS}",
-    )
-    return counts.astype(np.uint8)
 
 
 def _describe(items: Iterable[str | Item] | None, counts: NDArray[np.uint8]) -> tuple[Item, ...]:

@@ -1,0 +1,98 @@
+"""Reading examinees × items matrices and data frames, in which NaN means not given."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ogive.engine.arrays import Floats, Mask
+from ogive.engine.errors import InvalidResponses
+from ogive.engine.parallel import each
+
+MAX_OPTIONS = 255
+
+_CELLS_AT_ONCE = 1 << 19
+
+Given = Mask | np.bool
+Named = TypeVar("Named")
+
+
+def item_names(
+    correct: ArrayLike, counts: ArrayLike | None, items: Iterable[Named] | None
+) -> list[Named] | list[str] | None:
+    """Matching a data frame by position would score its columns as other items, once reordered."""
+    labels, others = (list(getattr(frame, "columns", ())) for frame in (correct, counts))
+    named = None if items is None else list(items)
+    ids = [getattr(item, "id", item) for item in named or ()]
+    for order in (others, ids):
+        own, theirs = list(map(str, labels)), list(map(str, order))
+        if own != theirs and sorted(own) == sorted(theirs):
+            raise InvalidResponses(
+                "The columns of correct are in another order than scheduled_options or items."
+            )
+    if named is not None or labels == list(range(len(labels))):
+        return named
+    if not all(isinstance(label, str) for label in labels):
+        raise InvalidResponses("Numbers as column names could be ids or positions. Pass items.")
+    return labels
+
+
+def outcomes(correct: ArrayLike) -> tuple[NDArray[np.uint8], Given]:
+    """The outcomes, and which of them were given: just True, if all were."""
+    marks = _matrix(correct, "correct")
+    right, step = np.empty(marks.shape, bool), 1 + _CELLS_AT_ONCE // max(marks.shape[1], 1)
+
+    def read(start: int) -> int:
+        piece = marks[start : start + step]
+        ones = np.equal(piece, 1, out=right[start : start + step])
+        return int(np.count_nonzero(ones) + np.count_nonzero(piece == 0))
+
+    answers = sum(each(read, range(0, len(marks), step)))
+    if answers == marks.size:
+        return right.view(np.uint8), np.True_
+    given = ~np.isnan(marks)
+    if answers < np.count_nonzero(given):
+        refuse(given & ~right & (marks != 0), marks, "correct must be 0, 1 or NaN")
+    return right.view(np.uint8), given
+
+
+def counts(
+    scheduled_options: ArrayLike | None, shape: tuple[int, ...], given: Given
+) -> NDArray[np.uint8]:
+    if scheduled_options is None:
+        return np.zeros(shape, np.uint8)
+    found = _matrix(scheduled_options, "scheduled_options")
+    if found.shape != shape:
+        raise InvalidResponses(
+            f"scheduled_options has the shape {found.shape}, but correct has {shape}."
+        )
+    found = np.where(given & ~np.isnan(found), found, 0.0)
+    refuse(
+        found != np.clip(np.round(found), 0, MAX_OPTIONS),
+        found,
+        f"scheduled_options must be a whole number from 1 to {MAX_OPTIONS}",
+    )
+    return found.astype(np.uint8)
+
+
+def refuse(bad: Mask, values: Floats | NDArray[np.uint8], rule: str) -> None:
+    if bad.any():
+        row, column = np.unravel_index(bad.argmax(), bad.shape)
+        raise InvalidResponses(
+            f"Row {row}, column {column} (counting from 0) holds {values[row, column]:g}, "
+            f"but {rule}."
+        )
+
+
+def _matrix(values: ArrayLike, name: str) -> NDArray[Any]:
+    """Whole numbers are left as they are, since a copy in floats takes longer than scoring them."""
+    try:
+        matrix: Any = np.ma.asarray(values)
+        if matrix.dtype.kind not in "biu" or np.ma.is_masked(matrix):
+            matrix = matrix.astype(float, copy=False).filled(np.nan)
+    except (TypeError, ValueError) as error:
+        raise InvalidResponses(f"{name} must be a matrix of numbers: {error}") from None
+    if matrix.ndim != 2:
+        raise InvalidResponses(f"{name} must have a row per examinee and a column per item.")
+    return np.asarray(matrix)
