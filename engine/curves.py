@@ -75,6 +75,14 @@ class CurveIndex:
         averages = table[self.ignored_row + 1 + self.item]
         return self.probability[:, None] * np.exp(table[: len(self)] - averages)
 
+    def by_curve(self, counts: Floats, table: Floats, averaged: bool) -> Floats:
+        """Counts by table row as (2, C, Q). Omissions with no count are shared among the curves."""
+        own = counts[: self.ignored_row].reshape(2, len(self), -1)
+        if not averaged:
+            return own
+        shared = self.shares(table) * counts[self.ignored_row + 1 + self.item]
+        return np.stack([own[0] + shared, own[1]])
+
 
 class RowFinder:
     """Matches the items of some responses to curves, by id. Other items are ignored."""

@@ -86,7 +86,7 @@ class Database:
             yield connection
 
     def fold_in_log(self) -> None:
-        """Leave SQLite as one file. The last connection to close does that, but a worker's die."""
+        """Leave SQLite as one file. Closing the last connection does; a worker never closes."""
         if self.is_sqlite:
             with self.read() as connection:
                 connection.exec_driver_sql("PRAGMA schema_version")

@@ -60,9 +60,7 @@ class Cohort:
             theta[block.records] = mean = self.nodes @ weights
             se[block.records] = np.sqrt(np.maximum(self.nodes**2 @ weights - mean**2, 0))
             block.add_counts(weights, counts)
-        by_curve = counts[: index.ignored_row].reshape(logs.shape)
-        if self._sample.has_uncounted:
-            by_curve[0] += index.shares(table) * counts[index.ignored_row + 1 + index.item]
+        by_curve = index.by_curve(counts, table, self._sample.has_uncounted)
         # A complete block finds one outcome's counts by subtraction, which can leave −1e-17.
         return np.maximum(by_curve, 0), theta, se
 

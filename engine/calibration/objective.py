@@ -82,13 +82,7 @@ class Objective:
         )
 
     def curve_counts(self, tables: Tables, counts: Floats) -> Floats:
-        """(2, C, Q) counts, with the omissions that have no count shared among the curves."""
-        index = self.layout.index
-        by_curve = counts[: index.ignored_row].reshape(2, len(index), -1)
-        if not self.sample.has_uncounted:
-            return by_curve
-        shared = index.shares(tables.logs) * counts[index.ignored_row + 1 + index.item]
-        return np.stack([by_curve[0] + shared, by_curve[1]])
+        return self.layout.index.by_curve(counts, tables.logs, self.sample.has_uncounted)
 
     def gradient(self, tables: Tables, counts: Floats) -> Floats:
         """Of Σ counts × logs. At a vector's own counts, that is the likelihood's gradient."""

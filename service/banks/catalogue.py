@@ -1,6 +1,6 @@
 """A bank's items by slot, in the form that checking and marking responses needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,12 @@ class Catalogue:
     def overlaid(self, items: Iterable[Item]) -> "Catalogue":
         """This catalogue with `items` in place of their namesakes, and new ones at the end."""
         return Catalogue({item.id: item for item in (*self.items, *items)}.values())
+
+    def with_keys(self, answer_keys: Mapping[str, list[str] | None]) -> "Catalogue":
+        return self.overlaid(
+            self.items[self.slots[item_id]].model_copy(update={"answer_keys": keys})
+            for item_id, keys in answer_keys.items()
+        )
 
     def slots_of(self, item_ids: Sequence[str]) -> NDArray[np.intp]:
         """-1 for an unknown item. The ids are composed only once one has not been found."""

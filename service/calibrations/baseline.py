@@ -35,11 +35,8 @@ class Baseline:
 
     def marking(self) -> Catalogue:
         """The bank's items, with the keys by which the version marks."""
-        bank = self.catalogue
-        return bank.overlaid(
-            bank.items[bank.slots[item.id]].model_copy(update={"answer_keys": item.answer_keys})
-            for item in self.version.items
-            if item.id in self.rekeyed
+        return self.catalogue.with_keys(
+            {item.id: item.answer_keys for item in self.version.items if item.id in self.rekeyed}
         )
 
     def calibrated_on(self) -> Counter[str]:
@@ -47,11 +44,6 @@ class Baseline:
         for curve in self.version.curves:
             responses[curve.item_id] += max(curve.n or 0, 0)
         return responses
-
-
-def settled_number(connection: sa.Connection, bank: Bank, number: int | None) -> int:
-    """Of a version that exists. A job stores it, so that a later activation changes nothing."""
-    return versions.summary(connection, bank, versions.chosen(bank, number)).version
 
 
 def of(connection: sa.Connection, bank: Bank, number: int | None) -> Baseline:

@@ -62,16 +62,9 @@ def new_cohort(
     the new items. One that answers an item in need of a curve is kept.
     """
     link, responses = request.link, data.responses
-    if (
-        not link
-        or link.method != "fixed"
-        or request.where
-        or request.taken_from
-        or request.taken_before
-    ):
+    if not link or link.method != "fixed" or request.names_a_cohort:
         return data
-    uncorrected = versions.lineage(connection, bank, base.version.version)[-1]
-    made = versions.summary(connection, bank, uncorrected).created_at
+    made = versions.origin(connection, bank, base.version.version).created_at
     is_new = snapshot.select(bank, request, records.c.stored_at > made)
     held = (
         set(link.anchors or (item.id for item in base.version.items)) - base.rekeyed - base.reshaped

@@ -33,9 +33,14 @@ def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.
     )
 
 
-def _require_same_keys(result: CalibrationResult, catalogue: Catalogue) -> None:
+def _fitted_items(result: CalibrationResult) -> set[str]:
+    """Those whose curves were estimated, and not held as anchors."""
     held = result.link.anchors if result.link and result.link.method == "fixed" else []
-    fitted = {curve.item_id for curve in result.curves}.difference(held)
+    return {curve.item_id for curve in result.curves}.difference(held)
+
+
+def _require_same_keys(result: CalibrationResult, catalogue: Catalogue) -> None:
+    fitted = _fitted_items(result)
     if changed := [
         item_id
         for item_id, keys in result.answer_keys.items()
@@ -52,9 +57,8 @@ def _linked_curves(result: CalibrationResult, base: Baseline) -> list[Curve]:
 
     A credited item's stay too: it counts as right for all, so a new curve would only move scores.
     """
-    parent, link = base.version, result.link
-    held = link.anchors if link and link.method == "fixed" else []
-    renewed = {curve.item_id for curve in result.curves} - {*held, *parent.credited_items}
+    parent = base.version
+    renewed = _fitted_items(result).difference(parent.credited_items)
     kept = {item.id for item in parent.items} - renewed - base.reshaped
     scored = {item.id for item in base.catalogue.items if item.status == "scored"}
     corrected = {*parent.excluded_items, *parent.credited_items}

@@ -31,21 +31,16 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
         bank = banks.find(connection, bank_id)
         base = baseline.of(connection, bank, new.from_version)
         corrected = corrections.draft(base.version, new)
-        origin = versions.lineage(connection, bank, base.version.version)[-1]
-        is_calibrated = versions.summary(connection, bank, origin).source.kind == "calibration"
+        origin = versions.origin(connection, bank, base.version.version)
         sheets = queries.load(connection, bank)
-    before, keys = base.marking(), new.answer_keys
-    after = before.overlaid(
-        item.model_copy(update={"answer_keys": keys[item.id]})
-        for item in before.items
-        if item.id in keys
-    )
+    before = base.marking()
+    after = before.with_keys(new.answer_keys)
     responses = sheets.mark(after)
-    _refuse_unchosen_keys(sheets, responses, after, keys)
+    _refuse_unchosen_keys(sheets, responses, after, new.answer_keys)
     slots = np.unique(sheets.slot[responses.outcome != sheets.mark(before).outcome])
     remarked = {before.items[slot].id for slot in slots.tolist()}
     stale = remarked & set(+base.calibrated_on())
-    if not (stale and is_calibrated):
+    if not stale or origin.source.kind != "calibration":
         return []
     held = {item.id for item in base.version.items} - remarked - base.reshaped
     held -= {*corrected.excluded, *corrected.credited}

@@ -103,7 +103,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRe
     catalogue.require(request.anchors or (), "anchors[{}]")
     if request.model:
         return request
-    number = baseline.settled_number(connection, bank, request.version)
+    number = versions.settled_number(connection, bank, request.version)
     return request.model_copy(update={"version": number})
 
 
@@ -159,10 +159,8 @@ def _groups(connection: sa.Connection, bank: Bank, request: DifRequest) -> list[
 
 def _is_fresh(connection: sa.Connection, bank: Bank, request: DifRequest) -> queries.Condition:
     """The records that gave a version its curves agree with them, and would hide drift."""
-    number = versions.lineage(connection, bank, versions.chosen(bank, request.version))[-1]
-    origin = versions.summary(connection, bank, number)
-    is_chosen = request.where or request.taken_from or request.taken_before
-    if is_chosen or origin.source.kind != "calibration":
+    origin = versions.origin(connection, bank, versions.chosen(bank, request.version))
+    if request.names_a_cohort or origin.source.kind != "calibration":
         return sa.true()
     return records.c.stored_at > origin.created_at
 

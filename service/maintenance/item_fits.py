@@ -17,6 +17,7 @@ from ogive.service.calibrations.schemas import Selection
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
 from ogive.service.schema import VersionNumber, example
+from ogive.service.versions import versions
 from ogive.service.versions.schemas import Population
 
 
@@ -44,7 +45,7 @@ class ItemFitJob(Job):
 
 def prepare(connection: sa.Connection, bank: Bank, request: ItemFitRequest) -> ItemFitRequest:
     snapshot.selected_items(items.catalogue(connection, bank), request)
-    number = baseline.settled_number(connection, bank, request.version)
+    number = versions.settled_number(connection, bank, request.version)
     return request.model_copy(update={"version": number})
 
 

@@ -17,7 +17,7 @@ from ogive.engine.analysis import (
 )
 from ogive.service.banks import banks, items
 from ogive.service.banks.schemas import Bank
-from ogive.service.calibrations import baseline, snapshot
+from ogive.service.calibrations import snapshot
 from ogive.service.jobs.schemas import Job
 from ogive.service.jobs.work import Work
 from ogive.service.records import queries
@@ -72,8 +72,8 @@ class VersionComparison(Job):
 def prepare(
     connection: sa.Connection, bank: Bank, request: VersionComparisonRequest
 ) -> VersionComparisonRequest:
-    earlier = baseline.settled_number(connection, bank, request.from_version)
-    baseline.settled_number(connection, bank, request.version)
+    earlier = versions.settled_number(connection, bank, request.from_version)
+    versions.settled_number(connection, bank, request.version)
     return request.model_copy(update={"from_version": earlier})
 
 

@@ -33,6 +33,10 @@ class RecordSelection(Schema):
         return self
 
     @property
+    def names_a_cohort(self) -> bool:
+        return bool(self.where or self.taken_from or self.taken_before)
+
+    @property
     def wanted(self) -> dict[str, list[str]]:
         return {name: [v] if isinstance(v, str) else v for name, v in self.where.items()}
 

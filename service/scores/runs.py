@@ -50,7 +50,7 @@ class Planned(NamedTuple):
 
 def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> ScoringRunRequest:
     """The version is fixed now, so that an activation cannot change a run that is waiting."""
-    number = versions.summary(connection, bank, versions.chosen(bank, request.version)).version
+    number = versions.settled_number(connection, bank, request.version)
     return request.model_copy(update={"version": number})
 
 

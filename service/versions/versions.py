@@ -85,9 +85,9 @@ def activate(
 
 def _carry_fixed_keys(connection: sa.Connection, bank: Bank, number: int) -> None:
     """The bank's items follow a correction and its undoing, so that calibrations mark alike."""
-    earlier = origin = lineage(connection, bank, number)[-1]
-    if bank.active_version and origin in lineage(connection, bank, bank.active_version):
-        earlier = bank.active_version
+    earlier, active = origin(connection, bank, number).version, bank.active_version
+    if active and origin(connection, bank, active).version == earlier:
+        earlier = active
     if earlier == number:
         return
     own = {item.id: item.answer_keys for item in items.catalogue(connection, bank).items}
@@ -108,6 +108,11 @@ def chosen(bank: Bank, number: int | None) -> int:
     return number
 
 
+def settled_number(connection: sa.Connection, bank: Bank, number: int | None) -> int:
+    """Of a version that exists. A job stores it, so that a later activation changes nothing."""
+    return summary(connection, bank, chosen(bank, number)).version
+
+
 def get(connection: sa.Connection, bank: Bank, number: int) -> Version:
     return Version(**_one(connection, bank, number, _WHOLE))
 
@@ -122,6 +127,11 @@ def lineage(connection: sa.Connection, bank: Bank, number: int) -> list[int]:
     while parent := summary(connection, bank, line[-1]).source.from_version:
         line.append(parent)
     return line
+
+
+def origin(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
+    """The calibration or import that a version corrects, or else the version itself."""
+    return summary(connection, bank, lineage(connection, bank, number)[-1])
 
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionSummary]:
