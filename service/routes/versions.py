@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends
 from starlette.concurrency import run_in_threadpool
 
 from ogive.service.access.caller import Caller
-from ogive.service.banks import idempotency, items
+from ogive.service.banks import banks, idempotency, items
 from ogive.service.banks.schemas import Bank
 from ogive.service.calibrations import publishing, refits
 from ogive.service.errors import Invalid
@@ -47,14 +47,17 @@ async def create_version(
     refitted = []
     if new.answer_keys:
         size = WORK_PER_RECORD * (await service.leased_banks.get(bank_id)).record_count
-        refitted = await service.heavy.run(size, _refit, bank_id, new)
+        refitted = await service.heavy.run(size, _refit, bank_id, key, new)
     draft = partial(_draft, new, refitted)
     return await run_in_threadpool(
         publish, service, caller, bank_id, key, new, draft, new.reporting
     )
 
 
-def _refit(services: Services, bank_id: str, new: NewVersion) -> list[Curve]:
+def _refit(services: Services, bank_id: str, key: str | None, new: NewVersion) -> list[Curve]:
+    with services.database.read() as connection:
+        if idempotency.replay(connection, banks.find(connection, bank_id), key, new, Version):
+            return []
     return refits.curves(services.database, bank_id, new)
 
 

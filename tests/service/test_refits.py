@@ -5,6 +5,7 @@ import pytest
 
 from ogive.engine import Responses, calibrate, score, simulate
 from ogive.engine.simulation import standard_bank
+from ogive.service.calibrations import refits
 from tests.support.api import BANK, places
 
 EXAMINEES, ITEMS = 600, 20
@@ -70,3 +71,11 @@ def test_a_calibration_cannot_be_published_under_other_keys_than_its_own(api):
     stale = {"id": first["source"]["calibration_id"]}
     assert "q01. Calibrate again" in api.publish(stale, status=409)["detail"]
     api.publish(api.calibrate("cllm"))
+
+
+def test_a_replay_gives_the_first_reply_and_fits_nothing(api, monkeypatch):
+    miskeyed_version(api, "cllm")
+    request, key = {"from_version": 1, "answer_keys": {"q01": ["A"]}}, {"Idempotency-Key": "fix"}
+    first = api.post(f"{BANK}/versions", request, headers=key)
+    monkeypatch.delattr(refits, "curves")
+    assert api.post(f"{BANK}/versions", request, headers=key) == first
