@@ -107,6 +107,11 @@ def over_http(server, size, seed):
     for listed in ("records", "scores"):
         yield f"Export {listed}", read(f"{bank}/{listed}", headers=AS_CSV)
         yield f"A page of 100 {listed}", read(f"{bank}/{listed}")
+    yield (
+        "100 PUTs of a record",
+        lambda: [server.put(f"{bank}/records/put-{n}", exam.sitting) for n in range(100)],
+    )
+    yield "Start and stop a replica", lambda: server.deployment.serve("--no-worker").stop()
     yield "Erase an examinee", lambda: server.delete(f"/v1/examinees/{lines[0].partition(',')[0]}")
     yield "Delete the bank", lambda: server.delete(f"{bank}?confirm={bank.rpartition('/')[2]}")
 
