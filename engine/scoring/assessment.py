@@ -13,7 +13,7 @@ from ogive.engine.design import distinct
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Item, Responses
 from ogive.engine.scoring.posterior import Posterior
-from ogive.engine.scoring.scorer import Scorer
+from ogive.engine.scoring.scorer import NUMBER_CORRECT, Columns, Scorer
 from ogive.engine.scoring.table import ScoringTable
 
 _LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height still adds nothing
@@ -22,14 +22,14 @@ _MOST_NODES = 512
 
 
 class Assessment(NamedTuple):
-    """Of one record. θ and its SE are the EAP's, and NaN if nothing was scored."""
+    """Of one record. θ and its SE are NaN if nothing was scored."""
 
     theta: float
     se: float
     items_scored: int
     raw_score: int
     above: list[float]  # the posterior probability that θ is above each threshold
-    swayed: bool  # leaving out some one response would move θ by more than its SE
+    swayed: bool  # leaving out some one response would move the EAP by more than its SE
 
 
 class Assessor(Scorer):
@@ -40,30 +40,41 @@ class Assessor(Scorer):
         self._thresholds = np.asarray(thresholds, float)
         self._probes: dict[ScoringTable, _Probe] = {}
 
-    def assess(self, responses: Responses) -> list[Assessment]:
-        if len(responses) == 1 and (alone := self._one(rows := self._rows_of(responses))):
+    def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
+        is_quick = len(responses) == 1 and method == "eap"
+        if is_quick and (alone := self._one(rows := self._rows_of(responses))):
             probe, (theta, se, items, right, heights) = self._probe(alone[0]), alone[1]
             swayed = bool(np.count_nonzero(probe.sways(rows, heights, theta, se)))
             return [Assessment(theta, se, items, right, probe.above(heights).tolist(), swayed)]
         assessed: list[Any] = [None] * len(responses)
-        for records, columns in self._summaries(responses, partial(self._columns, responses)):
+        parts = (
+            map(partial(self._of_raw_scores, responses, method), self._given_raw_scores(responses))
+            if method in NUMBER_CORRECT
+            else self._summaries(responses, partial(self._of_patterns, responses, method))
+        )
+        for records, columns in parts:
             found = map(Assessment, *(column.tolist() for column in columns))
             for record, assessment in zip(records.tolist(), found, strict=True):
                 assessed[record] = assessment
         return assessed
 
-    def _columns(
-        self, responses: Responses, table: ScoringTable | None, part: Posterior
-    ) -> tuple[Indices, list[Any]]:
+    def _of_raw_scores(self, responses: Responses, method: str, part: Posterior) -> Columns:
+        """No response sways such a score more than another does."""
+        records, columns = self._columns(part, responses, method)
+        masses = _masses(part.nodes, self._thresholds) @ part.heights
+        return records, [*columns, (masses[1:] / masses[0]).T, np.zeros(len(records), bool)]
+
+    def _of_patterns(
+        self, responses: Responses, method: str, table: ScoringTable | None, part: Posterior
+    ) -> Columns:
         probe = self._probe(table) if table else self._probe_for_search(part)
         own = responses.take(part.records)
         used, places = distinct(self._finder.rows(own), self.parameters.index.row_count)
         sways = probe.sways(used, part.heights, part.theta, part.se)
         record = np.arange(len(own)).repeat(own.lengths)
         swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
-        theta, se = np.where(part.items_scored, [part.theta, part.se], np.nan)
-        above = probe.above(part.heights).T
-        return part.records, [theta, se, part.items_scored, part.raw_score, above, swayed]
+        records, columns = self._columns(part, responses, method)
+        return records, [*columns, probe.above(part.heights).T, swayed]
 
     def _probe(self, table: ScoringTable) -> "_Probe":
         if table not in self._probes:
@@ -78,15 +89,22 @@ class Assessor(Scorer):
         return _Probe(self.parameters, posterior.nodes, highest, self._thresholds)
 
 
+def _masses(nodes: Floats, thresholds: Floats) -> Floats:
+    """The (1 + thresholds, Q) weights that give a density's whole mass, and that above each.
+
+    A smooth density is the sum of a sinc at each node, so a cut may fall between nodes.
+    """
+    steps = (nodes - thresholds[:, None]) / (nodes[1] - nodes[0])
+    return np.vstack([np.ones_like(nodes), 0.5 + sici(np.pi * steps)[0] / np.pi])
+
+
 class _Probe:
     """Puts questions to posteriors on one even grid. `heights` is (Q,), or (Q, R) for many."""
 
     def __init__(
         self, parameters: Parameters, nodes: Floats, used: slice | Indices, thresholds: Floats
     ) -> None:
-        # A smooth density is the sum of a sinc at each node, so a cut may fall between nodes.
-        steps = (nodes - thresholds[:, None]) / (nodes[1] - nodes[0])
-        self._masses = np.vstack([np.ones_like(nodes), 0.5 + sici(np.pi * steps)[0] / np.pi])
+        self._masses = _masses(nodes, thresholds)
         # Dividing a posterior by a response's likelihood leaves that response out.
         logs = parameters.index.table(parameters.log_probabilities(nodes[used]))
         reciprocals = np.exp(np.minimum(logs.max(axis=1, keepdims=True) - logs, _LARGEST_LOG))

@@ -1,5 +1,6 @@
-"""How often a cut sorts examinees rightly, and alike on two sittings."""
+"""Decision accuracy and consistency: how often a cut sorts rightly, and alike on two sittings."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +21,19 @@ class Classification(NamedTuple):
     consistency: Floats  # the share put on the same side twice
 
 
-def classification(parameters: Parameters, cuts: Cuts, length: int, method: str) -> Classification:
-    """By simulating the population twice on random forms of `length` items, with a fixed seed.
+def random_forms(parameters: Parameters, length: int) -> list[list[str]]:
+    rng, ids = np.random.default_rng(0), [item.id for item in parameters.items]
+    return [rng.permutation(ids)[:length].tolist() for _ in range(_FORMS)]
+
+
+def classification(
+    parameters: Parameters, cuts: Cuts, forms: Sequence[Sequence[str]], method: str
+) -> Classification:
+    """By simulating the population twice, with a fixed seed. The examinees take the forms in turn.
 
     Unlike a normal approximation, this holds for short tests and for estimators that shrink.
     """
-    rng, ids = np.random.default_rng(0), [item.id for item in parameters.items]
-    forms = [rng.permutation(ids)[:length].tolist() for _ in range(_FORMS)]
-    examinees = min(_EXAMINEES, _MOST_RESPONSES // length)
+    examinees = min(_EXAMINEES, _MOST_RESPONSES // max(map(len, forms)))
     first = simulate(parameters, examinees, 1, forms)
     second = simulate(parameters, examinees, 2, forms, first.theta)
     scorer, thresholds = Scorer(parameters, parameters.items), cuts.thresholds[:, None]

@@ -66,6 +66,12 @@ class Pointwise:
         logs = self._model.log_probabilities(self._values, self._by_curve(theta))[1, :, 0]
         return np.add.reduceat(np.exp(logs + self._log_chances), self._starts)
 
+    def moments(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean and the variance of each response's points, and the mean's slope in θ: (E,)."""
+        at = self.at(theta)
+        wrong, right = np.exp(at.logs)
+        return right, wrong * right, right * at.slopes[1]
+
     def at(self, theta: Floats) -> Derivatives:
         own = self._by_curve(theta)
         logs, slopes, curvatures = (

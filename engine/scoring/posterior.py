@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.parameters import Parameters
+from ogive.engine.population import Population
 from ogive.engine.quadrature import exponentiate
 
 _AGREEMENT = 1e-8  # strict, as the search does not know how sharp the posterior's edges are
@@ -69,22 +70,31 @@ def moments(
     return mean, variance, (agreement * mass) ** 2 * variance - disagreement
 
 
-def search(parameters: Parameters, record: int, rows: Indices) -> Posterior:
+class Likelihood(Protocol):
+    """One record's."""
+
+    items: int
+    raw_score: int
+    steepest: float  # the largest a
+
+    def at(self, theta: Floats) -> Floats:
+        """Its logarithm in two parts, one that falls with θ and one that rises: (2, Q)."""
+
+
+def search(population: Population, record: int, likelihood: Likelihood) -> Posterior:
     """Find the posterior of any record, however narrow, remote or many-peaked.
 
-    Right answers grow likelier with θ and wrong ones less so, which bounds the posterior
-    between any two nodes. The grid closes in on all that the bounds cannot rule out, and is then
-    refined until every second node agrees.
+    The likelihood's two parts bound the posterior between any two nodes. The grid closes in on
+    all that the bounds cannot rule out, and is then refined until every second node agrees.
     """
-    population, family = parameters.population, parameters.population.standard
-    likelihood = _RecordLikelihood(parameters, rows)
+    family = population.standard
     # A likelihood is at most 1, so the prior alone rules out everything beyond this.
-    low, high = family.span(_DEPTH - likelihood.at(np.array([family.mode])).sum())
+    low, high = family.span(_DEPTH - likelihood.at(population.theta(np.array([family.mode]))).sum())
     widest = min(_STEEPNESS_SPACING / (likelihood.steepest * population.sd), family.max_spacing / 2)
     size = 65
     while True:
         u, spacing = np.linspace(low, high, size, retstep=True)
-        falling, rising = likelihood.at(u)
+        falling, rising = likelihood.at(population.theta(u))
         heights = falling + rising + family.log_density(u)
         bounds = falling[:-1] + rising[1:] + family.log_density(np.clip(family.mode, u[:-1], u[1:]))
         top = heights.argmax()
@@ -103,13 +113,13 @@ def search(parameters: Parameters, record: int, rows: Indices) -> Posterior:
                 population.sd * np.sqrt(np.maximum(variance, 0)),
                 peak + np.log(sums[:1] * spacing),
                 np.array([likelihood.items]),
-                np.array([likelihood.right]),
+                np.array([likelihood.raw_score]),
             )
         if high - low > (u[-1] - u[0]) / 2:
             size = 2 * size - 1
 
 
-class _RecordLikelihood:
+class PatternLikelihood:
     """One record's log-likelihood, evaluated on its own curves alone."""
 
     def __init__(self, parameters: Parameters, rows: Indices) -> None:
@@ -122,13 +132,13 @@ class _RecordLikelihood:
         self._log_chances = np.log(index.probability[averaged])[:, None]
         self._starts = np.unique(index.item[averaged], return_index=True)[1]
         self.items = len(curves) + len(self._starts)
-        self.right = outcomes.sum()
+        self.raw_score = int(outcomes.sum())
         self.steepest = float(self._values[0].max(initial=1e-3))
 
-    def at(self, u: Floats) -> Floats:
+    def at(self, theta: Floats) -> Floats:
         """The sums over the wrong answers, which fall with θ, and over the right: (2, Q)."""
-        pieces = np.array_split(u, min(len(u), 1 + len(u) * self._values.shape[1] // _CELLS))
-        return np.hstack([self._sums(self._parameters.population.theta(part)) for part in pieces])
+        pieces = min(len(theta), 1 + len(theta) * self._values.shape[1] // _CELLS)
+        return np.hstack([self._sums(part) for part in np.array_split(theta, pieces)])
 
     def _sums(self, theta: Floats) -> Floats:
         logs = self._parameters.model.log_probabilities(self._values, theta)

@@ -1,7 +1,7 @@
 """Scores under fixed parameters. The EAP and its SE are within 1e-6 of the exact integrals."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,12 +14,20 @@ from ogive.engine.errors import EngineError, InvalidResponses, listed
 from ogive.engine.parallel import each
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Item, Responses
-from ogive.engine.scoring import modes
+from ogive.engine.scoring import characteristic, modes
 from ogive.engine.scoring.pointwise import Pointwise
-from ogive.engine.scoring.posterior import Posterior, search
-from ogive.engine.scoring.table import ScoringTable, Single
+from ogive.engine.scoring.posterior import PatternLikelihood, Posterior, search
+from ogive.engine.scoring.raw_scores import RawScorer
+from ogive.engine.scoring.table import ScoringTable, Single, length_class
 
 T = TypeVar("T")
+
+NUMBER_CORRECT = ("summed_eap", "tcc")  # these see the raw score, and not which items were right
+METHODS = ("eap", "map", "wle", "ml", *NUMBER_CORRECT)
+
+_RAW_RECORDS = 16_384  # at once
+
+Columns = tuple[Indices, list[Any]]  # some records, and an array for each field of their scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +52,26 @@ class Scorer:
         self.items = tuple(items)
         self._finder = RowFinder(parameters.index, self.items)
         self._tables: dict[tuple[int, bool], ScoringTable] = {}
+        self._raw = RawScorer(parameters)
 
     def score(self, responses: Responses, method: str = "eap") -> Scores:
-        if method not in modes.METHODS:
-            raise EngineError(f"The method must be one of {', '.join(modes.METHODS)}.")
+        if method not in METHODS:
+            raise EngineError(f"The method must be one of {', '.join(METHODS)}.")
         if (
             len(responses) == 1
             and method == "eap"
             and (alone := self._one(self._rows_of(responses)))
         ):
             return Scores(*(np.array([number]) for number in alone[1][:4]))
+        if method in NUMBER_CORRECT:
+            return self.convert(responses, None, method)
+        columns = self._summaries(responses, lambda _, part: self._columns(part, responses, method))
+        return _gathered(len(responses), columns)
 
-        def estimate(_: ScoringTable | None, part: Posterior) -> tuple[Indices, list[Any]]:
-            estimates = self._estimate(part, responses, method)
-            return part.records, [*estimates, part.items_scored, part.raw_score]
-
-        theta, se = np.empty((2, len(responses)))
-        items, right = np.empty((2, len(responses)), dtype=np.intp)
-        for records, columns in self._summaries(responses, estimate):
-            theta[records], se[records], items[records], right[records] = columns
-        theta[items == 0] = se[items == 0] = np.nan
-        return Scores(theta, se, items, right)
+    def convert(self, responses: Responses, raw_scores: Indices | None, method: str) -> Scores:
+        """By a number-correct method, with `raw_scores` in place of the records' own."""
+        parts = self._given_raw_scores(responses, raw_scores)
+        return _gathered(len(responses), (self._columns(p, responses, method) for p in parts))
 
     def posteriors(self, responses: Responses) -> Iterator[Posterior]:
         """Every record's posterior, once, in groups that share a grid and in no set order."""
@@ -95,7 +102,27 @@ class Scorer:
             batches = in_blocks(left)
         for record in left.tolist():
             rows = self._finder.rows(responses.take([record]))
-            yield summarise(None, search(self.parameters, record, rows))
+            likelihood = PatternLikelihood(self.parameters, rows)
+            yield summarise(None, search(self.parameters.population, record, likelihood))
+
+    def _given_raw_scores(
+        self, responses: Responses, raw_scores: Indices | None = None
+    ) -> Iterator[Posterior]:
+        """Every record's posterior given its raw score alone."""
+        start = 0
+        for chunk in responses.chunks(_RAW_RECORDS) if len(responses) > 1 else [responses]:
+            rows = self._rows_of(chunk)
+            scored = np.flatnonzero(rows != self.parameters.index.ignored_row)
+            curves, points = self._raw.curves_of(rows[scored])
+            offsets = scored.searchsorted(chunk.offsets)
+            lengths = offsets[1:] - offsets[:-1]
+            for length in set(lengths.tolist()):
+                own = np.flatnonzero(lengths == length)
+                entries, records = offsets[own, None] + np.arange(length), start + own
+                totals = points[entries].sum(axis=1) if raw_scores is None else raw_scores[records]
+                for part in self._raw.posteriors(curves[entries], totals):
+                    yield replace(part, records=records[part.records])
+            start += len(chunk)
 
     def _one(self, rows: Indices) -> tuple[ScoringTable, Single] | None:
         for wide in (False, True):
@@ -104,14 +131,18 @@ class Scorer:
                 return table, found
         return None
 
-    def _estimate(
-        self, part: Posterior, responses: Responses, method: str
-    ) -> tuple[Floats, Floats]:
-        if method == "eap":
-            return part.theta, part.se
-        peaks = np.where(part.items_scored, part.nodes[part.heights.argmax(axis=0)], np.nan)
-        points = self.pointwise(responses.take(part.records))
-        return modes.maximise(method, points, self.parameters.population, peaks, part.se)
+    def _columns(self, part: Posterior, responses: Responses, method: str) -> Columns:
+        theta, se = part.theta, part.se
+        if method not in ("eap", "summed_eap"):
+            peaks = np.where(part.items_scored, part.nodes[part.heights.argmax(axis=0)], np.nan)
+            points = self.pointwise(responses.take(part.records))
+            theta, se = (
+                characteristic.invert(points, part.raw_score, peaks, se)
+                if method == "tcc"
+                else modes.maximise(method, points, self.parameters.population, peaks, se)
+            )
+        estimates = np.where(part.items_scored, [theta, se], np.nan)
+        return part.records, [*estimates, part.items_scored, part.raw_score]
 
     def _rows_of(self, responses: Responses) -> Indices:
         self._check(responses)
@@ -122,17 +153,22 @@ class Scorer:
             raise InvalidResponses("These responses list other items than the scorer was made for.")
 
     def _table(self, length: int, wide: bool) -> ScoringTable:
-        # Short records from a large bank need far fewer nodes than the whole bank would.
-        longest = 64
-        while longest < min(length, len(self.parameters.items)):
-            longest *= 4
+        longest = length_class(length, len(self.parameters.items))
         if (longest, wide) not in self._tables:  # racing threads would only build equal tables
             self._tables[longest, wide] = ScoringTable(self.parameters, longest, wide)
         return self._tables[longest, wide]
 
 
+def _gathered(count: int, parts: Iterator[Columns]) -> Scores:
+    theta, se = np.empty((2, count))
+    items, right = np.empty((2, count), dtype=np.intp)
+    for records, columns in parts:
+        theta[records], se[records], items[records], right[records] = columns
+    return Scores(theta, se, items, right)
+
+
 def score(parameters: Parameters, responses: Responses, method: str = "eap") -> Scores:
-    """By `eap`, `map`, `wle` or `ml`. Under `ml`, θ is NaN where the likelihood has no maximum."""
+    """By one of `METHODS`. Under `ml`, θ is NaN where the likelihood has no maximum."""
     known = {item.id for item in parameters.items}
     if known and known.isdisjoint(item.id for item in responses.items):
         raise InvalidResponses(

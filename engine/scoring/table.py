@@ -13,10 +13,10 @@ from ogive.engine.scoring.posterior import Posterior, moment_rows, moments
 
 # Every second node must agree with the rest this closely. The whole grid, which resolves every
 # feature, is then far closer: its error is of the order of this number's square, or less.
-_AGREEMENT = 1e-4
+AGREEMENT = 1e-4
 # How far the prior's log-density has fallen at the ends: at ±5 and ±8.5 SD if it is normal.
-_NARROW, _WIDE = 12.5, 36.0
-_TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
+NARROW, WIDE = 12.5, 36.0
+TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
 _STEEPNESS_SPACING = 0.4  # over the largest a
 _SE_SPACING = 0.6  # times the smallest standard error expected
 _MAX_CELLS = 1 << 23
@@ -35,7 +35,7 @@ class ScoringTable:
     """
 
     def __init__(self, parameters: Parameters, length: int, wide: bool) -> None:
-        index, grid = parameters.index, _grid(parameters, length, _WIDE if wide else _NARROW)
+        index, grid = parameters.index, grid_for(parameters, length, WIDE if wide else NARROW)
         self._population = parameters.population
         self.nodes = self._population.theta(grid.nodes)
         self._moment_rows = moment_rows(grid.nodes)
@@ -64,8 +64,8 @@ class ScoringTable:
         logs = sums[:-_EXTRAS]
         peak = logs[logs.argmax()]
         heights = np.exp(np.maximum(logs - peak, LOG_FLOOR))
-        mean, variance, margin = moments(_AGREEMENT, *self._moment_rows.dot(heights).tolist())
-        if not items or margin <= 0 or max(below, above) >= peak + _TAIL:
+        mean, variance, margin = moments(AGREEMENT, *self._moment_rows.dot(heights).tolist())
+        if not items or margin <= 0 or max(below, above) >= peak + TAIL:
             return None
         centre, sd = self._population.mean, self._population.sd
         return centre + sd * mean, sd * sqrt(variance), int(items), int(right), heights
@@ -76,8 +76,8 @@ class ScoringTable:
         heights, (below, above, items, right) = sums[:-_EXTRAS], sums[-_EXTRAS:]
         peaks = exponentiate(heights)
         totals = self._moment_rows @ heights
-        mean, variance, margin = moments(_AGREEMENT, *totals)
-        passed = (margin > 0) & (np.maximum(below, above) < peaks + _TAIL)
+        mean, variance, margin = moments(AGREEMENT, *totals)
+        passed = (margin > 0) & (np.maximum(below, above) < peaks + TAIL)
         kept = slice(None) if passed.all() else passed
         posterior = Posterior(
             block.records[kept],
@@ -93,7 +93,15 @@ class ScoringTable:
         return posterior, block.records[~passed]
 
 
-def _grid(parameters: Parameters, length: int, depth: float) -> Grid:
+def length_class(length: int, items: int) -> int:
+    """Records of like length share a grid. Short ones need far fewer nodes than a whole bank."""
+    longest = 64
+    while longest < min(length, items):
+        longest *= 4
+    return longest
+
+
+def grid_for(parameters: Parameters, length: int, depth: float) -> Grid:
     """A grid that resolves the sharpest feature that so many items can make, anywhere on it.
 
     The check alone would miss a sharp edge far out in a posterior's tail.

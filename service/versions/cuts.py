@@ -6,7 +6,7 @@ from math import inf
 
 from ogive.engine import EngineError, Parameters
 from ogive.engine.errors import listed
-from ogive.engine.scoring.classification import classification
+from ogive.engine.scoring.classification import classification, random_forms
 from ogive.engine.scoring.reporting import THETA_DECIMALS, theta_at_raw_score
 from ogive.service.errors import Invalid
 from ogive.service.versions.reporting import (
@@ -52,7 +52,9 @@ def settle(
     if reporting.cuts and reporting.min_items:
         share = len(counted.items) / (len(counted.items) + len(version.excluded_items))
         length = max(1, round(reporting.min_items * share))
-        rates = classification(counted, reporting.for_engine(), length, reporting.method)
+        rates = classification(
+            counted, reporting.for_engine(), random_forms(counted, length), reporting.method
+        )
         for cut, accuracy, consistency in zip(reporting.cuts, *rates, strict=True):
             cut.accuracy, cut.consistency = round(float(accuracy), 3), round(float(consistency), 3)
     return reporting

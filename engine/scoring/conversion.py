@@ -1,0 +1,137 @@
+"""Between raw scores and reported scores on one form: its conversion table, and its raw cuts.
+
+Under a number-correct method on standard items the two decide alike. Otherwise a raw cut and a
+reported cut are equivalent when the same share of the population reaches each (equipercentile
+equating), which is found by simulation with a fixed seed.
+"""
+
+from functools import cached_property
+from math import ceil, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.errors import EngineError
+from ogive.engine.parameters import Parameters
+from ogive.engine.responses import Outcome, Responses
+from ogive.engine.scoring.reporting import Scale
+from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, Scores
+from ogive.engine.simulation import simulate
+
+_EXAMINEES = 12_000
+_MOST_RESPONSES = 3_000_000
+_REACH = 6.0  # in SEs about a cut: beyond that, the two rules agree
+
+
+class RawCut(NamedTuple):
+    raw_score: int
+    score: float  # on the scale
+    disagreement: float  # the share of the population that reaches only one of the two
+
+
+class _Sample(NamedTuple):
+    """Examinees near a cut, from the highest reported score down."""
+
+    scores: Floats
+    raw_scores: Indices
+    shares: Floats  # of the population
+
+    def cut(self, raw_score: int, score: float) -> RawCut:
+        differ = (self.raw_scores >= raw_score) != (self.scores >= score)
+        return RawCut(raw_score, score, float(self.shares[differ].sum()))
+
+
+class Conversion:
+    """`form` holds the items that count, and `method` gives the scores that are judged."""
+
+    def __init__(self, form: Parameters, method: str, scale: Scale) -> None:
+        self._form, self._method, self._scale = form, method, scale
+        self._scorer = Scorer(form, form.items)
+        self.max_score = len(form.items)
+        self.is_exact = method in NUMBER_CORRECT and not any(item.domc for item in form.items)
+
+    @cached_property
+    def table(self) -> Scores:
+        """A row for each raw score, with DOMC items averaged over P(k).
+
+        A pattern method has no table of its own, and gets the summed-score EAP's.
+        """
+        raw_scores = np.arange(self.max_score + 1)
+        blank = self._record(np.zeros(len(self._form.items)), Outcome.OMITTED)
+        method = self._method if self._method in NUMBER_CORRECT else NUMBER_CORRECT[0]
+        return self._scorer.convert(blank.take(0 * raw_scores), raw_scores, method)
+
+    @cached_property
+    def highest(self) -> float:
+        """The reported score of a perfect paper, with every DOMC item at its hardest count."""
+        counts = np.array([item.domc.options if item.domc else 0 for item in self._form.items])
+        theta = self._scorer.score(self._record(counts, Outcome.RIGHT), self._method).theta[0]
+        return self._scale.score(theta) if np.isfinite(theta) else inf
+
+    def place(self, raw_score: float) -> RawCut:
+        """The cut on the scale that stands for this raw score or more."""
+        row = int(self.table.raw_score.searchsorted(raw_score))
+        if row == len(self.table.raw_score):
+            raise EngineError(f"No one can score {raw_score:g}: the most is {self.max_score}.")
+        lowest, below, reached = int(self.table.raw_score[row]), *self._reported[row - 1 : row + 1]
+        if not below < reached:
+            raise EngineError(
+                f"The raw scores {self.table.raw_score[row - 1]} and {lowest} are both reported as "
+                f"{reached:g}, so no cut can separate them. Give the scale more decimals, a larger "
+                "slope or wider limits."
+            )
+        if self.is_exact:
+            return RawCut(lowest, self._between(below, reached), 0.0)
+        sample = self._near(row)
+        steps = np.flatnonzero(np.diff(sample.scores))
+        gaps = sample.shares.cumsum()[steps] - sample.shares[sample.raw_scores >= lowest].sum()
+        last = steps[np.abs(gaps).argmin()]
+        return sample.cut(lowest, self._between(sample.scores[last + 1], sample.scores[last]))
+
+    def raw_cut(self, score: float) -> RawCut | None:
+        """The raw score that a cut on the scale stands for; None if no one can reach the cut."""
+        if score > self.highest:
+            return None
+        row = min(int(np.searchsorted(self._reported, score)), len(self._reported) - 1)
+        if self.is_exact:
+            return RawCut(int(self.table.raw_score[row]), score, 0.0)
+        sample, raw_scores = self._near(row), self.table.raw_score
+        reaching = np.bincount(sample.raw_scores, sample.shares)[::-1].cumsum()[::-1][raw_scores]
+        gaps = np.abs(reaching - sample.shares[sample.scores >= score].sum())
+        return sample.cut(int(raw_scores[gaps.argmin()]), score)
+
+    @cached_property
+    def _reported(self) -> list[float]:
+        return [self._scale.score(theta) for theta in np.nan_to_num(self.table.theta, nan=-1e3)]
+
+    def _between(self, below: float, reached: float) -> float:
+        """Midway, so that on another form, or with an item less, the cut is no harder or easier."""
+        steps: int = 10**self._scale.decimals
+        return ceil((round(below * steps) + round(reached * steps)) / 2) / steps
+
+    def _near(self, row: int) -> _Sample:
+        """Importance sampling, which serves a cut that few reach as well as any other."""
+        blank = self._record(np.zeros(len(self._form.items)), Outcome.OMITTED)
+        around = self._scorer.convert(blank, self.table.raw_score[[row]], NUMBER_CORRECT[0])
+        count = min(_EXAMINEES, _MOST_RESPONSES // len(self._form.items))
+        theta = around.theta + around.se * np.linspace(-_REACH, _REACH, count)
+        found = self._scorer.score(
+            simulate(self._form, count, 0, theta=theta).responses, self._method
+        )
+        shares = np.exp(self._form.population.log_density(theta)) * (theta[1] - theta[0])
+        # A perfect paper is added, since it may be too rare to be drawn.
+        scores = [*map(self._scale.score, np.nan_to_num(found.theta, nan=-1e3)), self.highest]
+        order = np.argsort(scores, kind="stable")[::-1]
+        columns = np.array(scores), np.append(found.raw_score, self.max_score), np.append(shares, 0)
+        return _Sample(*(column[order] for column in columns))
+
+    def _record(self, counts: Floats | Indices, outcome: Outcome) -> Responses:
+        length = len(counts)
+        return Responses(
+            self._scorer.items,
+            np.array([0, length]),
+            np.arange(length, dtype=np.uint16),
+            counts.astype(np.uint8),
+            np.full(length, outcome, np.uint8),
+        )
