@@ -32,7 +32,7 @@ class TooLarge(EngineError):
     code = "too_large"
 
 
-class CurveProblem(NamedTuple):
+class CurveFault(NamedTuple):
     curve: int | None  # position among the curves given; None for one that is missing
     field: str
     message: str
@@ -41,13 +41,13 @@ class CurveProblem(NamedTuple):
 class InvalidCurves(EngineError):
     code = "invalid_curves"
 
-    def __init__(self, problems: Sequence[CurveProblem]) -> None:
-        super().__init__(problems)
-        self.problems = list(problems)
+    def __init__(self, faults: Sequence[CurveFault]) -> None:
+        super().__init__(faults)
+        self.faults = list(faults)
 
     def __str__(self) -> str:
-        others = len(self.problems) - 1
-        return self.problems[0].message + (f" ({others} more problems.)" if others else "")
+        others = len(self.faults) - 1
+        return self.faults[0].message + (f" ({others} more problems.)" if others else "")
 
 
 def no_maximum(item_ids: Iterable[str], reason: str) -> NoFiniteEstimate:

@@ -1,4 +1,9 @@
-"""The kernel: marginal likelihoods and expected counts on a grid, for any model."""
+"""The kernel: marginal likelihoods and expected counts on a grid, for any model.
+
+This is the E step of Bock and Aitkin (1981). With w the grid's weights and T a (K, Q) table of
+log-probabilities, record r has the posterior p[q, r] ∝ w[q] exp(Σ T[k, q]) over its rows k, and
+row k has the expected counts Σ p[q, r] over its records.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.curves import CurveIndex
-from ogive.engine.errors import CurveProblem, InvalidCurves
+from ogive.engine.errors import CurveFault, InvalidCurves
 from ogive.engine.models import Model, model_named
 from ogive.engine.models.base import ROWS, A
 from ogive.engine.population import Population
@@ -62,26 +62,25 @@ class Parameters:
         by_id = {item.id: item for item in items}
         values = np.zeros((3, len(index)))
         values[A] = 1
-        problems: list[CurveProblem] = []
+        faults: list[CurveFault] = []
         if not items or len(by_id) < len(items):
-            raise InvalidCurves([CurveProblem(None, "item_id", "List each item exactly once.")])
+            raise InvalidCurves([CurveFault(None, "item_id", "List each item exactly once.")])
         for position, curve in enumerate(curves):
             key = (curve.get("item_id", ""), curve.get("scheduled_options"))
-            faults = list(_parameter_faults(chosen, curve))
+            own = list(_parameter_faults(chosen, curve))
             if key not in wanted:
-                faults.append(_placement_fault(by_id.get(key[0]), key[1]))
-            elif faults:
+                own.append(_placement_fault(by_id.get(key[0]), key[1]))
+            elif own:
                 del wanted[key]
             else:
                 rows = [ROWS[name] for name in chosen.parameter_names]
                 values[rows, wanted.pop(key)] = [curve[name] for name in chosen.parameter_names]
-            problems += [CurveProblem(position, at, f"{_name(*key)}: {why}.") for at, why in faults]
-        problems += [
-            CurveProblem(None, "scheduled_options", f"{_name(*key)} has no curve.")
-            for key in wanted
+            faults += [CurveFault(position, at, f"{_name(*key)}: {why}.") for at, why in own]
+        faults += [
+            CurveFault(None, "scheduled_options", f"{_name(*key)} has no curve.") for key in wanted
         ]
-        if problems:
-            raise InvalidCurves(problems)
+        if faults:
+            raise InvalidCurves(faults)
         return cls(chosen, population, index, values)
 
     def curves(self) -> list[dict[str, Any]]:

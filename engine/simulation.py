@@ -15,7 +15,7 @@ from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
 from ogive.engine.responses import Domc, Item, Responses
 
-Forms = Sequence[Sequence[str]]
+ItemLists = Sequence[Sequence[str]]
 
 # Bolt et al. (2018): the number of items of each shape, and Table 3's mean xi by count.
 _PAPER_ITEMS = {Domc(1, 4): 54, Domc(2, 4): 24, Domc(3, 5): 5}
@@ -43,7 +43,7 @@ def standard_bank(model: str, items: int, seed: int) -> Parameters:
     return Parameters(chosen, Population(), CurveIndex(_named([None] * items)), values)
 
 
-def domc_paper_design(seed: int) -> tuple[Parameters, Forms]:
+def domc_paper_design(seed: int) -> tuple[Parameters, ItemLists]:
     """An LPE bank like that of Bolt et al. (2018): 83 items, on two forms of 59 that share 35."""
     rng = np.random.default_rng([_BANK, seed])
     shapes = [shape for shape, count in _PAPER_ITEMS.items() for _ in range(count)]
@@ -64,7 +64,7 @@ def simulate(
     parameters: Parameters,
     examinees: int,
     seed: int,
-    forms: Forms | None = None,
+    forms: ItemLists | None = None,
     theta: ArrayLike | None = None,
 ) -> Simulated:
     """Responses that follow the parameters, with each count drawn from its P(k).
@@ -116,7 +116,7 @@ class OptionBank:
                 curves.append(np.mean(chances, axis=0))
         return np.array(curves)
 
-    def simulate(self, examinees: int, seed: int, forms: Forms | None = None) -> Simulated:
+    def simulate(self, examinees: int, seed: int, forms: ItemLists | None = None) -> Simulated:
         """Shuffle each item's options, and ask for all of them up to the last key."""
         rng = np.random.default_rng([_EXAMINEES, seed])
 
@@ -145,7 +145,7 @@ def _named(shapes: Sequence[Domc | None]) -> list[Item]:
 
 def _administer(
     items: tuple[Item, ...],
-    forms: Forms | None,
+    forms: ItemLists | None,
     theta: Floats,
     answer: Callable[[int, Floats], tuple[Indices, Floats]],
     rng: np.random.Generator,

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from ogive.engine import EngineError, Fit, Responses, score
-from ogive.engine.analysis.comparison import Comparison, compare
-from ogive.engine.analysis.vuong import LEVEL
+from ogive.engine.analysis.comparison.compare import Comparison, compare
+from ogive.engine.analysis.comparison.vuong import LEVEL
 from ogive.engine.arrays import Floats
 from studies.cllm_common import MODELS, attempt, ml_or_map, streams
 from studies.reporting import arguments, panels, print_table, save

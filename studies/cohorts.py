@@ -8,7 +8,7 @@ import numpy as np
 from ogive.engine import Domc, Item, Parameters, Population, Responses, simulate
 from ogive.engine.curves import CurveIndex
 from ogive.engine.models.base import SHAPE, A, B
-from ogive.engine.simulation import Forms, standard_bank
+from ogive.engine.simulation import ItemLists, standard_bank
 
 
 def ids(parameters: Parameters) -> list[str]:
@@ -44,7 +44,7 @@ def cohort(
     seed: int,
     mean: float = 0.0,
     sd: float = 1.0,
-    forms: Forms | None = None,
+    forms: ItemLists | None = None,
 ) -> Responses:
     moved = replace(bank, population=Population("normal", mean, sd))
     return simulate(moved, examinees, seed, forms).responses

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.engine import Parameters, Responses, simulate
 from ogive.engine.arrays import Floats
-from ogive.engine.simulation import Forms, OptionBank, domc_paper_design
+from ogive.engine.simulation import ItemLists, OptionBank, domc_paper_design
 
 EXAMINEES = 648
 SOURCES = ("LPE", "Option by option")
@@ -49,7 +49,7 @@ class Sitting:
     """A bank of the paper's design, and its calibration sample."""
 
     design: Parameters  # the truth only where the source is the LPE
-    forms: Forms
+    forms: ItemLists
     chances: Callable[[Floats], Floats]  # the true P of each curve at some abilities, (C, Q)
     responses: Responses
     theta: Floats

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ogive.engine import MODELS, Parameters, Population, calibrate, score, simulate
-from ogive.engine.analysis.differences import Flagging, dif, drift
-from ogive.engine.analysis.discoveries import q_values
-from ogive.engine.analysis.fit_statistics import item_fit
-from ogive.engine.analysis.linking import METHODS, calibrate_linked
+from ogive.engine.analysis.dif.detection import Flagging, dif, drift
+from ogive.engine.analysis.false_discovery import q_values
+from ogive.engine.analysis.fit.statistics import item_fit
+from ogive.engine.analysis.linking.link import METHODS, calibrate_linked
 from ogive.engine.arrays import Floats
 from ogive.engine.curves import RowFinder
 from ogive.engine.simulation import Simulated

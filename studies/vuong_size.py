@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive.engine import MODELS, EngineError, Outcome, Responses, calibrate, simulate
-from ogive.engine.analysis.candidates import Candidate
-from ogive.engine.analysis.vuong import LEVEL, Expansion, VuongTest, VuongTests
+from ogive.engine.analysis.comparison.candidates import Candidate
+from ogive.engine.analysis.comparison.vuong import LEVEL, Expansion, VuongTest, VuongTests
 from ogive.engine.calibration.mode import Mode
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from studies.reporting import arguments, print_table

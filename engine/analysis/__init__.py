@@ -13,18 +13,20 @@ from ogive.engine.analysis.classical import (
     classical_statistics,
     parameter_by_keys,
 )
-from ogive.engine.analysis.comparison import ComparedModel, Comparison, Pair, compare
-from ogive.engine.analysis.departures import locate
-from ogive.engine.analysis.dependence import DependentPair
-from ogive.engine.analysis.differences import Dif, Difference, Flagging, Group, dif, drift
-from ogive.engine.analysis.fit_statistics import (
+from ogive.engine.analysis.comparison.compare import ComparedModel, Comparison, Pair, compare
+from ogive.engine.analysis.comparison.ranking import HeldOut, Recommendation
+from ogive.engine.analysis.comparison.vuong import VuongTest
+from ogive.engine.analysis.dif.departures import locate
+from ogive.engine.analysis.dif.detection import Dif, Difference, Flagging, Group, dif, drift
+from ogive.engine.analysis.fit.dependence import DependentPair
+from ogive.engine.analysis.fit.statistics import (
     Histogram,
     ItemFit,
     ItemStatistics,
     ObservedCurve,
     item_fit,
 )
-from ogive.engine.analysis.linking import Link, calibrate_linked, linking_constants
+from ogive.engine.analysis.linking.link import Link, calibrate_linked, linking_constants
 from ogive.engine.analysis.precision import (
     Profile,
     Profiles,
@@ -33,8 +35,6 @@ from ogive.engine.analysis.precision import (
     marginal_reliability,
 )
 from ogive.engine.analysis.probit import ProbitScaling, cll_to_probit
-from ogive.engine.analysis.ranking import HeldOut, Recommendation
-from ogive.engine.analysis.vuong import VuongTest
 
 __all__ = [
     "ClassicalStatistics",

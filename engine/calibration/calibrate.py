@@ -34,7 +34,7 @@ _DEFAULT_POPULATION = PopulationSpec()
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Prepared:
     """Responses that passed the checks, ready for any way of estimating."""
 
     objective: Objective
@@ -70,21 +70,21 @@ def calibrate(
     if sampling:
         require_sampler()
     meter = _Meter(progress, at_mode=0.02 if sampling else 0.8)
-    problem = prepare(
+    prepared = prepare(
         responses, model, estimator, effect, population, anchors, equivalent_groups, meter.tick
     )
-    sample, layout = problem.objective.sample, problem.objective.layout
+    sample, layout = prepared.objective.sample, prepared.objective.layout
     if sampling:
         check_run(layout, sampling, seed)
     elif standard_errors:
         check_size(layout.size)
-    mode = find_mode(problem.objective, problem.start, meter.watch)
+    mode = find_mode(prepared.objective, prepared.start, meter.watch)
     on_mode(mode)
     parameters, log_likelihood = layout.parameters(mode.point.vector), mode.log_likelihood
     at_limit = layout.index.ids(mode.point.tables.decoded.at_limit)
     meter.after_mode(0)
     errors = np.full((len(layout.index), len(layout.rows)), np.nan)
-    warnings, sampled = problem.warnings, None
+    warnings, sampled = prepared.warnings, None
     if sampling:
         parameters, sampled, doubts = estimate(mode, sampling, seed, meter.after_mode)
         log_likelihood = float(log_likelihoods(parameters, sample.responses).sum())
@@ -116,7 +116,7 @@ def prepare(
     anchors: Parameters | None,
     equivalent_groups: bool,
     tick: Callable[[], None],
-) -> Problem:
+) -> Prepared:
     """Check the responses and lay them out. `tick` is called often, and may raise."""
     tick()
     usable = responses.reached()
@@ -150,7 +150,7 @@ def prepare(
     start = starting_vector(sample, rest, layout, centre(layout))
     grid = suitable_grid(sample, layout, start)
     objective = Objective(sample, layout, prior, grid, tick)
-    return Problem(objective, start, warnings)
+    return Prepared(objective, start, warnings)
 
 
 class _Meter:

@@ -58,7 +58,7 @@ def information_root(objective: Objective, point: Point) -> Floats:
 def curve_errors(objective: Objective, point: Point) -> Floats:
     """The standard errors of each curve's parameters, (C, M); NaN on anchors."""
     layout, jacobian = objective.layout, point.tables.decoded.jacobian
-    if not layout.slot_count:
+    if not layout.item_size:
         return np.full(jacobian.shape[:2], np.nan)
     upper, _ = lapack.dpotri(information_root(objective, point), overwrite_c=True)
     rows, columns = layout.places[:, :, None], layout.places[:, None]
@@ -72,7 +72,7 @@ def curve_errors(objective: Objective, point: Point) -> Floats:
 
 
 def _add_complete(objective: Objective, point: Point, matrix: Floats) -> None:
-    """With the counts held, items do not interact: one difference serves a slot of every item."""
+    """With the counts held, items do not interact: one difference serves every item."""
     layout = objective.layout
 
     def response(places: Indices) -> Floats:
@@ -90,5 +90,5 @@ def _add_complete(objective: Objective, point: Point, matrix: Floats) -> None:
             (layout.places, places[:, None]),
             layout.spread(response(places[free])) * free[:, None],
         )
-    for place in range(layout.slot_count, layout.size):
+    for place in range(layout.item_size, layout.size):
         matrix[place] = matrix[:, place] = response(np.array([place]))

@@ -1,9 +1,10 @@
 """The information lost by not knowing abilities: the posterior variance of each record's score.
 
+By Louis's identity, observed information = complete information − Σ Var(score | record).
 A score vector is smooth in θ, so its coefficients in the first few of the posterior's own
 orthonormal polynomials carry all its variance. They are kept in single precision, which halves
 the time and rounds far less than the degrees left out. Shapes: D degrees, R records of up to L
-responses, S slots to an item, Q nodes.
+responses, S free parameters to an item, Q nodes.
 """
 
 import numpy as np
@@ -27,21 +28,21 @@ _Patch = tuple[Indices, Floats]  # cells of the flattened matrix, which may repe
 def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None:
     sample, layout, grid = objective.sample, objective.layout, objective.grid
     scores, places = row_scores(objective, point)
-    slots = places.shape[1]
-    population = np.arange(layout.slot_count, layout.size)
+    own_size = places.shape[1]
+    population = np.arange(layout.item_size, layout.size)
 
     def of_block(task: tuple[Block, slice]) -> list[_Patch]:
         stored, window = task
         block, weights, _ = posterior(stored, point.tables.logs, grid.log_weights, window)
-        nodes, of_items = grid.nodes[window], scores[:, :slots, window].astype(np.float32, "C")
-        of_population = scores[:, slots:, window].transpose(1, 0, 2)
+        nodes, of_items = grid.nodes[window], scores[:, :own_size, window].astype(np.float32, "C")
+        of_population = scores[:, own_size:, window].transpose(1, 0, 2)
         batch = sample.responses.take(block.records)
         rows = np.full((len(batch), batch.lengths.max()), layout.index.ignored_row)
         rows[np.arange(rows.shape[1]) < batch.lengths[:, None]] = sample.finder.rows(batch)
         degrees = _degrees_needed(of_items, rows, nodes, weights)
         polynomials = _weighted_polynomials(nodes, weights, degrees)
         totals = [block.sums(table, np.zeros(len(nodes))) for table in of_population]
-        width, patches = rows.shape[1] * slots, []
+        width, patches = rows.shape[1] * own_size, []
         for part in _slices(len(rows), _BATCH_CELLS // (width * degrees)):
             terms = _coefficients(of_items, rows[part], polynomials[part], len(population))
             own = places.take(rows[part], axis=0).reshape(-1, width)
@@ -58,9 +59,9 @@ def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None
 
 
 def row_scores(objective: Objective, point: Point) -> tuple[Floats, Indices]:
-    """Each table row's derivatives in its item's slots, then in the population's: (rows, ·, Q).
+    """Each row's derivatives in its item's free parameters, then the population's: (rows, ·, Q).
 
-    Also the slots' places in the vector, which are −1 where there is no slot.
+    Also the free parameters' places in the vector, which are −1 where there is no free parameter.
     """
     layout, index, tables = objective.layout, objective.layout.index, point.tables
     by_theta = -tables.derivatives[:, :, [layout.model.parameter_names.index("b")]]

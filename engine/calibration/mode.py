@@ -37,8 +37,8 @@ def starting_vector(
 ) -> Floats:
     """Slopes from biserial correlations, then difficulties that give the observed proportions."""
     model, index, population = layout.model, layout.index, layout.population
-    slots = centre * (layout.kind != "b")
-    values = layout.decode(layout.join(slots, 0, 0)).values
+    free = centre * (layout.kind != "b")
+    values = layout.decode(layout.join(free, 0, 0)).values
     # Near its middle, each curve is like a normal ogive with this slope in z.
     shape = values[2]
     middle = np.nan_to_num(model.quantile(np.full(len(index), 0.5), shape))
@@ -55,10 +55,10 @@ def starting_vector(
     spread = (loadings / np.sqrt(1 - loadings**2))[index.item] / probit  # the SD of z
     sd = population.sd
     if model.has_slope:
-        slots += (layout.kind == "a") * (np.log(spread / sd)[index.first, None] - slots)
+        free += (layout.kind == "a") * (np.log(spread / sd)[index.first, None] - free)
     elif layout.estimates_sd:
         sd = float(spread.mean())
-    a, b, _ = layout.decode(layout.join(slots, 0, 0)).values
+    a, b, _ = layout.decode(layout.join(free, 0, 0)).values
 
     given = sample.by_curve.sum(axis=0)
     observed = (sample.by_curve[1] + 2 * p[index.item]) / (given + 2)
@@ -66,8 +66,8 @@ def starting_vector(
     z = middle + (z - middle) * np.sqrt(1 + (probit * a * sd) ** 2)
     weights = layout.linear[:, model.parameter_names.index("b")] * (given[:, None] + 0.01)
     wanted = population.mean + np.clip(-z / a, -6 * max(sd, 1), 6 * max(sd, 1)) - b
-    slots += index.per_item(weights * wanted[:, None]) / (index.per_item(weights) + 1e-12)
-    return layout.join(slots, population.mean, log(sd))
+    free += index.per_item(weights * wanted[:, None]) / (index.per_item(weights) + 1e-12)
+    return layout.join(free, population.mean, log(sd))
 
 
 def suitable_grid(sample: Sample, layout: Parameterisation, vector: Floats) -> Grid:

@@ -1,4 +1,9 @@
-"""The marginal log-likelihood plus an optional prior, as a function of the vector."""
+"""The marginal log-likelihood plus an optional prior, as a function of the vector.
+
+    value = Σ_r log Σ_q w[q] p(record r | θ[q]) + log prior
+
+By Fisher's identity its gradient is that of Σ counts × logs, with the expected counts held.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -60,8 +65,8 @@ class Objective:
         )
         value, gradient = float(log_likelihoods.sum()), self.gradient(tables, counts)
         if self.prior:
-            log_density, pull = self.prior.log_density(vector)
-            value, gradient = value + log_density, gradient + pull
+            log_density, of_prior = self.prior.log_density(vector)
+            value, gradient = value + log_density, gradient + of_prior
         return Point(vector, value, gradient, tables, counts, log_likelihoods)
 
     def tables(self, vector: Floats) -> Tables:
@@ -88,8 +93,8 @@ class Objective:
         """Of Σ counts × logs. At a vector's own counts, that is the likelihood's gradient."""
         layout, decoded = self.layout, tables.decoded
         by_node = np.einsum("ocmq,ocq->cmq", tables.derivatives, self.curve_counts(tables, counts))
-        by_slot = np.einsum("cms,cm->cs", decoded.jacobian, by_node.sum(axis=2))
+        by_free = np.einsum("cms,cm->cs", decoded.jacobian, by_node.sum(axis=2))
         # Raising θ is lowering every b.
         by_theta = -by_node[:, layout.model.parameter_names.index("b")].sum(axis=0)
         by_log_sd = decoded.sd * float(by_theta @ self.grid.nodes)
-        return layout.join(layout.index.per_item(by_slot), by_theta.sum(), by_log_sd)
+        return layout.join(layout.index.per_item(by_free), by_theta.sum(), by_log_sd)

@@ -1,7 +1,7 @@
 """From an unconstrained vector to curves and a population, with the Jacobian.
 
-The vector holds each item's slots in turn, then the population's mean and log SD where they are
-estimated. Work is done on an (I, S) table of slots, padded to the item that has most; an
+The vector holds each item's free parameters in turn, then the population's mean and log SD where
+they are estimated. Work is done on an (I, S) table of them, padded to the item that has most; an
 anchored item has none.
 """
 
@@ -12,7 +12,7 @@ from math import exp, log
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, Mask
-from ogive.engine.calibration.effects import Slot, template
+from ogive.engine.calibration.effects import FreeParameter, template
 from ogive.engine.calibration.settings import PopulationSpec
 from ogive.engine.curves import CurveIndex
 from ogive.engine.errors import EngineError, NoFiniteEstimate, TooLarge, listed
@@ -34,7 +34,7 @@ _MAX_CELLS = 10**8  # of the curves' own information matrices
 @dataclass(frozen=True, eq=False)
 class Decoded:
     values: Floats  # (3, C): a, b and shape
-    jacobian: Floats  # (C, M, S): of the model's parameters, in the item's slots
+    jacobian: Floats  # (C, M, S): of the model's parameters, in the item's free parameters
     at_limit: Mask  # (C,): within the margin of a limit
     mean: float
     sd: float
@@ -63,22 +63,22 @@ class Parameterisation:
         shapes = list(dict.fromkeys(item.domc for item in index.items))
         templates = [template(model, effect, shape) for shape in shapes]
         shape_of = np.array([shapes.index(item.domc) for item in index.items])
-        width = max(len(each.slots) for each in templates)
+        width = max(len(each.free) for each in templates)
         if len(index) * width**2 > _MAX_CELLS:
             raise TooLarge(
                 f"{len(index):,} curves with up to {width} parameters to an item would not fit in "
                 "memory. Calibrate fewer items at a time, or choose a simpler schedule effect."
             )
-        slots = [each.slots + [Slot("")] * (width - len(each.slots)) for each in templates]
-        self.kind = np.array([[slot.kind for slot in row] for row in slots])[shape_of]
+        free = [each.free + [FreeParameter("")] * (width - len(each.free)) for each in templates]
+        self.kind = np.array([[each.kind for each in row] for row in free])[shape_of]
         self.kind[self.anchored[index.first]] = ""
         self.by_count, self.trend, self.offset = np.array(
-            [[(slot.by_count, slot.trend, slot.offset) for slot in row] for row in slots], float
+            [[(each.by_count, each.trend, each.offset) for each in row] for row in free], float
         )[shape_of].transpose(2, 0, 1)
         self.free: Mask = self.kind != ""
-        self.slot_count = int(self.free.sum())
-        self.size = self.slot_count + self.estimates_mean + self.estimates_sd
-        # Each slot's place in the vector. Padding points at 0, and has only zeros to add there.
+        self.item_size = int(self.free.sum())
+        self.size = self.item_size + self.estimates_mean + self.estimates_sd
+        # Places in the vector. Padding points at 0, and has only zeros to add there.
         self.places: Indices = self.spread(np.arange(self.size)).astype(np.intp)
 
         starts = np.cumsum([0] + [len(each.steps) for each in templates])
@@ -92,13 +92,13 @@ class Parameterisation:
     def spread(self, vector: Floats | Indices) -> Floats:
         """The items' part of a vector, or of a matrix's rows, as an (I, S, ...) table."""
         table = np.zeros(self.free.shape + vector.shape[1:])
-        table[self.free] = vector[: self.slot_count]
+        table[self.free] = vector[: self.item_size]
         return table
 
-    def join(self, slots: Floats, mean: float, log_sd: float) -> Floats:
-        """A vector from a table of slots and the population's entries, if it has them."""
+    def join(self, free: Floats, mean: float, log_sd: float) -> Floats:
+        """A vector from a table of free parameters and the population's entries, if it has them."""
         population = [mean] * self.estimates_mean + [log_sd] * self.estimates_sd
-        return np.concatenate([slots[self.free], population])
+        return np.concatenate([free[self.free], population])
 
     def decode(self, vector: Floats) -> Decoded:
         unbounded, jacobian = self._unbounded(self.spread(vector)[self.index.item])
@@ -115,7 +115,7 @@ class Parameterisation:
             values,
             jacobian * rates[:, :, None],
             (bend != 0).any(axis=1),
-            float(vector[self.slot_count]) if self.estimates_mean else self.population.mean,
+            float(vector[self.item_size]) if self.estimates_mean else self.population.mean,
             exp(vector[-1]) if self.estimates_sd else self.population.sd,
         )
 
@@ -131,13 +131,13 @@ class Parameterisation:
             ) from None
         return Parameters(self.model, population, self.index, decoded.values)
 
-    def _unbounded(self, slots: Floats) -> tuple[Floats, Floats]:
-        """Each curve's parameters on their unbounded scales, from its item's (C, S) slots."""
-        unbounded = np.einsum("cms,cs->cm", self.linear, slots) + self._constant
+    def _unbounded(self, free: Floats) -> tuple[Floats, Floats]:
+        """Each curve's parameters on their unbounded scales, from its item's free ones, (C, S)."""
+        unbounded = np.einsum("cms,cs->cm", self.linear, free) + self._constant
         if self._stepless.all():
             return unbounded, self.linear
         moved = self.model.parameter_names.index(self.model.scheduled_parameter)
-        steps = self._steps * np.exp(np.clip(slots, -100, 100))
+        steps = self._steps * np.exp(np.clip(free, -100, 100))
         total = steps.sum(axis=1)
         if self.model.scheduled_parameter == "xi":
             total += self._stepless

@@ -47,9 +47,9 @@ def preconditioner(objective: Objective, point: Point) -> Solver:
 
     def solve(gradient: Floats) -> Floats:
         step = variances * gradient
-        step[: layout.slot_count] = (
+        step[: layout.item_size] = (
             np.einsum("ist,it->is", inverse, layout.spread(gradient))[layout.free]
-            + gradient[: layout.slot_count] @ solved @ shared
+            + gradient[: layout.item_size] @ solved @ shared
         )
         return step
 
@@ -64,10 +64,10 @@ def _of_data(objective: Objective, point: Point) -> Curvature:
     # The Fisher information of a right-or-wrong answer is −∂log(1 − P) ∂log P.
     weighted = -wrong * objective.curve_counts(tables, point.counts).sum(axis=0)[:, None]
     with_theta = weighted * right[:, b, None]
-    to_slots = decoded.jacobian.transpose(0, 2, 1)
+    to_free = decoded.jacobian.transpose(0, 2, 1)
     return Curvature(
-        layout.index.per_item(to_slots @ (weighted @ right.transpose(0, 2, 1)) @ decoded.jacobian),
-        layout.index.per_item(to_slots @ (with_theta @ warps)),
+        layout.index.per_item(to_free @ (weighted @ right.transpose(0, 2, 1)) @ decoded.jacobian),
+        layout.index.per_item(to_free @ (with_theta @ warps)),
         warps.T * with_theta[:, b].sum(axis=0) @ warps + len(objective.sample) * _STIFFNESS,
     )
 

@@ -1,7 +1,7 @@
 """Weak, proper priors, centred on the bank's own means.
 
-Each slot is normal: a centre, plus an effect of the bank, of the item and of the count. The
-effects have fixed SDs and are integrated out. Difficulties are measured in units of the bank's
+Each free parameter is normal: a centre, plus an effect of the bank, of the item and of the count.
+The effects have fixed SDs and are integrated out. Difficulties are measured in units of the bank's
 mean slope, so a linear change of θ all but leaves the prior alone, and the mode does not shrink
 the scale.
 """
@@ -15,20 +15,20 @@ from ogive.engine.arrays import Floats
 from ogive.engine.calibration.parameterisation import Parameterisation
 
 
-class Belief(NamedTuple):
+class NormalPrior(NamedTuple):
     centre: float
     bank_sd: float
     item_sd: float
     count_sd: float
 
 
-BELIEFS = {
-    "a": Belief(0.0, 1.0, 0.4, 0.25),
-    "b": Belief(0.0, 3.0, 1.5, 0.6),
-    "c": Belief(-0.6, 0.7, 0.6, 0.4),
-    "xi": Belief(0.0, 0.5, 0.5, 0.4),
-    "b_step": Belief(log(0.5), 1.0, 0.35, 0.4),
-    "xi_step": Belief(log(0.5), 0.5, 0.35, 0.4),
+PRIORS = {
+    "a": NormalPrior(0.0, 1.0, 0.4, 0.25),
+    "b": NormalPrior(0.0, 3.0, 1.5, 0.6),
+    "c": NormalPrior(-0.6, 0.7, 0.6, 0.4),
+    "xi": NormalPrior(0.0, 0.5, 0.5, 0.4),
+    "b_step": NormalPrior(log(0.5), 1.0, 0.35, 0.4),
+    "xi_step": NormalPrior(log(0.5), 0.5, 0.35, 0.4),
 }
 TREND_SD = 1.0
 MEAN_SD = 3.0  # of the population's mean, in its own SDs
@@ -37,7 +37,7 @@ LOG_SPREAD_SD = 0.5  # of the factor on the items' SD of b, which only a sampler
 
 
 class Curvature(NamedTuple):
-    """Minus a Hessian over the (I, S) slots: `blocks` − `loadings` inv(`core`) `loadings`ᵀ."""
+    """Minus a Hessian over an (I, S) table: `blocks` − `loadings` inv(`core`) `loadings`ᵀ."""
 
     blocks: Floats  # (I, S, S)
     loadings: Floats  # (I, S, H)
@@ -53,12 +53,12 @@ def _typical_item(layout: Parameterisation) -> tuple[float, float]:
 
 
 def centre(layout: Parameterisation) -> Floats:
-    """Of each slot's prior. Every estimator starts from here."""
+    """Of each free parameter's prior. Every estimator starts from here."""
     kind, (log_slope, difficulty) = layout.kind, _typical_item(layout)
     shifts = {"a": log_slope, "b": difficulty, "b_step": -log_slope}
     found: Floats = layout.offset.astype(float)
-    for name, belief in BELIEFS.items():
-        found += (belief.centre + shifts.get(name, 0)) * (kind == name)
+    for name, prior in PRIORS.items():
+        found += (prior.centre + shifts.get(name, 0)) * (kind == name)
     return found
 
 
@@ -67,19 +67,19 @@ class Prior:
         self._layout = layout
         kind, population = layout.kind, layout.population
         is_a, self._is_b = kind == "a", kind == "b"
-        # The log of b's unit is `_log_unit` + `_shares` · slots: the mean log slope.
+        # The log of b's unit is `_log_unit` + `_shares` · free: the mean log slope.
         self._shares = is_a / max(is_a.sum(), 1) * (layout.anchors is None)
         self._log_unit = _typical_item(layout)[0] if layout.anchors else 0.0
 
         self.centre = centre(layout)
         item_sd, count_sd = np.zeros((2, *kind.shape))
         effects = []  # of the bank, each scaled to unit variance
-        for name, belief in BELIEFS.items():
+        for name, prior in PRIORS.items():
             if (own := kind == name).any():
-                item_sd[own], count_sd[own] = belief.item_sd, belief.count_sd
+                item_sd[own], count_sd[own] = prior.item_sd, prior.count_sd
                 # The anchors already show where the bank's slopes and difficulties lie.
                 known = layout.anchors and name in ("a", "b")
-                effects.append(own * (belief.item_sd if known else belief.bank_sd))
+                effects.append(own * (prior.item_sd if known else prior.bank_sd))
                 effects.append(own * layout.trend * TREND_SD)
         covariance = (kind[:, :, None] == kind[:, None]) * item_sd[:, :, None] ** 2
         diagonal = np.arange(kind.shape[1])
@@ -100,15 +100,15 @@ class Prior:
     def log_density(self, vector: Floats) -> tuple[float, Floats]:
         """Its value, up to a constant, and its gradient."""
         units, deviations = self._deviations(vector)
-        of_slots, pulls = self._of_slots(deviations)
-        by_slot = pulls * units + self._shares * np.vdot(pulls, deviations * self._is_b)
+        of_items, descent = self._of_items(deviations)
+        by_free = descent * units + self._shares * np.vdot(descent, deviations * self._is_b)
         away = vector - self._population_centre
         by_population = self._population_precision * away
-        value = of_slots - 0.5 * by_population @ away
-        return float(value), -self._layout.join(by_slot, 0, 0) - by_population
+        value = of_items - 0.5 * by_population @ away
+        return float(value), -self._layout.join(by_free, 0, 0) - by_population
 
     def curvature(self, vector: Floats) -> Curvature:
-        """Over the items' slots, as if the unit of b stood still."""
+        """Over the items' free parameters, as if the unit of b stood still."""
         units, (blocks, loadings, core) = self._units(vector)[:, :, None], self._precision
         return Curvature(blocks * units * units.transpose(0, 2, 1), loadings * units, core)
 
@@ -116,20 +116,20 @@ class Prior:
         """Add minus the exact Hessian to `matrix`."""
         layout = self._layout
         units, deviations = self._deviations(vector)
-        pulls = self._apply(deviations)
+        descent = self._apply(deviations)
         blocks, loadings, core = self.curvature(vector)
         np.add.at(matrix, (layout.places[:, :, None], layout.places[:, None]), blocks)
         matrix[np.diag_indices(layout.size)] += self._population_precision
         # What the unit of b adds, by moving with the slopes, has rank two.
         stretch = deviations * self._is_b
         response = self._apply(stretch)
-        cross = units * (response + pulls * self._is_b)
-        cross += 0.5 * np.vdot(stretch, response + pulls) * self._shares
+        cross = units * (response + descent * self._is_b)
+        cross += 0.5 * np.vdot(stretch, response + descent) * self._shares
         shared = loadings[layout.free]
         pair = np.stack([cross[layout.free], self._shares[layout.free]], axis=1)
         left = np.hstack([shared, pair])
         right = np.vstack([-np.linalg.solve(core, shared.T), pair.T[::-1]])
-        items = matrix[: layout.slot_count, : layout.slot_count]
+        items = matrix[: layout.item_size, : layout.item_size]
         for start in range(0, len(left), 512):  # never a second whole matrix
             items[start : start + 512] += left[start : start + 512] @ right
 
@@ -138,14 +138,14 @@ class Prior:
         return np.where(self._is_b, exp(log_unit), 1.0)
 
     def _deviations(self, vector: Floats) -> tuple[Floats, Floats]:
-        """Each slot's unit, and its distance from the centre in that unit."""
+        """Each free parameter's unit, and its distance from the centre in that unit."""
         units = self._units(vector)
         return units, (self._layout.spread(vector) - self.centre) * units * self._layout.free
 
-    def _of_slots(self, deviations: Floats) -> tuple[float, Floats]:
+    def _of_items(self, deviations: Floats) -> tuple[float, Floats]:
         """The log-density of the deviations, and minus its gradient."""
-        pulls = self._apply(deviations)
-        return -0.5 * float(np.vdot(pulls, deviations)), pulls
+        descent = self._apply(deviations)
+        return -0.5 * float(np.vdot(descent, deviations)), descent
 
     def _apply(self, deviations: Floats) -> Floats:
         """Multiply by the precision matrix."""
@@ -164,34 +164,34 @@ class SampledPrior(Prior):
 
     def __init__(self, layout: Parameterisation) -> None:
         super().__init__(layout)
-        self._slots_of_b = self._is_b.sum(axis=1)
-        items = int(np.count_nonzero(self._slots_of_b))
+        self._b_counts = self._is_b.sum(axis=1)
+        items = int(np.count_nonzero(self._b_counts))
         # The spacing is under the posterior SD of the log spread, which is about 1 / √(2 items).
         logs = np.arange(-6 * LOG_SPREAD_SD, 6 * LOG_SPREAD_SD, 0.5 / sqrt(items + 4))
         self._log_weights = -0.5 * (logs / LOG_SPREAD_SD) ** 2 - max(items - 1, 0) * logs
         # Dividing the departures by the spread is adding this multiple of them.
         self._multiples = np.expm1(-logs)
         # The vector holds b itself, and not b in its unit, so the density gains a Jacobian.
-        self._log_jacobian = layout.join(self._shares * self._slots_of_b.sum(), 0, 0)
+        self._log_jacobian = layout.join(self._shares * self._b_counts.sum(), 0, 0)
 
     def log_density(self, vector: Floats) -> tuple[float, Floats]:
         value, gradient = super().log_density(vector)
         return value + float(self._log_jacobian @ vector), gradient + self._log_jacobian
 
-    def _of_slots(self, deviations: Floats) -> tuple[float, Floats]:
-        value, pulls = super()._of_slots(deviations)
+    def _of_items(self, deviations: Floats) -> tuple[float, Floats]:
+        value, descent = super()._of_items(deviations)
         departures, multiples = self._departures(deviations), self._multiples
         response = self._apply(departures)
-        linear, square = np.vdot(departures, pulls), np.vdot(departures, response)
+        linear, square = np.vdot(departures, descent), np.vdot(departures, response)
         logs = self._log_weights - multiples * linear - 0.5 * multiples**2 * square
         total = np.logaddexp.reduce(logs)
         weights = np.exp(logs - total)
         first, second = weights @ multiples, weights @ multiples**2
-        pulls += first * response + self._departures(first * pulls + second * response)
-        return value + float(total), pulls
+        descent += first * response + self._departures(first * descent + second * response)
+        return value + float(total), descent
 
     def _departures(self, table: Floats) -> Floats:
-        """Each item's mean over its slots of b, less the mean of them all: a symmetric map."""
-        sums, slots = (table * self._is_b).sum(axis=1), self._slots_of_b
-        apart = sums / np.maximum(slots, 1) - sums.sum() / max(slots.sum(), 1)
+        """Each item's mean over its values of b, less the mean of them all: a symmetric map."""
+        sums, free = (table * self._is_b).sum(axis=1), self._b_counts
+        apart = sums / np.maximum(free, 1) - sums.sum() / max(free.sum(), 1)
         return np.asarray(apart[:, None] * self._is_b)

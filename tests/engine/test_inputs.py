@@ -95,7 +95,7 @@ def test_bad_curves_are_refused_with_their_places(change, places):
         Parameters.from_curves(
             "lpe", Population(), ITEMS, [CURVES[0], CURVES[1] | change, CURVES[2]]
         )
-    assert [problem[:2] for problem in raised.value.problems] == places
+    assert [fault[:2] for fault in raised.value.faults] == places
 
 
 def test_a_curve_that_never_falls_to_one_half_has_no_b50():

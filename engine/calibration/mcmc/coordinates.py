@@ -28,7 +28,7 @@ class Coordinates:
         self._a = self._b = self._owner = np.zeros(0, np.intp)
         self._pivot = np.zeros(0)
         if layout.model.has_slope:
-            # The slots of each free curve's a and b. Several b may share an a.
+            # The free parameters of each free curve's a and b. Several b may share an a.
             columns = layout.linear[~layout.anchored, :2].argmax(axis=2)
             a, b = layout.places[layout.index.item[~layout.anchored, None], columns].T
             self._b, first, group = np.unique(b, return_index=True, return_inverse=True)

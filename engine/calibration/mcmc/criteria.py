@@ -1,4 +1,8 @@
-"""DIC and WAIC, from one pass over the data for each draw."""
+"""DIC and WAIC, from one pass over the data for each draw.
+
+DIC = 2 mean(D) − D(means)                      D = −2 log p(responses | curves, θ)
+WAIC = −2 Σ_r (log mean(p_r) − var(log p_r))    p_r is record r's marginal likelihood
+"""
 
 from dataclasses import dataclass
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ogive.engine.analysis.abilities import weighted_abilities
-from ogive.engine.analysis.contrasts import Allowance
-from ogive.engine.analysis.departures import Departures
+from ogive.engine.analysis.dif.contrasts import Allowance
+from ogive.engine.analysis.dif.departures import Departures
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population

@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.changes import matching_curves
-from ogive.engine.analysis.differences import (
+from ogive.engine.analysis.dif.detection import (
     MIN_ANCHORS,
     MIN_RESPONSES,
     Difference,

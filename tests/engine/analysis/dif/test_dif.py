@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ogive.engine import EngineError, Responses, calibrate
-from ogive.engine.analysis.departures import Departures
-from ogive.engine.analysis.differences import Flagging, dif, drift
+from ogive.engine.analysis.dif.departures import Departures
+from ogive.engine.analysis.dif.detection import Flagging, dif, drift
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, cohort, ids, joined, mixed_bank
 from studies.maintenance import TwoGroups

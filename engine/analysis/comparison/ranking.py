@@ -1,4 +1,4 @@
-"""Ranking models by how well they predict records that they were not fitted to."""
+"""Ranking models by k-fold cross-validation: Σ_r log p(record r | a fit to the other folds)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from math import sqrt
 
 import numpy as np
 
-from ogive.engine.analysis.candidates import Candidate
+from ogive.engine.analysis.comparison.candidates import Candidate
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.progress import Progress, stage

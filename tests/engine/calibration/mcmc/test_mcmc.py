@@ -54,10 +54,10 @@ def mixed_responses():
 
 
 def mode_of(responses, model, effect, anchors=None):
-    problem = prepare(
+    prepared = prepare(
         responses, model, "mcmc", effect, PopulationSpec(), anchors, False, lambda: None
     )
-    return find_mode(problem.objective, problem.start, lambda _: None)
+    return find_mode(prepared.objective, prepared.start, lambda _: None)
 
 
 def density_of(mode):

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive.engine.analysis import ranking
-from ogive.engine.analysis.candidates import Candidate, Relation, names
-from ogive.engine.analysis.ranking import HeldOut, Recommendation
-from ogive.engine.analysis.vuong import Expansion, VuongTest, VuongTests
+from ogive.engine.analysis.comparison import ranking
+from ogive.engine.analysis.comparison.candidates import Candidate, Relation, names
+from ogive.engine.analysis.comparison.ranking import HeldOut, Recommendation
+from ogive.engine.analysis.comparison.vuong import Expansion, VuongTest, VuongTests
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit

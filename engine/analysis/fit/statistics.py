@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import chdtrc, rel_entr
 
 from ogive.engine.analysis.cohort import Cohort, odds, usable
-from ogive.engine.analysis.dependence import DependentPair, dependent_pairs
-from ogive.engine.analysis.discoveries import q_values
+from ogive.engine.analysis.false_discovery import q_values
+from ogive.engine.analysis.fit.dependence import DependentPair, dependent_pairs
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.parameters import Parameters

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.engine.analysis.contrasts import Allowance, purified
-from ogive.engine.analysis.departures import Departures
-from ogive.engine.analysis.discoveries import q_values
-from ogive.engine.analysis.slope_misfit import innocent_shifts
+from ogive.engine.analysis.dif.contrasts import Allowance, purified
+from ogive.engine.analysis.dif.departures import Departures
+from ogive.engine.analysis.dif.slope_misfit import innocent_shifts
+from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.calibration.progress import Progress, stage, unwatched

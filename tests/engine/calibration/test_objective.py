@@ -30,13 +30,13 @@ def mixed_responses():
 
 
 def assert_consistent(responses, model, effect, family="normal", anchors=None):
-    problem = prepare(
+    prepared = prepare(
         responses, model, "map", effect, PopulationSpec(family), anchors, True, lambda: None
     )
-    standard = problem.objective.grid.family
-    objective = problem.objective.on(Grid.covering(standard, *standard.span(25), 0.2))
+    standard = prepared.objective.grid.family
+    objective = prepared.objective.on(Grid.covering(standard, *standard.span(25), 0.2))
     rng = np.random.default_rng(0)
-    vector = problem.start + rng.normal(0, 0.1, len(problem.start))
+    vector = prepared.start + rng.normal(0, 0.1, len(prepared.start))
     point = objective.at(vector)
     exact = log_likelihoods(objective.layout.parameters(vector), responses).sum()
     assert point.log_likelihoods.sum() == pytest.approx(exact, abs=1e-5)
@@ -69,7 +69,7 @@ def test_complete_and_sparse_designs(model, sparse):
     assert_consistent(simulate(bank, 400, 0, forms if sparse else None).responses, model, "none")
 
 
-def large_problem(model):
+def large_sample(model):
     truth, forms = domc_paper_design(0) if model == "lpe" else (standard_bank(model, 60, 0), None)
     responses = simulate(truth, 12_000, 0, forms).responses
     return prepare(responses, model, "map", "ordered", PopulationSpec(), None, True, lambda: None)
@@ -77,8 +77,8 @@ def large_problem(model):
 
 @pytest.mark.parametrize("model", ["cllm", "3pl", "lpe"])
 def test_windows_on_the_grid_change_neither_the_mode_nor_its_standard_errors(model):
-    problem = large_problem(model)
-    mode = find_mode(problem.objective, problem.start, lambda _: None)
+    prepared = large_sample(model)
+    mode = find_mode(prepared.objective, prepared.start, lambda _: None)
     narrowed, whole = mode.objective, mode.objective.on(mode.objective.grid)
     widths = [window.stop - window.start for window in narrowed.windows]
     assert np.mean(widths) < 0.7 * len(whole.grid.nodes)
@@ -91,18 +91,18 @@ def test_windows_on_the_grid_change_neither_the_mode_nor_its_standard_errors(mod
 
 
 def test_windows_from_a_bad_start_are_mended():
-    problem = large_problem("2pl")
-    good = find_mode(problem.objective, problem.start, lambda _: None)
-    shifted = problem.start + 2.0 * (problem.objective.layout.kind.ravel() == "b")
-    mended = find_mode(problem.objective, shifted, lambda _: None)
-    assert mended.objective.grid is not problem.objective.grid
+    prepared = large_sample("2pl")
+    good = find_mode(prepared.objective, prepared.start, lambda _: None)
+    shifted = prepared.start + 2.0 * (prepared.objective.layout.kind.ravel() == "b")
+    mended = find_mode(prepared.objective, shifted, lambda _: None)
+    assert mended.objective.grid is not prepared.objective.grid
     assert mended.point.vector == pytest.approx(good.point.vector, abs=1e-3)
 
 
 @pytest.mark.parametrize("model", ["cllm", "3pl", "lpe"])
 def test_the_degrees_left_out_move_no_standard_error(model, monkeypatch):
-    problem = large_problem(model)
-    mode = find_mode(problem.objective, problem.start, lambda _: None)
+    prepared = large_sample(model)
+    mode = find_mode(prepared.objective, prepared.start, lambda _: None)
     cut = curve_errors(mode.objective, mode.point)
     monkeypatch.setattr(missing, "_NEGLIGIBLE", 0)
     assert cut == pytest.approx(curve_errors(mode.objective, mode.point), rel=1e-4)

@@ -6,10 +6,10 @@ from scipy.special import expit
 from scipy.stats import false_discovery_control
 
 from ogive.engine import MODELS, Outcome, Responses, calibrate
-from ogive.engine.analysis import fit_statistics as module
-from ogive.engine.analysis.departures import locate
-from ogive.engine.analysis.discoveries import q_values
-from ogive.engine.analysis.fit_statistics import item_fit
+from ogive.engine.analysis.dif.departures import locate
+from ogive.engine.analysis.false_discovery import q_values
+from ogive.engine.analysis.fit import statistics as module
+from ogive.engine.analysis.fit.statistics import item_fit
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from studies.cohorts import changed, cohort, ids, mixed_bank
 from tests.shared_data import needs_shared_data, read_matrix

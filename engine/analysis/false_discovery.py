@@ -1,4 +1,4 @@
-"""Many tests at once."""
+"""False discovery control: the i-th smallest of m p-values has q = min over j ≥ i of m p_j / j."""
 
 import numpy as np
 

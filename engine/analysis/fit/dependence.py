@@ -12,7 +12,7 @@ from scipy.sparse import coo_array, csr_array, triu
 from scipy.special import ndtr
 
 from ogive.engine.analysis.cohort import Cohort
-from ogive.engine.analysis.discoveries import q_values
+from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.arrays import Floats
 from ogive.engine.design import BLOCK_RECORDS, DENSE_SHARE
 

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr
 
-from ogive.engine.analysis.candidates import Relation
-from ogive.engine.analysis.chi_square_sums import upper_tail
+from ogive.engine.analysis.comparison.candidates import Relation
+from ogive.engine.analysis.comparison.chi_square_sums import upper_tail
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.information import information
 from ogive.engine.calibration.missing import row_scores
@@ -73,7 +73,7 @@ class Expansion:
         objective, layout = self._objective, self._objective.layout
         sample, log_weights = objective.sample, objective.grid.log_weights
         by_row, places = row_scores(objective, self._point)
-        population = np.arange(layout.slot_count, layout.size)
+        population = np.arange(layout.item_size, layout.size)
         places = np.hstack([places, np.tile(population, (len(places), 1))])
         for block, weights, _ in posteriors(sample.blocks, self._point.tables.logs, log_weights):
             batch = sample.responses.take(block.records)
@@ -81,9 +81,9 @@ class Expansion:
             rows, own = distinct(sample.finder.rows(batch), len(places))
             scores = np.zeros((layout.size + 1, len(batch)))  # the last row takes the padding
             cells = own * len(batch) + record  # flat indices are several times the faster
-            for slot in range(places.shape[1]):
-                terms = (by_row[rows, slot] @ weights).take(cells)
-                np.add.at(scores.ravel(), (places[rows, slot] * len(batch))[own] + record, terms)
+            for column in range(places.shape[1]):
+                terms = (by_row[rows, column] @ weights).take(cells)
+                np.add.at(scores.ravel(), (places[rows, column] * len(batch))[own] + record, terms)
             yield scores[:-1]
 
 

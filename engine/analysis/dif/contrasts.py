@@ -1,4 +1,8 @@
-"""Wald tests of each item's shift and tilt, against those of the items that show none."""
+"""Wald tests of each item's shift and tilt, against those of the items that show none.
+
+With (I, D) differences d and their (I, D, D) precisions W, item i's contrast is
+d_i − (Σ W_j)⁻¹ Σ W_j d_j, over the other anchors j. The anchors are found by purification.
+"""
 
 from typing import NamedTuple
 
@@ -25,10 +29,10 @@ class Contrasts:
         self, differences: Floats, covariances: Floats, steady: Mask, allowance: Allowance | None
     ) -> None:
         weights = np.linalg.inv(covariances) * steady[:, None, None]
-        pulls = weights @ differences[:, :, None]
-        self.shared: Floats = (np.linalg.inv(weights.sum(axis=0)) @ pulls.sum(axis=0))[:, 0]
+        weighted = weights @ differences[:, :, None]
+        self.shared: Floats = (np.linalg.inv(weights.sum(axis=0)) @ weighted.sum(axis=0))[:, 0]
         of_others = np.linalg.inv(weights.sum(axis=0) - weights)
-        self.values: Floats = differences - (of_others @ (pulls.sum(axis=0) - pulls))[:, :, 0]
+        self.values: Floats = differences - (of_others @ (weighted.sum(axis=0) - weighted))[:, :, 0]
         # Taken where the item tells most, the shift is independent of the tilt.
         covariance = covariances + of_others
         precision = np.linalg.inv(covariance)[:, 0]

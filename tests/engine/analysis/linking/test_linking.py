@@ -12,9 +12,9 @@ from ogive.engine import (
     PopulationSpec,
     calibrate,
 )
-from ogive.engine.analysis import linking
 from ogive.engine.analysis.changes import curve_changes, score_changes
-from ogive.engine.analysis.linking import METHODS, calibrate_linked, linking_constants
+from ogive.engine.analysis.linking import link as linking
+from ogive.engine.analysis.linking.link import METHODS, calibrate_linked, linking_constants
 from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, cohort, ids, mixed_bank

@@ -13,10 +13,10 @@ from ogive.engine import (
     log_likelihoods,
     simulate,
 )
-from ogive.engine.analysis import ranking, vuong
-from ogive.engine.analysis.candidates import Candidate, names
-from ogive.engine.analysis.chi_square_sums import upper_tail
-from ogive.engine.analysis.comparison import compare
+from ogive.engine.analysis.comparison import ranking, vuong
+from ogive.engine.analysis.comparison.candidates import Candidate, names
+from ogive.engine.analysis.comparison.chi_square_sums import upper_tail
+from ogive.engine.analysis.comparison.compare import compare
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from studies import vuong_size
 from tests.engine import brute_force

@@ -1,0 +1,1 @@
+"""Choosing among models: held-out likelihood, and Vuong's tests."""

@@ -1,0 +1,1 @@
+"""Item fit and local dependence."""

@@ -1,0 +1,1 @@
+"""Putting a new calibration on the scale of an earlier one."""
