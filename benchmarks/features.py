@@ -13,8 +13,8 @@ from benchmarks.live import CSV, Exam, served
 from benchmarks.timing import best_of, duration, row, table, timed
 from ogive.engine import calibrate, score, simulate
 from ogive.engine.simulation import domc_paper_design, standard_bank
-from ogive.service.commands import simulated
-from ogive.service.commands.demo import REPORTING
+from ogive.service.cli import simulated
+from ogive.service.cli.demo import REPORTING
 from tests.support import databases
 
 SIZES = (500, 5000, 50_000)

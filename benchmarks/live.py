@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from ogive.service.commands import simulated
+from ogive.service.cli import simulated
 from tests.support.live import Deployment
 
 CSV = {"Content-Type": "text/csv"}

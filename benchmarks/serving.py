@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.live import Exam, descendants, load, measure, megabytes, served
 from benchmarks.timing import best_of, csv_reader_seconds, duration, row, table, timed, verdict
 from ogive.engine import calibrate
-from ogive.service.commands.demo import REPORTING
+from ogive.service.cli.demo import REPORTING
 from tests.support.databases import free_port
 from tests.support.live import eventually
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.live import Exam, descendants, load, megabytes, served
 from benchmarks.timing import duration, row, table
-from ogive.service.commands.demo import REPORTING
+from ogive.service.cli.demo import REPORTING
 
 MINUTES = 10
 

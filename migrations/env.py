@@ -1,8 +1,8 @@
-"""Alembic runs this inside the transaction that ogive.service.migrate opened."""
+"""Alembic runs this inside the transaction that ogive.service.kit.migrate opened."""
 
 from alembic import context
 
-from ogive.service.database import metadata
+from ogive.service.kit.database import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

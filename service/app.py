@@ -1,14 +1,18 @@
 """The FastAPI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import cache, partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from ogive.service.routes import (
+from ogive.service.api import openapi, problems
+from ogive.service.api.dependencies import may_read, may_report
+from ogive.service.api.observer import Observer
+from ogive.service.api.permissions import services_of
+from ogive.service.api.routes import (
     audit,
     banks,
     batches,
@@ -16,7 +20,6 @@ from ogive.service.routes import (
     items,
     jobs,
     keys,
-    pages,
     parameter_files,
     records,
     schedules,
@@ -26,10 +29,9 @@ from ogive.service.routes import (
     statistics,
     versions,
 )
+from ogive.service.console import pages
+from ogive.service.domain.services import Services
 from ogive.service.settings import Settings
-from ogive.service.web import openapi, problems
-from ogive.service.web.context import Context
-from ogive.service.web.observer import Observer
 
 DESCRIPTION = """
 Calibrates item response models and scores examinees. Make a bank, upload records, calibrate,
@@ -39,16 +41,16 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 # In the order in which /docs shows them.
 ROUTES = (
     *(scoring, batches, schedules, sittings, records, scores, banks, items),
-    *(versions, parameter_files, jobs, statistics, pages, keys, audit, health),
+    *(versions, parameter_files, jobs, statistics, keys, audit, health),
 )
 
 
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Context]]:
-        context = Context(app.state.settings)
-        yield {"context": context}
-        context.close()
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Services]]:
+        with closing(Services(app.state.settings)) as services:
+            _ = services.gate  # which makes the operator's key at the first start
+            yield {"services": services}
 
     app = FastAPIOffline(
         title="ogive",
@@ -62,10 +64,11 @@ def create_app(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings = settings
+    app.router.routes.insert(0, scoring.direct_route)
     for module in ROUTES:
         app.include_router(module.router)
+    app.include_router(pages.routes(may_read, may_report, services_of))
     problems.install(app)
-    app.add_middleware(scoring.Shortcut)
     app.add_middleware(Observer)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     return app

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import wait
 
-from ogive.service import logs
-from ogive.service.processes import SPAWN, start_as_child
+from ogive.service.kit import logs
+from ogive.service.kit.processes import SPAWN, start_as_child
 from ogive.service.settings import Settings
 from ogive.service.worker.worker import Worker
 

@@ -9,15 +9,14 @@ from uuid import uuid4
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from ogive.service.database import OUTAGES
-from ogive.service.jobs import jobs, queue
-from ogive.service.jobs.schemas import JobError
-from ogive.service.processes import calm_the_collector
-from ogive.service.services import Services
+from ogive.service.domain.jobs import queue, running
+from ogive.service.domain.jobs.heartbeat import BEAT_SECONDS, Heartbeat
+from ogive.service.domain.jobs.schemas import JobError
+from ogive.service.domain.services import Services
+from ogive.service.domain.webhooks.courier import start_couriers
+from ogive.service.kit.database import OUTAGES
+from ogive.service.kit.processes import defer_garbage_collection
 from ogive.service.settings import Settings
-from ogive.service.webhooks.courier import start_couriers
-from ogive.service.worker import tasks
-from ogive.service.worker.takeover import BEAT_SECONDS, Heartbeat
 
 CRASHED = JobError(
     code="worker_crashed",
@@ -39,7 +38,7 @@ class Worker:
     def run(self) -> NoReturn:
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self._stopping.set())
-        calm_the_collector()
+        defer_garbage_collection()
         self._heartbeat.beat()  # before taking a job, or nobody could take it over
         self._launch()
         start_couriers(self._services.settings, self._services.database, self._stopping)
@@ -71,7 +70,7 @@ class Worker:
 
         @DBOS.step()
         def run_task(job_id: str) -> None:
-            tasks.run(services, job_id)
+            running.run(services, job_id)
 
         @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=2)
         def run_job(job_id: str) -> None:
@@ -86,12 +85,10 @@ class Worker:
             log.warning("taking over from silent workers: %s", ", ".join(dead))
             DBOS.recover_workflows(dead)
             self._heartbeat.forget(dead)
-        with self._services.database.read() as connection:
-            unfinished = jobs.unfinished_ids(connection)
-        if unfinished:
+        if unfinished := running.unfinished_ids(self._services):
             given_up = ["MAX_RECOVERY_ATTEMPTS_EXCEEDED", "ERROR"]
             for workflow in self._client.list_workflows(workflow_ids=unfinished, status=given_up):
-                tasks.end(self._services, workflow.workflow_id, CRASHED)
+                running.end(self._services, workflow.workflow_id, CRASHED)
 
     def _running(self) -> list[str]:
         pending = self._client.list_workflows(executor_id=self._id, status="PENDING")

@@ -3,8 +3,8 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from ogive.service import leases
 from ogive.service.app import create_app
+from ogive.service.kit import leases
 from ogive.service.settings import Settings
 from tests.support import databases
 from tests.support.api import ADMIN_KEY, Api
@@ -50,7 +50,7 @@ def api(app, database_url, settings, tmp_path, monkeypatch):
     given = Settings(database_url=database_url, admin_key=ADMIN_KEY, data_dir=tmp_path, **settings)
     app.state.settings = given
     with TestClient(app, headers={"Authorization": f"Bearer {ADMIN_KEY}"}) as client:
-        yield Api(client, client.app_state["context"])
+        yield Api(client, client.app_state["services"])
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ogive import engine
-from ogive.service.commands import simulated
+from ogive.service.cli import simulated
 from tests.shared_data import DATA, mirt_fits, needs_shared_data, read_rows
 from tests.support.live import Deployment
 from tests.support.records import SCALE

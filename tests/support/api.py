@@ -1,7 +1,6 @@
 """A client with the steps that many tests share, for an application here or a live server."""
 
-from ogive.service.jobs import jobs
-from ogive.service.worker import tasks
+from ogive.service.domain.jobs import running
 
 ADMIN_KEY = "the-admin-key-of-the-tests"
 BANK = "/v1/banks/exam"
@@ -48,10 +47,8 @@ class Api:
 
     def run_jobs(self):
         """Do a worker's part, in this process."""
-        with self.services.database.read() as connection:
-            waiting = jobs.unfinished_ids(connection)
-        for job_id in waiting:
-            tasks.run(self.services, job_id)
+        for job_id in running.unfinished_ids(self.services):
+            running.run(self.services, job_id)
 
     def run_job(self, plural, request, bank=BANK, ending="succeeded"):
         started = self.post(f"{bank}/{plural}", request, status=202)

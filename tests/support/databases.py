@@ -12,8 +12,8 @@ from uuid import uuid4
 
 import psycopg
 
-from ogive.service.database import Database
-from ogive.service.migrate import migrate
+from ogive.service.kit.database import Database
+from ogive.service.kit.migrate import migrate
 from ogive.service.settings import Settings
 
 

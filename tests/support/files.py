@@ -9,15 +9,15 @@ from tempfile import NamedTemporaryFile
 import openpyxl
 import pytest
 
-from ogive.service.banks import item_files
-from ogive.service.banks.catalogue import Catalogue
-from ogive.service.banks.schemas import Item
-from ogive.service.errors import Invalid
-from ogive.service.files.upload import Upload
-from ogive.service.records import uploads
-from ogive.service.records.files.options import RecordFileOptions
+from ogive.service.domain.banks import item_files
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.records import uploads
+from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.versions import curve_files
+from ogive.service.kit.errors import Invalid
+from ogive.service.kit.files.upload import Upload
 from ogive.service.settings import Settings
-from ogive.service.versions import curve_files
 from tests.support.api import places
 
 ITEMS = [

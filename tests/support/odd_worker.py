@@ -5,8 +5,8 @@ import signal
 import sys
 import time
 
-from ogive.service.cli import app
-from ogive.service.job_kinds import KINDS
+from ogive.service.cli.main import app
+from ogive.service.domain.job_kinds import KINDS
 from ogive.service.worker import worker
 from tests.support.live import eventually
 

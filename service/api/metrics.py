@@ -1,0 +1,62 @@
+"""Prometheus metrics: requests pooled over a replica's processes, and the database's counts."""
+
+import os
+from collections.abc import Iterator
+from functools import cache
+
+from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from ogive.service.domain import health
+from ogive.service.domain.services import Services
+from ogive.service.kit.database import OUTAGES
+
+_REQUESTS = Histogram(
+    "ogive_request_seconds",
+    "How long requests took.",
+    ("method", "route", "status"),
+    buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
+    registry=None,
+)
+
+
+@cache
+def request_seconds(method: str, route: str, status: int) -> Histogram:
+    return _REQUESTS.labels(method, route, status)
+
+
+def exposition(services: Services) -> bytes:
+    registry = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # as under `ogive serve --workers 2`
+        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    else:
+        registry.register(_REQUESTS)
+    registry.register(_Stored(services))
+    return generate_latest(registry)
+
+
+class _Stored(Collector):
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            gauges = list(_gauges(health.backlog(self._services)))
+        except OUTAGES:
+            gauges = []
+        yield GaugeMetricFamily("ogive_database_up", "Whether the database answers.", bool(gauges))
+        yield from gauges
+
+
+def _gauges(backlog: health.Backlog) -> Iterator[Metric]:
+    by_status = GaugeMetricFamily("ogive_jobs", "Jobs by state.", labels=("kind", "status"))
+    for kind, status, count in backlog.jobs:
+        by_status.add_metric((kind, status), count)
+    yield by_status
+    live = "Workers that have neither stopped nor been found dead."
+    yield GaugeMetricFamily("ogive_workers", live, backlog.workers)
+    yield GaugeMetricFamily(
+        "ogive_webhooks_pending", "Events that await delivery.", backlog.webhooks
+    )

@@ -1,0 +1,1 @@
+"""A route checks the caller, calls one action and shapes the reply."""

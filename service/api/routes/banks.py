@@ -1,0 +1,51 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.parameters import BankId, Paged
+from ogive.service.domain.banks import actions
+from ogive.service.domain.banks.schemas import Bank, BankChange, NewBank
+from ogive.service.kit.schema import Id, Page
+
+router = APIRouter(prefix="/v1/banks", tags=["banks"])
+
+
+@router.post("", status_code=201)
+def create_bank(
+    caller: Admin, services: Injected, new: Annotated[NewBank, Depends(Json(NewBank))]
+) -> Bank:
+    caller.require_bank(new.id)
+    return actions.create_bank(services, caller, new)
+
+
+@router.get("")
+def list_banks(caller: Reader, services: Injected, paging: Paged) -> Page[Bank]:
+    return actions.list_banks(services, caller, paging)
+
+
+@router.get("/{bank}")
+def get_bank(_: Reader, services: Injected, bank_id: BankId) -> Bank:
+    return actions.get_bank(services, bank_id)
+
+
+@router.patch("/{bank}")
+def update_bank(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    change: Annotated[BankChange, Depends(Json(BankChange))],
+) -> Bank:
+    return actions.update_bank(services, caller, bank_id, change)
+
+
+@router.delete("/{bank}", status_code=204, response_class=Response)
+def delete_bank(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    confirm: Annotated[Id | None, Query(description="The bank's id, if it holds records.")] = None,
+) -> None:
+    """Deletes its items, records, versions, scores and jobs with it."""
+    actions.delete_bank(services, caller, bank_id, confirm)

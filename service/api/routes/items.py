@@ -1,0 +1,38 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from ogive.service.api.bodies import JsonOrFile
+from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
+from ogive.service.api.parameters import BankId, Paged
+from ogive.service.domain.banks import actions
+from ogive.service.domain.banks.actions import ItemsReport
+from ogive.service.domain.banks.item_files import ItemFileOptions
+from ogive.service.domain.banks.schemas import Item, ItemList
+from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.schema import Page
+
+router = APIRouter(prefix="/v1/banks/{bank}/items", tags=["banks"])
+
+
+@router.post("")
+async def save_items(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    options: Annotated[ItemFileOptions, Query()],
+    upload: Annotated[Upload, Depends(JsonOrFile(ItemList))],
+) -> ItemsReport:
+    """Add or update items. No score changes, since each version has its own copies."""
+    size = upload.unzipped_size
+    return await services.helpers.run(size, actions.upload_items, caller, bank_id, upload, options)
+
+
+@router.get("", response_model=Page[Item], responses=OR_CSV)
+def list_items(
+    _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_csv: WantsCsv
+) -> Page[Item] | Response:
+    if as_csv:
+        return small_csv_reply("items", actions.export_items(services, bank_id))
+    return actions.list_items(services, bank_id, paging)

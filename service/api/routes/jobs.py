@@ -1,0 +1,62 @@
+"""The routes that every kind of job has: start, list, wait for, and cancel."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import BaseModel
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, Paged
+from ogive.service.domain.job_kinds import KINDS
+from ogive.service.domain.jobs import actions
+from ogive.service.domain.jobs.schemas import Job, JobSummary
+from ogive.service.kit.schema import Page
+
+Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the job to end.")]
+
+
+def _routes_of(shape: type[Job]) -> APIRouter:
+    kind = shape.kind
+    plural = f"{kind.replace('_', '-')}s"
+    router = APIRouter(tags=[plural])
+    request_shape: Any = shape.model_fields["request"].annotation
+
+    @router.post(
+        f"/banks/{{bank}}/{plural}",
+        name=f"start_{kind}",
+        description=shape.__doc__,
+        status_code=202,
+        response_model=shape,
+    )
+    def start(
+        caller: Admin,
+        services: Injected,
+        bank_id: BankId,
+        request: Annotated[BaseModel, Depends(Json(request_shape))],
+        response: Response,
+        key: IdempotencyKey = None,
+    ) -> Job:
+        job = actions.start_job(services, caller, shape, bank_id, request, key)
+        response.headers["Location"] = f"/v1/{plural}/{job.id}"
+        return job
+
+    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kind}s")
+    def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[JobSummary]:
+        """Oldest first, and without their results."""
+        return actions.list_jobs(services, shape, bank_id, paging)
+
+    @router.get(f"/{plural}/{{id}}", name=f"get_{kind}", response_model=shape)
+    async def get(caller: Reader, services: Injected, job_id: JobId, wait: Wait = 0) -> Job:
+        return await actions.wait_for_job(services, caller, shape, job_id, wait)
+
+    @router.post(f"/{plural}/{{id}}/cancel", name=f"cancel_{kind}", response_model=shape)
+    def cancel(caller: Admin, services: Injected, job_id: JobId) -> Job:
+        return actions.cancel_job(services, caller, shape, job_id)
+
+    return router
+
+
+router = APIRouter(prefix="/v1")
+for listed in KINDS.values():
+    router.include_router(_routes_of(listed.shape))

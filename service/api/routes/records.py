@@ -1,0 +1,68 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from ogive.service.api.bodies import JsonOrFile
+from ogive.service.api.dependencies import Injected, Platform, Reader
+from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
+from ogive.service.api.parameters import BankId, Paged, RecordId
+from ogive.service.domain.records import actions
+from ogive.service.domain.records.actions import RecordsReport, UploadOptions
+from ogive.service.domain.records.schemas import Record, RecordList
+from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.schema import Id, Page
+
+router = APIRouter(prefix="/v1/banks/{bank}/records", tags=["records"])
+
+BYTES_PER_RECORD = 2000  # as CSV, roughly
+
+
+@router.post("")
+async def upload_records(
+    caller: Platform,
+    services: Injected,
+    bank_id: BankId,
+    options: Annotated[UploadOptions, Query()],
+    upload: Annotated[Upload, Depends(JsonOrFile(RecordList))],
+) -> RecordsReport:
+    """Store all of the records or none. This issues no scores; a scoring run does."""
+    if options.add_items:
+        caller.require("admin")
+    size = upload.unzipped_size
+    return await services.helpers.run(
+        size, actions.upload_records, caller, bank_id, upload, options
+    )
+
+
+@router.get("", response_model=Page[Record], responses=OR_CSV)
+async def list_records(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    paging: Paged,
+    as_csv: WantsCsv,
+    examinee_id: Id | None = None,
+    with_voided: Annotated[
+        bool, Query(description="For CSV, which cannot mark them, so they would count if uploaded.")
+    ] = False,
+) -> Page[Record] | Response:
+    """As CSV, a long file that uploads again unchanged."""
+    if not as_csv:
+        return await run_in_threadpool(actions.list_records, services, bank_id, examinee_id, paging)
+    count = 0 if examinee_id else (await services.leased_banks.get(bank_id)).record_count
+    size, export = count * BYTES_PER_RECORD, actions.export_records
+    return await csv_reply(services, "records", size, export, bank_id, examinee_id, with_voided)
+
+
+@router.get("/{id}")
+def get_record(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    revision: Annotated[
+        int | None, Query(ge=1, lt=2**31, description="By default, the latest.")
+    ] = None,
+) -> Record:
+    return actions.get_record(services, bank_id, record_id, revision)

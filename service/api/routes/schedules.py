@@ -1,0 +1,28 @@
+"""Scheduled counts for DOMC forms, drawn so that luck is near zero."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Injected, Platform
+from ogive.service.api.parameters import BankId
+from ogive.service.domain.scoring import actions
+from ogive.service.domain.scoring.schedules import ScheduleRequest, Schedules
+
+router = APIRouter(tags=["scoring"])
+
+WORK_PER_SCHEDULE = 100_000  # as much as parsing this many bytes
+
+
+@router.post("/v1/banks/{bank}/schedules")
+async def draw_schedules(
+    _: Platform,
+    services: Injected,
+    bank_id: BankId,
+    request: Annotated[ScheduleRequest, Depends(Json(ScheduleRequest))],
+) -> Schedules:
+    """Random counts for a form, balanced at every ability. Use each schedule once."""
+    return await services.helpers.run(
+        request.count * WORK_PER_SCHEDULE, actions.draw_schedules, bank_id, request
+    )

@@ -1,0 +1,39 @@
+"""The issued scores, for reporting pipelines."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from ogive.service.api.dependencies import Injected, Reporter
+from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
+from ogive.service.api.parameters import BankId
+from ogive.service.domain.scores import actions, feed
+from ogive.service.domain.scores.schemas import ScoreFeed
+
+router = APIRouter(tags=["scores"])
+
+BYTES_PER_SCORE = 300
+
+
+@router.get("/v1/banks/{bank}/scores", response_model=ScoreFeed, responses=OR_CSV)
+async def list_scores(
+    _: Reporter,
+    services: Injected,
+    bank_id: BankId,
+    asked: Annotated[feed.FeedQuery, Query()],
+    as_csv: WantsCsv,
+) -> ScoreFeed | Response:
+    """Each record's current score, in the order of issue.
+
+    Keep `cursor` (with CSV, the header X-Cursor) and pass it as `after` to get every later
+    change: new scores, rescores, and entries with no score for voided or deleted records.
+    With filters, that includes the entry by which a record has ceased to match them.
+    """
+    if not as_csv:
+        return await run_in_threadpool(actions.list_scores, services, bank_id, asked)
+    bank, span = await run_in_threadpool(actions.new_scores, services, bank_id, asked)
+    size = BYTES_PER_SCORE * min(bank.record_count, span.last.position - span.cursor.position)
+    reply = await csv_reply(services, "scores", size, actions.export_scores, bank.uuid, asked, span)
+    reply.headers["X-Cursor"] = str(span.last)
+    return reply

@@ -1,0 +1,89 @@
+"""One record: submitted and scored, voided, erased."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Query, Response
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter
+from ogive.service.api.parameters import BankId, RecordId
+from ogive.service.domain.records.schemas import Record
+from ogive.service.domain.scores import actions
+from ogive.service.domain.scores.schemas import (
+    Erased,
+    IssuedScore,
+    Note,
+    Receipt,
+    SubmitOptions,
+    SubmittedSitting,
+)
+from ogive.service.domain.scoring.schemas import Explanations
+from ogive.service.kit.schema import Id, Page
+
+router = APIRouter(prefix="/v1", tags=["records"])
+
+RECORD = "/banks/{bank}/records/{id}"
+WithNote = Annotated[Note, Depends(Json(Note))]
+
+
+@router.put(RECORD, responses={201: {"model": Receipt, "description": "The record is new."}})
+def submit_record(
+    caller: Platform,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    options: Annotated[SubmitOptions, Query()],
+    sitting: Annotated[SubmittedSitting, Depends(Json(SubmittedSitting))],
+    response: Response,
+) -> Receipt:
+    """Store a sitting and issue its score, in one transaction. A retry returns the first score."""
+    receipt, is_new = actions.submit_sitting(services, caller, bank_id, record_id, sitting, options)
+    response.status_code = 201 if is_new else 200
+    return receipt
+
+
+@router.get(f"{RECORD}/scores", tags=["scores"])
+def list_record_scores(
+    _: Reporter,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    options: Annotated[Explanations, Query()],
+) -> Page[IssuedScore]:
+    """Every score issued for the record, oldest first, and why."""
+    return Page(
+        items=actions.list_record_scores(services, bank_id, record_id, options.include), next=None
+    )
+
+
+@router.post(f"{RECORD}/void")
+def void_record(
+    caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId, why: WithNote
+) -> Record:
+    """Keep the record, but out of reports and calibrations."""
+    return actions.set_voided(services, caller, bank_id, record_id, True, why.note)
+
+
+@router.post(f"{RECORD}/reinstate")
+def reinstate_record(
+    caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId, why: WithNote
+) -> Record:
+    """Undo a voiding. The record gets back the score that it had."""
+    return actions.set_voided(services, caller, bank_id, record_id, False, why.note)
+
+
+@router.delete(RECORD, status_code=204, response_class=Response)
+def delete_record(caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId) -> None:
+    """Deletes its earlier revisions, its scores and its pending webhooks with it."""
+    actions.delete_record(services, caller, bank_id, record_id)
+
+
+@router.delete("/examinees/{id}")
+def erase_examinee(
+    caller: Admin,
+    services: Injected,
+    examinee_id: Annotated[Id, Path(alias="id", examples=["e-77"])],
+) -> Erased:
+    """Remove the examinee's records, revisions, scores and pending webhooks from every bank."""
+    caller.require_all_banks()
+    return actions.erase_examinee(services, caller, examinee_id)

@@ -1,0 +1,61 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from starlette.concurrency import run_in_threadpool
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.parameters import BankId, IdempotencyKey, Paged, VersionInPath
+from ogive.service.domain.versions import actions
+from ogive.service.domain.versions.schemas import (
+    Activation,
+    NewVersion,
+    Version,
+    VersionSummary,
+)
+from ogive.service.kit.schema import Page
+
+router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"])
+
+WORK_PER_RECORD = 200  # of a refit: as much as parsing this many bytes
+
+
+@router.post("/versions", status_code=201)
+async def create_version(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    new: Annotated[NewVersion, Depends(Json(NewVersion))],
+    key: IdempotencyKey = None,
+) -> Version:
+    """Publish a calibration, import parameters, or correct a version. A version never changes."""
+    refitted = []
+    if new.answer_keys:
+        size = WORK_PER_RECORD * (await services.leased_banks.get(bank_id)).record_count
+        refitted = await services.helpers.run(size, actions.refit_curves, bank_id, new, key)
+    return await run_in_threadpool(
+        actions.create_version, services, caller, bank_id, new, key, refitted
+    )
+
+
+@router.get("/versions")
+def list_versions(
+    _: Reader, services: Injected, bank_id: BankId, paging: Paged
+) -> Page[VersionSummary]:
+    return actions.list_versions(services, bank_id, paging)
+
+
+@router.get("/versions/{version}")
+def get_version(_: Reader, services: Injected, bank_id: BankId, number: VersionInPath) -> Version:
+    return actions.get_version(services, bank_id, number)
+
+
+@router.put("/active-version")
+def activate_version(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    activation: Annotated[Activation, Depends(Json(Activation))],
+) -> VersionSummary:
+    """Also the way back. When this returns, every replica scores with the version."""
+    return actions.activate_version(services, caller, bank_id, activation)

@@ -1,0 +1,25 @@
+"""A consistent copy of a live SQLite database."""
+
+import os
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from ogive.service.kit.database import Database
+
+
+class CannotBackUp(Exception):
+    pass
+
+
+def copy(database: Database, target: Path) -> None:
+    if not database.is_sqlite:
+        raise CannotBackUp("Back PostgreSQL up with: pg_dump --format=custom --file=FILE URL")
+    if not Path(str(database.engine.url.database)).exists():
+        raise CannotBackUp(f"There is no database at {database.engine.url.database}.")
+    if target.exists():
+        raise CannotBackUp(f"{target} exists already. Name a new file.")
+    # Linked into place when whole, so that an interrupted backup cannot pass for a good one.
+    with NamedTemporaryFile(dir=target.parent) as draft, database.engine.connect() as connection:
+        connection.exec_driver_sql("VACUUM INTO ?", (draft.name,))
+        os.fsync(draft.fileno())
+        os.link(draft.name, target)

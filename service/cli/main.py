@@ -1,0 +1,246 @@
+"""The `ogive` command. Each command imports what it needs, so that --help is quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from ogive.service.domain.services import Services
+    from ogive.service.kit.database import Database
+    from ogive.service.settings import Settings
+
+app = typer.Typer(
+    help="Calibrate item response models and score examinees.",
+    epilog="Settings come from OGIVE_* environment variables. With none, ogive keeps an SQLite "
+    "database and its admin key in ./ogive-data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+keys_app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(keys_app, name="keys")
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="How many API processes to run.")] = 1,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Calibrate a simulated DOMC bank, and show how to score.")
+    ] = False,
+    no_worker: Annotated[
+        bool, typer.Option("--no-worker", help="Leave jobs to `ogive worker` processes.")
+    ] = False,
+) -> None:
+    """Serve the API, with a worker for its jobs."""
+    from ogive.service.cli import server
+
+    if demo and no_worker:
+        _stop("The demo calibrates, so it needs the worker.")
+    settings, database = _open()
+    try:
+        server.run(settings, host, port, workers, demo=demo, with_worker=not no_worker)
+    except server.CannotStart as error:
+        _stop(str(error))
+    finally:
+        database.fold_in_log()
+
+
+@app.command()
+def worker() -> None:
+    """Run jobs and deliver webhooks. Any number of workers can share a database."""
+    from ogive.service.worker.worker import Worker
+
+    Worker(_open()[0]).run()
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database to this release's format."""
+    with _working("Migrating"):
+        _open(migrating=True)
+    typer.echo("The database is up to date.")
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")]) -> None:
+    """Copy the SQLite database consistently, even while it is being served."""
+    from ogive.service.cli import backup
+    from ogive.service.kit.database import Database
+
+    source = _settings().database
+    try:
+        with _working("Copying the database"):
+            backup.copy(Database(source), file)
+    except (backup.CannotBackUp, OSError) as error:
+        _stop(str(error))
+    typer.echo(
+        f"Saved {file}, a copy of {source.database}. To restore it, stop ogive, delete that file "
+        "and any -wal and -shm files beside it, and copy the backup there."
+    )
+
+
+@app.command()
+def simulate(
+    folder: Annotated[Path, typer.Argument(help="Where to write the files.")] = Path("simulated"),
+    examinees: Annotated[int, typer.Option(min=1, help="How many sit the test.")] = 648,
+    model: Annotated[
+        str | None,
+        typer.Option(help="Make standard items that follow cllm, nllm, rasch, 2pl, 3pl or lpe."),
+    ] = None,
+    items: Annotated[
+        int | None, typer.Option(min=1, max=2000, help="With --model; 40 by default.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same data.")] = 1,
+    bank: Annotated[str, typer.Option(help="The id in bank.json.")] = "simulated",
+) -> None:
+    """Write a simulated bank, its responses, and the truth behind them.
+
+    By default it is a DOMC test of 83 items on two forms of 59, which follow the LPE.
+    """
+    from ogive.engine import EngineError
+    from ogive.service.cli import simulated
+
+    if items and not model:
+        _stop("--items needs --model. The DOMC test always has 83.")
+    try:
+        with _working(f"Simulating {examinees:,} examinees"):
+            test = (
+                simulated.standard_test(model, items or 40, examinees, seed)
+                if model
+                else simulated.domc_test(examinees, seed)
+            )
+        with _working(f"Writing {len(test.responses.item):,} responses"):
+            simulated.save(test, folder, bank)
+    except (EngineError, OSError) as error:
+        _stop(str(error))
+    typer.echo(
+        f"Wrote bank.json, responses.csv, true_parameters.json and true_abilities.csv to {folder}."
+    )
+
+
+@keys_app.command("create")
+def create_key(
+    scope: Annotated[
+        list[str], typer.Option(help="score, report, read or admin; may be repeated.")
+    ],
+    bank: Annotated[
+        list[str] | None, typer.Option(help="Limit the key to this bank; may be repeated.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+) -> None:
+    """Create a key and print it, which happens only this once."""
+    from pydantic import ValidationError
+
+    from ogive.service.domain.access import actions, keys
+    from ogive.service.domain.access.schemas import NewKey
+    from ogive.service.kit.errors import invalid_json
+
+    try:
+        new = NewKey.model_validate({"name": name, "scopes": scope, "banks": bank})
+    except ValidationError as error:
+        _stop(invalid_json(error).detail)
+    services = _services()
+    created = actions.create_key(services, keys.COMMAND_LINE, new)
+    typer.echo(f"Created {created.id} in {services.settings.database}:", err=True)
+    typer.echo(created.key)
+
+
+@keys_app.command("list")
+def list_keys() -> None:
+    """List the keys, without their secrets."""
+    from rich import print
+    from rich.table import Table
+    from rich.text import Text
+
+    from ogive.service.domain.access import actions
+    from ogive.service.kit.database import Paging
+
+    table = Table("id", "name", "scopes", "banks", "state", box=None)
+    table.columns[0].no_wrap = True
+    for key in actions.list_keys(_services(), Paging(limit=1_000_000)).items:
+        state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "live"
+        cells = key.id, key.name or "", ", ".join(key.scopes), ", ".join(key.banks or ["all"])
+        table.add_row(*map(Text, cells), state)
+    print(table)
+
+
+@keys_app.command("revoke")
+def revoke_key(
+    key_id: Annotated[str, typer.Argument(help="As `ogive keys list` shows it.")],
+) -> None:
+    """Revoke a key. When this returns, no replica accepts it."""
+    from ogive.service.domain.access import actions, keys
+    from ogive.service.kit.errors import NotFound
+
+    try:
+        actions.revoke_key(_services(), keys.COMMAND_LINE, key_id)
+    except NotFound as error:
+        _stop(error.detail)
+    typer.echo(f"Revoked {key_id}.")
+
+
+def _services() -> "Services":
+    from ogive.service.domain.services import Services
+
+    return Services(_open()[0])
+
+
+def _settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from ogive.service.settings import Settings
+
+    try:
+        return Settings()
+    except ValidationError as invalid:
+        _stop(
+            "\n".join(
+                "".join(f"OGIVE_{name}: ".upper() for name in error["loc"][:1])
+                + error["msg"].removeprefix("Value error, ")
+                for error in invalid.errors()
+            )
+        )
+
+
+def _open(*, migrating: bool = False) -> tuple["Settings", "Database"]:
+    from sqlalchemy.exc import DBAPIError
+
+    from ogive.service.kit import logs, migrate
+    from ogive.service.kit.database import Database
+
+    settings = _settings()
+    logs.configure()
+    database = Database(settings.database)
+    try:
+        (migrate.migrate if migrating else migrate.prepare)(database)
+    except migrate.WrongFormat as error:
+        _stop(str(error))
+    except (DBAPIError, OSError) as error:
+        _stop(f"Cannot open the database {settings.database}: {getattr(error, 'orig', error)}")
+    database.engine.dispose()
+    return settings, database
+
+
+@contextmanager
+def _working(step: str) -> Iterator[None]:
+    """On a terminal, shows the step and how long it has taken."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), step, TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as shown:
+        shown.add_task(step)
+        yield
+
+
+def _stop(message: str) -> NoReturn:
+    typer.secho(message, err=True, fg="red")
+    raise typer.Exit(1)

@@ -1,1 +1,0 @@
-"""What the longer `ogive` commands do."""

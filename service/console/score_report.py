@@ -1,0 +1,73 @@
+"""The page that a candidate is given. Luck and probabilities are for staff, and stay off it."""
+
+from dataclasses import dataclass
+
+from ogive.service.console.rendering import render
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.scores.schemas import IssuedScore
+from ogive.service.domain.scoring.schemas import DomainScore, Score
+from ogive.service.domain.versions.reporting import BELOW, Reporting
+from ogive.service.domain.versions.schemas import Version
+
+THETA_DECIMALS = 2
+
+
+@dataclass(frozen=True)
+class Band:
+    """A score, and one standard error to either side."""
+
+    score: float
+    low: float
+    high: float
+
+
+def page(bank: Bank, version: Version, entry: IssuedScore, score: Score) -> str:
+    reporting = version.reporting or Reporting()
+    scale = reporting.for_engine().scale
+    cuts = [
+        (cut.label, cut.theta if cut.scale_score is None else cut.scale_score)
+        for cut in reporting.cuts
+    ]
+
+    def band(estimate: Score | DomainScore) -> Band | None:
+        shown, se = estimate.get("scale_score", estimate["theta"]), estimate["se"]
+        if shown is None or se is None:
+            return None
+        error = scale.slope * se
+        return Band(shown, max(shown - error, scale.min), min(shown + error, scale.max))
+
+    overall = band(score)
+    domains = [(domain, band(domain)) for domain in score["domains"]]
+    bands = [found for found in (overall, *(found for _, found in domains)) if found]
+    usual = (version.population.mean + sds * version.population.sd for sds in (-3, 3))
+    marks = [
+        *(min(max(scale.slope * theta + scale.intercept, scale.min), scale.max) for theta in usual),
+        *(value for _, value in cuts),
+        *(end for found in bands for end in (found.low, found.high)),
+    ]
+    low, high = min(marks), max(marks)
+    decimals = scale.decimals if reporting.scale else _decimals_that_agree(overall, cuts)
+    return render(
+        "score_report.html",
+        bank=bank,
+        entry=entry,
+        score=score,
+        overall=overall,
+        domains=domains,
+        cuts=cuts,
+        is_below=score.get("level") == BELOW,
+        ends=(low, high),
+        shown=lambda value: f"{value:z.{decimals}f}".replace("-", "−"),
+        along=lambda value: f"{100 * (value - low) / ((high - low) or 1):.2f}%",
+    )
+
+
+def _decimals_that_agree(overall: Band | None, cuts: list[tuple[str, float]]) -> int:
+    """Enough that a θ just under a cut is not shown as equal to it."""
+    decimals = THETA_DECIMALS
+    while overall and any(
+        overall.score < cut and round(overall.score, decimals) == round(cut, decimals)
+        for _, cut in cuts
+    ):
+        decimals += 1
+    return decimals

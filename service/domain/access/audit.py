@@ -1,0 +1,29 @@
+"""The log of administrative changes: which key did what, and when."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.domain.access.schemas import AuditEntry
+from ogive.service.domain.access.tables import audit_log
+from ogive.service.kit.database import Paging, now
+from ogive.service.kit.schema import Page
+
+
+def record(
+    connection: sa.Connection, key_id: str, action: str, bank_id: str | None, **details: Any
+) -> None:
+    """Log a change in its own transaction. No detail may name an examinee: erasure skips this."""
+    entry = {"key_id": key_id, "action": action, "bank_id": bank_id, "details": details}
+    connection.execute(audit_log.insert(), {"at": now(), **entry})
+
+
+def page(
+    connection: sa.Connection, bank_ids: frozenset[str] | None, paging: Paging
+) -> Page[AuditEntry]:
+    query = audit_log.select()
+    if bank_ids is not None:
+        query = query.where(audit_log.c.bank_id.in_(bank_ids))
+    return paging.fetch(
+        connection, query, audit_log.c.number, lambda row: AuditEntry(**row._mapping)
+    )

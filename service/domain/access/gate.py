@@ -1,0 +1,27 @@
+"""From a key's secret to its caller, nearly always without a query."""
+
+from ogive.service.domain.access import keys
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.access.rates import RateLimit
+from ogive.service.kit.database import Database
+from ogive.service.kit.leases import Leases
+from ogive.service.settings import Settings
+
+
+class Gate:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._database = database
+        self._callers = Leases(self._identify)
+        self._operator_digest = keys.digest(keys.admin_key(settings))
+        self._rate_limit = RateLimit(settings.max_requests_per_second)
+
+    async def admit(self, secret: str) -> Caller:
+        digest = keys.digest(secret)
+        is_operator = digest == self._operator_digest
+        caller = keys.OPERATOR if is_operator else await self._callers.get(digest)
+        self._rate_limit.admit(caller.key_id)
+        return caller
+
+    def _identify(self, digest: str) -> Caller:
+        with self._database.read() as connection:
+            return keys.identify(connection, digest)

@@ -1,0 +1,79 @@
+"""Making, finding and revoking keys."""
+
+import os
+import secrets
+from functools import partial
+from hashlib import sha256
+from tempfile import NamedTemporaryFile
+
+import sqlalchemy as sa
+
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.access.schemas import CreatedKey, Key, NewKey
+from ogive.service.domain.access.tables import api_keys
+from ogive.service.kit.database import Paging, now
+from ogive.service.kit.errors import NotFound, Unauthenticated
+from ogive.service.kit.leases import outlast_leases
+from ogive.service.kit.schema import Page
+from ogive.service.settings import Settings
+
+OPERATOR = Caller("admin", frozenset({"admin"}), None)
+COMMAND_LINE = Caller("cli", frozenset({"admin"}), None)
+
+
+def new_secret() -> str:
+    return f"ogive_{secrets.token_urlsafe(32)}"
+
+
+def digest(secret: str) -> str:
+    """A fast hash is enough: 256 random bits cannot be guessed from it."""
+    return sha256(secret.encode()).hexdigest()
+
+
+def admin_key(settings: Settings) -> str:
+    """The operator's key, made at the first start unless the settings give one."""
+    if settings.admin_key is not None:
+        return settings.admin_key.get_secret_value()
+    path = settings.admin_key_file
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Linked into place whole, so that a crash cannot leave an empty key. The mode is 0600.
+        with NamedTemporaryFile("w", dir=path.parent) as draft:
+            print(new_secret(), file=draft, flush=True)
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def identify(connection: sa.Connection, key_digest: str) -> Caller:
+    live = api_keys.select().where(api_keys.c.digest == key_digest, api_keys.c.revoked_at.is_(None))
+    row = connection.execute(live).first()
+    if row is None:
+        raise Unauthenticated("This key is unknown, or has been revoked.")
+    return Caller(
+        row.id, frozenset(row.scopes), None if row.banks is None else frozenset(row.banks)
+    )
+
+
+def add(connection: sa.Connection, new: NewKey) -> CreatedKey:
+    secret = new_secret()
+    key = Key(id=f"key_{secrets.token_hex(8)}", created_at=now(), revoked_at=None, **dict(new))
+    connection.execute(api_keys.insert(), {"digest": digest(secret), **dict(key)})
+    return CreatedKey(key=secret, **dict(key))
+
+
+def revoke(connection: sa.Connection, key_id: str) -> bool:
+    """False if it had been revoked before."""
+    this_key = api_keys.c.id == key_id
+    row = connection.execute(api_keys.select().where(this_key).with_for_update()).first()
+    if row is None:
+        raise NotFound(f"There is no key {key_id!r}.")
+    if row.revoked_at is None:
+        connection.execute(api_keys.update().where(this_key), {"revoked_at": now()})
+    outlast_leases(connection)
+    return row.revoked_at is None
+
+
+def page(connection: sa.Connection, paging: Paging) -> Page[Key]:
+    key = partial(Key.model_validate, from_attributes=True)
+    return paging.fetch(connection, api_keys.select(), api_keys.c.id, key)

@@ -1,0 +1,45 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ogive.service.kit.schema import Id, Label, Schema, example
+
+Scope = Literal["score", "report", "read", "admin"]
+
+
+class NewKey(Schema):
+    model_config = example({"name": "exam platform", "scopes": ["score"], "banks": ["it-cert"]})
+
+    name: Label | None = None
+    scopes: list[Scope] = Field(
+        min_length=1,
+        max_length=4,
+        description="`score`: score and submit records. `report`: read scores. "
+        "`read`: every GET. `admin`: everything.",
+    )
+    banks: Annotated[list[Id], Field(min_length=1, max_length=1000)] | None = Field(
+        None, description="The only banks that the key may know of; left out for all."
+    )
+
+
+class Key(Schema):
+    id: str
+    name: str | None
+    scopes: list[Scope]
+    banks: list[str] | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class CreatedKey(Key):
+    key: str = Field(description="Shown this once: only its hash is stored.")
+
+
+class AuditEntry(Schema):
+    number: int
+    at: datetime
+    key_id: str = Field(description="`admin` is the operator's key; `cli` is the command line.")
+    action: str = Field(examples=["version.activated"])
+    bank_id: str | None
+    details: dict[str, Any]

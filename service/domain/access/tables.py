@@ -1,0 +1,28 @@
+import sqlalchemy as sa
+
+from ogive.service.kit.database import Document, Serial, Timestamp, metadata
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text),
+    sa.Column("scopes", Document, nullable=False),
+    sa.Column("banks", Document),
+    sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("revoked_at", Timestamp),
+)
+
+# Banks are named by id and not by foreign key, so that an entry outlives its bank.
+audit_log = sa.Table(
+    "audit_log",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("at", Timestamp, nullable=False),
+    sa.Column("key_id", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("bank_id", sa.Text),
+    sa.Column("details", Document, nullable=False),
+    sa.Index(None, "bank_id", "number"),
+)

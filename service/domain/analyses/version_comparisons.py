@@ -1,0 +1,156 @@
+"""What a version would change, before it is activated. The result names no record or examinee."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from ogive.engine.analysis import curve_changes, level_moves, score_changes
+from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.jobs.schemas import Job
+from ogive.service.domain.jobs.work import Work
+from ogive.service.domain.records import queries
+from ogive.service.domain.records.selection import RecordSelection, conditions
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.scoring.scorer import VersionScorer
+from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.reporting import Reporting
+from ogive.service.domain.versions.schemas import Version
+from ogive.service.kit.schema import VersionNumber, example
+
+_FIELDS = ("theta", "scale_score", "level")
+
+
+class VersionComparisonRequest(RecordSelection):
+    model_config = example({"version": 1})
+
+    version: VersionNumber = Field(description="The version that might be activated.")
+    from_version: VersionNumber | None = Field(None, description="By default, the active version.")
+
+
+class Change(BaseModel):
+    item_id: str | None = Field(description="Null for a setting of the whole version.")
+    field: str
+    before: Any
+    after: Any
+
+
+class CurveChange(BaseModel):
+    """Differences are the later less the earlier, over the earlier population."""
+
+    item_id: str
+    scheduled_options: int | None
+    b50_shift: float | None
+    mean_difference: float
+    rms_difference: float
+
+
+class ScoreChanges(BaseModel):
+    """Of the later score less the earlier, among the records that have both."""
+
+    records: int
+    changed: int
+    mean: float
+    sd: float
+    lowest: float
+    p05: float
+    median: float
+    p95: float
+    highest: float
+
+
+class LevelMove(BaseModel):
+    before: str | None
+    after: str | None
+    records: int
+
+
+class VersionComparisonResult(BaseModel):
+    same_scale: bool = Field(description="If not, differences in θ and in curves mean little.")
+    records: int = Field(description="Each was scored by both versions, whatever it was issued.")
+    theta: ScoreChanges | None
+    scale_score: ScoreChanges | None
+    levels_changed: int
+    levels: list[LevelMove] = Field(description="A null level is a record that gets none.")
+    changes: list[Change] = Field(description="In all but curves. An absent item's status is null.")
+    curves: list[CurveChange] = Field(description="Those that differ, the most first.")
+
+
+class VersionComparison(Job):
+    """How curves, and the stored records' scores and levels, differ between two versions.
+
+    It issues nothing. To see whose level would change, start a scoring run with `dry_run`.
+    """
+
+    kind: ClassVar = "version_comparison"
+
+    request: VersionComparisonRequest
+    result: VersionComparisonResult | None
+
+
+def prepare(
+    connection: sa.Connection, bank: Bank, request: VersionComparisonRequest
+) -> VersionComparisonRequest:
+    earlier = versions.settled_number(connection, bank, request.from_version)
+    versions.settled_number(connection, bank, request.version)
+    return request.model_copy(update={"from_version": earlier})
+
+
+def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResult:
+    with work.database.read() as connection:
+        bank = banks.get(connection, work.bank_uuid)
+        catalogue = items.catalogue(connection, bank)
+        numbers = versions.chosen(bank, request.from_version), request.version
+        before, after = (versions.get(connection, bank, number) for number in numbers)
+        scorers = [VersionScorer(version, catalogue) for version in (before, after)]
+        query = queries.select(bank, ~records.c.voided, *conditions(bank, request))
+        found: dict[str, tuple[list[Any], list[Any]]] = {field: ([], []) for field in _FIELDS}
+        for rows in queries.records_in_parts(connection, query):
+            sheets = queries.sheets_of(rows)
+            for side, scorer in enumerate(scorers):
+                scores = scorer.score_stored(sheets)
+                for field, columns in found.items():
+                    columns[side].extend(score.get(field) for score in scores)
+            work.progress(len(found["theta"][0]) / bank.record_count)
+    levels = level_moves(*found["level"])
+    result = {
+        "same_scale": before.scale == after.scale,
+        "records": len(found["theta"][0]),
+        "theta": score_changes(*np.array(found["theta"], float)),
+        "scale_score": score_changes(*np.array(found["scale_score"], float)),
+        "levels_changed": sum(move.records for move in levels if move.before != move.after),
+        "levels": levels,
+        "changes": list(_changes(before, after)),
+        "curves": curve_changes(before.parameters(), after.parameters()),
+    }
+    return VersionComparisonResult.model_validate(result, from_attributes=True)
+
+
+def _changes(before: Version, after: Version) -> Iterator[Change]:
+    earlier, later = _settings(before), _settings(after)
+    for item_id in earlier | later:
+        old, new = earlier.get(item_id), later.get(item_id)
+        for field in old if old and new else ["status"]:
+            was, becomes = (side and side[field] for side in (old, new))
+            if was != becomes:
+                yield Change(item_id=item_id, field=field, before=was, after=becomes)
+
+
+def _settings(version: Version) -> dict[str | None, dict[str, Any]]:
+    """What decides a score beside the curves: the version's own under None, then each item's."""
+    rates = {"cuts": {"__all__": {"accuracy", "consistency"}}}  # they follow from the curves
+    own = version.model_dump(include={"model", "population"})
+    own |= (version.reporting or Reporting()).model_dump(exclude=rates)
+    settings: dict[str | None, dict[str, Any]] = {None: own}
+    for item in version.items:
+        settings[item.id] = item.model_dump(exclude={"id"})
+    for status, item_ids in (
+        ("excluded", version.excluded_items),
+        ("credited", version.credited_items),
+    ):
+        for item_id in item_ids:
+            settings[item_id]["status"] = status
+    return settings

@@ -1,0 +1,90 @@
+"""Banks and their items."""
+
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from ogive.service.domain.access import audit
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks import banks, item_files, items
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.item_files import ItemFileOptions, SentItems
+from ogive.service.domain.banks.schemas import Bank, BankChange, Item, ItemsSaved, NewBank
+from ogive.service.domain.records import queries
+from ogive.service.domain.services import Services
+from ogive.service.kit.database import Paging
+from ogive.service.kit.files.reading import FileReport
+from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.schema import Page
+
+
+class ItemsReport(FileReport, ItemsSaved):
+    pass
+
+
+def create_bank(services: Services, caller: Caller, new: NewBank) -> Bank:
+    with services.database.write() as connection:
+        bank = banks.create(connection, new.id, new.title)
+        items.save(connection, bank, new.items)
+        audit.record(connection, caller.key_id, "bank.created", bank.id, items=bank.item_count)
+    return bank
+
+
+def list_banks(services: Services, caller: Caller, paging: Paging) -> Page[Bank]:
+    with services.database.read() as connection:
+        return banks.page(connection, caller.banks, paging)
+
+
+def get_bank(services: Services, bank_id: str) -> Bank:
+    with services.reading(bank_id) as (_, bank):
+        return bank
+
+
+def update_bank(services: Services, caller: Caller, bank_id: str, change: BankChange) -> Bank:
+    with services.changing(bank_id) as (connection, bank):
+        if changes := change.model_dump(exclude_unset=True):
+            banks.update(connection, bank, **changes)
+            audit.record(connection, caller.key_id, "bank.updated", bank.id, **changes)
+    return bank
+
+
+def delete_bank(services: Services, caller: Caller, bank_id: str, confirm: str | None) -> None:
+    with services.changing(bank_id) as (connection, bank):
+        banks.delete(connection, bank, confirm)
+        audit.record(connection, caller.key_id, "bank.deleted", bank.id, records=bank.record_count)
+
+
+def upload_items(
+    services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
+) -> ItemsReport:
+    sent = item_files.read(upload, options, services.settings.max_json_bytes)
+    with services.changing(bank_id, dry_run=options.dry_run) as (connection, bank):
+        saved = save_items(connection, caller, bank, sent)
+    return ItemsReport(**dict(saved), dry_run=options.dry_run, ignored_columns=sent.ignored_columns)
+
+
+def save_items(
+    connection: sa.Connection, caller: Caller, bank: Bank, sent: SentItems
+) -> ItemsSaved:
+    """A step of each action that adds or edits items."""
+    saved = items.save(
+        connection, bank, sent.items, lambda: queries.slots_in_use(connection, bank), sent.place
+    )
+    if saved.created or saved.updated:
+        changes = [item.model_dump(exclude_unset=True) for item in sent.items]
+        audit.record(connection, caller.key_id, "items.saved", bank.id, items=changes)
+    return saved
+
+
+def list_items(services: Services, bank_id: str, paging: Paging) -> Page[Item]:
+    with services.reading(bank_id) as (connection, bank):
+        return items.page(connection, bank, paging)
+
+
+def get_catalogue(services: Services, bank_id: str) -> Catalogue:
+    with services.reading(bank_id) as (connection, bank):
+        return services.scorers.catalogue(connection, bank)
+
+
+def export_items(services: Services, bank_id: str) -> Iterator[bytes]:
+    return item_files.to_csv(get_catalogue(services, bank_id).items)

@@ -1,0 +1,123 @@
+"""Reading and saving a bank's items."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import MAX_ITEMS, Bank, Item, ItemsSaved
+from ogive.service.domain.banks.tables import items
+from ogive.service.kit.database import Paging, Row
+from ogive.service.kit.errors import Conflict, Faults, Invalid, Place
+from ogive.service.kit.schema import Page
+
+
+class SlotsInUse(NamedTuple):
+    """The items that stored records mention at all, and those with answers still to mark."""
+
+    responded: Collection[int] = ()
+    answered: Collection[int] = ()
+
+
+def catalogue(connection: sa.Connection, bank: Bank) -> Catalogue:
+    rows = connection.execute(_of(bank).order_by(items.c.slot))
+    return Catalogue(map(_item, rows))
+
+
+def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[Item]:
+    return paging.fetch(connection, _of(bank), items.c.slot, _item)
+
+
+def _of(bank: Bank) -> sa.Select[Any]:
+    return items.select().where(items.c.bank == bank.uuid)
+
+
+def _item(row: Row) -> Item:
+    return Item.model_validate(row, from_attributes=True)
+
+
+def in_json(position: int, field: str) -> Place:
+    return {"path": f"items[{position}].{field}"}
+
+
+def save(
+    connection: sa.Connection,
+    bank: Bank,
+    sent: Sequence[Item],
+    slots_in_use: Callable[[], SlotsInUse] = SlotsInUse,
+    place: Callable[[int, str], Place] = in_json,
+) -> ItemsSaved:
+    """Add or update items of a locked bank. `slots_in_use` is asked only if it matters."""
+    before = catalogue(connection, bank)
+    merged = [_merged(before, item) for item in sent]
+    _check(merged, place)
+    _protect_stored_responses(before, merged, slots_in_use, place)
+    after = before.overlaid(merged)
+    if len(after.items) > MAX_ITEMS:
+        raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items.")
+
+    created, updated = [], []
+    for slot, item in enumerate(after.items):
+        if slot >= len(before.items):
+            created.append({"bank": bank.uuid, "slot": slot, **item.model_dump()})
+        elif item != before.items[slot]:
+            updated.append({"at": slot, **item.model_dump()})
+    if created:
+        connection.execute(items.insert(), created)
+    if updated:
+        at_slot = items.c.bank == bank.uuid, items.c.slot == sa.bindparam("at")
+        connection.execute(items.update().where(*at_slot), updated)
+    if created or updated:
+        revision = bank.items_revision + 1
+        banks.update(connection, bank, items_revision=revision, item_count=len(after.items))
+    unchanged = len(sent) - len(created) - len(updated)
+    return ItemsSaved(created=len(created), updated=len(updated), unchanged=unchanged)
+
+
+def _merged(before: Catalogue, sent: Item) -> Item:
+    """Unstated fields stay, or setting a domain would turn a pretest item into a scored one."""
+    if sent.id not in before.slots:
+        return sent
+    stated = {field: getattr(sent, field) for field in sent.model_fields_set}
+    return before.items[before.slots[sent.id]].model_copy(update=stated)
+
+
+def _check(merged: Sequence[Item], place: Callable[[int, str], Place]) -> None:
+    faults, seen = Faults(), set()
+    for position, item in enumerate(merged):
+        if item.id in seen:
+            faults.add("duplicate_item", f"{item.id!r} is listed twice.", place(position, "id"))
+        if item.domc and item.answer_keys:
+            message = "A DOMC item is answered option by option, so it has no answer_keys."
+            faults.add("keys_on_domc_item", message, place(position, "answer_keys"))
+        seen.add(item.id)
+    faults.raise_any()
+
+
+def _protect_stored_responses(
+    before: Catalogue,
+    merged: Sequence[Item],
+    slots_in_use: Callable[[], SlotsInUse],
+    place: Callable[[int, str], Place],
+) -> None:
+    reshaped, unkeyed = {}, {}
+    for position, item in enumerate(merged):
+        if (slot := before.slots.get(item.id)) is not None:
+            if item.domc != before.items[slot].domc:
+                reshaped[position] = slot
+            if before.items[slot].answer_keys and not item.answer_keys:
+                unkeyed[position] = slot
+    if not (reshaped or unkeyed):
+        return
+    in_use, faults = slots_in_use(), Faults()
+    for position, slot in reshaped.items():
+        if slot in in_use.responded:
+            message = "The item has responses, so domc cannot change. Add it under a new id."
+            faults.add("item_has_responses", message, place(position, "domc"))
+    for position, slot in unkeyed.items():
+        if slot in in_use.answered:
+            message = "Stored answers are marked against these keys: change them, but keep one."
+            faults.add("item_has_responses", message, place(position, "answer_keys"))
+    faults.raise_any(Conflict)

@@ -1,0 +1,102 @@
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ogive import engine
+from ogive.service.kit.schema import Id, Label, Schema, Text, example
+
+MAX_ITEMS = 20_000
+MAX_OPTIONS = 20
+
+OptionCount = Annotated[int, Field(ge=1, le=MAX_OPTIONS)]
+ItemStatus = Literal["scored", "pretest", "retired"]
+
+
+def _not_blank(key: str) -> str:
+    if not key.strip():
+        raise ValueError("A key cannot be blank.")
+    return key
+
+
+AnswerKey = Annotated[Label, AfterValidator(_not_blank)]
+AnswerKeys = Annotated[list[AnswerKey], Field(min_length=1, max_length=50)]
+
+
+class Domc(Schema):
+    """A discrete-option multiple-choice item: how many of how many options are keys."""
+
+    keys: OptionCount
+    options: OptionCount
+
+    @model_validator(mode="after")
+    def _keys_are_options(self) -> Self:
+        if self.keys > self.options:
+            raise ValueError("An item cannot have more keys than options.")
+        return self
+
+
+class Item(Schema):
+    id: Id
+    domc: Domc | None = Field(None, description="Left out for a standard right-or-wrong item.")
+    status: ItemStatus = Field("scored", description="`pretest` is calibrated but never counted.")
+    domain: Label | None = None
+    answer_keys: AnswerKeys | None = Field(
+        None, description="The answers that count as right, in any letter case."
+    )
+
+    def for_engine(self) -> engine.Item:
+        domc = engine.Domc(self.domc.keys, self.domc.options) if self.domc else None
+        return engine.Item(self.id, domc)
+
+
+Items = Annotated[list[Item], Field(max_length=MAX_ITEMS)]
+
+
+class ItemList(Schema):
+    """Items to add or update. An update changes only the fields that it states."""
+
+    model_config = example({"items": [{"id": "q21", "status": "pretest"}]})
+
+    items: Items
+
+
+class ItemsSaved(Schema):
+    created: int
+    updated: int
+    unchanged: int
+
+
+class NewBank(Schema):
+    model_config = example(
+        {
+            "id": "it-cert",
+            "title": "IT certification",
+            "items": [
+                {"id": "q18", "domc": {"keys": 1, "options": 4}, "domain": "Networks"},
+                {"id": "q19", "answer_keys": ["B"]},
+                {"id": "q20"},
+            ],
+        }
+    )
+
+    id: Id
+    title: Text | None = None
+    items: Items = Field(default_factory=list)
+
+
+class BankChange(Schema):
+    model_config = example({"title": "IT certification, 2027"})
+
+    title: Text | None = None
+
+
+class Bank(Schema):
+    uuid: str = Field(exclude=True)
+    items_revision: int = Field(exclude=True)
+    id: str
+    title: str | None
+    active_version: int | None
+    item_count: int
+    record_count: int
+    created_at: datetime

@@ -1,0 +1,51 @@
+"""A version's curves, as something to set newer responses against."""
+
+from collections import Counter
+
+import sqlalchemy as sa
+
+from ogive import engine
+from ogive.service.domain.banks import items
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.schemas import Version
+
+
+class Baseline:
+    """A version beside the bank's items, which may have been edited since it was made."""
+
+    def __init__(self, version: Version, catalogue: Catalogue) -> None:
+        self.version, self.catalogue = version, catalogue
+        then = Catalogue(version.items)
+        self.reshaped: set[str] = set()
+        self.rekeyed: set[str] = set()
+        for item, keys in zip(then.items, then.answer_keys, strict=True):
+            slot = catalogue.slots[item.id]
+            if item.domc != catalogue.items[slot].domc:
+                self.reshaped.add(item.id)
+            # Keys that were only added or taken away mark no answer differently.
+            elif keys and catalogue.keyed[slot] and keys != catalogue.answer_keys[slot]:
+                self.rekeyed.add(item.id)
+
+    def parameters(self) -> engine.Parameters:
+        """Without the items that have another DOMC shape now, and so are other items."""
+        same = {item.id for item in self.version.items} - self.reshaped
+        return self.version.parameters().only(same)
+
+    def marking(self) -> Catalogue:
+        """The bank's items, with the keys by which the version marks."""
+        return self.catalogue.with_keys(
+            {item.id: item.answer_keys for item in self.version.items if item.id in self.rekeyed}
+        )
+
+    def calibrated_on(self) -> Counter[str]:
+        responses: Counter[str] = Counter()
+        for curve in self.version.curves:
+            responses[curve.item_id] += max(curve.n or 0, 0)
+        return responses
+
+
+def of(connection: sa.Connection, bank: Bank, number: int | None) -> Baseline:
+    version = versions.get(connection, bank, versions.chosen(bank, number))
+    return Baseline(version, items.catalogue(connection, bank))

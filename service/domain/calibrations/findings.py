@@ -1,0 +1,79 @@
+"""Item fit, DIF and links, as they are stored and sent. A field added here needs a default.
+
+The engine has types of its own for these, so that it can change and stored results still open.
+"""
+
+from pydantic import BaseModel
+
+
+class ItemStatistics(BaseModel):
+    item_id: str
+    n: int
+    rmsd: float
+    mean_deviation: float
+    infit: float
+    outfit: float
+    q_value: float
+    misfit: bool
+
+
+class ObservedCurve(BaseModel):
+    """A curve's responses in equal groups of rising ability: a point for each group."""
+
+    item_id: str
+    scheduled_options: int | None
+    rmsd: float
+    n_per_point: float
+    theta: list[float]
+    observed: list[float]
+    expected: list[float]
+
+
+class DependentPair(BaseModel):
+    item_ids: tuple[str, str]
+    q3: float
+    n: int
+    q_value: float
+
+
+class Histogram(BaseModel):
+    """The first and last bars take in whatever lies beyond them."""
+
+    edges: list[float]
+    counts: list[int]
+
+
+class ItemFit(BaseModel):
+    """Items and curves that had no responses are left out."""
+
+    records: int
+    items: list[ItemStatistics]
+    curves: list[ObservedCurve]
+    dependent_pairs: list[DependentPair]
+    scores: Histogram
+
+
+class Difference(BaseModel):
+    """One item in one group, against the reference."""
+
+    item_id: str
+    group: str
+    n: int
+    shift: float
+    shift_se: float
+    slope_change: float | None
+    mean_difference: float
+    rms_difference: float
+    p_value: float
+    q_value: float = 1.0
+    flagged: bool = False
+
+
+class Link(BaseModel):
+    """θ on the old scale is `slope` × θ on the cohort's own + `shift`. `fixed` needs neither."""
+
+    method: str
+    anchors: list[str]
+    drifted: list[Difference]
+    slope: float | None
+    shift: float | None

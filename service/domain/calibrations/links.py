@@ -1,0 +1,131 @@
+"""Which of a version's items may anchor a calibration, and the calibration on them."""
+
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive import engine
+from ogive.engine.analysis.dif.detection import MIN_ANCHORS
+from ogive.engine.analysis.linking import link as linking
+from ogive.engine.calibration.checks import MIN_RECORDS
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.calibrations import snapshot
+from ogive.service.domain.calibrations.baseline import Baseline
+from ogive.service.domain.calibrations.schemas import CalibrationRequest, LinkRequest
+from ogive.service.domain.versions import versions
+from ogive.service.kit.errors import Faults, Invalid
+
+
+def base(
+    connection: sa.Connection, bank: Bank, link: LinkRequest, catalogue: Catalogue
+) -> Baseline:
+    """The linked version or, if the active one is a correction of it, that one.
+
+    The two are on one scale, and nobody asked for the corrections to be undone.
+    """
+    number, active = versions.chosen(bank, link.version), bank.active_version
+    if active and number in versions.lineage(connection, bank, active):
+        number = active
+    return Baseline(versions.get(connection, bank, number), catalogue)
+
+
+def settle(request: CalibrationRequest, link: LinkRequest, base: Baseline) -> CalibrationRequest:
+    """Refuse a link that cannot succeed, and fix its version against a later activation."""
+    version, population = base.version, request.population
+    if "family" not in population.model_fields_set:
+        population = population.model_copy(update={"family": version.population.family})
+    try:
+        spec = engine.PopulationSpec(**dict(population))
+        linking.check_link(version.model, link.method, request.model, spec)
+    except engine.EngineError as error:
+        path = "population" if version.model == request.model else "model"
+        raise Invalid.at(path, "link_mismatch", str(error)) from None
+    _check_anchors(link, base, set(snapshot.selected_items(base.catalogue, request)))
+    link = link.model_copy(update={"version": link.version or version.version})
+    return request.model_copy(update={"link": link, "population": population})
+
+
+def new_cohort(
+    connection: sa.Connection,
+    bank: Bank,
+    request: CalibrationRequest,
+    base: Baseline,
+    data: snapshot.Snapshot,
+) -> snapshot.Snapshot:
+    """Without the records that predate the curves, where the request does not choose for itself.
+
+    They say nothing of held anchors, but would hide their drift, and pull the cohort's mean and so
+    the new items. One that answers an item in need of a curve is kept.
+    """
+    link, responses = request.link, data.responses
+    if not link or link.method != "fixed":
+        return data
+    if (fresh := snapshot.fresh(connection, bank, request, base.version.version)).all():
+        return data
+    held = (
+        set(link.anchors or (item.id for item in base.version.items)) - base.rekeyed - base.reshaped
+    )
+    others = responses.only(item.id for item in responses.items if item.id not in held)
+    kept = fresh | (others.reached().lengths > 0)
+    kept &= responses.reached().lengths > 0
+    return replace(data, responses=responses.take(kept)) if kept.sum() >= MIN_RECORDS else data
+
+
+def calibrate(
+    responses: engine.Responses, link: LinkRequest, base: Baseline, options: dict[str, Any]
+) -> tuple[engine.Fit, linking.Link]:
+    _check_anchors(link, base, set(base.catalogue.slots))  # items may have changed in the queue
+    parameters = base.parameters()
+    fit, found = linking.calibrate_linked(
+        responses,
+        parameters.only({item.id for item in parameters.items} - set(_barred(base))),
+        link.method,
+        anchors=link.anchors,
+        drop_drifted=link.drop_drifted,
+        calibrated_on=base.calibrated_on(),
+        **options,
+    )
+    message = (
+        f"Its answer keys are not those of version {base.version.version}, so it is no anchor and "
+        "has a new curve, which will change scores."
+    )
+    rekeyed = [
+        engine.FitWarning("keys_changed", item.id, message)
+        for item in fit.parameters.items
+        if item.id in base.rekeyed
+    ]
+    return replace(fit, warnings=(*rekeyed, *fit.warnings)), found
+
+
+def _barred(base: Baseline) -> dict[str, str]:
+    """The version's items whose curves cannot be trusted to hold the scale, and why."""
+    version = base.version
+    reasons = {
+        "has other answer keys than in": base.rekeyed,
+        "has another domc than in": base.reshaped,
+        "is excluded in": version.excluded_items,
+        "is credited in": version.credited_items,
+    }
+    return {item_id: reason for reason, item_ids in reasons.items() for item_id in item_ids}
+
+
+def _check_anchors(link: LinkRequest, base: Baseline, selected: set[str]) -> None:
+    barred, faults, number = _barred(base), Faults(), base.version.version
+    known = {item.id for item in base.version.items}
+    for position, item_id in enumerate(link.anchors or ()):
+        place = {"path": f"link.anchors[{position}]"}
+        if item_id not in known:
+            faults.add("unknown_item", f"Version {number} has no item {item_id!r}.", place)
+        elif item_id in barred:
+            message = f"{item_id!r} {barred[item_id]} version {number}, so it cannot be an anchor."
+            faults.add("unfit_anchor", message, place)
+        elif item_id not in selected:
+            message = f"{item_id!r} is retired or not among items, so it cannot be an anchor."
+            faults.add("unfit_anchor", message, place)
+    faults.raise_any()
+    possible = set(link.anchors or (known & selected) - set(barred))
+    if len(possible) < MIN_ANCHORS:
+        message = f"A link needs {MIN_ANCHORS} anchors, and there are {len(possible)}."
+        raise Invalid.at("link.anchors", "too_few_anchors", message)

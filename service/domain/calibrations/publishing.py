@@ -1,0 +1,74 @@
+"""From a finished calibration to the draft of a version."""
+
+import sqlalchemy as sa
+
+from ogive.engine.errors import listed
+from ogive.service.domain.banks import items
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.calibrations import links
+from ogive.service.domain.calibrations.baseline import Baseline
+from ogive.service.domain.calibrations.schemas import Calibration, CalibrationResult
+from ogive.service.domain.jobs import jobs
+from ogive.service.domain.versions import drafts
+from ogive.service.domain.versions.schemas import Curve, Source
+from ogive.service.kit.errors import Conflict
+
+
+def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.Draft:
+    calibration = jobs.get(connection, Calibration, calibration_id, bank=bank)
+    result, link = calibration.result, calibration.request.link
+    if result is None:
+        raise Conflict(f"The calibration is {calibration.status}; publish one that has succeeded.")
+    source = Source(kind="calibration", calibration_id=calibration_id)
+    catalogue = items.catalogue(connection, bank)
+    _require_same_keys(result, catalogue)
+    if link is None:
+        return drafts.from_curves(source, result.model, result.population, result.curves, catalogue)
+    base = links.base(connection, bank, link, catalogue)
+    # The cohort's own mean, as a prior, would lift or lower every score.
+    prior = base.version.population
+    return drafts.from_curves(
+        source, result.model, prior, _linked_curves(result, base), catalogue, base.version
+    )
+
+
+def _fitted_items(result: CalibrationResult) -> set[str]:
+    """Those whose curves were estimated, and not held as anchors."""
+    held = result.link.anchors if result.link and result.link.method == "fixed" else []
+    return {curve.item_id for curve in result.curves}.difference(held)
+
+
+def _require_same_keys(result: CalibrationResult, catalogue: Catalogue) -> None:
+    fitted = _fitted_items(result)
+    if changed := [
+        item_id
+        for item_id, keys in result.answer_keys.items()
+        if item_id in fitted and catalogue.answer_keys[catalogue.slots[item_id]] != set(keys)
+    ]:
+        raise Conflict(
+            "These items were calibrated under other answer keys than they have now: "
+            f"{listed(changed)}. Calibrate again."
+        )
+
+
+def _linked_curves(result: CalibrationResult, base: Baseline) -> list[Curve]:
+    """The parent's curves stay, with their errors and counts, wherever there are no newer ones.
+
+    A credited item's stay too: it counts as right for all, so a new curve would only move scores.
+    """
+    parent = base.version
+    renewed = _fitted_items(result).difference(parent.credited_items)
+    kept = {item.id for item in parent.items} - renewed - base.reshaped
+    scored = {item.id for item in base.catalogue.items if item.status == "scored"}
+    corrected = {*parent.excluded_items, *parent.credited_items}
+    if stale := sorted((kept & base.rekeyed & scored) - corrected):
+        raise Conflict(
+            f"These items would keep their curves from version {parent.version}, but have other "
+            f"answer keys now: {listed(stale)}. Calibrate again on records that have them, correct "
+            "and activate that version with answer_keys, or put the keys back."
+        )
+    return [
+        *(curve for curve in parent.curves if curve.item_id in kept),
+        *(curve for curve in result.curves if curve.item_id in renewed),
+    ]

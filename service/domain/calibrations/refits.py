@@ -1,0 +1,81 @@
+"""New curves for a correction's items. One that was fitted under a wrong key describes that key."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ogive import engine
+from ogive.engine.analysis.dif.detection import MIN_ANCHORS
+from ogive.engine.errors import TooLittleData, listed
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.calibrations import baseline
+from ogive.service.domain.calibrations.results import result_of
+from ogive.service.domain.records import queries
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.versions import corrections, versions
+from ogive.service.domain.versions.schemas import Curve, NewVersion
+from ogive.service.kit.database import Database
+from ogive.service.kit.errors import Conflict, Faults
+
+_ENOUGH_ANSWERS = 50  # to be sure that a key which none of them matches is mistyped
+
+
+def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
+    """Of the items calibrated here whose stored answers the new keys mark differently.
+
+    The other items are held, so the scale stays. An imported curve owes nothing to our keys.
+    """
+    with database.read() as connection:
+        bank = banks.find(connection, bank_id)
+        base = baseline.of(connection, bank, new.from_version)
+        corrected = corrections.draft(base.version, new)
+        origin = versions.origin(connection, bank, base.version.version)
+        sheets = queries.load(connection, bank)
+    before = base.marking()
+    after = before.with_keys(new.answer_keys)
+    responses = sheets.mark(after)
+    _refuse_unchosen_keys(sheets, responses, after, new.answer_keys)
+    slots = np.unique(sheets.slot[responses.outcome != sheets.mark(before).outcome])
+    remarked = {before.items[slot].id for slot in slots.tolist()}
+    stale = remarked & set(+base.calibrated_on())
+    if not stale or origin.source.kind != "calibration":
+        return []
+    held = {item.id for item in base.version.items} - remarked - base.reshaped
+    held -= {*corrected.excluded, *corrected.credited}
+    if len(held) < MIN_ANCHORS:
+        raise Conflict(
+            "These items were calibrated under other keys, and too few are left to hold the "
+            f"scale: {listed(sorted(stale))}. Fix the bank's items, and calibrate again."
+        )
+    try:
+        fit = engine.calibrate(
+            responses.only(held | stale),
+            base.version.model,
+            population=engine.PopulationSpec(base.version.population.family),
+            anchors=base.parameters().only(held),
+            equivalent_groups=True,  # the version's own calibration has linked the forms
+        )
+    except TooLittleData:  # the records that gave the curves are gone, so there are no better ones
+        return []
+    return [curve for curve in result_of(fit, "").curves if curve.item_id in stale]
+
+
+def _refuse_unchosen_keys(
+    sheets: Sheets, marked: engine.Responses, catalogue: Catalogue, item_ids: Iterable[str]
+) -> None:
+    chosen, faults = sheets.outcome == CHOSEN, Faults()
+    slots, size = sheets.slot[chosen], len(catalogue.items)
+    answers, right = (
+        np.bincount(slots, None, size),
+        np.bincount(slots, marked.outcome[chosen], size),
+    )
+    for item_id in item_ids:
+        if answers[slot := catalogue.slots[item_id]] >= _ENOUGH_ANSWERS and not right[slot]:
+            message = (
+                f"None of the {answers[slot]:,} stored answers to {item_id!r} is among these keys. "
+                "List each key by itself, as examinees' answers spell it."
+            )
+            faults.add("unchosen_key", message, {"path": f"answer_keys.{item_id}"})
+    faults.raise_any()

@@ -1,0 +1,59 @@
+"""A fit, as callers see it."""
+
+from pydantic import BaseModel, Field
+
+from ogive import engine
+from ogive.service.domain.versions.schemas import Curve, ModelName, Population
+
+
+class FitStatistics(BaseModel):
+    log_likelihood: float = Field(description="Marginal, and without the priors.")
+    parameter_count: int
+    aic: float | None
+    bic: float | None
+    aicc: float | None
+    caic: float | None
+
+
+class FitWarning(BaseModel):
+    code: str
+    item_id: str | None
+    message: str
+
+
+class McmcSummary(BaseModel):
+    max_r_hat: float = Field(description="The largest over all estimated parameters.")
+    min_ess: float = Field(description="The smallest effective sample size, for means.")
+    min_tail_ess: float = Field(description="Likewise, for the ends of intervals.")
+    divergences: int
+    d_bar: float = Field(description="The mean deviance, conditional on the abilities.")
+    d_hat: float = Field(description="At the reported curves and the abilities' posterior means.")
+    p_d: float = Field(description="The effective number of parameters, abilities included.")
+    dic: float
+    waic: float = Field(description="Over records, with ability integrated out. Lower is better.")
+    p_waic: float
+
+
+class FitResult(BaseModel):
+    model: ModelName
+    records: int
+    snapshot_digest: str = Field(description="Equal digests mean that the same data were fitted.")
+    population: Population
+    fit: FitStatistics
+    curves: list[Curve]
+    warnings: list[FitWarning]
+    mcmc: McmcSummary | None = Field(None, description="Null under the other estimators.")
+
+
+def result_of(fit: engine.Fit, snapshot_digest: str) -> FitResult:
+    result = {
+        "model": fit.parameters.model.name,
+        "records": fit.records,
+        "snapshot_digest": snapshot_digest,
+        "population": fit.parameters.population,
+        "fit": fit,
+        "curves": fit.curves(),
+        "warnings": fit.warnings,
+        "mcmc": fit.mcmc,
+    }
+    return FitResult.model_validate(result, from_attributes=True)

@@ -1,0 +1,73 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from ogive.service.domain.banks.schemas import MAX_ITEMS
+from ogive.service.domain.calibrations.choices import ModelChoice
+from ogive.service.domain.calibrations.findings import ItemFit, Link
+from ogive.service.domain.calibrations.results import FitResult
+from ogive.service.domain.jobs.schemas import Job
+from ogive.service.domain.records.selection import RecordSelection
+from ogive.service.kit.schema import Id, Schema, VersionNumber, example
+
+ItemChoice = Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)]
+
+
+class Selection(RecordSelection):
+    """Which of a bank's items and records to use. Voided records are always left out."""
+
+    items: ItemChoice | None = Field(None, description="By default, all but the retired ones.")
+
+
+class LinkRequest(Schema):
+    """Puts the calibration on a version's scale. The model must be the version's.
+
+    Unless `where` or a period chooses the records, `fixed` leaves out those stored before the
+    version was made that answer only anchors, as long as 20 others are left.
+    """
+
+    version: VersionNumber | None = Field(None, description="By default, the active version.")
+    method: Literal["fixed", "stocking_lord", "haebara"] = Field(
+        "fixed", description="Only `fixed` leaves the anchors' curves, and so the scores, alone."
+    )
+    anchors: ItemChoice | None = Field(
+        None,
+        description="By default, the version's items that have responses, but for those that are "
+        "excluded or credited, or have other keys now.",
+    )
+    drop_drifted: bool = Field(True, description="Otherwise drifted anchors are only reported.")
+
+
+class FitRequest(Selection):
+    """What a calibration and a comparison ask of their data, whatever the model."""
+
+    equivalent_groups: bool = Field(
+        False, description="Declares that forms with no common items went to equally able groups."
+    )
+    seed: int = Field(
+        0, ge=0, lt=2**32, description="Decides mcmc's draws, and a comparison's folds."
+    )
+
+
+class CalibrationRequest(FitRequest, ModelChoice):
+    model_config = example({"model": "lpe"})
+
+    link: LinkRequest | None = None
+    standard_errors: bool = Field(True, description="Turn off above 14,000 parameters.")
+
+
+class CalibrationResult(FitResult):
+    item_fit: ItemFit = Field(description="On the fitted records, or on 20,000 drawn from them.")
+    answer_keys: dict[str, list[str]] = Field({}, description="By which answers were marked.")
+    link: Link | None = Field(
+        None, description="With a link, `population` is these examinees', on the version's scale."
+    )
+
+
+class Calibration(Job):
+    """A model fitted to a bank's records. No score changes until it is published."""
+
+    kind: ClassVar = "calibration"
+
+    request: CalibrationRequest
+    result: CalibrationResult | None

@@ -1,0 +1,72 @@
+"""The responses that a job works on, read at one moment."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from ogive import engine
+from ogive.engine.arrays import Mask
+from ogive.service.domain.banks import items
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.calibrations.schemas import Selection
+from ogive.service.domain.records import queries
+from ogive.service.domain.records.selection import RecordSelection, conditions, require_matches
+from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.versions import versions
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    responses: engine.Responses
+    answer_keys: dict[str, list[str]]  # of the items that have chosen answers
+
+    @property
+    def digest(self) -> str:
+        responses = self.responses
+        digest = sha256(repr(responses.items).encode())
+        for array in (responses.offsets, responses.item, responses.scheduled, responses.outcome):
+            digest.update(array.data)
+        return digest.hexdigest()
+
+
+def selected_items(catalogue: Catalogue, selection: Selection) -> list[str]:
+    if selection.items is None:
+        return [item.id for item in catalogue.items if item.status != "retired"]
+    return [item.id for item in catalogue.require(selection.items, "items[{}]")]
+
+
+def select(bank: Bank, selection: RecordSelection, *columns: Any) -> sa.Select[Any]:
+    """Some columns of the records that `take` would load, in the same order."""
+    chosen = queries.select(bank, ~records.c.voided, *conditions(bank, selection))
+    return chosen.with_only_columns(*columns).order_by(records.c.number)
+
+
+def fresh(connection: sa.Connection, bank: Bank, selection: RecordSelection, version: int) -> Mask:
+    """Which of the selected records are newer than a version's curves.
+
+    Those that gave it its curves agree with them, and would hide drift. A selection that names a
+    cohort is taken at its word.
+    """
+    made = versions.origin(connection, bank, version).created_at
+    is_fresh = sa.true() if selection.names_a_cohort else records.c.stored_at > made
+    return np.fromiter(connection.scalars(select(bank, selection, is_fresh)), bool)
+
+
+def take(
+    connection: sa.Connection, bank: Bank, selection: Selection, catalogue: Catalogue | None = None
+) -> Snapshot:
+    """Answers are marked by the keys of `catalogue`, which is by default the bank's."""
+    catalogue = catalogue or items.catalogue(connection, bank)
+    sheets = queries.load(connection, bank, *conditions(bank, selection))
+    if not len(sheets):
+        require_matches(connection, bank, selection)
+    marked = np.flatnonzero(np.bincount(sheets.slot[sheets.outcome == CHOSEN])).tolist()
+    return Snapshot(
+        sheets.mark(catalogue).only(selected_items(catalogue, selection)),
+        {catalogue.items[slot].id: sorted(catalogue.answer_keys[slot]) for slot in marked},
+    )

@@ -1,0 +1,95 @@
+"""What can be done with every kind of job: start, list, read, wait for, and cancel."""
+
+import asyncio
+import time
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+
+from ogive.service.domain.access import audit
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.idempotency import Idempotent
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.job_kinds import KINDS
+from ogive.service.domain.jobs import jobs
+from ogive.service.domain.jobs.endings import announce_end
+from ogive.service.domain.jobs.jobs import J
+from ogive.service.domain.jobs.schemas import UNFINISHED, Job, JobSummary, StoredJob
+from ogive.service.domain.services import Services
+from ogive.service.kit.database import Paging
+from ogive.service.kit.errors import Conflict
+from ogive.service.kit.schema import Page
+
+
+def start_job(
+    services: Services,
+    caller: Caller,
+    shape: type[J],
+    bank_id: str,
+    request: BaseModel,
+    key: str | None,
+) -> J:
+    with services.changing(bank_id) as (connection, bank):
+
+        def submit() -> J:
+            prepared = KINDS[shape.kind].prepare(connection, bank, request)
+            job = services.queue.submit(connection, shape, bank, prepared)
+            audit.record(connection, caller.key_id, f"{shape.kind}.started", bank.id, id=job.id)
+            return job
+
+        return Idempotent(shape.kind, key, request, shape).once(connection, bank, submit)
+
+
+def list_jobs(
+    services: Services, shape: type[Job], bank_id: str, paging: Paging
+) -> Page[JobSummary]:
+    with services.reading(bank_id) as (connection, bank):
+        return jobs.page(connection, shape, bank, paging)
+
+
+def get_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> J:
+    with services.database.read() as connection:
+        _visible(connection, caller, shape, job_id)
+        return jobs.get(connection, shape, job_id)
+
+
+async def wait_for_job(
+    services: Services, caller: Caller, shape: type[J], job_id: str, seconds: float
+) -> J:
+    def has_ended() -> bool:
+        with services.database.read() as connection:
+            return _visible(connection, caller, shape, job_id).status not in UNFINISHED
+
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < seconds:
+        if await run_in_threadpool(has_ended):
+            break
+        await asyncio.sleep(min(0.02 + waited / 50, 0.5))
+    return await run_in_threadpool(get_job, services, caller, shape, job_id)
+
+
+def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> J:
+    with services.database.write() as connection:
+        bank = banks.get(connection, _visible(connection, caller, shape, job_id).bank, lock=True)
+        if jobs.cancel(connection, job_id):
+            audit.record(connection, caller.key_id, f"{shape.kind}.cancelled", bank.id, id=job_id)
+            announce_end(connection, services.outbox, bank, job_id)
+        job = jobs.get(connection, shape, job_id)
+    if job.status != "cancelled":
+        raise Conflict(f"The job has {job.status} already.")
+    return job
+
+
+def latest_jobs(services: Services, bank: Bank, count: int) -> list[StoredJob]:
+    with services.database.read() as connection:
+        return jobs.latest(connection, bank, count)
+
+
+def _visible(connection: sa.Connection, caller: Caller, shape: type[Job], job_id: str) -> StoredJob:
+    """To a key that is limited to other banks, the job does not exist."""
+    job = jobs.summary(connection, job_id)
+    if job is None or job.kind != shape.kind or not caller.knows(job.bank_id):
+        raise jobs.missing(shape, job_id)
+    return job

@@ -1,0 +1,100 @@
+"""A job's row, which is the only word on its state."""
+
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.banks.tables import banks
+from ogive.service.domain.jobs.schemas import (
+    UNFINISHED,
+    Job,
+    JobError,
+    JobSummary,
+    Status,
+    StoredJob,
+)
+from ogive.service.domain.jobs.tables import jobs
+from ogive.service.kit.database import Paging, now
+from ogive.service.kit.errors import NotFound
+from ogive.service.kit.schema import Page
+
+J = TypeVar("J", bound=Job)
+
+# Results are large, and are read only when one job is asked for.
+_SUMMARIES = sa.select(
+    *(column for column in jobs.c if column is not jobs.c.result), banks.c.id.label("bank_id")
+).join(banks)
+
+
+def create(connection: sa.Connection, shape: type[J], bank: Bank, request: BaseModel) -> J:
+    row = {"id": uuid4().hex, "bank": bank.uuid, "kind": shape.kind, "created_at": now()}
+    queued = {"status": "queued", "progress": 0.0, "request": request.model_dump(mode="json")}
+    connection.execute(jobs.insert(), row | queued)
+    return get(connection, shape, str(row["id"]))
+
+
+def summary(connection: sa.Connection, job_id: str) -> StoredJob | None:
+    row = connection.execute(_SUMMARIES.where(jobs.c.id == job_id)).first()
+    return None if row is None else StoredJob(**row._mapping)
+
+
+def missing(shape: type[Job], job_id: str) -> NotFound:
+    return NotFound(f"There is no {shape.kind.replace('_', ' ')} {job_id!r}.")
+
+
+def get(connection: sa.Connection, shape: type[J], job_id: str, *, bank: Bank | None = None) -> J:
+    query = _SUMMARIES.add_columns(jobs.c.result).where(jobs.c.id == job_id)
+    row = connection.execute(query).first()
+    if row is None or row.kind != shape.kind or (bank is not None and row.bank != bank.uuid):
+        raise missing(shape, job_id)
+    return shape.model_validate(row, from_attributes=True)
+
+
+def page(
+    connection: sa.Connection, shape: type[Job], bank: Bank, paging: Paging
+) -> Page[JobSummary]:
+    query = _SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
+    return paging.fetch(connection, query, jobs.c.number, lambda row: JobSummary(**row._mapping))
+
+
+def latest(connection: sa.Connection, bank: Bank, count: int) -> list[StoredJob]:
+    """Jobs of every kind, the newest first."""
+    query = _SUMMARIES.where(jobs.c.bank == bank.uuid).order_by(jobs.c.number.desc())
+    return [StoredJob(**row._mapping) for row in connection.execute(query.limit(count))]
+
+
+def unfinished_ids(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED))))
+
+
+def advance(connection: sa.Connection, job_id: str, progress: float) -> bool:
+    """Note progress. False means that the job has ended, perhaps by a cancel: stop working."""
+    started = sa.func.coalesce(jobs.c.started_at, sa.literal(now(), jobs.c.started_at.type))
+    return _change(connection, job_id, status="running", progress=progress, started_at=started)
+
+
+def succeed(connection: sa.Connection, job_id: str, result: BaseModel) -> bool:
+    return _end(
+        connection, job_id, "succeeded", progress=1.0, result=result.model_dump(mode="json")
+    )
+
+
+def fail(connection: sa.Connection, job_id: str, error: JobError) -> bool:
+    return _end(connection, job_id, "failed", error=error.model_dump())
+
+
+def cancel(connection: sa.Connection, job_id: str) -> bool:
+    return _end(connection, job_id, "cancelled")
+
+
+def _end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -> bool:
+    return _change(connection, job_id, status=status, finished_at=now(), **values)
+
+
+def _change(connection: sa.Connection, job_id: str, **values: Any) -> bool:
+    """A job may run twice, or be cancelled as it ends. The first ending is the one that stands."""
+    update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+    return connection.execute(update.values(values)).rowcount == 1

@@ -1,0 +1,109 @@
+"""Uploading, reading and exporting records. Issuing their scores is in `scores`."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from ogive.service.domain.access import audit
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks.actions import save_items
+from ogive.service.domain.banks.item_files import SentItems
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import queries, store, uploads
+from ogive.service.domain.records.files import export
+from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.records.schemas import Record, RecordsStored
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.scores import sittings
+from ogive.service.domain.services import Services
+from ogive.service.domain.versions import versions
+from ogive.service.kit.database import Paging
+from ogive.service.kit.files.reading import FileReport
+from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.schema import Page, VersionNumber
+
+
+class UploadOptions(RecordFileOptions):
+    replace: bool = Field(False, description="Replace records that have other content.")
+    version: VersionNumber | None = Field(None, description="Pins the version that scores them.")
+    add_items: bool = Field(
+        False, description="Create unknown items as standard ones. Needs the scope `admin`."
+    )
+    dry_run: bool = Field(False, description="Report what would be stored, and store nothing.")
+
+
+class RecordsReport(FileReport, RecordsStored):
+    responses: int | None = Field(
+        None, exclude_if=lambda count: count is None, description="How many a dry run found."
+    )
+    added_items: list[str] = Field([], exclude_if=lambda added: not added)
+
+
+def upload_records(
+    services: Services, caller: Caller, bank_id: str, upload: Upload, options: UploadOptions
+) -> RecordsReport:
+    # Validate first and lock after, so that a large upload holds up other writers least.
+    with services.reading(bank_id) as (connection, seen):
+        catalogue = items.catalogue(connection, seen)
+        if options.version is not None:
+            versions.summary(connection, seen, options.version)
+    read = partial(uploads.read, upload, services.settings, options, add_items=options.add_items)
+    batch = read(catalogue)
+    with services.database.write(dry_run=options.dry_run) as connection:
+        bank = banks.get(connection, seen.uuid, lock=True)
+        if bank.items_revision != seen.items_revision:
+            batch = read(items.catalogue(connection, bank))
+        if batch.new_items:
+            save_items(connection, caller, bank, SentItems(batch.new_items))
+        stored = store.store(
+            connection,
+            bank,
+            batch.heads,
+            batch.sheets,
+            replace=options.replace,
+            pinned_version=options.version,
+        )
+        if stored.unchanged and options.version:
+            sittings.pin_unscored(connection, bank, batch.heads.ids, options.version)
+        if stored.replaced:
+            audit.record(
+                connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced
+            )
+    return RecordsReport(
+        **dict(stored),
+        dry_run=options.dry_run,
+        ignored_columns=batch.ignored_columns,
+        responses=len(batch.sheets.slot) if options.dry_run else None,
+        added_items=[item.id for item in batch.new_items],
+    )
+
+
+def list_records(
+    services: Services, bank_id: str, examinee_id: str | None, paging: Paging
+) -> Page[Record]:
+    with services.reading(bank_id) as (connection, bank):
+        catalogue = items.catalogue(connection, bank)
+        return queries.page(connection, _selected(bank, examinee_id), catalogue, paging)
+
+
+def export_records(
+    services: Services, bank_id: str, examinee_id: str | None, with_voided: bool
+) -> Iterator[bytes]:
+    with services.reading(bank_id) as (connection, bank):
+        query = _selected(bank, examinee_id).where(sa.true() if with_voided else ~records.c.voided)
+        yield from export.to_csv(connection, query, items.catalogue(connection, bank))
+
+
+def _selected(bank: Bank, examinee_id: str | None) -> sa.Select[Any]:
+    return queries.select(bank, *([records.c.examinee_id == examinee_id] if examinee_id else []))
+
+
+def get_record(services: Services, bank_id: str, record_id: str, revision: int | None) -> Record:
+    with services.reading(bank_id) as (connection, bank):
+        latest = queries.find(connection, bank, record_id)
+        record = queries.revision(connection, latest, revision or latest.revision)
+        return queries.as_sent(record, items.catalogue(connection, bank))

@@ -1,0 +1,173 @@
+"""Which record each row of a table belongs to, and what the table says of each record."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.service.domain.records.files import usual_names
+from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
+from ogive.service.domain.records.submission import Heads
+from ogive.service.kit.errors import Place
+from ogive.service.kit.files import cells
+from ogive.service.kit.files.table import Column, Table, grouped
+from ogive.service.kit.schema import MAX_ATTRIBUTES, AttributeName, Id, Moment, Text, adapter, fits
+
+ID_JOINER = ":"
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
+_check_id = adapter(Id).validator.validate_python
+
+
+@dataclass
+class HeadColumns:
+    ids: list[Column]  # none, in a wide file that does not name its records
+    examinee: Column | None
+    taken_at: Column | None
+    attributes: dict[str, Column]
+
+
+def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> HeadColumns:
+    kept = {name: table.named(name)[0] for name in table.listed(options.attributes)}
+    for column in table.free:
+        prefix, name = column.name[: len(ATTRIBUTE_PREFIX)], column.name[len(ATTRIBUTE_PREFIX) :]
+        if prefix.casefold() == ATTRIBUTE_PREFIX and kept.setdefault(name, column) is not column:
+            raise table.twice(column)
+    examinee = table.take(usual_names.EXAMINEE, options.examinee_column)
+    ids = [table.named(name)[0] for name in table.listed(options.id_columns)]
+    if not ids and (found := _usual_id(table, examinee, is_long)):
+        ids = [found]
+    if not ids and is_long:
+        raise table.missing("record_id", "Name the record's columns with ?id_columns=.")
+    taken_at = table.take(["taken_at"], options.taken_at_column)
+    table.mark_read([*ids, *kept.values()])
+    table.ignore(filter(None, [table.index()]))
+    for name, column in kept.items():
+        if not fits(AttributeName, name):
+            message = "An attribute's name has 1-200 characters, and no slash or double quote."
+            raise table.refuse("invalid_name", message, column)
+    return HeadColumns(ids, examinee, taken_at, kept)
+
+
+def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | None:
+    if record := table.find(usual_names.RECORD):
+        return record
+    if plain := table.find(["id"]):
+        # A database's dump numbers every response, which would make each a record.
+        names_rows = is_long and examinee and len(examinee.texts) < len(table) <= len(plain.texts)
+        return examinee if names_rows else plain
+    if examinee or is_long:
+        return examinee
+    index = table.index()
+    if index is None or index.counts_rows:
+        return None
+    if all(text.isdigit() for text in index.values if text):
+        message = (
+            "These could be ids, or row numbers left by sorting or filtering, which the next file "
+            "would repeat. Pass ?id_columns=%231 if they are ids, or else ?ignore=%231."
+        )
+        raise table.refuse("ambiguous_column", message, index)
+    return index
+
+
+def read(
+    table: Table, columns: HeadColumns, zone: ZoneInfo | None, *, is_long: bool
+) -> tuple[Heads, NDArray[np.int32]]:
+    """The heads, and the record of each row. With no id column, records are numbered from 1."""
+    if is_long:
+        record, first_rows = grouped([(c.codes, len(c.texts)) for c in columns.ids])
+    else:
+        record = first_rows = np.arange(len(table), dtype=np.int32)
+
+    def of_records(column: Column | None, parse: Callable[[str], Any]) -> list[Any]:
+        if column is None:
+            return [None] * len(first_rows)
+        parsed = [*table.parse(column, parse), None]
+        if column in columns.ids or not is_long:
+            return [parsed[code] for code in column.codes[first_rows].tolist()]
+        return [parsed[code] for code in _agreed(table, column, record, len(first_rows)).tolist()]
+
+    def place(position: int) -> Place:
+        return table.place(first_rows[position], (columns.ids or table.columns)[0])
+
+    for column in columns.ids:
+        table.refuse_empty(column, "missing_id", "Fill in the record's id on every row.")
+    id_parts = {column: of_records(column, _id) for column in columns.ids}
+    ids = _joined(list(id_parts.values()), len(first_rows))
+    if len(id_parts) > 1:
+        too_long = [position for position, text in enumerate(ids) if len(text) > 200]
+        message = "Joined, the columns of the id are longer than 200 characters."
+        table.faults.add_each("invalid_cell", too_long, lambda at: (message, place(at)))
+
+    examinee = columns.examinee
+    examinee_ids = id_parts[examinee] if examinee in id_parts else of_records(examinee, _id)
+    taken_at = of_records(columns.taken_at, partial(_moment, zone))
+    check_text = adapter(Text).validator.validate_python
+    values = [of_records(column, check_text) for column in columns.attributes.values()]
+    attributes = [
+        {name: value for name, value in zip(columns.attributes, row, strict=True) if value} or None
+        for row in zip(*values, strict=True)
+    ] or [None] * len(ids)
+    crowded = [at for at, found in enumerate(attributes) if found and len(found) > MAX_ATTRIBUTES]
+    message = f"A record has at most {MAX_ATTRIBUTES} attributes."
+    table.faults.add_each("too_many_attributes", crowded, lambda at: (message, place(at)))
+    return Heads(ids, examinee_ids, taken_at, attributes, place), record
+
+
+def _id(text: str) -> str:
+    if _SCIENTIFIC.fullmatch(text):
+        raise ValueError(
+            "This id was saved as a rounded number, which several people may now share. Export the "
+            "file again with the ids as text."
+        )
+    checked: str = _check_id(text)
+    return checked
+
+
+def _joined(parts: Sequence[list[str | None]], count: int) -> list[str]:
+    if not parts:
+        return list(map(str, range(1, count + 1)))
+    # What stands in for a refused id must not look like a repeat of another.
+    return [
+        ID_JOINER.join(texts) if all(texts) else f"/{position}"
+        for position, texts in enumerate(zip(*parts, strict=True))
+    ]
+
+
+def _agreed(table: Table, column: Column, record: NDArray[np.int32], count: int) -> NDArray[Any]:
+    """Each record's one value, which need not be repeated on all its rows; or -1."""
+    filled = column.codes != column.blank
+    first_rows = np.full(count, len(table))
+    np.minimum.at(first_rows, record[filled], np.flatnonzero(filled))
+    codes: NDArray[np.int32] = np.append(column.codes, np.int32(-1))[first_rows]
+    table.refuse_rows(
+        filled & (codes[record] != column.codes),
+        column,
+        "varies_within_record",
+        lambda _: (
+            "An earlier row of this record has another value here. If they are two sittings, add "
+            "this column to ?id_columns=; or else ?ignore= it."
+        ),
+    )
+    return codes
+
+
+def _moment(zone: ZoneInfo | None, text: str) -> datetime | None:
+    if cells.is_missing(text):
+        return None
+    try:
+        moment = datetime.fromisoformat(text.replace(" UTC", "Z"))
+    except ValueError:
+        raise ValueError("Write the time in ISO 8601, as in 2027-01-31T09:30:00Z.") from None
+    if moment.tzinfo is None and zone is None:
+        raise ValueError("The time has no offset. Add one, or pass ?time_zone=UTC or the like.")
+    checked: datetime = adapter(Moment).validate_python(
+        moment.replace(tzinfo=moment.tzinfo or zone)
+    )
+    return checked.astimezone(UTC)

@@ -1,0 +1,88 @@
+"""JSON records to columns."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from ogive.service.domain.records import option_logs
+from ogive.service.domain.records.schemas import NewRecord, Response
+from ogive.service.domain.records.submission import (
+    CHOSEN,
+    UNANSWERED,
+    UNSTATED,
+    Coded,
+    Heads,
+    Submission,
+)
+from ogive.service.kit.errors import Faults, Place
+from ogive.service.kit.schema import composed
+
+_CORRECT: dict[int | None, int] = {False: 0, True: 1, None: UNSTATED}
+
+
+def heads(records: Sequence[NewRecord], path: str = "records[{}].") -> Heads:
+    return Heads(
+        ids=[record["id"] for record in records],
+        examinee_ids=[record.get("examinee_id") for record in records],
+        taken_at=[record.get("taken_at") for record in records],
+        attributes=[_filled(record.get("attributes") or {}) for record in records],
+        place=lambda position: {"path": path.format(position) + "id"},
+    )
+
+
+def _filled(attributes: dict[str, str]) -> dict[str, str] | None:
+    return {name: value.strip() for name, value in attributes.items() if value.strip()} or None
+
+
+def submission(records: Sequence[list[Response]], path: str = "records[{}].") -> Submission:
+    """`path` is where the request holds each record, with {} for its position."""
+    responses = list(chain.from_iterable(records))
+    record = np.arange(len(records)).repeat(list(map(len, records)))
+
+    def place(entry: int, field: str) -> Place:
+        position = entry - record.searchsorted(record[entry])
+        return {"path": f"{path.format(record[entry])}responses[{position}].{field}"}
+
+    scheduled = bytearray([response.get("scheduled_options") or 0 for response in responses])
+    outcome = bytearray([_CORRECT[response.get("correct")] for response in responses])
+    item = Coded(np.arange(len(responses)), [response["item_id"] for response in responses])
+    columns = np.frombuffer(scheduled, np.uint8), np.frombuffer(outcome, np.uint8)
+    sent = Submission(len(records), record, item, *columns, place)
+    # Most requests say nothing beyond those three fields, and need no second look.
+    fields_read = 3 * len(responses) - scheduled.count(0) - outcome.count(UNSTATED)
+    if sum(map(len, responses)) > fields_read:
+        _read_other_forms(responses, sent)
+    return sent
+
+
+def _read_other_forms(responses: Sequence[Response], sent: Submission) -> None:
+    faults = Faults()
+    answers, logs = [""] * len(responses), [""] * len(responses)
+    for entry, response in enumerate(responses):
+        answer, unanswered = response.get("answer"), response.get("unanswered")
+        if (response.get("correct") is not None) + bool(answer) + bool(unanswered) > 1:
+            message = "Send only one of correct, answer and unanswered."
+            faults.add("conflicting_fields", message, sent.place(entry, "correct"))
+        elif answer and not answer.strip():
+            message = "The answer is blank. Send unanswered in its place."
+            faults.add("blank_answer", message, sent.place(entry, "answer"))
+        elif answer:
+            sent.outcome[entry], answers[entry] = CHOSEN, answer.strip()
+        elif unanswered:
+            sent.outcome[entry] = UNANSWERED[unanswered]
+
+        schedule, options_answered = response.get("schedule"), response.get("answers")
+        if schedule is not None and (options_answered is not None or unanswered):
+            logs[entry] = option_logs.write(schedule, options_answered or ())
+        elif schedule is not None or options_answered is not None:
+            missing = "schedule" if schedule is None else "answers"
+            faults.add("missing", "Send schedule and answers together.", sent.place(entry, missing))
+    faults.raise_any()
+    sent.answer, sent.option_log = _coded(answers), _coded(logs)
+
+
+def _coded(texts: list[str]) -> Coded | None:
+    codes = {"": -1}
+    column = np.array([codes.setdefault(text, len(codes) - 1) for text in texts])
+    return Coded(column, list(map(composed, codes))[1:]) if len(codes) > 1 else None

@@ -1,0 +1,127 @@
+"""Reading stored records."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from ogive.engine.responses import Outcome
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.items import SlotsInUse
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import option_logs, packing
+from ogive.service.domain.records.rows import StoredRecord
+from ogive.service.domain.records.schemas import Record, Response
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.records.tables import records, revisions
+from ogive.service.kit.database import Paging, Row
+from ogive.service.kit.errors import NotFound
+from ogive.service.kit.schema import Page
+
+Condition = sa.ColumnElement[bool]
+
+_RECORDS = sa.select(*records.c[StoredRecord._fields])
+_REVISIONS = sa.select(
+    *(revisions.c.get(name, records.c[name]) for name in StoredRecord._fields)
+).join_from(revisions, records)
+_BY_ID = _RECORDS.where(records.c.bank == sa.bindparam("bank"), records.c.id == sa.bindparam("id"))
+
+
+def with_attributes(
+    wanted: Mapping[str, Sequence[str]], table: sa.FromClause = records
+) -> Condition:
+    """Rows on which each named attribute has one of the values listed for it."""
+    matches = (table.c.attributes[name].as_string().in_(values) for name, values in wanted.items())
+    return sa.and_(sa.true(), *matches)
+
+
+def select(bank: Bank, *conditions: Condition) -> sa.Select[Any]:
+    return _RECORDS.where(records.c.bank == bank.uuid, *conditions)
+
+
+def find(connection: sa.Connection, bank: Bank, record_id: str) -> StoredRecord:
+    row = connection.execute(_BY_ID, {"bank": bank.uuid, "id": record_id}).first()
+    if row is None:
+        raise NotFound(f"The bank has no record {record_id!r}.")
+    return StoredRecord._make(row)
+
+
+def revision(connection: sa.Connection, record: StoredRecord, number: int | None) -> StoredRecord:
+    if number == record.revision:
+        return record
+    wanted = revisions.c.record == record.number, revisions.c.revision == number
+    if (row := connection.execute(_REVISIONS.where(*wanted)).first()) is None:
+        raise NotFound(f"The record has no revision {number}. Its latest is {record.revision}.")
+    return StoredRecord._make(row)
+
+
+def page(
+    connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue, paging: Paging
+) -> Page[Record]:
+    return paging.fetch(
+        connection, query, records.c.number, lambda row: as_sent(StoredRecord._make(row), catalogue)
+    )
+
+
+def sheets_of(rows: Sequence[StoredRecord]) -> Sheets:
+    return packing.unpack([row.responses for row in rows], [row.answers for row in rows])
+
+
+def in_parts(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[Sequence[Row]]:
+    """The rows of a query a part at a time, so that memory does not grow with the bank."""
+    return connection.execute(query.execution_options(yield_per=10_000)).partitions()
+
+
+def records_in_parts(
+    connection: sa.Connection, query: sa.Select[Any]
+) -> Iterator[list[StoredRecord]]:
+    """Of a query from `select`, in the order they were stored."""
+    for rows in in_parts(connection, query.order_by(records.c.number)):
+        yield list(map(StoredRecord._make, rows))
+
+
+def load(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheets:
+    """The responses of the records that count, in the order they were stored."""
+    query = select(bank, ~records.c.voided, *conditions).order_by(records.c.number)
+    rows = connection.execute(query.with_only_columns(records.c.responses, records.c.answers)).all()
+    return packing.unpack([row[0] for row in rows], [row[1] for row in rows])
+
+
+def slots_in_use(connection: sa.Connection, bank: Bank) -> SlotsInUse:
+    current = sa.select(records.c.responses).where(records.c.bank == bank.uuid)
+    earlier = sa.select(revisions.c.responses).join(records).where(records.c.bank == bank.uuid)
+    responded: set[int] = set()
+    answered: set[int] = set()
+    for query in (current, earlier):
+        for rows in in_parts(connection, query):
+            sheets = packing.unpack([row.responses for row in rows], ())
+            responded.update(np.unique(sheets.slot).tolist())
+            answered.update(np.unique(sheets.slot[sheets.outcome == CHOSEN]).tolist())
+    return SlotsInUse(responded, answered)
+
+
+def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
+    """A record in a form that could be sent again, and would then be unchanged."""
+    sheets = sheets_of([row])
+    entries = zip(
+        sheets.slot.tolist(), sheets.scheduled.tolist(), sheets.outcome.tolist(), strict=True
+    )
+    responses = []
+    for entry, (slot, scheduled, outcome) in enumerate(entries):
+        response: Response = {"item_id": catalogue.items[slot].id}
+        detail = sheets.detail.at(entry) if sheets.detail else ""
+        if outcome == CHOSEN:
+            response["answer"] = detail
+        elif outcome <= Outcome.RIGHT:
+            response["correct"] = outcome == Outcome.RIGHT
+        else:
+            response["unanswered"] = "omitted" if outcome == Outcome.OMITTED else "not_reached"
+        if scheduled:
+            response["scheduled_options"] = scheduled
+        if scheduled and detail:
+            response["schedule"], response["answers"] = option_logs.read(detail)
+        responses.append(response)
+    stored = {name: getattr(row, name) for name in Record.model_fields}
+    return Record(**stored | {"attributes": row.attributes or {}, "responses": responses})

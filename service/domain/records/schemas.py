@@ -1,0 +1,84 @@
+"""Requests are typed dicts, which pydantic builds several times faster than models."""
+
+from datetime import datetime
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import Field, WithJsonSchema, with_config
+from typing_extensions import TypedDict
+
+from ogive.service.domain.banks.schemas import MAX_OPTIONS, OptionCount
+from ogive.service.kit.schema import CLOSED, Attributes, Id, LabelAsSent, Moment, Schema, example
+
+MAX_RESPONSES = 2000
+
+Correct = Annotated[
+    Literal[True, False, 0, 1],
+    WithJsonSchema({"anyOf": [{"type": "boolean"}, {"type": "integer", "enum": [0, 1]}]}),
+]
+PerOption = Annotated[list[bool], Field(max_length=MAX_OPTIONS)]
+
+
+@with_config(CLOSED)
+class Response(TypedDict):
+    """One of `correct`, `answer`, `unanswered`, or `schedule` with `answers`.
+
+    A DOMC item needs `scheduled_options`: the position of its last key, and not the number of
+    options shown. `schedule` says whether the option at each position is a key, and `answers`
+    gives the yes or no to each option shown; the outcome and the count follow from the two.
+    """
+
+    # /score is spared a call per response: this and `answer` are composed later, where it matters.
+    item_id: str
+    correct: NotRequired[Correct | None]
+    scheduled_options: NotRequired[OptionCount | None]
+    answer: NotRequired[LabelAsSent | None]
+    unanswered: NotRequired[Literal["omitted", "not_reached"] | None]
+    schedule: NotRequired[PerOption | None]
+    answers: NotRequired[PerOption | None]
+
+
+Responses = Annotated[list[Response], Field(max_length=MAX_RESPONSES)]
+
+EXAMPLE_RESPONSES = [
+    {"item_id": "q18", "correct": True, "scheduled_options": 3},
+    {"item_id": "q19", "answer": "C"},
+    {"item_id": "q20", "correct": True},
+]
+
+
+@with_config(CLOSED)
+class Sitting(TypedDict):
+    examinee_id: NotRequired[Id | None]
+    taken_at: NotRequired[Moment | None]
+    attributes: NotRequired[Attributes | None]
+    responses: Responses
+
+
+@with_config(CLOSED)
+class NewRecord(Sitting):
+    """One examinee's sitting. Leave out the items that were not on the form."""
+
+    id: Id
+
+
+@with_config(CLOSED | example({"records": [{"id": "r-1001", "responses": EXAMPLE_RESPONSES}]}))
+class RecordList(TypedDict):
+    records: list[NewRecord]
+
+
+class RecordsStored(Schema):
+    created: int
+    unchanged: int
+    replaced: int
+
+
+class Record(Schema):
+    id: str
+    examinee_id: str | None
+    taken_at: datetime | None
+    attributes: dict[str, str]
+    responses: list[Response]
+    revision: int
+    pinned_version: int | None
+    voided: bool
+    stored_at: datetime

@@ -1,0 +1,76 @@
+"""Choosing some of a bank's records, for a job to work on."""
+
+from typing import Annotated, Self
+
+import sqlalchemy as sa
+from pydantic import Field, model_validator
+
+from ogive.engine.errors import TooLittleData
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import queries
+from ogive.service.domain.records.tables import records
+from ogive.service.kit.schema import AttributeName, Label, Moment, Schema
+
+AttributeValues = Label | Annotated[list[Label], Field(min_length=1, max_length=100)]
+
+
+class RecordSelection(Schema):
+    """Which of a bank's records to use. Voided records are always left out."""
+
+    where: dict[AttributeName, AttributeValues] = Field(
+        {}, max_length=50, description="Each attribute must have the value, or one of the values."
+    )
+    taken_from: Moment | None = Field(None, description="Leaves out records with no `taken_at`.")
+    taken_before: Moment | None = Field(None, description="Likewise.")
+    first_attempts: bool = Field(
+        False, description="Only each examinee's earliest record in the whole bank."
+    )
+
+    @model_validator(mode="after")
+    def _period_runs_forward(self) -> Self:
+        if self.taken_from and self.taken_before and self.taken_from >= self.taken_before:
+            raise ValueError("taken_from must be earlier than taken_before.")
+        return self
+
+    @property
+    def names_a_cohort(self) -> bool:
+        return bool(self.where or self.taken_from or self.taken_before)
+
+    @property
+    def wanted(self) -> dict[str, list[str]]:
+        return {name: [v] if isinstance(v, str) else v for name, v in self.where.items()}
+
+
+def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition]:
+    found = [queries.with_attributes(selection.wanted)]
+    if selection.taken_from:
+        found.append(records.c.taken_at >= selection.taken_from)
+    if selection.taken_before:
+        found.append(records.c.taken_at < selection.taken_before)
+    if selection.first_attempts:
+        found.append(_is_first_attempt(bank))
+    return found
+
+
+def require_matches(connection: sa.Connection, bank: Bank, selection: RecordSelection) -> None:
+    """Name a part of `where` that no record meets, since it is likely to be misspelt."""
+    for name, values in selection.wanted.items():
+        matching = queries.select(bank, queries.with_attributes({name: values}))
+        if connection.execute(matching.limit(1)).first() is None:
+            raise TooLittleData(f"No record has the attribute {name!r} with a value in `where`.")
+
+
+def _is_first_attempt(bank: Bank) -> queries.Condition:
+    """Judged over the whole bank, or a retake would pass for a first in a later period."""
+    every = records.alias()
+    when = sa.func.coalesce(every.c.taken_at, every.c.stored_at)
+    attempt = sa.func.row_number().over(
+        partition_by=every.c.examinee_id, order_by=[when, every.c.number]
+    )
+    attempts = (
+        sa.select(every.c.number, every.c.examinee_id, attempt.label("attempt"))
+        .where(every.c.bank == bank.uuid, ~every.c.voided)
+        .subquery()
+    )
+    is_first = (attempts.c.attempt == 1) | attempts.c.examinee_id.is_(None)
+    return records.c.number.in_(sa.select(attempts.c.number).where(is_first))

@@ -1,0 +1,40 @@
+"""Checked responses, not yet marked: the form in which records are stored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.engine.responses import Responses
+from ogive.service.domain.banks.catalogue import Catalogue, comparable
+from ogive.service.domain.records.submission import CHOSEN, Coded
+
+
+@dataclass(slots=True)
+class Sheets:
+    """Laid out like the engine's Responses, with a bank's slots for items."""
+
+    offsets: NDArray[np.int64]
+    slot: NDArray[np.uint16]
+    scheduled: NDArray[np.uint8]
+    outcome: NDArray[np.uint8]
+    detail: Coded | None  # a standard item's chosen answer, or a DOMC item's option-level log
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def mark(self, catalogue: Catalogue) -> Responses:
+        """Marking waits until now, so that each version marks by its own keys."""
+        outcome = self.outcome
+        if self.detail is not None:
+            chosen = np.flatnonzero(outcome == CHOSEN)
+            codes, answers = self.detail.take(chosen)
+            pairs = self.slot[chosen].astype(np.int64) * len(answers) + codes
+            distinct = np.unique(pairs)
+            right = [
+                comparable(answers[code]) in catalogue.answer_keys[slot]
+                for slot, code in (divmod(pair, len(answers)) for pair in distinct.tolist())
+            ]
+            outcome = outcome.copy()
+            outcome[chosen] = np.array(right, np.uint8)[distinct.searchsorted(pairs)]
+        return Responses(catalogue.engine_items, self.offsets, self.slot, self.scheduled, outcome)

@@ -1,0 +1,101 @@
+"""Writing records. Every function here needs the bank locked."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import packing
+from ogive.service.domain.records.schemas import RecordsStored
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.tables import records, revisions
+from ogive.service.kit.database import in_chunks, insert_many, now
+from ogive.service.kit.errors import Conflict, Faults
+
+_CONTENT = ("examinee_id", "taken_at", "attributes", "responses", "answers")
+_EXISTING = sa.select(*records.c["id", "number", *_CONTENT]).where(
+    records.c.bank == sa.bindparam("bank"), records.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+
+
+class RecordExists(Conflict):
+    code = "record-exists"
+
+
+def store(
+    connection: sa.Connection,
+    bank: Bank,
+    heads: Heads,
+    sheets: Sheets,
+    *,
+    replace: bool = False,
+    pinned_version: int | None = None,
+) -> RecordsStored:
+    packed = packing.pack(sheets)
+    contents = list(zip(heads.examinee_ids, heads.taken_at, heads.attributes, *packed, strict=True))
+    stored = {row.id: row for row in _existing(connection, bank, heads.ids)}
+    new, changed = [], []
+    for position, record_id in enumerate(heads.ids):
+        if (row := stored.get(record_id)) is None:
+            new.append(position)
+        elif row[2:] != contents[position]:
+            changed.append(position)
+    if not replace:
+        faults = Faults()
+        faults.add_each("record_exists", changed, lambda at: (_clash(heads, at), heads.place(at)))
+        faults.raise_any(RecordExists)
+
+    common = {"format": packing.FORMAT, "stored_at": now()}
+    if pinned_version is not None:
+        common["pinned_version"] = pinned_version
+    for chunk in in_chunks(new):
+        columns = dict(
+            zip(_CONTENT, zip(*(contents[at] for at in chunk), strict=True), strict=True)
+        )
+        ids = {"id": [heads.ids[at] for at in chunk]}
+        insert_many(
+            connection, records, {"bank": bank.uuid, "revision": 1, **common}, columns | ids
+        )
+    for chunk in in_chunks(changed):
+        _replace(connection, {stored[heads.ids[at]].number: contents[at] for at in chunk}, common)
+    if new:
+        banks.update(connection, bank, record_count=bank.record_count + len(new))
+    return RecordsStored(
+        created=len(new), replaced=len(changed), unchanged=len(stored) - len(changed)
+    )
+
+
+def _clash(heads: Heads, position: int) -> str:
+    message = f"The record {heads.ids[position]!r} is stored with other content. "
+    if heads.ids[position] == heads.examinee_ids[position]:
+        message += (
+            "Its id is the examinee's, so a retake or another booklet needs an id of its own: in a "
+            "file, add a record_id column, or pass ?id_columns= with the examinee and the sitting. "
+        )
+    return message + "To replace it, pass ?replace=true."
+
+
+def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[Any]:
+    for chunk in in_chunks(ids if bank.record_count else ()):
+        yield from connection.execute(_EXISTING, {"bank": bank.uuid, "ids": list(chunk)})
+
+
+def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:
+    kept = [column.name for column in revisions.c if column.name != "record"]
+    earlier = sa.select(*records.c["number", *kept]).where(records.c.number.in_(contents))
+    connection.execute(revisions.insert().from_select(["record", *kept], earlier))
+    update = records.update().where(records.c.number == sa.bindparam("at"))
+    connection.execute(
+        update.values(revision=records.c.revision + 1, **common),
+        [dict(zip(_CONTENT, content, strict=True), at=at) for at, content in contents.items()],
+    )
+
+
+def delete(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:
+    """Delete records, with all that hangs on them, and say how many there were."""
+    count = connection.execute(records.delete().where(records.c.bank == bank.uuid, which)).rowcount
+    banks.update(connection, bank, record_count=bank.record_count - count)
+    return count

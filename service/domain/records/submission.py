@@ -1,0 +1,57 @@
+"""Records as they were sent, in columns. JSON and every kind of file become these."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.engine.responses import Outcome
+from ogive.service.kit.errors import Place
+
+# Outcomes beside the engine's four.
+CHOSEN = 4  # an answer was chosen, and is marked whenever it is used; stored records hold this
+UNSTATED = 5  # nothing was said, which is valid only beside an option-level log
+
+UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
+
+
+class Coded(NamedTuple):
+    """A column of text as codes into its values. The code -1 is an empty cell."""
+
+    codes: NDArray[np.integer[Any]]
+    values: Sequence[str]
+
+    def at(self, position: int) -> str:
+        code = self.codes[position]
+        return self.values[code] if code >= 0 else ""
+
+    def take(self, positions: Any) -> "Coded":
+        return Coded(self.codes[positions], self.values)
+
+
+@dataclass(slots=True)
+class Submission:
+    """The responses of `count` records, an entry each and in any order."""
+
+    count: int
+    record: NDArray[np.integer[Any]]
+    item: Coded
+    scheduled: NDArray[np.uint8]  # 0 where none was sent
+    outcome: NDArray[np.uint8]
+    place: Callable[[int, str], Place]  # where an entry's field, by its JSON name, was sent
+    answer: Coded | None = None  # present where the outcome is CHOSEN
+    option_log: Coded | None = None  # see option_logs.py
+
+
+@dataclass(slots=True)
+class Heads:
+    """What each record says besides its responses."""
+
+    ids: Sequence[str]
+    examinee_ids: Sequence[str | None]
+    taken_at: Sequence[datetime | None]
+    attributes: Sequence[dict[str, str] | None]  # no empty dicts or values, so equal means equal
+    place: Callable[[int], Place]  # where a record's id was sent

@@ -1,0 +1,45 @@
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks.tables import owning_bank
+from ogive.service.kit.database import SearchableDocument, Serial, Timestamp, metadata
+
+
+def _revision_columns() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("examinee_id", sa.Text),
+        sa.Column("taken_at", Timestamp),
+        sa.Column("attributes", SearchableDocument),
+        sa.Column("pinned_version", sa.Integer),
+        sa.Column("format", sa.SmallInteger, nullable=False),  # of the next two; see packing.py
+        sa.Column("responses", sa.LargeBinary, nullable=False),
+        sa.Column("answers", sa.Text),
+        sa.Column("stored_at", Timestamp, nullable=False),
+    ]
+
+
+records = sa.Table(
+    "records",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    owning_bank(),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("voided", sa.Boolean, nullable=False, server_default=sa.false()),
+    *_revision_columns(),
+    sa.UniqueConstraint("bank", "id"),
+    sa.Index(None, "bank", "number"),
+    sa.Index(None, "examinee_id", "bank", "number"),
+    sqlite_autoincrement=True,
+)
+
+# What a record held before each ?replace=true.
+revisions = sa.Table(
+    "record_revisions",
+    metadata,
+    sa.Column("record", Serial, sa.ForeignKey(records.c.number, ondelete="CASCADE")),
+    *_revision_columns(),
+    sa.PrimaryKeyConstraint("record", "revision"),
+    sa.Index(None, "examinee_id"),
+)

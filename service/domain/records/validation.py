@@ -1,0 +1,198 @@
+"""The one validator, which every response passes whatever form it came in."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.engine.responses import Outcome
+from ogive.service.domain.banks.catalogue import Catalogue, unknown_item
+from ogive.service.domain.records import option_logs
+from ogive.service.domain.records.schemas import MAX_RESPONSES
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import CHOSEN, UNSTATED, Coded, Heads, Submission
+from ogive.service.kit.errors import Faults, TooLarge
+
+Mask = NDArray[np.bool_]
+
+
+def check_heads(heads: Heads, max_records: int, faults: Faults) -> None:
+    if len(heads.ids) > max_records:
+        raise TooLarge(f"One request takes at most {max_records:,} records. Send them in parts.")
+    if len(set(heads.ids)) == len(heads.ids):
+        return
+    seen = set()
+    for position, record_id in enumerate(heads.ids):
+        if record_id in seen:
+            message = f"The record {record_id!r} appears twice. Give each sitting its own id."
+            faults.add("duplicate_record", message, heads.place(position))
+        seen.add(record_id)
+
+
+def check(sent: Submission, catalogue: Catalogue, faults: Faults | None = None) -> Sheets:
+    """Check responses against the items, and sort them. `faults` are those found in reading."""
+    return _Check(sent, catalogue, faults).run()
+
+
+class _Check:
+    def __init__(self, sent: Submission, catalogue: Catalogue, faults: Faults | None) -> None:
+        self.sent, self.catalogue, self.faults = sent, catalogue, faults
+        codes, ids = sent.item
+        self.slot = catalogue.slots_of(ids).take(codes)
+        self.scheduled, self.outcome = sent.scheduled, sent.outcome
+
+    def run(self) -> Sheets:
+        sent = self.sent
+        self.refuse(
+            self.slot < 0, "unknown_item", "item_id", lambda at: unknown_item(self.name(at))
+        )
+        if self.catalogue.items:  # or else every item is unknown, and there is no more to say
+            if sent.option_log is not None:
+                self.derive_from(sent.option_log)
+            if sent.answer is not None:
+                self.check_answers()
+            self.check_outcomes_and_counts()
+        order = self.sort()
+        offsets = sent.record[order].searchsorted(np.arange(sent.count + 1))
+        if len(self.slot) > MAX_RESPONSES:
+            self.check_lengths(offsets)
+        if self.faults is not None:
+            self.faults.raise_any()
+        detail = _either(sent.answer, sent.option_log)
+        return Sheets(
+            offsets,
+            self.slot[order].astype(np.uint16),
+            self.scheduled[order],
+            self.outcome[order],
+            detail and detail.take(order),
+        )
+
+    def name(self, entry: int) -> str:
+        return self.sent.item.at(entry)
+
+    def refuse(self, wrong: Mask, code: str, field: str, message: Callable[[int], str]) -> None:
+        if not np.count_nonzero(wrong):
+            return
+        if code != "unknown_item":
+            wrong = wrong & (self.slot >= 0)
+        self.faults = self.faults or Faults()
+        self.faults.add_each(
+            code, np.flatnonzero(wrong), lambda at: (message(at), self.sent.place(at, field))
+        )
+
+    def derive_from(self, logs: Coded) -> None:
+        derived = np.array([*map(option_logs.derive, logs.values), (0, 0, 0, 0)], np.uint8)
+        keys, options, count, outcome = derived[logs.codes].T
+        fewest, most = self.catalogue.fewest[self.slot], self.catalogue.most[self.slot]
+        logged = logs.codes >= 0
+        misshapen = logged & ((keys != fewest) | (options > most) | (most == 0))
+        self.refuse(
+            misshapen,
+            "impossible_schedule",
+            "schedule",
+            lambda at: (
+                f"{self.name(at)!r} has {fewest[at]} keys among {most[at]} options, but this "
+                f"schedule has {keys[at]} among {options[at]}."
+                if most[at]
+                else f"{self.name(at)!r} is not a DOMC item."
+            ),
+        )
+        agrees = (self.outcome == outcome) | (
+            (self.outcome == Outcome.NOT_REACHED) & (outcome == Outcome.OMITTED)
+        )
+        self.refuse(
+            logged
+            & ~misshapen
+            & (
+                ((self.outcome != UNSTATED) & ~agrees)
+                | ((self.scheduled != 0) & (self.scheduled != count))
+            ),
+            "conflicting_fields",
+            "schedule",
+            lambda at: (
+                f"The schedule and answers mean {Outcome(outcome[at]).name.lower()} with "
+                f"scheduled_options {count[at]}, but the response also says otherwise."
+            ),
+        )
+        self.scheduled = np.where(misshapen, fewest, np.where(logged, count, self.scheduled))
+        self.outcome = np.where(logged & (self.outcome == UNSTATED), outcome, self.outcome)
+
+    def check_answers(self) -> None:
+        self.refuse(
+            (self.outcome == CHOSEN) & ~self.catalogue.keyed[self.slot],
+            "no_answer_keys",
+            "answer",
+            lambda at: (
+                f"{self.name(at)!r} has no answer_keys to mark this against. Send correct, or give "
+                "the item its keys (for scoring, in the version)."
+            ),
+        )
+
+    def check_outcomes_and_counts(self) -> None:
+        count, outcome = self.scheduled, self.outcome
+        self.refuse(
+            outcome == UNSTATED,
+            "missing_outcome",
+            "correct",
+            lambda _: "Send one of correct, answer, unanswered, or schedule with answers.",
+        )
+        fewest, most = self.catalogue.fewest[self.slot], self.catalogue.most[self.slot]
+        outside = (count < fewest) | (count > most)
+        if not np.count_nonzero(outside):
+            return
+        self.refuse(
+            outside & (count == 0) & (outcome <= Outcome.RIGHT),
+            "missing_scheduled_options",
+            "scheduled_options",
+            lambda at: (
+                f"{self.name(at)!r} is a DOMC item, so it needs scheduled_options: the position "
+                f"of its last key, from {fewest[at]} to {most[at]}."
+            ),
+        )
+        self.refuse(
+            outside & (count > 0),
+            "impossible_scheduled_options",
+            "scheduled_options",
+            lambda at: (
+                f"The last key of {self.name(at)!r} is at a position from {fewest[at]} to "
+                f"{most[at]}. Send that position, and not the number of options shown."
+                if most[at]
+                else f"{self.name(at)!r} is not a DOMC item. Leave the count out, or give it domc."
+            ),
+        )
+
+    def sort(self) -> Any:
+        """The order by record and then slot, in which an item given twice stands out."""
+        key = self.sent.record * np.int64(len(self.catalogue.items) + 1) + self.slot
+        order = key.argsort(kind="stable")
+        key = key[order]
+        repeats = key[1:] == key[:-1]
+        if np.count_nonzero(repeats):
+            repeated = np.zeros(len(key), bool)
+            repeated[order[1:][repeats]] = True
+            self.refuse(
+                repeated,
+                "duplicate_item",
+                "item_id",
+                lambda at: f"{self.name(at)!r} appears twice in one record. Keep one response.",
+            )
+        return order
+
+    def check_lengths(self, offsets: NDArray[np.int64]) -> None:
+        long = np.diff(offsets) > MAX_RESPONSES
+        if long.any():
+            entry = np.isin(self.sent.record, np.flatnonzero(long)).argmax()
+            self.refuse(
+                np.arange(len(self.slot)) == entry,
+                "too_many_responses",
+                "item_id",
+                lambda _: f"A record holds at most {MAX_RESPONSES:,} responses.",
+            )
+
+
+def _either(first: Coded | None, second: Coded | None) -> Coded | None:
+    if first is None or second is None:
+        return first or second
+    codes = np.where(second.codes >= 0, second.codes + len(first.values), first.codes)
+    return Coded(codes, [*first.values, *second.values])

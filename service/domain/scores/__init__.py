@@ -1,0 +1,1 @@
+"""Issued scores: the ledger, issuing, runs, the feed and erasure."""

@@ -1,0 +1,85 @@
+"""Issuing and withdrawing scores. Every function that writes needs the bank locked."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records.rows import StoredRecord
+from ogive.service.domain.scores.schemas import IssuedScore, Reason
+from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.scoring.schemas import Score
+from ogive.service.domain.webhooks.outbox import Outbox
+from ogive.service.kit.database import in_chunks, insert_many, now
+
+Entry = dict[str, Any]
+
+_OF_RECORD = (
+    scores.select()
+    .where(scores.c.record_number == sa.bindparam("record"))
+    .order_by(scores.c.number)
+)
+_SUPERSEDE = scores.update().where(
+    scores.c.record_number.in_(sa.bindparam("records", expanding=True)), scores.c.current
+)
+_NEWEST = (
+    sa.select(scores.c.number)
+    .where(scores.c.bank == sa.bindparam("bank"), scores.c.current)
+    .order_by(scores.c.number.desc())
+)
+
+
+def entry(
+    record: StoredRecord,
+    score: Score | None,
+    reason: Reason,
+    note: str | None = None,
+    run: str | None = None,
+) -> Entry:
+    return {
+        "record_number": record.number,
+        "reason": reason,
+        "note": note,
+        "scoring_run_id": run,
+        "record_id": record.id,
+        "revision": record.revision,
+        "examinee_id": record.examinee_id,
+        "taken_at": record.taken_at,
+        "attributes": record.attributes,
+        "score": score,
+    }
+
+
+def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Sequence[Entry]) -> None:
+    stamp = {"current": True, "issued_at": now()}
+    for chunk in in_chunks(entries):
+        superseded = {"records": [new["record_number"] for new in chunk], "current": False}
+        connection.execute(_SUPERSEDE, superseded)
+        columns = {name: [new[name] for new in chunk] for name in chunk[0]}
+        insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns)
+        if not outbox.is_heard:
+            continue
+        newest = connection.scalars(_NEWEST.limit(len(chunk)), {"bank": bank.uuid}).all()
+        events = [
+            ("score.issued" if new["score"] else "score.voided", {"number": number, **stamp, **new})
+            for number, new in zip(reversed(newest), chunk, strict=True)
+            if new["score"] or new["reason"] == "voided"  # and not reinstated with none
+        ]
+        outbox.announce_all(connection, bank, events)
+
+
+def history(connection: sa.Connection, record_number: int) -> list[IssuedScore]:
+    rows = connection.execute(_OF_RECORD, {"record": record_number})
+    return [IssuedScore(**row._mapping) for row in rows]
+
+
+def expunge(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:
+    """Delete entries of this bank. Where one was current, leave word for the pipelines."""
+    gone = connection.execute(
+        scores.delete().where(which).returning(scores.c.record_number, scores.c.current)
+    ).all()
+    notice = {"bank": bank.uuid, "current": True, "reason": "deleted", "issued_at": now()}
+    if notices := [notice | {"record_number": row.record_number} for row in gone if row.current]:
+        connection.execute(scores.insert(), notices)
+    return len(gone)

@@ -1,0 +1,1 @@
+"""Scores under a version. Nothing here stores anything."""

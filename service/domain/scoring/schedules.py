@@ -1,0 +1,56 @@
+"""Scheduled counts for DOMC forms, drawn so that luck is near zero."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from ogive.engine.scoring.luck import balanced_schedules
+from ogive.service.domain.records.schemas import MAX_RESPONSES
+from ogive.service.domain.scoring.scorer import VersionScorer
+from ogive.service.kit.errors import TooLarge
+from ogive.service.kit.schema import Id, Schema, VersionNumber, example
+
+MAX_COUNTS = 200_000
+
+
+class ScheduleRequest(Schema):
+    model_config = example({"items": ["q18", "q19", "q20"], "count": 2})
+
+    items: Annotated[list[Id], Field(min_length=1, max_length=MAX_RESPONSES)] | None = Field(
+        None, description="The form. By default, all the items that the version counts."
+    )
+    count: int = Field(1, ge=1, le=1000, description="How many examinees to draw for.")
+    version: VersionNumber | None = Field(None, description="By default, the active version.")
+
+
+class Schedule(BaseModel):
+    scheduled_options: dict[str, int] = Field(description="Where to put each DOMC item's last key.")
+    luck: float = Field(description="Its root mean square over the population, in raw points.")
+
+
+class Schedules(BaseModel):
+    version: int
+    schedules: list[Schedule]
+
+
+def draw(scorer: VersionScorer, request: ScheduleRequest) -> Schedules:
+    named = scorer.catalogue.require(request.items or scorer.version.counted_items(), "items[{}]")
+    shapes = {item.id: domc for item in named if (domc := item.for_engine().domc)}
+    if len(shapes) * request.count > MAX_COUNTS:
+        raise TooLarge(f"One request draws at most {MAX_COUNTS:,} counts. Ask for fewer schedules.")
+    form, rng = scorer.assessor.parameters.only(shapes), np.random.default_rng()
+    drawn = balanced_schedules(form, request.count, rng)
+    columns = dict(zip((item.id for item in form.items), drawn.counts.T.tolist(), strict=True))
+    for item_id, domc in shapes.items():
+        if item_id not in columns:  # it counts for nothing, so it brings no luck
+            columns[item_id] = rng.choice(
+                domc.counts, request.count, p=domc.count_probabilities
+            ).tolist()
+    schedules = [
+        Schedule(
+            scheduled_options={item: columns[item][at] for item in shapes}, luck=round(luck, 4)
+        )
+        for at, luck in enumerate(drawn.luck.tolist())
+    ]
+    return Schedules(version=scorer.version.version, schedules=schedules)

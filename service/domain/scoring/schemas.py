@@ -1,0 +1,98 @@
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import BeforeValidator, Field, with_config
+from typing_extensions import TypedDict
+
+from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Responses
+from ogive.service.domain.versions.reporting import Method
+from ogive.service.kit.schema import CLOSED, Schema, VersionNumber, example
+
+Part = Literal["domains", "luck", "person_fit", "items"]
+
+
+def _split_at_commas(values: Any) -> list[str]:
+    return [part for value in values for part in value.split(",") if part]
+
+
+class Explanations(Schema):
+    include: Annotated[list[Part], BeforeValidator(_split_at_commas)] = Field(
+        [], description="Explanations to add, separated by commas."
+    )
+
+
+class ScoreOptions(Explanations):
+    version: VersionNumber | None = Field(None, description="By default, the active version.")
+    method: Method | None = Field(None, description="Only the version's own method gives a level.")
+
+
+@with_config(CLOSED | example({"responses": EXAMPLE_RESPONSES}))
+class ScoreRequest(TypedDict):
+    responses: Responses
+
+
+class DomainScore(TypedDict):
+    domain: str
+    theta: float | None
+    se: float | None
+    items_scored: int
+    raw_score: int
+    scale_score: NotRequired[float | None]
+    scale_se: NotRequired[float | None]
+
+
+class Luck(TypedDict):
+    """What the scheduled counts did to the raw score. θ already allows for them."""
+
+    raw_points: Annotated[
+        float, Field(description="Given (+) or cost (−), against an average draw.")
+    ]
+    expected_raw_score: Annotated[float, Field(description="To be expected under an average draw.")]
+
+
+class PersonFit(TypedDict):
+    lz_star: Annotated[float | None, Field(description="About N(0, 1); very negative is misfit.")]
+    p_value: Annotated[float | None, Field(description="One-sided.")]
+
+
+class ItemContribution(TypedDict):
+    item_id: str
+    scheduled_options: int | None
+    correct: bool
+    probability: Annotated[float, Field(description="Of a right answer, at this examinee's θ.")]
+    contribution: Annotated[
+        float, Field(description="The EAP, less the EAP without this response.")
+    ]
+
+
+class Score(TypedDict):
+    version: int
+    model: str
+    method: Method
+    theta: Annotated[float | None, Field(description="Null when there is no finite estimate.")]
+    se: float | None
+    items_scored: int
+    raw_score: int
+    unscored_items: Annotated[list[str], Field(description="Given, but not counted.")]
+    flags: list[str]
+    scale_score: NotRequired[float | None]
+    scale_se: NotRequired[float | None]
+    level: NotRequired[
+        Annotated[str | None, Field(description="The highest cut reached, or `below`.")]
+    ]
+    level_probabilities: NotRequired[dict[str, float] | None]
+    domains: NotRequired[list[DomainScore]]
+    luck: NotRequired[Luck | None]
+    person_fit: NotRequired[PersonFit]
+    items: NotRequired[list[ItemContribution]]
+
+
+class RecordScore(Score):
+    id: str
+
+
+class ScoreList(TypedDict):
+    scores: Annotated[list[RecordScore], Field(description="In the order of the records.")]
+
+
+class BatchScores(ScoreList):
+    ignored_columns: NotRequired[Annotated[list[str], Field(description="Of a table.")]]

@@ -1,0 +1,63 @@
+"""What one process shares among all its work. Every action takes it as its first argument."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+
+import sqlalchemy as sa
+from threadpoolctl import threadpool_limits
+
+from ogive.service.domain.access.gate import Gate
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.jobs.queue import Queue
+from ogive.service.domain.scoring.scorer import Scorers
+from ogive.service.domain.webhooks.outbox import Outbox
+from ogive.service.kit.database import Database
+from ogive.service.kit.helpers import Helpers
+from ogive.service.kit.leases import Leases
+from ogive.service.settings import Settings
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        # BLAS threads spin while they wait, which on a busy machine slows a fit many times over.
+        threadpool_limits(1, user_api="blas")
+        self.settings = settings
+        self.database = Database(settings.database)
+        self.outbox = Outbox(settings)
+        self.scorers = Scorers()
+        self.leased_banks = Leases(self._find_bank)
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate(self.settings, self.database)
+
+    @cached_property
+    def queue(self) -> Queue:
+        return Queue(self.database, self.settings.max_queued_jobs)
+
+    @cached_property
+    def helpers(self) -> "Helpers[Services]":
+        return Helpers(self, partial(Services, self.settings))
+
+    def close(self) -> None:
+        self.helpers.close()
+        self.database.engine.dispose()
+
+    @contextmanager
+    def reading(self, bank_id: str) -> Iterator[tuple[sa.Connection, Bank]]:
+        with self.database.read() as connection:
+            yield connection, banks.find(connection, bank_id)
+
+    @contextmanager
+    def changing(
+        self, bank_id: str, *, dry_run: bool = False
+    ) -> Iterator[tuple[sa.Connection, Bank]]:
+        """One transaction, with the bank locked."""
+        with self.database.write(dry_run=dry_run) as connection:
+            yield connection, banks.find(connection, bank_id, lock=True)
+
+    def _find_bank(self, bank_id: str) -> Bank:
+        with self.reading(bank_id) as (_, bank):
+            return bank

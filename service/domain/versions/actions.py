@@ -1,0 +1,186 @@
+"""Making, reading and activating versions."""
+
+from collections.abc import Callable
+from functools import partial
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from ogive.service.domain.access import audit
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks import items
+from ogive.service.domain.banks.idempotency import Idempotent
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.calibrations import publishing, refits
+from ogive.service.domain.services import Services
+from ogive.service.domain.versions import corrections, curve_files, drafts, versions
+from ogive.service.domain.versions.curve_files import CurveFileOptions, ParameterSet
+from ogive.service.domain.versions.schemas import (
+    Activation,
+    Curve,
+    NewVersion,
+    Publication,
+    Source,
+    Version,
+    VersionSummary,
+)
+from ogive.service.kit.database import Paging
+from ogive.service.kit.errors import Invalid
+from ogive.service.kit.files.reading import FileReport
+from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.schema import Page, VersionNumber
+
+Drafter = Callable[[sa.Connection, Bank], drafts.Draft]
+
+
+class ImportOptions(Publication, CurveFileOptions):
+    same_scale_as: VersionNumber | None = Field(
+        None, description="A version on whose scale the parameters are known to be."
+    )
+    dry_run: bool = Field(False, description="Report the curves as read, and make no version.")
+
+
+class ImportedVersion(FileReport, Version):
+    pass
+
+
+class TriedImport(FileReport, ParameterSet):
+    pass
+
+
+def refit_curves(services: Services, bank_id: str, new: NewVersion, key: str | None) -> list[Curve]:
+    """The slow part of a correction with `answer_keys`, whose result `create_version` takes."""
+    with services.reading(bank_id) as (connection, bank):
+        if Idempotent("version", key, new, Version).replay(connection, bank):
+            return []
+    return refits.curves(services.database, bank_id, new)
+
+
+def create_version(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    new: NewVersion,
+    key: str | None,
+    refitted: list[Curve],
+) -> Version:
+    return _publish(services, caller, bank_id, new, key, partial(_draft, new, refitted))
+
+
+def import_version(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    upload: Upload,
+    options: ImportOptions,
+    key: str | None,
+) -> ImportedVersion | TriedImport:
+    sent = curve_files.read(upload, options, services.settings.max_json_bytes)
+    shared = options.model_dump(include={"same_scale_as", *Publication.model_fields})
+    new = NewVersion(**dict(sent.parameters), **shared)
+    draft = partial(_draft, new, [], place=sent.place)
+    if options.dry_run:
+        with services.reading(bank_id) as (connection, bank):
+            sent.parameters.curves = draft(connection, bank).curves
+        return TriedImport(
+            **dict(sent.parameters), dry_run=True, ignored_columns=sent.ignored_columns
+        )
+    version = _publish(services, caller, bank_id, new, key, draft)
+    return ImportedVersion(**dict(version), ignored_columns=sent.ignored_columns)
+
+
+def _publish(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    new: NewVersion,
+    key: str | None,
+    draft: Drafter,
+) -> Version:
+    request = Idempotent("version", key, new, Version)
+    # Cuts take a simulation to rate, so the version is made before the bank is locked.
+    with services.reading(bank_id) as (connection, bank):
+        if earlier := request.replay(connection, bank):
+            return earlier
+        foreseen = draft(connection, bank)
+    assembled = versions.assemble(foreseen, new.reporting)
+    with services.changing(bank_id) as (connection, bank):
+
+        def create() -> Version:
+            actual = draft(connection, bank)
+            version = assembled if actual == foreseen else versions.assemble(actual, new.reporting)
+            versions.add(connection, bank, version)
+            made = {
+                "version": version.version,
+                "source": version.source.model_dump(exclude_none=True),
+            }
+            audit.record(connection, caller.key_id, "version.created", bank.id, **made)
+            version.active = version.version == 1 if new.activate is None else new.activate
+            if version.active:
+                _activate(services, connection, caller, bank, version.version, new.new_scale)
+            return version
+
+        return request.once(connection, bank, create)
+
+
+def _draft(
+    new: NewVersion,
+    refitted: list[Curve],
+    connection: sa.Connection,
+    bank: Bank,
+    place: drafts.CurvePlace = drafts.in_json,
+) -> drafts.Draft:
+    if new.calibration_id is not None:
+        return publishing.draft(connection, bank, new.calibration_id)
+    if new.from_version is not None:
+        return corrections.draft(versions.get(connection, bank, new.from_version), new, refitted)
+    if not (new.model and new.population and new.curves):
+        missing = next(name for name in ("model", "population", "curves") if not getattr(new, name))
+        message = (
+            "Send calibration_id or from_version, or else import with model, population and curves."
+        )
+        raise Invalid.at(missing, "missing", message)
+    parent = versions.get(connection, bank, new.same_scale_as) if new.same_scale_as else None
+    catalogue = items.catalogue(connection, bank)
+    return drafts.from_curves(
+        Source(kind="import"), new.model, new.population, new.curves, catalogue, parent, place
+    )
+
+
+def activate_version(
+    services: Services, caller: Caller, bank_id: str, activation: Activation
+) -> VersionSummary:
+    with services.changing(bank_id) as (connection, bank):
+        _activate(services, connection, caller, bank, activation.version, activation.new_scale)
+        return versions.summary(connection, bank, activation.version)
+
+
+def _activate(
+    services: Services,
+    connection: sa.Connection,
+    caller: Caller,
+    bank: Bank,
+    number: int,
+    new_scale: bool,
+) -> None:
+    if number == bank.active_version:
+        return
+    change = {"version": number, "previous_version": bank.active_version}
+    versions.activate(connection, bank, number, new_scale)
+    audit.record(connection, caller.key_id, "version.activated", bank.id, **change)
+    services.outbox.announce(connection, bank, "version.activated", **change)
+
+
+def list_versions(services: Services, bank_id: str, paging: Paging) -> Page[VersionSummary]:
+    with services.reading(bank_id) as (connection, bank):
+        return versions.page(connection, bank, paging)
+
+
+def latest_versions(services: Services, bank: Bank, count: int) -> list[VersionSummary]:
+    with services.database.read() as connection:
+        return versions.latest(connection, bank, count)
+
+
+def get_version(services: Services, bank_id: str, number: int) -> Version:
+    with services.reading(bank_id) as (connection, bank):
+        return versions.get(connection, bank, number)

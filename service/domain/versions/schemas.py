@@ -1,0 +1,175 @@
+from datetime import datetime
+from operator import not_
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ogive import engine
+from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, OptionCount
+from ogive.service.domain.versions.reporting import NewReporting, Reporting
+from ogive.service.kit.schema import Id, Schema, VersionNumber, example
+
+ModelName = Literal["cllm", "nllm", "rasch", "2pl", "3pl", "lpe"]
+Family = Literal["normal", "gumbel"]
+PopulationMean = Annotated[float, Field(ge=-20, le=20)]
+ItemIds = Annotated[list[Id], Field(max_length=MAX_ITEMS)]
+PopulationSd = Annotated[float, Field(ge=0.1, le=5)]
+
+
+class Population(Schema):
+    """The distribution of ability, which is also the prior of every score."""
+
+    family: Family = "normal"
+    mean: PopulationMean
+    sd: PopulationSd
+
+    def for_engine(self) -> engine.Population:
+        return engine.Population(self.family, self.mean, self.sd)
+
+
+def _absent(value: object) -> bool:
+    return value is None
+
+
+# A curve shows only its own model's parameters.
+Parameter = Annotated[float | None, Field(exclude_if=_absent)]
+
+
+class Curve(Schema):
+    """One item at one scheduled count. Only `a`, `b`, `c` and `xi` bear on scores.
+
+    Under mcmc, the standard errors are posterior SDs, and 95% credible intervals are added.
+    """
+
+    item_id: Id
+    scheduled_options: OptionCount | None = None
+    a: Parameter = None
+    b: float
+    c: Parameter = None
+    xi: Parameter = None
+    a_se: Parameter = None
+    b_se: float | None = None
+    c_se: Parameter = None
+    xi_se: Parameter = None
+    a_lower: Parameter = None
+    a_upper: Parameter = None
+    b_lower: Parameter = None
+    b_upper: Parameter = None
+    c_lower: Parameter = None
+    c_upper: Parameter = None
+    xi_lower: Parameter = None
+    xi_upper: Parameter = None
+    b50: float | None = Field(None, description="The θ at which P = 0.5.")
+    n: int | None = Field(None, description="The responses that calibration had for this curve.")
+
+    def for_engine(self) -> dict[str, object]:
+        return self.model_dump(include={"item_id", "scheduled_options", "a", "b", "c", "xi"})
+
+
+class Publication(Schema):
+    activate: bool | None = Field(None, description="By default only a bank's first version is.")
+    new_scale: bool = Field(False, description="Allows activation to change the scale.")
+
+
+class NewVersion(Publication):
+    """`calibration_id`; or `model`, `population` and `curves`; or `from_version` to correct one."""
+
+    model_config = example(
+        {
+            "model": "cllm",
+            "population": {"mean": 0, "sd": 1},
+            "curves": [
+                *({"item_id": "q18", "scheduled_options": k, "b": k / 2 - 1} for k in (1, 2, 3, 4)),
+                {"item_id": "q19", "b": 0.4},
+                {"item_id": "q20", "b": -0.3},
+            ],
+            "reporting": {
+                "scale": {"slope": 100, "intercept": 500, "min": 200, "max": 800},
+                "cuts": [{"label": "pass", "scale_score": 520}],
+                "min_items": 3,
+            },
+        }
+    )
+
+    calibration_id: Id | None = None
+
+    model: ModelName | None = None
+    population: Population | None = None
+    curves: Annotated[list[Curve], Field(min_length=1)] | None = Field(
+        None, description="A calibration's or a version's can be sent as they are shown."
+    )
+    same_scale_as: VersionNumber | None = Field(
+        None, description="A version on whose scale the imported parameters are known to be."
+    )
+
+    from_version: VersionNumber | None = None
+    exclude_items: ItemIds = Field([], description="They count for nothing, and shorten no record.")
+    credit_items: ItemIds = Field([], description="They count as right for all who had them.")
+    restore_items: ItemIds = Field([], description="Undoes an earlier exclusion or credit.")
+    answer_keys: dict[Id, AnswerKeys] = Field(
+        {},
+        description="Stored answers are marked by these, and on activation the bank's items take "
+        "them. A curve that was calibrated under the old keys is fitted again.",
+    )
+
+    reporting: NewReporting | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        imported = self.model or self.population or self.curves or self.same_scale_as
+        if sum(map(bool, (self.calibration_id, imported, self.from_version))) > 1:
+            raise ValueError("Send only one of calibration_id, from_version and an import.")
+        corrections = (
+            self.exclude_items or self.credit_items or self.restore_items or self.answer_keys
+        )
+        if corrections and not self.from_version:
+            raise ValueError("Corrections need from_version.")
+        return self
+
+
+class Source(Schema):
+    kind: Literal["calibration", "import", "correction"]
+    calibration_id: str | None = None
+    from_version: int | None = None
+    refitted_items: list[str] = Field(
+        [], exclude_if=not_, description="A correction fitted these again, under their new keys."
+    )
+
+
+class VersionSummary(Schema):
+    version: int
+    active: bool
+    scale: int = Field(description="The first version on this scale. Scores compare within one.")
+    model: ModelName
+    population: Population
+    source: Source
+    reporting: Reporting | None
+    excluded_items: list[str]
+    credited_items: list[str]
+    created_at: datetime
+
+
+class Version(VersionSummary):
+    items: list[Item] = Field(description="As they were when the version was made.")
+    curves: list[Curve]
+
+    def counted_items(self) -> list[str]:
+        excluded = set(self.excluded_items)
+        return [
+            item.id for item in self.items if item.status == "scored" and item.id not in excluded
+        ]
+
+    def parameters(self) -> engine.Parameters:
+        return engine.Parameters.from_curves(
+            self.model,
+            self.population.for_engine(),
+            [item.for_engine() for item in self.items],
+            [curve.for_engine() for curve in self.curves],
+        )
+
+
+class Activation(Schema):
+    model_config = example({"version": 1})
+
+    version: VersionNumber
+    new_scale: bool = Field(False, description="Allows a version that is on another scale.")

@@ -1,0 +1,148 @@
+"""Storing, reading and activating versions."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks.schemas import Bank, Item
+from ogive.service.domain.versions import cuts
+from ogive.service.domain.versions.drafts import Draft
+from ogive.service.domain.versions.reporting import NewReporting
+from ogive.service.domain.versions.schemas import Version, VersionSummary
+from ogive.service.domain.versions.tables import versions
+from ogive.service.kit.database import Paging, Row, now
+from ogive.service.kit.errors import Conflict, Invalid, NotFound
+from ogive.service.kit.schema import Page
+
+_SUMMARY = [column for column in versions.c if column.name in VersionSummary.model_fields]
+_WHOLE = [column for column in versions.c if column.name in Version.model_fields]
+
+
+class ScaleChange(Conflict):
+    code = "scale-change"
+
+
+class NoActiveVersion(Conflict):
+    code = "no-active-version"
+
+
+def assemble(draft: Draft, reporting: NewReporting | None) -> Version:
+    """The version, but for its number and that of a new scale, which `add` gives."""
+    version = Version(
+        version=0,
+        active=False,
+        scale=draft.parent.scale if draft.parent else 0,
+        model=draft.model,
+        population=draft.population,
+        source=draft.source,
+        created_at=now(),
+        items=draft.items,
+        curves=draft.curves,
+        excluded_items=sorted(draft.excluded),
+        credited_items=sorted(draft.credited),
+        reporting=None,
+    )
+    if not version.counted_items():
+        raise Invalid("The version would count no item: each is pretest, retired or excluded.")
+    version.reporting = cuts.settle(version, reporting, draft.parent)
+    return version
+
+
+def add(connection: sa.Connection, bank: Bank, version: Version) -> None:
+    """Number a version, and store it in a locked bank."""
+    latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
+    version.version = number = (connection.scalar(latest) or 0) + 1
+    version.scale = version.scale or number
+    connection.execute(
+        versions.insert(), version.model_dump(exclude={"active"}) | {"bank": bank.uuid}
+    )
+
+
+def activate(connection: sa.Connection, bank: Bank, number: int, new_scale: bool) -> None:
+    """Make a version the one that scores. The bank's lock stops a race past the guard."""
+    previous = bank.active_version
+    scale = summary(connection, bank, number).scale
+    if previous and summary(connection, bank, previous).scale != scale and not new_scale:
+        raise ScaleChange(
+            f"Version {number} is not on the scale of the active version {previous}, so their "
+            "scores and cuts do not compare. Calibrate with link, or pass new_scale: true."
+        )
+    _carry_fixed_keys(connection, bank, number)
+    banks.update(connection, bank, active_version=number)
+
+
+def _carry_fixed_keys(connection: sa.Connection, bank: Bank, number: int) -> None:
+    """The bank's items follow a correction and its undoing, so that calibrations mark alike."""
+    earlier, active = origin(connection, bank, number).version, bank.active_version
+    if active and origin(connection, bank, active).version == earlier:
+        earlier = active
+    if earlier == number:
+        return
+    own = {item.id: item.answer_keys for item in items.catalogue(connection, bank).items}
+    pairs = zip(*(get(connection, bank, n).items for n in (earlier, number)), strict=True)
+    fixed = [
+        Item(id=new.id, answer_keys=new.answer_keys)
+        for old, new in pairs
+        if new.answer_keys and own[old.id] == old.answer_keys != new.answer_keys
+    ]
+    items.save(connection, bank, fixed)
+
+
+def chosen(bank: Bank, number: int | None) -> int:
+    """The version that the caller named, or else the active one."""
+    number = number or bank.active_version
+    if number is None:
+        raise NoActiveVersion("The bank has no active version. Publish or import one first.")
+    return number
+
+
+def settled_number(connection: sa.Connection, bank: Bank, number: int | None) -> int:
+    """Of a version that exists. A job stores it, so that a later activation changes nothing."""
+    return summary(connection, bank, chosen(bank, number)).version
+
+
+def get(connection: sa.Connection, bank: Bank, number: int) -> Version:
+    return Version(**_one(connection, bank, number, _WHOLE))
+
+
+def summary(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
+    return VersionSummary(**_one(connection, bank, number, _SUMMARY))
+
+
+def lineage(connection: sa.Connection, bank: Bank, number: int) -> list[int]:
+    """A version, the one that it corrects, the one that that corrects, and so on."""
+    line = [number]
+    while parent := summary(connection, bank, line[-1]).source.from_version:
+        line.append(parent)
+    return line
+
+
+def origin(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
+    """The calibration or import that a version corrects, or else the version itself."""
+    return summary(connection, bank, lineage(connection, bank, number)[-1])
+
+
+def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionSummary]:
+    query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
+    return paging.fetch(
+        connection, query, versions.c.version, lambda row: VersionSummary(**_fields(row, bank))
+    )
+
+
+def latest(connection: sa.Connection, bank: Bank, count: int) -> list[VersionSummary]:
+    query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
+    rows = connection.execute(query.order_by(versions.c.version.desc()).limit(count))
+    return [VersionSummary(**_fields(row, bank)) for row in rows]
+
+
+def _one(connection: sa.Connection, bank: Bank, number: int, columns: list[Any]) -> dict[str, Any]:
+    query = sa.select(*columns).where(versions.c.bank == bank.uuid, versions.c.version == number)
+    row = connection.execute(query).first()
+    if row is None:
+        raise NotFound(f"The bank has no version {number}.")
+    return _fields(row, bank)
+
+
+def _fields(row: Row, bank: Bank) -> dict[str, Any]:
+    return {**row._mapping, "active": row.version == bank.active_version}

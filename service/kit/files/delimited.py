@@ -1,0 +1,156 @@
+"""CSV, with any of the usual separators."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from ogive.service.kit.errors import Faults
+from ogive.service.kit.files import names, refusals
+from ogive.service.kit.files.assembly import assemble
+from ogive.service.kit.files.table import Table
+
+SEPARATORS = ",;\t|"
+_START_BYTES = 8 * 2**20  # enough for the header of the largest bank
+_MAX_RAGGED_ROWS = 100_000
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+
+
+class _Start(NamedTuple):
+    """The first rows of a file, as one separator would have them."""
+
+    separator: str
+    rows: list[list[str]]
+    ends: list[int]  # the byte after each row
+    header: names.Header
+
+
+def read(text: bytes, knows: names.Knows) -> Table:
+    found = _LINE.finditer(text, 0, _START_BYTES)
+    lines = list(islice(found, names.HEADER_WITHIN_ROWS))
+    if b"\0" in text[: lines[-1].end()]:
+        raise refusals.not_a_table("This holds NUL bytes: it is binary, or UTF-16 without a BOM.")
+    # csv.Sniffer is misled by titles and decimal commas. The names in the header are not.
+    starts = (_start(lines, separator, knows) for separator in SEPARATORS)
+    start = max(starts, key=lambda start: start.header.merit)
+    if start.header.merit <= (0, 1):
+        raise refusals.not_a_table("No row names the columns of a table.")
+    at = start.header.row
+    header = _fitted(start.rows[at], start.rows[at + 1 :], text.startswith(b'"', start.ends[at]))
+    refusals.check_shape(_line_count(text), len(header), refusals.cell_limit(len(text)))
+    return _body(text, start.ends[at], start.separator, header, at + 1)
+
+
+def _start(lines: list[re.Match[bytes]], separator: str, knows: names.Knows) -> _Start:
+    texts = (line[0].decode(errors="ignore") for line in lines)  # the last may end in mid-letter
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    with suppress(csv.Error):  # with the wrong separator, a whole line is one overlong cell
+        for row in reader:
+            rows.append(row)
+            ends.append(lines[reader.line_num - 1].end())
+    return _Start(separator, rows, ends, names.find_header(rows, knows))
+
+
+def _fitted(header: list[str], below: list[list[str]], starts_quoted: bool) -> list[str]:
+    """The header, as wide as the rows where they differ by nothing but unnamed columns."""
+    rows = [row for row in below if "".join(row).strip()]
+    if not rows:
+        return header
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if width <= len(header):
+        return header if "".join(header[width:]).strip() else header[:width]
+    if not any("".join(row[len(header) :]).strip() for row in rows):
+        return header + [""] * (width - len(header))
+    # R's write.table leaves out the cell above the names of the rows, which it numbers or quotes.
+    # Any other cell too many, as from a decimal comma, must not shift the columns.
+    firsts = {row[0] for row in rows if len(row) == len(header) + 1}
+    if len(firsts) == len(rows) > 1 and (
+        starts_quoted or firsts == set(map(str, range(1, len(rows) + 1)))
+    ):
+        return ["", *header]
+    return header
+
+
+def _line_count(text: bytes) -> int:
+    whole = np.frombuffer(text, np.uint8)
+    parts = np.array_split(whole, len(whole) // 2**20 + 1)
+    return max(sum(int(np.count_nonzero(part == end)) for part in parts) for end in b"\r\n")
+
+
+def _body(text: bytes, offset: int, separator: str, header: list[str], header_row: int) -> Table:
+    # An empty row at the end comes back as one unless a quote was left open, which swallows it.
+    is_quoted = text.find(b'"', offset) >= 0
+    body = memoryview(text + b"\n\n" if is_quoted or offset == len(text) else text)[offset:]
+    keys = list(map(str, range(len(header))))
+    ragged: list[Any] = []
+
+    def note(row: Any) -> str:
+        ragged.append(row)
+        return "skip" if len(ragged) < _MAX_RAGGED_ROWS else "error"
+
+    def parse(on_ragged_row: Any) -> Any:
+        source: Any = pa.BufferReader(pa.py_buffer(body))
+        return arrow_csv.read_csv(
+            source,
+            arrow_csv.ReadOptions(
+                column_names=keys, block_size=_START_BYTES, use_threads=not on_ragged_row
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=is_quoted,
+                ignore_empty_lines=False,  # so that rows keep their numbers
+                invalid_row_handler=on_ragged_row,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, _TEXT), check_utf8=False),
+        )
+
+    parsed = None
+    for on_ragged_row in (None, note):  # only a single thread knows the number of a ragged row
+        with suppress(pa.ArrowInvalid):
+            parsed = parse(on_ragged_row)
+            break
+    faults = _ragged_faults(ragged, separator, header, header_row)
+    if parsed is None:
+        faults.raise_any()
+        raise refusals.not_a_table("Its rows cannot be told apart; a quote may be left open.")
+
+    numbers = np.arange(len(parsed) + len(ragged), dtype=np.int32) + (header_row + 1)
+    numbers = np.delete(numbers, [row.number - 1 for row in ragged])
+    columns = parsed.columns
+    if is_quoted and len(parsed) and columns[-1][-1].as_py().endswith("\n\n"):
+        message = "A quote opens here and never closes. Close it, or send the whole file."
+        raise refusals.unreadable("cut_short", message, row=int(numbers[-1]), column=header[-1])
+    if is_quoted:
+        columns = map(_without_padded_quotes, columns)
+    return assemble(header, columns, numbers, header_row, faults)
+
+
+def _without_padded_quotes(column: Any) -> Any:
+    """After `, ` a quote is just a character to Arrow."""
+    cells = column.combine_chunks()
+    texts = pc.replace_substring_regex(cells.dictionary, r'^ +"([^"]*)" *$', r" \1")
+    return pa.DictionaryArray.from_arrays(cells.indices, texts, safe=False)
+
+
+def _ragged_faults(ragged: list[Any], separator: str, header: list[str], header_row: int) -> Faults:
+    faults, width = Faults(), len(header)
+    for row in ragged:
+        if not row.text.replace(separator, "").strip():
+            continue
+        count = row.actual_columns
+        if count < width:
+            code, cure = "cut_short", "Is the file cut short, or a quote left open?"
+        else:
+            code, cure = "too_many_cells", f"Put quotes around any cell that holds {separator!r}."
+        place = {"row": header_row + row.number, "column": header[min(count, width - 1)][:200]}
+        faults.add(code, f"The row has {count} cells, and the header {width}. {cure}", place)
+    return faults

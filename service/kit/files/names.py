@@ -1,0 +1,62 @@
+"""Column names, which people write in any case and spacing."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from ogive.service.kit.schema import LONGEST_NORMALISED
+
+# Tells whether a cell names a column that the reader of this kind of file knows.
+Knows = Callable[[str], bool]
+
+HEADER_WITHIN_ROWS = 100
+
+_GAPS = re.compile(r"[\s_.:-]+")
+
+
+def loose(name: str) -> str:
+    """Alike for "Item 1", "item_1" and "Item.1". The gap stays, or b3.1 would be b31."""
+    plain = unicodedata.normalize("NFKC", name[:LONGEST_NORMALISED]).casefold()
+    return _GAPS.sub("_", plain).strip("_")
+
+
+def squeezed(name: str) -> str:
+    """Alike for "Examinee ID", "examinee_id" and "examineeId"."""
+    return loose(name).replace("_", "")
+
+
+def knowing(names: Iterable[str]) -> Knows:
+    known = set(map(squeezed, names)) - {""}
+    return lambda name: squeezed(name) in known
+
+
+class Header(NamedTuple):
+    known: int  # how many of its names the reader knows
+    breadth: int  # decides only between rows with no known name
+    row: int  # from 0
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        return self.known, self.breadth
+
+
+def find_header(rows: Sequence[Sequence[str]], knows: Knows) -> Header:
+    """The row, under any titles, with the most known names, or else with the most different cells.
+
+    So that no row of data is passed over, it is the first among equals, and gives way to an earlier
+    row with two of its names: that is the header of the first of two files that were joined.
+    """
+    different = [{cell.strip() for cell in row} - {""} for row in rows]
+    # Where items are numbered, any row of data holds the ids of several.
+    known = {cell for cell in set().union(*different) if not cell.isdigit() and knows(cell)}
+    candidates = []
+    for position, (row, cells) in enumerate(zip(rows, different, strict=True)):
+        count = len(cells & known)
+        unnamed_index = bool(cells) and not row[0].strip()
+        candidates.append(Header(count, 0 if count else len(cells) + unnamed_index, position))
+    best = max(candidates, key=lambda header: header.merit, default=Header(0, 0, 0))
+    alike = (
+        row for row in range(best.row) if len(different[row] & different[best.row] & known) > 1
+    )
+    return best._replace(row=next(alike, best.row))

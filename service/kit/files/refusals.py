@@ -1,0 +1,42 @@
+"""What is said of a file that cannot be read at all."""
+
+from ogive.service.kit.errors import Faults, Invalid, TooLarge
+
+FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx or JSON Lines, gzipped if you like."
+
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 50_000
+MAX_CELLS = 250_000_000
+
+
+def unreadable(code: str, message: str, **place: object) -> Invalid:
+    faults = Faults()
+    faults.add(code, message, place)
+    return Invalid(faults.summary, faults)
+
+
+def not_a_table(why: str) -> Invalid:
+    return unreadable("not_a_table", f"{why} {FORMATS}")
+
+
+def damaged(what: str) -> Invalid:
+    return unreadable("cut_short", f"The {what} is cut short or damaged. Send all of it again.")
+
+
+def check_bytes(size: int, limit: int, what: str = "file") -> None:
+    if size > limit:
+        raise TooLarge(f"The {what} may be at most {limit:,} bytes, unzipped. Send it in parts.")
+
+
+def cell_limit(size: int) -> int:
+    """By the size of a text, since one byte can make a whole row of empty cells."""
+    return min(MAX_CELLS, 1_000_000 + 40 * size)
+
+
+def check_shape(rows: int, columns: int, max_cells: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > max_cells:
+        raise TooLarge(
+            f"The table reaches {rows:,} rows and {columns:,} columns. The limits for it are "
+            f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {max_cells:,} cells, empty ones too. "
+            "Send it in parts."
+        )

@@ -1,0 +1,224 @@
+"""A table of text, in which each column holds its different values once."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from ogive.service.kit.errors import Faults, Invalid, Place, invalid_json
+from ogive.service.kit.files import names
+
+Codes = NDArray[np.int32]
+
+
+@dataclass(eq=False)
+class Column:
+    name: str  # as the header has it, or empty
+    position: int  # from 0
+    codes: Codes  # into `texts`, a row each
+    texts: Any  # an Arrow array, so that a column nobody reads never becomes Python strings
+
+    @cached_property
+    def values(self) -> list[str]:
+        values: list[str] = self.texts.to_pylist()
+        return values
+
+    @cached_property
+    def blank(self) -> int:
+        """The code of an empty cell, or -1 if there is none."""
+        code: int = pc.index(self.texts, "").as_py()
+        return code
+
+    @property
+    def is_empty(self) -> bool:
+        return bool((self.codes == self.blank).all())
+
+    @property
+    def counts_rows(self) -> bool:
+        """Such numbers are no ids: those of the next file would clash with them."""
+        texts = [self.values[code] for code in self.codes.tolist()]
+        return any(texts == list(map(str, range(first, first + len(texts)))) for first in (0, 1))
+
+    @property
+    def label(self) -> str:
+        return self.name[:200] or f"#{self.position + 1}"
+
+    def at(self, row: int) -> str:
+        return self.values[int(self.codes[row])]
+
+    def holds(self, texts: Iterable[str]) -> NDArray[np.bool_]:
+        """By row, whether the cell is one of these, in any letter case."""
+        found: Any = pc.is_in(pc.ascii_lower(self.texts), pa.array([t.lower() for t in texts]))
+        return np.asarray(found)[self.codes]
+
+    def map(self, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
+        """What `read` makes of each row's cell. It sees each different text once."""
+        return np.array([read(text) for text in self.values], dtype)[self.codes]
+
+
+@dataclass
+class Table:
+    """Rows are counted from 0 here; only `place` speaks of the file's own numbers."""
+
+    columns: list[Column]
+    row_numbers: Codes  # as a spreadsheet would show them
+    header_row: int
+    faults: Faults
+    _read: set[Column] = field(default_factory=set)
+    _set_aside: set[Column] = field(default_factory=set)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def place(self, row: int | None, column: Column | str) -> Place:
+        """With no `row`, in the header."""
+        number = self.header_row if row is None else int(self.row_numbers[row])
+        return {"row": number, "column": column if isinstance(column, str) else column.label}
+
+    def refuse(self, code: str, message: str, column: Column | str) -> Invalid:
+        """For a fault of the header, past which nothing can be read."""
+        self.faults.add(code, message, self.place(None, column))
+        return Invalid(self.faults.summary, self.faults)
+
+    def refuse_rows(
+        self, wrong: NDArray[np.bool_], column: Column, code: str, message: Callable[[str], str]
+    ) -> None:
+        """`message` is given the cell."""
+        self.faults.add_each(
+            code,
+            np.flatnonzero(wrong),
+            lambda row: (message(column.at(row)[:200]), self.place(row, column)),
+        )
+
+    def refuse_empty(self, column: Column, code: str, message: str) -> None:
+        if column.blank >= 0:
+            self.refuse_rows(column.codes == column.blank, column, code, lambda _: message)
+
+    def parse(self, column: Column, read: Callable[[str], Any]) -> list[Any]:
+        """What `read` makes of each different text, or None if it is empty or refused.
+
+        `read` refuses with a ValueError, pydantic's included, which becomes a fault in each row.
+        """
+        parsed: list[Any] = []
+        reasons: dict[int, str] = {}
+        for code, text in enumerate(column.values):
+            try:
+                parsed.append(read(text) if text else None)
+            except ValueError as error:
+                parsed.append(None)
+                reasons[code] = _reason(error)
+        if reasons:
+            self.faults.add_each(
+                "invalid_cell",
+                np.flatnonzero(np.isin(column.codes, list(reasons))),
+                lambda row: (reasons[column.codes[row]], self.place(row, column)),
+            )
+        return parsed
+
+    def cells(self, column: Column | None, read: Callable[[str], Any]) -> list[Any]:
+        """As `parse`, but for each row."""
+        if column is None:
+            return [None] * len(self)
+        return list(map(self.parse(column, read).__getitem__, column.codes.tolist()))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            found.setdefault(names.squeezed(column.name or column.label), []).append(column)
+        return found
+
+    def find(self, usual_names: Iterable[str]) -> Column | None:
+        """The free column with the first of these names that any has."""
+        for name in usual_names:
+            found = [c for c in self._by_name.get(names.squeezed(name), ()) if self._is_free(c)]
+            if len(found) > 1:
+                raise self.twice(found[1])
+            if found:
+                return found[0]
+        return None
+
+    def twice(self, column: Column) -> Invalid:
+        message = "Two columns have this name. Rename or remove one."
+        return self.refuse("duplicate_column", message, column)
+
+    def take(self, usual_names: Iterable[str], chosen: str | None = None) -> Column | None:
+        """Find a column and count it as read. The caller's `chosen` name comes first."""
+        column = self.named(chosen)[0] if chosen else self.find(usual_names)
+        self.mark_read([column] if column else [])
+        return column
+
+    def require(self, usual_names: Sequence[str], cure: str) -> Column:
+        if column := self.take(usual_names):
+            return column
+        raise self.missing(usual_names[0], cure)
+
+    def missing(self, name: str, cure: str) -> Invalid:
+        message = f"The file has no such column; it has {self.listing()}. {cure}"
+        return self.refuse("missing_column", message, name[:200])
+
+    def named(self, name: str) -> list[Column]:
+        """The columns of a name that the caller gave, which must be there."""
+        alike = self._by_name.get(names.squeezed(name), [])
+        if not alike:
+            raise self.missing(name, "Check the name in the query string.")
+        return [column for column in alike if column.name == name] or alike
+
+    def listed(self, given: Iterable[str]) -> list[str]:
+        """Names from a query string, where a comma separates unless it is part of a name."""
+        return [
+            name.strip()
+            for text in given
+            for name in ([text] if names.squeezed(text) in self._by_name else text.split(","))
+            if name.strip()
+        ]
+
+    def mark_read(self, columns: Iterable[Column]) -> None:
+        self._read.update(columns)
+
+    def ignore(self, columns: Iterable[Column]) -> None:
+        self._set_aside.update(columns)
+
+    def _is_free(self, column: Column) -> bool:
+        return column not in self._read and column not in self._set_aside
+
+    @property
+    def free(self) -> list[Column]:
+        """The columns that are neither read nor ignored so far."""
+        return list(filter(self._is_free, self.columns))
+
+    @property
+    def ignored(self) -> list[str]:
+        return [column.label for column in self.columns if column not in self._read]
+
+    def listing(self) -> str:
+        shown = ", ".join(repr(column.label[:40]) for column in self.columns[:12])
+        return shown + (" and more" if len(self.columns) > 12 else "")
+
+    def index(self) -> Column | None:
+        """The unnamed first column, in which R and pandas write the names or numbers of rows."""
+        first = self.columns[0]
+        return first if not first.name and self._is_free(first) else None
+
+
+def _reason(error: ValueError) -> str:
+    return invalid_json(error).detail if isinstance(error, ValidationError) else str(error)
+
+
+def grouped(columns: Sequence[tuple[NDArray[Any], int]]) -> tuple[Codes, NDArray[np.int64]]:
+    """Number the different combinations of codes, each column given with how many it has.
+
+    Returns each row's group, counted in order of appearance, and each group's first row.
+    """
+    group: Any = None
+    for codes, size in columns:
+        keys = codes if group is None else group.astype(np.int64) * size + codes
+        group = pa.array(keys).dictionary_encode().indices.to_numpy()
+    groups = np.arange(group.max(initial=-1) + 1, dtype=np.int32)
+    return group, np.maximum.accumulate(group).searchsorted(groups)

@@ -1,0 +1,94 @@
+"""The one CSV writer. It works a column at a time, and yields the file in parts."""
+
+import pickle
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from tempfile import TemporaryFile
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ogive.service.kit.files import formulas
+
+LIST_SEPARATOR = "|"
+
+Row = Mapping[str, Any]
+
+_join: Any = pc.binary_join_element_wise
+
+
+def header(names: Iterable[str]) -> bytes:
+    return lines([[name] for name in names])
+
+
+def lines(columns: Sequence[Any]) -> bytes:
+    """Columns of one length, as lists or Arrow arrays. None is an empty cell."""
+    rows = _join(*map(_cells, columns), ",", null_handling="replace")
+    ended = _join(rows, "", "\n").cast(pa.binary())
+    whole: Any = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), b"")
+    return bytes(whole[0].as_py())
+
+
+def coded(codes: Any, values: Sequence[Any]) -> Any:
+    """A column whose values repeat, so that each is written once. The code -1 is an empty cell."""
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), _array(values))
+
+
+def _array(values: Any) -> Any:
+    if isinstance(values, pa.Array):
+        return values
+    if datetime in set(map(type, values)):
+        values = [moment and moment.isoformat().replace("+00:00", "Z") for moment in values]
+    return pa.array(values)
+
+
+def _cells(column: Any) -> Any:
+    column = _array(column)
+    if pa.types.is_dictionary(column.type):
+        return _cells(column.dictionary).take(column.indices)
+    if not pa.types.is_string(column.type):
+        return column.cast(pa.string())
+    texts = formulas.guard(column)
+    quoted = _join('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    # Where a spreadsheet splits at semicolons, a bare one could start a formula in mid-cell.
+    return pc.if_else(pc.match_substring_regex(texts, '[",;\t\r\n]'), quoted, texts)
+
+
+def from_rows(parts: Iterable[Sequence[Row]], first: Iterable[str] = ()) -> Iterator[bytes]:
+    """Dicts as CSV: the columns `first`, and then every other field that any row has.
+
+    The last part may bring a new column, so the parts wait on disk until the header is known.
+    """
+    names, lengths = dict.fromkeys(first), []
+    with TemporaryFile() as waiting:
+        for rows in parts:
+            columns = {name: _array(values) for name, values in _fields(rows)}
+            names |= dict.fromkeys(columns)
+            lengths.append(len(rows))
+            pickle.dump(columns, waiting)
+        yield header(names)
+        waiting.seek(0)
+        for length in lengths:
+            columns = pickle.load(waiting)
+            yield lines([columns.get(name, pa.nulls(length)) for name in names])
+
+
+def _fields(rows: Sequence[Row], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key in dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys):
+        values = [row.get(key) for row in rows]
+        example = next(filter(None, values), None)
+        kinds = set(map(type, values))
+        if list in kinds and example and isinstance(example[0], dict):
+            yield from _fields([_by_name(entries or ()) for entries in values], f"{prefix}{key}.")
+        elif list in kinds:
+            yield prefix + key, [(v and LIST_SEPARATOR.join(map(str, v))) or None for v in values]
+        elif dict in kinds:
+            yield from _fields([value or {} for value in values], f"{prefix}{key}.")
+        else:
+            yield prefix + key, values
+
+
+def _by_name(entries: Iterable[Row]) -> Row:
+    """In a list of dicts, the first field of each names it."""
+    return {str(name): dict(rest) for (_, name), *rest in (entry.items() for entry in entries)}

@@ -1,0 +1,99 @@
+"""The vocabulary that every request and reply shares."""
+
+import unicodedata
+from collections.abc import Hashable
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, Generic, TypeVar, cast
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
+
+from ogive.service.kit.errors import invalid_json
+
+T = TypeVar("T")
+
+MAX_ATTRIBUTES = 50
+
+_CONTROL = r"\x00-\x1f\x7f-\x9f"
+
+# Normalising takes quadratic time on a run of accents, and no name or answer is this long.
+LONGEST_NORMALISED = 1000
+
+
+def composed(text: T) -> T:
+    """In Unicode's NFC, so that é is the same whether it came as one code point or as two."""
+    if isinstance(text, str) and len(text) <= LONGEST_NORMALISED:
+        return cast(T, unicodedata.normalize("NFC", text))
+    return text
+
+
+def _addressable(text: object) -> object:
+    if text in (".", ".."):
+        raise ValueError("An id cannot be . or .., which clients take out of a URL's path.")
+    return composed(text)
+
+
+def _name(also_without: str = "") -> StringConstraints:
+    # Cells of a file are trimmed, so a name with a space at either end could never be matched.
+    banned = f"/{_CONTROL}{also_without}"
+    pattern = rf"^[^{banned}\s]([^{banned}]*[^{banned}\s])?$"
+    return StringConstraints(min_length=1, max_length=200, pattern=pattern)
+
+
+# Before the other checks, since NFC can lengthen a text.
+COMPOSED = BeforeValidator(composed)
+_PRINTABLE = StringConstraints(pattern=f"^[^{_CONTROL}]*$")
+
+Id = Annotated[str, _name(), BeforeValidator(_addressable)]
+AttributeName = Annotated[str, _name(r'"\\'), COMPOSED]  # SQLite's JSON paths cannot quote these
+Text = Annotated[str, _PRINTABLE, Field(max_length=500), COMPOSED]
+LabelAsSent = Annotated[str, _PRINTABLE, Field(min_length=1, max_length=200)]
+Label = Annotated[LabelAsSent, COMPOSED]
+Attributes = Annotated[dict[AttributeName, Text], Field(max_length=MAX_ATTRIBUTES)]
+VersionNumber = Annotated[int, Field(ge=1, le=1_000_000)]
+Moment = Annotated[
+    AwareDatetime, Field(ge=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))
+]
+
+CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Schema(BaseModel):
+    model_config = CLOSED
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="Pass as `after` for the next page; null on the last.")
+
+
+def example(value: Any) -> ConfigDict:
+    """The example that /docs offers for a request; a test sends each to a server."""
+    return ConfigDict(json_schema_extra={"examples": [value]})
+
+
+@cache
+def adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def fits(shape: Any, value: object) -> bool:
+    return adapter(shape).validator.isinstance_python(value)
+
+
+def parse_json(shape: type[T], body: bytes) -> T:
+    """Strictly, so that `true` is never read as 1, nor "3" as 3."""
+    try:
+        parsed: T = adapter(cast(Hashable, shape)).validate_json(body, strict=True)
+    except ValidationError as error:
+        raise invalid_json(error) from None
+    return parsed

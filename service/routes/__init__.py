@@ -1,1 +1,0 @@
-"""The HTTP interface. Routes compose the logic below them and own the transactions."""

@@ -1,1 +1,0 @@
-"""Scores under a version."""

@@ -1,1 +1,0 @@
-"""Figures that are worked out on request: the precision of a version, and classical statistics."""

@@ -1,1 +1,0 @@
-"""What every route needs: the caller, the body, paging and error replies."""
