@@ -16,6 +16,7 @@ from ogive.service.api.routes import (
     audit,
     banks,
     batches,
+    forms,
     health,
     items,
     jobs,
@@ -40,7 +41,7 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 
 # In the order in which /docs shows them.
 ROUTES = (
-    *(scoring, batches, schedules, sittings, records, scores, banks, items),
+    *(scoring, batches, schedules, sittings, records, scores, banks, items, forms),
     *(versions, parameter_files, jobs, statistics, keys, audit, health),
 )
 

@@ -58,6 +58,7 @@ def check_a_generated_client(server, folder):
     uv("tool", "run", "openapi-python-client", "generate", *source, *output)
     sys.path.insert(0, str(folder))
     from generated import AuthenticatedClient, models
+    from generated.api.banks import save_items
     from generated.api.calibrations import get_calibration, start_calibration
     from generated.api.records import submit_record
     from generated.api.scores import list_scores
@@ -73,6 +74,11 @@ def check_a_generated_client(server, folder):
     request = models.CalibrationRequest.from_dict({"model": "2pl"})
     job = start_calibration.sync("demo", client=client, body=request)
     assert get_calibration.sync(job.id, client=client, wait=60).result.records == 649
+    for change in ({"status": models.ItemStatus.RETIRED}, {"domain": "Storage"}):
+        body = models.ItemList(items=[models.Item(id="q02", **change)])
+        assert save_items.sync("demo", client=client, body=body).updated == 1
+    item = server.get("/v1/banks/demo/items/q02")
+    assert (item["status"], item["domc"]) == ("retired", {"keys": 1, "options": 4})
     responses[0].item_id = "typo"
     problem = score.sync("demo", client=client, body=models.ScoreRequest(responses=responses))
     assert problem.errors[0].path == "responses[0].item_id"

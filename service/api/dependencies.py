@@ -20,7 +20,11 @@ class Entrance(Permit):
         return caller
 
 
-may_score, may_read, may_report = Entrance("score"), Entrance("read"), Entrance("report", "read")
+may_score, may_read, may_report = (
+    Entrance("score", "submit"),
+    Entrance("read"),
+    Entrance("report", "read"),
+)
 
 Admin = Annotated[Caller, Depends(Entrance("admin"))]
 Reader = Annotated[Caller, Depends(may_read)]

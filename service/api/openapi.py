@@ -5,6 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import iter_route_contexts
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import WithDefaultSchema
 
 from ogive.service.api import problems
 from ogive.service.api.bodies import Body, JsonOrFile
@@ -32,6 +34,14 @@ _ERRORS = {
 }
 
 
+class _NoNullDefaults(GenerateJsonSchema):
+    """A generated client would send the null, which in a partial update clears the field."""
+
+    def default_schema(self, schema: WithDefaultSchema) -> dict[str, Any]:
+        described = super().default_schema(schema)
+        return {key: value for key, value in described.items() if (key, value) != ("default", None)}
+
+
 def describe(app: FastAPI) -> dict[str, Any]:
     document = get_openapi(
         title=app.title, version=app.version, description=app.description, routes=app.routes
@@ -41,7 +51,9 @@ def describe(app: FastAPI) -> dict[str, Any]:
         schemas.pop(unused, None)
 
     def refer(shape: Any) -> dict[str, str]:
-        schema = adapter(shape).json_schema(ref_template=_REFERENCE)
+        schema = adapter(shape).json_schema(
+            ref_template=_REFERENCE, schema_generator=_NoNullDefaults
+        )
         for name, definition in (schema.pop("$defs", {}) | {schema["title"]: schema}).items():
             schemas.setdefault(name, definition)
         return {"$ref": _REFERENCE.format(model=schema["title"])}

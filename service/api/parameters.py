@@ -18,6 +18,8 @@ async def _paging(
 Paged = Annotated[Paging, Depends(_paging)]
 BankId = Annotated[str, Path(alias="bank", examples=["it-cert"])]
 RecordId = Annotated[Id, Path(alias="id", examples=["r-1001"])]
+ItemId = Annotated[Id, Path(alias="id", examples=["q21"])]
+FormId = Annotated[Id, Path(alias="form", examples=["A"])]
 JobId = Annotated[str, Path(alias="id")]
 VersionInPath = Annotated[VersionNumber, Path(alias="version", examples=[1])]
 IdempotencyKey = Annotated[

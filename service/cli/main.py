@@ -126,7 +126,7 @@ def simulate(
 @keys_app.command("create")
 def create_key(
     scope: Annotated[
-        list[str], typer.Option(help="score, report, read or admin; may be repeated.")
+        list[str], typer.Option(help="score, submit, report, read or admin; may be repeated.")
     ],
     bank: Annotated[
         list[str] | None, typer.Option(help="Limit the key to this bank; may be repeated.")

@@ -22,7 +22,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["number"] = _number
-    environment.filters["moment"] = lambda moment: f"{moment:%Y-%m-%d %H:%M} UTC"
+    environment.filters["moment"] = lambda moment: f"{moment:%Y-%m-%d %H:%M %Z}"
     return environment
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from itertools import repeat, starmap
 from typing import Any, TypeVar
 
@@ -48,6 +48,16 @@ class Timestamp(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+def offset_of(moment: datetime | None) -> int | None:
+    """In seconds. Stored beside a Timestamp, it lets a time be shown as it was sent."""
+    offset = moment and moment.utcoffset()
+    return int(offset.total_seconds()) if offset else None
+
+
+def at_offset(moment: datetime | None, seconds: int | None) -> datetime | None:
+    return moment.astimezone(timezone(timedelta(seconds=seconds))) if moment and seconds else moment
 
 
 def now() -> datetime:

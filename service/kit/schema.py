@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Hashable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Generic, TypeVar, cast
@@ -49,6 +50,18 @@ def _name(also_without: str = "") -> StringConstraints:
     return StringConstraints(min_length=1, max_length=200, pattern=pattern)
 
 
+def _in_iso_8601(value: object) -> datetime:
+    """Pydantic alone would read "20270115" as seconds since 1970."""
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(value.upper()) if isinstance(value, str) else value
+        if isinstance(moment, datetime) and moment.tzinfo:
+            return moment
+    raise ValueError(
+        "Write a date, a time and its offset, as in 2027-01-31T09:30:00Z or "
+        "2027-01-31T09:30:00-07:00. In a query, write + as %2B."
+    )
+
+
 # Before the other checks, since NFC can lengthen a text.
 COMPOSED = BeforeValidator(composed)
 _PRINTABLE = StringConstraints(pattern=f"^[^{_CONTROL}]*$")
@@ -61,10 +74,18 @@ Label = Annotated[LabelAsSent, COMPOSED]
 Attributes = Annotated[dict[AttributeName, Text], Field(max_length=MAX_ATTRIBUTES)]
 VersionNumber = Annotated[int, Field(ge=1, le=1_000_000)]
 Moment = Annotated[
-    AwareDatetime, Field(ge=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))
+    AwareDatetime,
+    Field(ge=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)),
+    BeforeValidator(_in_iso_8601),
 ]
 
 CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def without_defaults(schema: dict[str, Any]) -> None:
+    """For a request that changes only what it states: generated clients send every default."""
+    for field in schema["properties"].values():
+        field.pop("default", None)
 
 
 class Schema(BaseModel):

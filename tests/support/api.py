@@ -1,5 +1,7 @@
 """A client with the steps that many tests share, for an application here or a live server."""
 
+from ogive.service.domain.banks import items
+from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.jobs import running
 
 ADMIN_KEY = "the-admin-key-of-the-tests"
@@ -34,8 +36,13 @@ class Api:
         return self.call("DELETE", path, **options)
 
     def create_bank(self, items, bank_id="exam"):
-        items = [{"id": item} if isinstance(item, str) else item for item in items]
-        return self.post("/v1/banks", {"id": bank_id, "items": items}, status=201)
+        listed = [{"id": item} if isinstance(item, str) else item for item in items]
+        return self.post("/v1/banks", {"id": bank_id, "items": listed}, status=201)
+
+    def force_keys(self, item_id, keys):
+        """Leave the bank's keys unlike the active version's, as a database from 0.1.0 can."""
+        with self.services.changing("exam") as (connection, bank):
+            items.save(connection, bank, [Item(id=item_id, answer_keys=keys)])
 
     def create_key(self, *scopes, banks=None):
         return self.post("/v1/keys", {"scopes": scopes, "banks": banks})["key"]
@@ -64,6 +71,11 @@ class Api:
     def publish(self, calibration, bank=BANK, status=201, **options):
         request = {"calibration_id": calibration["id"], **options}
         return self.post(f"{bank}/versions", request, status=status)
+
+
+def right(count, items):
+    """Responses to these items, of which the first `count` are right."""
+    return answered(**{item: at < count for at, item in enumerate(items)})
 
 
 def answered(**correct):

@@ -45,7 +45,10 @@ def example_bank(api):
     for _ in range(2):
         api.post(f"{BANK}/versions", example_body(document, "POST", "/v1/banks/{bank}/versions"))
     api.put(f"{BANK}/records/sat", example_body(document, "PUT", "/v1/banks/{bank}/records/{id}"))
+    api.put(f"{BANK}/forms/A", example_body(document, "PUT", "/v1/banks/{bank}/forms/{form}"))
+    api.post(f"{BANK}/items", example_body(document, "POST", "/v1/banks/{bank}/items"))
     ids = {
+        "items": "q21",
         "records": "sat",
         "examinees": "e-77",
         "keys": api.post("/v1/keys", {"scopes": ["read"]})["id"],
@@ -60,6 +63,6 @@ def example_bank(api):
 def request_for(document, method, path, ids, bank="it-cert"):
     """The URL, and the options of `Api.call`."""
     resource = path.partition("/{id}")[0].rpartition("/")[2]
-    url = path.format(bank=bank, version=1, id=ids.get(resource))
+    url = path.format(bank=bank, version=1, form="A", id=ids.get(resource))
     query = "?confirm=it-cert" if (method.upper(), url) == ("DELETE", BANK) else ""
     return url + query, {"json": example_body(document, method, path)}

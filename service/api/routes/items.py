@@ -5,7 +5,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
-from ogive.service.api.parameters import BankId, Paged
+from ogive.service.api.parameters import BankId, ItemId, Paged
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.actions import ItemsReport
 from ogive.service.domain.banks.item_files import ItemFileOptions
@@ -24,7 +24,10 @@ async def save_items(
     options: Annotated[ItemFileOptions, Query()],
     upload: Annotated[Upload, Depends(JsonOrFile(ItemList))],
 ) -> ItemsReport:
-    """Add or update items. No score changes, since each version has its own copies."""
+    """Add or update items. No score changes, since each version has its own copies.
+
+    So the keys of an item that the active version counts are changed by a correction, and not here.
+    """
     size = upload.unzipped_size
     return await services.helpers.run(size, actions.upload_items, caller, bank_id, upload, options)
 
@@ -36,3 +39,14 @@ def list_items(
     if as_csv:
         return small_csv_reply("items", actions.export_items(services, bank_id))
     return actions.list_items(services, bank_id, paging)
+
+
+@router.get("/{id}")
+def get_item(_: Reader, services: Injected, bank_id: BankId, item_id: ItemId) -> Item:
+    return actions.get_item(services, bank_id, item_id)
+
+
+@router.delete("/{id}", status_code=204, response_class=Response)
+def delete_item(caller: Admin, services: Injected, bank_id: BankId, item_id: ItemId) -> None:
+    """Only while no record, form, calibration or version has it."""
+    actions.delete_item(services, caller, bank_id, item_id)

@@ -33,7 +33,11 @@ async def list_scores(
     if not as_csv:
         return await run_in_threadpool(actions.list_scores, services, bank_id, asked)
     bank, span = await run_in_threadpool(actions.new_scores, services, bank_id, asked)
-    size = BYTES_PER_SCORE * min(bank.record_count, span.last.position - span.cursor.position)
+    size = (
+        BYTES_PER_SCORE
+        * (1 + 10 * len(asked.include))
+        * min(bank.record_count, span.last.position - span.cursor.position)
+    )
     reply = await csv_reply(services, "scores", size, actions.export_scores, bank.uuid, asked, span)
     reply.headers["X-Cursor"] = str(span.last)
     return reply

@@ -56,6 +56,26 @@ def list_record_scores(
     )
 
 
+@router.get(f"{RECORD}/score", tags=["scores"])
+def get_record_score(
+    _: Reporter,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    options: Annotated[Explanations, Query()],
+) -> IssuedScore:
+    """The entry that is in force, as the feed has it. A record with no score is 404."""
+    return actions.get_current_score(services, bank_id, record_id, options.include)
+
+
+@router.post(f"{RECORD}/release")
+def release_record(
+    caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId, why: WithNote
+) -> Receipt:
+    """Issue a held record's score. A scoring run releases many."""
+    return actions.release_record(services, caller, bank_id, record_id, why.note)
+
+
 @router.post(f"{RECORD}/void")
 def void_record(
     caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId, why: WithNote

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Query, Response
 from starlette.concurrency import run_in_threadpool
 
 from ogive.service.api.bodies import Json
@@ -10,6 +10,7 @@ from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.schemas import (
     Activation,
     NewVersion,
+    TriedVersion,
     Version,
     VersionSummary,
 )
@@ -17,25 +18,41 @@ from ogive.service.kit.schema import Page
 
 router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"])
 
-WORK_PER_RECORD = 200  # of a refit: as much as parsing this many bytes
+WORK_PER_RECORD = 200  # of a refit or a dry run: as much as parsing this many bytes
 
 
-@router.post("/versions", status_code=201)
+@router.post(
+    "/versions",
+    status_code=201,
+    response_model=None,
+    responses={201: {"model": Version}, 200: {"model": TriedVersion, "description": "A dry run."}},
+)
 async def create_version(
     caller: Admin,
     services: Injected,
     bank_id: BankId,
     new: Annotated[NewVersion, Depends(Json(NewVersion))],
     key: IdempotencyKey = None,
-) -> Version:
+    dry_run: Annotated[
+        bool, Query(description="Store nothing, and add the `impact` on the stored records.")
+    ] = False,
+) -> Response:
     """Publish a calibration, import parameters, or correct a version. A version never changes."""
-    refitted = []
-    if new.answer_keys:
+    refitted, size = [], 0
+    if new.answer_keys or dry_run:
         size = WORK_PER_RECORD * (await services.leased_banks.get(bank_id)).record_count
-        refitted = await services.helpers.run(size, actions.refit_curves, bank_id, new, key)
-    return await run_in_threadpool(
-        actions.create_version, services, caller, bank_id, new, key, refitted
-    )
+    if new.answer_keys:
+        replayed = None if dry_run else key
+        refitted = await services.helpers.run(size, actions.refit_curves, bank_id, new, replayed)
+    if dry_run:
+        found: Version = await services.helpers.run(
+            size, actions.try_version, caller, bank_id, new, refitted
+        )
+    else:
+        found = await run_in_threadpool(
+            actions.create_version, services, caller, bank_id, new, key, refitted
+        )
+    return Response(found.model_dump_json(), 200 if dry_run else 201, media_type="application/json")
 
 
 @router.get("/versions")

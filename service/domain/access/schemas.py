@@ -5,7 +5,7 @@ from pydantic import Field
 
 from ogive.service.kit.schema import Id, Label, Schema, example
 
-Scope = Literal["score", "report", "read", "admin"]
+Scope = Literal["score", "submit", "report", "read", "admin"]
 
 
 class NewKey(Schema):
@@ -14,8 +14,9 @@ class NewKey(Schema):
     name: Label | None = None
     scopes: list[Scope] = Field(
         min_length=1,
-        max_length=4,
-        description="`score`: score and submit records. `report`: read scores. "
+        max_length=5,
+        description="`score`: score and submit records. `submit`: the same, but not replace them. "
+        "`report`: read scores. "
         "`read`: every GET. `admin`: everything.",
     )
     banks: Annotated[list[Id], Field(min_length=1, max_length=1000)] | None = Field(

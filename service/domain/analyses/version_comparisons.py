@@ -1,6 +1,5 @@
 """What a version would change, before it is activated. The result names no record or examinee."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,8 +7,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ogive.engine.analysis import curve_changes, level_moves, score_changes
-from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records import queries
@@ -17,8 +17,7 @@ from ogive.service.domain.records.selection import RecordSelection, conditions
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import versions
-from ogive.service.domain.versions.reporting import Reporting
-from ogive.service.domain.versions.schemas import Version
+from ogive.service.domain.versions.changes import Change, changes
 from ogive.service.kit.schema import VersionNumber, example
 
 _FIELDS = ("theta", "scale_score", "level")
@@ -29,13 +28,6 @@ class VersionComparisonRequest(RecordSelection):
 
     version: VersionNumber = Field(description="The version that might be activated.")
     from_version: VersionNumber | None = Field(None, description="By default, the active version.")
-
-
-class Change(BaseModel):
-    item_id: str | None = Field(description="Null for a setting of the whole version.")
-    field: str
-    before: Any
-    after: Any
 
 
 class CurveChange(BaseModel):
@@ -102,7 +94,7 @@ def prepare(
 def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResult:
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
-        catalogue = items.catalogue(connection, bank)
+        catalogue = forms.catalogue(connection, bank)
         numbers = versions.chosen(bank, request.from_version), request.version
         before, after = (versions.get(connection, bank, number) for number in numbers)
         scorers = [VersionScorer(version, catalogue) for version in (before, after)]
@@ -123,34 +115,7 @@ def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResul
         "scale_score": score_changes(*np.array(found["scale_score"], float)),
         "levels_changed": sum(move.records for move in levels if move.before != move.after),
         "levels": levels,
-        "changes": list(_changes(before, after)),
+        "changes": list(changes(before, after)),
         "curves": curve_changes(before.parameters(), after.parameters()),
     }
     return VersionComparisonResult.model_validate(result, from_attributes=True)
-
-
-def _changes(before: Version, after: Version) -> Iterator[Change]:
-    earlier, later = _settings(before), _settings(after)
-    for item_id in earlier | later:
-        old, new = earlier.get(item_id), later.get(item_id)
-        for field in old if old and new else ["status"]:
-            was, becomes = (side and side[field] for side in (old, new))
-            if was != becomes:
-                yield Change(item_id=item_id, field=field, before=was, after=becomes)
-
-
-def _settings(version: Version) -> dict[str | None, dict[str, Any]]:
-    """What decides a score beside the curves: the version's own under None, then each item's."""
-    rates = {"cuts": {"__all__": {"accuracy", "consistency"}}}  # they follow from the curves
-    own = version.model_dump(include={"model", "population"})
-    own |= (version.reporting or Reporting()).model_dump(exclude=rates)
-    settings: dict[str | None, dict[str, Any]] = {None: own}
-    for item in version.items:
-        settings[item.id] = item.model_dump(exclude={"id"})
-    for status, item_ids in (
-        ("excluded", version.excluded_items),
-        ("credited", version.credited_items),
-    ):
-        for item_id in item_ids:
-            settings[item_id]["status"] = status
-    return settings

@@ -10,9 +10,14 @@ from ogive.service.domain.banks import banks, item_files, items
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.item_files import ItemFileOptions, SentItems
 from ogive.service.domain.banks.schemas import Bank, BankChange, Item, ItemsSaved, NewBank
+from ogive.service.domain.calibrations.schemas import Calibration
+from ogive.service.domain.forms import forms
+from ogive.service.domain.jobs import jobs
 from ogive.service.domain.records import queries
 from ogive.service.domain.services import Services
+from ogive.service.domain.versions import activation, versions
 from ogive.service.kit.database import Paging
+from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.reading import FileReport
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
@@ -67,6 +72,7 @@ def save_items(
     connection: sa.Connection, caller: Caller, bank: Bank, sent: SentItems
 ) -> ItemsSaved:
     """A step of each action that adds or edits items."""
+    activation.protect_active_keys(connection, bank, sent.items, sent.place)
     saved = items.save(
         connection, bank, sent.items, lambda: queries.slots_in_use(connection, bank), sent.place
     )
@@ -87,4 +93,37 @@ def get_catalogue(services: Services, bank_id: str) -> Catalogue:
 
 
 def export_items(services: Services, bank_id: str) -> Iterator[bytes]:
-    return item_files.to_csv(get_catalogue(services, bank_id).items)
+    catalogue = get_catalogue(services, bank_id)
+    return item_files.to_csv([catalogue.items[slot] for slot in catalogue.slots.values()])
+
+
+def get_item(services: Services, bank_id: str, item_id: str) -> Item:
+    with services.reading(bank_id) as (connection, bank):
+        return items.find(connection, bank, item_id)
+
+
+def delete_item(services: Services, caller: Caller, bank_id: str, item_id: str) -> None:
+    with services.changing(bank_id) as (connection, bank):
+        items.find(connection, bank, item_id)
+        if user := next(_users_of(connection, bank, item_id), None):
+            raise Conflict(
+                f"{item_id!r} cannot be deleted, since {user} has it. Retire it instead."
+            )
+        items.delete(connection, bank, item_id)
+        audit.record(connection, caller.key_id, "item.deleted", bank.id, id=item_id)
+
+
+def _users_of(connection: sa.Connection, bank: Bank, item_id: str) -> Iterator[str]:
+    """The cheapest to look through come first."""
+    catalogue = forms.catalogue(connection, bank)
+    for form_id, form in catalogue.forms.items():
+        if item_id in (*form.counted, *form.pretest):
+            yield f"the form {form_id!r}"
+    for version in versions.every(connection, bank):
+        if item_id in (*(item.id for item in version.items), *version.excluded_items):
+            yield f"version {version.version}"
+    if catalogue.slots[item_id] in queries.slots_in_use(connection, bank).responded:
+        yield "a stored record"
+    for job in jobs.every(connection, Calibration, bank):
+        if job.result and any(curve.item_id == item_id for curve in job.result.curves):
+            yield f"the calibration {job.id}"

@@ -1,6 +1,7 @@
-"""A bank's items by slot, in the form that checking and marking responses needs."""
+"""A bank's items by slot, and its forms, as checking and marking responses need them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,25 @@ from ogive.service.domain.banks.schemas import Item
 from ogive.service.kit.errors import Faults
 from ogive.service.kit.schema import composed
 
+# What a form makes of each of the bank's items.
+ABSENT, COUNTED, PRETEST = range(3)
+
+
+class FormItems(NamedTuple):
+    counted: list[str]
+    pretest: list[str]
+
+
+def vacancy(slot: int) -> Item:
+    """Stands in the slot of a deleted item, under an id that no item can have."""
+    return Item.model_construct(id=f"/{slot}", status="retired")
+
 
 class Catalogue:
-    def __init__(self, items: Iterable[Item]) -> None:
-        self.items = tuple(items)
-        self.slots = {item.id: slot for slot, item in enumerate(self.items)}
+    def __init__(self, items: Iterable[Item], forms: Mapping[str, FormItems] | None = None) -> None:
+        self.items, self.forms = tuple(items), forms or {}
+        self.slots = {item.id: slot for slot, item in enumerate(self.items) if item.id[0] != "/"}
+        self._roles: dict[str, NDArray[np.int8]] = {}
         self.engine_items = tuple(item.for_engine() for item in self.items)
         self.answer_keys = [
             frozenset(comparable(key) for key in item.answer_keys or ()) for item in self.items
@@ -27,7 +42,7 @@ class Catalogue:
 
     def overlaid(self, items: Iterable[Item]) -> "Catalogue":
         """This catalogue with `items` in place of their namesakes, and new ones at the end."""
-        return Catalogue({item.id: item for item in (*self.items, *items)}.values())
+        return Catalogue({item.id: item for item in (*self.items, *items)}.values(), self.forms)
 
     def with_keys(self, answer_keys: Mapping[str, list[str] | None]) -> "Catalogue":
         return self.overlaid(
@@ -47,6 +62,28 @@ class Catalogue:
         named = set(item_ids)
         return np.array([item.id in named for item in self.items], bool)
 
+    def roles(self, form_id: str) -> NDArray[np.int8]:
+        """By slot: ABSENT, COUNTED or PRETEST."""
+        if form_id not in self._roles:
+            roles, form = np.full(len(self.items), ABSENT, np.int8), self.forms[form_id]
+            roles[self.slots_of(form.counted)], roles[self.slots_of(form.pretest)] = (
+                COUNTED,
+                PRETEST,
+            )
+            self._roles[form_id] = roles
+        return self._roles[form_id]
+
+    def roles_of(
+        self, form_ids: Sequence[str | None], record: NDArray[Any], slot: NDArray[Any]
+    ) -> NDArray[np.int8]:
+        """Of each response, on its record's form; -1 if that names none of the bank's."""
+        if len(named := set(form_ids)) == 1 and (only := form_ids[0] or "") in self.forms:
+            return self.roles(only).take(slot)
+        known = {form_id: at for at, form_id in enumerate(self.forms.keys() & named)}
+        table = np.stack([*map(self.roles, known), np.full(len(self.items), -1, np.int8)])
+        rows = np.array([known.get(name or "", -1) for name in form_ids])
+        return np.asarray(table[rows[record], slot])
+
     def require(self, item_ids: Sequence[str], path: str) -> list[Item]:
         """The named items. `path` is where the request names each, with {} for its position."""
         faults = Faults()
@@ -59,6 +96,10 @@ class Catalogue:
 
 def comparable(answer: str) -> str:
     return answer.strip().casefold()
+
+
+def unknown_form(form_id: str) -> str:
+    return f"The bank has no form {form_id!r}. Check the spelling, or declare the form first."
 
 
 def unknown_item(item_id: str) -> str:

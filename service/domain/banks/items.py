@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
-from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.catalogue import Catalogue, vacancy
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Bank, Item, ItemsSaved
 from ogive.service.domain.banks.tables import items
 from ogive.service.kit.database import Paging, Row
-from ogive.service.kit.errors import Conflict, Faults, Invalid, Place
+from ogive.service.kit.errors import Conflict, Faults, Invalid, NotFound, Place
 from ogive.service.kit.schema import Page
 
 
@@ -22,8 +22,23 @@ class SlotsInUse(NamedTuple):
 
 
 def catalogue(connection: sa.Connection, bank: Bank) -> Catalogue:
-    rows = connection.execute(_of(bank).order_by(items.c.slot))
-    return Catalogue(map(_item, rows))
+    """Without the bank's forms, which `forms.catalogue` adds."""
+    by_slot = {row.slot: _item(row) for row in connection.execute(_of(bank))}
+    slots = range(max(by_slot, default=-1) + 1)
+    return Catalogue(by_slot.get(slot) or vacancy(slot) for slot in slots)
+
+
+def find(connection: sa.Connection, bank: Bank, item_id: str) -> Item:
+    if (row := connection.execute(_of(bank).where(items.c.id == item_id)).first()) is None:
+        raise NotFound(f"The bank has no item {item_id!r}.")
+    return _item(row)
+
+
+def delete(connection: sa.Connection, bank: Bank, item_id: str) -> None:
+    connection.execute(items.delete().where(items.c.bank == bank.uuid, items.c.id == item_id))
+    banks.update(
+        connection, bank, items_revision=bank.items_revision + 1, item_count=bank.item_count - 1
+    )
 
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[Item]:
@@ -71,7 +86,7 @@ def save(
         connection.execute(items.update().where(*at_slot), updated)
     if created or updated:
         revision = bank.items_revision + 1
-        banks.update(connection, bank, items_revision=revision, item_count=len(after.items))
+        banks.update(connection, bank, items_revision=revision, item_count=len(after.slots))
     unchanged = len(sent) - len(created) - len(updated)
     return ItemsSaved(created=len(created), updated=len(updated), unchanged=unchanged)
 

@@ -1,13 +1,14 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from ogive import engine
-from ogive.service.kit.schema import Id, Label, Schema, Text, example
+from ogive.service.kit.schema import Id, Label, Schema, Text, example, without_defaults
 
 MAX_ITEMS = 20_000
 MAX_OPTIONS = 20
+MAX_RESPONSES = 2000  # in a record, and so on a form
 
 OptionCount = Annotated[int, Field(ge=1, le=MAX_OPTIONS)]
 ItemStatus = Literal["scored", "pretest", "retired"]
@@ -37,9 +38,13 @@ class Domc(Schema):
 
 
 class Item(Schema):
+    model_config = ConfigDict(json_schema_extra=without_defaults)
+
     id: Id
     domc: Domc | None = Field(None, description="Left out for a standard right-or-wrong item.")
-    status: ItemStatus = Field("scored", description="`pretest` is calibrated but never counted.")
+    status: ItemStatus = Field(
+        "scored", description="A new item is `scored`. `pretest` is calibrated but not counted."
+    )
     domain: Label | None = None
     answer_keys: AnswerKeys | None = Field(
         None, description="The answers that count as right, in any letter case."

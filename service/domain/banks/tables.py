@@ -10,7 +10,7 @@ banks = sa.Table(
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("title", sa.Text),
     sa.Column("active_version", sa.Integer),
-    sa.Column("items_revision", sa.Integer, nullable=False),
+    sa.Column("items_revision", sa.Integer, nullable=False),  # counts changes to forms too
     sa.Column("item_count", sa.Integer, nullable=False),
     sa.Column("record_count", sa.BigInteger, nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
@@ -26,7 +26,7 @@ items = sa.Table(
     "items",
     metadata,
     owning_bank(primary_key=True),
-    # Stored responses name an item by its slot. Slots count from 0 and are never reused.
+    # Stored responses name an item by its slot. A deleted item leaves its slot vacant.
     sa.Column("slot", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("id", sa.Text, nullable=False),
     sa.Column("domc", Document),

@@ -2,12 +2,12 @@
 
 from typing import Any, Literal, Self, cast
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from ogive import engine
 from ogive.engine.calibration.mcmc import settings as sampling
 from ogive.service.domain.versions.schemas import Family, ModelName, PopulationMean, PopulationSd
-from ogive.service.kit.schema import Schema
+from ogive.service.kit.schema import Schema, without_defaults
 
 ScheduleEffect = Literal["ordered", "free", "linear", "separate", "none"]
 
@@ -15,7 +15,9 @@ ScheduleEffect = Literal["ordered", "free", "linear", "separate", "none"]
 class PopulationRequest(Schema):
     """What is left out follows the model: the SD is estimated where items have no slope."""
 
-    family: Family = "normal"
+    model_config = ConfigDict(json_schema_extra=without_defaults)
+
+    family: Family = Field("normal", description="`normal`, or with a link the version's.")
     mean: PopulationMean | None = None
     sd: PopulationSd | None = None
 

@@ -21,14 +21,8 @@ from ogive.service.kit.errors import Faults, Invalid
 def base(
     connection: sa.Connection, bank: Bank, link: LinkRequest, catalogue: Catalogue
 ) -> Baseline:
-    """The linked version or, if the active one is a correction of it, that one.
-
-    The two are on one scale, and nobody asked for the corrections to be undone.
-    """
-    number, active = versions.chosen(bank, link.version), bank.active_version
-    if active and number in versions.lineage(connection, bank, active):
-        number = active
-    return Baseline(versions.get(connection, bank, number), catalogue)
+    version = versions.as_corrected(connection, bank, versions.chosen(bank, link.version))
+    return Baseline(version, catalogue)
 
 
 def settle(request: CalibrationRequest, link: LinkRequest, base: Baseline) -> CalibrationRequest:

@@ -11,6 +11,7 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.calibrations import baseline
 from ogive.service.domain.calibrations.results import result_of
+from ogive.service.domain.forms import forms
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
@@ -30,7 +31,7 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
     with database.read() as connection:
         bank = banks.find(connection, bank_id)
         base = baseline.of(connection, bank, new.from_version)
-        corrected = corrections.draft(base.version, new)
+        corrected = corrections.draft(base.version, new, forms.catalogue(connection, bank))
         origin = versions.origin(connection, bank, base.version.version)
         sheets = queries.load(connection, bank)
     before = base.marking()

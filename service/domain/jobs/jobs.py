@@ -1,5 +1,6 @@
 """A job's row, which is the only word on its state."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -58,6 +59,11 @@ def page(
 ) -> Page[JobSummary]:
     query = _SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
     return paging.fetch(connection, query, jobs.c.number, lambda row: JobSummary(**row._mapping))
+
+
+def every(connection: sa.Connection, shape: type[J], bank: Bank) -> Iterator[J]:
+    query = sa.select(jobs.c.id).where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
+    return (get(connection, shape, job_id) for job_id in connection.scalars(query).all())
 
 
 def latest(connection: sa.Connection, bank: Bank, count: int) -> list[StoredJob]:

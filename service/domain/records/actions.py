@@ -13,23 +13,22 @@ from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.actions import save_items
 from ogive.service.domain.banks.item_files import SentItems
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import queries, store, uploads
+from ogive.service.domain.forms import forms
+from ogive.service.domain.records import queries, uploads
 from ogive.service.domain.records.files import export
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores import sittings
+from ogive.service.domain.scores.actions import store_records
+from ogive.service.domain.scores.schemas import StoreOptions
 from ogive.service.domain.services import Services
-from ogive.service.domain.versions import versions
 from ogive.service.kit.database import Paging
 from ogive.service.kit.files.reading import FileReport
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page, VersionNumber
+from ogive.service.kit.schema import Page
 
 
-class UploadOptions(RecordFileOptions):
-    replace: bool = Field(False, description="Replace records that have other content.")
-    version: VersionNumber | None = Field(None, description="Pins the version that scores them.")
+class UploadOptions(StoreOptions, RecordFileOptions):
     add_items: bool = Field(
         False, description="Create unknown items as standard ones. Needs the scope `admin`."
     )
@@ -48,27 +47,16 @@ def upload_records(
 ) -> RecordsReport:
     # Validate first and lock after, so that a large upload holds up other writers least.
     with services.reading(bank_id) as (connection, seen):
-        catalogue = items.catalogue(connection, seen)
-        if options.version is not None:
-            versions.summary(connection, seen, options.version)
+        catalogue = forms.catalogue(connection, seen)
     read = partial(uploads.read, upload, services.settings, options, add_items=options.add_items)
     batch = read(catalogue)
     with services.database.write(dry_run=options.dry_run) as connection:
         bank = banks.get(connection, seen.uuid, lock=True)
         if bank.items_revision != seen.items_revision:
-            batch = read(items.catalogue(connection, bank))
+            batch = read(forms.catalogue(connection, bank))
         if batch.new_items:
             save_items(connection, caller, bank, SentItems(batch.new_items))
-        stored = store.store(
-            connection,
-            bank,
-            batch.heads,
-            batch.sheets,
-            replace=options.replace,
-            pinned_version=options.version,
-        )
-        if stored.unchanged and options.version:
-            sittings.pin_unscored(connection, bank, batch.heads.ids, options.version)
+        stored = store_records(connection, caller, bank, batch.heads, batch.sheets, options)
         if stored.replaced:
             audit.record(
                 connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced

@@ -6,13 +6,14 @@ from itertools import chain
 import numpy as np
 
 from ogive.service.domain.records import option_logs
-from ogive.service.domain.records.schemas import NewRecord, Response
+from ogive.service.domain.records.schemas import NewRecord, Paper, Response
 from ogive.service.domain.records.submission import (
     CHOSEN,
     UNANSWERED,
     UNSTATED,
     Coded,
     Heads,
+    NamedForms,
     Submission,
 )
 from ogive.service.kit.errors import Faults, Place
@@ -35,8 +36,9 @@ def _filled(attributes: dict[str, str]) -> dict[str, str] | None:
     return {name: value.strip() for name, value in attributes.items() if value.strip()} or None
 
 
-def submission(records: Sequence[list[Response]], path: str = "records[{}].") -> Submission:
+def submission(papers: Sequence[Paper], path: str = "records[{}].") -> Submission:
     """`path` is where the request holds each record, with {} for its position."""
+    records = [paper["responses"] for paper in papers]
     responses = list(chain.from_iterable(records))
     record = np.arange(len(records)).repeat(list(map(len, records)))
 
@@ -49,14 +51,16 @@ def submission(records: Sequence[list[Response]], path: str = "records[{}].") ->
     item = Coded(np.arange(len(responses)), [response["item_id"] for response in responses])
     columns = np.frombuffer(scheduled, np.uint8), np.frombuffer(outcome, np.uint8)
     sent = Submission(len(records), record, item, *columns, place)
+    form_ids = [paper.get("form_id") for paper in papers]
+    sent.forms = NamedForms.of(form_ids, lambda at: {"path": path.format(at) + "form_id"})
     # Most requests say nothing beyond those three fields, and need no second look.
     fields_read = 3 * len(responses) - scheduled.count(0) - outcome.count(UNSTATED)
     if sum(map(len, responses)) > fields_read:
-        _read_other_forms(responses, sent)
+        _read_other_fields(responses, sent)
     return sent
 
 
-def _read_other_forms(responses: Sequence[Response], sent: Submission) -> None:
+def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
     faults = Faults()
     answers, logs = [""] * len(responses), [""] * len(responses)
     for entry, response in enumerate(responses):
@@ -80,6 +84,8 @@ def _read_other_forms(responses: Sequence[Response], sent: Submission) -> None:
             faults.add("missing", "Send schedule and answers together.", sent.place(entry, missing))
     faults.raise_any()
     sent.answer, sent.option_log = _coded(answers), _coded(logs)
+    if any(is_seed := [response.get("counted") is False for response in responses]):
+        sent.is_seed = np.array(is_seed)
 
 
 def _coded(texts: list[str]) -> Coded | None:

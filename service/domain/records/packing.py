@@ -1,7 +1,8 @@
 """The stored form of a record's responses. Released databases hold these bytes.
 
-`responses` is four bytes per response, in order of slot. `answers` is null, or else one text per
-response, joined by the ASCII unit separator: a chosen answer, an option-level log, or nothing.
+`responses` is four bytes per response, in order of slot; the top bit of `scheduled` marks a seed.
+`answers` is null, or else one text per response, joined by the ASCII unit separator: a chosen
+answer, an option-level log, or nothing.
 Equal content therefore packs to equal values, whatever order it was sent in.
 """
 
@@ -18,6 +19,7 @@ from ogive.service.domain.records.submission import Coded
 
 FORMAT = 1
 ENTRY = np.dtype([("slot", "<u2"), ("scheduled", "u1"), ("outcome", "u1")])
+SEED = 0x80
 SEPARATOR = "\x1f"
 
 
@@ -25,6 +27,8 @@ def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
     entries = np.empty(len(sheets.slot), ENTRY)
     entries["slot"], entries["scheduled"] = sheets.slot, sheets.scheduled
     entries["outcome"] = sheets.outcome
+    if sheets.is_seed is not None:
+        entries["scheduled"][sheets.is_seed] |= SEED
     packed = entries.tobytes()
     ends = (sheets.offsets * ENTRY.itemsize).tolist()
     responses = [packed[start:end] for start, end in pairwise(ends)]
@@ -51,10 +55,12 @@ def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
         if "" in values:
             codes[codes == values.index("")] = -1
         detail = Coded(codes, values)
+    is_seed = entries["scheduled"] >= SEED
     return Sheets(
         np.concatenate([[0], lengths.cumsum()]),
         entries["slot"].copy(),
-        entries["scheduled"].copy(),
+        entries["scheduled"] & (SEED - 1),
         entries["outcome"].copy(),
         detail,
+        is_seed if is_seed.any() else None,
     )

@@ -16,7 +16,7 @@ from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.records.tables import records, revisions
-from ogive.service.kit.database import Paging, Row
+from ogive.service.kit.database import Paging, Row, in_chunks
 from ogive.service.kit.errors import NotFound
 from ogive.service.kit.schema import Page
 
@@ -66,7 +66,10 @@ def page(
 
 
 def sheets_of(rows: Sequence[StoredRecord]) -> Sheets:
-    return packing.unpack([row.responses for row in rows], [row.answers for row in rows])
+    sheets = packing.unpack([row.responses for row in rows], [row.answers for row in rows])
+    if any(form_ids := [row.form_id for row in rows]):
+        sheets.form_ids = form_ids
+    return sheets
 
 
 def in_parts(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[Sequence[Row]]:
@@ -87,6 +90,20 @@ def load(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheet
     query = select(bank, ~records.c.voided, *conditions).order_by(records.c.number)
     rows = connection.execute(query.with_only_columns(records.c.responses, records.c.answers)).all()
     return packing.unpack([row[0] for row in rows], [row[1] for row in rows])
+
+
+def by_number(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, StoredRecord]:
+    chosen = (_RECORDS.where(records.c.number.in_(chunk)) for chunk in in_chunks(numbers))
+    return {
+        row.number: StoredRecord._make(row) for query in chosen for row in connection.execute(query)
+    }
+
+
+def names_form(connection: sa.Connection, bank: Bank, form_id: str) -> bool:
+    """Whether a record does, now or in an earlier revision."""
+    earlier = _REVISIONS.where(records.c.bank == bank.uuid, revisions.c.form_id == form_id)
+    queries = select(bank, records.c.form_id == form_id), earlier
+    return any(connection.execute(query.limit(1)).first() for query in queries)
 
 
 def slots_in_use(connection: sa.Connection, bank: Bank) -> SlotsInUse:
@@ -122,6 +139,11 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
             response["scheduled_options"] = scheduled
         if scheduled and detail:
             response["schedule"], response["answers"] = option_logs.read(detail)
+        if sheets.is_seed is not None and sheets.is_seed[entry]:
+            response["counted"] = False
         responses.append(response)
     stored = {name: getattr(row, name) for name in Record.model_fields}
-    return Record(**stored | {"attributes": row.attributes or {}, "responses": responses})
+    return Record(
+        **stored
+        | {"taken_at": row.local_time, "attributes": row.attributes or {}, "responses": responses}
+    )

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from ogive.service.kit.database import at_offset
+
 
 class StoredRecord(NamedTuple):
     """With an earlier `revision`, the fields after that one are as they were then."""
@@ -10,11 +12,19 @@ class StoredRecord(NamedTuple):
     number: int
     id: str
     voided: bool
+    held: bool
     revision: int
     examinee_id: str | None
     taken_at: datetime | None
+    utc_offset: int | None
+    form_id: str | None
     attributes: dict[str, str] | None
     pinned_version: int | None
     responses: bytes  # see packing.py, likewise for the next
     answers: str | None
     stored_at: datetime
+
+    @property
+    def local_time(self) -> datetime | None:
+        """`taken_at`, at the offset that it was sent with."""
+        return at_offset(self.taken_at, self.utc_offset)

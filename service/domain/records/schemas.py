@@ -6,10 +6,8 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
-from ogive.service.domain.banks.schemas import MAX_OPTIONS, OptionCount
+from ogive.service.domain.banks.schemas import MAX_OPTIONS, MAX_RESPONSES, OptionCount
 from ogive.service.kit.schema import CLOSED, Attributes, Id, LabelAsSent, Moment, Schema, example
-
-MAX_RESPONSES = 2000
 
 Correct = Annotated[
     Literal[True, False, 0, 1],
@@ -35,6 +33,9 @@ class Response(TypedDict):
     unanswered: NotRequired[Literal["omitted", "not_reached"] | None]
     schedule: NotRequired[PerOption | None]
     answers: NotRequired[PerOption | None]
+    counted: NotRequired[
+        Annotated[bool | None, Field(description="False marks a seed, on a record with no form.")]
+    ]
 
 
 Responses = Annotated[list[Response], Field(max_length=MAX_RESPONSES)]
@@ -47,11 +48,18 @@ EXAMPLE_RESPONSES = [
 
 
 @with_config(CLOSED)
-class Sitting(TypedDict):
+class Paper(TypedDict):
+    """What a score is made from."""
+
+    form_id: NotRequired[Id | None]
+    responses: Responses
+
+
+@with_config(CLOSED)
+class Sitting(Paper):
     examinee_id: NotRequired[Id | None]
     taken_at: NotRequired[Moment | None]
     attributes: NotRequired[Attributes | None]
-    responses: Responses
 
 
 @with_config(CLOSED)
@@ -76,9 +84,11 @@ class Record(Schema):
     id: str
     examinee_id: str | None
     taken_at: datetime | None
+    form_id: str | None
     attributes: dict[str, str]
     responses: list[Response]
     revision: int
     pinned_version: int | None
     voided: bool
+    held: bool
     stored_at: datetime

@@ -9,7 +9,7 @@ from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.tables import records
-from ogive.service.kit.schema import AttributeName, Label, Moment, Schema
+from ogive.service.kit.schema import AttributeName, Id, Label, Moment, Schema
 
 AttributeValues = Label | Annotated[list[Label], Field(min_length=1, max_length=100)]
 
@@ -20,6 +20,7 @@ class RecordSelection(Schema):
     where: dict[AttributeName, AttributeValues] = Field(
         {}, max_length=50, description="Each attribute must have the value, or one of the values."
     )
+    form_id: Id | None = Field(None, description="Only the records that name this form.")
     taken_from: Moment | None = Field(None, description="Leaves out records with no `taken_at`.")
     taken_before: Moment | None = Field(None, description="Likewise.")
     first_attempts: bool = Field(
@@ -34,7 +35,7 @@ class RecordSelection(Schema):
 
     @property
     def names_a_cohort(self) -> bool:
-        return bool(self.where or self.taken_from or self.taken_before)
+        return bool(self.where or self.form_id or self.taken_from or self.taken_before)
 
     @property
     def wanted(self) -> dict[str, list[str]]:
@@ -43,6 +44,8 @@ class RecordSelection(Schema):
 
 def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition]:
     found = [queries.with_attributes(selection.wanted)]
+    if selection.form_id:
+        found.append(records.c.form_id == selection.form_id)
     if selection.taken_from:
         found.append(records.c.taken_at >= selection.taken_from)
     if selection.taken_before:
@@ -58,6 +61,8 @@ def require_matches(connection: sa.Connection, bank: Bank, selection: RecordSele
         matching = queries.select(bank, queries.with_attributes({name: values}))
         if connection.execute(matching.limit(1)).first() is None:
             raise TooLittleData(f"No record has the attribute {name!r} with a value in `where`.")
+    if selection.form_id and not queries.names_form(connection, bank, selection.form_id):
+        raise TooLittleData(f"No record names the form {selection.form_id!r}.")
 
 
 def _is_first_attempt(bank: Bank) -> queries.Condition:

@@ -1,5 +1,6 @@
 """Checked responses, not yet marked: the form in which records are stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,9 +20,21 @@ class Sheets:
     scheduled: NDArray[np.uint8]
     outcome: NDArray[np.uint8]
     detail: Coded | None  # a standard item's chosen answer, or a DOMC item's option-level log
+    is_seed: NDArray[np.bool_] | None = None
+    form_ids: Sequence[str | None] | None = None  # by record
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def record(self) -> NDArray[np.intp]:
+        """Of each response."""
+        return np.arange(len(self)).repeat(self.offsets[1:] - self.offsets[:-1])
+
+    @property
+    def seeds(self) -> list[int]:
+        """The slots that were sent as `counted: false`."""
+        return [] if self.is_seed is None else self.slot[self.is_seed].tolist()
 
     def mark(self, catalogue: Catalogue) -> Responses:
         """Marking waits until now, so that each version marks by its own keys."""

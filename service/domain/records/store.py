@@ -8,14 +8,16 @@ import sqlalchemy as sa
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import packing
+from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import RecordsStored
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads
 from ogive.service.domain.records.tables import records, revisions
-from ogive.service.kit.database import in_chunks, insert_many, now
+from ogive.service.kit.database import in_chunks, insert_many, now, offset_of
 from ogive.service.kit.errors import Conflict, Faults
 
-_CONTENT = ("examinee_id", "taken_at", "attributes", "responses", "answers")
+# The same moment at another offset is the same content.
+_CONTENT = ("examinee_id", "taken_at", "attributes", "responses", "answers", "form_id")
 _EXISTING = sa.select(*records.c["id", "number", *_CONTENT]).where(
     records.c.bank == sa.bindparam("bank"), records.c.id.in_(sa.bindparam("ids", expanding=True))
 )
@@ -34,8 +36,10 @@ def store(
     replace: bool = False,
     pinned_version: int | None = None,
 ) -> RecordsStored:
-    packed = packing.pack(sheets)
-    contents = list(zip(heads.examinee_ids, heads.taken_at, heads.attributes, *packed, strict=True))
+    packed, form_ids = packing.pack(sheets), sheets.form_ids or [None] * len(sheets)
+    contents = list(
+        zip(heads.examinee_ids, heads.taken_at, heads.attributes, *packed, form_ids, strict=True)
+    )
     stored = {row.id: row for row in _existing(connection, bank, heads.ids)}
     new, changed = [], []
     for position, record_id in enumerate(heads.ids):
@@ -55,7 +59,10 @@ def store(
         columns = dict(
             zip(_CONTENT, zip(*(contents[at] for at in chunk), strict=True), strict=True)
         )
-        ids = {"id": [heads.ids[at] for at in chunk]}
+        ids: dict[str, Any] = {
+            "id": [heads.ids[at] for at in chunk],
+            "utc_offset": [offset_of(heads.taken_at[at]) for at in chunk],
+        }
         insert_many(
             connection, records, {"bank": bank.uuid, "revision": 1, **common}, columns | ids
         )
@@ -90,8 +97,16 @@ def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[s
     update = records.update().where(records.c.number == sa.bindparam("at"))
     connection.execute(
         update.values(revision=records.c.revision + 1, **common),
-        [dict(zip(_CONTENT, content, strict=True), at=at) for at, content in contents.items()],
+        [
+            dict(zip(_CONTENT, content, strict=True), at=at, utc_offset=offset_of(content[1]))
+            for at, content in contents.items()
+        ],
     )
+
+
+def set_voided(connection: sa.Connection, record: StoredRecord) -> None:
+    this = records.c.number == record.number
+    connection.execute(records.update().where(this), {"voided": record.voided})
 
 
 def delete(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:

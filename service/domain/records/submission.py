@@ -32,6 +32,15 @@ class Coded(NamedTuple):
         return Coded(self.codes[positions], self.values)
 
 
+class NamedForms(NamedTuple):
+    ids: Sequence[str | None]  # by record
+    place: Callable[[int], Place]
+
+    @classmethod
+    def of(cls, ids: Sequence[str | None], place: Callable[[int], Place]) -> "NamedForms | None":
+        return cls(ids, place) if any(ids) else None
+
+
 @dataclass(slots=True)
 class Submission:
     """The responses of `count` records, an entry each and in any order."""
@@ -44,6 +53,8 @@ class Submission:
     place: Callable[[int, str], Place]  # where an entry's field, by its JSON name, was sent
     answer: Coded | None = None  # present where the outcome is CHOSEN
     option_log: Coded | None = None  # see option_logs.py
+    is_seed: NDArray[np.bool_] | None = None  # sent as counted: false
+    forms: NamedForms | None = None
 
 
 @dataclass(slots=True)

@@ -11,6 +11,8 @@ def _revision_columns() -> list[sa.Column[Any]]:
         sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("examinee_id", sa.Text),
         sa.Column("taken_at", Timestamp),
+        sa.Column("utc_offset", sa.Integer),  # of taken_at as it was sent, in seconds
+        sa.Column("form_id", sa.Text),
         sa.Column("attributes", SearchableDocument),
         sa.Column("pinned_version", sa.Integer),
         sa.Column("format", sa.SmallInteger, nullable=False),  # of the next two; see packing.py
@@ -27,6 +29,7 @@ records = sa.Table(
     owning_bank(),
     sa.Column("id", sa.Text, nullable=False),
     sa.Column("voided", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("held", sa.Boolean, nullable=False, server_default=sa.false()),
     *_revision_columns(),
     sa.UniqueConstraint("bank", "id"),
     sa.Index(None, "bank", "number"),

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item
 from ogive.service.domain.records import from_json, validation
 from ogive.service.domain.records.files import heads, usual_names, wide
@@ -17,7 +17,7 @@ from ogive.service.domain.records.files.long import LongFile
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.schemas import NewRecord, RecordList
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.submission import Heads, NamedForms, Submission
 from ogive.service.kit.errors import Faults, Invalid, Place, json_path
 from ogive.service.kit.files import json_lines, names, refusals
 from ogive.service.kit.files.reading import Content
@@ -43,7 +43,7 @@ def read(
     *,
     add_items: bool = False,
 ) -> Batch:
-    reader = _Reader(catalogue, settings.max_batch_records, add_items)
+    reader = _Reader(catalogue, settings.max_batch_records, add_items, options.form_id)
     content = Content.of(upload)
     if content.is_document("records"):
         return reader.of_json(content.document(RecordList, settings.max_json_bytes)["records"])
@@ -58,16 +58,19 @@ def read(
 
 
 class _Reader:
-    def __init__(self, catalogue: Catalogue, max_records: int, add_items: bool) -> None:
+    def __init__(
+        self, catalogue: Catalogue, max_records: int, add_items: bool, form_id: str | None
+    ) -> None:
         self.catalogue, self.max_records, self.add_items = catalogue, max_records, add_items
+        self.form_id = form_id
         self.new_items: list[Item] = []
 
     def of_json(self, records: Sequence[NewRecord]) -> Batch:
         found, faults = from_json.heads(records), Faults()
         validation.check_heads(found, self.max_records, faults)
-        sent = from_json.submission([record["responses"] for record in records])
+        sent = from_json.submission(records)
         self.add(sent.item.values)
-        return Batch(found, validation.check(sent, self.catalogue, faults), self.new_items)
+        return Batch(found, self.check(sent, faults), self.new_items)
 
     def of_json_lines(self, text: bytes) -> Batch:
         """A whole record on each line. A fault's column is its path within the line."""
@@ -104,7 +107,7 @@ class _Reader:
         if item := table.take(usual, options.item_column):
             columns = heads.find_columns(table, options, is_long=True)
             long = LongFile.of(table, item, options)
-            found, record = heads.read(table, columns, options.time_zone, is_long=True)
+            found, forms, record = heads.read(table, columns, options.time_zone, is_long=True)
             validation.check_heads(found, self.max_records, table.faults)
             self.add(item.values)
             sent = long.submission(record, len(found.ids), self.catalogue, codes)
@@ -112,15 +115,24 @@ class _Reader:
             items = wide.claim_items(table, self.catalogue, options)
             columns = heads.find_columns(table, options, is_long=False)
             file = wide.WideFile.of(table, items, options, self.add_items)
-            found, _ = heads.read(table, columns, options.time_zone, is_long=False)
+            found, forms, _ = heads.read(table, columns, options.time_zone, is_long=False)
             validation.check_heads(found, self.max_records, table.faults)
             self.add(list(file.items))
             sent = file.submission(self.catalogue, codes)
-        sheets = validation.check(sent, self.catalogue, table.faults)
+        sent.forms = forms
+        sheets = self.check(sent, table.faults)
         if not columns.ids:
             prefix = _digest(sheets)
             found.ids = [f"{prefix}-{number}" for number in found.ids]
         return Batch(found, sheets, self.new_items, table.ignored)
+
+    def check(self, sent: Submission, faults: Faults) -> Sheets:
+        if self.form_id:
+            if self.form_id not in self.catalogue.forms:
+                raise Invalid.at("query.form_id", "unknown_form", unknown_form(self.form_id))
+            own, place = sent.forms or ([None] * sent.count, lambda _: {"path": "query.form_id"})
+            sent.forms = NamedForms([form_id or self.form_id for form_id in own], place)
+        return validation.check(sent, self.catalogue, faults)
 
     def add(self, item_ids: Sequence[str]) -> None:
         """What cannot be an id is left for the validator to refuse as unknown."""

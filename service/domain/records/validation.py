@@ -7,11 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.responses import Outcome
-from ogive.service.domain.banks.catalogue import Catalogue, unknown_item
+from ogive.service.domain.banks.catalogue import (
+    ABSENT,
+    COUNTED,
+    Catalogue,
+    unknown_form,
+    unknown_item,
+)
+from ogive.service.domain.banks.schemas import MAX_RESPONSES
 from ogive.service.domain.records import option_logs
-from ogive.service.domain.records.schemas import MAX_RESPONSES
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import CHOSEN, UNSTATED, Coded, Heads, Submission
+from ogive.service.domain.records.submission import (
+    CHOSEN,
+    UNSTATED,
+    Coded,
+    Heads,
+    NamedForms,
+    Submission,
+)
 from ogive.service.kit.errors import Faults, TooLarge
 
 Mask = NDArray[np.bool_]
@@ -53,6 +66,8 @@ class _Check:
             if sent.answer is not None:
                 self.check_answers()
             self.check_outcomes_and_counts()
+        if sent.forms is not None:
+            self.check_forms(sent.forms)
         order = self.sort()
         offsets = sent.record[order].searchsorted(np.arange(sent.count + 1))
         if len(self.slot) > MAX_RESPONSES:
@@ -66,6 +81,8 @@ class _Check:
             self.scheduled[order],
             self.outcome[order],
             detail and detail.take(order),
+            None if sent.is_seed is None else sent.is_seed[order],
+            sent.forms.ids if sent.forms else None,
         )
 
     def name(self, entry: int) -> str:
@@ -161,6 +178,31 @@ class _Check:
                 else f"{self.name(at)!r} is not a DOMC item. Leave the count out, or give it domc."
             ),
         )
+
+    def check_forms(self, forms: NamedForms) -> None:
+        if unknown := set(forms.ids) - self.catalogue.forms.keys() - {None}:
+            self.faults = self.faults or Faults()
+            self.faults.add_each(
+                "unknown_form",
+                [at for at, form_id in enumerate(forms.ids) if form_id in unknown],
+                lambda at: (unknown_form(forms.ids[at] or ""), forms.place(at)),
+            )
+            return
+        record, is_seed = self.sent.record, self.sent.is_seed
+        roles = self.catalogue.roles_of(forms.ids, record, self.slot)
+        self.refuse(
+            roles == ABSENT,
+            "not_on_form",
+            "item_id",
+            lambda at: f"{self.name(at)!r} is not on the form {forms.ids[record[at]]!r}.",
+        )
+        if is_seed is not None:
+            self.refuse(
+                is_seed & (roles == COUNTED),
+                "conflicting_fields",
+                "counted",
+                lambda at: f"The form {forms.ids[record[at]]!r} counts {self.name(at)!r}.",
+            )
 
     def sort(self) -> Any:
         """The order by record and then slot, in which an item given twice stands out."""

@@ -1,27 +1,36 @@
 """Issuing, reading, withdrawing and erasing scores. Scoring runs are jobs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
+
+import sqlalchemy as sa
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import from_json, queries, store, validation
-from ogive.service.domain.records.schemas import NewRecord, Record
-from ogive.service.domain.scores import erasure, feed, ledger, sittings
+from ogive.service.domain.records.rows import StoredRecord
+from ogive.service.domain.records.schemas import NewRecord, Record, RecordsStored
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.scores import erasure, feed, issuing, ledger
+from ogive.service.domain.scores.decisions import Decision, Occasion
+from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scores.schemas import (
     Erased,
     IssuedScore,
+    Reason,
     Receipt,
     ScoreFeed,
+    StoreOptions,
     SubmitOptions,
     SubmittedSitting,
 )
 from ogive.service.domain.scoring import export
 from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.services import Services
-from ogive.service.domain.versions import versions
+from ogive.service.domain.versions import activation, versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Row
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
@@ -43,54 +52,126 @@ def submit_sitting(
     if sitting.get("id") not in (None, record_id):
         raise Invalid.at("id", "id_mismatch", "The id differs from the one in the path.")
     sent: NewRecord = {**sitting, "id": record_id}
-    submission = from_json.submission([sent["responses"]], "")
+    submission = from_json.submission([sent], "")
     with services.changing(bank_id) as (connection, bank):
-        if options.version is not None:
-            versions.summary(connection, bank, options.version)
-        stored = store.store(
-            connection,
-            bank,
-            from_json.heads([sent], ""),
-            validation.check(submission, services.scorers.catalogue(connection, bank)),
-            replace=options.replace,
-            pinned_version=options.version,
+        sheets = validation.check(submission, services.scorers.catalogue(connection, bank))
+        stored = store_records(
+            connection, caller, bank, from_json.heads([sent], ""), sheets, options
         )
-        if stored.unchanged and options.version:
-            sittings.pin_unscored(connection, bank, [record_id], options.version)
         record = queries.find(connection, bank, record_id)
         if stored.replaced:
             audit.record(
                 connection, caller.key_id, "record.replaced", bank.id, record_number=record.number
             )
-        score = sittings.issue_once(connection, services.outbox, services.scorers, bank, record)
-        if score is not None:
-            score = sittings.explained(
-                connection, services.scorers, bank, record, record.revision, score, options.include
+        issuer = Issuer(connection, services.scorers, bank)
+        case = issuer.case(record, () if stored.created else None)
+        (decision,) = issuer.decide([case], Occasion("submitted", bank.active_version))
+        if decision.reason:
+            entry = ledger.entry(record, decision.score, decision.reason)
+            ledger.append(connection, services.outbox, bank, [entry])
+        if decision.score:
+            issuer.explain_scores([(record, decision.score)], options.include)
+    return _receipt(record_id, decision), bool(stored.created)
+
+
+def store_records(
+    connection: sa.Connection,
+    caller: Caller,
+    bank: Bank,
+    heads: Heads,
+    sheets: Sheets,
+    options: StoreOptions,
+) -> RecordsStored:
+    """A step of each action that takes records."""
+    if options.replace:
+        caller.require("score")
+    if options.version is not None:
+        activation.check_pin(connection, bank, caller, options.version)
+    stored = store.store(
+        connection, bank, heads, sheets, replace=options.replace, pinned_version=options.version
+    )
+    pin = options.version if stored.unchanged else None
+    issuing.mark_unscored(connection, bank, heads.ids, pin=pin, hold=options.hold)
+    return stored
+
+
+def _receipt(record_id: str, decision: Decision) -> Receipt:
+    why = {name: decision.outcome == name for name in ("voided", "held", "uncalibrated")}
+    return Receipt(id=record_id, score=decision.score, **why)
+
+
+def release_record(
+    services: Services, caller: Caller, bank_id: str, record_id: str, note: str | None
+) -> Receipt:
+    """Issue the score of a record that has none, whether or not it is held."""
+    with services.changing(bank_id) as (connection, bank):
+        record, issuer = (
+            queries.find(connection, bank, record_id),
+            Issuer(connection, services.scorers, bank),
+        )
+        occasion = Occasion(
+            "released",
+            versions.chosen(bank, bank.active_version or record.pinned_version),
+            release=True,
+        )
+        (decision,) = issuer.decide([issuer.case(record)], occasion)
+        if decision.outcome == "voided":
+            raise Conflict("The record is voided. Reinstate it first.")
+        if decision.outcome == "uncalibrated":
+            raise Conflict(
+                "The version lacks this sitting's items. Calibrate and publish them first."
             )
-    return Receipt(id=record_id, score=score, voided=record.voided), bool(stored.created)
+        if decision.reason:
+            entry = ledger.entry(record, decision.score, decision.reason, note)
+            ledger.append(connection, services.outbox, bank, [entry])
+            issuing.release(connection, [record.number])
+            audit.record(
+                connection, caller.key_id, "record.released", bank.id, record_number=record.number
+            )
+    return _receipt(record_id, decision)
 
 
 def set_voided(
     services: Services, caller: Caller, bank_id: str, record_id: str, voided: bool, note: str | None
 ) -> Record:
+    """Reinstating brings back the score that voiding took away, or scores what has replaced it."""
     with services.changing(bank_id) as (connection, bank):
-        record = queries.find(connection, bank, record_id)
-        if record.voided != voided:
-            sittings.set_voided(
-                connection, services.outbox, services.scorers, bank, record, voided, note
+        before = queries.find(connection, bank, record_id)
+        record, issuer = before._replace(voided=voided), Issuer(connection, services.scorers, bank)
+        if record != before:
+            store.set_voided(connection, record)
+            (decision,) = issuer.decide(
+                [issuer.case(record)], Occasion("reinstated", bank.active_version)
             )
-            action = "record.voided" if voided else "record.reinstated"
-            audit.record(connection, caller.key_id, action, bank.id, record_number=record.number)
-        catalogue = services.scorers.catalogue(connection, bank)
-    return queries.as_sent(record._replace(voided=voided), catalogue)
+            reason: Reason = "voided" if voided else "reinstated"
+            ledger.append(
+                connection,
+                services.outbox,
+                bank,
+                [ledger.entry(record, decision.score, reason, note)],
+            )
+            audit.record(
+                connection, caller.key_id, f"record.{reason}", bank.id, record_number=record.number
+            )
+        return queries.as_sent(record, services.scorers.catalogue(connection, bank))
 
 
 def list_record_scores(
     services: Services, bank_id: str, record_id: str, include: Collection[Part]
 ) -> list[IssuedScore]:
     with services.reading(bank_id) as (connection, bank):
-        record = queries.find(connection, bank, record_id)
-        return sittings.history(connection, services.scorers, bank, record, include)
+        entries = ledger.history(connection, queries.find(connection, bank, record_id).number)
+        Issuer(connection, services.scorers, bank).explain(entries, include)
+    return entries
+
+
+def get_current_score(
+    services: Services, bank_id: str, record_id: str, include: Collection[Part]
+) -> IssuedScore:
+    with services.reading(bank_id) as (connection, bank):
+        entry, _ = _current(connection, queries.find(connection, bank, record_id))
+        Issuer(connection, services.scorers, bank).explain([entry], include)
+    return entry
 
 
 def get_reported_score(
@@ -99,20 +180,28 @@ def get_reported_score(
     """All that the candidate's report shows."""
     with services.reading(bank_id) as (connection, bank):
         record = queries.find(connection, bank, record_id)
-        entry = next(reversed(ledger.history(connection, record.number)), None)
-        if entry is None or entry.score is None:
-            raise NotFound("The record has no score: none was issued, or it has been voided.")
+        entry, score = _current(connection, record)
         if entry.revision != record.revision:
             raise Conflict("The record was replaced after it was scored. Start a scoring run.")
-        score = sittings.explained(
-            connection, services.scorers, bank, record, entry.revision, entry.score, ["domains"]
-        )
+        Issuer(connection, services.scorers, bank).explain([entry], ["domains"])
         return bank, services.scorers.get(connection, bank, score["version"]).version, entry, score
+
+
+def _current(connection: sa.Connection, record: StoredRecord) -> tuple[IssuedScore, Score]:
+    entry = next(reversed(ledger.history(connection, record.number)), None)
+    if entry is None or entry.score is None:
+        why = (
+            "it is voided" if record.voided else "it is held" if record.held else "none was issued"
+        )
+        raise NotFound(f"The record has no score: {why}.")
+    return entry, entry.score
 
 
 def list_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> ScoreFeed:
     with services.reading(bank_id) as (connection, bank):
-        return feed.page(connection, bank, asked)
+        page = feed.page(connection, bank, asked)
+        Issuer(connection, services.scorers, bank).explain(page.items, asked.include)
+    return page
 
 
 def new_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> tuple[Bank, feed.Span]:
@@ -124,15 +213,21 @@ def export_scores(
     services: Services, bank_uuid: str, asked: feed.FeedQuery, span: feed.Span
 ) -> Iterator[bytes]:
     with services.database.read() as connection:
-        query = feed.select(banks.get(connection, bank_uuid), asked, span)
-        parts = queries.in_parts(connection, query)
-        yield from export.to_csv((list(map(_flat, rows)) for rows in parts), _COLUMNS)
+        bank = banks.get(connection, bank_uuid)
+        issuer = Issuer(connection, services.scorers, bank)
+
+        def flattened(rows: Sequence[Row]) -> list[dict[str, Any]]:
+            entries = list(map(ledger.issued, rows))
+            issuer.explain(entries, asked.include)
+            return list(map(_flat, entries))
+
+        parts = queries.in_parts(connection, feed.select(bank, asked, span))
+        yield from export.to_csv(map(flattened, parts), _COLUMNS)
 
 
-def _flat(row: Row) -> dict[str, Any]:
-    entry = row._mapping
-    described = {"attributes": entry["attributes"]} if entry["attributes"] else {}
-    return {name: entry[name] for name in _COLUMNS} | (entry["score"] or {}) | described
+def _flat(entry: IssuedScore) -> dict[str, Any]:
+    described = {"attributes": entry.attributes} if entry.attributes else {}
+    return {**{name: getattr(entry, name) for name in _COLUMNS}, **(entry.score or {}), **described}
 
 
 def delete_record(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:

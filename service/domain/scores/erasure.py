@@ -1,10 +1,12 @@
 """Removing records with every trace of them, from a locked bank."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.banks.tables import replies
 from ogive.service.domain.jobs.tables import jobs
 from ogive.service.domain.records import store
 from ogive.service.domain.records.tables import records, revisions
@@ -45,11 +47,35 @@ def erase_records(
         return by_record | by_examinee if examinee_id else by_record
 
     connection.execute(deliveries.delete().where(concerned(deliveries)))
+    _forget_record_ids(connection, bank, numbers)
     _forget_level_changes(connection, bank, set(numbers), examinee_id)
     return Erased(
         scores=ledger.expunge(connection, bank, concerned(scores)),
         records=store.delete(connection, bank, records.c.number.in_(numbers)),
     )
+
+
+def _forget_record_ids(connection: sa.Connection, bank: Bank, numbers: Sequence[int]) -> None:
+    """In runs' requests, and in the replies that are kept for replays."""
+    gone = set(connection.scalars(sa.select(records.c.id).where(records.c.number.in_(numbers))))
+
+    def without(request: dict[str, Any]) -> dict[str, Any]:
+        return request | {
+            "record_ids": [name for name in request["record_ids"] if name not in gone]
+        }
+
+    runs = sa.select(jobs.c.id, jobs.c.request).where(
+        jobs.c.bank == bank.uuid, jobs.c.kind == ScoringRun.kind
+    )
+    for job_id, request in connection.execute(runs).all():
+        if gone.intersection(request.get("record_ids") or ()):
+            connection.execute(
+                jobs.update().where(jobs.c.id == job_id), {"request": without(request)}
+            )
+            of_job = replies.c.bank == bank.uuid, replies.c.reply["id"].as_string() == job_id
+            if reply := connection.scalar(sa.select(replies.c.reply).where(*of_job)):
+                scrubbed = reply | {"request": without(reply["request"])}
+                connection.execute(replies.update().where(*of_job), {"reply": scrubbed})
 
 
 def _forget_level_changes(

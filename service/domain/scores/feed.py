@@ -8,11 +8,13 @@ from pydantic import AfterValidator, Field
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records.queries import with_attributes
+from ogive.service.domain.scores import ledger
 from ogive.service.domain.scores.schemas import IssuedScore, ScoreFeed
 from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.scoring.schemas import Explanations
 from ogive.service.kit.database import Row
 from ogive.service.kit.errors import Conflict, Invalid
-from ogive.service.kit.schema import AttributeName, Id, Label, Moment, Schema, Text, adapter
+from ogive.service.kit.schema import AttributeName, Id, Label, Moment, Text, adapter
 
 
 def _names_an_attribute(pair: str) -> str:
@@ -23,7 +25,7 @@ def _names_an_attribute(pair: str) -> str:
     return pair
 
 
-class FeedQuery(Schema):
+class FeedQuery(Explanations):
     examinee_id: Id | None = None
     attribute: list[Annotated[Text, AfterValidator(_names_an_attribute)]] = Field(
         [], max_length=50, description="As name=value; several values of one name mean any of them."
@@ -126,6 +128,6 @@ def _filters(asked: FeedQuery, table: sa.FromClause) -> list[sa.ColumnElement[bo
 def page(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> ScoreFeed:
     new = span(connection, bank, asked)
     rows = connection.execute(select(bank, asked, new).limit(asked.limit + 1)).all()
-    entries = [IssuedScore(**row._mapping) for row in rows[: asked.limit]]
+    entries = [ledger.issued(row) for row in rows[: asked.limit]]
     following = str(new.cursor.at(entries[-1])) if len(rows) > asked.limit else None
     return ScoreFeed(items=entries, next=following, cursor=following or str(new.last))

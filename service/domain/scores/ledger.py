@@ -11,7 +11,7 @@ from ogive.service.domain.scores.schemas import IssuedScore, Reason
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.webhooks.outbox import Outbox
-from ogive.service.kit.database import in_chunks, insert_many, now
+from ogive.service.kit.database import Row, at_offset, in_chunks, insert_many, now, offset_of
 
 Entry = dict[str, Any]
 
@@ -45,7 +45,8 @@ def entry(
         "record_id": record.id,
         "revision": record.revision,
         "examinee_id": record.examinee_id,
-        "taken_at": record.taken_at,
+        "taken_at": record.local_time,
+        "form_id": record.form_id,
         "attributes": record.attributes,
         "score": score,
     }
@@ -57,6 +58,7 @@ def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Seque
         superseded = {"records": [new["record_number"] for new in chunk], "current": False}
         connection.execute(_SUPERSEDE, superseded)
         columns = {name: [new[name] for new in chunk] for name in chunk[0]}
+        columns["utc_offset"] = list(map(offset_of, columns["taken_at"]))
         insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns)
         if not outbox.is_heard:
             continue
@@ -69,9 +71,15 @@ def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Seque
         outbox.announce_all(connection, bank, events)
 
 
+def issued(row: Row) -> IssuedScore:
+    return IssuedScore.model_construct(
+        **{**row._mapping, "taken_at": at_offset(row.taken_at, row.utc_offset)}
+    )
+
+
 def history(connection: sa.Connection, record_number: int) -> list[IssuedScore]:
     rows = connection.execute(_OF_RECORD, {"record": record_number})
-    return [IssuedScore(**row._mapping) for row in rows]
+    return list(map(issued, rows))
 
 
 def expunge(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:

@@ -1,8 +1,8 @@
 """The scoring run: scores are worked out on a snapshot, then issued all at once or not at all."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,168 +13,141 @@ from ogive.service.domain.jobs.work import JobEnded, Work
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, require_matches
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores import ledger
+from ogive.service.domain.scores import issuing, ledger
+from ogive.service.domain.scores.decisions import Decision, Occasion, Outcome
+from ogive.service.domain.scores.issuing import IS_SCORED, WITH_CURRENT_SCORE, Case, Issuer
 from ogive.service.domain.scores.schemas import (
     LevelChange,
     PassedOver,
-    Reason,
     ScoringRunRequest,
     ScoringRunResult,
     Standing,
 )
-from ogive.service.domain.scores.sittings import Precedent, precedent
 from ogive.service.domain.scores.tables import scores
-from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.scoring.scorer import Scorers
 from ogive.service.domain.versions import versions
-from ogive.service.domain.versions.reporting import BELOW
+from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.kit.database import in_chunks
-
-_WITH_CURRENT_SCORE = records.outerjoin(
-    scores, (scores.c.record_number == records.c.number) & scores.c.current
-)
-_ENTRY = scores.c.number.label("entry")
-_STATE = records.c.number, records.c.revision, records.c.pinned_version, _ENTRY
+from ogive.service.kit.errors import Faults
 
 
-class _Due(NamedTuple):
-    row: Any
-    standing: Score | None  # the score that these very responses have had
+class State(NamedTuple):
+    """Of a record, when its score was worked out."""
+
+    number: int
+    revision: int
+    pinned_version: int | None
+    held: bool
+    entry: int | None
 
 
 class Planned(NamedTuple):
-    state: tuple[int, int, int | None, int | None]  # of the record, when the score was worked out
-    entry: ledger.Entry | None  # None where the earlier score is kept
+    state: State
+    outcome: Outcome
+    entry: ledger.Entry | None
     level_change: LevelChange | None
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> ScoringRunRequest:
     """The version is fixed now, so that an activation cannot change a run that is waiting."""
     number = versions.settled_number(connection, bank, request.version)
+    if ids := request.record_ids:
+        named = queries.select(bank, records.c.id.in_(ids)).with_only_columns(records.c.id)
+        stored, faults = set(connection.scalars(named)), Faults()
+        faults.add_each(
+            "unknown_record",
+            [at for at, record_id in enumerate(ids) if record_id not in stored],
+            lambda at: (f"The bank has no record {ids[at]!r}.", {"path": f"record_ids[{at}]"}),
+        )
+        faults.raise_any()
     return request.model_copy(update={"version": number})
 
 
 def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
-    passed_over = PassedOver()
+    outcomes = Counter[str]()
     with work.database.read() as connection:
-        plans = list(_plan(connection, work, request, passed_over))
+        plans = list(_plan(connection, work, request, outcomes))
     with work.database.write() as connection:
         bank = banks.get(connection, work.bank_uuid, lock=True)
-        plans = list(_still_valid(connection, plans))
-        entries = [plan.entry for plan in plans if plan.entry]
-        changes = [plan.level_change for plan in plans if plan.level_change]
-        kept = sum(change.kept for change in changes)
+        valid = list(_still_valid(connection, plans))
+        outcomes.update(plan.outcome for plan in valid)
+        outcomes["changed_meanwhile"] = len(plans) - len(valid)
         result = ScoringRunResult(
-            issued=len(entries), kept=kept, passed_over=passed_over, level_changes=changes
+            selected=outcomes.total(),
+            issued=outcomes.pop("issued", 0),
+            kept=outcomes.pop("kept", 0),
+            passed_over=PassedOver(**outcomes),
+            level_changes=[plan.level_change for plan in valid if plan.level_change],
         )
         # Ended in this transaction, so that a cancel or a second run cannot issue anything.
         if not jobs.succeed(connection, work.job_id, result):
             raise JobEnded
         if not request.dry_run:
-            ledger.append(connection, work.outbox, bank, entries)
+            ledger.append(connection, work.outbox, bank, [p.entry for p in valid if p.entry])
+            issuing.release(connection, [p.state.number for p in valid if p.entry and p.state.held])
     return result
 
 
 def _plan(
-    connection: sa.Connection, work: Work, request: ScoringRunRequest, passed_over: PassedOver
+    connection: sa.Connection, work: Work, request: ScoringRunRequest, outcomes: Counter[str]
 ) -> Iterator[Planned]:
-    bank, scorers = banks.get(connection, work.bank_uuid), Scorers()
-    target = versions.chosen(bank, request.version)
-    corrected = versions.lineage(connection, bank, target)
+    """The records that have something to write or to report. The rest are only counted."""
+    bank = banks.get(connection, work.bank_uuid)
+    target = versions.summary(connection, bank, versions.chosen(bank, request.version))
+    occasion = Occasion(
+        "scoring_run",
+        target.version,
+        versions.lineage(connection, bank, target.version),
+        (target.reporting or Reporting()).levels,
+        request.rescore,
+        request.recount,
+        request.keep_passes,
+        release=request.release or request.record_ids is not None,
+    )
     require_matches(connection, bank, request)
     selected = queries.select(bank, *conditions(bank, request))
-    query = (
-        selected.where(~records.c.voided)
-        .select_from(_WITH_CURRENT_SCORE)
-        .add_columns(_ENTRY, scores.c.revision.label("scored_revision"), scores.c.score)
-        .order_by(records.c.number)
-    )
-    if request.rescore:
-        voided = selected.where(records.c.voided).with_only_columns(sa.func.count())
-        passed_over.voided = connection.execute(voided).scalar_one()
-    else:
-        query = query.where(scores.c.score.is_(None) | (scores.c.revision != records.c.revision))
-    done = 0
-    for rows in queries.in_parts(connection, query):
-        by_version = defaultdict(list)
-        for row in rows:
-            standing, earlier = _precedent(connection, row)
-            # A pin holds, except against a rescore with a correction of the pinned version.
-            follows = request.rescore and row.pinned_version in (None, *corrected)
-            passed_over.pinned += request.rescore and not follows and standing is not None
-            due = _Due(row, standing)
-            if standing is None:
-                by_version[target if follows else earlier or target].append(due)
-            elif follows and standing["version"] != target:
-                by_version[target].append(due)
-            elif not _is_scored(row):
-                yield _planned(due, standing, request, work.job_id, ())
-        for version, dues in by_version.items():
-            scorer = scorers.get(connection, bank, version)
-            found = scorer.score_stored(queries.sheets_of([due.row for due in dues]))
-            levels = scorer.reporting.levels
-            for due, score in zip(dues, found, strict=True):
-                if due.standing and _lacks_its_form(due.standing, score):
-                    passed_over.other_form += 1
-                    score = due.standing
-                yield _planned(due, score, request, work.job_id, levels)
-        done += len(rows)
+    if request.record_ids is not None:
+        selected = selected.where(records.c.id.in_(request.record_ids))
+    if not request.rescore:  # `decide` would leave these unchanged, so they need not be read
+        scored = selected.select_from(WITH_CURRENT_SCORE).where(IS_SCORED)
+        outcomes["unchanged"] = connection.execute(
+            scored.with_only_columns(sa.func.count())
+        ).scalar_one()
+        selected = selected.where(IS_SCORED.is_not(True))
+    issuer, done = Issuer(connection, Scorers(), bank), 0
+    for cases in issuer.cases(selected):
+        for case, decision in zip(cases, issuer.decide(cases, occasion), strict=True):
+            if decision.reason or decision.refused:
+                yield _planned(case, decision, request.note, work.job_id)
+            else:
+                outcomes[decision.outcome] += 1
+        done += len(cases)
         work.progress(0.8 * done / bank.record_count)
 
 
-def _lacks_its_form(before: Score, after: Score) -> bool:
-    lost = {"incomplete", "no_scored_items"}.intersection(after["flags"]) - set(before["flags"])
-    return bool(lost) and after["items_scored"] < before["items_scored"]
-
-
-def _is_scored(row: Any) -> bool:
-    return row.score is not None and row.scored_revision == row.revision
-
-
-def _precedent(connection: sa.Connection, row: Any) -> Precedent:
-    """Only a record that was replaced since it was scored needs its history read."""
-    if row.entry is None or _is_scored(row):
-        return Precedent(row.score, row.pinned_version)
-    return precedent(connection, row, ledger.history(connection, row.number))
-
-
-def _planned(
-    due: _Due, score: Score, request: ScoringRunRequest, run_id: str, levels: Sequence[str]
-) -> Planned:
-    row, standing = due
-    change = None
-    if row.score and row.score.get("level") != score.get("level"):
+def _planned(case: Case, decision: Decision, note: str | None, run_id: str) -> Planned:
+    record, earned, change = case.record, decision.refused or decision.score, None
+    if case.shown and earned and case.shown.get("level") != earned.get("level"):
         change = LevelChange(
-            record_number=row.number,
-            record_id=row.id,
-            examinee_id=row.examinee_id,
-            before=Standing.model_validate(row.score),
-            after=Standing.model_validate(score),
-            kept=bool(request.keep_passes and standing and _is_lower(levels, standing, score)),
+            record_number=record.number,
+            record_id=record.id,
+            examinee_id=record.examinee_id,
+            before=Standing.model_validate(case.shown),
+            after=Standing.model_validate(earned),
+            kept=decision.outcome == "kept",
         )
-        if standing and change.kept:
-            score = standing
     entry = None
-    if score is not standing or not _is_scored(row):
-        rescored = standing and score is not standing
-        reason: Reason = "rescored" if rescored else "replaced" if row.score else "scoring_run"
-        entry = ledger.entry(row, score, reason, request.note, run_id)
-    return Planned((row.number, row.revision, row.pinned_version, row.entry), entry, change)
-
-
-def _is_lower(levels: Sequence[str], before: Score, after: Score) -> bool:
-    """A cut that the new version lacks cannot be ranked, so it counts as the higher."""
-    ladder = [None, *levels]
-    if before.get("level") in (None, BELOW):
-        return False
-    held, earned = before["level"], after.get("level")
-    return held not in ladder or ladder.index(earned) < ladder.index(held)
+    if decision.reason:
+        entry = ledger.entry(record, decision.score, decision.reason, note, run_id)
+    state = State(record.number, record.revision, record.pinned_version, record.held, case.entry)
+    return Planned(state, decision.outcome, entry, change)
 
 
 def _still_valid(connection: sa.Connection, plans: Sequence[Planned]) -> Iterator[Planned]:
-    """Leave out the records that were scored, replaced, voided or erased since the snapshot."""
+    """Leave out records that were scored, replaced, held, voided or erased since the snapshot."""
+    columns = *records.c[State._fields[:-1]], scores.c.number
     for chunk in in_chunks(plans):
-        planned = records.c.number.in_([plan.state[0] for plan in chunk])
-        query = sa.select(*_STATE).select_from(_WITH_CURRENT_SCORE).where(planned)
+        planned = records.c.number.in_([plan.state.number for plan in chunk])
+        query = sa.select(*columns).select_from(WITH_CURRENT_SCORE).where(planned)
         states = set(map(tuple, connection.execute(query)))
         yield from (plan for plan in chunk if plan.state in states)

@@ -1,8 +1,8 @@
 from datetime import datetime
 from operator import not_
-from typing import ClassVar, Literal, NotRequired
+from typing import Annotated, ClassVar, Literal, NotRequired, Self
 
-from pydantic import BaseModel, Field, with_config
+from pydantic import BaseModel, Field, model_validator, with_config
 
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Sitting
@@ -16,15 +16,28 @@ class SubmittedSitting(Sitting):
     id: NotRequired[Id | None]
 
 
-class SubmitOptions(Explanations):
+class StoreOptions(Schema):
+    hold: bool = Field(False, description="Issue no score until an administrator releases it.")
     replace: bool = Field(False, description="Replace other content, keeping it as a revision.")
     version: VersionNumber | None = Field(None, description="Pins the version that scores it.")
 
 
+class SubmitOptions(StoreOptions, Explanations):
+    pass
+
+
 class Receipt(BaseModel):
     id: str
-    score: Score | None = Field(description="Null with no active version, or on a voided record.")
+    score: Score | None = Field(
+        description="Null with no active version, or as the next fields say."
+    )
     voided: bool = Field(False, exclude_if=not_, description="Present on a voided record.")
+    held: bool = Field(False, exclude_if=not_, description="Present until the score is released.")
+    uncalibrated: bool = Field(
+        False,
+        exclude_if=not_,
+        description="Present if the version lacks the sitting's items. A later run will score it.",
+    )
 
 
 class Note(Schema):
@@ -34,7 +47,14 @@ class Note(Schema):
 
 
 Reason = Literal[
-    "submitted", "scoring_run", "replaced", "rescored", "voided", "reinstated", "deleted"
+    "submitted",
+    "scoring_run",
+    "released",
+    "replaced",
+    "rescored",
+    "voided",
+    "reinstated",
+    "deleted",
 ]
 
 
@@ -52,6 +72,7 @@ class IssuedScore(BaseModel):
     revision: int | None
     examinee_id: str | None
     taken_at: datetime | None
+    form_id: str | None
     attributes: dict[str, str] | None
     score: Score | None = Field(description="Null when the record was voided or deleted.")
 
@@ -74,6 +95,18 @@ class ScoringRunRequest(RecordSelection, Note):
     rescore: bool = Field(False, description="Also score the records that have a score.")
     dry_run: bool = Field(False, description="Issue nothing, and report what would change.")
     keep_passes: bool = Field(False, description="Let a score stand if the new level is lower.")
+    record_ids: Annotated[list[Id], Field(max_length=10_000)] | None = Field(
+        None, description="Only these records. Naming a held record releases it."
+    )
+    release: bool = Field(False, description="Also score the held records that are selected.")
+    recount: bool = Field(
+        False, description="A rescore in which seeds count too, if the version now scores them."
+    )
+
+    @model_validator(mode="after")
+    def _a_recount_rescores(self) -> Self:
+        self.rescore = self.rescore or self.recount
+        return self
 
 
 class Standing(BaseModel):
@@ -93,14 +126,23 @@ class LevelChange(BaseModel):
 
 
 class PassedOver(BaseModel):
-    """Selected records that a rescore left as they were."""
+    """Selected records that the run left as they were."""
 
     pinned: int = Field(0, description="To a version that the run's version does not correct.")
     other_form: int = Field(0, description="They would be incomplete, as it lacks their items.")
     voided: int = 0
+    held: int = 0
+    uncalibrated: int = Field(
+        0, description="They have no score, as the version lacks their items."
+    )
+    unchanged: int = Field(0, description="They already have the score that the run would issue.")
+    changed_meanwhile: int = Field(0, description="Scored, replaced or withdrawn during the run.")
 
 
 class ScoringRunResult(BaseModel):
+    """Each selected record is counted once: as issued, as kept, or in `passed_over`."""
+
+    selected: int | None = None
     issued: int = Field(description="In a dry run, how many would be.")
     kept: int
     passed_over: PassedOver

@@ -22,6 +22,8 @@ scores = sa.Table(
     sa.Column("revision", sa.Integer),
     sa.Column("examinee_id", sa.Text),
     sa.Column("taken_at", Timestamp),
+    sa.Column("utc_offset", sa.Integer),
+    sa.Column("form_id", sa.Text),
     sa.Column("attributes", SearchableDocument),
     sa.Column("score", Document),
     sa.Index(None, "bank", "current", "number"),

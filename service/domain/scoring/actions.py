@@ -31,13 +31,13 @@ async def score(
     scorer = services.scorers.ready(bank, number) or await run_in_threadpool(
         _scorer, services, bank_id, number
     )
-    sheets = validation.check(from_json.submission([sent["responses"]], ""), scorer.catalogue)
+    sheets = validation.check(from_json.submission([sent], ""), scorer.catalogue)
     if options.include:
         (found,) = await run_in_threadpool(scorer.score, sheets, options)
     else:
         (found,) = scorer.score(sheets, options)
     if not found["items_scored"]:
-        message = "None of these responses is to an item that the version counts."
+        message = "None of these responses is to an item that counts."
         raise Invalid.at("responses", "no_scored_items", message)
     return found
 

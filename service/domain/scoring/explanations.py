@@ -8,59 +8,63 @@ from scipy.special import ndtr
 
 from ogive.engine import Responses, Scorer
 from ogive.engine.arrays import Floats
+from ogive.engine.scoring.domains import domain_scores
 from ogive.engine.scoring.influence import theta_without
 from ogive.engine.scoring.luck import luck
 from ogive.engine.scoring.person_fit import lz_star
 from ogive.engine.scoring.reporting import Scale
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.scoring.numbers import estimate, listed
-from ogive.service.domain.scoring.schemas import ItemContribution, Luck, Part, PersonFit
+from ogive.service.domain.scoring.schemas import ItemContribution, Luck, Part, PersonFit, Score
 
 DECIMALS = 4
+NO_DOMAIN = "(no domain)"
 
 
 class Explainer:
     def __init__(self, scorer: Scorer, catalogue: Catalogue, scale: Scale | None) -> None:
         self._scorer, self._items, self._scale = scorer, catalogue.items, scale
-        # By slot, the place of its domain among the sorted names. Items with none come first.
-        names, self._domain = np.unique(
-            [item.domain or "" for item in self._items], return_inverse=True
-        )
-        self._names: list[str] = names.tolist()
+        named = [item.domain or NO_DOMAIN for item in self._items]
+        self._names = sorted(set(named), key=lambda name: (name == NO_DOMAIN, name))
+        places = {name: place for place, name in enumerate(self._names)}
+        self._domain = np.array([places[name] for name in named])
 
-    def add(
-        self, scores: list[Any], parts: Collection[Part], responses: Responses, eap: Floats
-    ) -> None:
-        makers: dict[Part, Callable[[Responses, Floats], list[Any]]] = {
-            "domains": lambda chunk, _: self._domains(chunk, scores[0]["method"]),
+    def add(self, scores: list[Any], parts: Collection[Part], responses: Responses) -> None:
+        at_the_eap: dict[Part, Callable[[Responses, Floats], list[Any]]] = {
             "luck": self._luck,
             "person_fit": self._person_fit,
             "items": self._contributions,
         }
         start = 0
         for chunk in responses.chunks():
-            these = slice(start, start := start + len(chunk))
-            for part in filter(parts.__contains__, makers):
-                for score, explanation in zip(
-                    scores[these], makers[part](chunk, eap[these]), strict=True
-                ):
+            these = scores[start : (start := start + len(chunk))]
+            found = {"domains": self._domains(chunk, these)} if "domains" in parts else {}
+            if others := [part for part in at_the_eap if part in parts]:
+                eap = self._scorer.score(chunk).theta
+                found |= {part: at_the_eap[part](chunk, eap) for part in others}
+            for part, explanations in found.items():
+                for score, explanation in zip(these, explanations, strict=True):
                     score[part] = explanation
 
-    def _domains(self, responses: Responses, method: str) -> list[list[dict[str, Any]]]:
-        domains: list[list[dict[str, Any]]] = [[] for _ in range(len(responses))]
-        places = self._domain[responses.item]
-        for place in np.unique(places).tolist():
-            if not (domain := self._names[place]):
-                continue
-            found = self._scorer.score(responses.without(places != place), method)
-            columns = found.theta, found.se, found.items_scored, found.raw_score
-            for listing, theta, se, items, right in zip(
-                domains, *(c.tolist() for c in columns), strict=True
-            ):
-                if items:
-                    listing.append(
-                        {"domain": domain} | estimate(theta, se, items, right, self._scale)
-                    )
+    def _domains(self, responses: Responses, scores: list[Score]) -> list[Any]:
+        """Items with no domain are listed too, or the domains could not agree with the total."""
+        total = np.array([score["theta"] for score in scores], float)
+        found = domain_scores(self._scorer, responses, self._domain, total, scores[0]["method"])
+        domains: list[list[dict[str, Any]]] = [[] for _ in scores]
+        columns = (
+            found.record,
+            found.domain,
+            found.theta,
+            found.se,
+            found.items_scored,
+            found.raw_score,
+        )
+        for record, place, theta, se, items, right in zip(
+            *(c.tolist() for c in columns), strict=True
+        ):
+            if domains[record] or self._names[place] != NO_DOMAIN:
+                figures = estimate(theta, se, items, right, self._scale)
+                domains[record].append({"domain": self._names[place]} | figures)
         return domains
 
     def _luck(self, responses: Responses, eap: Floats) -> list[Luck | None]:

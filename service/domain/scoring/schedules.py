@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from ogive.engine.scoring.luck import balanced_schedules
-from ogive.service.domain.records.schemas import MAX_RESPONSES
+from ogive.service.domain.banks.catalogue import unknown_form
+from ogive.service.domain.banks.schemas import MAX_RESPONSES
 from ogive.service.domain.scoring.scorer import VersionScorer
-from ogive.service.kit.errors import TooLarge
+from ogive.service.kit.errors import Invalid, TooLarge
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 MAX_COUNTS = 200_000
@@ -17,8 +18,11 @@ MAX_COUNTS = 200_000
 class ScheduleRequest(Schema):
     model_config = example({"items": ["q18", "q19", "q20"], "count": 2})
 
+    form_id: Id | None = Field(
+        None, description="By default, all the items that the version counts."
+    )
     items: Annotated[list[Id], Field(min_length=1, max_length=MAX_RESPONSES)] | None = Field(
-        None, description="The form. By default, all the items that the version counts."
+        None, description="In place of `form_id`, the items themselves."
     )
     count: int = Field(1, ge=1, le=1000, description="How many examinees to draw for.")
     version: VersionNumber | None = Field(None, description="By default, the active version.")
@@ -35,11 +39,19 @@ class Schedules(BaseModel):
 
 
 def draw(scorer: VersionScorer, request: ScheduleRequest) -> Schedules:
-    named = scorer.catalogue.require(request.items or scorer.version.counted_items(), "items[{}]")
+    item_ids, seeds = request.items or scorer.version.counted_items(), list[str]()
+    if request.form_id:
+        if request.items:
+            raise Invalid.at("items", "conflicting_fields", "Give only one of form_id and items.")
+        if request.form_id not in scorer.catalogue.forms:
+            raise Invalid.at("form_id", "unknown_form", unknown_form(request.form_id))
+        item_ids, seeds = scorer.catalogue.forms[request.form_id]
+    named = scorer.catalogue.require([*item_ids, *seeds], "items[{}]")
+    counted = set(item_ids if request.form_id else scorer.version.counted_items())
     shapes = {item.id: domc for item in named if (domc := item.for_engine().domc)}
     if len(shapes) * request.count > MAX_COUNTS:
         raise TooLarge(f"One request draws at most {MAX_COUNTS:,} counts. Ask for fewer schedules.")
-    form, rng = scorer.assessor.parameters.only(shapes), np.random.default_rng()
+    form, rng = scorer.assessor.parameters.only(counted & shapes.keys()), np.random.default_rng()
     drawn = balanced_schedules(form, request.count, rng)
     columns = dict(zip((item.id for item in form.items), drawn.counts.T.tolist(), strict=True))
     for item_id, domc in shapes.items():

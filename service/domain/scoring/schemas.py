@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BeforeValidator, Field, with_config
 from typing_extensions import TypedDict
 
-from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Responses
+from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Paper
 from ogive.service.domain.versions.reporting import Method
 from ogive.service.kit.schema import CLOSED, Schema, VersionNumber, example
 
@@ -26,8 +26,8 @@ class ScoreOptions(Explanations):
 
 
 @with_config(CLOSED | example({"responses": EXAMPLE_RESPONSES}))
-class ScoreRequest(TypedDict):
-    responses: Responses
+class ScoreRequest(Paper):
+    pass
 
 
 class DomainScore(TypedDict):
@@ -74,6 +74,9 @@ class Score(TypedDict):
     raw_score: int
     unscored_items: Annotated[list[str], Field(description="Given, but not counted.")]
     flags: list[str]
+    excluded_items: NotRequired[
+        Annotated[list[str], Field(description="Those that would count, but for a correction.")]
+    ]
     scale_score: NotRequired[float | None]
     scale_se: NotRequired[float | None]
     level: NotRequired[

@@ -8,12 +8,15 @@ from pydantic import Field
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
-from ogive.service.domain.banks import items
+from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.idempotency import Idempotent
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import publishing, refits
+from ogive.service.domain.forms import forms
+from ogive.service.domain.scores import impact
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import corrections, curve_files, drafts, versions
+from ogive.service.domain.versions.activation import activate
 from ogive.service.domain.versions.curve_files import CurveFileOptions, ParameterSet
 from ogive.service.domain.versions.schemas import (
     Activation,
@@ -21,6 +24,7 @@ from ogive.service.domain.versions.schemas import (
     NewVersion,
     Publication,
     Source,
+    TriedVersion,
     Version,
     VersionSummary,
 )
@@ -89,6 +93,16 @@ def import_version(
     return ImportedVersion(**dict(version), ignored_columns=sent.ignored_columns)
 
 
+def try_version(
+    services: Services, caller: Caller, bank_id: str, new: NewVersion, refitted: list[Curve]
+) -> TriedVersion:
+    """Everything that `create_version` does, undone, and what the version does to the records."""
+    version = _publish(services, caller, bank_id, new, None, partial(_draft, new, refitted), True)
+    with services.reading(bank_id) as (connection, bank):
+        found = impact.of(connection, services.scorers, bank, version)
+    return TriedVersion(**dict(version) | {"active": False, "activated_at": None}, impact=found)
+
+
 def _publish(
     services: Services,
     caller: Caller,
@@ -96,29 +110,38 @@ def _publish(
     new: NewVersion,
     key: str | None,
     draft: Drafter,
+    dry_run: bool = False,
 ) -> Version:
     request = Idempotent("version", key, new, Version)
+
+    def assembled(connection: sa.Connection, bank: Bank) -> Version:
+        return versions.assemble(
+            draft(connection, bank), new.reporting, forms.by_id(connection, bank)
+        )
+
     # Cuts take a simulation to rate, so the version is made before the bank is locked.
-    with services.reading(bank_id) as (connection, bank):
-        if earlier := request.replay(connection, bank):
+    with services.reading(bank_id) as (connection, seen):
+        if earlier := request.replay(connection, seen):
             return earlier
-        foreseen = draft(connection, bank)
-    assembled = versions.assemble(foreseen, new.reporting)
-    with services.changing(bank_id) as (connection, bank):
+        foreseen = assembled(connection, seen)
+    with services.database.write(dry_run=dry_run) as connection:
+        bank = banks.get(connection, seen.uuid, lock=True)
 
         def create() -> Version:
-            actual = draft(connection, bank)
-            version = assembled if actual == foreseen else versions.assemble(actual, new.reporting)
+            is_same = (bank.items_revision, bank.active_version) == (
+                seen.items_revision,
+                seen.active_version,
+            )
+            version = foreseen if is_same else assembled(connection, bank)
             versions.add(connection, bank, version)
             made = {
                 "version": version.version,
                 "source": version.source.model_dump(exclude_none=True),
             }
             audit.record(connection, caller.key_id, "version.created", bank.id, **made)
-            version.active = version.version == 1 if new.activate is None else new.activate
-            if version.active:
+            if version.version == 1 if new.activate is None else new.activate:
                 _activate(services, connection, caller, bank, version.version, new.new_scale)
-            return version
+            return versions.get(connection, bank, version.version)
 
         return request.once(connection, bank, create)
 
@@ -133,14 +156,21 @@ def _draft(
     if new.calibration_id is not None:
         return publishing.draft(connection, bank, new.calibration_id)
     if new.from_version is not None:
-        return corrections.draft(versions.get(connection, bank, new.from_version), new, refitted)
+        return corrections.draft(
+            versions.get(connection, bank, new.from_version),
+            new,
+            forms.catalogue(connection, bank),
+            refitted,
+        )
     if not (new.model and new.population and new.curves):
         missing = next(name for name in ("model", "population", "curves") if not getattr(new, name))
         message = (
             "Send calibration_id or from_version, or else import with model, population and curves."
         )
         raise Invalid.at(missing, "missing", message)
-    parent = versions.get(connection, bank, new.same_scale_as) if new.same_scale_as else None
+    parent = (
+        versions.as_corrected(connection, bank, new.same_scale_as) if new.same_scale_as else None
+    )
     catalogue = items.catalogue(connection, bank)
     return drafts.from_curves(
         Source(kind="import"), new.model, new.population, new.curves, catalogue, parent, place
@@ -166,7 +196,7 @@ def _activate(
     if number == bank.active_version:
         return
     change = {"version": number, "previous_version": bank.active_version}
-    versions.activate(connection, bank, number, new_scale)
+    activate(connection, bank, number, new_scale)
     audit.record(connection, caller.key_id, "version.activated", bank.id, **change)
     services.outbox.announce(connection, bank, "version.activated", **change)
 

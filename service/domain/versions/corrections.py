@@ -1,17 +1,25 @@
-"""A version made from another: items excluded, credited or given other keys."""
+"""A version made from another: items excluded, credited, promoted or given other keys."""
 
 from collections.abc import Sequence
 
+from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.versions.drafts import Draft
 from ogive.service.domain.versions.schemas import Curve, NewVersion, Source, Version
 from ogive.service.kit.errors import Faults
 
 
-def draft(parent: Version, new: NewVersion, refitted: Sequence[Curve] = ()) -> Draft:
-    _check(parent, new)
+def draft(
+    parent: Version, new: NewVersion, catalogue: Catalogue, refitted: Sequence[Curve] = ()
+) -> Draft:
+    _check(parent, new, catalogue)
     renewed = {curve.item_id: curve for curve in refitted}  # an item with keys has one curve
     items = [
-        item.model_copy(update={"answer_keys": new.answer_keys.get(item.id, item.answer_keys)})
+        item.model_copy(
+            update={
+                "answer_keys": new.answer_keys.get(item.id, item.answer_keys),
+                "status": "scored" if item.id in new.promote_items else item.status,
+            }
+        )
         for item in parent.items
     ]
     named = {*new.exclude_items, *new.credit_items, *new.restore_items}
@@ -27,14 +35,25 @@ def draft(parent: Version, new: NewVersion, refitted: Sequence[Curve] = ()) -> D
     )
 
 
-def _check(parent: Version, new: NewVersion) -> None:
+def _check(parent: Version, new: NewVersion, catalogue: Catalogue) -> None:
     items, faults, seen = {item.id: item for item in parent.items}, Faults(), set()
-    correctable = {*parent.counted_items(), *parent.excluded_items, *parent.credited_items}
-    for field in ("exclude_items", "credit_items", "restore_items"):
+    corrected = {*parent.excluded_items, *parent.credited_items}
+    scored = parent.countable_items() | corrected
+    # An item with no curve can be excluded too, or a form that counts it could never be scored.
+    on_forms = {item_id for form in catalogue.forms.values() for item_id in form.counted}
+    for field, (allowed, kind) in {
+        "exclude_items": (scored | on_forms, "scored"),
+        "credit_items": (scored & items.keys(), "scored"),
+        "restore_items": (scored, "scored"),
+        "promote_items": (
+            {item.id for item in parent.items if item.status == "pretest"},
+            "pretest",
+        ),
+    }.items():
         for position, item_id in enumerate(getattr(new, field)):
             place = {"path": f"{field}[{position}]"}
-            if item_id not in correctable:
-                message = f"{item_id!r} is not a scored item of version {parent.version}."
+            if item_id not in allowed:
+                message = f"{item_id!r} is not a {kind} item of version {parent.version}."
                 faults.add("unknown_item", message, place)
             elif item_id in seen:
                 faults.add("duplicate_item", f"{item_id!r} is named twice.", place)

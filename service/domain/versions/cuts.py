@@ -1,71 +1,89 @@
 """Settling a new version's reporting, from what was asked and what it inherits."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from math import inf
 
-from ogive.engine import EngineError, Parameters
+from ogive.engine import EngineError
 from ogive.engine.errors import listed
 from ogive.engine.scoring.classification import classification, random_forms
-from ogive.engine.scoring.reporting import THETA_DECIMALS, theta_at_raw_score
+from ogive.engine.scoring.conversion import Conversion
+from ogive.engine.scoring.reporting import THETA_DECIMALS
+from ogive.service.domain.banks.catalogue import FormItems, unknown_form
 from ogive.service.domain.versions.reporting import (
     BELOW,
     FARTHEST_CUT,
-    Cut,
     NewCut,
     NewReporting,
-    Reporting,
+    StoredCut,
+    StoredReporting,
 )
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Invalid
 
+_RATED_FORMS = 8
+
 
 def settle(
-    version: Version, asked: NewReporting | None, parent: Version | None
-) -> Reporting | None:
-    inherited = parent.reporting if parent else None
-    if asked is None and inherited is None:
+    version: Version,
+    asked: NewReporting | None,
+    parent: Version | None,
+    forms: Mapping[str, FormItems],
+) -> StoredReporting | None:
+    if asked is None and not (parent and parent.reporting):
         return None
-    asked, inherited = asked or NewReporting(), inherited or Reporting()
-    reporting = Reporting(
+    asked = asked or NewReporting()
+    inherited = StoredReporting(method_is_settled=False)
+    if parent and parent.reporting:
+        inherited = StoredReporting.model_validate(parent.reporting, from_attributes=True)
+    has_raw_cut = any(cut.raw_score for cut in asked.cuts or ())
+    by_default = (
+        "summed_eap" if has_raw_cut and not inherited.method_is_settled else inherited.method
+    )
+    has_cuts = bool(inherited.cuts if asked.cuts is None else asked.cuts)
+    reporting = StoredReporting(
         scale=asked.scale or inherited.scale,
         min_items=asked.min_items or inherited.min_items,
-        method=asked.method or inherited.method,
+        method=asked.method or by_default,
+        method_is_settled=bool(asked.method or has_cuts or inherited.method_is_settled),
     )
-    # An inherited cut keeps its place on θ, whatever becomes of the items or the scale's numbers.
-    cuts = asked.cuts
-    if cuts is None:
-        cuts = [NewCut(label=cut.label, theta=cut.theta) for cut in inherited.cuts]
-    counted = version.parameters().only(version.counted_items())
-    _check_length(reporting, bool(cuts), len(counted.items) + len(version.excluded_items))
-    if parent and cuts and asked.min_items is None:
+    _check_length(version, reporting, has_cuts, bool(forms))
+    if parent and has_cuts and reporting.min_items and asked.min_items is None:
         _check_nothing_retired(version, parent)
-    placed = [
-        _place(cut, f"reporting.cuts[{at}]", reporting, counted) for at, cut in enumerate(cuts)
-    ]
+
+    placer = _Placer(version, reporting, forms)
+    if asked.cuts is not None:
+        placed = [placer.place(cut, _path(at)) for at, cut in enumerate(asked.cuts)]
+    elif parent:
+        placed = [placer.inherit(cut, _path(at), parent) for at, cut in enumerate(inherited.cuts)]
+    else:
+        placed = []
     reporting.cuts = sorted(placed, key=lambda cut: cut.theta)
     if len(set(reporting.levels)) < len(reporting.levels):
         message = f"Each cut needs a label of its own, and {BELOW!r} is taken."
         raise Invalid.at("reporting.cuts", "duplicate_label", message)
     if any(lower.theta == upper.theta for lower, upper in pairwise(reporting.cuts)):
         raise Invalid.at("reporting.cuts", "duplicate_cut", "Two cuts fall on the same score.")
-    if reporting.cuts and reporting.min_items:
-        share = len(counted.items) / (len(counted.items) + len(version.excluded_items))
-        length = max(1, round(reporting.min_items * share))
-        rates = classification(
-            counted, reporting.for_engine(), random_forms(counted, length), reporting.method
-        )
-        for cut, accuracy, consistency in zip(reporting.cuts, *rates, strict=True):
-            cut.accuracy, cut.consistency = round(float(accuracy), 3), round(float(consistency), 3)
+    if reporting.cuts:
+        placer.rate()
     return reporting
 
 
-def _check_length(reporting: Reporting, has_cuts: bool, available: int) -> None:
-    if has_cuts and reporting.min_items is None:
+def _path(position: int) -> str:
+    return f"reporting.cuts[{position}]"
+
+
+def _check_length(
+    version: Version, reporting: StoredReporting, has_cuts: bool, has_forms: bool
+) -> None:
+    if has_cuts and reporting.min_items is None and not has_forms:
         message = (
-            "Cuts need min_items, or a few right answers alone could pass. Use the form's length."
+            "Cuts need to know when a record is complete, or a few right answers alone could pass. "
+            "Declare the bank's forms, or give the form's length as min_items."
         )
         raise Invalid.at("reporting.min_items", "missing", message)
+    available = len(version.counted_items()) + len(version.excluded_items)
     if (reporting.min_items or 0) > available:
         message = (
             f"The version counts {available} items, so no record could have {reporting.min_items}."
@@ -80,57 +98,138 @@ def _check_nothing_retired(version: Version, parent: Version) -> None:
     withdrawn = {item.id for item in version.items if item.status != "scored"}
     if lost := sorted(withdrawn.intersection(parent.counted_items())):
         message = (
-            "These items no longer count, so a whole form that has one could be incomplete and "
-            f"get no level: {listed(lost)}. State min_items, or first exclude them by a correction."
+            "These items have been withdrawn, so a record that has one and names no form could be "
+            f"incomplete: {listed(lost)}. State min_items, or first exclude them by a correction."
         )
         raise Invalid.at("reporting.min_items", "missing", message)
 
 
-def _place(cut: NewCut, path: str, reporting: Reporting, counted: Parameters) -> Cut:
-    scale = reporting.for_engine().scale
-    if cut.scale_score is not None:
-        if reporting.scale is None or round(cut.scale_score, scale.decimals) != cut.scale_score:
+class _Placer:
+    def __init__(
+        self, version: Version, reporting: StoredReporting, forms: Mapping[str, FormItems]
+    ) -> None:
+        self.version, self.reporting, self.forms = version, reporting, forms
+        self.parameters, self.scale = version.parameters(), reporting.for_engine().scale
+
+    def place(self, cut: NewCut, path: str) -> StoredCut:
+        if cut.raw_score is not None:
+            form_id, items = self._out_of(cut, path)
+            rule = NewCut(label=cut.label, raw_score=cut.raw_score, items=items)
+            return self._by_raw_score(rule, form_id, path)
+        if cut.scale_score is None:
+            return self._at(cut.label, cut.theta or 0, path)
+        if (
+            not self.reporting.scale
+            or round(cut.scale_score, self.scale.decimals) != cut.scale_score
+        ):
             message = "A cut's scale_score needs a scale, and must be a score that it can give."
             raise Invalid.at(f"{path}.scale_score", "cut_off_the_scale", message)
-        theta = scale.theta(cut.scale_score)
-    else:
-        theta = _from_raw_score(cut, path, reporting, counted) if cut.theta is None else cut.theta
-    score = replace(scale, min=-inf, max=inf).score(theta)
-    if not scale.min < score <= scale.max:
-        message = (
-            f"The cut {cut.label!r} falls at {score:g}. It must lie above the scale's min, and "
-            "not above its max."
-        )
-        raise Invalid.at(path, "cut_off_the_scale", message)
-    theta = round(scale.theta(score), THETA_DECIMALS + 4)
-    if abs(theta) > FARTHEST_CUT:
-        message = (
-            f"The cut {cut.label!r} stands for θ = {theta:g}, which is beyond ±{FARTHEST_CUT}. "
-            "Check it against the scale's slope and intercept."
-        )
-        raise Invalid.at(path, "cut_off_the_scale", message)
-    return Cut(
-        label=cut.label,
-        scale_score=score if reporting.scale else None,
-        theta=theta,
-        accuracy=0,
-        consistency=0,
-    )
+        return self._at(cut.label, self.scale.theta(cut.scale_score), path)
 
+    def inherit(self, cut: StoredCut, path: str, parent: Version) -> StoredCut:
+        """A cut keeps its θ. But "18 of these 20" still means that, where all 20 still count.
 
-def _from_raw_score(cut: NewCut, path: str, reporting: Reporting, counted: Parameters) -> float:
-    assert cut.raw_score is not None
-    form = counted if cut.items is None else counted.only(cut.items)
-    if cut.items is None and len(counted.items) > (reporting.min_items or 0):
-        message = (
-            f"The version counts {len(counted.items)} items and a record needs only "
-            f"{reporting.min_items}, so list the items that raw_score is out of."
+        A link that moves their curves is the exception: it is there to hold the cut on the scale.
+        """
+        rule = cut.raw_rule
+        if rule and self.version.source.kind != "correction":
+            before, after = (v.parameters().only(rule.items or ()) for v in (parent, self.version))
+            if (before.population, before.curves()) != (after.population, after.curves()):
+                rule = None
+        if rule and self.version.countable_items().issuperset(rule.items or ()):
+            return self._by_raw_score(rule, cut.raw_form_id, path)
+        kept = self._at(cut.label, cut.theta, path)
+        return kept.model_copy(update={"raw_rule": rule, "raw_form_id": cut.raw_form_id})
+
+    def rate(self) -> None:
+        """On the forms that the cuts were set on, or else the bank's, or else random ones."""
+        cuts, counted = self.reporting.cuts, self.parameters.only(self.version.counted_items())
+        forms = [cut.raw_rule.items or [] for cut in cuts if cut.raw_rule and cut.raw_score]
+        forms = forms or list(islice(self._declared(), _RATED_FORMS))
+        if not forms:
+            share = len(counted.items) / (len(counted.items) + len(self.version.excluded_items))
+            length = round(self.reporting.min_items * share) if self.reporting.min_items else None
+            forms = random_forms(counted, len(counted.items) if length is None else max(length, 1))
+        used = self.parameters.only({item_id for form in forms for item_id in form})
+        rates = classification(used, self.reporting.for_engine(), forms, self.reporting.method)
+        for cut, accuracy, consistency in zip(cuts, *rates, strict=True):
+            cut.accuracy, cut.consistency = round(float(accuracy), 3), round(float(consistency), 3)
+
+    def _out_of(self, cut: NewCut, path: str) -> tuple[str | None, list[str]]:
+        """The form and the items that a raw score is out of. An obvious one need not be named."""
+        form_id, items = cut.form_id, cut.items
+        if not (form_id or items):
+            counted = self.version.counted_items()
+            if len(counted) <= (self.reporting.min_items or 0):
+                return None, counted
+            if len(self.forms) != 1:
+                message = (
+                    "Say what raw_score is out of: name the form with form_id, or list its items."
+                )
+                raise Invalid.at(f"{path}.items", "ambiguous_raw_score", message)
+            (form_id,) = self.forms
+        if form_id and form_id not in self.forms:
+            raise Invalid.at(f"{path}.form_id", "unknown_form", unknown_form(form_id))
+        parts = self.version.split(self.forms[form_id].counted if form_id else items or ())
+        if strangers := parts.uncalibrated + parts.excluded * (not (form_id and parts.counted)):
+            message = f"The version does not count {listed(strangers)}."
+            raise Invalid.at(f"{path}.{'form_id' if form_id else 'items'}", "unknown_item", message)
+        return form_id, list(dict.fromkeys(parts.counted))
+
+    def _by_raw_score(self, rule: NewCut, form_id: str | None, path: str) -> StoredCut:
+        try:
+            raw = self._conversion(rule.items or []).place(rule.raw_score or 0)
+        except EngineError as error:
+            raise Invalid.at(f"{path}.raw_score", "cut_off_the_scale", str(error)) from None
+        cut = self._on_the_scale(rule.label, self.scale.theta(raw.score), path)
+        cut.raw_score, cut.disagreement = raw.raw_score, round(raw.disagreement, 4)
+        cut.raw_rule, cut.raw_form_id, cut.form_id = rule, form_id, form_id
+        return cut
+
+    def _at(self, label: str, theta: float, path: str) -> StoredCut:
+        cut, highest = self._on_the_scale(label, theta, path), []
+        score = self.scale.score(cut.theta)
+        for items in chain(self._pool(), self._declared()):
+            highest.append(self._conversion(items).highest)
+            if highest[-1] >= score:
+                return cut
+        if highest:
+            message = (
+                f"No one can reach the cut {label!r} at {score:g}: a perfect paper scores "
+                f"{max(highest):g}. State a lower cut."
+            )
+            raise Invalid.at(path, "cut_out_of_reach", message)
+        return cut
+
+    def _on_the_scale(self, label: str, theta: float, path: str) -> StoredCut:
+        score = replace(self.scale, min=-inf, max=inf).score(theta)
+        if not self.scale.min < score <= self.scale.max:
+            message = (
+                f"The cut {label!r} falls at {score:g}. It must lie above the scale's min, and "
+                "not above its max."
+            )
+            raise Invalid.at(path, "cut_off_the_scale", message)
+        theta = round(self.scale.theta(score), THETA_DECIMALS + 4)
+        if abs(theta) > FARTHEST_CUT:
+            message = (
+                f"The cut {label!r} stands for θ = {theta:g}, which is beyond ±{FARTHEST_CUT}. "
+                "Check it against the scale's slope and intercept."
+            )
+            raise Invalid.at(path, "cut_off_the_scale", message)
+        scale_score = score if self.reporting.scale else None
+        return StoredCut(
+            label=label, scale_score=scale_score, theta=theta, accuracy=0, consistency=0
         )
-        raise Invalid.at(f"{path}.items", "ambiguous_raw_score", message)
-    if strangers := set(cut.items or ()) - {item.id for item in form.items}:
-        message = f"The version does not count {min(strangers)!r}."
-        raise Invalid.at(f"{path}.items", "unknown_item", message)
-    try:
-        return theta_at_raw_score(form, cut.raw_score)
-    except EngineError as error:
-        raise Invalid.at(f"{path}.raw_score", "cut_off_the_scale", str(error)) from None
+
+    def _conversion(self, items: list[str]) -> Conversion:
+        return Conversion(self.parameters.only(items), self.reporting.method, self.scale)
+
+    def _declared(self) -> Iterator[list[str]]:
+        """The items that count on each form that can give a level."""
+        every = (self.version.split(form.counted) for form in self.forms.values())
+        return (parts.counted for parts in every if parts.gives_levels)
+
+    def _pool(self) -> list[list[str]]:
+        """The longest record with no form, if such a record can have a level."""
+        counted, fewest = self.version.counted_items(), self.reporting.min_items
+        return [counted] if fewest and 2 * len(counted) >= fewest else []

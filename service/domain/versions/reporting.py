@@ -5,13 +5,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ogive.engine.scoring import reporting as engine
-from ogive.service.domain.records.schemas import MAX_RESPONSES
+from ogive.service.domain.banks.schemas import MAX_RESPONSES
 from ogive.service.kit.schema import Id, Label, Schema
 
 BELOW = "below"
 FARTHEST_CUT = 100  # on θ
 
-Method = Literal["eap", "map", "wle", "ml"]
+Method = Literal["eap", "map", "wle", "ml", "summed_eap", "tcc"]
 Points = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
@@ -43,19 +43,22 @@ class NewCut(Schema):
     label: Label
     scale_score: Points | None = None
     theta: Annotated[float, Field(ge=-FARTHEST_CUT, le=FARTHEST_CUT)] | None = None
-    raw_score: Annotated[float, Field(gt=0, le=MAX_RESPONSES)] | None = Field(
-        None, description="Stands for the θ that is expected to get this many right."
+    raw_score: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
+        None, description="The lowest raw score that reaches the cut."
     )
+    form_id: Id | None = Field(None, description="The form that `raw_score` is out of.")
     items: Annotated[list[Id], Field(min_length=1, max_length=MAX_RESPONSES)] | None = Field(
-        None, description="The form that `raw_score` is out of, if not all the counted items."
+        None, description="In place of `form_id`, the items themselves."
     )
 
     @model_validator(mode="after")
     def _is_given_one_way(self) -> Self:
         if [self.scale_score, self.theta, self.raw_score].count(None) != 2:
             raise ValueError("Give exactly one of scale_score, theta and raw_score.")
-        if self.items and self.raw_score is None:
-            raise ValueError("items goes only with raw_score.")
+        if (self.items or self.form_id) and self.raw_score is None:
+            raise ValueError("form_id and items go only with raw_score.")
+        if self.items and self.form_id:
+            raise ValueError("Give only one of form_id and items.")
         return self
 
 
@@ -65,9 +68,11 @@ class NewReporting(Schema):
     scale: Scale | None = None
     cuts: Annotated[list[NewCut], Field(max_length=20)] | None = None
     min_items: Annotated[int, Field(ge=1, le=MAX_RESPONSES)] | None = Field(
-        None, description="A record with fewer counted items is incomplete, and gets no level."
+        None, description="A record that names no form is incomplete with fewer counted items."
     )
-    method: Method | None = Field(None, description="`eap` unless inherited.")
+    method: Method | None = Field(
+        None, description="Unless inherited, `summed_eap` with a raw cut, and otherwise `eap`."
+    )
 
 
 class Cut(Schema):
@@ -76,6 +81,11 @@ class Cut(Schema):
     theta: float
     accuracy: float = Field(description="The share of the population put on its true side.")
     consistency: float = Field(description="The share put on the same side in two sittings.")
+    raw_score: int | None = Field(None, description="If it was set as one, and that still holds.")
+    form_id: str | None = None
+    disagreement: float | None = Field(
+        None, description="The share of the population whose raw score and level disagree."
+    )
 
 
 class Reporting(Schema):
@@ -91,3 +101,15 @@ class Reporting(Schema):
     def for_engine(self) -> engine.Cuts:
         scale = self.scale.for_engine() if self.scale else engine.Scale()
         return engine.Cuts(scale, tuple(scale.score(cut.theta) for cut in self.cuts))
+
+
+class StoredCut(Cut):
+    raw_rule: NewCut | None = None  # with its `items`, so that a later version can place it again
+    raw_form_id: str | None = None
+
+
+class StoredReporting(Reporting):
+    """What a later version inherits. Replies show only the fields of `Reporting`."""
+
+    cuts: list[StoredCut] = Field(default_factory=list)  # type: ignore[assignment]
+    method_is_settled: bool = True  # by a request or by cuts; if not, a raw cut may choose it

@@ -1,8 +1,9 @@
+from collections.abc import Sequence
 from datetime import datetime
 from operator import not_
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
 from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, OptionCount
@@ -106,6 +107,9 @@ class NewVersion(Publication):
     exclude_items: ItemIds = Field([], description="They count for nothing, and shorten no record.")
     credit_items: ItemIds = Field([], description="They count as right for all who had them.")
     restore_items: ItemIds = Field([], description="Undoes an earlier exclusion or credit.")
+    promote_items: ItemIds = Field(
+        [], description="Pretest items that count from now on. Earlier sittings need `recount`."
+    )
     answer_keys: dict[Id, AnswerKeys] = Field(
         {},
         description="Stored answers are marked by these, and on activation the bank's items take "
@@ -120,7 +124,11 @@ class NewVersion(Publication):
         if sum(map(bool, (self.calibration_id, imported, self.from_version))) > 1:
             raise ValueError("Send only one of calibration_id, from_version and an import.")
         corrections = (
-            self.exclude_items or self.credit_items or self.restore_items or self.answer_keys
+            self.exclude_items
+            or self.credit_items
+            or self.restore_items
+            or self.promote_items
+            or self.answer_keys
         )
         if corrections and not self.from_version:
             raise ValueError("Corrections need from_version.")
@@ -147,13 +155,40 @@ class VersionSummary(Schema):
     excluded_items: list[str]
     credited_items: list[str]
     created_at: datetime
+    activated_at: datetime | None = Field(None, description="When it first became active.")
+    parent: int | None = Field(None, description="The version that it corrects, or is linked to.")
+
+
+class FormParts(NamedTuple):
+    """What a version makes of the items that a form counts."""
+
+    counted: list[str]
+    excluded: list[str]
+    uncalibrated: list[str]
+
+    @property
+    def gives_levels(self) -> bool:
+        return not self.uncalibrated and len(self.counted) >= len(self.excluded)
 
 
 class Version(VersionSummary):
     items: list[Item] = Field(description="As they were when the version was made.")
     curves: list[Curve]
 
+    def countable_items(self) -> set[str]:
+        """A retired item still counts on a form that has it, and in a sitting where it did."""
+        return {item.id for item in self.items if item.status != "pretest"} - {*self.excluded_items}
+
+    def split(self, form_items: Sequence[str]) -> FormParts:
+        countable, excluded = self.countable_items(), set(self.excluded_items)
+        return FormParts(
+            [item_id for item_id in form_items if item_id in countable],
+            [item_id for item_id in form_items if item_id in excluded],
+            [i for i in form_items if i not in countable and i not in excluded],
+        )
+
     def counted_items(self) -> list[str]:
+        """In a new sitting that names no form."""
         excluded = set(self.excluded_items)
         return [
             item.id for item in self.items if item.status == "scored" and item.id not in excluded
@@ -166,6 +201,23 @@ class Version(VersionSummary):
             [item.for_engine() for item in self.items],
             [curve.for_engine() for curve in self.curves],
         )
+
+
+class Impact(BaseModel):
+    """The stored records that are not voided, as a rescore would leave them."""
+
+    records: int
+    levels: dict[str, int] = Field(description="How many would have each level.")
+    without_level: int
+    pass_rates: dict[str, float | None] = Field(
+        description="For each cut, the share that reaches it, of those with a level."
+    )
+    levels_changed: int = Field(description="Among the records that have been issued a score.")
+
+
+class TriedVersion(Version):
+    dry_run: Literal[True] = True
+    impact: Impact
 
 
 class Activation(Schema):

@@ -13,6 +13,8 @@ versions = sa.Table(
     sa.Column("population", Document, nullable=False),
     sa.Column("source", Document, nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("activated_at", Timestamp),  # for the first time
+    sa.Column("parent", sa.Integer),  # the version that it corrects, or whose scale it stays on
     sa.Column("reporting", Document),
     sa.Column("excluded_items", Document, nullable=False),
     sa.Column("credited_items", Document, nullable=False),

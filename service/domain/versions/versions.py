@@ -1,14 +1,15 @@
-"""Storing, reading and activating versions."""
+"""Storing and reading versions."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
-from ogive.service.domain.banks import banks, items
-from ogive.service.domain.banks.schemas import Bank, Item
+from ogive.service.domain.banks.catalogue import FormItems
+from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.versions import cuts
 from ogive.service.domain.versions.drafts import Draft
-from ogive.service.domain.versions.reporting import NewReporting
+from ogive.service.domain.versions.reporting import NewReporting, StoredReporting
 from ogive.service.domain.versions.schemas import Version, VersionSummary
 from ogive.service.domain.versions.tables import versions
 from ogive.service.kit.database import Paging, Row, now
@@ -19,15 +20,13 @@ _SUMMARY = [column for column in versions.c if column.name in VersionSummary.mod
 _WHOLE = [column for column in versions.c if column.name in Version.model_fields]
 
 
-class ScaleChange(Conflict):
-    code = "scale-change"
-
-
 class NoActiveVersion(Conflict):
     code = "no-active-version"
 
 
-def assemble(draft: Draft, reporting: NewReporting | None) -> Version:
+def assemble(
+    draft: Draft, reporting: NewReporting | None, forms: Mapping[str, FormItems]
+) -> Version:
     """The version, but for its number and that of a new scale, which `add` gives."""
     version = Version(
         version=0,
@@ -42,10 +41,11 @@ def assemble(draft: Draft, reporting: NewReporting | None) -> Version:
         excluded_items=sorted(draft.excluded),
         credited_items=sorted(draft.credited),
         reporting=None,
+        parent=draft.parent.version if draft.parent else None,
     )
     if not version.counted_items():
         raise Invalid("The version would count no item: each is pretest, retired or excluded.")
-    version.reporting = cuts.settle(version, reporting, draft.parent)
+    version.reporting = cuts.settle(version, reporting, draft.parent, forms)
     return version
 
 
@@ -54,39 +54,9 @@ def add(connection: sa.Connection, bank: Bank, version: Version) -> None:
     latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
     version.version = number = (connection.scalar(latest) or 0) + 1
     version.scale = version.scale or number
-    connection.execute(
-        versions.insert(), version.model_dump(exclude={"active"}) | {"bank": bank.uuid}
-    )
-
-
-def activate(connection: sa.Connection, bank: Bank, number: int, new_scale: bool) -> None:
-    """Make a version the one that scores. The bank's lock stops a race past the guard."""
-    previous = bank.active_version
-    scale = summary(connection, bank, number).scale
-    if previous and summary(connection, bank, previous).scale != scale and not new_scale:
-        raise ScaleChange(
-            f"Version {number} is not on the scale of the active version {previous}, so their "
-            "scores and cuts do not compare. Calibrate with link, or pass new_scale: true."
-        )
-    _carry_fixed_keys(connection, bank, number)
-    banks.update(connection, bank, active_version=number)
-
-
-def _carry_fixed_keys(connection: sa.Connection, bank: Bank, number: int) -> None:
-    """The bank's items follow a correction and its undoing, so that calibrations mark alike."""
-    earlier, active = origin(connection, bank, number).version, bank.active_version
-    if active and origin(connection, bank, active).version == earlier:
-        earlier = active
-    if earlier == number:
-        return
-    own = {item.id: item.answer_keys for item in items.catalogue(connection, bank).items}
-    pairs = zip(*(get(connection, bank, n).items for n in (earlier, number)), strict=True)
-    fixed = [
-        Item(id=new.id, answer_keys=new.answer_keys)
-        for old, new in pairs
-        if new.answer_keys and own[old.id] == old.answer_keys != new.answer_keys
-    ]
-    items.save(connection, bank, fixed)
+    reporting = version.reporting and version.reporting.model_dump()  # with what replies leave out
+    stored = version.model_dump(exclude={"active"}) | {"bank": bank.uuid, "reporting": reporting}
+    connection.execute(versions.insert(), stored)
 
 
 def chosen(bank: Bank, number: int | None) -> int:
@@ -110,12 +80,30 @@ def summary(connection: sa.Connection, bank: Bank, number: int) -> VersionSummar
     return VersionSummary(**_one(connection, bank, number, _SUMMARY))
 
 
+def every(connection: sa.Connection, bank: Bank) -> Iterator[Version]:
+    numbers = connection.scalars(sa.select(versions.c.version).where(versions.c.bank == bank.uuid))
+    return (get(connection, bank, number) for number in numbers.all())
+
+
 def lineage(connection: sa.Connection, bank: Bank, number: int) -> list[int]:
     """A version, the one that it corrects, the one that that corrects, and so on."""
     line = [number]
     while parent := summary(connection, bank, line[-1]).source.from_version:
         line.append(parent)
     return line
+
+
+def as_corrected(connection: sa.Connection, bank: Bank, number: int) -> Version:
+    """A version or, if the active one is a correction of it, that one.
+
+    The two are on one scale, and whoever builds on the first has not asked to undo the second.
+    """
+    active = bank.active_version
+    return get(
+        connection,
+        bank,
+        active if active and number in lineage(connection, bank, active) else number,
+    )
 
 
 def origin(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
@@ -145,4 +133,5 @@ def _one(connection: sa.Connection, bank: Bank, number: int, columns: list[Any])
 
 
 def _fields(row: Row, bank: Bank) -> dict[str, Any]:
-    return {**row._mapping, "active": row.version == bank.active_version}
+    reporting = row.reporting and StoredReporting(**row.reporting)
+    return {**row._mapping, "active": row.version == bank.active_version, "reporting": reporting}

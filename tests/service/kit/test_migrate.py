@@ -98,3 +98,9 @@ def test_a_released_database_opens_whole(archive, tmp_path):
         for call in calls:
             found = server.call(call["method"], call["path"], call.get("body"), key=call.get("key"))
             assert holds(found, call["reply"]), call["path"]
+        versions = server.get("/v1/banks/it-cert/versions")["items"]
+        assert [(v["parent"], bool(v["activated_at"])) for v in versions[:3]] == [
+            (None, True),
+            (None, False),
+            (1, True),
+        ]

@@ -40,7 +40,13 @@ def to_csv(
     )
     parts = queries.in_parts(connection, with_attributes)
     attributes = sorted({name for rows in parts for (found,) in rows for name in found})
-    header = [*_HEAD, *_RESPONSE, *(ATTRIBUTE_PREFIX + name for name in attributes)]
+    header = [
+        *_HEAD,
+        *_RESPONSE,
+        "counted",
+        "form_id",
+        *(ATTRIBUTE_PREFIX + name for name in attributes),
+    ]
     yield writing.header(header)
     for rows in queries.records_in_parts(connection, query):
         longest = max(len(row.responses) for row in rows) // packing.ENTRY.itemsize + 1
@@ -58,10 +64,12 @@ def _lines(rows: Sequence[StoredRecord], attributes: list[str], catalogue: Catal
     heads: list[list[Any]] = [
         [row.id for row in rows],
         [row.examinee_id for row in rows],
-        [row.taken_at for row in rows],
+        [row.local_time for row in rows],
     ]
-    kept = [[(row.attributes or {}).get(name) for row in rows] for name in attributes]
-    responses = _responses(sheets, catalogue)
+    kept = [[row.form_id for row in rows]]
+    kept += [[(row.attributes or {}).get(name) for row in rows] for name in attributes]
+    is_seed = np.zeros(len(sheets.slot), bool) if sheets.is_seed is None else sheets.is_seed
+    responses = [*_responses(sheets, catalogue), (is_seed, [None, False])]
     return writing.lines(
         [
             *(writing.coded(record, values) for values in heads),

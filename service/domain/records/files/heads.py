@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ogive.service.domain.records.files import usual_names
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
-from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.submission import Heads, NamedForms
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table, grouped
@@ -31,6 +31,7 @@ class HeadColumns:
     examinee: Column | None
     taken_at: Column | None
     attributes: dict[str, Column]
+    form: Column | None
 
 
 def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> HeadColumns:
@@ -47,12 +48,13 @@ def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> 
         raise table.missing("record_id", "Name the record's columns with ?id_columns=.")
     taken_at = table.take(["taken_at"], options.taken_at_column)
     table.mark_read([*ids, *kept.values()])
+    form = table.take(["form_id"], options.form_column)
     table.ignore(filter(None, [table.index()]))
     for name, column in kept.items():
         if not fits(AttributeName, name):
             message = "An attribute's name has 1-200 characters, and no slash or double quote."
             raise table.refuse("invalid_name", message, column)
-    return HeadColumns(ids, examinee, taken_at, kept)
+    return HeadColumns(ids, examinee, taken_at, kept, form)
 
 
 def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | None:
@@ -78,8 +80,8 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
 
 def read(
     table: Table, columns: HeadColumns, zone: ZoneInfo | None, *, is_long: bool
-) -> tuple[Heads, NDArray[np.int32]]:
-    """The heads, and the record of each row. With no id column, records are numbered from 1."""
+) -> tuple[Heads, NamedForms | None, NDArray[np.int32]]:
+    """The heads, forms, and each row's record. With no id column, records are numbered from 1."""
     if is_long:
         record, first_rows = grouped([(c.codes, len(c.texts)) for c in columns.ids])
     else:
@@ -117,7 +119,11 @@ def read(
     crowded = [at for at, found in enumerate(attributes) if found and len(found) > MAX_ATTRIBUTES]
     message = f"A record has at most {MAX_ATTRIBUTES} attributes."
     table.faults.add_each("too_many_attributes", crowded, lambda at: (message, place(at)))
-    return Heads(ids, examinee_ids, taken_at, attributes, place), record
+    forms = NamedForms.of(
+        of_records(columns.form, cells.optional(_check_id)),
+        lambda at: table.place(first_rows[at], columns.form or "form_id"),
+    )
+    return Heads(ids, examinee_ids, taken_at, attributes, place), forms, record
 
 
 def _id(text: str) -> str:
@@ -170,4 +176,4 @@ def _moment(zone: ZoneInfo | None, text: str) -> datetime | None:
     checked: datetime = adapter(Moment).validate_python(
         moment.replace(tzinfo=moment.tzinfo or zone)
     )
-    return checked.astimezone(UTC)
+    return checked.replace(tzinfo=timezone(checked.utcoffset() or timedelta()))

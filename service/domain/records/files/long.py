@@ -35,6 +35,7 @@ class LongFile:
     scheduled: Column | None
     schedule: Column | None
     answers: Column | None
+    counted: Column | None
 
     @classmethod
     def of(cls, table: Table, item: Column, options: RecordFileOptions) -> "LongFile":
@@ -62,7 +63,9 @@ class LongFile:
             response,
             table.take(["unanswered"]),
             table.take(usual_names.SCHEDULED, options.scheduled_column),
-            *(table.take([name] if has_log else []) for name in ("schedule", "answers")),
+            table.take(["schedule"] if has_log else []),
+            table.take(["answers"] if has_log else []),
+            table.take(["counted"]),
         )
 
     def submission(
@@ -106,6 +109,9 @@ class LongFile:
             place,
             found.answer and found.answer.take(rows),
             logs and logs.take(rows),
+            np.array(table.cells(self.counted, _is_seed), bool)[rows]
+            if self.counted and not self.counted.is_empty
+            else None,
         )
 
     def _refuse_unread_responses(self, given: NDArray[np.bool_]) -> None:
@@ -207,6 +213,12 @@ class LongFile:
         )
         logs = [schedule and f"{schedule}/{given or ''}" for schedule, given in found]
         return entries.texts_among(logs, pair)
+
+
+def _is_seed(text: str) -> bool:
+    if not cells.is_missing(text) and text.upper() not in (*_FLAGS, *"YN01"):
+        raise ValueError("Write false or 0 for a seed, and true, 1 or nothing for any other item.")
+    return _FLAGS.get(text.upper(), text.upper()) in ("N", "0")
 
 
 def _flags(text: str) -> str | None:

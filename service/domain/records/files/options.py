@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from ogive.service.kit.files.reading import FileOptions, Listed
-from ogive.service.kit.schema import Label
+from ogive.service.kit.schema import Id, Label
 
 
 class RecordFileOptions(FileOptions):
@@ -15,6 +15,8 @@ class RecordFileOptions(FileOptions):
     id_columns: Listed = Field([], description="The columns that together name a record.")
     examinee_column: Label | None = None
     taken_at_column: Label | None = None
+    form_id: Id | None = Field(None, description="The form of each record that names none.")
+    form_column: Label | None = None
     time_zone: ZoneInfo | None = Field(None, description="For times that state no offset.")
     attributes: Listed = Field([], description="Columns to keep as attributes of the record.")
 

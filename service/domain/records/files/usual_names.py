@@ -9,7 +9,7 @@ CORRECT = ("correct", "is_correct", "item_score", "score", "outcome")
 ANSWER = ("answer", "choice")
 RESPONSE = ("resp", "response")  # either of the two above
 SCHEDULED = ("scheduled_options", "scheduled_count", "scheduled", "k")
-OTHERS = ("id", "taken_at", "unanswered", "schedule", "answers")
+OTHERS = ("id", "taken_at", "form_id", "counted", "unanswered", "schedule", "answers")
 ALL = (*RECORD, *EXAMINEE, *ITEM, *CORRECT, *ANSWER, *RESPONSE, *SCHEDULED, *OTHERS)
 
 ATTRIBUTE_PREFIX = "attributes."

@@ -6,10 +6,12 @@ from tests.support.api import ADMIN_KEY, BANK, answered
 from tests.support.example import example_bank, operations, request_for
 
 OPEN = {"check_alive", "check_ready"}
+PLATFORM = {"score", "score_batch", "upload_records", "submit_record", "draw_schedules"}
 # Besides these, `read` may use every GET, and `admin` everything.
 ALLOWED = {
-    "score": {"score", "score_batch", "upload_records", "submit_record", "draw_schedules"},
-    "report": {"list_scores", "list_record_scores", "get_score_report"},
+    "score": PLATFORM,
+    "submit": PLATFORM,
+    "report": {"list_scores", "list_record_scores", "get_record_score", "get_score_report"},
     "read": {"select_statistics"},
 }
 

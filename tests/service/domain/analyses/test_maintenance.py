@@ -159,7 +159,7 @@ def test_corrections_hold_through_a_link_even_if_made_after_it(api, abler):
 
 def test_an_old_curve_is_never_published_under_other_keys(api, abler):
     earlier = api.calibrate("cllm", link={})
-    api.post(f"{BANK}/items", {"items": [{"id": "q03", "answer_keys": ["B"]}]})
+    api.force_keys("q03", ["B"])
     assert "q03" in api.publish(earlier, status=409)["detail"]
     later = api.calibrate("cllm", link={})
     assert warned(later["result"], "keys_changed") == ["q03"]

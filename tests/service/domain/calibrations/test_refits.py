@@ -67,7 +67,7 @@ def test_a_key_that_nobody_chose_is_refused(api):
 
 def test_a_calibration_cannot_be_published_under_other_keys_than_its_own(api):
     first, _, _ = miskeyed_version(api, "cllm")
-    api.post(f"{BANK}/items", {"items": [{"id": "q01", "answer_keys": ["A"]}]})
+    api.force_keys("q01", ["A"])
     stale = {"id": first["source"]["calibration_id"]}
     assert "q01. Calibrate again" in api.publish(stale, status=409)["detail"]
     api.publish(api.calibrate("cllm"))

@@ -138,7 +138,7 @@ def test_fixing_a_key_re_marks_the_stored_answers(api):
 def test_moving_a_cut_is_previewed_and_passes_can_be_kept(api):
     before = submit(api, "r", PASSING)["score"]
     submit(api, "low", FAILING)
-    moved = correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 700}]})["reporting"]
+    moved = correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 600}]})["reporting"]
     assert (moved["scale"]["slope"], moved["min_items"]) == (100, 6)
 
     (change,) = run(api, rescore=True, dry_run=True)["level_changes"]
@@ -266,7 +266,7 @@ def test_erasure_leaves_no_trace_in_any_table(api):
     submit(api, "erase-2", theirs)
     submit(api, "erase-2", theirs | {"taken_at": "2027-01-01T00:00:00Z"}, "?replace=true")
     submit(api, "mixed-up", theirs)
-    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 700}]})
+    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 600}]})
     assert len(run(api, rescore=True)["level_changes"]) == 2
     submit(api, "mixed-up", PASSING, "?replace=true")
 
@@ -294,7 +294,7 @@ def test_erasure_leaves_no_trace_in_any_table(api):
 
 
 def raise_the_cut(api):
-    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 700}]})
+    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 600}]})
 
 
 def test_mending_all_but_the_responses_changes_no_score(api):

@@ -53,14 +53,6 @@ def test_the_level_always_agrees_with_the_rounded_score(api):
     assert any(found["level"] == "pass" and found["theta"] < 0.3 for found in scores)
 
 
-def test_a_raw_score_cut_stands_for_the_ability_expected_to_get_it(api):
-    api.create_bank(DIFFICULTIES)
-    reporting = {"cuts": [{"label": "pass", "raw_score": 4}], "min_items": 6}
-    (cut,) = api.import_version(DIFFICULTIES, reporting=reporting)["reporting"]["cuts"]
-    expected = sum(1 - np.exp(-np.exp(cut["theta"] - b)) for b in DIFFICULTIES.values())
-    assert (expected, cut["scale_score"]) == (pytest.approx(4), None)
-
-
 @pytest.mark.parametrize(
     ("change", "path"),
     [
@@ -73,8 +65,14 @@ def test_a_raw_score_cut_stands_for_the_ability_expected_to_get_it(api):
         ({"cuts": [{"label": "pass", "scale_score": 801}]}, "cuts[0]"),
         ({"cuts": [{"label": "pass", "scale_score": 200}]}, "cuts[0]"),
         ({"cuts": [{"label": "pass", "scale_score": 520, "theta": 0}]}, "cuts[0]"),
-        ({"cuts": [{"label": "pass", "raw_score": 6}]}, "cuts[0].raw_score"),
+        ({"cuts": [{"label": "pass", "raw_score": 7}]}, "cuts[0].raw_score"),
         ({"cuts": [{"label": "pass", "raw_score": 3}], "min_items": 4}, "cuts[0].items"),
+        ({"cuts": [{"label": "pass", "scale_score": 700}]}, "cuts[0]"),
+        ({"cuts": [{"label": "pass", "raw_score": 3, "form_id": "A"}]}, "cuts[0].form_id"),
+        (
+            {"cuts": [{"label": "pass", "raw_score": 4}], "scale": {"slope": 0.5, "intercept": 5}},
+            "cuts[0].raw_score",
+        ),
         ({"cuts": [{"label": "below", "theta": 0}]}, "cuts"),
         ({"cuts": [{"label": "x", "theta": 0}, {"label": "y", "theta": 0.001}]}, "cuts"),
     ],
@@ -178,7 +176,9 @@ def test_explanations_agree_with_scoring_the_parts(api, domc):
     domains = {item["id"]: item["domain"] for item in api.get(f"{BANK}/items")["items"]}
     for domain in found["domains"]:
         alone = score(api, [r for r in responses if domains[r["item_id"]] == domain["domain"]])
-        assert all(alone[name] == value for name, value in domain.items() if name != "domain")
+        assert all(alone[name] == domain[name] for name in ("items_scored", "raw_score"))
+    weighted = sum(domain["theta"] * domain["items_scored"] for domain in found["domains"])
+    assert weighted / found["items_scored"] == pytest.approx(found["theta"], abs=1e-8)
     assert sum(domain["raw_score"] for domain in found["domains"]) == found["raw_score"]
     for at in (0, 31, 58):
         without = score(api, responses[:at] + responses[at + 1 :])["theta"]

@@ -1,0 +1,81 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
+from ogive.service.api.parameters import BankId, FormId, Paged
+from ogive.service.domain.forms import actions
+from ogive.service.domain.forms.schemas import (
+    ConversionQuery,
+    ConversionTable,
+    Form,
+    NewForm,
+    RatedForm,
+    VersionQuery,
+)
+from ogive.service.kit.files import writing
+from ogive.service.kit.schema import Page
+
+router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"])
+
+WORK_PER_ITEM = 5000  # as much as parsing this many bytes
+
+
+@router.put("/{form}", responses={201: {"model": Form, "description": "The form is new."}})
+def save_form(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    form_id: FormId,
+    new: Annotated[NewForm, Depends(Json(NewForm))],
+    response: Response,
+) -> Form:
+    """Declare a form. It can be changed until a stored record names it."""
+    form, is_new = actions.save_form(services, caller, bank_id, form_id, new)
+    response.status_code = 201 if is_new else 200
+    return form
+
+
+@router.get("")
+def list_forms(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[Form]:
+    return actions.list_forms(services, bank_id, paging)
+
+
+@router.get("/{form}")
+async def get_form(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    form_id: FormId,
+    query: Annotated[VersionQuery, Query()],
+) -> RatedForm:
+    """With its raw cuts, reliability, and the accuracy and consistency of its decisions."""
+    size = WORK_PER_ITEM * (await services.leased_banks.get(bank_id)).item_count
+    return await services.helpers.run(size, actions.get_form, bank_id, form_id, query.version)
+
+
+@router.get("/{form}/conversion-table", response_model=ConversionTable, responses=OR_CSV)
+async def get_conversion_table(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    form_id: FormId,
+    query: Annotated[ConversionQuery, Query()],
+    as_csv: WantsCsv,
+) -> ConversionTable | Response:
+    """The score that each raw score stands for."""
+    size = WORK_PER_ITEM * (await services.leased_banks.get(bank_id)).item_count
+    table = await services.helpers.run(size, actions.get_conversion_table, bank_id, form_id, query)
+    if as_csv:
+        return small_csv_reply(
+            "conversion-table", writing.from_rows([list(map(dict, table.items))])
+        )
+    return table
+
+
+@router.delete("/{form}", status_code=204, response_class=Response)
+def delete_form(caller: Admin, services: Injected, bank_id: BankId, form_id: FormId) -> None:
+    """Only while no stored record names it."""
+    actions.delete_form(services, caller, bank_id, form_id)

@@ -1,0 +1,1 @@
+"""Exam forms: which items a sitting has, and which of them count."""

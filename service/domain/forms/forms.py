@@ -1,0 +1,73 @@
+"""Reading and saving a bank's forms. Whatever writes needs the bank locked."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks.catalogue import Catalogue, FormItems, unknown_item
+from ogive.service.domain.banks.schemas import MAX_RESPONSES, Bank
+from ogive.service.domain.forms.schemas import MAX_FORMS, Form, NewForm
+from ogive.service.domain.forms.tables import forms
+from ogive.service.kit.database import Paging
+from ogive.service.kit.errors import Faults, Invalid, NotFound
+from ogive.service.kit.schema import Page
+
+
+def catalogue(connection: sa.Connection, bank: Bank) -> Catalogue:
+    return Catalogue(items.catalogue(connection, bank).items, by_id(connection, bank))
+
+
+def by_id(connection: sa.Connection, bank: Bank) -> dict[str, FormItems]:
+    rows = connection.execute(_of(bank).order_by(forms.c.id))
+    return {row.id: FormItems(row.items, row.pretest) for row in rows}
+
+
+def get(connection: sa.Connection, bank: Bank, form_id: str) -> Form | None:
+    row = connection.execute(_of(bank).where(forms.c.id == form_id)).first()
+    return None if row is None else Form(**row._mapping)
+
+
+def find(connection: sa.Connection, bank: Bank, form_id: str) -> Form:
+    if (form := get(connection, bank, form_id)) is None:
+        raise NotFound(f"The bank has no form {form_id!r}.")
+    return form
+
+
+def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[Form]:
+    return paging.fetch(connection, _of(bank), forms.c.id, lambda row: Form(**row._mapping))
+
+
+def check(new: NewForm, bank_items: Catalogue) -> None:
+    faults, seen = Faults(), set()
+    for field, item_ids in new:
+        for position, item_id in enumerate(item_ids):
+            place = {"path": f"{field}[{position}]"}
+            if item_id not in bank_items.slots:
+                faults.add("unknown_item", unknown_item(item_id), place)
+            elif item_id in seen:
+                faults.add("duplicate_item", f"{item_id!r} is on the form twice.", place)
+            seen.add(item_id)
+    faults.raise_any()
+    if len(seen) > MAX_RESPONSES:
+        message = f"A form holds at most {MAX_RESPONSES:,} items, with its pretest items."
+        raise Invalid.at("pretest", "too_long", message)
+
+
+def save(connection: sa.Connection, bank: Bank, form: Form) -> None:
+    delete(connection, bank, form.id)
+    if connection.execute(_of(bank).with_only_columns(sa.func.count())).scalar_one() >= MAX_FORMS:
+        raise Invalid(
+            f"A bank holds at most {MAX_FORMS:,} forms. A form that is made for one examinee need "
+            "not be declared: send its seeds with counted: false."
+        )
+    connection.execute(forms.insert(), {"bank": bank.uuid, **dict(form)})
+
+
+def delete(connection: sa.Connection, bank: Bank, form_id: str) -> None:
+    connection.execute(forms.delete().where(forms.c.bank == bank.uuid, forms.c.id == form_id))
+    banks.update(connection, bank, items_revision=bank.items_revision + 1)
+
+
+def _of(bank: Bank) -> sa.Select[Any]:
+    return sa.select(*forms.c["id", "items", "pretest"]).where(forms.c.bank == bank.uuid)

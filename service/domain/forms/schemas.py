@@ -1,0 +1,76 @@
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from ogive.service.domain.banks.schemas import MAX_RESPONSES
+from ogive.service.kit.schema import Id, Schema, VersionNumber, example
+
+MAX_FORMS = 2000
+
+
+class NewForm(Schema):
+    model_config = example({"items": ["q18", "q19", "q20"]})
+
+    items: list[Id] = Field(min_length=1, max_length=MAX_RESPONSES, description="Those that count.")
+    pretest: list[Id] = Field([], max_length=MAX_RESPONSES, description="Given, but not counted.")
+
+
+class Form(BaseModel):
+    id: str
+    items: list[str]
+    pretest: list[str]
+
+
+class FormCut(BaseModel):
+    label: str
+    scale_score: float | None
+    theta: float
+    raw_score: int | None = Field(description="What it takes here; null if no one can reach it.")
+    disagreement: float | None = Field(
+        description="The share of the population whose raw score and level disagree. It is 0 under "
+        "number-correct scoring of standard items."
+    )
+    accuracy: float
+    consistency: float
+
+
+class RatedForm(Form):
+    """A form under a version. The figures are null until a version can score it."""
+
+    version: int | None = None
+    uncalibrated_items: list[str] = Field(
+        [], description="They count here, but the version lacks them or has them as pretest."
+    )
+    excluded_items: list[str] = []
+    max_score: int | None = None
+    reliability: float | None = Field(None, description="Marginal, of the items that count.")
+    cuts: list[FormCut] = []
+
+
+class VersionQuery(Schema):
+    version: VersionNumber | None = Field(None, description="By default, the active version.")
+
+
+class ConversionQuery(VersionQuery):
+    method: Literal["summed_eap", "tcc"] | None = Field(
+        None, description="By default the version's own, or `summed_eap` if that is neither."
+    )
+
+
+class ConversionRow(BaseModel):
+    raw_score: int
+    theta: float | None
+    se: float | None
+    scale_score: float | None = None
+    scale_se: float | None = None
+    level: str | None = Field(description="Only the version's own method gives one.")
+
+
+class ConversionTable(BaseModel):
+    version: int
+    method: str
+    exact: bool = Field(
+        description="Whether issued scores are these. They are not under another method, nor with "
+        "DOMC items, for which the table assumes an average draw of counts."
+    )
+    items: list[ConversionRow]

@@ -1,0 +1,13 @@
+import sqlalchemy as sa
+
+from ogive.service.domain.banks.tables import owning_bank
+from ogive.service.kit.database import Document, metadata
+
+forms = sa.Table(
+    "forms",
+    metadata,
+    owning_bank(primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("items", Document, nullable=False),
+    sa.Column("pretest", Document, nullable=False),
+)

@@ -1,0 +1,128 @@
+"""Which of a record's responses count, and whether they are enough for a level.
+
+The record's form says which items are meant to count. With no form, they are the version's scored
+items, less any seeds. A record that has been scored keeps what was meant then.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.engine.arrays import Mask
+from ogive.service.domain.banks.catalogue import COUNTED, Catalogue
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.versions.reporting import Reporting
+from ogive.service.domain.versions.schemas import FormParts, Version
+
+
+class Settled(NamedTuple):
+    """What an earlier score made of a sitting's items: all but the seeds were meant to count."""
+
+    seeds: frozenset[str]
+    slots: Collection[int] | None = None  # that it had then, if its responses have been replaced
+
+
+class Tally(NamedTuple):
+    unscored: list[str]
+    excluded: list[str] | None  # those meant to count; None if it has no excluded item at all
+    flags: list[str]  # each is a reason to give no level
+
+
+class Counting:
+    def __init__(self, version: Version, catalogue: Catalogue, bank_items: Catalogue) -> None:
+        self._version, self._catalogue = version, catalogue
+        self._reporting = version.reporting or Reporting()
+        self.countable = catalogue.among(version.countable_items())
+        self._excluded = catalogue.among(version.excluded_items)
+        self._scored = catalogue.among(version.counted_items())
+        self._usually_meant = self._scored | self._excluded
+        in_bank = catalogue.among(item.id for item in bank_items.items if item.status == "scored")
+        self._awaited = in_bank & ~self.countable & ~self._excluded
+        self._forms: dict[str, FormParts] = {}
+
+    def count(
+        self, sheets: Sheets, settled: Sequence[Settled | None] = (), recount: bool = False
+    ) -> tuple[Mask, list[Tally]]:
+        """Whether each response counts, and each record's tally."""
+        slot, form_ids = sheets.slot, sheets.form_ids or [None] * len(sheets)
+        meant = self._usually_meant.take(slot)
+        if sheets.is_seed is not None:
+            meant &= ~sheets.is_seed
+        lengths = offsets = sheets.offsets
+        if sheets.form_ids:
+            roles = self._catalogue.roles_of(form_ids, sheets.record, slot)
+            meant = np.where(roles < 0, meant, roles == COUNTED)
+            on_form = (roles == COUNTED) & ~self._excluded.take(slot)
+            lengths = np.flatnonzero(on_form).searchsorted(offsets)
+        if any(settled):
+            self._keep_as_settled(meant, sheets, settled)
+        if recount:
+            meant |= self._scored.take(slot)
+        counts = meant & self.countable.take(slot)
+
+        others: dict[int, list[int]] = {}
+        if len(entries := (~counts).nonzero()[0]):
+            records = offsets.searchsorted(entries, "right") - 1
+            for record, entry in zip(records.tolist(), entries.tolist(), strict=True):
+                others.setdefault(record, []).append(entry)
+        tallies = []
+        spans = zip(form_ids, pairwise(offsets.tolist()), pairwise(lengths.tolist()), strict=True)
+        for record, (form_id, (start, end), (first, last)) in enumerate(spans):
+            unscored, excluded, awaits = list[str](), None, False
+            if left_out := others.get(record):
+                unscored, excluded, awaits = self._left_out(sheets, meant, left_out)
+            flags = (
+                self._on_form(form_id, last - first)
+                if form_id
+                else self._with_no_form(end - start - len(unscored), len(excluded or ()), awaits)
+            )
+            tallies.append(Tally(unscored, excluded, flags))
+        return counts, tallies
+
+    def _keep_as_settled(
+        self, meant: Mask, sheets: Sheets, settled: Sequence[Settled | None]
+    ) -> None:
+        among = lru_cache(64)(self._catalogue.among)
+        for (start, end), then in zip(pairwise(sheets.offsets.tolist()), settled, strict=True):
+            if then is not None:
+                slot = sheets.slot[start:end]
+                had = True if then.slots is None else np.isin(slot, list(then.slots))
+                np.copyto(meant[start:end], ~among(then.seeds).take(slot), where=had)
+
+    def _left_out(
+        self, sheets: Sheets, meant: Mask, entries: list[int]
+    ) -> tuple[list[str], list[str] | None, bool]:
+        """Their ids, the excluded ones, and whether some wait for a version that counts them."""
+        slots, items = sheets.slot[entries], self._catalogue.items
+        awaited, excluded = self._awaited.take(slots), self._excluded.take(slots)
+        if sheets.is_seed is not None:
+            awaited &= ~sheets.is_seed[entries]
+        return (
+            [items[slot].id for slot in slots.tolist()],
+            [items[slot].id for slot in slots[excluded & meant[entries]].tolist()]
+            if excluded.any()
+            else None,
+            bool(awaited.any()),
+        )
+
+    def _on_form(self, form_id: str, given: int) -> list[str]:
+        """`given` is how many of the form's items the record has, the excluded ones aside."""
+        if form_id not in self._forms:
+            self._forms[form_id] = self._version.split(self._catalogue.forms[form_id].counted)
+        counted, excluded, uncalibrated = self._forms[form_id]
+        flags = ["incomplete"] * (given < len(counted) + len(uncalibrated))
+        if uncalibrated:
+            return [*flags, "uncalibrated_items"]
+        return flags + ["too_few_items_left"] * (len(counted) < len(excluded))
+
+    def _with_no_form(self, counted: int, excluded: int, awaits: bool) -> list[str]:
+        """Excluding an item shortens no record."""
+        flags, fewest = [], self._reporting.min_items
+        if fewest is None and self._reporting.cuts:
+            flags.append("no_form")
+        elif counted + excluded < (fewest or 0):
+            flags += ["incomplete", "uncalibrated_items"] if awaits else ["incomplete"]
+        return flags + ["too_few_items_left"] * (counted < excluded)

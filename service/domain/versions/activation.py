@@ -1,0 +1,169 @@
+"""Which version scores, and the guards that keep that from changing anything unasked."""
+
+from collections.abc import Callable, Sequence
+
+import sqlalchemy as sa
+
+from ogive.engine.errors import listed
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks.catalogue import comparable
+from ogive.service.domain.banks.schemas import Bank, Item
+from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.changes import Change, changes
+from ogive.service.domain.versions.reporting import Reporting
+from ogive.service.domain.versions.schemas import Version
+from ogive.service.domain.versions.tables import versions as table
+from ogive.service.kit.database import now
+from ogive.service.kit.errors import Conflict, Faults, Forbidden, Place
+
+_CARRIED = ("answer_keys", "status")
+
+
+class ScaleChange(Conflict):
+    code = "scale-change"
+
+
+class StaleVersion(Conflict):
+    code = "stale-version"
+
+
+def activate(connection: sa.Connection, bank: Bank, number: int, new_scale: bool) -> None:
+    """The bank's lock stops a race past the guards. Going back to an earlier one is always open."""
+    version = versions.get(connection, bank, number)
+    active = versions.get(connection, bank, bank.active_version) if bank.active_version else None
+    if active and active.scale != version.scale and not new_scale:
+        raise ScaleChange(
+            f"Version {number} is not on the scale of the active version {active.version}, so "
+            "their scores and cuts do not compare. Calibrate with link, or pass new_scale: true."
+        )
+    _carry_corrections(connection, bank, version)
+    if version.activated_at is None:
+        if active and active.scale == version.scale:
+            _refuse_to_undo(connection, bank, version, active)
+        _refuse_outdated_keys(connection, bank, version, active)
+        this = table.c.bank == bank.uuid, table.c.version == number
+        connection.execute(table.update().where(*this), {"activated_at": now()})
+    banks.update(connection, bank, active_version=number)
+
+
+def check_pin(connection: sa.Connection, bank: Bank, caller: Caller, number: int) -> None:
+    if (
+        versions.summary(connection, bank, number).activated_at is None
+        and "admin" not in caller.scopes
+    ):
+        raise Forbidden(
+            f"Version {number} is a draft: it has never been active, so only a key with the scope "
+            "admin can issue scores by it."
+        )
+
+
+def protect_active_keys(
+    connection: sa.Connection, bank: Bank, sent: Sequence[Item], place: Callable[[int, str], Place]
+) -> None:
+    """Such an edit would look like a fix, while sittings went on being marked by the old keys."""
+    if not (bank.active_version and any(item.answer_keys for item in sent)):
+        return
+    marking = _marking(versions.get(connection, bank, bank.active_version))
+    own, faults = (
+        {item.id: _keys(item) for item in items.catalogue(connection, bank).items},
+        Faults(),
+    )
+    for position, item in enumerate(sent):
+        if (
+            item.answer_keys
+            and item.id in marking
+            and _keys(item) not in (marking[item.id], own[item.id])
+        ):
+            message = (
+                f"The active version {bank.active_version} marks {item.id!r} by its own keys. To "
+                "change them, POST a version with from_version, answer_keys and activate: true."
+            )
+            faults.add("keys_in_use", message, place(position, "answer_keys"))
+    faults.raise_any(Conflict)
+
+
+def _keys(item: Item) -> set[str]:
+    return set(map(comparable, item.answer_keys or ()))
+
+
+def _marking(version: Version) -> dict[str, set[str]]:
+    """The keys of the items whose answers can decide a score."""
+    deciding = version.countable_items().difference(version.credited_items)
+    return {
+        item.id: _keys(item) for item in version.items if item.answer_keys and item.id in deciding
+    }
+
+
+def _refuse_outdated_keys(
+    connection: sa.Connection, bank: Bank, version: Version, active: Version | None
+) -> None:
+    own = {item.id: _keys(item) for item in items.catalogue(connection, bank).items}
+    in_use = _marking(active) if active else {}
+    if outdated := [
+        item_id
+        for item_id, keys in _marking(version).items()
+        if own[item_id] and keys not in (own[item_id], in_use.get(item_id))
+    ]:
+        raise StaleVersion(
+            f"Version {version.version} would mark these items by other keys than the bank has for "
+            f"them now: {listed(outdated)}. Make it again, or correct it with answer_keys."
+        )
+
+
+def _refuse_to_undo(
+    connection: sa.Connection, bank: Bank, version: Version, active: Version
+) -> None:
+    """What the active version changed since the two parted, this one must have decided too."""
+    theirs, ours = (_ancestry(connection, bank, each.version) for each in (active, version))
+    fork = next((number for number in ours if number in theirs), version.parent)
+    if fork in (None, version.version, active.version):
+        return
+    base = versions.get(connection, bank, fork)
+    decided = {(change.item_id, change.field) for change in changes(base, version)}
+    if lost := [
+        f"{change.field} of {change.item_id}" if change.item_id else change.field
+        for change in changes(base, active)
+        if (change.item_id, change.field) not in decided and _is_inherited(change, version)
+    ]:
+        raise StaleVersion(
+            f"This version comes from version {fork}, so it would undo what the active version "
+            f"{active.version} has changed since: {listed(lost)}. Make it from version "
+            f"{active.version} instead. Or, to undo those changes, first activate version {fork}."
+        )
+
+
+def _is_inherited(change: Change, version: Version) -> bool:
+    """A calibration or an import brings its own model, population and items."""
+    if version.source.kind == "correction":
+        return True
+    return change.field in Reporting.model_fields or change.after in ("excluded", "credited")
+
+
+def _ancestry(connection: sa.Connection, bank: Bank, number: int) -> list[int]:
+    line = [number]
+    while parent := versions.summary(connection, bank, line[-1]).parent:
+        line.append(parent)
+    return line
+
+
+def _carry_corrections(connection: sa.Connection, bank: Bank, version: Version) -> None:
+    """The bank's items follow fixed keys, promotions and their undoing, for later calibrations."""
+    earlier, active = (
+        versions.origin(connection, bank, version.version).version,
+        bank.active_version,
+    )
+    if active and versions.origin(connection, bank, active).version == earlier:
+        earlier = active
+    if earlier == version.version:
+        return
+    own, carried = {item.id: item for item in items.catalogue(connection, bank).items}, []
+    for old, new in zip(versions.get(connection, bank, earlier).items, version.items, strict=True):
+        if fields := {
+            field: value
+            for field in _CARRIED
+            if (value := getattr(new, field))
+            and getattr(own[old.id], field) == getattr(old, field) != value
+        }:
+            carried.append(Item(id=new.id, **fields))
+    items.save(connection, bank, carried)

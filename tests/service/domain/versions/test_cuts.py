@@ -1,0 +1,166 @@
+"""A cut means what it says."""
+
+import numpy as np
+import pytest
+
+from ogive.engine import MODELS
+from tests.shared_data import DATA, needs_shared_data, read_rows
+from tests.support.api import BANK, right
+from tests.support.records import DIFFICULTIES, SCALE, simulated
+
+LICENSURE = "credential_form1_with_pretest"
+
+# Which database holds the data makes no difference to the arithmetic.
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+def raw_cut(raw_score, length, **more):
+    return {"cuts": [{"label": "pass", "raw_score": raw_score}], "min_items": length} | more
+
+
+def load(api, name):
+    """The file, and the number of items that count."""
+    file = (DATA / f"{name}.csv").read_bytes()
+    rows = read_rows(f"{name}.items")
+    roles = {row["item_id"]: row.get("role", "scored") for row in rows}
+    api.create_bank(
+        {"id": item, "status": role, "domain": f"d{at % 4}"}
+        for at, (item, role) in enumerate(roles.items())
+    )
+    api.post(f"{BANK}/records", content=file)
+    return file, list(roles.values()).count("scored")
+
+
+def batch(api, file, query=""):
+    return api.post(f"{BANK}/score/batch{query}", content=file)["scores"]
+
+
+@needs_shared_data
+@on_sqlite
+@pytest.mark.parametrize(
+    ("name", "models", "cuts"),
+    [
+        ("hci", MODELS, [6, 16, 18, 20]),
+        ("sat12", MODELS, [8, 32]),
+        (LICENSURE, ["2pl", "cllm"], [119, 170]),
+    ],
+    ids=["hci", "sat12", "licensure"],
+)
+def test_by_default_level_and_raw_score_agree_for_every_candidate(api, name, models, cuts):
+    file, length = load(api, name)
+    for model in models:
+        calibration = api.calibrate(model, standard_errors=False)
+        stated = [{"label": str(raw_score), "raw_score": raw_score} for raw_score in cuts]
+        version = api.publish(calibration, reporting={"cuts": stated, "min_items": length})
+        for found in batch(api, file, f"?version={version['version']}"):
+            reached = [str(cut) for cut in cuts if found["raw_score"] >= cut]
+            assert found["level"] == ["below", *reached][-1]
+
+
+@needs_shared_data
+@on_sqlite
+def test_domains_surround_the_total_and_do_not_flatter_those_who_fail(api):
+    file, length = load(api, LICENSURE)
+    api.publish(
+        api.calibrate("2pl", standard_errors=False), reporting=raw_cut(119, length, scale=SCALE)
+    )
+    gaps = []
+    for found in batch(api, file, "?include=domains"):
+        domains = [domain["scale_score"] for domain in found["domains"]]
+        assert min(domains) <= found["scale_score"] <= max(domains)
+        if found["level"] == "below":
+            gaps.append(np.mean(domains) - found["scale_score"])
+    assert abs(np.mean(gaps)) < 1
+
+
+@needs_shared_data
+@on_sqlite
+def test_under_a_pattern_method_the_same_share_passes(api):
+    file, length = load(api, LICENSURE)
+    version = api.publish(
+        api.calibrate("2pl", standard_errors=False), reporting=raw_cut(119, length, method="eap")
+    )
+    passed, reached = np.array(
+        [(s["level"] == "pass", s["raw_score"] >= 119) for s in batch(api, file)]
+    ).T
+    assert passed.mean() == pytest.approx(reached.mean(), abs=0.01)
+    assert version["reporting"]["cuts"][0]["disagreement"] == pytest.approx(
+        np.mean(passed != reached), abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("earlier", "method"),
+    [
+        (None, "summed_eap"),
+        ({"scale": SCALE}, "summed_eap"),
+        ({"method": "eap"}, "eap"),
+        ({"cuts": [{"label": "pass", "theta": 0}], "min_items": 6}, "eap"),
+    ],
+)
+@on_sqlite
+def test_a_raw_cut_chooses_the_method_unless_that_is_settled(api, earlier, method):
+    api.create_bank(DIFFICULTIES)
+    api.import_version(DIFFICULTIES, reporting=earlier)
+    version = api.post(f"{BANK}/versions", {"from_version": 1, "reporting": raw_cut(4, 6)})
+    assert version["reporting"]["method"] == method
+
+
+def test_an_inherited_raw_cut_holds_while_its_items_all_count(api):
+    def cut_of(version, **changes):
+        request = {"from_version": version, "activate": True} | changes
+        return api.post(f"{BANK}/versions", request)["reporting"]["cuts"][0]
+
+    api.create_bank(DIFFICULTIES)
+    (first,) = api.import_version(DIFFICULTIES, reporting=raw_cut(5, 6))["reporting"]["cuts"]
+    shortened = cut_of(1, exclude_items=["a"])
+    assert (shortened["theta"], shortened["raw_score"]) == (first["theta"], None)
+    assert cut_of(2, restore_items=["a"]) == first
+    assert cut_of(3, reporting={"method": "tcc"})["theta"] > first["theta"]
+    levels = [
+        api.post(f"{BANK}/score", {"responses": right(n, DIFFICULTIES)})["level"] for n in (4, 5, 6)
+    ]
+    assert levels == ["below", "pass", "pass"]
+    harder = {item: b + 0.5 for item, b in DIFFICULTIES.items()}
+    (linked,) = api.import_version(harder, same_scale_as=4)["reporting"]["cuts"]
+    assert linked["theta"] == api.get(f"{BANK}/versions/4")["reporting"]["cuts"][0]["theta"]
+
+
+def test_a_dry_run_gives_the_impact_and_stores_nothing(api):
+    api.create_bank(DIFFICULTIES)
+    records = simulated(60)
+    api.post(
+        f"{BANK}/records", {"records": [*records, {"id": "short", "responses": right(1, "a")}]}
+    )
+    api.import_version(DIFFICULTIES, reporting=raw_cut(3, 6))
+    api.run_job("scoring-runs", {})
+    raw = np.array([sum(r["correct"] for r in record["responses"]) for record in records])
+    before = [api.get(path) for path in (BANK, f"{BANK}/versions", "/v1/audit-log")]
+    request = {"from_version": 1, "activate": True, "reporting": raw_cut(5, 6)}
+    tried = api.post(f"{BANK}/versions?dry_run=true", request, status=200)
+    assert tried["impact"] == {
+        "records": 61,
+        "levels": {"below": sum(raw < 5), "pass": sum(raw >= 5)},
+        "without_level": 1,
+        "pass_rates": {"pass": round(np.mean(raw >= 5), 4)},
+        "levels_changed": sum((raw >= 3) & (raw < 5)),
+    }
+    assert [api.get(path) for path in (BANK, f"{BANK}/versions", "/v1/audit-log")] == before
+    assert api.post(f"{BANK}/versions", request)["reporting"] == tried["reporting"]
+
+
+def test_a_credited_domc_item_with_no_count_is_right_at_its_easiest(api):
+    api.create_bank([{"id": "q", "domc": {"keys": 1, "options": 3}}])
+    curves = [{"item_id": "q", "scheduled_options": k, "b": k - 2} for k in (1, 2, 3)]
+    api.import_version({}, curves=curves)
+    api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ["q"], "activate": True})
+
+    def theta(version, **response):
+        sent = {"responses": [{"item_id": "q", **response}]}
+        return api.post(f"{BANK}/score?version={version}", sent)["theta"]
+
+    assert theta(2, unanswered="omitted") == theta(1, correct=True, scheduled_options=1)
+    for count in (1, 2, 3):
+        assert theta(2, correct=False, scheduled_options=count) == theta(
+            1, correct=True, scheduled_options=count
+        )
