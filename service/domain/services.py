@@ -11,7 +11,7 @@ from ogive.service.domain.access.gate import Gate
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.queue import Queue
-from ogive.service.domain.scoring.scorer import Scorers
+from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.database import Database
 from ogive.service.kit.helpers import Helpers

@@ -14,9 +14,10 @@ from ogive.service.domain.scores import ledger
 from ogive.service.domain.scores.decisions import Decision, Needs, Occasion, Past, decide
 from ogive.service.domain.scores.schemas import IssuedScore
 from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.counting import Settled
 from ogive.service.domain.scoring.schemas import Part, Score
-from ogive.service.domain.scoring.scorer import Scorers, VersionScorer
+from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import versions
 from ogive.service.kit.database import in_chunks
 

@@ -24,7 +24,7 @@ from ogive.service.domain.scores.schemas import (
     Standing,
 )
 from ogive.service.domain.scores.tables import scores
-from ogive.service.domain.scoring.scorer import Scorers
+from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.kit.database import in_chunks

@@ -1,32 +1,26 @@
-"""A version made ready to score, and the cache that keeps it so."""
+"""A version made ready to score."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from threading import Lock
 from typing import Any, cast
 
 import numpy as np
-import sqlalchemy as sa
 
 from ogive.engine import Outcome, Responses
 from ogive.engine.scoring.assessment import Assessment, Assessor
 from ogive.engine.scoring.reporting import Scale
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.forms import forms
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.scoring.counting import Counting, Settled, Tally
 from ogive.service.domain.scoring.explanations import Explainer
 from ogive.service.domain.scoring.numbers import estimate
 from ogive.service.domain.scoring.schemas import Part, Score, ScoreOptions
-from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import Method, Reporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict
 
-CACHED = 64
 AS_ISSUED = ScoreOptions()
 _CHANCE = Scale(min=0.0, max=1.0, decimals=4)
 
@@ -137,35 +131,3 @@ class VersionScorer:
         if found.swayed:
             flags.append("influential_response")
         return cast(Score, score)
-
-
-class Scorers:
-    """Nothing here goes stale: a version never changes, and each key holds the items' revision."""
-
-    def __init__(self) -> None:
-        self._ready: dict[tuple[str, int, int | None], Any] = {}
-        self._lock = Lock()
-
-    def ready(self, bank: Bank, number: int) -> VersionScorer | None:
-        return self._ready.get((bank.uuid, bank.items_revision, number))
-
-    def get(self, connection: sa.Connection, bank: Bank, number: int) -> VersionScorer:
-        if (scorer := self.ready(bank, number)) is None:
-            version = versions.get(connection, bank, number)
-            scorer = VersionScorer(version, self.catalogue(connection, bank))
-            self._keep(bank, number, scorer)
-        return scorer
-
-    def catalogue(self, connection: sa.Connection, bank: Bank) -> Catalogue:
-        """Not for a transaction that has changed the items, since it may yet roll back."""
-        catalogue: Catalogue | None = self._ready.get((bank.uuid, bank.items_revision, None))
-        if catalogue is None:
-            catalogue = forms.catalogue(connection, bank)
-            self._keep(bank, None, catalogue)
-        return catalogue
-
-    def _keep(self, bank: Bank, number: int | None, value: object) -> None:
-        with self._lock:
-            self._ready[bank.uuid, bank.items_revision, number] = value
-            if len(self._ready) > CACHED:
-                del self._ready[next(iter(self._ready))]

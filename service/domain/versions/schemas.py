@@ -212,6 +212,9 @@ class Impact(BaseModel):
     pass_rates: dict[str, float | None] = Field(
         description="For each cut, the share that reaches it, of those with a level."
     )
+    disagreements: dict[str, float | None] = Field(
+        description="For each raw cut, the share whose raw score and level disagree, on its form."
+    )
     levels_changed: int = Field(description="Among the records that have been issued a score.")
 
 

@@ -77,16 +77,18 @@ def test_domains_surround_the_total_and_do_not_flatter_those_who_fail(api):
 @on_sqlite
 def test_under_a_pattern_method_the_same_share_passes(api):
     file, length = load(api, LICENSURE)
-    version = api.publish(
-        api.calibrate("2pl", standard_errors=False), reporting=raw_cut(119, length, method="eap")
-    )
+    request = {
+        "calibration_id": api.calibrate("2pl", standard_errors=False)["id"],
+        "reporting": raw_cut(119, length, method="eap"),
+    }
+    impact = api.post(f"{BANK}/versions?dry_run=true", request)["impact"]
+    api.post(f"{BANK}/versions", request)
     passed, reached = np.array(
         [(s["level"] == "pass", s["raw_score"] >= 119) for s in batch(api, file)]
     ).T
-    assert passed.mean() == pytest.approx(reached.mean(), abs=0.01)
-    assert version["reporting"]["cuts"][0]["disagreement"] == pytest.approx(
-        np.mean(passed != reached), abs=0.01
-    )
+    # McNemar's test: the two rules are to differ as often one way as the other.
+    assert abs(passed.sum() - reached.sum()) < 3 * np.sqrt(np.sum(passed != reached))
+    assert impact["disagreements"] == {"pass": round(np.mean(passed != reached), 4)}
 
 
 @pytest.mark.parametrize(
@@ -143,6 +145,7 @@ def test_a_dry_run_gives_the_impact_and_stores_nothing(api):
         "levels": {"below": sum(raw < 5), "pass": sum(raw >= 5)},
         "without_level": 1,
         "pass_rates": {"pass": round(np.mean(raw >= 5), 4)},
+        "disagreements": {"pass": 0},
         "levels_changed": sum((raw >= 3) & (raw < 5)),
     }
     assert [api.get(path) for path in (BANK, f"{BANK}/versions", "/v1/audit-log")] == before
