@@ -111,7 +111,7 @@ def model_4(peers, seed):
     errors = [
         np.sqrt(
             np.mean(
-                (np.exp(p.log_probabilities(theta)[1]) - np.exp(truth.log_probabilities(theta)[1]))
+                (p.expected_scores(theta) - truth.expected_scores(theta))
                 ** 2
             )
         )

@@ -1,7 +1,8 @@
 """Names for the kinds of array that the engine passes around.
 
-Shapes in comments use these letters: R records, I items, C curves, Q nodes of an ability
-grid, and M parameters of a curve. An axis of 2 holds the wrong answer, then the right one.
+Shapes in comments use these letters: R records, I items, C curves, T steps from one category of a
+curve to the next, K = C + T categories, G groups, Q nodes of an ability grid, and M parameters of
+a step. A right-or-wrong curve has one step, so without partial credit T = C.
 """
 
 from typing import TypeAlias
@@ -12,3 +13,10 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def runs(starts: Indices, lengths: Indices) -> Indices:
+    """Consecutive numbers from each start, one run after another."""
+    found: Indices = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    found += np.arange(len(found))
+    return found

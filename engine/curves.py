@@ -2,23 +2,28 @@
 
 A curve is one item at one scheduled count. A table has a column per ability node and the rows
 
-    c            a wrong answer on curve c
-    C + c        a right answer on curve c
-    2C           zeros, for a response that is ignored
-    2C + 1 + i   no answer to item i and no count: the wrong rows averaged over P(k)
+    0 to K − 1   one category of one curve, in the order of `Categories`
+    K            zeros, for a response that is ignored
+    K + 1 + i    no answer to item i and no count: no points, averaged over P(k)
 
 so a record's log-likelihood is the sum of its responses' rows.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Final
 
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.categories import Categories
 from ogive.engine.errors import InvalidResponses
-from ogive.engine.responses import Item, Outcome, Responses
+from ogive.engine.items import Item
+from ogive.engine.responses import Outcome, Responses, codes_of, points_of
 
 ILLEGAL = -1
+
+_CLIP_OUTCOMES: Final = ("raise", "raise", "clip")
 
 
 class CurveIndex:
@@ -40,20 +45,46 @@ class CurveIndex:
         self.scheduled: Indices = columns[1].astype(np.intp)
         self.probability: Floats = columns[2]  # P(k)
         self.first: Indices = np.searchsorted(self.item, np.arange(len(items)))
-        self.ignored_row = 2 * len(self)
+        earned = [items[position].scores[1:] for position, _, _ in curves]
+        self.categories = Categories(
+            np.array([len(each) for each in earned], np.intp),
+            np.array([points for each in earned for points in each], float),
+        )
+        self.ignored_row = len(self.categories)
         self.row_count = self.ignored_row + 1 + len(items)
 
     def __len__(self) -> int:
         return len(self.item)
+
+    @cached_property
+    def step_item(self) -> Indices:
+        return self.item[self.categories.step_curve]
+
+    @cached_property
+    def row_item(self) -> Indices:
+        """Of each table row. The ignored row has item 0."""
+        return np.concatenate([self.item[self.categories.curve], [0], np.arange(len(self.items))])
+
+    @cached_property
+    def row_points(self) -> Floats:
+        return np.concatenate([self.categories.points, np.zeros(1 + len(self.items))])
 
     def labels(self) -> list[tuple[str, int | None]]:
         """Each curve's item id and scheduled count."""
         pairs = zip(self.item.tolist(), self.scheduled.tolist(), strict=True)
         return [(self.items[item].id, count or None) for item, count in pairs]
 
+    def positions_in(self, other: "CurveIndex") -> Indices:
+        """Where `other` has each of these curves, or −1."""
+        positions = {label: at for at, label in enumerate(other.labels())}
+        return np.array([positions.get(label, -1) for label in self.labels()], np.intp)
+
     def ids(self, chosen: Mask) -> list[str]:
         """The items that own the chosen curves."""
         return [self.items[item].id for item in np.unique(self.item[chosen])]
+
+    def ids_of_steps(self, chosen: Mask) -> list[str]:
+        return [self.items[item].id for item in np.unique(self.step_item[chosen])]
 
     def per_item(self, by_curve: Floats) -> Floats:
         """Sum the first axis over each item's curves."""
@@ -62,11 +93,11 @@ class CurveIndex:
         return np.add.reduceat(by_curve, self.first)
 
     def table(self, logs: Floats, averaged: bool = True) -> Floats:
-        """Lay out (2, C, Q) log-probabilities. The averaged rows are dear, and can stay 0."""
-        table = np.zeros((self.row_count, logs.shape[2]))
-        table[: self.ignored_row] = logs.reshape(self.ignored_row, logs.shape[2])
+        """Lay out (K, Q) log-probabilities. The averaged rows are dear, and can stay 0."""
+        table = np.zeros((self.row_count, logs.shape[1]))
+        table[: self.ignored_row] = logs
         if averaged:
-            weighted = logs[0] + np.log(self.probability)[:, None]
+            weighted = logs[: len(self)] + np.log(self.probability)[:, None]
             table[self.ignored_row + 1 :] = np.logaddexp.reduceat(weighted, self.first)
         return table
 
@@ -75,27 +106,29 @@ class CurveIndex:
         averages = table[self.ignored_row + 1 + self.item]
         return self.probability[:, None] * np.exp(table[: len(self)] - averages)
 
-    def by_curve(self, counts: Floats, table: Floats, averaged: bool) -> Floats:
-        """Counts by table row as (2, C, Q). Omissions with no count are shared among the curves."""
-        own = counts[: self.ignored_row].reshape(2, len(self), -1)
-        if not averaged:
-            return own
-        shared = self.shares(table) * counts[self.ignored_row + 1 + self.item]
-        return np.stack([own[0] + shared, own[1]])
+    def by_category(self, counts: Floats, table: Floats, averaged: bool) -> Floats:
+        """Counts by table row as (K, Q). Omissions with no count are shared among the curves."""
+        own = counts[: self.ignored_row]
+        if averaged:
+            own = own.copy()
+            own[: len(self)] += self.shares(table) * counts[self.ignored_row + 1 + self.item]
+        return own
 
 
 class RowFinder:
     """Matches the items of some responses to curves, by id. Other items are ignored."""
 
     def __init__(self, index: CurveIndex, items: Sequence[Item]) -> None:
-        self.index = index
+        self.index, curve = index, index.categories.curve
         most = max((item.domc.options for item in (*items, *index.items) if item.domc), default=0)
-        own = np.full((len(index.items) + 1, most + 1, len(Outcome)), ILLEGAL, dtype=np.intp)
+        codes = codes_of(index.categories.points)
+        width = max(int(codes.max(initial=0)), *Outcome) + 2  # the last stands for any higher code
+        own = np.full((len(index.items) + 1, most + 1, width), ILLEGAL, dtype=np.intp)
         own[-1] = index.ignored_row
-        averaged = index.ignored_row + 1 + np.arange(len(index.items))
-        own[:-1, 0, Outcome.OMITTED :] = averaged[:, None]
-        own[index.item, index.scheduled] = np.arange(len(index))[:, None]
-        own[index.item, index.scheduled, Outcome.RIGHT] += len(index)
+        unanswered = slice(Outcome.OMITTED, Outcome.NOT_REACHED + 1)
+        own[:-1, 0, unanswered] = index.ignored_row + 1 + np.arange(len(index.items))[:, None]
+        own[index.item, index.scheduled, unanswered] = np.arange(len(index))[:, None]
+        own[index.item[curve], index.scheduled[curve], codes] = np.arange(len(curve))
         positions = {item.id: position for position, item in enumerate(index.items)}
         # By item, scheduled count and outcome.
         self.lookup: Indices = own[[positions.get(item.id, -1) for item in items]]
@@ -103,11 +136,15 @@ class RowFinder:
     def rows(self, responses: Responses) -> Indices:
         """The table row of each response."""
         cells = (responses.item, responses.scheduled, responses.outcome)
-        rows = self.lookup.take(np.ravel_multi_index(cells, self.lookup.shape))
+        rows = self.lookup.take(np.ravel_multi_index(cells, self.lookup.shape, _CLIP_OUTCOMES))
         if rows.size and rows[worst := rows.argmin()] == ILLEGAL:
-            count = responses.scheduled[worst]
+            item, count = responses.item[worst], responses.scheduled[worst]
+            name = responses.items[item].id
+            if self.lookup[item, count, Outcome.WRONG] != ILLEGAL:
+                points = points_of(responses.outcome[worst])
+                raise InvalidResponses(f"Item {name} has no category for a score of {points}.")
             raise InvalidResponses(
-                f"Item {responses.items[responses.item[worst]].id} has no curve for a response "
+                f"Item {name} has no curve for a response "
                 + (f"with {count} scheduled options." if count else "without scheduled_options.")
             )
         return rows

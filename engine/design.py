@@ -7,33 +7,34 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ogive.engine.arrays import Floats, Indices
-from ogive.engine.curves import ILLEGAL, RowFinder
+from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.curves import ILLEGAL, CurveIndex, RowFinder
+from ogive.engine.functions import ResponseFunctions
 from ogive.engine.responses import Outcome, Responses
 
 BLOCK_RECORDS = 1024  # a block's posteriors stay in the cache
-OWN_BLOCK_RECORDS = 100  # forms with fewer records are pooled
+OWN_BLOCK_RECORDS = 100  # sets of items with fewer records are pooled
 DENSE_SHARE = 0.07  # with fewer cells filled, a sparse product is the faster
 
 _MATRIX_CELLS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
-class Forms:
+class ItemSets:
     """Records grouped by the set of items that they were given."""
 
-    order: Indices  # the records, form after form
+    order: Indices  # the records, set after set
     sizes: Indices
     block_records: int = BLOCK_RECORDS
 
     @classmethod
-    def of(cls, responses: Responses) -> "Forms":
+    def of(cls, responses: Responses) -> "ItemSets":
         if responses.is_matrix:
             # A short test's blocks are narrow, and only tall ones keep threads off the GIL.
             room = min(_MATRIX_CELLS // responses.common_length, len(responses) // 8)
             room = min(max(room, 2 * BLOCK_RECORDS), 4 * BLOCK_RECORDS)
             return cls(np.arange(len(responses)), np.array([len(responses)]), room)
-        # Two forms with one hash would only share a block.
+        # Two sets with one hash would only share a block.
         salts = np.random.default_rng(0).integers(2**63, size=len(responses.items), dtype=np.uint64)
         hashes = [salts[:0]]
         for chunk in responses.chunks():
@@ -45,18 +46,31 @@ class Forms:
 
     @property
     def examples(self) -> Indices:
-        """One record of each form."""
+        """One record of each set."""
         return self.order.take(np.cumsum(self.sizes) - self.sizes)
+
+    @property
+    def number(self) -> Indices:
+        """Each record's set."""
+        found = np.empty_like(self.order)
+        found[self.order] = np.arange(len(self.sizes)).repeat(self.sizes)
+        return found
 
     def batches(self, rank: NDArray[Any] | None = None) -> list[Indices]:
         """Given a `rank` for each record, neighbours in it share a batch."""
         large = self.sizes >= OWN_BLOCK_RECORDS
         in_large = np.repeat(large, self.sizes)
-        groups = np.split(self.order[in_large], np.cumsum(self.sizes[large]))
-        groups.append(np.sort(self.order[~in_large]))
+        parts = np.split(self.order[in_large], np.cumsum(self.sizes[large]))
+        parts.append(np.sort(self.order[~in_large]))
         if rank is not None:
-            groups = [group[np.argsort(rank[group], kind="stable")] for group in groups]
-        return [batch for group in groups for batch in in_blocks(group, self.block_records)]
+            parts = [part[np.argsort(rank[part], kind="stable")] for part in parts]
+        return [batch for part in parts for batch in in_blocks(part, self.block_records)]
+
+    def among(self, chosen: Mask) -> "ItemSets":
+        """The chosen records alone, under the numbers that they have here."""
+        kept = chosen[self.order]
+        sizes = np.add.reduceat(kept, np.cumsum(self.sizes) - self.sizes, dtype=np.intp)
+        return replace(self, order=self.order[kept], sizes=sizes[sizes > 0])
 
 
 def in_blocks(records: Indices, size: int = BLOCK_RECORDS) -> list[Indices]:
@@ -80,7 +94,7 @@ class Block:
     def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:
         """`constant` plus the sum of each record's rows, (Q, R).
 
-        `span` can save work: a few orthonormal rows that span every right row less its wrong one.
+        `span` can save work: a few orthonormal rows that span every category's row less its base's.
         """
         sums: Floats = table[self.rows].T @ self.matrix.T
         sums += constant[:, None]
@@ -100,16 +114,18 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class CompleteBlock(Block):
-    """Everyone has either `rows[j]` or `others[j]`, which halves the products.
+    """Everyone has one category of each item, so its base category needs no column.
 
-    The matrix ends in a column of ones, which carries the sum of `others`.
+    That halves the products on right-or-wrong items. The matrix ends in a column of ones, which
+    carries the sum of `bases`.
     """
 
-    others: Indices
+    bases: Indices  # (I,) table rows
+    owner: Indices  # the item of each of `rows`, rising
 
     def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:
-        base = table[self.others]
-        steps, common = table[self.rows] - base, base.sum(axis=0) + constant
+        base = table[self.bases]
+        steps, common = table[self.rows] - base[self.owner], base.sum(axis=0) + constant
         if span is None:
             return np.asarray(np.vstack([steps, common]).T @ self.matrix.T)
         weights = np.zeros((len(span) + 1, len(steps) + 1))
@@ -118,23 +134,34 @@ class CompleteBlock(Block):
 
     @property
     def all_rows(self) -> Indices:
-        return np.concatenate([self.rows, self.others])
+        return np.concatenate([self.rows, self.bases])
 
     def counts(self, weights: Floats) -> Floats:
         found = super().counts(weights)
-        return np.concatenate([found[:-1], found[-1] - found[:-1]])
+        own = by_item = found[:-1]
+        if len(self.rows) > len(self.bases):
+            by_item = np.add.reduceat(own, self.owner.searchsorted(np.arange(len(self.bases))))
+        return np.concatenate([own, found[-1] - by_item])
 
 
-def block_of(
-    responses: Responses, finder: RowFinder, mild_outcome: Outcome, records: Indices
-) -> Block:
+def steep_rows(functions: ResponseFunctions) -> Mask:
+    """For the first K + 1 table rows, whether one is unfit to be a `CompleteBlock`'s base."""
+    steep = np.zeros(len(functions.categories) + 1, dtype=bool)
+    for block in functions.blocks:
+        steep[block.curves] = block.model.has_steep_failure
+    return steep
+
+
+def block_of(responses: Responses, finder: RowFinder, steep: Mask, records: Indices) -> Block:
     source = responses if responses.is_matrix else responses.take(records)
     if source.is_matrix:
-        rows = finder.lookup[source.item[: source.common_length], 0]
-        if (rows != ILLEGAL).all():
+        lookup = finder.lookup[source.item[: source.common_length], 0]
+        if (lookup[:, Outcome.WRONG] != ILLEGAL).all():
             outcomes = source.outcome.reshape(len(source), -1)
             own = outcomes.take(records, axis=0) if source is responses else outcomes
-            return _complete(records, own, rows, mild_outcome)
+            if (lookup[:, : int(own.max()) + 1] == ILLEGAL).any():
+                finder.rows(responses.take(records))  # refuses a score that an item lacks
+            return _complete(records, own, lookup, finder.index, steep)
     return _indicators(records, responses.take(records) if source is responses else source, finder)
 
 
@@ -146,14 +173,21 @@ def distinct(rows: Indices, row_count: int) -> tuple[Indices, Indices]:
 
 
 def _complete(
-    records: Indices, outcomes: NDArray[np.uint8], rows: Indices, mild_outcome: Outcome
+    records: Indices, outcomes: NDArray[np.uint8], lookup: Indices, index: CurveIndex, steep: Mask
 ) -> Block:
+    """`lookup` has the table row of each item and outcome."""
+    bases = lookup[:, Outcome.WRONG].copy()
+    has_column = (lookup >= len(index)) & (lookup < index.ignored_row)
+    has_column[bases == index.ignored_row, Outcome.RIGHT] = True
+    owner, codes = np.nonzero(has_column)
+    rows, swapped = lookup[owner, codes], steep[bases[owner]]
     matrix = np.ones((len(records), len(rows) + 1), dtype=bool)
-    differs = np.equal if mild_outcome is Outcome.WRONG else np.not_equal
-    differs(outcomes, Outcome.RIGHT.value, out=matrix[:, :-1])
-    return CompleteBlock(
-        records, rows[:, 1 - mild_outcome], matrix.view(np.uint8), rows[:, mild_outcome]
-    )
+    columns = outcomes if len(rows) == len(bases) else outcomes.take(owner, axis=1)
+    np.equal(columns, codes.astype(np.uint8), out=matrix[:, :-1])
+    if swapped.any():  # such an item has two categories, and its upper one becomes the base
+        matrix ^= np.append(swapped, False)
+        rows[swapped], bases[owner[swapped]] = bases[owner[swapped]], rows[swapped]
+    return CompleteBlock(records, rows, matrix.view(np.uint8), bases, owner)
 
 
 def _indicators(records: Indices, batch: Responses, finder: RowFinder) -> Block:

@@ -18,6 +18,19 @@ from ogive.engine.quadrature import exponentiate
 EVERY_NODE = slice(None)
 
 
+class Task(NamedTuple):
+    block: Block
+    group: int = 0
+    window: slice = EVERY_NODE
+
+
+class Counts(NamedTuple):
+    """How many records are expected at each node."""
+
+    rows: Floats  # for each row of the table
+    groups: Floats  # (G, Q); zeros with one group, which has no use for them
+
+
 class BlockPosterior(NamedTuple):
     block: Block
     weights: Floats  # (Q, R); each column sums to 1
@@ -36,30 +49,29 @@ def posterior(
 
 
 def posteriors(
-    blocks: Iterable[Block], table: Floats, log_weights: Floats
+    tasks: Iterable[Task], table: Floats, log_weights: Floats
 ) -> Iterator[BlockPosterior]:
-    return (posterior(block, table, log_weights) for block in blocks)
+    """On every node. `log_weights` is (G, Q)."""
+    return (posterior(task.block, table, log_weights[task.group]) for task in tasks)
 
 
 def expected_counts(
-    blocks: Sequence[tuple[Block, slice]],
-    table: Floats,
-    log_weights: Floats,
-    tick: Callable[[], None],
-) -> tuple[Floats, Floats]:
-    """How many records are expected at each node, for each row of the table.
+    tasks: Sequence[Task], table: Floats, log_weights: Floats, tick: Callable[[], None]
+) -> tuple[Counts, Floats]:
+    """Each block is integrated over its own window of the nodes, with its group's weights.
 
-    Each block is integrated over its own window of the nodes. Also returns the records'
-    log-likelihoods, in the order of the blocks. Calls `tick` after each block.
+    Also returns the records' log-likelihoods, in the order of the blocks. Calls `tick` after each.
     """
+    has_groups = len(log_weights) > 1
 
-    def of_block(task: tuple[Block, slice]) -> tuple[Floats, Floats]:
-        block, weights, log_likelihoods = posterior(task[0], table, log_weights, task[1])
-        return block.counts(weights), log_likelihoods
+    def of_block(task: Task) -> tuple[Floats, Floats | float, Floats]:
+        block, weights, found = posterior(task.block, table, log_weights[task.group], task.window)
+        return block.counts(weights), weights.sum(axis=1) if has_groups else 0.0, found
 
-    counts, found = np.zeros_like(table), []
-    for (block, window), (own, log_likelihoods) in zip(blocks, each(of_block, blocks), strict=True):
-        counts[block.all_rows, window] += own
+    counts, found = Counts(np.zeros_like(table), np.zeros_like(log_weights)), []
+    for task, (by_row, by_node, log_likelihoods) in zip(tasks, each(of_block, tasks), strict=True):
+        counts.rows[task.block.all_rows, task.window] += by_row
+        counts.groups[task.group, task.window] += by_node
         found.append(log_likelihoods)
         tick()
     return counts, np.concatenate(found)

@@ -1,16 +1,15 @@
 """Reading examinees × items matrices and data frames, in which NaN means not given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ogive.engine.arrays import Floats, Mask
+from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.errors import InvalidResponses
+from ogive.engine.items import MAX_OPTIONS, MAX_SCORE
 from ogive.engine.parallel import each
-
-MAX_OPTIONS = 255
 
 _CELLS_AT_ONCE = 1 << 19
 
@@ -38,23 +37,41 @@ def item_names(
     return labels
 
 
-def outcomes(correct: ArrayLike) -> tuple[NDArray[np.uint8], Given]:
-    """The outcomes, and which of them were given: just True, if all were."""
-    marks = _matrix(correct, "correct")
-    right, step = np.empty(marks.shape, bool), 1 + _CELLS_AT_ONCE // max(marks.shape[1], 1)
+def marks(correct: ArrayLike) -> tuple[NDArray[np.uint8], Given]:
+    """Zeros and ones, and which of them were given: just True, if all were."""
+    cells = _matrix(correct, "correct")
+    right, step = np.empty(cells.shape, bool), 1 + _CELLS_AT_ONCE // max(cells.shape[1], 1)
 
     def read(start: int) -> int:
-        piece = marks[start : start + step]
+        piece = cells[start : start + step]
         ones = np.equal(piece, 1, out=right[start : start + step])
         return int(np.count_nonzero(ones) + np.count_nonzero(piece == 0))
 
-    answers = sum(each(read, range(0, len(marks), step)))
-    if answers == marks.size:
+    answers = sum(each(read, range(0, len(cells), step)))
+    if answers == cells.size:
         return right.view(np.uint8), np.True_
-    given = ~np.isnan(marks)
+    given = ~np.isnan(cells)
     if answers < np.count_nonzero(given):
-        refuse(given & ~right & (marks != 0), marks, "correct must be 0, 1 or NaN")
+        rule = "correct must be 0, 1 or NaN, unless its Item has a max_score"
+        refuse(given & ~right & (cells != 0), cells, rule)
     return right.view(np.uint8), given
+
+
+def points(correct: ArrayLike, scores: Sequence[tuple[int, ...]]) -> tuple[Indices, Given]:
+    """Likewise, where each column has `scores` of its own."""
+    cells = _matrix(correct, "correct")
+    if cells.shape[1] != len(scores):
+        raise InvalidResponses(f"There are {len(scores)} items for {cells.shape[1]} columns.")
+    given = ~np.isnan(cells)
+    whole = np.where(given, cells, 0).astype(float).clip(0, MAX_SCORE).astype(np.intp)
+    legal = np.zeros((len(scores), MAX_SCORE + 1), bool)
+    for own, row in zip(scores, legal, strict=True):
+        row[list(own)] = True
+    bad = given & ((whole != cells) | ~legal[np.arange(len(scores)), whole])
+    if bad.any():
+        own = scores[bad.argmax() % len(scores)]
+        refuse(bad, cells, f"that item's scores are {', '.join(map(str, own))}")
+    return whole, given
 
 
 def counts(

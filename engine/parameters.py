@@ -1,52 +1,37 @@
 """A calibrated bank: all that scoring needs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from math import isfinite
-from numbers import Real
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import mode
 from typing import Any
 
 import numpy as np
 
+from ogive.engine import curve_rows
 from ogive.engine.arrays import Floats
+from ogive.engine.curve_rows import Row, names_of, plain
 from ogive.engine.curves import CurveIndex
-from ogive.engine.errors import CurveFault, InvalidCurves
+from ogive.engine.errors import EngineError
+from ogive.engine.functions import ResponseFunctions
+from ogive.engine.items import Item
 from ogive.engine.models import Model, model_named
-from ogive.engine.models.base import ROWS, A
+from ogive.engine.models.base import ROWS, SHAPE, A, B
 from ogive.engine.population import Population
-from ogive.engine.responses import Item
-
-# Scores are exact within these limits. `a` must also be above 0.
-LIMITS = {"a": (0.0, 10.0), "b": (-20.0, 20.0), "c": (0.0, 0.5), "xi": (0.01, 100.0)}
-
-# What a row may hold beside parameters, so that any exported row can be read back.
-_OTHER_FIELDS = {"item_id", "scheduled_options", "b50", "n"} | {
-    f"{name}_{what}" for name in LIMITS for what in ("se", "lower", "upper")
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
     """A curve for every legal count of each item, and the population. Use `from_curves`."""
 
-    model: Model
+    model: Model  # the first model. If it has one parameter, its family's slope is 1.
     population: Population
     index: CurveIndex
-    values: Floats  # (3, C): a, b and shape
+    item_models: tuple[Model, ...]  # (I,)
+    values: Floats  # (3, T): a, b and shape
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = False
-
-    @property
-    def items(self) -> tuple[Item, ...]:
-        return self.index.items
-
-    @property
-    def b50(self) -> Floats:
-        """The θ at which each curve's P is one half; NaN if there is none."""
-        a, b, shape = self.values
-        with np.errstate(over="ignore"):  # `a` can be as small as a float
-            return np.asarray(b + self.model.quantile(np.full_like(b, 0.5), shape) / a)
 
     @classmethod
     def from_curves(
@@ -56,87 +41,99 @@ class Parameters:
         items: Sequence[Item],
         curves: Iterable[Mapping[str, Any]],
     ) -> "Parameters":
-        """Check rows like those of `curves()`, given in any order."""
-        chosen, index = model_named(model), CurveIndex(items)
-        wanted = {key: position for position, key in enumerate(index.labels())}
-        by_id = {item.id: item for item in items}
-        values = np.zeros((3, len(index)))
-        values[A] = 1
-        faults: list[CurveFault] = []
-        if not items or len(by_id) < len(items):
-            raise InvalidCurves([CurveFault(None, "item_id", "List each item exactly once.")])
-        for position, curve in enumerate(curves):
-            key = (curve.get("item_id", ""), curve.get("scheduled_options"))
-            own = list(_parameter_faults(chosen, curve))
-            if key not in wanted:
-                own.append(_placement_fault(by_id.get(key[0]), key[1]))
-            elif own:
-                del wanted[key]
-            else:
-                rows = [ROWS[name] for name in chosen.parameter_names]
-                values[rows, wanted.pop(key)] = [curve[name] for name in chosen.parameter_names]
-            faults += [CurveFault(position, at, f"{_name(*key)}: {why}.") for at, why in own]
-        faults += [
-            CurveFault(None, "scheduled_options", f"{_name(*key)} has no curve.") for key in wanted
-        ]
-        if faults:
-            raise InvalidCurves(faults)
-        return cls(chosen, population, index, values)
+        """Check rows like those of `curves()`, given in any order.
 
-    def curves(self) -> list[dict[str, Any]]:
-        """A row per item and scheduled count, with the model's own parameters and `b50`."""
-        columns = {name: self.values[ROWS[name]] for name in self.model.parameter_names}
+        A row that names no model has the one that a calibration under `model` would give it.
+        """
+        first, index = model_named(model), CurveIndex(items)
+        return cls(first, population, index, *curve_rows.read(first, index, curves))
+
+    def curves(self) -> list[Row]:
+        """A row per item and scheduled count, with its model, that model's parameters and `b50`."""
+        columns = zip(
+            self.index.labels(),
+            self.index.item.tolist(),
+            self.rows({name: self.values[row] for name, row in ROWS.items()}),
+            self.functions.b.tolist(),
+            plain(self.b50),
+            strict=True,
+        )
         return [
-            {"item_id": item_id, "scheduled_options": count, **row}
-            for (item_id, count), row in zip(
-                self.index.labels(), as_rows({**columns, "b50": self.b50}), strict=True
-            )
+            {"item_id": item_id, "scheduled_options": count, "model": self.item_models[item].name}
+            | own
+            | {"b": b, "b50": b50}
+            for (item_id, count), item, own, b, b50 in columns
         ]
+
+    def rows(self, columns: Mapping[str, Floats], suffix: str = "") -> list[Row]:
+        """A (T,) column for each parameter, in the fields that each curve's row has."""
+        return curve_rows.write(self.model, self.index, self.item_models, columns, suffix)
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return self.index.items
+
+    @property
+    def model_names(self) -> dict[str, str]:
+        """Each item's model, by id."""
+        pairs = zip(self.items, self.item_models, strict=True)
+        return {item.id: model.name for item, model in pairs}
+
+    @property
+    def partial_credit(self) -> str | None:
+        """The commonest model of partial credit here."""
+        names = [model.name for model in self.item_models if model.gives_partial_credit]
+        return mode(names) if names else None
+
+    @cached_property
+    def functions(self) -> ResponseFunctions:
+        return ResponseFunctions.of(self.index, self.item_models, self.values)
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        """Those that any curve has, in the order of an axis of M. Steps count as b."""
+        return parameter_names(self.model, self.item_models)
+
+    @property
+    def has_fixed_unit(self) -> bool:
+        return has_fixed_unit(self.model, self.item_models)
+
+    @property
+    def b50(self) -> Floats:
+        """The θ at which each curve's expected score is half its maximum; NaN if there is none."""
+        return self.functions.b50
+
+    def expected_scores(self, theta: Floats) -> Floats:
+        """In points, (C, Q). On a right-or-wrong item, that is the chance of a right answer."""
+        return self.functions.expected_scores(theta)
 
     def only(self, item_ids: Iterable[str]) -> "Parameters":
         """The curves of those of the named items that are here."""
         wanted = set(item_ids)
         kept = np.array([item.id in wanted for item in self.items], dtype=bool)
-        index = CurveIndex([item for item in self.items if item.id in wanted])
-        return Parameters(self.model, self.population, index, self.values[:, kept[self.index.item]])
+        positions = np.flatnonzero(kept).tolist()
+        return replace(
+            self,
+            index=CurveIndex([self.items[item] for item in positions]),
+            item_models=tuple(self.item_models[item] for item in positions),
+            values=self.values[:, kept[self.index.step_item]],
+        )
 
-    def log_probabilities(self, theta: Floats) -> Floats:
-        """log(1 − P) and log P of every curve, (2, C, Q)."""
-        return self.model.log_probabilities(self.values, theta)
-
-
-def as_rows(columns: Mapping[str, Floats]) -> list[dict[str, float | None]]:
-    """Columns as rows of plain numbers, with None for what is undefined."""
-    return [
-        {name: value if isfinite(value) else None for name, value in zip(columns, row, strict=True)}
-        for row in zip(*(column.tolist() for column in columns.values()), strict=True)
-    ]
-
-
-def _name(item_id: str, count: int | None) -> str:
-    return f"Item {item_id}" + ("" if count is None else f" at {count} scheduled options")
+    def rescaled(self, slope: float, shift: float) -> "Parameters":
+        """The same curves on the scale θ' = slope × θ + shift. The population is left as it is."""
+        if slope <= 0 or (slope != 1 and self.has_fixed_unit):
+            raise EngineError(f"The scale of {self.model.name} cannot be stretched by {slope:g}.")
+        values = self.values
+        return replace(
+            self, values=np.stack([values[A] / slope, values[B] * slope + shift, values[SHAPE]])
+        )
 
 
-def _placement_fault(item: Item | None, count: int | None) -> tuple[str, str]:
-    if item is None:
-        return "item_id", "there is no such item"
-    if item.domc is None and count is not None:
-        return "scheduled_options", "a standard item takes no scheduled_options"
-    if item.domc is not None and count not in item.domc.counts:
-        legal = f"from {item.domc.keys} to {item.domc.options}"
-        return "scheduled_options", f"scheduled_options must be {legal}"
-    return "item_id", "this curve is given twice"
+def parameter_names(first: Model, models: Iterable[Model]) -> tuple[str, ...]:
+    used = {name for model in set(models) for name in names_of(model, first)}
+    return tuple(name for name in ROWS if name in used)
 
 
-def _parameter_faults(model: Model, curve: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for field, value in curve.items():
-        if value is not None and field not in _OTHER_FIELDS and field not in model.parameter_names:
-            yield field, f"{model.name} has no {field}, only {', '.join(model.parameter_names)}"
-    for name in model.parameter_names:
-        value, (low, high) = curve.get(name), LIMITS[name]
-        if isinstance(value, bool) or not isinstance(value, Real):
-            yield name, f"{model.name} needs a number for {name}"
-        elif name == "a" and not low < float(value) <= high:
-            yield name, f"a must be above {low:g} and at most {high:g}"
-        elif not low <= float(value) <= high:
-            yield name, f"{name} must be from {low:g} to {high:g}"
+def has_fixed_unit(first: Model, models: Iterable[Model]) -> bool:
+    """Whether some items have a slope of 1, so that θ cannot be stretched."""
+    return any("a" not in names_of(model, first) for model in set(models))

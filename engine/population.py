@@ -80,6 +80,11 @@ class Population:
     def standard(self) -> Family:
         return FAMILIES[self.family]
 
+    def moved(self, mean: float, sd: float) -> "Population":
+        """The same family, as near to this mean and SD as the limits allow."""
+        mean, sd = min(max(mean, -MAX_MEAN), MAX_MEAN), min(max(sd, MIN_SD), MAX_SD)
+        return Population(self.family, mean, sd)
+
     def theta(self, u: Floats) -> Floats:
         return self.mean + self.sd * u
 

@@ -33,6 +33,11 @@ class Grid:
     def log_weights(self) -> Floats:
         return self.family.log_density(self.nodes) + log(self.spacing)
 
+    def log_weights_of(self, means: Floats, sds: Floats) -> Floats:
+        """For groups with these moments, in the same standard units: (G, Q)."""
+        own = (self.nodes - means[:, None]) / sds[:, None]
+        return np.asarray(self.family.log_density(own) + np.log(self.spacing / sds)[:, None])
+
     def midpoints(self) -> "Grid":
         return Grid(self.family, self.nodes + self.spacing / 2, self.spacing)
 

@@ -1,19 +1,18 @@
-"""Items, and the responses that examinees gave to them."""
+"""The responses that examinees gave, and the byte that holds each one's outcome."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from math import comb
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive.engine import matrices
-from ogive.engine.arrays import Floats, Indices, Mask
-from ogive.engine.errors import EngineError, InvalidResponses, listed
-from ogive.engine.matrices import MAX_OPTIONS
+from ogive.engine.arrays import Indices, Mask, runs
+from ogive.engine.errors import InvalidResponses, listed
+from ogive.engine.items import MAX_OPTIONS, MAX_SCORE, RIGHT_OR_WRONG, Domc, Item
 
 MAX_ITEMS = 65_535
 
@@ -21,7 +20,11 @@ _CELLS_AT_ONCE = 1 << 19
 
 
 class Outcome(IntEnum):
-    """What became of an item on an examinee's form. Stored records hold these numbers."""
+    """What became of an item on an examinee's form. Stored records hold these codes.
+
+    Wrong and right are also 0 points and 1 point. Codes 4 and 5 are left to the service, and a
+    score of 2 or more has the code of its points plus 4.
+    """
 
     WRONG = 0
     RIGHT = 1
@@ -29,35 +32,24 @@ class Outcome(IntEnum):
     NOT_REACHED = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Domc:
-    """The shape of a discrete-option multiple-choice item."""
-
-    keys: int
-    options: int
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.keys <= self.options <= MAX_OPTIONS:
-            raise EngineError(f"A DOMC item needs 1 ≤ keys ≤ options ≤ {MAX_OPTIONS}: {self}.")
-
-    @property
-    def counts(self) -> range:
-        """The scheduled counts that can occur: the positions that the last key can take."""
-        return range(self.keys, self.options + 1)
-
-    @property
-    def count_probabilities(self) -> Floats:
-        """P(k) for each of `counts`, when the options are shuffled."""
-        orders = comb(self.options, self.keys)
-        return np.array([comb(k - 1, self.keys - 1) / orders for k in self.counts])
+_CODES = np.array([0, 1, *range(6, MAX_SCORE + 5)], np.uint8)
+_POINTS = np.zeros(256, np.uint8)
+_POINTS[_CODES] = np.arange(MAX_SCORE + 1)
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
-    """An item; one without `domc` is a standard right-or-wrong item."""
+def codes_of(points: ArrayLike) -> NDArray[np.uint8]:
+    """The outcome code of each score, which must be a whole number from 0 to `MAX_SCORE`."""
+    return _CODES.take(np.asarray(points, np.intp))
 
-    id: str
-    domc: Domc | None = None
+
+def points_of(codes: ArrayLike) -> NDArray[np.uint8]:
+    """The points that each outcome code earns: 0 for one that is not a score."""
+    return _POINTS.take(np.asarray(codes))
+
+
+def is_score(codes: ArrayLike) -> Mask:
+    """Whether each outcome code stands for a number of points, 0 included."""
+    return np.asarray((np.asarray(codes) == Outcome.WRONG.value) | (points_of(codes) > 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +64,7 @@ class Responses:
     offsets: NDArray[np.int64]
     item: NDArray[np.uint16]  # position in `items`; ascending within a record
     scheduled: NDArray[np.uint8]  # 0 on a standard item, or an unanswered one with no count
-    outcome: NDArray[np.uint8]
+    outcome: NDArray[np.uint8]  # see `Outcome`
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -81,6 +73,13 @@ class Responses:
     def lengths(self) -> Indices:
         """The number of responses in each record."""
         return np.diff(self.offsets)
+
+    @property
+    def points(self) -> NDArray[np.uint8]:
+        """Of each response. An unanswered item earns none."""
+        if self.outcome.max(initial=0) <= Outcome.NOT_REACHED:  # far quicker than a look-up
+            return np.equal(self.outcome, Outcome.RIGHT.value).view(np.uint8)
+        return points_of(self.outcome)
 
     @cached_property
     def common_length(self) -> int:
@@ -110,12 +109,18 @@ class Responses:
     ) -> "Responses":
         """Read examinees × items matrices, in which NaN means not given.
 
-        `scheduled_options` is NaN or 0 on standard items. An item named by its id alone gets
-        the DOMC shape that spans its counts. Without `items`, the ids are a data frame's column
-        names, or else "1", "2" and so on.
+        `correct` holds the points earned. `scheduled_options` is NaN or 0 on standard items. An
+        item named by its id alone is worth one point, and gets the DOMC shape that spans its
+        counts. Without `items`, the ids are a data frame's column names, or else "1", "2"
+        and so on.
         """
         names = matrices.item_names(correct, scheduled_options, items)
-        outcome, given = matrices.outcomes(correct)
+        scores = [getattr(name, "scores", RIGHT_OR_WRONG) for name in names or ()]
+        if set(scores) <= {RIGHT_OR_WRONG}:
+            outcome, given = matrices.marks(correct)
+        else:
+            points, given = matrices.points(correct, scores)
+            outcome = codes_of(points)
         counts = matrices.counts(scheduled_options, outcome.shape, given)
         described = _describe(names, counts)
         if scheduled_options is not None or any(item.domc for item in described):
@@ -137,9 +142,7 @@ class Responses:
             rows, parts = starts // self.common_length, (self.item, self.scheduled, self.outcome)
             picked = (part.reshape(len(self), -1).take(rows, axis=0).ravel() for part in parts)
             return Responses(self.items, offsets, *picked)
-        entries = np.repeat(starts - offsets[:-1], ends - starts)
-        entries += np.arange(len(entries))
-        return self._entries(offsets, entries)
+        return self._entries(offsets, runs(starts, ends - starts))
 
     def only(self, item_ids: Iterable[str]) -> "Responses":
         """The same records and `items`, without the responses to any other item."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, cycle
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import CurveIndex
 from ogive.engine.errors import EngineError, listed
-from ogive.engine.models import model_named
+from ogive.engine.items import RIGHT_OR_WRONG, Domc, Item
+from ogive.engine.models import model_for, model_named, partial_credit_beside
+from ogive.engine.models.base import B
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
-from ogive.engine.responses import Domc, Item, Responses
+from ogive.engine.responses import Responses, codes_of
 
 ItemLists = Sequence[Sequence[str]]
 
@@ -21,6 +23,9 @@ ItemLists = Sequence[Sequence[str]]
 _PAPER_ITEMS = {Domc(1, 4): 54, Domc(2, 4): 24, Domc(3, 5): 5}
 _PAPER_XI = {1: (0.619, 1.0, 1.487, 1.819), 2: (1.013, 1.629, 2.246), 3: (1.468, 1.832, 2.534)}
 _PAPER_FORM_LENGTH = 59
+
+_PARTIAL_SCORES = (0, 1, 2), (0, 1, 2, 3), (0, 2), (0, 1, 3), (0, 1, 2, 3, 4)
+_STEP_RANGE = 2.4  # in θ
 
 _BANK, _EXAMINEES = range(2)  # random streams, so that one seed can serve for both
 
@@ -31,16 +36,31 @@ class Simulated:
     theta: Floats
 
 
-def standard_bank(model: str, items: int, seed: int) -> Parameters:
-    """Random right-or-wrong items for a standard normal population."""
+def standard_bank(
+    model: str, items: int, seed: int, scores: Sequence[tuple[int, ...]] | None = None
+) -> Parameters:
+    """Random items for a standard normal population.
+
+    The items take the lists of `scores` in turn. By default they are right-or-wrong, or under a
+    partial credit model of several kinds.
+    """
     chosen, rng = model_named(model), np.random.default_rng([_BANK, seed])
     a, b, shape = rng.lognormal(0, 0.3, items), rng.normal(0, 0.8, items), np.zeros(items)
     if "c" in chosen.parameter_names:
         shape = rng.uniform(0.1, 0.3, items)
     if "xi" in chosen.parameter_names:
         shape = rng.lognormal(0, 0.4, items)
-    values = np.stack([a if chosen.has_slope else np.ones(items), b, shape])
-    return Parameters(chosen, Population(), CurveIndex(_named([None] * items)), values)
+    kinds = cycle(scores or (_PARTIAL_SCORES if chosen.gives_partial_credit else [RIGHT_OR_WRONG]))
+    index = CurveIndex([Item(item.id, scores=next(kinds)) for item in _named([None] * items)])
+    values = np.stack([a if chosen.has_slope else np.ones(items), b, shape])[:, index.step_item]
+    steps = index.categories.steps[index.step_item]
+    from_middle = index.categories.rank[len(index) :] - (steps + 1) / 2
+    values[B] += (
+        _STEP_RANGE * (from_middle + rng.uniform(-0.3, 0.3, len(steps))) / steps * (steps > 1)
+    )
+    credit = partial_credit_beside(chosen)
+    models = tuple(model_for(item, chosen, credit) for item in index.items)
+    return Parameters(chosen, Population(), index, models, values)
 
 
 def domc_paper_design(seed: int) -> tuple[Parameters, ItemLists]:
@@ -56,8 +76,9 @@ def domc_paper_design(seed: int) -> tuple[Parameters, ItemLists]:
         xi.append(np.cumsum(steps * np.exp(noise)))
     values = np.stack([a[index.item], b[index.item], np.concatenate(xi)])
     ids = [index.items[position].id for position in rng.permutation(len(shapes))]
+    lpe = model_named("lpe")
     forms = [sorted(ids[:_PAPER_FORM_LENGTH]), sorted(ids[-_PAPER_FORM_LENGTH:])]
-    return Parameters(model_named("lpe"), Population(), index, values), forms
+    return Parameters(lpe, Population(), index, (lpe,) * len(shapes), values), forms
 
 
 def simulate(
@@ -79,8 +100,9 @@ def simulate(
     def answer(item: int, abilities: Floats) -> tuple[Indices, Floats]:
         own = np.flatnonzero(index.item == item)
         curves = rng.choice(own, len(abilities), p=index.probability[own])
-        logs = parameters.model.log_probabilities(parameters.values[:, curves], abilities[:, None])
-        return index.scheduled[curves], np.exp(logs[1, :, 0])
+        logs = parameters.functions.take(curves).logs(abilities[:, None])[len(curves) :]
+        steps = len(parameters.items[item].scores) - 1
+        return index.scheduled[curves], np.exp(logs).reshape(len(curves), steps).T
 
     abilities = np.broadcast_to(np.asarray(theta, dtype=float), examinees).copy()
     return _administer(parameters.items, forms, abilities, answer, rng)
@@ -96,7 +118,7 @@ class OptionBank:
 
     @classmethod
     def random(cls, items: Sequence[Item], seed: int) -> "OptionBank":
-        """Options that differ in their pull, with p-values near those of Bolt et al. (2018)."""
+        """Options of unequal difficulty, with p-values near those of Bolt et al. (2018)."""
         rng = np.random.default_rng([_BANK, seed])
         b = []
         for item in items:
@@ -124,7 +146,7 @@ class OptionBank:
             passes = self._passes(item, abilities)
             places = rng.random(passes.shape)
             asked = places <= places[:, : _shape(self.items[item])[0]].max(axis=1, keepdims=True)
-            return asked.sum(axis=1), passes.prod(axis=1, where=asked)
+            return asked.sum(axis=1), passes.prod(axis=1, where=asked)[None]
 
         return _administer(self.items, forms, rng.standard_normal(examinees), answer, rng)
 
@@ -150,7 +172,7 @@ def _administer(
     answer: Callable[[int, Floats], tuple[Indices, Floats]],
     rng: np.random.Generator,
 ) -> Simulated:
-    """`answer` gives an item's scheduled counts and chances of success, for some abilities."""
+    """`answer` gives an item's scheduled counts and the (m, n) chances of its scores above 0."""
     positions = {item.id: position for position, item in enumerate(items)}
     on_form = np.zeros((len(forms) if forms else 1, len(items)), dtype=bool)
     for row, form in zip(on_form, forms or [list(positions)], strict=True):
@@ -166,6 +188,7 @@ def _administer(
         takers = np.flatnonzero(on_form[:, position][form_of])
         entries = cursor[takers]
         scheduled[entries], chances = answer(position, theta[takers])
-        item[entries], outcome[entries] = position, rng.random(len(takers)) < chances
+        passed = (rng.random(len(takers)) < chances[::-1].cumsum(axis=0)).sum(axis=0)
+        item[entries], outcome[entries] = position, codes_of(items[position].scores)[passed]
         cursor[takers] += 1
     return Simulated(Responses(items, offsets, item, scheduled, outcome), theta)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.engine import Domc, Item, Parameters, Population, Responses, simulate
+from ogive.engine import Domc, Parameters, Population, Responses, simulate
 from ogive.engine.curves import CurveIndex
 from ogive.engine.models.base import SHAPE, A, B
 from ogive.engine.simulation import ItemLists, standard_bank
@@ -16,23 +16,27 @@ def ids(parameters: Parameters) -> list[str]:
 
 
 def mixed_bank(model: str, items: int, seed: int) -> Parameters:
-    """Every second item is a DOMC item, which gets harder with its count."""
+    """Every second item, if it has two scores, is a DOMC item that gets harder with its count."""
     plain = standard_bank(model, items, seed)
     index = CurveIndex(
-        [Item(item.id, Domc(1, 4) if at % 2 else None) for at, item in enumerate(plain.items)]
+        [
+            replace(item, domc=Domc(1, 4) if at % 2 and len(item.scores) == 2 else None)
+            for at, item in enumerate(plain.items)
+        ]
     )
-    values, counts = plain.values[:, index.item], np.where(index.scheduled, index.scheduled, 2)
+    values = plain.functions.take(index.item).values
+    counts = np.where(index.scheduled, index.scheduled, 2)[index.categories.step_curve]
     if model == "lpe":
         values[SHAPE] *= counts / 2
     else:
         values[B] += 0.4 * (counts - 2.5)
-    return Parameters(plain.model, plain.population, index, values)
+    return replace(plain, index=index, values=values)
 
 
 def changed(
     bank: Parameters, item_ids: Sequence[str], harder: float = 0.0, steeper: float = 1.0
 ) -> Parameters:
-    values, chosen = bank.values.copy(), np.isin(ids(bank), item_ids)[bank.index.item]
+    values, chosen = bank.values.copy(), np.isin(ids(bank), item_ids)[bank.index.step_item]
     values[B, chosen] += harder
     values[A, chosen] *= steeper
     return replace(bank, values=values)

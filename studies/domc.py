@@ -28,7 +28,7 @@ def dic_table(source: str, data: Sitting, fits: Mapping[str, Fit]) -> None:
     for name, fit in fits.items():
         found, values = fit.mcmc, fit.parameters.values.copy()
         assert found
-        names = fit.parameters.model.parameter_names
+        names = fit.parameters.parameter_names
         values[[ROWS[each] for each in names]] = found.draws.mean(axis=(0, 1)).T
         plain = replace(fit.parameters, values=values)
         p_d = found.d_bar - conditional_deviance(plain, data.responses, found.theta)

@@ -59,7 +59,7 @@ def sitting(source: str, seed: int) -> Sitting:
     design, forms = domc_paper_design(seed)
 
     def chances(theta: Floats) -> Floats:
-        return np.asarray(np.exp(design.log_probabilities(theta)[1]))
+        return np.asarray(design.expected_scores(theta))
 
     if source == "LPE":
         data = simulate(design, EXAMINEES, seed, forms)

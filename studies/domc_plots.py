@@ -75,7 +75,7 @@ def _common_item(sitting: Sitting, keys: int) -> int:
 
 
 def _draw_item(axes: Any, parameters: Parameters, item: int) -> None:
-    index, chances = parameters.index, np.exp(parameters.log_probabilities(_THETA)[1])
+    index, chances = parameters.index, parameters.expected_scores(_THETA)
     for curve in np.flatnonzero(index.item == item):
         count = index.scheduled[curve]
         axes.plot(_THETA, chances[curve], color=COLOURS[count - 1], label=f"k = {count}")

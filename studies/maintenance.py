@@ -87,15 +87,14 @@ class TwoGroups:
         """How much harder each item is than the bank says, and the variance of that."""
         bank, responses = self.bank, group.responses
         rows = RowFinder(bank.index, responses.items).rows(responses)
-        is_right, curves = np.divmod(rows, len(bank.index))
-        item, (a, b, shape) = bank.index.item[curves], bank.values[:, curves]
+        categories = bank.index.categories
+        own, item = bank.functions.take(categories.curve[rows]), bank.index.row_item[rows]
+        observed = own.categories.rows(categories.rank[rows])
         theta, shifts = group.theta.repeat(responses.lengths), np.zeros(len(bank.items))
         for _ in range(6):  # steps of Fisher's scoring
-            z = a * (theta - b - shifts[item])
-            wrong, right = a * bank.model.slopes(z, shape, bank.model.logs(z, shape))
-            variances = 1 / np.bincount(item, -wrong * right)
-            steps = variances * np.bincount(item, np.where(is_right, right, wrong))
-            shifts -= steps.clip(-0.5, 0.5)
+            logs, slopes, _ = (x[:, 0] for x in own.derivatives((theta - shifts[item])[:, None]))
+            variances = 1 / np.bincount(item, own.categories.covariance(logs, slopes, slopes))
+            shifts -= (variances * np.bincount(item, slopes[observed])).clip(-0.5, 0.5)
         return shifts, variances
 
     def _rates(self, found: Collection[str]) -> tuple[float, float]:

@@ -24,7 +24,7 @@ def recovery(seed: int, effect: str) -> list[float]:
 
     lower, upper = fit.mcmc.intervals
     held, first = (truth.values > lower.T) & (truth.values < upper.T), truth.index.first
-    errors = np.exp(fit.parameters.log_probabilities(NODES)[1]) - data.chances(mean + sd * NODES)
+    errors = fit.parameters.expected_scores(NODES) - data.chances(mean + sd * NODES)
     scores = score(fit.parameters, data.responses)
     misses = scores.theta - (data.theta - mean) / sd
     return [

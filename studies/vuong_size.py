@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.engine import MODELS, EngineError, Outcome, Responses, calibrate, simulate
+from ogive.engine import EngineError, Outcome, Parameters, Responses, calibrate, simulate
 from ogive.engine.analysis.comparison.candidates import Candidate
 from ogive.engine.analysis.comparison.vuong import LEVEL, Expansion, VuongTest, VuongTests
 from ogive.engine.calibration.mode import Mode
@@ -31,7 +31,8 @@ def domc(seed: int, counts_matter: bool = True) -> Responses:
     bank = domc_paper_design(seed)[0]
     bank = bank.only(item.id for item in bank.items[:DOMC_ITEMS])
     if not counts_matter:
-        bank = replace(bank, model=MODELS["2pl"], values=bank.values * [[1], [1], [0]])
+        rows = [row | {"model": "2pl", "xi": None} for row in bank.curves()]
+        bank = Parameters.from_curves("2pl", bank.population, bank.items, rows)
     return simulate(bank, EXAMINEES, seed).responses
 
 
@@ -73,7 +74,7 @@ def replicate(null: Null, seed: int) -> VuongTest | None:
     except EngineError:
         return None
     models = [Expansion(mode, lambda: None) for mode in modes]
-    relation = first.relation_to(second, bool(responses.scheduled.any()))
+    relation = first.relation_to(second, responses.items)
     return VuongTests(models, lambda: None).between(0, 1, relation)
 
 

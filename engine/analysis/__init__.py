@@ -26,7 +26,8 @@ from ogive.engine.analysis.fit.statistics import (
     ObservedCurve,
     item_fit,
 )
-from ogive.engine.analysis.linking.link import Link, calibrate_linked, linking_constants
+from ogive.engine.analysis.linking.constants import linking_constants
+from ogive.engine.analysis.linking.link import Link, calibrate_linked
 from ogive.engine.analysis.precision import (
     Profile,
     Profiles,

@@ -8,7 +8,7 @@ from math import isfinite
 import numpy as np
 
 from ogive.engine.analysis.abilities import weighted_abilities
-from ogive.engine.arrays import Floats, Indices
+from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
 
 _NO_CHANGE = 1e-6  # scores are exact to no more than this
@@ -21,7 +21,7 @@ class CurveChange:
     item_id: str
     scheduled_options: int | None
     b50_shift: float | None
-    mean_difference: float  # in the chance of a right answer
+    mean_difference: float  # in the expected score, as a share of the maximum
     rms_difference: float
 
 
@@ -47,18 +47,12 @@ class LevelMove:
     records: int
 
 
-def matching_curves(before: Parameters, after: Parameters) -> Indices:
-    """For each curve of `after`, its position in `before`, or −1."""
-    positions = {label: at for at, label in enumerate(before.index.labels())}
-    return np.array([positions.get(label, -1) for label in after.index.labels()], np.intp)
-
-
 def curve_changes(before: Parameters, after: Parameters) -> list[CurveChange]:
     """The curves that both have and that differ, the most changed first. Models may differ."""
-    source = matching_curves(before, after)
+    source = after.index.positions_in(before.index)
     common = np.flatnonzero(source >= 0)
     theta, weights = weighted_abilities(before.population)
-    earlier, later = (np.exp(each.log_probabilities(theta)[1]) for each in (before, after))
+    earlier, later = (each.functions.expected_shares(theta) for each in (before, after))
     gaps = later[common] - earlier[source[common]]
     shifts, labels = after.b50[common] - before.b50[source[common]], after.index.labels()
     figures = np.stack([shifts, gaps @ weights, np.sqrt(gaps**2 @ weights)], axis=1).tolist()

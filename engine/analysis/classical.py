@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from statistics import mode
 
 import numpy as np
 
 from ogive.engine.arrays import Floats, Mask
+from ogive.engine.curve_rows import Row, as_rows
 from ogive.engine.curves import CurveIndex, RowFinder
 from ogive.engine.models.base import ROWS
-from ogive.engine.parameters import Parameters, as_rows
-from ogive.engine.responses import Outcome, Responses
-
-Row = dict[str, Any]
+from ogive.engine.parameters import Parameters
+from ogive.engine.responses import Responses
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +24,24 @@ class ClassicalStatistics:
 
 
 def classical_statistics(responses: Responses) -> ClassicalStatistics:
-    """As in calibration, an omitted item is wrong and one not reached is left out.
+    """As in calibration, an omitted item earns nothing and one not reached is left out.
 
-    Total and rest scores are proportions right, so that forms may differ in length.
+    The p-value is the mean score as a share of the maximum. Total and rest scores are shares of the
+    possible points too, so that forms may differ in length.
     """
     index, reached = CurveIndex(responses.items), responses.reached()
-    sums, curves = _sums(reached, index), len(index)
-    wrong, right = sums[:curves], sums[curves : 2 * curves]
-    uncounted = sums[index.ignored_row + 1 :]
-    n, by_item = _statistics(index.per_item(wrong) + uncounted, index.per_item(right))
+    categories, sums = index.categories, _sums(reached, index)
+    shares = categories.points / categories.max_score[categories.curve]
+    powers = shares[:, None] ** np.arange(3)
+    of_curves = categories.per_curve(powers[:, :, None, None] * sums[: index.ignored_row, None])
+    of_items = index.per_item(of_curves).copy()
+    of_items[:, 0] += sums[index.ignored_row + 1 :]
+    n, by_item = _statistics(of_items)
     items: list[Row] = [
         {"item_id": item.id, "n": int(count), **row, "by_count": []}
         for item, count, row in zip(index.items, n, as_rows(by_item), strict=True)
     ]
-    n, by_curve = _statistics(wrong, right)
+    n, by_curve = _statistics(of_curves)
     for item, count, given, row in zip(
         index.item, index.scheduled.tolist(), n, as_rows(by_curve), strict=True
     ):
@@ -52,16 +55,26 @@ def classical_statistics(responses: Responses) -> ClassicalStatistics:
     return ClassicalStatistics(records, [item for item in items if item["n"]], by_keys)
 
 
+def scheduled_parameter(parameters: Parameters) -> str:
+    """The parameter that the count moves in most of the DOMC items: xi, or else b."""
+    pairs = zip(parameters.items, parameters.item_models, strict=True)
+    models = [model for item, model in pairs if item.domc] or [parameters.model]
+    return mode(model.scheduled_parameter for model in models)
+
+
 def parameter_by_keys(parameters: Parameters) -> list[Row]:
-    """The mean and SD over items of the parameter that the count moves: xi, or else b."""
-    values = parameters.values[ROWS[parameters.model.scheduled_parameter]]
+    """The mean and SD of `scheduled_parameter`, over the items in which the count moves it."""
+    index, models = parameters.index, parameters.item_models
+    rows = np.array([ROWS[model.scheduled_parameter] for model in models], np.intp)[index.item]
+    values = parameters.values[rows, index.categories.first_step]
+    moved = rows == ROWS[scheduled_parameter(parameters)]
     return [
         {
             **head,
             "mean": float(values[own].mean()),
             "sd": float(values[own].std(ddof=1)) if head["items"] > 1 else None,
         }
-        for head, own in _by_keys(parameters.index, np.ones(len(values), dtype=bool))
+        for head, own in _by_keys(index, moved)
     ]
 
 
@@ -81,24 +94,25 @@ def _means(columns: Mapping[str, Floats], own: Mask) -> Row:
 def _sums(responses: Responses, index: CurveIndex) -> Floats:
     """By table row, for the total score and then the rest score: n, Σx and Σx². (rows, 2, 3)"""
     finder, sums = RowFinder(index, responses.items), np.zeros((index.row_count, 2, 3))
+    max_scores = np.array([item.max_score for item in index.items])
     for chunk in responses.chunks():
-        rows, right = finder.rows(chunk), chunk.outcome == Outcome.RIGHT.value
+        rows, own, most = finder.rows(chunk), chunk.points, max_scores[chunk.item]
         record = np.arange(len(chunk)).repeat(chunk.lengths)
-        raw, length = np.bincount(record, right)[record], chunk.lengths[record]
-        for kind, (points, out_of) in enumerate([(raw, length), (raw - right, length - 1)]):
+        raw, possible = (np.bincount(record, each)[record] for each in (own, most))
+        for kind, (points, out_of) in enumerate([(raw, possible), (raw - own, possible - most)]):
             share = points / np.maximum(out_of, 1)
             for power, terms in enumerate([out_of > 0, share, share**2]):
                 sums[:, kind, power] += np.bincount(rows, terms, index.row_count)
     return sums
 
 
-def _statistics(wrong: Floats, right: Floats) -> tuple[Floats, dict[str, Floats]]:
-    n, first, second = (wrong + right).T
-    n_right, first_right, _ = right.T
+def _statistics(sums: Floats) -> tuple[Floats, dict[str, Floats]]:
+    """`sums` holds those of `_sums` times each power of the item's own share: (·, 3, 2, 3)."""
+    (n, own, own_squares), (first, products, _), (second, _, _) = sums.transpose(3, 1, 2, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        p = n_right / n
-        spreads = n * p * (1 - p), second - first**2 / n
-        varies = (spreads[0] > 0) & (spreads[1] > 1e-10 * second)
-        r = np.where(varies, (first_right - p * first) / np.sqrt(spreads[0] * spreads[1]), np.nan)
+        p = own / n
+        spreads = own_squares - p * own, second - first**2 / n
+        varies = (spreads[0] > 1e-10 * own_squares) & (spreads[1] > 1e-10 * second)
+        r = np.where(varies, (products - p * first) / np.sqrt(spreads[0] * spreads[1]), np.nan)
     total, rest = r.clip(-1, 1)
     return n[0], {"p_value": p[0], "item_total": total, "item_rest": rest}

@@ -13,14 +13,14 @@ from ogive.engine.parameters import Parameters
 
 _CELLS = 1 << 18  # curves × abilities evaluated at once
 _DEPTH = 20.0  # reliability leaves out where the population's log-density has fallen further
-_STEEPNESS_SPACING = 0.2  # over the largest a
+_STEEPNESS_SPACING = 0.2  # over the steepest slope
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
     """One or more items at each of some abilities."""
 
-    expected_score: Floats  # of a single item, the chance of a right answer
+    expected_score: Floats  # in points; of a right-or-wrong item, the chance of a right answer
     information: Floats
 
     @property
@@ -80,7 +80,7 @@ def marginal_reliability(form: Parameters) -> float:
     is minus infinity under the CLLM, whose information dies faster than any population.
     """
     population = form.population
-    steepest = form.values[0].max(initial=1e-3) * population.sd
+    steepest = form.functions.steepest * population.sd
     spacing = min(_STEEPNESS_SPACING / steepest, population.standard.max_spacing / 2)
     theta, weights = weighted_abilities(population, _DEPTH, spacing)
     information = form_profiles(form, theta).average.information
@@ -100,7 +100,6 @@ def _parts(curves: int, abilities: int) -> Iterator[slice]:
 
 
 def _evaluate(parameters: Parameters, curves: slice, theta: Floats) -> Floats:
-    """P and information, (C, 2, Q)."""
-    model, values = parameters.model, parameters.values[:, curves]
-    chances = np.exp(model.log_probabilities(values, theta)[1])
-    return np.stack([chances, np.abs(model.information(values, theta))], axis=1)  # never −0
+    """The expected score and the information, (C, 2, Q)."""
+    own = parameters.functions.take(np.arange(len(parameters.index))[curves])
+    return np.stack([own.expected_scores(theta), np.abs(own.information(theta))], axis=1)  # no −0

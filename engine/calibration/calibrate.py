@@ -1,6 +1,6 @@
 """A calibration from start to end."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from math import log
 
@@ -8,29 +8,28 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration import checks
-from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.grouping import Grouping, Labels, find_groups
 from ogive.engine.calibration.information import check_size, curve_errors
 from ogive.engine.calibration.mcmc.estimate import check_run, estimate
 from ogive.engine.calibration.mcmc.settings import McmcSettings, require_sampler, resolve_sampling
-from ogive.engine.calibration.mode import Mode, find_mode, starting_vector, suitable_grid
+from ogive.engine.calibration.mode import Mode, find_mode, suitable_grid
 from ogive.engine.calibration.objective import Objective
 from ogive.engine.calibration.optimiser import TOLERANCE
 from ogive.engine.calibration.parameterisation import Parameterisation
-from ogive.engine.calibration.priors import Prior, centre
+from ogive.engine.calibration.priors import Prior
 from ogive.engine.calibration.progress import Progress, unwatched
 from ogive.engine.calibration.sample import RestScores, Sample
-from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
+from ogive.engine.calibration.settings import PopulationSpec, Specification
+from ogive.engine.calibration.start import starting_vector
+from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.curves import CurveIndex
-from ogive.engine.design import Forms
+from ogive.engine.design import ItemSets
 from ogive.engine.errors import TooLittleData
-from ogive.engine.models import model_named
 from ogive.engine.parallel import own_cores
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import log_likelihoods
-
-_DEFAULT_POPULATION = PopulationSpec()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +46,14 @@ def calibrate(
     responses: Responses,
     model: str = "lpe",
     *,
+    item_models: Mapping[str, str] | None = None,
+    partial_credit: str | None = None,
     estimator: str = "map",
     schedule_effect: str | None = None,
-    population: PopulationSpec = _DEFAULT_POPULATION,
+    population: PopulationSpec | None = None,
     anchors: Parameters | None = None,
+    groups: Labels | None = None,
+    forms: Labels | None = None,
     equivalent_groups: bool = False,
     standard_errors: bool = True,
     seed: int = 0,
@@ -60,19 +63,24 @@ def calibrate(
 ) -> Fit:
     """Estimate the curves of every item that has responses, or raise an `EngineError`.
 
-    Omitted items count as wrong, and those not reached are left out. The curves in `anchors` are
+    An item follows its entry in `item_models`, or else `partial_credit` if it is worth more than a
+    point, or else `model`. `groups` and `forms` have a label or None for each record. Each group
+    has its own mean and SD, and without `groups` each form has; see `find_groups`.
+
+    Omitted items earn nothing, and those not reached are left out. The curves in `anchors` are
     held, and set the scale. `progress` is called often with the share done, and may raise.
     Only the estimator mcmc uses `seed` and `mcmc`. `on_mode` is shown the objective at its mode,
     which the fit does not keep, as it holds all the responses.
     """
-    effect = resolve_effect(model, estimator, schedule_effect)
+    specification = Specification.of(
+        model, estimator, schedule_effect, population, anchors, item_models, partial_credit
+    )
     sampling = resolve_sampling(estimator, mcmc)
     if sampling:
         require_sampler()
     meter = _Meter(progress, at_mode=0.02 if sampling else 0.8)
-    prepared = prepare(
-        responses, model, estimator, effect, population, anchors, equivalent_groups, meter.tick
-    )
+    grouping = find_groups(responses, groups, forms, equivalent_groups)
+    prepared = prepare(responses, specification, grouping, not equivalent_groups, meter.tick)
     sample, layout = prepared.objective.sample, prepared.objective.layout
     if sampling:
         check_run(layout, sampling, seed)
@@ -81,13 +89,14 @@ def calibrate(
     mode = find_mode(prepared.objective, prepared.start, meter.watch)
     on_mode(mode)
     parameters, log_likelihood = layout.parameters(mode.point.vector), mode.log_likelihood
-    at_limit = layout.index.ids(mode.point.tables.decoded.at_limit)
+    mixture = layout.mixture(mode.point.vector)
+    at_limit = layout.index.ids_of_steps(mode.point.tables.decoded.at_limit)
     meter.after_mode(0)
-    errors = np.full((len(layout.index), len(layout.rows)), np.nan)
+    errors = np.full(layout.estimated.shape, np.nan)
     warnings, sampled = prepared.warnings, None
     if sampling:
-        parameters, sampled, doubts = estimate(mode, sampling, seed, meter.after_mode)
-        log_likelihood = float(log_likelihoods(parameters, sample.responses).sum())
+        parameters, mixture, sampled, doubts = estimate(mode, sampling, seed, meter.after_mode)
+        log_likelihood = float(log_likelihoods(parameters, sample.responses, mixture).sum())
         errors, warnings = sampled.draws.std(axis=(0, 1), ddof=1), warnings + doubts
     elif standard_errors:
         errors = curve_errors(mode.objective, mode.point)
@@ -96,12 +105,13 @@ def calibrate(
     return Fit(
         parameters,
         estimator,
-        effect,
+        specification.effect,
         len(sample),
         log_likelihood,
         layout.size,
         errors,
-        sample.by_curve.sum(axis=0).astype(np.intp),
+        sample.by_curve.astype(np.intp),
+        replace(mixture, membership=grouping.number),
         (*warnings, *(FitWarning("at_limit", item, held) for item in at_limit)),
         sampled,
     )
@@ -109,45 +119,45 @@ def calibrate(
 
 def prepare(
     responses: Responses,
-    model: str,
-    estimator: str,
-    effect: str,
-    population: PopulationSpec,
-    anchors: Parameters | None,
-    equivalent_groups: bool,
+    specification: Specification,
+    grouping: Grouping,
+    checks_links: bool,
     tick: Callable[[], None],
 ) -> Prepared:
     """Check the responses and lay them out. `tick` is called often, and may raise."""
     tick()
-    usable = responses.reached()
+    specification.check_items(responses.items)
+    usable, anchors = responses.reached(), specification.anchors
     if not usable.lengths.all():  # an empty record repeats an offset
+        grouping = grouping.take(usable.lengths > 0)
         usable = replace(usable, offsets=np.unique(usable.offsets))
     checks.require_records(len(usable))
-    forms = Forms.of(usable)
-    examples = usable if len(forms.sizes) == len(usable) else usable.take(forms.examples)
+    sets = ItemSets.of(usable)
+    examples = usable if len(sets.sizes) == len(usable) else usable.take(sets.examples)
     answered = np.zeros(len(usable.items), dtype=bool)
     answered[examples.item] = True
     anchor_ids = {item.id for item in anchors.items} if anchors else set()
     anchored = answered & [item.id in anchor_ids for item in usable.items]
     if anchors and not anchored.any():
         raise TooLittleData("No anchor has a response. Choose anchors that these examinees took.")
-    warnings = checks.link_warnings(examples, forms.sizes, anchored, equivalent_groups)
+    warnings = checks.link_warnings(examples, sets.sizes, anchored) if checks_links else []
+    warnings += grouping.warnings
     tick()
 
     index = CurveIndex([usable.items[item] for item in np.flatnonzero(answered)])
-    layout = Parameterisation(model_named(model), effect, index, population, anchors)
-    sample = Sample(usable, forms, index, layout.model)
+    layout = Parameterisation(specification, index, grouping)
+    sample = Sample(usable, sets, index, layout.functions, grouping.number)
     checks.require_variation(sample)
-    if estimator == "ml":
+    if specification.estimator == "ml":
         checks.require_finite_likelihood(sample, layout)
     tick()
-    rest, prior = RestScores.of(sample), None if estimator == "ml" else Prior(layout)
+    rest, prior = RestScores.of(sample), None if specification.estimator == "ml" else Prior(layout)
     warnings += checks.data_warnings(sample, rest, layout.anchored)
     warnings += [
         FitWarning("no_responses", usable.items[item].id, "No responses, so it was left out.")
         for item in np.flatnonzero(~answered)
     ]
-    start = starting_vector(sample, rest, layout, centre(layout))
+    start = starting_vector(sample, rest, layout)
     grid = suitable_grid(sample, layout, start)
     objective = Objective(sample, layout, prior, grid, tick)
     return Prepared(objective, start, warnings)

@@ -1,14 +1,14 @@
 """What stops a calibration, and what its user should be warned of."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
 
-from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.arrays import Indices, Mask
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.sample import RestScores, Sample
+from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.errors import DisconnectedDesign, TooLittleData, listed, no_maximum
 from ogive.engine.responses import Responses
 
@@ -22,13 +22,6 @@ _WEAK_CORRELATION = 0.1
 _SHOWN_Z, _SHOWN_CORRELATION = 5.0, 0.05
 
 
-@dataclass(frozen=True, slots=True)
-class FitWarning:
-    code: str
-    item_id: str | None
-    message: str
-
-
 def require_records(records: int) -> None:
     if records < MIN_RECORDS:
         raise TooLittleData(
@@ -38,38 +31,36 @@ def require_records(records: int) -> None:
 
 
 def require_variation(sample: Sample) -> None:
-    varying = int(_varies(sample.right, sample.given).sum())
+    varying = int(_varies(sample).sum())
     if varying < MIN_VARYING_ITEMS:
         raise TooLittleData(
-            f"Only {varying} items have both right and wrong answers, and a calibration needs "
+            f"Only {varying} items have scores that vary, and a calibration needs "
             f"{MIN_VARYING_ITEMS}. Add items or records, and check the answer keys."
         )
 
 
 def require_finite_likelihood(sample: Sample, layout: Parameterisation) -> None:
     """Refuse what plainly has no maximum of the likelihood, before looking for one."""
-    index, (wrong, right) = layout.index, sample.by_curve
-    hopeless = ~_varies(sample.right, sample.given)[index.item]
-    if layout.effect in ("free", "separate"):
-        hopeless |= (right == 0) | (wrong == 0)
+    index, categories = layout.index, layout.index.categories
+    wrong = sample.by_category[: len(index)]
+    right = sample.by_curve - wrong
+    hopeless = ~_varies(sample)[index.item]
+    lacks_a_score = categories.per_curve(1.0 * (sample.by_category == 0)) > 0
+    hopeless |= lacks_a_score & ((categories.steps > 1) | (layout.effect in ("free", "separate")))
     if layout.effect == "ordered":
         hopeless |= right + wrong == 0
         last = np.append(index.first[1:], len(index)) - 1
         hopeless[index.first] |= wrong[index.first] == 0
         hopeless[last] |= right[last] == 0
-    if item_ids := index.ids(hopeless & ~layout.anchored):
-        raise no_maximum(item_ids, "right or wrong answers are lacking, in all or at some count")
+    if item_ids := index.ids(hopeless & ~layout.anchored[index.item]):
+        raise no_maximum(item_ids, "no one has one of the scores, in all or at some count")
 
 
-def link_warnings(
-    forms: Responses, sizes: Indices, anchored: Mask, equivalent_groups: bool
-) -> list[FitWarning]:
+def link_warnings(forms: Responses, sizes: Indices, anchored: Mask) -> list[FitWarning]:
     """Spread out from the anchors, or else the commonest form, through the items that forms share.
 
     `forms` has one record of each form, and `sizes` says how many took it.
     """
-    if equivalent_groups:
-        return []
     reached = anchored.copy()
     if not reached.any():
         reached[forms.take([sizes.argmax()]).item] = True
@@ -117,20 +108,26 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
             "fixed in advance cannot give. These look like the numbers of options shown, and would "
             "bias every score. Send the position of the last key as scheduled_options.",
         )
-    estimated = ~anchored[index.first]
-    rarest = np.minimum.reduceat(sample.by_curve.sum(axis=0), index.first)
+    estimated, categories = ~anchored, index.categories
+    unused = (sample.by_category == 0) & (categories.steps > 1)[categories.curve]
+    unused_item = index.item[categories.curve[unused]]
+    rarest = np.minimum.reduceat(sample.by_curve, index.first)
     typical = np.median(r[np.isfinite(r)]) if np.isfinite(r).any() else 0.0
     miskeyed = r * np.sqrt(given) < -2
     # Low, and lower than the bank's other items by more than chance.
     weak = (r < min(_WEAK_CORRELATION, typical / 2)) & ((typical - r) * np.sqrt(given) > 2)
     rules = {
         "all_correct": (
-            estimated & (sample.right == given),
+            estimated & (sample.points == given * categories.max_score[index.first]),
             "All {n:.0f} answers were right, so the estimate rests on the prior.",
         ),
         "all_wrong": (
-            estimated & (sample.right == 0),
+            estimated & (sample.points == 0),
             "All {n:.0f} answers were wrong, so the estimate rests on the prior. Check the key.",
+        ),
+        "unused_category": (
+            estimated & _varies(sample) & np.isin(np.arange(len(given)), unused_item),
+            "No one scored {unused}, so the steps beside that rest on the prior. Check the rubric.",
         ),
         "thin_data": (
             estimated & (given < _THIN_ITEM),
@@ -152,9 +149,12 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
     }
     for code, (flagged, text) in rules.items():
         for item in np.flatnonzero(flagged):
-            message = text.format(n=given[item], r=r[item], rarest=rarest[item])
+            scores = " or ".join(f"{x:g}" for x in categories.points[unused][unused_item == item])
+            message = text.format(n=given[item], r=r[item], rarest=rarest[item], unused=scores)
             yield FitWarning(code, index.items[item].id, message)
 
 
-def _varies(right: Floats, given: Floats) -> Mask:
-    return (right > 0) & (right < given)
+def _varies(sample: Sample) -> Mask:
+    """Whether an item's responses are other than all the lowest score, or all the highest."""
+    most = sample.index.categories.max_score[sample.index.first]
+    return (sample.points > 0) & (sample.points < sample.given * most)

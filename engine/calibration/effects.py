@@ -1,6 +1,7 @@
-"""Schedule effects: which free parameters an item has, and how they make its curves.
+"""Which free parameters an item has, and how they make its steps.
 
-They live on unbounded scales: log a, b, log xi, logit 2c, and the logs of ordered steps.
+An item has a step for each scheduled count, or else for each score above 0. The free parameters
+live on unbounded scales: log a, b, log xi, logit 2c, and the logs of ordered increments.
 """
 
 from dataclasses import dataclass
@@ -9,63 +10,84 @@ from math import log
 import numpy as np
 
 from ogive.engine.arrays import Floats
+from ogive.engine.items import Domc
 from ogive.engine.models import Model
-from ogive.engine.responses import Domc
 
 _TYPICAL_COUNT = 2.5
 
 
 @dataclass(frozen=True, slots=True)
 class FreeParameter:
-    kind: str  # a parameter's name, "b_step" or "xi_step"; it picks the prior
+    kind: str  # a parameter's name, "b_rise", "xi_rise" or "b_gap"; it picks the prior
     by_count: bool = False  # one of several, one for each count
+    by_score: float = 0.0  # if there is one for each score, a factor on their prior variance
     trend: float = 0.0  # its share in a departure from the prior's centre that the bank shares
     offset: float = 0.0  # a known departure from that centre
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """For an item with K curves and S free parameters x, the unbounded parameters are
+    """For an item with T steps and S free parameters x, the unbounded parameters are
 
-        linear @ x + constant                               (K, M)
+        linear @ x + constant                               (T, M)
 
-    and under `ordered`, steps @ exp(x) is then added to b, or is xi itself.
+    and where they are ordered, increments @ exp(x) is then added to b, or is xi itself.
     """
 
     free: list[FreeParameter]
-    linear: Floats  # (K, M, S)
-    constant: Floats  # (K, M)
-    steps: Floats  # (K, S)
+    linear: Floats  # (T, M, S)
+    constant: Floats  # (T, M)
+    increments: Floats  # (T, S)
 
 
-def template(model: Model, effect: str, domc: Domc | None) -> Template:
+# A free parameter, the name of what it sets, and its column of `linear` and of `increments`.
+_Part = tuple[FreeParameter, str, Floats | float, Floats | float]
+
+
+def template(
+    model: Model, effect: str, domc: Domc | None, scores: tuple[int, ...], names: tuple[str, ...]
+) -> Template:
+    """`names` are the M parameters of the whole bank."""
     counts = np.array(domc.counts if domc else [0])
-    effect = effect if domc else "none"
-    each, every, nowhere = np.eye(len(counts)), np.ones(len(counts)), np.zeros(len(counts))
-    constant = np.zeros((len(counts), len(model.parameter_names)))
-    parts: list[tuple[FreeParameter, int, Floats, Floats]] = []  # with row, linear, steps
-    for row, name in enumerate(model.parameter_names):
+    steps = len(counts) * (len(scores) - 1)
+    constant = np.zeros((steps, len(names)))
+    parts: list[_Part] = []
+    for name in model.parameter_names:
+        offset = log(model.typical_slope(scores)) if name == "a" else 0.0
         moves = name == model.scheduled_parameter
-        if effect == "separate" or (moves and effect == "free"):
-            for count, own in zip(counts, each, strict=True):
-                trend = log(count / _TYPICAL_COUNT) if moves else 0.0
-                parts.append((FreeParameter(name, True, trend), row, own, nowhere))
-        elif moves and effect == "linear":
-            parts.append((FreeParameter("xi_step"), row, every, nowhere))
-            constant[:, row] = np.log(counts)
-        elif moves and effect == "ordered":
-            if name == "xi":  # the first step covers all the keys
-                parts.append(
-                    (FreeParameter("xi_step", True, 1.0, log(counts[0])), row, nowhere, every)
-                )
-            else:
-                parts.append((FreeParameter(name), row, every, nowhere))
-            later = FreeParameter(f"{name}_step", True)
-            parts += [(later, row, nowhere, every * (counts >= count)) for count in counts[1:]]
+        if domc and (effect == "separate" or (moves and effect == "free")):
+            trends = np.log(counts / _TYPICAL_COUNT) * moves
+            for trend, own in zip(trends.tolist(), np.eye(steps), strict=True):
+                parts.append((FreeParameter(name, True, 0, trend, offset), name, own, 0))
+        elif domc and moves and effect == "linear":
+            parts.append((FreeParameter("xi_rise"), name, 1, 0))
+            constant[:, names.index(name)] = np.log(counts)
+        elif domc and moves and effect == "ordered":
+            parts += _rising_with_count(name, counts)
+        elif name == "b" and len(scores) > 2:
+            parts += _difficulties(steps, model.has_ordered_steps)
         else:
-            parts.append((FreeParameter(name), row, every, nowhere))
-    linear = np.zeros((*constant.shape, len(parts)))
-    for position, (_, row, weights, _) in enumerate(parts):
-        linear[:, row, position] = weights
-    steps = np.stack([part[3] for part in parts], axis=1)
-    return Template([part[0] for part in parts], linear, constant, steps)
+            parts.append((FreeParameter(name, offset=offset), name, 1, 0))
+    linear, increments = np.zeros((*constant.shape, len(parts))), np.zeros((steps, len(parts)))
+    for position, (_, name, weights, added) in enumerate(parts):
+        linear[:, names.index(name), position], increments[:, position] = weights, added
+    return Template([part[0] for part in parts], linear, constant, increments)
+
+
+def _rising_with_count(name: str, counts: Floats) -> list[_Part]:
+    first: _Part = (FreeParameter(name), name, 1, 0)
+    if name == "xi":  # the first rise covers all the keys
+        first = (FreeParameter("xi_rise", True, trend=1.0, offset=log(counts[0])), name, 0, 1)
+    later = FreeParameter(f"{name}_rise", True)
+    return [first, *((later, name, 0, 1.0 * (counts >= count)) for count in counts[1:])]
+
+
+def _difficulties(steps: int, are_ordered: bool) -> list[_Part]:
+    """One for each step, or else their mean and the gaps between them."""
+    if not are_ordered:
+        # More categories make a typical slope lower, and so the same log-odds span more of θ.
+        each = FreeParameter("b", by_score=steps * (steps + 2) / 3)
+        return [(each, "b", own, 0) for own in np.eye(steps)]
+    gap = FreeParameter("b_gap", by_score=1, offset=-log(steps + 1))
+    above = np.tri(steps).T[1:]
+    return [(FreeParameter("b"), "b", 1, 0), *((gap, "b", 0, own - own.mean()) for own in above)]

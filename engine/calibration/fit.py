@@ -5,9 +5,10 @@ from math import log
 from typing import Any
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.mcmc.result import McmcResult
-from ogive.engine.parameters import Parameters, as_rows
+from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.groups import Mixture, Subpopulation
+from ogive.engine.parameters import Parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +21,16 @@ class Fit:
     records: int  # those with a response to use
     log_likelihood: float  # marginal, and without the priors
     parameter_count: int
-    standard_errors: Floats  # (C, M); NaN on anchors, or if they were not asked for
+    standard_errors: Floats  # (T, M); NaN on what was not estimated, or if they were not asked for
     responses: Indices  # (C,)
+    mixture: Mixture  # of all the records that were given
     warnings: tuple[FitWarning, ...]
     mcmc: McmcResult | None = None  # with it, the standard errors are posterior SDs
+
+    @property
+    def groups(self) -> tuple[Subpopulation, ...]:
+        """With one population, that is the only one, and its `group` is None."""
+        return self.mixture.groups
 
     @property
     def aic(self) -> float:
@@ -48,12 +55,8 @@ class Fit:
         tables = {"se": self.standard_errors}
         if self.mcmc:
             tables["lower"], tables["upper"] = self.mcmc.intervals
-        errors = as_rows(
-            {
-                f"{name}_{kind}": table[:, column]
-                for kind, table in tables.items()
-                for column, name in enumerate(self.parameters.model.parameter_names)
-            }
-        )
-        rows = zip(self.parameters.curves(), errors, self.responses.tolist(), strict=True)
-        return [{**curve, **error, "n": n} for curve, error, n in rows]
+        rows, names = self.parameters.curves(), self.parameters.parameter_names
+        for kind, table in tables.items():
+            extras = self.parameters.rows(dict(zip(names, table.T, strict=True)), f"_{kind}")
+            rows = [row | extra for row, extra in zip(rows, extras, strict=True)]
+        return [row | {"n": n} for row, n in zip(rows, self.responses.tolist(), strict=True)]

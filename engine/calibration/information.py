@@ -10,9 +10,9 @@ from scipy.linalg import lapack
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.missing import subtract_missing
 from ogive.engine.calibration.objective import Objective, Point
+from ogive.engine.curve_rows import LIMITS
 from ogive.engine.errors import NoFiniteEstimate, TooLarge, listed
 from ogive.engine.models.base import SHAPE
-from ogive.engine.parameters import LIMITS
 
 MAX_PARAMETERS = 14_000  # the matrix then takes 1.6 GB
 
@@ -46,28 +46,29 @@ def information_root(objective: Objective, point: Point) -> Floats:
     if failed_at:
         owners = np.nonzero(layout.free)[0][failed_at - 1 : failed_at]
         names = listed(layout.index.items[item].id for item in owners)
+        what = f"item {names}" if names else "the population or a shared slope"
         raise NoFiniteEstimate(
-            f"The responses do not determine {f'item {names}' if names else 'the population'}, "
-            "so there are no standard errors. Use the estimator map or a simpler model, or add "
-            "items and records."
+            f"The responses do not determine {what}, so there are no standard errors. Use the "
+            "estimator map or a simpler model, or add items and records."
         )
     objective.tick()
     return np.asarray(root)
 
 
 def curve_errors(objective: Objective, point: Point) -> Floats:
-    """The standard errors of each curve's parameters, (C, M); NaN on anchors."""
-    layout, jacobian = objective.layout, point.tables.decoded.jacobian
+    """The standard errors of each step's parameters, (T, M); NaN on those not estimated."""
+    layout, decoded = objective.layout, point.tables.decoded
     if not layout.item_size:
-        return np.full(jacobian.shape[:2], np.nan)
+        return np.full(layout.estimated.shape, np.nan)
     upper, _ = lapack.dpotri(information_root(objective, point), overwrite_c=True)
     rows, columns = layout.places[:, :, None], layout.places[:, None]
-    covariance = upper[np.minimum(rows, columns), np.maximum(rows, columns)][layout.index.item]
-    variances = ((jacobian @ covariance) * jacobian).sum(axis=2)
-    variances[layout.anchored] = np.nan
-    if "c" in layout.model.parameter_names:  # at an end of its range, c is not nearly normal
-        c, (low, high) = point.tables.decoded.values[SHAPE], LIMITS["c"]
-        variances[np.minimum(c - low, high - c) < 1e-3, -1] = np.nan
+    covariance = upper[np.minimum(rows, columns), np.maximum(rows, columns)][layout.index.step_item]
+    variances = ((decoded.jacobian @ covariance) * decoded.jacobian).sum(axis=2)
+    variances[:, 0] += decoded.slope_jacobian**2 @ upper.diagonal()[layout.slope_places]
+    variances[~layout.estimated] = np.nan
+    if "c" in layout.names:  # at an end of its range, c is not nearly normal
+        c, (low, high) = decoded.values[SHAPE], LIMITS["c"]
+        variances[np.minimum(c - low, high - c) < 1e-3, layout.names.index("c")] = np.nan
     return np.asarray(np.sqrt(variances))
 
 

@@ -7,13 +7,15 @@ the time and rounds far less than the degrees left out. Shapes: D degrees, R rec
 responses, S free parameters to an item, Q nodes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.arrays import Floats, Indices
+from ogive.engine.arrays import Floats, Indices, runs
 from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.design import Block
-from ogive.engine.likelihood import posterior
+from ogive.engine.likelihood import Task, posterior
 from ogive.engine.parallel import each
 
 _MOST_DEGREES = 8
@@ -25,64 +27,118 @@ _Singles = NDArray[np.float32]
 _Patch = tuple[Indices, Floats]  # cells of the flattened matrix, which may repeat, and their values
 
 
-def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None:
-    sample, layout, grid = objective.sample, objective.layout, objective.grid
-    scores, places = row_scores(objective, point)
-    own_size = places.shape[1]
-    population = np.arange(layout.item_size, layout.size)
+class RowScores(NamedTuple):
+    """Derivatives in the vector: of each table row, and of each group's log weights."""
 
-    def of_block(task: tuple[Block, slice]) -> list[_Patch]:
-        stored, window = task
-        block, weights, _ = posterior(stored, point.tables.logs, grid.log_weights, window)
-        nodes, of_items = grid.nodes[window], scores[:, :own_size, window].astype(np.float32, "C")
-        of_population = scores[:, own_size:, window].transpose(1, 0, 2)
+    own: Floats  # (rows, S, Q): in the free parameters of the row's item
+    places: Indices  # (rows, S): where those are in the vector, or −1
+    shared: Floats  # (·, rows, Q): in the families' slopes, and the population's mean and log SD
+    groups: Floats  # (G, J, Q)
+
+    def common(self, block: Block, task: Task) -> list[Floats]:
+        """For each entry of the vector after the items', every record's score at each node."""
+        shape = self.groups[0, :, task.window].shape[1], len(block.records)
+        return [
+            *(block.sums(table[:, task.window], np.zeros(shape[0])) for table in self.shared),
+            *(np.broadcast_to(own[task.window, None], shape) for own in self.groups[task.group]),
+        ]
+
+
+def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None:
+    sample, layout, tables = objective.sample, objective.layout, point.tables
+    scores = row_scores(objective, point)
+    pieces = _Pieces(scores, layout.index.ignored_row)
+    common = np.arange(layout.item_size, layout.size)
+
+    def of_block(task: Task) -> list[_Patch]:
+        log_weights = tables.log_weights[task.group]
+        block, weights, _ = posterior(task.block, tables.logs, log_weights, task.window)
+        nodes = objective.grid.nodes[task.window]
+        of_items = pieces.scores[:, :, task.window].astype(np.float32, "C")
         batch = sample.responses.take(block.records)
-        rows = np.full((len(batch), batch.lengths.max()), layout.index.ignored_row)
-        rows[np.arange(rows.shape[1]) < batch.lengths[:, None]] = sample.finder.rows(batch)
-        degrees = _degrees_needed(of_items, rows, nodes, weights)
+        rows = pieces.by_record(sample.finder.rows(batch), batch.offsets)
+        degrees = _degrees_needed(
+            of_items, rows, scores.groups[task.group, :, task.window], nodes, weights
+        )
         polynomials = _weighted_polynomials(nodes, weights, degrees)
-        totals = [block.sums(table, np.zeros(len(nodes))) for table in of_population]
-        width, patches = rows.shape[1] * own_size, []
+        totals = scores.common(block, task)
+        width, patches = rows.shape[1] * of_items.shape[1], []
         for part in _slices(len(rows), _BATCH_CELLS // (width * degrees)):
-            terms = _coefficients(of_items, rows[part], polynomials[part], len(population))
-            own = places.take(rows[part], axis=0).reshape(-1, width)
+            terms = _coefficients(of_items, rows[part], polynomials[part], len(common))
+            own = pieces.places.take(rows[part], axis=0).reshape(-1, width)
             for column, total in enumerate(totals, width):
                 terms[:, :, column] = (total.T[part, None] @ polynomials[part])[:, 0].T
-            own = np.hstack([own, np.broadcast_to(population, (len(own), len(population)))])
+            own = np.hstack([own, np.broadcast_to(common, (len(own), len(common)))])
             patches.append(_squares(terms, own, layout.size))
         return patches
 
-    for patches in each(of_block, objective.windowed_blocks):
+    for patches in each(of_block, objective.tasks):
         for cells, squares in patches:
             np.subtract.at(matrix.ravel(), cells, squares)
         objective.tick()
 
 
-def row_scores(objective: Objective, point: Point) -> tuple[Floats, Indices]:
-    """Each row's derivatives in its item's free parameters, then the population's: (rows, ·, Q).
-
-    Also the free parameters' places in the vector, which are −1 where there is no free parameter.
-    """
+def row_scores(objective: Objective, point: Point) -> RowScores:
     layout, index, tables = objective.layout, objective.layout.index, point.tables
-    by_theta = -tables.derivatives[:, :, [layout.model.parameter_names.index("b")]]
-    parts = [tables.decoded.jacobian.transpose(0, 2, 1) @ tables.derivatives]
-    parts += [by_theta] * layout.estimates_mean
-    parts += [by_theta * tables.decoded.sd * objective.grid.nodes] * layout.estimates_sd
-    wrong, right = np.concatenate(parts, axis=2)
-    averaged = index.per_item(wrong * index.shares(tables.logs)[:, None])
-    places = np.where(layout.free, layout.places, -1)
-    return (
-        np.concatenate([wrong, right, np.zeros_like(wrong[:1]), averaged]),
-        np.vstack([places[index.item], places[index.item], np.full_like(places[0], -1), places]),
-    )
+    decoded, width, nodes = tables.decoded, layout.free.shape[1], objective.grid.nodes
+    parts = []
+    for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
+        jacobian = decoded.jacobian[block.steps.T].reshape(len(block.curves), -1, width)
+        by_a = derivatives[:, :, :, 0].sum(axis=2, keepdims=True)
+        by_theta = -derivatives[:, :, :, layout.names.index("b")].sum(axis=2, keepdims=True)
+        columns = [
+            jacobian.mT @ derivatives.reshape(*block.rows.shape, -1, len(nodes)),
+            by_a * decoded.slope_jacobian[block.steps[0], :, None],
+        ]
+        columns += [by_theta] * layout.estimates_mean
+        columns += [by_theta * decoded.sd * nodes] * layout.estimates_sd
+        parts.append(np.concatenate(columns, axis=2))
+    scores = layout.functions.joined(parts, *parts[0].shape[2:])
+    averaged = index.per_item(scores[: len(index)] * index.shares(tables.logs)[:, None])
+    scores = np.concatenate([scores, np.zeros_like(scores[:1]), averaged])
+    places = np.where(layout.free, layout.places, -1)[index.row_item]
+    places[index.ignored_row] = -1
+    shared = scores[:, width:].transpose(1, 0, 2)
+    return RowScores(scores[:, :width], places, shared, decoded.groups.scores(objective.grid))
 
 
-def _degrees_needed(scores: _Singles, rows: Indices, nodes: Floats, weights: Floats) -> int:
+class _Pieces:
+    """Rows' scores, cut to a typical item's width, so that one long essay pads no other item."""
+
+    def __init__(self, scores: RowScores, ignored_row: int) -> None:
+        sizes = (scores.places >= 0).sum(axis=1)
+        width = int(np.median(sizes[sizes > 0])) if sizes.any() else 1
+        self._counts = np.maximum(-(-sizes // width), 1)
+        self._starts = self._counts.cumsum() - self._counts
+        self._blank = self._starts[ignored_row]
+        row = np.arange(len(sizes)).repeat(self._counts)[:, None]
+        columns = runs(0 * sizes, self._counts)[:, None] * width + np.arange(width)
+        is_used = columns < sizes[row]
+        self.scores: Floats = scores.own[row, columns * is_used] * is_used[:, :, None]
+        self.places: Indices = np.where(is_used, scores.places[row, columns * is_used], -1)
+
+    def by_record(self, rows: Indices, offsets: Indices) -> Indices:
+        """The pieces of each record's rows, padded with a blank one: (R, L)."""
+        if len(self.places) > len(self._counts):
+            offsets = np.append(0, self._counts[rows].cumsum())[offsets]
+            rows = runs(self._starts[rows], self._counts[rows])
+        lengths = np.diff(offsets)
+        found = np.full((len(lengths), lengths.max()), self._blank)
+        found[np.arange(found.shape[1]) < lengths[:, None]] = rows
+        return found
+
+
+def _degrees_needed(
+    scores: _Singles, rows: Indices, of_groups: Floats, nodes: Floats, weights: Floats
+) -> int:
     pilot = slice(None, None, 1 + len(rows) // _PILOT_RECORDS)
     polynomials = _weighted_polynomials(nodes, weights[:, pilot], _MOST_DEGREES)
     terms = _coefficients(scores, rows[pilot], polynomials)
-    variances = np.einsum("drw,drw->d", terms, terms)
-    return 1 + int((variances[1:] > _NEGLIGIBLE * variances.sum()).sum())
+    variances = np.stack(
+        [np.einsum("drw,drw->d", terms, terms), ((of_groups @ polynomials) ** 2).sum(axis=(0, 1))]
+    )
+    matters = variances[:, 1:] > _NEGLIGIBLE * variances.sum(axis=1, keepdims=True)
+    return 1 + int(matters.sum(axis=1).max())
 
 
 def _weighted_polynomials(nodes: Floats, weights: Floats, degrees: int) -> _Singles:

@@ -1,8 +1,9 @@
 """The marginal log-likelihood plus an optional prior, as a function of the vector.
 
-    value = Σ_r log Σ_q w[q] p(record r | θ[q]) + log prior
+    value = Σ_r log Σ_q w[group of r, q] p(record r | θ[q]) + log prior
 
-By Fisher's identity its gradient is that of Σ counts × logs, with the expected counts held.
+By Fisher's identity its gradient is that of Σ counts × logs, with the expected counts held. In the
+shapes of a `ModelBlock`, a curve's derivatives are in the M parameters of each of its m steps.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,8 +16,8 @@ from ogive.engine.arrays import Floats
 from ogive.engine.calibration.parameterisation import Decoded, Parameterisation
 from ogive.engine.calibration.priors import Prior
 from ogive.engine.calibration.sample import Sample
-from ogive.engine.design import Block
-from ogive.engine.likelihood import EVERY_NODE, expected_counts
+from ogive.engine.functions import ModelBlock
+from ogive.engine.likelihood import EVERY_NODE, Counts, Task, expected_counts
 from ogive.engine.quadrature import Grid
 
 
@@ -26,7 +27,8 @@ class Tables:
 
     decoded: Decoded
     logs: Floats  # the rows of `CurveIndex.table`
-    derivatives: Floats  # (2, C, M, Q): of the log-probabilities, in the model's parameters
+    log_weights: Floats  # (G, Q)
+    derivatives: list[Floats]  # of the logs; for each model block, (m + 1, n, m, M, Q)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Point:
     value: float
     gradient: Floats
     tables: Tables
-    counts: Floats  # expected records at each node, for each table row
+    counts: Counts
     log_likelihoods: Floats  # of the records, in the order of the blocks
 
 
@@ -51,8 +53,9 @@ class Objective:
     windows: Sequence[slice] = ()  # for each block, the nodes at which its records may lie
 
     @property
-    def windowed_blocks(self) -> list[tuple[Block, slice]]:
-        return list(zip(self.sample.blocks, self.windows or repeat(EVERY_NODE), strict=False))
+    def tasks(self) -> list[Task]:
+        windows = self.windows or repeat(EVERY_NODE)
+        return list(map(Task, self.sample.blocks, self.sample.block_groups, windows))
 
     def on(self, grid: Grid) -> "Objective":
         return replace(self, grid=grid, windows=())
@@ -61,7 +64,7 @@ class Objective:
         """One pass over the data."""
         tables = self.tables(vector)
         counts, log_likelihoods = expected_counts(
-            self.windowed_blocks, tables.logs, self.grid.log_weights, self.tick
+            self.tasks, tables.logs, tables.log_weights, self.tick
         )
         value, gradient = float(log_likelihoods.sum()), self.gradient(tables, counts)
         if self.prior:
@@ -70,31 +73,52 @@ class Objective:
         return Point(vector, value, gradient, tables, counts, log_likelihoods)
 
     def tables(self, vector: Floats) -> Tables:
-        model, decoded = self.layout.model, self.layout.decode(vector)
-        a, b, shape = decoded.values[:, :, None]
-        distance = decoded.mean + decoded.sd * self.grid.nodes - b
-        z = a * distance
-        logs = model.logs(z, shape)
-        slopes = model.slopes(z, shape, logs)
-        derivatives = np.empty((2, len(a), len(model.parameter_names), len(self.grid.nodes)))
-        for column, name in enumerate(model.parameter_names):
-            if name in ("a", "b"):
-                np.multiply(slopes, distance if name == "a" else -a, out=derivatives[:, :, column])
-            else:
-                derivatives[:, :, column] = model.shape_slopes(z, shape, logs)
+        layout, decoded = self.layout, self.layout.decode(vector)
+        theta = decoded.mean + decoded.sd * self.grid.nodes
+        parts = [self._of_block(block, decoded.values, theta) for block in layout.functions.blocks]
+        logs = layout.functions.joined([part[0] for part in parts], len(theta))
         return Tables(
-            decoded, self.layout.index.table(logs, self.sample.has_uncounted), derivatives
+            decoded,
+            layout.index.table(logs, self.sample.has_uncounted),
+            decoded.groups.log_weights(self.grid),
+            [part[1] for part in parts],
         )
 
-    def curve_counts(self, tables: Tables, counts: Floats) -> Floats:
-        return self.layout.index.by_curve(counts, tables.logs, self.sample.has_uncounted)
+    def _of_block(self, block: ModelBlock, values: Floats, theta: Floats) -> tuple[Floats, Floats]:
+        model, names, steps = block.model, self.layout.names, block.at(values, theta)
+        logs = model.category_logs(steps)
+        slopes = model.step_slopes(steps, logs)
+        derivatives = np.empty((*logs.shape[:2], len(steps.z), len(names), len(theta)))
+        for name, column in zip(names, derivatives.transpose(3, 0, 2, 1, 4), strict=True):
+            if name in ("a", "b"):
+                np.multiply(slopes, theta - steps.b if name == "a" else -steps.a, out=column)
+            elif name in model.parameter_names:
+                column[:, 0] = model.shape_slopes(steps.z[0], steps.shape, logs)
+            else:
+                column[:] = 0
+        return logs, derivatives
 
-    def gradient(self, tables: Tables, counts: Floats) -> Floats:
+    def category_counts(self, tables: Tables, counts: Counts) -> Floats:
+        return self.layout.index.by_category(counts.rows, tables.logs, self.sample.has_uncounted)
+
+    def gradient(self, tables: Tables, counts: Counts) -> Floats:
         """Of Σ counts × logs. At a vector's own counts, that is the likelihood's gradient."""
         layout, decoded = self.layout, tables.decoded
-        by_node = np.einsum("ocmq,ocq->cmq", tables.derivatives, self.curve_counts(tables, counts))
-        by_free = np.einsum("cms,cm->cs", decoded.jacobian, by_node.sum(axis=2))
+        by_row = self.category_counts(tables, counts)
+        by_node = np.empty((*decoded.jacobian.shape[:2], len(self.grid.nodes)))
+        for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
+            own = by_row.take(block.rows, axis=0)
+            by_node[block.steps.T] = np.einsum("kctmq,kcq->ctmq", derivatives, own)
+        by_step = by_node.sum(axis=2)
         # Raising θ is lowering every b.
-        by_theta = -by_node[:, layout.model.parameter_names.index("b")].sum(axis=0)
-        by_log_sd = decoded.sd * float(by_theta @ self.grid.nodes)
-        return layout.join(layout.index.per_item(by_free), by_theta.sum(), by_log_sd)
+        by_theta = -by_node[:, layout.names.index("b")].sum(axis=0)
+        by_group = 0.0
+        if layout.groups.size:
+            by_group = np.einsum("gjq,gq->j", decoded.groups.scores(self.grid), counts.groups)
+        return layout.join(
+            layout.per_item(np.einsum("tms,tm->ts", decoded.jacobian, by_step)),
+            by_step[:, 0] @ decoded.slope_jacobian,
+            by_theta.sum(),
+            decoded.sd * float(by_theta @ self.grid.nodes),
+            by_group,
+        )

@@ -24,7 +24,7 @@ def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]
     """Climb to the mode. `watch` is given each iteration's gradient × step."""
     point = objective.at(start)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    pressed = np.zeros(len(objective.layout.index))  # each curve's iterations at a limit
+    pressed = np.zeros(len(objective.layout.estimated))  # each step's iterations at a limit
     for _ in range(_MAX_ITERATIONS):
         direction = _direction(point.gradient, preconditioner(objective, point), history)
         gain = float(point.gradient @ direction)
@@ -32,7 +32,7 @@ def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]
             pressed = (pressed + 1) * point.tables.decoded.at_limit
             if pressed.max() >= (1 if gain < TOLERANCE else _PATIENCE):
                 raise no_maximum(
-                    objective.layout.index.ids(pressed > 0),
+                    objective.layout.index.ids_of_steps(pressed > 0),
                     "their parameters run to the limits of what can be scored",
                 )
         if gain < TOLERANCE:

@@ -1,8 +1,9 @@
-"""From an unconstrained vector to curves and a population, with the Jacobian.
+"""From an unconstrained vector to curves and populations, with the Jacobian.
 
-The vector holds each item's free parameters in turn, then the population's mean and log SD where
-they are estimated. Work is done on an (I, S) table of them, padded to the item that has most; an
-anchored item has none.
+The vector holds each item's free parameters in turn. Work on those is done on an (I, S) table,
+padded to the item that has most; an anchored item has none. Then come the parameters that items
+share, where they are estimated: the log slope of each later one-parameter family, the pooled
+population's mean and log SD, and the numbers of `Subpopulations`.
 """
 
 from collections.abc import Iterable
@@ -10,15 +11,20 @@ from dataclasses import dataclass
 from math import exp, log
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.engine.arrays import Floats, Indices, Mask
-from ogive.engine.calibration.effects import FreeParameter, template
-from ogive.engine.calibration.settings import PopulationSpec
+from ogive.engine.calibration.effects import FreeParameter, Template, template
+from ogive.engine.calibration.grouping import Grouping
+from ogive.engine.calibration.settings import Specification
+from ogive.engine.calibration.subpopulations import Moments, Subpopulations
+from ogive.engine.curve_rows import LIMITS, names_of
 from ogive.engine.curves import CurveIndex
-from ogive.engine.errors import EngineError, NoFiniteEstimate, TooLarge, listed
-from ogive.engine.models import Model
+from ogive.engine.errors import EngineError, NoFiniteEstimate, TooLarge
+from ogive.engine.functions import ResponseFunctions
+from ogive.engine.groups import Mixture, Subpopulation
 from ogive.engine.models.base import ROWS, A
-from ogive.engine.parameters import LIMITS, Parameters
+from ogive.engine.parameters import Parameters, has_fixed_unit, parameter_names
 from ogive.engine.population import Population
 
 # On each unbounded scale: the limits, and the margin in which a value bends to stay within them.
@@ -28,66 +34,108 @@ _BOUNDS = {
     "xi": (log(LIMITS["xi"][0]), log(LIMITS["xi"][1]), 0.3),
     "c": (-100.0, 100.0, 1.0),
 }
-_MAX_CELLS = 10**8  # of the curves' own information matrices
+_MAX_CELLS = 10**8  # of the steps' own information matrices
 
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    values: Floats  # (3, C): a, b and shape
-    jacobian: Floats  # (C, M, S): of the model's parameters, in the item's free parameters
-    at_limit: Mask  # (C,): within the margin of a limit
+    values: Floats  # (3, T): a, b and shape
+    jacobian: Floats  # (T, M, S): of the steps' parameters, in the item's free parameters
+    slope_jacobian: Floats  # (T, F): of a, in the families' log slopes
+    at_limit: Mask  # (T,): within the margin of a limit
     mean: float
     sd: float
+    groups: Moments
 
 
 class Parameterisation:
-    def __init__(
-        self,
-        model: Model,
-        effect: str,
-        index: CurveIndex,
-        spec: PopulationSpec,
-        anchors: Parameters | None,
-    ) -> None:
-        self.model, self.effect, self.index, self.anchors = model, effect, index, anchors
-        self.rows = [ROWS[name] for name in model.parameter_names]
-        # What is fixed of the population, and a first guess at the rest.
-        self.population = spec.filled_from(anchors.population if anchors else Population())
-        self.estimates_mean = spec.mean is None and anchors is not None
-        self.estimates_sd = spec.sd is None and (anchors is not None or not model.has_slope)
-        self.anchored, self._held = _held_curves(model, index, anchors)
-        self._low, self._high, self._margin = np.array(
-            [_BOUNDS[name] for name in model.parameter_names]
-        ).T
+    def __init__(self, specification: Specification, index: CurveIndex, grouping: Grouping) -> None:
+        self.model, self.effect = specification.model, specification.effect
+        self.index, self.anchors = index, specification.anchors
+        self.item_models = specification.models_of(index.items)
+        self.names = parameter_names(self.model, self.item_models)
+        self.rows = [ROWS[name] for name in self.names]
+        self.anchored, held = _held_steps(index, self.anchors)  # by item, and by step
+        self.functions = ResponseFunctions.of(index, self.item_models, held)
+        self._low, self._high, self._margin = np.array([_BOUNDS[name] for name in self.names]).T
+        self._lay_out_items()
+        self._lay_out_slopes()
 
-        shapes = list(dict.fromkeys(item.domc for item in index.items))
-        templates = [template(model, effect, shape) for shape in shapes]
-        shape_of = np.array([shapes.index(item.domc) for item in index.items])
+        spec, has_anchors = specification.population, self.anchors is not None
+        # What is fixed of the population, and a first guess at the rest.
+        self.population = spec.filled_from(
+            self.anchors.population if self.anchors else Population()
+        )
+        self.has_fixed_unit = has_fixed_unit(self.model, self.item_models)
+        self.estimates_mean = spec.mean is None and has_anchors
+        self.estimates_sd = spec.sd is None and (has_anchors or self.has_fixed_unit)
+        self.groups = Subpopulations(grouping)
+        self.item_size = int(self.free.sum())
+        self.slope_places = slice(self.item_size, self.item_size + self.families.shape[1])
+        self._mean_place = self.slope_places.stop
+        self.size = self._mean_place + self.estimates_mean + self.estimates_sd + self.groups.size
+        self.group_places = slice(self.size - self.groups.size, self.size)
+        # Places in the vector. Padding points at 0, and has only zeros to add there.
+        self.places: Indices = self.spread(np.arange(self.size)).astype(np.intp)
+
+    def _lay_out_items(self) -> None:
+        index, item = self.index, self.index.step_item
+        shapes: dict[tuple[object, ...], int] = {}
+        templates: list[Template] = []
+        shape_of = np.empty(len(index.items), np.intp)
+        for position, (model, each) in enumerate(zip(self.item_models, index.items, strict=True)):
+            if (key := (model, each.domc, each.scores)) not in shapes:
+                shapes[key] = len(templates)
+                templates.append(template(model, self.effect, each.domc, each.scores, self.names))
+            shape_of[position] = shapes[key]
         width = max(len(each.free) for each in templates)
-        if len(index) * width**2 > _MAX_CELLS:
+        if len(item) * width**2 > _MAX_CELLS:
             raise TooLarge(
                 f"{len(index):,} curves with up to {width} parameters to an item would not fit in "
                 "memory. Calibrate fewer items at a time, or choose a simpler schedule effect."
             )
         free = [each.free + [FreeParameter("")] * (width - len(each.free)) for each in templates]
         self.kind = np.array([[each.kind for each in row] for row in free])[shape_of]
-        self.kind[self.anchored[index.first]] = ""
-        self.by_count, self.trend, self.offset = np.array(
-            [[(each.by_count, each.trend, each.offset) for each in row] for row in free], float
-        )[shape_of].transpose(2, 0, 1)
+        self.kind[self.anchored] = ""
         self.free: Mask = self.kind != ""
-        self.item_size = int(self.free.sum())
-        self.size = self.item_size + self.estimates_mean + self.estimates_sd
-        # Places in the vector. Padding points at 0, and has only zeros to add there.
-        self.places: Indices = self.spread(np.arange(self.size)).astype(np.intp)
+        self.by_count, self.by_score, self.trend, self.offset = np.array(
+            [[(p.by_count, p.by_score, p.trend, p.offset) for p in row] for row in free], float
+        )[shape_of].transpose(2, 0, 1)
 
-        starts = np.cumsum([0] + [len(each.steps) for each in templates])
-        source = (starts[shape_of] - index.first)[index.item] + np.arange(len(index))
-        own = self.free[index.item]
+        self.first_step: Indices = index.categories.first_step[index.first]  # of each item
+        starts = np.cumsum([0] + [len(each.constant) for each in templates])
+        source, own = (
+            (starts[shape_of] - self.first_step)[item] + np.arange(len(item)),
+            self.free[item],
+        )
         self.linear = _padded((each.linear for each in templates), width)[source] * own[:, None]
-        self._steps = _padded((each.steps for each in templates), width)[source] * own
+        self._increments = _padded((each.increments for each in templates), width)[source] * own
         self._constant = np.concatenate([each.constant for each in templates])[source]
-        self._stepless = ~self._steps.any(axis=1)
+        is_ordered = self._increments.any(axis=1)
+        moved = np.array([model.scheduled_parameter for model in self.item_models])[item]
+        self._ordered = {
+            str(name): np.flatnonzero(is_ordered & (moved == name))
+            for name in set(moved[is_ordered])
+        }
+
+    def _lay_out_slopes(self) -> None:
+        """A family that has anchors keeps their slope."""
+        item, held = self.index.step_item, self.functions.values
+        uses = {
+            m: [n in names_of(m, self.model) for n in self.names] for m in set(self.item_models)
+        }
+        # (T, M): which parameters of each step the vector sets.
+        self.estimated: Mask = np.array([uses[model] for model in self.item_models])[item]
+        self.estimated[self.anchored[item]] = False
+        family, columns = np.array([model.family or "" for model in self.item_models])[item], []
+        for name in sorted(set(family) - {"", self.model.family}):
+            members = family == name
+            if (known := members & self.anchored[item]).any():
+                held[A, members & ~known] = exp(np.log(held[A, known]).mean())
+                self.estimated[members, 0] = False
+            else:
+                columns.append(members)
+        self.families: Floats = np.array(columns, float).reshape(-1, len(item)).T  # (T, F)
 
     def spread(self, vector: Floats | Indices) -> Floats:
         """The items' part of a vector, or of a matrix's rows, as an (I, S, ...) table."""
@@ -95,28 +143,49 @@ class Parameterisation:
         table[self.free] = vector[: self.item_size]
         return table
 
-    def join(self, free: Floats, mean: float, log_sd: float) -> Floats:
-        """A vector from a table of free parameters and the population's entries, if it has them."""
+    def join(
+        self,
+        table: Floats,
+        slopes: ArrayLike = 0.0,
+        mean: float = 0.0,
+        log_sd: float = 0.0,
+        groups: ArrayLike = 0.0,
+    ) -> Floats:
+        """A vector from the items' table, and from those of the other entries that it has."""
+        vector = np.empty(self.size)
+        vector[: self.item_size], vector[self.slope_places] = table[self.free], slopes
         population = [mean] * self.estimates_mean + [log_sd] * self.estimates_sd
-        return np.concatenate([free[self.free], population])
+        vector[self._mean_place : self.group_places.start] = population
+        vector[self.group_places] = groups
+        return vector
+
+    def per_item(self, by_step: Floats) -> Floats:
+        """Sum the first axis over each item's steps."""
+        if len(by_step) == len(self.first_step):
+            return by_step
+        return np.add.reduceat(by_step, self.first_step)
 
     def decode(self, vector: Floats) -> Decoded:
-        unbounded, jacobian = self._unbounded(self.spread(vector)[self.index.item])
+        unbounded, jacobian = self._unbounded(self.spread(vector)[self.index.step_item])
+        if self.families.size:
+            unbounded[:, 0] += self.families @ vector[self.slope_places]
         inner = np.clip(unbounded, self._low + self._margin, self._high - self._margin)
         room = 0.99 * self._margin  # so that rounding cannot carry a value past its limit
         bend = np.tanh((unbounded - inner) / room)
         bounded, rates = inner + room * bend, 1 - bend**2
-        values = self._held.copy()
-        for column, name in enumerate(self.model.parameter_names):
+        values = self.functions.values.copy()
+        for column, name in enumerate(self.names):
             value, rate = _natural(name, bounded[:, column])
-            np.copyto(values[ROWS[name]], value, where=~self.anchored)
+            np.copyto(values[ROWS[name]], value, where=self.estimated[:, column])
             rates[:, column] *= rate
         return Decoded(
             values,
             jacobian * rates[:, :, None],
+            self.families * rates[:, :1],
             (bend != 0).any(axis=1),
-            float(vector[self.item_size]) if self.estimates_mean else self.population.mean,
-            exp(vector[-1]) if self.estimates_sd else self.population.sd,
+            float(vector[self._mean_place]) if self.estimates_mean else self.population.mean,
+            exp(vector[self.group_places.start - 1]) if self.estimates_sd else self.population.sd,
+            self.groups.moments(vector[self.group_places]),
         )
 
     def parameters(self, vector: Floats) -> Parameters:
@@ -129,22 +198,26 @@ class Parameterisation:
                 f"{error} A tiny SD means that the items hardly correlate, and a huge one that "
                 "they all but repeat each other. Check the data, add records, or fix the SD."
             ) from None
-        return Parameters(self.model, population, self.index, decoded.values)
+        return Parameters(self.model, population, self.index, self.item_models, decoded.values)
+
+    def mixture(self, vector: Floats) -> Mixture:
+        decoded, grouping = self.decode(vector), self.groups.grouping
+        means, sds = decoded.groups.means.tolist(), decoded.groups.sds.tolist()
+        columns = grouping.labels, grouping.sizes.tolist(), means, sds
+        standard = Mixture(tuple(map(Subpopulation, *columns)), grouping.number)
+        return standard.rescaled(decoded.sd, decoded.mean)
 
     def _unbounded(self, free: Floats) -> tuple[Floats, Floats]:
-        """Each curve's parameters on their unbounded scales, from its item's free ones, (C, S)."""
-        unbounded = np.einsum("cms,cs->cm", self.linear, free) + self._constant
-        if self._stepless.all():
-            return unbounded, self.linear
-        moved = self.model.parameter_names.index(self.model.scheduled_parameter)
-        steps = self._steps * np.exp(np.clip(free, -100, 100))
-        total = steps.sum(axis=1)
-        if self.model.scheduled_parameter == "xi":
-            total += self._stepless
-            steps, total = steps / total[:, None], np.log(total)
-        jacobian = self.linear.copy()
-        unbounded[:, moved] += total
-        jacobian[:, moved] += steps
+        """Each step's parameters on their unbounded scales, from its item's free ones, (T, S)."""
+        unbounded = np.einsum("tms,ts->tm", self.linear, free) + self._constant
+        jacobian = self.linear.copy() if self._ordered else self.linear
+        for name, steps in self._ordered.items():
+            terms = self._increments[steps] * np.exp(np.clip(free[steps], -100, 100))
+            total = terms.sum(axis=1)
+            if name == "xi":
+                terms, total = terms / total[:, None], np.log(total)
+            unbounded[steps, self.names.index(name)] += total
+            jacobian[steps, self.names.index(name)] += terms
         return unbounded, jacobian
 
 
@@ -164,22 +237,13 @@ def _padded(arrays: Iterable[Floats], width: int) -> Floats:
     return np.concatenate([array @ np.eye(array.shape[-1], width) for array in arrays])
 
 
-def _held_curves(
-    model: Model, index: CurveIndex, anchors: Parameters | None
-) -> tuple[Mask, Floats]:
-    """Which curves are anchored, and `values` that hold theirs."""
-    held = np.zeros((3, len(index)))
+def _held_steps(index: CurveIndex, anchors: Parameters | None) -> tuple[Mask, Floats]:
+    """Which items are anchored, and `values` that hold theirs."""
+    held = np.zeros((3, len(index.step_item)))
     held[A] = 1
     if anchors is None:
-        return np.zeros(len(index), dtype=bool), held
-    if anchors.model.name != model.name:
-        raise EngineError(
-            f"The anchors follow {anchors.model.name}, so the new items must too, not {model.name}."
-        )
-    shapes = {item.id: item.domc for item in anchors.items}
-    if other := [item.id for item in index.items if shapes.get(item.id, item.domc) != item.domc]:
-        raise EngineError(f"These items differ in DOMC shape from their anchors: {listed(other)}.")
-    positions = {key: position for position, key in enumerate(anchors.index.labels())}
-    source = np.array([positions.get(key, -1) for key in index.labels()])
-    held[:, source >= 0] = anchors.values[:, source[source >= 0]]
-    return source >= 0, held
+        return np.zeros(len(index.items), dtype=bool), held
+    source = index.positions_in(anchors.index)
+    anchored = source[index.first] >= 0
+    held[:, anchored[index.step_item]] = anchors.functions.take(source[source >= 0]).values
+    return anchored, held

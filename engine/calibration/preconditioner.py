@@ -15,6 +15,7 @@ from numpy.polynomial.hermite_e import hermevander
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.calibration.priors import Curvature
+from ogive.engine.functions import fisher_factors
 from ogive.engine.quadrature import Grid
 
 _DAMPING = 0.5
@@ -27,7 +28,7 @@ Solver = Callable[[Floats], Floats]
 
 def preconditioner(objective: Objective, point: Point) -> Solver:
     layout, records = objective.layout, len(objective.sample)
-    blocks, loadings, core = _of_data(objective, point)
+    (blocks, loadings, core), about_slopes = _of_data(objective, point)
     # Adding the gradient keeps steps near 1 where there is no information, and fades at the mode.
     diagonal = np.arange(blocks.shape[1])
     blocks[:, diagonal, diagonal] *= 1 + 1e-9
@@ -42,8 +43,16 @@ def preconditioner(objective: Objective, point: Point) -> Solver:
     inverse = np.linalg.inv(blocks)
     solved = (inverse @ loadings)[layout.free]
     shared = np.linalg.solve(core - loadings[layout.free].T @ solved, solved.T)
-    sd = point.tables.decoded.sd
-    variances = layout.join(np.zeros(layout.free.shape), sd**2 / records, 0.5 / records)
+    sd, groups = point.tables.decoded.sd, layout.groups
+    sizes = groups.grouping.sizes
+    of_means = 1 / sizes[groups.free] + 1 / sizes.max()
+    variances = layout.join(
+        np.zeros(layout.free.shape),
+        1 / about_slopes,
+        sd**2 / records,
+        0.5 / records,
+        np.outer([1, 0.5], of_means).ravel(),
+    )
 
     def solve(gradient: Floats) -> Floats:
         step = variances * gradient
@@ -56,20 +65,30 @@ def preconditioner(objective: Objective, point: Point) -> Solver:
     return solve
 
 
-def _of_data(objective: Objective, point: Point) -> Curvature:
-    layout, tables = objective.layout, point.tables
-    (wrong, right), decoded = tables.derivatives, tables.decoded
-    b = layout.model.parameter_names.index("b")  # raising θ is lowering every b
-    warps = decoded.sd * _warps(objective.grid)
-    # The Fisher information of a right-or-wrong answer is −∂log(1 − P) ∂log P.
-    weighted = -wrong * objective.curve_counts(tables, point.counts).sum(axis=0)[:, None]
-    with_theta = weighted * right[:, b, None]
-    to_free = decoded.jacobian.transpose(0, 2, 1)
-    return Curvature(
-        layout.index.per_item(to_free @ (weighted @ right.transpose(0, 2, 1)) @ decoded.jacobian),
-        layout.index.per_item(to_free @ (with_theta @ warps)),
-        warps.T * with_theta[:, b].sum(axis=0) @ warps + len(objective.sample) * _STIFFNESS,
-    )
+def _of_data(objective: Objective, point: Point) -> tuple[Curvature, Floats]:
+    """From Fisher information at the expected counts. Also that about each family's slope."""
+    layout, tables, decoded = objective.layout, point.tables, point.tables.decoded
+    b, warps = layout.names.index("b"), decoded.sd * _warps(objective.grid)
+    counts = layout.index.categories.per_curve(objective.category_counts(tables, point.counts))
+    width = layout.free.shape[1]
+    blocks, loadings = np.empty((len(counts), width, width)), np.empty((len(counts), width, _WARPS))
+    about_theta, about_slopes = np.zeros(len(warps)), np.ones(layout.families.shape[1])
+    for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
+        left, right = fisher_factors(tables.logs[block.rows][:, :, None, None], derivatives)
+        left = left * counts[block.curves, None, None]
+        flat = (*left.shape[:2], -1, len(warps))
+        # Raising θ is lowering every b.
+        with_theta = (left * right[:, :, :, b].sum(axis=2)[:, :, None, None]).sum(axis=0)
+        jacobian = decoded.jacobian[block.steps.T].reshape(len(block.curves), -1, width)
+        products = (left.reshape(flat) @ right.reshape(flat).mT).sum(axis=0)
+        blocks[block.curves] = jacobian.mT @ products @ jacobian
+        loadings[block.curves] = jacobian.mT @ (with_theta.reshape(flat[1:]) @ warps)
+        about_theta += with_theta[:, :, b].sum(axis=(0, 1))
+        about_a = products[:, :: len(layout.names), :: len(layout.names)].sum(axis=(1, 2))
+        about_slopes += about_a @ decoded.slope_jacobian[block.steps[0]] ** 2
+    core = warps.T * about_theta @ warps + len(objective.sample) * _STIFFNESS
+    per_item = layout.index.per_item
+    return Curvature(per_item(blocks), per_item(loadings), core), about_slopes
 
 
 @lru_cache(maxsize=4)

@@ -1,9 +1,9 @@
 """Weak, proper priors, centred on the bank's own means.
 
-Each free parameter is normal: a centre, plus an effect of the bank, of the item and of the count.
-The effects have fixed SDs and are integrated out. Difficulties are measured in units of the bank's
-mean slope, so a linear change of θ all but leaves the prior alone, and the mode does not shrink
-the scale.
+Each free parameter is normal: a centre, plus an effect of the bank, of the item, and of the count
+or score. The effects have fixed SDs and are integrated out. Difficulties are measured in units of
+the bank's mean slope, so a linear change of θ all but leaves the prior alone, and the mode does not
+shrink the scale.
 """
 
 from math import exp, log, sqrt
@@ -20,19 +20,23 @@ class NormalPrior(NamedTuple):
     bank_sd: float
     item_sd: float
     count_sd: float
+    score_sd: float = 0.0
 
 
 PRIORS = {
     "a": NormalPrior(0.0, 1.0, 0.4, 0.25),
-    "b": NormalPrior(0.0, 3.0, 1.5, 0.6),
+    "b": NormalPrior(0.0, 3.0, 1.5, 0.6, 1.5),
     "c": NormalPrior(-0.6, 0.7, 0.6, 0.4),
     "xi": NormalPrior(0.0, 0.5, 0.5, 0.4),
-    "b_step": NormalPrior(log(0.5), 1.0, 0.35, 0.4),
-    "xi_step": NormalPrior(log(0.5), 0.5, 0.35, 0.4),
+    "b_gap": NormalPrior(log(4), 0.7, 0.35, 0.0, 0.6),
+    "b_rise": NormalPrior(log(0.5), 1.0, 0.35, 0.4),
+    "xi_rise": NormalPrior(log(0.5), 0.5, 0.35, 0.4),
 }
 TREND_SD = 1.0
 MEAN_SD = 3.0  # of the population's mean, in its own SDs
 LOG_SD_SD = 1.0
+LOG_SLOPE_SD = 1.0  # of a family's shared slope
+GROUP_SDS = 2.0, 0.5  # of a group's mean and log SD, beside the largest group's
 LOG_SPREAD_SD = 0.5  # of the factor on the items' SD of b, which only a sampler learns
 
 
@@ -47,15 +51,16 @@ class Curvature(NamedTuple):
 def _typical_item(layout: Parameterisation) -> tuple[float, float]:
     """The log slope and the difficulty to expect."""
     if layout.anchors:
-        a, b, _ = layout.anchors.values
-        return float(np.log(a).mean()), float(b.mean())
-    return -log(layout.population.sd) if layout.model.has_slope else 0.0, layout.population.mean
+        held = layout.anchors.functions
+        slopes = held.a / held.typical_slopes
+        return 0.0 if layout.has_fixed_unit else float(np.log(slopes).mean()), float(held.b.mean())
+    return 0.0 if layout.has_fixed_unit else -log(layout.population.sd), layout.population.mean
 
 
 def centre(layout: Parameterisation) -> Floats:
     """Of each free parameter's prior. Every estimator starts from here."""
     kind, (log_slope, difficulty) = layout.kind, _typical_item(layout)
-    shifts = {"a": log_slope, "b": difficulty, "b_step": -log_slope}
+    shifts = {"a": log_slope, "b": difficulty, "b_rise": -log_slope, "b_gap": -log_slope}
     found: Floats = layout.offset.astype(float)
     for name, prior in PRIORS.items():
         found += (prior.centre + shifts.get(name, 0)) * (kind == name)
@@ -68,22 +73,25 @@ class Prior:
         kind, population = layout.kind, layout.population
         is_a, self._is_b = kind == "a", kind == "b"
         # The log of b's unit is `_log_unit` + `_shares` · free: the mean log slope.
-        self._shares = is_a / max(is_a.sum(), 1) * (layout.anchors is None)
-        self._log_unit = _typical_item(layout)[0] if layout.anchors else 0.0
+        self._shares = is_a / max(is_a.sum(), 1) * (not (layout.anchors or layout.has_fixed_unit))
+        log_slope = _typical_item(layout)[0]
+        self._log_unit = log_slope if layout.anchors else -np.vdot(self._shares, layout.offset)
 
         self.centre = centre(layout)
-        item_sd, count_sd = np.zeros((2, *kind.shape))
+        item_sd, count_sd, score_sd = np.zeros((3, *kind.shape))
         effects = []  # of the bank, each scaled to unit variance
         for name, prior in PRIORS.items():
             if (own := kind == name).any():
-                item_sd[own], count_sd[own] = prior.item_sd, prior.count_sd
+                item_sd[own], count_sd[own], score_sd[own] = prior[2:]
                 # The anchors already show where the bank's slopes and difficulties lie.
                 known = layout.anchors and name in ("a", "b")
                 effects.append(own * (prior.item_sd if known else prior.bank_sd))
                 effects.append(own * layout.trend * TREND_SD)
         covariance = (kind[:, :, None] == kind[:, None]) * item_sd[:, :, None] ** 2
         diagonal = np.arange(kind.shape[1])
-        covariance[:, diagonal, diagonal] += count_sd**2 * layout.by_count + ~layout.free
+        covariance[:, diagonal, diagonal] += (
+            count_sd**2 * layout.by_count + score_sd**2 * layout.by_score + ~layout.free
+        )
         blocks = np.linalg.inv(covariance) * layout.free[:, :, None]
         bank = np.stack([np.zeros(kind.shape), *(each for each in effects if each.any())], axis=2)
         loadings = blocks @ bank
@@ -92,9 +100,15 @@ class Prior:
         self._loadings = loadings.reshape(kind.size, -1)
         self._solved = np.linalg.solve(core, self._loadings.T)
 
-        self._population_centre = layout.join(self.centre, population.mean, log(population.sd))
-        self._population_precision = layout.join(
-            np.zeros(kind.shape), (MEAN_SD * population.sd) ** -2, LOG_SD_SD**-2
+        self._shared_centre = layout.join(
+            self.centre, log_slope, population.mean, log(population.sd)
+        )
+        self.shared_precision = layout.join(
+            np.zeros(kind.shape),
+            LOG_SLOPE_SD**-2,
+            (MEAN_SD * population.sd) ** -2,
+            LOG_SD_SD**-2,
+            np.repeat(GROUP_SDS, layout.groups.size // 2) ** -2,
         )
 
     def log_density(self, vector: Floats) -> tuple[float, Floats]:
@@ -102,10 +116,10 @@ class Prior:
         units, deviations = self._deviations(vector)
         of_items, descent = self._of_items(deviations)
         by_free = descent * units + self._shares * np.vdot(descent, deviations * self._is_b)
-        away = vector - self._population_centre
-        by_population = self._population_precision * away
-        value = of_items - 0.5 * by_population @ away
-        return float(value), -self._layout.join(by_free, 0, 0) - by_population
+        away = vector - self._shared_centre
+        by_shared = self.shared_precision * away
+        value = of_items - 0.5 * by_shared @ away
+        return float(value), -self._layout.join(by_free) - by_shared
 
     def curvature(self, vector: Floats) -> Curvature:
         """Over the items' free parameters, as if the unit of b stood still."""
@@ -119,7 +133,7 @@ class Prior:
         descent = self._apply(deviations)
         blocks, loadings, core = self.curvature(vector)
         np.add.at(matrix, (layout.places[:, :, None], layout.places[:, None]), blocks)
-        matrix[np.diag_indices(layout.size)] += self._population_precision
+        matrix[np.diag_indices(layout.size)] += self.shared_precision
         # What the unit of b adds, by moving with the slopes, has rank two.
         stretch = deviations * self._is_b
         response = self._apply(stretch)
@@ -172,7 +186,7 @@ class SampledPrior(Prior):
         # Dividing the departures by the spread is adding this multiple of them.
         self._multiples = np.expm1(-logs)
         # The vector holds b itself, and not b in its unit, so the density gains a Jacobian.
-        self._log_jacobian = layout.join(self._shares * self._b_counts.sum(), 0, 0)
+        self._log_jacobian = layout.join(self._shares * self._b_counts.sum())
 
     def log_density(self, vector: Floats) -> tuple[float, Floats]:
         value, gradient = super().log_density(vector)

@@ -6,25 +6,36 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import CurveIndex, RowFinder
-from ogive.engine.design import Forms, block_of
-from ogive.engine.models import Model
+from ogive.engine.design import ItemSets, block_of, steep_rows
+from ogive.engine.functions import ResponseFunctions
 from ogive.engine.parallel import each
-from ogive.engine.responses import Outcome, Responses
+from ogive.engine.responses import Responses
 
 _CACHED_CELLS = 1 << 22  # a design this small is kept as floats, ready to multiply
 _RANKED_RECORDS = 5000  # with fewer, every block would span most abilities anyway
 
 
 class Sample:
-    def __init__(self, responses: Responses, forms: Forms, index: CurveIndex, model: Model) -> None:
+    def __init__(
+        self,
+        responses: Responses,
+        sets: ItemSets,
+        index: CurveIndex,
+        functions: ResponseFunctions,
+        group: Indices,
+    ) -> None:
+        """`group` numbers each record's. No block holds records of two groups."""
         self.responses, self.index = responses, index
         self.finder = RowFinder(index, responses.items)
         self.is_ranked = len(responses) >= _RANKED_RECORDS  # a block holds records of like scores
-        batches = forms.batches(_percentages(responses) if self.is_ranked else None)
+        rank = _mean_points(responses) if self.is_ranked else None
+        parts = [sets.among(group == n) for n in range(group.max() + 1)] if group.any() else [sets]
+        batches = [batch for part in parts for batch in part.batches(rank)]
+        self.block_groups: list[int] = [int(group[batch[0]]) for batch in batches]
         self.blocks = list(
-            each(partial(block_of, responses, self.finder, model.mild_outcome), batches)
+            each(partial(block_of, responses, self.finder, steep_rows(functions)), batches)
         )
         if sum(block.matrix.size for block in self.blocks) <= _CACHED_CELLS:
             self.blocks = [block.as_floats() for block in self.blocks]
@@ -32,43 +43,41 @@ class Sample:
         for block in self.blocks:
             block.add_counts(np.ones((1, len(block.records))), tallies)
         self.tallies: Floats = tallies[:, 0]  # how many responses have each table row
-        self.by_curve: Floats = self.tallies[: index.ignored_row].reshape(2, -1)
+        self.by_category: Floats = self.tallies[: index.ignored_row]
+        self.by_curve: Floats = index.categories.per_curve(self.by_category)
         self.uncounted: Floats = self.tallies[index.ignored_row + 1 :]  # omitted with no count
         self.has_uncounted = bool(self.uncounted.any())
-        self.given: Floats = index.per_item(self.by_curve.sum(axis=0)) + self.uncounted
-        self.right: Floats = index.per_item(self.by_curve[1])
+        self.given: Floats = index.per_item(self.by_curve) + self.uncounted
+        self.points: Floats = index.per_item(index.categories.total_points(self.by_category))
 
     def __len__(self) -> int:
         return len(self.responses)
 
 
-def _percentages(responses: Responses) -> NDArray[np.uint8]:
-    """Each record's share right, as bytes, which sort fastest. No record may be empty."""
-    right = [
-        np.add.reduceat(part.outcome == Outcome.RIGHT.value, part.offsets[:-1], dtype=np.uint16)
+def _mean_points(responses: Responses) -> NDArray[np.uint16]:
+    """Of each record, in hundredths: small whole numbers sort fastest. No record may be empty."""
+    totals = [
+        np.add.reduceat(part.points, part.offsets[:-1], dtype=np.uint32)
         for part in responses.chunks()
     ]
-    return np.asarray(100 / responses.lengths * np.concatenate(right), np.uint8)
+    return np.asarray(100 / responses.lengths * np.concatenate(totals), np.uint16)
 
 
 @dataclass(frozen=True, eq=False)
 class RestScores:
     """Correlations with the rest score: how far a record's other answers beat the average."""
 
-    by_item: Floats  # of being right, NaN where nothing varies
+    by_item: Floats  # of the points, NaN where nothing varies
     with_count: float  # of the scheduled count less its item's mean, over all DOMC responses
     counted: float  # how many responses that is
 
     @classmethod
     def of(cls, sample: Sample) -> "RestScores":
-        index, curves = sample.index, len(sample.index)
-        item = np.concatenate([index.item, index.item, [0], np.arange(len(index.items))])
-        right = np.zeros(index.row_count)
-        right[curves : 2 * curves] = 1
-        residual = right - (sample.right / np.maximum(sample.given, 1))[item]
+        index, item, points = sample.index, sample.index.row_item, sample.index.row_points
+        residual = points - (sample.points / np.maximum(sample.given, 1))[item]
 
         # A response's rest score is (total − residual) × share. Sum the record's parts by row.
-        table, sums = np.stack([residual, np.ones_like(right)], axis=1), np.zeros((len(item), 6))
+        table, sums = np.stack([residual, np.ones_like(points)], axis=1), np.zeros((len(item), 6))
         for stored in sample.blocks:
             block = stored.as_floats()
             total, length = block.sums(table, np.zeros(2))
@@ -90,10 +99,10 @@ class RestScores:
             return np.asarray(np.stack([xy, xx, yy]) - means)
 
         scheduled = np.zeros(index.row_count)
-        scheduled[: 2 * curves] = np.tile(index.scheduled, 2)
+        scheduled[: index.ignored_row] = index.scheduled[index.categories.curve]
         is_domc = np.sign(scheduled)
         return cls(
-            _correlation(products(right, np.ones_like(right))),
+            _correlation(products(points, np.ones_like(points))),
             float(_correlation(products(scheduled, is_domc).sum(axis=1))),
             float(n @ is_domc),
         )

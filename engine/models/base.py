@@ -1,17 +1,19 @@
-"""What a response model must supply, and what follows from it.
+"""What a response model must supply.
 
-Every model is a rising function of z = a(θ − b) and of at most one more parameter, its
-`shape`. Curves travel as `values`, a (3, C) array of a, b and shape, where a is 1 and shape is
-0 in a model that lacks them. Everything is in log space, and finite for any finite z.
+A curve with m + 1 categories has m steps. Each step has an a, a difficulty b and at most one more
+parameter, its `shape`, and all the steps of a curve have the same a. They travel as `values`, a
+(3, T) array, where a is 1 and shape is 0 in a model that lacks them. A model turns the steps'
+z = a(θ − b) into the log-probability of each category, which is finite for any finite z.
+
+Shapes here are for n curves that have the same scores.
 """
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.errors import EngineError
-from ogive.engine.responses import Outcome
 
 A, B, SHAPE = range(3)
 ROWS = {"a": A, "b": B, "c": SHAPE, "xi": SHAPE}
@@ -21,65 +23,69 @@ ROWS = {"a": A, "b": B, "c": SHAPE, "xi": SHAPE}
 MAX_EXPONENT = 200.0
 
 
+class Steps(NamedTuple):
+    z: Floats  # (m, n, Q)
+    a: Floats  # (n, 1)
+    b: Floats  # (m, n, 1)
+    shape: Floats  # (n, 1)
+    points: Floats  # (m + 1, 1, 1): of the categories
+
+
 class Model(ABC):
     name: str
     parameter_names: tuple[str, ...]
+    # One-parameter models of one family measure θ in the same unit. None where items have slopes.
+    family: str | None = None
     schedule_effects: tuple[str, ...] = ("ordered", "free", "separate", "none")
     scheduled_parameter = "b"
-    # The outcome whose log-probability falls more gently, so that subtracting it loses no digits.
-    mild_outcome = Outcome.WRONG
+    gives_partial_credit = False
+    has_ordered_steps = False
     has_linear_log_odds = False
+    # Whether the lowest category's log-probability falls so fast that subtracting it loses digits.
+    has_steep_failure = False
 
     @abstractmethod
-    def logs(self, z: Floats, shape: Floats) -> Floats:
-        """log(1 − P) and log P, stacked on a new first axis."""
+    def category_logs(self, steps: Steps) -> Floats:
+        """log P of each category, (m + 1, n, Q)."""
 
     @abstractmethod
-    def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
-        """The derivatives of `logs` in z."""
+    def category_slopes(self, steps: Steps, logs: Floats) -> Floats:
+        """The derivatives of `category_logs` as every z rises together."""
 
     @abstractmethod
-    def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
-        """The second derivatives of `logs` in z."""
+    def category_curvatures(self, steps: Steps, logs: Floats, slopes: Floats) -> Floats:
+        """The second derivatives, likewise."""
 
     @abstractmethod
-    def quantile(self, p: Floats, shape: Floats) -> Floats:
-        """The z at which P = p, or NaN where the curve never gets there."""
+    def step_slopes(self, steps: Steps, logs: Floats) -> Floats:
+        """The derivatives of `category_logs` in each step's own z, (m + 1, m, n, Q)."""
 
     def shape_slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
-        """The derivatives of `logs` in the shape parameter."""
+        """The derivatives of `category_logs` in the shape parameter."""
         return np.zeros_like(logs)
+
+    def midpoint(self, steps: Steps) -> Floats:
+        """What must be added to z for an expected score of half the maximum, (n, Q); or NaN."""
+        reach = np.abs(steps.z).max(axis=0) + 6
+        move: Floats = np.zeros_like(reach)
+        for _ in range(56):  # bisection, down to rounding error
+            chances = np.exp(self.category_logs(steps._replace(z=steps.z + move)))
+            reach = reach / 2
+            move += reach * np.sign(steps.points[-1] / 2 - (chances * steps.points).sum(axis=0))
+        return move
+
+    def steepness(self, scores: tuple[int, ...]) -> float:
+        """How many times sharper than logistic(z) the curve's features can be."""
+        return 1.0
+
+    def typical_slope(self, scores: tuple[int, ...]) -> float:
+        """The a of an item that is about as good as a right-or-wrong item with a = 1."""
+        return 1.0
 
     @property
     def has_slope(self) -> bool:
-        """Whether items have an `a`. Without one, the population's SD takes its place."""
+        """Whether each item has an `a` of its own."""
         return "a" in self.parameter_names
-
-    def log_probabilities(self, values: Floats, theta: Floats) -> Floats:
-        """log(1 − P) and log P, (2, C, Q). `theta` is (Q,), or (C, Q) to vary by curve."""
-        a, b, shape = values[:, :, None]
-        return self.logs(a * (theta - b), shape)
-
-    def theta_derivatives(self, values: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
-        """`log_probabilities`, with their first and second derivatives in θ."""
-        a, b, shape = values[:, :, None]
-        z = a * (theta - b)
-        logs = self.logs(z, shape)
-        slopes = self.slopes(z, shape, logs)
-        return logs, a * slopes, a**2 * self.curvatures(z, shape, slopes)
-
-    def information(self, values: Floats, theta: Floats) -> Floats:
-        """Fisher information about θ, (C, Q): P'² / (P(1 − P))."""
-        a, b, shape = values[:, :, None]
-        z = a * (theta - b)
-        wrong, right = self.slopes(z, shape, self.logs(z, shape))
-        return np.asarray(-(a**2) * wrong * right)
-
-    def rescale(self, values: Floats, slope: float, shift: float) -> Floats:
-        """The same curves on the scale θ' = slope × θ + shift."""
-        if slope <= 0 or (slope != 1 and not self.has_slope):
-            raise EngineError(f"The scale of {self.name} cannot be stretched by {slope:g}.")
-        return np.stack([values[A] / slope, values[B] * slope + shift, values[SHAPE]])
 
     def __repr__(self) -> str:
         return f"<model {self.name}>"

@@ -3,14 +3,15 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import MAX_EXPONENT, Model, capped_exp
-from ogive.engine.responses import Outcome
+from ogive.engine.models.base import MAX_EXPONENT, capped_exp
+from ogive.engine.models.dichotomous import Dichotomous
 
 
-class Cllm(Model):
+class Cllm(Dichotomous):
     name = "cllm"
     parameter_names = ("b",)
-    mild_outcome = Outcome.RIGHT
+    family = "cllm"
+    has_steep_failure = True
 
     def logs(self, z: Floats, shape: Floats) -> Floats:
         # Far to the left exp(z) underflows, while log P goes on as z.

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import MAX_EXPONENT, Model, log_logistic
+from ogive.engine.models.base import MAX_EXPONENT, log_logistic
+from ogive.engine.models.dichotomous import Dichotomous
 
 
-class Lpe(Model):
+class Lpe(Dichotomous):
     name = "lpe"
     parameter_names = ("a", "b", "xi")
     schedule_effects = ("ordered", "free", "linear", "separate", "none")

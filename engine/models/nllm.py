@@ -2,12 +2,12 @@
 
 from ogive.engine.arrays import Floats
 from ogive.engine.models.cllm import Cllm
-from ogive.engine.responses import Outcome
 
 
 class Nllm(Cllm):
     name = "nllm"
-    mild_outcome = Outcome.WRONG
+    family = "nllm"
+    has_steep_failure = False
 
     def logs(self, z: Floats, shape: Floats) -> Floats:
         return super().logs(-z, shape)[::-1]

@@ -3,11 +3,13 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import Model, log_logistic
+from ogive.engine.models.base import log_logistic
+from ogive.engine.models.dichotomous import Dichotomous
 
 
-class Rasch(Model):
+class Rasch(Dichotomous):
     name = "rasch"
+    family: str | None = "rasch"
     has_linear_log_odds = True
     parameter_names: tuple[str, ...] = ("b",)
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import Model, capped_exp, log_logistic
+from ogive.engine.models.base import capped_exp, log_logistic
+from ogive.engine.models.dichotomous import Dichotomous
 
 
-class ThreePL(Model):
+class ThreePL(Dichotomous):
     name = "3pl"
     parameter_names = ("a", "b", "c")
 

@@ -6,3 +6,4 @@ from ogive.engine.models.rasch import Rasch
 class TwoPL(Rasch):
     name = "2pl"
     parameter_names = ("a", "b")
+    family = None

@@ -10,8 +10,9 @@ from scipy.special import sici
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.design import distinct
+from ogive.engine.items import Item
 from ogive.engine.parameters import Parameters
-from ogive.engine.responses import Item, Responses
+from ogive.engine.responses import Responses
 from ogive.engine.scoring.posterior import Posterior
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Columns, Scorer
 from ogive.engine.scoring.table import ScoringTable
@@ -43,9 +44,9 @@ class Assessor(Scorer):
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
         is_quick = len(responses) == 1 and method == "eap"
         if is_quick and (alone := self._one(rows := self._rows_of(responses))):
-            probe, (theta, se, items, right, heights) = self._probe(alone[0]), alone[1]
+            probe, (theta, se, items, raw, heights) = self._probe(alone[0]), alone[1]
             swayed = bool(np.count_nonzero(probe.sways(rows, heights, theta, se)))
-            return [Assessment(theta, se, items, right, probe.above(heights).tolist(), swayed)]
+            return [Assessment(theta, se, items, raw, probe.above(heights).tolist(), swayed)]
         assessed: list[Any] = [None] * len(responses)
         parts = (
             map(partial(self._of_raw_scores, responses, method), self._given_raw_scores(responses))
@@ -106,7 +107,7 @@ class _Probe:
     ) -> None:
         self._masses = _masses(nodes, thresholds)
         # Dividing a posterior by a response's likelihood leaves that response out.
-        logs = parameters.index.table(parameters.log_probabilities(nodes[used]))
+        logs = parameters.index.table(parameters.functions.logs(nodes[used]))
         reciprocals = np.exp(np.minimum(logs.max(axis=1, keepdims=True) - logs, _LARGEST_LOG))
         self._moments = np.stack([reciprocals, reciprocals * nodes[used]])
         self._used = used

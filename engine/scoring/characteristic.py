@@ -19,7 +19,7 @@ def invert(
     points: Pointwise, raw_scores: Indices, start: Floats, spread: Floats
 ) -> tuple[Floats, Floats]:
     def expected(theta: Floats) -> Floats:
-        return points.per_record(points.chances(theta))
+        return points.per_record(points.expected(theta))
 
     floor, ceiling = (expected(np.full(len(start), end)).round(9) for end in (-_FAR, _FAR))
     lowest = np.minimum(floor + EXTREME_ADJUSTMENT, (floor + np.floor(floor) + 1) / 2)

@@ -10,11 +10,13 @@ from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
-from ogive.engine.responses import Outcome, Responses
+from ogive.engine.responses import Outcome, Responses, codes_of
+from ogive.engine.scoring.raw_scores import possible_scores
 from ogive.engine.scoring.reporting import Scale
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, Scores
 from ogive.engine.simulation import simulate
@@ -48,16 +50,16 @@ class Conversion:
     def __init__(self, form: Parameters, method: str, scale: Scale) -> None:
         self._form, self._method, self._scale = form, method, scale
         self._scorer = Scorer(form, form.items)
-        self.max_score = len(form.items)
+        self.max_score = sum(item.max_score for item in form.items)
         self.is_exact = method in NUMBER_CORRECT and not any(item.domc for item in form.items)
 
     @cached_property
     def table(self) -> Scores:
-        """A row for each raw score, with DOMC items averaged over P(k).
+        """A row for each raw score that can occur, with DOMC items averaged over P(k).
 
         A pattern method has no table of its own, and gets the summed-score EAP's.
         """
-        raw_scores = np.arange(self.max_score + 1)
+        raw_scores = possible_scores(self._form.items)
         blank = self._record(np.zeros(len(self._form.items)), Outcome.OMITTED)
         method = self._method if self._method in NUMBER_CORRECT else NUMBER_CORRECT[0]
         return self._scorer.convert(blank.take(0 * raw_scores), raw_scores, method)
@@ -66,7 +68,8 @@ class Conversion:
     def highest(self) -> float:
         """The reported score of a perfect paper, with every DOMC item at its hardest count."""
         counts = np.array([item.domc.options if item.domc else 0 for item in self._form.items])
-        theta = self._scorer.score(self._record(counts, Outcome.RIGHT), self._method).theta[0]
+        best = codes_of([item.max_score for item in self._form.items])
+        theta = self._scorer.score(self._record(counts, best), self._method).theta[0]
         return self._scale.score(theta) if np.isfinite(theta) else inf
 
     def place(self, raw_score: float) -> RawCut:
@@ -126,7 +129,7 @@ class Conversion:
         columns = np.array(scores), np.append(found.raw_score, self.max_score), np.append(shares, 0)
         return _Sample(*(column[order] for column in columns))
 
-    def _record(self, counts: Floats | Indices, outcome: Outcome) -> Responses:
+    def _record(self, counts: Floats | Indices, outcome: ArrayLike) -> Responses:
         length = len(counts)
         return Responses(
             self._scorer.items,

@@ -37,7 +37,7 @@ def domain_scores(
     record, domain = np.divmod(pairs, domains.max(initial=0) + 1)
     points, total, sd = scorer.pointwise(parts), theta[record], scorer.parameters.population.sd
     items = points.per_record(np.ones(len(points.record)))
-    raw_scores = points.per_record(points.right.astype(float))
+    raw_scores = points.per_record(points.points)
     _, variance, slope = map(points.per_record, points.moments(total))
     weight = np.divide(slope, variance, out=np.ones_like(slope), where=variance > 1e-250)
 
@@ -47,7 +47,7 @@ def domain_scores(
             return weight * (raw_scores - expected), weight * slope
         found = points.at(at)
         return points.per_record(points.observed(found.slopes)), points.per_record(
-            found.information
+            points.information(found)
         )
 
     slope, information = score_and_information(total)

@@ -15,7 +15,7 @@ _ABILITIES = np.linspace(-3, 3, 13)  # in SDs of the population
 
 def luck(drawn: Pointwise, averaged: Pointwise, theta: Floats) -> tuple[Floats, Floats]:
     """The raw points that the counts gave, and the raw score expected of an average draw."""
-    had, fair = drawn.chances(theta), averaged.chances(theta)
+    had, fair = drawn.expected(theta), averaged.expected(theta)
     return drawn.per_record(had - fair), averaged.per_record(fair)
 
 
@@ -32,9 +32,9 @@ def balanced_schedules(form: Parameters, number: int, rng: np.random.Generator) 
     """
     index = form.index
     weights = np.exp(form.population.standard.log_density(_ABILITIES))
-    chances = np.exp(form.log_probabilities(form.population.theta(_ABILITIES))[1])
-    fair = index.per_item(index.probability[:, None] * chances)
-    gains = (chances - fair[index.item]) * np.sqrt(weights / weights.sum())
+    expected = form.expected_scores(form.population.theta(_ABILITIES))
+    fair = index.per_item(index.probability[:, None] * expected)
+    gains = (expected - fair[index.item]) * np.sqrt(weights / weights.sum())
 
     sizes = np.bincount(index.item)
     bits = int(np.count_nonzero(sizes > 1)) / _ITEMS_PER_BIT

@@ -2,7 +2,7 @@
 
     ml    l' = 0
     map   l' + (log prior)' = 0
-    wle   l' + J / 2I = 0, where J = Σ P'P'' / P(1 − P)      (Warm's weighted likelihood)
+    wle   l' + J / 2I = 0, where J = Σ P'P'' / P over categories   (Warm's weighted likelihood)
 
 All arrays are (R,).
 """
@@ -26,20 +26,21 @@ def maximise(
         if method == "map":
             slope += population.derivatives(theta)[0]
         if method == "wle":
-            bias = points.per_record(-at.slopes[0] * (at.curvatures[1] + at.slopes[1] ** 2))
-            information = points.per_record(at.information)
+            bends = at.curvatures + at.slopes**2
+            bias = points.per_record(points.categories.covariance(at.logs, at.slopes, bends))
+            information = points.per_record(points.information(at))
             # Where information underflows, the weight still pulls back towards the items.
             inwards = np.sign(points.centres - theta)
             slope += np.divide(bias, 2 * information, out=inwards, where=information > 1e-250)
         return slope
 
-    if method == "ml":  # all right or all wrong has no maximum, though underflow can fake one
-        right, wrong = (
-            points.per_record(side.astype(float)) for side in (points.right, ~points.right)
+    if method == "ml":  # no points or full marks has no maximum, though underflow can fake one
+        earned, lost = map(
+            points.per_record, (points.points, points.categories.max_score - points.points)
         )
-        start = np.where(right * wrong, start, np.nan)
+        start = np.where(earned * lost, start, np.nan)
     theta = solve(gradient, start, spread)
-    precision = points.per_record(points.at(theta).information)
+    precision = points.per_record(points.information(points.at(theta)))
     if method == "map":
         precision -= population.derivatives(theta)[1]
     found = np.isfinite(theta) & (precision > 0)

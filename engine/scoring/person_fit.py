@@ -1,4 +1,9 @@
-"""Whether a pattern of responses is one that the model would produce."""
+"""Whether a pattern of responses is one that the model would produce.
+
+    lz* = Σ (w[observed] − E w) / √Σ Var w        w = log P − c (log P)'
+
+This is Snijders's (2001) statistic, in the form that Sinharay (2016) gave it for partial credit.
+"""
 
 import numpy as np
 
@@ -7,19 +12,20 @@ from ogive.engine.scoring.pointwise import Pointwise
 
 
 def lz_star(points: Pointwise, theta: Floats) -> Floats:
-    """Snijders' standardised log-likelihood, which allows for θ being an estimate.
+    """The standardised log-likelihood, (R,), which allows for θ being an estimate.
 
-    The log-odds are stripped of the part that moving θ would absorb, so it holds for any
-    estimator. NaN where nothing is left, as with one item.
+    c strips the log-probabilities of the part that moving θ would absorb, so it holds for any
+    estimator. NaN where nothing is left, as with one right-or-wrong item.
     """
-    at = points.at(theta)
-    log_odds, leverage = at.logs[1] - at.logs[0], at.slopes[1] - at.slopes[0]
-    variance = np.exp(at.logs.sum(axis=0))
+    at, categories = points.at(theta), points.categories
+    chances = np.exp(at.logs)
+    centred = at.logs - categories.per_curve(chances * at.logs)[categories.curve]
+
+    def total(terms: Floats) -> Floats:
+        return points.per_record(categories.per_curve(chances * terms))
+
     with np.errstate(divide="ignore", invalid="ignore"):
-        absorbed = points.per_record(variance * leverage * log_odds) / points.per_record(
-            at.information
-        )
-        weights = log_odds - absorbed[points.record] * leverage
-        residual = points.per_record((points.right - np.exp(at.logs[1])) * weights)
-        spread = np.sqrt(points.per_record(variance * weights**2))
-        return np.where(spread > 1e-6, residual / spread, np.nan)
+        absorbed = total(centred * at.slopes) / points.per_record(points.information(at))
+        weights = centred - absorbed[points.record[categories.curve]] * at.slopes
+        spread = np.sqrt(total(weights**2))
+        return np.where(spread > 1e-6, points.per_record(points.observed(weights)) / spread, np.nan)

@@ -1,33 +1,21 @@
 """Each response's own curve, at its own record's θ. E counts the responses in shapes."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.arrays import Floats, Indices, runs
 from ogive.engine.curves import RowFinder
-from ogive.engine.models.base import B
+from ogive.engine.functions import Derivatives
 from ogive.engine.parameters import Parameters
-from ogive.engine.responses import Outcome, Responses
-
-
-class Derivatives(NamedTuple):
-    """log(1 − P) and log P, with their first and second derivatives in θ; each is (2, E)."""
-
-    logs: Floats
-    slopes: Floats
-    curvatures: Floats
-
-    @property
-    def information(self) -> Floats:
-        return np.asarray(-self.slopes[0] * self.slopes[1])
+from ogive.engine.responses import Responses
 
 
 class Pointwise:
     """The responses that the parameters can score, in their order.
 
     A response with no count, or every response if `averaged`, has its item's curves mixed by P(k).
+    `categories` lays out every score that each response could have had.
     """
 
     def __init__(
@@ -41,58 +29,74 @@ class Pointwise:
         rows = finder.rows(responses)
         self.entries: Indices = np.flatnonzero(rows != index.ignored_row)
         self.record: Indices = np.arange(len(responses)).repeat(responses.lengths)[self.entries]
-        self.right: Mask = responses.outcome[self.entries] == Outcome.RIGHT.value
         rows = rows[self.entries]
-        has_count, curve = rows < index.ignored_row, rows % len(index)
-        item = np.where(has_count, index.item[curve], rows - (index.ignored_row + 1))
+        self.points: Floats = index.row_points[rows]
+        has_count, item = rows < index.ignored_row, index.row_item[rows]
         mixed = ~has_count | averaged
+        self._rank = index.categories.rank[rows * has_count]
+        firsts = np.where(mixed, index.first[item], index.categories.curve[rows * has_count])
         self._sizes = np.where(mixed, np.bincount(index.item)[item], 1)
         self._starts = self._sizes.cumsum() - self._sizes
-        firsts = np.where(mixed, index.first[item], curve)
-        curves = (firsts - self._starts).repeat(self._sizes) + np.arange(self._sizes.sum())
-        self._log_chances = np.log(index.probability)[curves] * mixed.repeat(self._sizes)
-        self._values = parameters.values[:, curves]
-        self._model = parameters.model
+        curves = runs(firsts, self._sizes)
+        self._chances = np.where(mixed.repeat(self._sizes), index.probability[curves], 1)
+        self._functions = parameters.functions.take(curves)
+        self._is_mixed = len(curves) > len(rows)
+        self.categories = (
+            index.categories.take(firsts) if self._is_mixed else self._functions.categories
+        )
         self._records = len(responses)
 
     @cached_property
     def centres(self) -> Floats:
         """The mean b of each record's items."""
-        b = self._values[B, self._starts]
+        b = self._functions.b[self._starts]
         return self.per_record(b) / np.maximum(self.per_record(np.ones_like(b)), 1)
 
-    def chances(self, theta: Floats) -> Floats:
-        """Of a right answer, (E,)."""
-        logs = self._model.log_probabilities(self._values, self._by_curve(theta))[1, :, 0]
-        return np.add.reduceat(np.exp(logs + self._log_chances), self._starts)
+    def expected(self, theta: Floats) -> Floats:
+        """The points expected of each response, (E,)."""
+        by_curve = self._functions.expected_scores(self._by_curve(theta))[:, 0]
+        return np.add.reduceat(by_curve * self._chances, self._starts)
 
     def moments(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """The mean and the variance of each response's points, and the mean's slope in θ: (E,)."""
-        at = self.at(theta)
-        wrong, right = np.exp(at.logs)
-        return right, wrong * right, right * at.slopes[1]
+        at, categories = self.at(theta), self.categories
+        chances = np.exp(at.logs)
+        mean = categories.total_points(chances)
+        variance = categories.per_curve(chances * (categories.points - mean[categories.curve]) ** 2)
+        return mean, variance, categories.total_points(chances * at.slopes)
 
     def at(self, theta: Floats) -> Derivatives:
-        own = self._by_curve(theta)
+        """Each array has an entry for each of `categories`."""
         logs, slopes, curvatures = (
-            x[..., 0] for x in self._model.theta_derivatives(self._values, own)
+            x[:, 0] for x in self._functions.derivatives(self._by_curve(theta))
         )
-        if len(own) == len(self.record):
+        if not self._is_mixed:
             return Derivatives(logs, slopes, curvatures)
-        logs += self._log_chances
-        mixed_logs = np.logaddexp.reduceat(logs, self._starts, axis=1)
-        shares = np.exp(logs - mixed_logs.repeat(self._sizes, axis=1))
-        mixed_slopes = np.add.reduceat(shares * slopes, self._starts, axis=1)
-        spread = (slopes - mixed_slopes.repeat(self._sizes, axis=1)) ** 2
-        bends = np.add.reduceat(shares * (curvatures + spread), self._starts, axis=1)
+        # Only items with one step have several curves, so the rows to mix are neighbours.
+        sizes = self._sizes[self.categories.curve]
+        starts = sizes.cumsum() - sizes
+        logs += np.log(self._chances)[self._functions.categories.curve]
+        mixed_logs = np.logaddexp.reduceat(logs, starts)
+        shares = np.exp(logs - mixed_logs.repeat(sizes))
+        mixed_slopes = np.add.reduceat(shares * slopes, starts)
+        spread = (slopes - mixed_slopes.repeat(sizes)) ** 2
+        bends = np.add.reduceat(shares * (curvatures + spread), starts)
         return Derivatives(mixed_logs, mixed_slopes, bends)
 
-    def observed(self, pair: Floats) -> Floats:
-        """Of a (2, E) pair, the member for what each examinee did."""
-        return np.asarray(np.where(self.right, pair[1], pair[0]))
+    def information(self, at: Derivatives) -> Floats:
+        """Of each response, (E,)."""
+        return self.categories.covariance(at.logs, at.slopes, at.slopes)
+
+    def observed(self, by_category: Floats) -> Floats:
+        """The entry for what each examinee did, (E,)."""
+        return by_category[self._observed]
 
     def per_record(self, terms: Floats) -> Floats:
         return np.asarray(np.bincount(self.record, terms, self._records), float)
+
+    @cached_property
+    def _observed(self) -> Indices:
+        return self.categories.rows(self._rank)
 
     def _by_curve(self, theta: Floats) -> Floats:
         return np.nan_to_num(theta)[self.record].repeat(self._sizes)[:, None]

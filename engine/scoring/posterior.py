@@ -13,7 +13,7 @@ from ogive.engine.quadrature import exponentiate
 
 _AGREEMENT = 1e-8  # strict, as the search does not know how sharp the posterior's edges are
 _DEPTH = 40.0  # the search keeps all that may be within this much of the log-posterior's peak
-_STEEPNESS_SPACING = 0.25  # over the largest a
+_STEEPNESS_SPACING = 0.25  # over the steepest slope
 _FINEST_SPACING = 1e-7  # in θ: what lies between two such nodes is placed well enough
 _CELLS = 1 << 18  # curves × nodes evaluated at once
 
@@ -75,27 +75,27 @@ class Likelihood(Protocol):
 
     items: int
     raw_score: int
-    steepest: float  # the largest a
+    steepest: float  # as in `ResponseFunctions`
 
     def at(self, theta: Floats) -> Floats:
-        """Its logarithm in two parts, one that falls with θ and one that rises: (2, Q)."""
+        """Its logarithm, and a falling and a rising function whose sum is no less: (3, Q)."""
 
 
 def search(population: Population, record: int, likelihood: Likelihood) -> Posterior:
     """Find the posterior of any record, however narrow, remote or many-peaked.
 
-    The likelihood's two parts bound the posterior between any two nodes. The grid closes in on
+    Those two functions bound the posterior between any two nodes. The grid closes in on
     all that the bounds cannot rule out, and is then refined until every second node agrees.
     """
     family = population.standard
     # A likelihood is at most 1, so the prior alone rules out everything beyond this.
-    low, high = family.span(_DEPTH - likelihood.at(population.theta(np.array([family.mode]))).sum())
+    low, high = family.span(_DEPTH - likelihood.at(population.theta(np.array([family.mode])))[0, 0])
     widest = min(_STEEPNESS_SPACING / (likelihood.steepest * population.sd), family.max_spacing / 2)
     size = 65
     while True:
         u, spacing = np.linspace(low, high, size, retstep=True)
-        falling, rising = likelihood.at(population.theta(u))
-        heights = falling + rising + family.log_density(u)
+        logs, falling, rising = likelihood.at(population.theta(u))
+        heights = logs + family.log_density(u)
         bounds = falling[:-1] + rising[1:] + family.log_density(np.clip(family.mode, u[:-1], u[1:]))
         top = heights.argmax()
         possible = np.flatnonzero(bounds >= heights[top] - _DEPTH - 1e-12 * abs(heights[top]))
@@ -124,25 +124,25 @@ class PatternLikelihood:
 
     def __init__(self, parameters: Parameters, rows: Indices) -> None:
         index = parameters.index
-        outcomes, curves = np.divmod(rows[rows < index.ignored_row], len(index))
-        averaged = np.isin(index.item, rows - (index.ignored_row + 1))
-        self._parameters = parameters
-        self._values = np.hstack([parameters.values[:, curves], parameters.values[:, averaged]])
-        self._outcomes = outcomes
+        categories, counted = index.categories, rows[rows < index.ignored_row]
+        averaged = np.flatnonzero(np.isin(index.item, rows - (index.ignored_row + 1)))
+        self._functions = parameters.functions.take(np.append(categories.curve[counted], averaged))
+        own = self._functions.categories.rows(np.append(categories.rank[counted], 0 * averaged))
+        self._counted, self._averaged = np.split(own, [len(counted)])
         self._log_chances = np.log(index.probability[averaged])[:, None]
         self._starts = np.unique(index.item[averaged], return_index=True)[1]
-        self.items = len(curves) + len(self._starts)
-        self.raw_score = int(outcomes.sum())
-        self.steepest = float(self._values[0].max(initial=1e-3))
+        self.items = len(counted) + len(self._starts)
+        self.raw_score = int(categories.points[counted].sum())
+        self.steepest = self._functions.steepest
 
     def at(self, theta: Floats) -> Floats:
-        """The sums over the wrong answers, which fall with θ, and over the right: (2, Q)."""
-        pieces = min(len(theta), 1 + len(theta) * self._values.shape[1] // _CELLS)
+        """A category's probability is P(X = k | X ≥ k), which falls with θ, times P(X ≥ k)."""
+        pieces = min(len(theta), 1 + len(theta) * self._functions.values.shape[1] // _CELLS)
         return np.hstack([self._sums(part) for part in np.array_split(theta, pieces)])
 
     def _sums(self, theta: Floats) -> Floats:
-        logs = self._parameters.model.log_probabilities(self._values, theta)
-        (wrong, right), unanswered = logs[:, : len(self._outcomes)], logs[0, len(self._outcomes) :]
-        averages = np.logaddexp.reduceat(unanswered + self._log_chances, self._starts)
-        falling = wrong[self._outcomes == 0].sum(axis=0) + averages.sum(axis=0)
-        return np.stack([falling, right[self._outcomes == 1].sum(axis=0)])
+        logs = self._functions.logs(theta)
+        rising = self._functions.categories.rising(logs)[self._counted]
+        averages = np.logaddexp.reduceat(logs[self._averaged] + self._log_chances, self._starts)
+        falling = (logs[self._counted] - rising).sum(axis=0) + averages.sum(axis=0)
+        return np.stack([falling + rising.sum(axis=0), falling, rising.sum(axis=0)])

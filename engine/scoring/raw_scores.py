@@ -9,7 +9,7 @@ averaged over P(k) if there is none. In shapes, n counts a record's items, X the
 can give (0 included), and S the raw scores.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -18,6 +18,8 @@ from scipy.special import logsumexp, rel_entr
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.design import in_blocks
+from ogive.engine.errors import EngineError
+from ogive.engine.items import Item
 from ogive.engine.parallel import each
 from ogive.engine.parameters import Parameters
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments, search
@@ -30,20 +32,30 @@ _CELLS = 1 << 17  # of a batch's distributions, which then stay in the cache
 _REMEMBERED = 2048  # raw scores on forms
 
 
-def distribution(chances: Floats, in_logs: bool = False) -> Floats:
-    """From each item's chance of each number of points, (n, X, ...), the raw score's: (S, ...)."""
+def distribution(
+    chances: Sequence[Floats], shape: tuple[int, ...], in_logs: bool = False
+) -> Floats:
+    """From each item's chance of each number of points, (X, *shape), the raw score's."""
     times, plus = (np.add, np.logaddexp) if in_logs else (np.multiply, np.add)
-    most = chances.shape[1] - 1
-    found = np.full((len(chances) * most + 1, *chances.shape[2:]), times.identity, float)
-    found[1:] = plus.identity
-    for done, item in enumerate(chances):
-        reached = found[: done * most + 1]
+    found = np.full((sum(map(len, chances)) - len(chances) + 1, *shape), times.identity, float)
+    found[1:], most = plus.identity, 0
+    for item in chances:
+        reached = found[: most + 1]
         gains = times(item[1:, None], reached)
         times(reached, item[0], out=reached)
         for points, gain in enumerate(gains, 1):
             higher = found[points : points + len(gain)]
             plus(higher, gain, out=higher)
+        most += len(gains)
     return found
+
+
+def possible_scores(items: Iterable[Item]) -> Indices:
+    """The raw scores that can occur, rising. Items that are worth 0 or 2 leave gaps."""
+    totals = {0}
+    for item in items:
+        totals = {total + points for total in totals for points in item.scores}
+    return np.array(sorted(totals))
 
 
 class RawScorer:
@@ -58,8 +70,10 @@ class RawScorer:
         """The curve and the points of each table row. None may be the ignored one."""
         index = self._parameters.index
         has_count = rows < index.ignored_row
-        points, curves = np.divmod(rows, len(index))
-        return np.where(has_count, curves, rows - len(index) - 1), points * has_count
+        curves = np.where(
+            has_count, index.categories.curve[rows * has_count], len(index) + index.row_item[rows]
+        )
+        return curves, index.row_points[rows].astype(np.intp)
 
     def posteriors(self, curves: Indices, raw_scores: Indices) -> Iterator[Posterior]:
         """Of records of one length, with the (R, n) `curves`. They come in no set order."""
@@ -106,9 +120,18 @@ def _batches(curves: Indices, raw_scores: Indices) -> list[Indices]:
 
 def _log_chances(parameters: Parameters, theta: Floats) -> Floats:
     """Of each number of points, on every curve and every item's average: (C + I, X, Q)."""
-    index, logs = parameters.index, parameters.log_probabilities(theta).swapaxes(0, 1)
+    index, categories = parameters.index, parameters.index.categories
+    points = categories.points.astype(np.intp)
+    logs = np.full((len(index), points.max(initial=1) + 1, len(theta)), -np.inf)
+    logs[categories.curve, points] = parameters.functions.logs(theta)
     weighted = logs + np.log(index.probability)[:, None, None]
     return np.concatenate([logs, np.logaddexp.reduceat(weighted, index.first)])
+
+
+def _max_scores(parameters: Parameters) -> Indices:
+    """Likewise, (C + I,)."""
+    most = parameters.index.categories.max_score.astype(np.intp)
+    return np.append(most, most[parameters.index.first])
 
 
 class _Chances:
@@ -119,6 +142,7 @@ class _Chances:
         self._grid = grid_for(parameters, length, WIDE)
         self._chances = np.exp(_log_chances(parameters, self._population.theta(self._grid.nodes)))
         self._means = np.arange(self._chances.shape[1]) @ self._chances
+        self._max_scores = _max_scores(parameters)
 
     def posteriors(self, curves: Indices, raw_scores: Indices) -> tuple[Posterior, Indices]:
         """The posteriors of the records for which this grid will do, and the rest."""
@@ -126,9 +150,13 @@ class _Chances:
         sets, own = (
             (curves[:1], 0 * everyone) if (curves == curves[0]).all() else (curves, everyone)
         )
+        most = self._max_scores[sets].max(axis=0)  # at each place in a record
         window, prior = self._window(sets, np.unique(raw_scores)), self._grid.log_weights
-        chances = self._chances[:, :, window][sets.T].swapaxes(1, 2)
-        by_score = distribution(np.ascontiguousarray(chances))
+        chances: list[Floats] = []
+        for top in set(most.tolist()):
+            alike = self._chances[:, : top + 1, window][sets.T[most == top]]
+            chances.extend(np.ascontiguousarray(alike.swapaxes(1, 2)))
+        by_score = distribution(chances, (len(sets), window.stop - window.start))
         heights = (by_score[raw_scores, own] * np.exp(prior[window])).T
         # Raw scores rise with θ, so beyond the window a tail of their distribution is a bound.
         at_least, at_most = by_score[::-1, :, 0].cumsum(0)[::-1], by_score[:, :, -1].cumsum(0)
@@ -156,11 +184,12 @@ class _Chances:
 
     def _window(self, sets: Indices, raw_scores: Indices) -> slice:
         """Where the posteriors can have any mass, going by Hoeffding's bound on the likelihood."""
-        most = sets.shape[1] * (self._chances.shape[1] - 1)
-        expected = self._means[sets].sum(axis=1).clip(1e-9, max(most - 1e-9, 1e-9))
-        ends = raw_scores[[0, -1], None, None]
-        bounds = self._grid.log_weights - rel_entr(ends, expected)
-        bounds -= rel_entr(most - ends, np.maximum(most - expected, 1e-9))
+        max_scores = self._max_scores[sets]
+        most = max_scores.sum(axis=1, keepdims=True)
+        expected = self._means[sets].sum(axis=1).clip(1e-9, np.maximum(most - 1e-9, 1e-9))
+        ends = np.minimum(raw_scores[[0, -1], None, None], most)
+        lost = rel_entr(ends, expected) + rel_entr(most - ends, np.maximum(most - expected, 1e-9))
+        bounds = self._grid.log_weights - lost / max_scores.max(initial=1)
         possible = bounds >= bounds.max(axis=2, keepdims=True) - _WINDOW_DEPTH
         nodes = np.flatnonzero(possible.any(axis=(0, 1)))
         return slice(max(nodes[0] - 1, 0), min(nodes[-1] + 2, possible.shape[2]))
@@ -172,14 +201,20 @@ class _RawScoreLikelihood:
     def __init__(self, parameters: Parameters, curves: Indices, raw_score: int) -> None:
         self._parameters, self._curves = parameters, curves
         self.items, self.raw_score = len(curves), raw_score
-        self.steepest = float(parameters.values[0].max(initial=1e-3))
+        self.steepest = parameters.functions.steepest
+        self._max_scores = _max_scores(parameters)[curves].tolist()
 
     def at(self, theta: Floats) -> Floats:
-        """log P(s | at least s), which falls with θ, and log P(at least s), which rises."""
+        """P(s) is no more than P(at most s), which falls with θ, times P(at least s)."""
         pieces = np.array_split(theta, 1 + len(theta) * len(self._parameters.index) // _CELLS)
         return np.hstack([self._split(piece) for piece in pieces if len(piece)])
 
     def _split(self, theta: Floats) -> Floats:
-        logs = distribution(_log_chances(self._parameters, theta)[self._curves], in_logs=True)
-        rising = logsumexp(logs[self.raw_score :], axis=0)
-        return np.stack([logs[self.raw_score] - rising, rising])
+        chances = zip(
+            _log_chances(self._parameters, theta)[self._curves], self._max_scores, strict=True
+        )
+        logs = distribution([own[: top + 1] for own, top in chances], theta.shape, in_logs=True)
+        if not 0 <= self.raw_score < len(logs) or np.isneginf(logs[self.raw_score]).any():
+            raise EngineError(f"These items cannot give a raw score of {self.raw_score}.")
+        tails = logs[: self.raw_score + 1], logs[self.raw_score :]
+        return np.stack([logs[self.raw_score], *(logsumexp(tail, axis=0) for tail in tails)])

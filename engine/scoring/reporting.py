@@ -7,8 +7,6 @@ from math import floor, inf
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.errors import EngineError
-from ogive.engine.parameters import Parameters
 
 # Far finer than a score's accuracy, and hides the last bits, which vary with the size of a batch.
 THETA_DECIMALS = 9
@@ -49,22 +47,3 @@ class Cuts:
         """The lowest θ that rounds up to each cut."""
         half_step = 0.5 / 10**self.scale.decimals
         return np.array([self.scale.theta(score - half_step) for score in self.scores])
-
-
-def theta_at_raw_score(form: Parameters, raw_score: float) -> float:
-    """The θ that is expected to get this many of the form's items right, under an average draw."""
-
-    def expected(theta: float) -> float:
-        chances = np.exp(form.log_probabilities(np.array([theta]))[1, :, 0])
-        return float(form.index.probability @ chances)
-
-    low, high = (form.population.mean + reach * form.population.sd for reach in (-10, 10))
-    if not expected(low) < raw_score < min(expected(high), len(form.items)):
-        raise EngineError(
-            f"No ability is expected to score {raw_score:g}: on these items the expected score "
-            f"lies between {expected(low):.1f} and {expected(high):.1f}, exclusive."
-        )
-    while high - low > 1e-12:
-        middle = (low + high) / 2
-        low, high = (middle, high) if expected(middle) < raw_score else (low, middle)
-    return high

@@ -9,11 +9,13 @@ import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import RowFinder
-from ogive.engine.design import Forms, block_of, in_blocks
+from ogive.engine.design import ItemSets, block_of, in_blocks, steep_rows
 from ogive.engine.errors import EngineError, InvalidResponses, listed
+from ogive.engine.groups import Mixture, by_population
+from ogive.engine.items import Item
 from ogive.engine.parallel import each
 from ogive.engine.parameters import Parameters
-from ogive.engine.responses import Item, Responses
+from ogive.engine.responses import Responses
 from ogive.engine.scoring import characteristic, modes
 from ogive.engine.scoring.pointwise import Pointwise
 from ogive.engine.scoring.posterior import PatternLikelihood, Posterior, search
@@ -37,14 +39,14 @@ class Scores:
     theta: Floats
     se: Floats
     items_scored: Indices
-    raw_score: Indices
+    raw_score: Indices  # the sum of the points
 
 
 class Scorer:
     """Scores responses to `items` under fixed parameters. Threads may share one.
 
     Items are matched by id, and those that the parameters lack are ignored. An unanswered item
-    counts as wrong.
+    earns no points.
     """
 
     def __init__(self, parameters: Parameters, items: Sequence[Item]) -> None:
@@ -85,14 +87,14 @@ class Scorer:
     ) -> Iterator[T]:
         """Each record is tried on a narrow table, then a wide one, then a grid of its own."""
         self._check(responses)
-        lengths, mild = responses.lengths, self.parameters.model.mild_outcome
+        lengths, steep = responses.lengths, steep_rows(self.parameters.functions)
 
         def on_table(wide: bool, records: Indices) -> tuple[list[T], Indices]:
             table = self._table(int(lengths[records].max()), wide)
-            posterior, left = table.posteriors(block_of(responses, self._finder, mild, records))
+            posterior, left = table.posteriors(block_of(responses, self._finder, steep, records))
             return [summarise(table, posterior)] if len(left) < len(records) else [], left
 
-        left, batches = np.arange(0), Forms.of(responses).batches()
+        left, batches = np.arange(0), ItemSets.of(responses).batches()
         for wide in (False, True):
             failed = [left[:0]]
             for summaries, unscored in each(partial(on_table, wide), batches):
@@ -161,10 +163,10 @@ class Scorer:
 
 def _gathered(count: int, parts: Iterator[Columns]) -> Scores:
     theta, se = np.empty((2, count))
-    items, right = np.empty((2, count), dtype=np.intp)
+    items, raw = np.empty((2, count), dtype=np.intp)
     for records, columns in parts:
-        theta[records], se[records], items[records], right[records] = columns
-    return Scores(theta, se, items, right)
+        theta[records], se[records], items[records], raw[records] = columns
+    return Scores(theta, se, items, raw)
 
 
 def score(parameters: Parameters, responses: Responses, method: str = "eap") -> Scores:
@@ -177,9 +179,16 @@ def score(parameters: Parameters, responses: Responses, method: str = "eap") -> 
     return Scorer(parameters, responses.items).score(responses, method)
 
 
-def log_likelihoods(parameters: Parameters, responses: Responses) -> Floats:
-    """Each record's marginal log-likelihood. As in calibration, items not reached are left out."""
+def log_likelihoods(
+    parameters: Parameters, responses: Responses, mixture: Mixture | None = None
+) -> Floats:
+    """Each record's marginal log-likelihood. As in calibration, items not reached are left out.
+
+    With the `mixture` of a fit to these records, each is integrated over its own group.
+    """
     found = np.empty(len(responses))
-    for part in Scorer(parameters, responses.items).posteriors(responses.reached()):
-        found[part.records] = np.where(part.items_scored, part.log_likelihood, 0)
+    for population, records in by_population(parameters.population, mixture, len(responses)):
+        scorer = Scorer(replace(parameters, population=population), responses.items)
+        for part in scorer.posteriors(responses.take(records).reached()):
+            found[records[part.records]] = np.where(part.items_scored, part.log_likelihood, 0)
     return found

@@ -17,7 +17,7 @@ AGREEMENT = 1e-4
 # How far the prior's log-density has fallen at the ends: at ±5 and ±8.5 SD if it is normal.
 NARROW, WIDE = 12.5, 36.0
 TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
-_STEEPNESS_SPACING = 0.4  # over the largest a
+_STEEPNESS_SPACING = 0.4  # over the steepest slope
 _SE_SPACING = 0.6  # times the smallest standard error expected
 _MAX_CELLS = 1 << 23
 _FAR = 1e6  # in SDs: where a curve has levelled off, or the prior has nothing left
@@ -30,7 +30,7 @@ class ScoringTable:
     """The rows of `CurveIndex.table`, on a grid fine enough for records of a given length.
 
     Four more columns are summed along with the nodes: bounds on the log-posterior below and
-    above the grid, the number of items and the number right. With those bounds no second peak
+    above the grid, the number of items and the points. With those bounds no second peak
     can hide outside the grid.
     """
 
@@ -40,16 +40,18 @@ class ScoringTable:
         self.nodes = self._population.theta(grid.nodes)
         self._moment_rows = moment_rows(grid.nodes)
         theta = np.append(self.nodes, self._population.theta(np.array([-_FAR, _FAR])))
-        rows = index.table(parameters.log_probabilities(theta))
-        # Every row is monotonic in θ, so it is largest at one end of any interval.
-        rows[:, -2:] = np.maximum(rows[:, -2:], rows[:, [0, -3]])
-        tallies = np.zeros((len(rows), 2))
-        tallies[:, 0] = np.arange(len(rows)) != index.ignored_row
-        tallies[len(index) : index.ignored_row, 1] = 1
+        logs = parameters.functions.logs(theta)
+        rows, ends = index.table(logs), logs[:, [-2, 0, -3, -1]]
+        # On any interval, a row is at most its falling part at the left plus its rising part at
+        # the right.
+        rising = index.categories.rising(ends)
+        rows[:, -2:] = index.table((ends - rising)[:, ::2] + rising[:, 1::2])
+        tallies = np.stack([np.arange(len(rows)) != index.ignored_row, index.row_points], axis=1)
         self._rows = np.hstack([rows, tallies])
         self._prior = np.concatenate([grid.log_weights, grid.log_weights[[0, -1]], [0, 0]])
         self._span = None
-        if parameters.model.has_linear_log_odds:  # then a weighted raw score says all
+        if all(model.has_linear_log_odds for model, _ in parameters.functions.kinds):
+            # Then a weighted raw score says all.
             lines = np.linalg.qr(np.vander(grid.nodes, 2))[0].T
             self._span = block_diag(lines, np.eye(_EXTRAS))
 
@@ -60,7 +62,7 @@ class ScoringTable:
         """
         sums = np.add.reduce(self._rows.take(rows, axis=0), axis=0)
         sums += self._prior
-        below, above, items, right = sums[-_EXTRAS:].tolist()
+        below, above, items, raw = sums[-_EXTRAS:].tolist()
         logs = sums[:-_EXTRAS]
         peak = logs[logs.argmax()]
         heights = np.exp(np.maximum(logs - peak, LOG_FLOOR))
@@ -68,12 +70,12 @@ class ScoringTable:
         if not items or margin <= 0 or max(below, above) >= peak + TAIL:
             return None
         centre, sd = self._population.mean, self._population.sd
-        return centre + sd * mean, sd * sqrt(variance), int(items), int(right), heights
+        return centre + sd * mean, sd * sqrt(variance), int(items), int(raw), heights
 
     def posteriors(self, block: Block) -> tuple[Posterior, Indices]:
         """The posteriors of the records for which this grid will do, and the rest."""
         sums = block.as_floats().sums(self._rows, self._prior, self._span)
-        heights, (below, above, items, right) = sums[:-_EXTRAS], sums[-_EXTRAS:]
+        heights, (below, above, items, raw) = sums[:-_EXTRAS], sums[-_EXTRAS:]
         peaks = exponentiate(heights)
         totals = self._moment_rows @ heights
         mean, variance, margin = moments(AGREEMENT, *totals)
@@ -88,7 +90,7 @@ class ScoringTable:
             self._population.sd * np.sqrt(variance[kept]),
             (peaks + np.log(totals[0]))[kept],
             items[kept].astype(np.intp),
-            right[kept].astype(np.intp),
+            raw[kept].astype(np.intp),
         )
         return posterior, block.records[~passed]
 
@@ -107,9 +109,9 @@ def grid_for(parameters: Parameters, length: int, depth: float) -> Grid:
     The check alone would miss a sharp edge far out in a posterior's tail.
     """
     population, family = parameters.population, parameters.population.standard
-    steepest = parameters.values[0].max(initial=1e-3) * population.sd
+    steepest = parameters.functions.steepest * population.sd
     rough = _covering(parameters, min(_STEEPNESS_SPACING / steepest, family.max_spacing), depth)
-    by_curve = parameters.model.information(parameters.values, population.theta(rough.nodes))
+    by_curve = parameters.functions.information(population.theta(rough.nodes))
     by_item = np.maximum.reduceat(by_curve, parameters.index.first)
     information = np.sort(by_item, axis=0)[-length:].sum(axis=0).max() * population.sd**2
     return _covering(parameters, min(_SE_SPACING / sqrt(1 + information), rough.spacing), depth)

@@ -1,9 +1,15 @@
 """The models and the posterior, written again with none of the engine's numerics."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import special, stats
 
-from ogive.engine import MODELS, Item, Parameters, Population, Responses
+from ogive.engine import MODELS, PARTIAL_CREDIT, Item, Parameters, Population, Responses
+from ogive.engine.simulation import standard_bank
+
+DICHOTOMOUS = [name for name in MODELS if name not in PARTIAL_CREDIT]
+EVERY_BANK = [*MODELS, "mixed"]
 
 
 def log_one_minus_exp(x):
@@ -11,8 +17,28 @@ def log_one_minus_exp(x):
         return np.log(-np.expm1(x))
 
 
+def partial_credit_logs(model, curve, theta):
+    """A test may add the item's `scores` to its curve; otherwise they are 0, 1, 2 and so on."""
+    a, steps = curve.get("a", 1), curve["steps"]
+    if model == "graded":
+        # Take the difference of two curves in whichever tail keeps its digits.
+        z = [np.inf + 0 * theta, *(a * (theta - step) for step in steps), -np.inf + 0 * theta]
+        logs = []
+        for upper, lower in pairwise(z):
+            high = special.log_expit(np.where(lower > 0, -lower, upper))
+            low = special.log_expit(np.where(lower > 0, -upper, lower))
+            logs.append(high + log_one_minus_exp(low - high))
+        return np.array(logs)
+    scores = curve.get("scores", range(len(steps) + 1))
+    offsets = np.append(0, np.cumsum(np.diff(scores) * steps))
+    sums = [a * (points * theta - offset) for points, offset in zip(scores, offsets, strict=True)]
+    return special.log_softmax(sums, axis=0)
+
+
 def log_chances(model, curve, theta):
-    """log(1 − P) and log P."""
+    """log P of each category: for a right-or-wrong item, log(1 − P) and log P."""
+    if model in PARTIAL_CREDIT:
+        return partial_credit_logs(model, curve, theta)
     z = curve.get("a", 1) * (theta - curve["b"])
     if model in ("cllm", "nllm"):
         x = z if model == "cllm" else -z
@@ -51,7 +77,7 @@ def integrate(population, log_likelihood):
 
 
 def posterior(model, population, answers):
-    """`answers` holds (curve, correct, how many such responses)."""
+    """`answers` holds (curve, category, how many such responses)."""
     return integrate(
         population,
         lambda theta: sum(n * log_chances(model, curve, theta)[y] for curve, y, n in answers),
@@ -60,13 +86,51 @@ def posterior(model, population, answers):
 
 def bank(model, curves, population=None):
     """Parameters for standard items named "1", "2" and so on."""
-    items = [Item(str(number + 1)) for number in range(len(curves))]
-    names = MODELS[model].parameter_names
-    rows = [
-        {"item_id": item.id, **{name: curve[name] for name in names}}
-        for item, curve in zip(items, curves, strict=True)
-    ]
+    items, rows = [], []
+    for number, curve in enumerate(curves, 1):
+        names = {*MODELS[model].parameter_names}
+        scores = (0, 1)
+        if model in PARTIAL_CREDIT:
+            names = names - {"b"} | {"steps"}
+            scores = curve.get("scores", range(len(curve["steps"]) + 1))
+        items.append(Item(str(number), scores=tuple(scores)))
+        rows.append({"item_id": str(number), **{name: curve[name] for name in names}})
     return Parameters.from_curves(model, population or Population(), items, rows)
+
+
+def described(parameters):
+    """The rows of the curves, each with its item's scores."""
+    scores = {item.id: item.scores for item in parameters.items}
+    return [row | {"scores": scores[row["item_id"]]} for row in parameters.curves()]
+
+
+def logs_of(parameters, theta):
+    """For each curve, log P of its categories."""
+    return [np.array(log_chances(row["model"], row, theta)) for row in described(parameters)]
+
+
+def categories_of(responses):
+    """Complete responses as a matrix of each score's place among its item's."""
+    points = responses.points.reshape(len(responses), -1)
+    columns = zip(responses.items, points.T, strict=True)
+    return np.transpose([np.searchsorted(item.scores, column) for item, column in columns])
+
+
+def mixture_of_models(seed, items=20, first="cllm"):
+    """Every family in one bank. Rasch and the PCM share a slope."""
+    rows, chosen = [], []
+    for number, model in enumerate(MODELS):
+        own = standard_bank(model, items, seed)
+        for item, row in list(zip(own.items, own.curves(), strict=True))[number :: len(MODELS)]:
+            family = MODELS[model].family
+            slope = {"a": 1.4} if family not in (None, MODELS[first].family) else {}
+            chosen.append(item)
+            rows.append(row | slope)
+    return Parameters.from_curves(first, Population(), sorted(chosen, key=lambda i: i.id), rows)
+
+
+def any_bank(name, items, seed):
+    return mixture_of_models(seed, items) if name == "mixed" else standard_bank(name, items, seed)
 
 
 def patterns(*texts):

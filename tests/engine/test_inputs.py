@@ -15,11 +15,13 @@ from ogive.engine import (
     Responses,
     resolve_effect,
 )
+from ogive.engine.responses import codes_of, is_score, points_of
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from tests.engine.brute_force import bank
 
 NAN = np.nan
 ITEMS = [Item("d", Domc(2, 3)), Item("s")]
+WITH_POINTS = [Item("s"), Item("e", max_score=3), Item("m", scores=(0, 2))]
 CURVES = [
     {"item_id": "d", "scheduled_options": 2, "a": 1, "b": 0, "xi": 1},
     {"item_id": "d", "scheduled_options": 3, "a": 1, "b": 0, "xi": 2},
@@ -136,3 +138,84 @@ def test_a_data_frames_columns_name_its_items():
             ids(*arguments)
     with pytest.raises(EngineError, match="ids or positions"):
         ids(Frame(1, 0))
+
+
+def test_an_item_fills_in_its_scores_or_its_maximum():
+    assert Item("e", max_score=2) == Item("e", scores=[0, 1, 2])
+    assert (Item("m", scores=(0, 2)).max_score, Item("s").scores) == (2, (0, 1))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"max_score": 0},
+        {"max_score": 101},
+        {"max_score": 2.5},
+        {"scores": (1, 2)},
+        {"scores": (0, 2, 2)},
+        {"scores": (0,)},
+        {"scores": (0, 2), "max_score": 3},
+        {"max_score": 2, "domc": Domc(1, 4)},
+    ],
+)
+def test_impossible_scores_are_refused(fields):
+    with pytest.raises(EngineError, match="Item e"):
+        Item("e", **fields)
+
+
+def test_points_have_codes_that_leave_the_older_ones_alone():
+    assert codes_of([0, 1, 2, 3, 100]).tolist() == [0, 1, 6, 7, 104]
+    assert points_of(range(8)).tolist() == [0, 1, 0, 0, 0, 0, 2, 3]
+    assert is_score(range(8)).tolist() == [True] * 2 + [False] * 4 + [True] * 2
+    responses = Responses.from_matrix([[1, 3, 2], [NAN, 1, 0]], items=WITH_POINTS)
+    assert responses.outcome.tolist() == [1, 7, 6, 1, 0]
+    assert responses.points.tolist() == [1, 3, 2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ([2, 0, 0], "column 0 .* holds 2, .* are 0, 1"),
+        ([0, 4, 0], "column 1 .* holds 4, .* are 0, 1, 2, 3"),
+        ([0, 1.5, 0], "column 1 .* holds 1.5"),
+        ([0, -1, 0], "column 1 .* holds -1"),
+        ([0, np.inf, 0], "column 1 .* holds inf"),
+        ([0, 0, 1], "column 2 .* holds 1, .* are 0, 2"),
+    ],
+)
+def test_a_score_that_an_item_lacks_is_refused_with_its_place(row, message):
+    with pytest.raises(EngineError, match=f"Row 1, {message}"):
+        Responses.from_matrix([[0, 0, 0], row], items=WITH_POINTS)
+
+
+@pytest.mark.parametrize(
+    ("change", "fields"),
+    [
+        ({}, []),
+        ({"b": 0.33, "model": None}, []),
+        ({"b": 1}, ["b"]),
+        ({"steps": [0, 1]}, ["steps"]),
+        ({"steps": None}, ["steps"]),
+        ({"steps": [0, 1, 21]}, ["steps"]),
+        ({"steps": [0, "1", 2]}, ["steps"]),
+        ({"model": "graded"}, ["steps"]),
+        ({"model": "2pl"}, ["model"]),
+        ({"model": "4pl"}, ["model"]),
+        ({"a": None}, ["a"]),
+        ({"c": 0.1}, ["c"]),
+    ],
+)
+def test_rows_with_steps_are_checked(change, fields):
+    row, found = {"item_id": "e", "model": "gpcm", "a": 1, "steps": [0, 2, -1]} | change, []
+    try:
+        Parameters.from_curves("2pl", Population(), WITH_POINTS[1:2], [row])
+    except InvalidCurves as error:
+        found = [fault.field for fault in error.faults]
+    assert found == fields
+
+
+def test_only_a_later_family_has_a_slope_in_its_rows():
+    rows = [{"item_id": "s", "model": "rasch", "a": 1.9, "b": 0}]
+    assert Parameters.from_curves("cllm", Population(), [Item("s")], rows).curves()[0]["a"] == 1.9
+    with pytest.raises(InvalidCurves, match="rasch has no a"):
+        Parameters.from_curves("pcm", Population(), [Item("s")], rows)

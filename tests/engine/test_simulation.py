@@ -25,7 +25,7 @@ def test_counts_and_answers_follow_their_chances(by_option):
         chances = options.probabilities(simulated.theta)
     else:
         simulated = simulate(parameters, 40_000, seed=0)
-        chances = np.exp(parameters.log_probabilities(simulated.theta)[1])
+        chances = parameters.expected_scores(simulated.theta)
     rows = RowFinder(parameters.index, parameters.items).rows(simulated.responses)
     p = chances.mean(axis=1)
     expected = np.stack([1 - p, p]) * parameters.index.probability

@@ -1,17 +1,25 @@
 """The models of a comparison: what each is called, and which is a special case of which."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
-from ogive.engine.errors import EngineError
-from ogive.engine.models import model_named
+from ogive.engine.calibration.settings import Specification
+from ogive.engine.errors import EngineError, listed
+from ogive.engine.items import Item
+from ogive.engine.models import Model
+from ogive.engine.parameters import has_fixed_unit
 
 Relation = Literal["equivalent", "first_in_second", "second_in_first", "non_nested"]
 
+_OPTIONS = ("model", "estimator", "schedule_effect", "population", "item_models", "partial_credit")
+
 # The models and schedule effects that can reproduce all the curves of each.
-_WIDER_MODELS = {"rasch": ("2pl", "3pl", "lpe"), "2pl": ("3pl", "lpe")}
+_WIDER_MODELS = {
+    "rasch": ("2pl", "3pl", "lpe"),
+    "pcm": ("gpcm", "2pl", "3pl", "lpe"),
+    "2pl": ("3pl", "lpe"),
+}
 _WIDER_EFFECTS = {
     "none": ("ordered", "free", "separate"),
     "linear": ("ordered", "free", "separate"),
@@ -22,69 +30,93 @@ _WIDER_EFFECTS = {
 
 @dataclass(frozen=True)
 class Candidate:
-    model: str
-    estimator: str
-    schedule_effect: str
-    population: PopulationSpec
+    specification: Specification
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Candidate":
         """From the keyword arguments of `calibrate`."""
         if "model" not in options or options.get("anchors"):
             raise EngineError("Each model of a comparison needs `model`, and takes no anchors.")
-        model, estimator = options["model"], options.get("estimator", "map")
-        effect = resolve_effect(model, estimator, options.get("schedule_effect"))
-        return cls(model, estimator, effect, options.get("population", PopulationSpec()))
+        return cls(Specification.of(**{key: options[key] for key in _OPTIONS if key in options}))
 
     @property
-    def point_estimator(self) -> str:
+    def for_folds(self) -> Specification:
         """A sampler's folds use the mode of its posterior."""
-        return "ml" if self.estimator == "ml" else "map"
+        own = self.specification
+        return replace(own, estimator="ml" if own.estimator == "ml" else "map")
+
+    @property
+    def title(self) -> str:
+        own = self.specification
+        others = sorted({model.name for model in own.item_models.values()} - {own.model.name})
+        return " + ".join([own.model.name, *others])
 
     @property
     def traits(self) -> tuple[str, ...]:
-        mean, sd = self.population.mean, self.population.sd
+        own = self.specification
+        mean, sd = own.population.mean, own.population.sd
+        mixed = sorted(f"{item_id} {model.name}" for item_id, model in own.item_models.items())
         return (
-            self.schedule_effect,
-            self.estimator,
-            self.population.family,
+            own.partial_credit.name,
+            own.effect,
+            own.estimator,
+            own.population.family,
             "" if mean is None else f"mean {mean:.15g}",
             "" if sd is None else f"SD {sd:.15g}",
+            listed(mixed, 3),
         )
 
-    def is_within(self, other: "Candidate", counts_vary: bool) -> bool:
-        """Whether `other` can give every distribution of responses that this can."""
-        model, wider = model_named(self.model), model_named(other.model)
-        if self.population.family != other.population.family:
+    def is_within(self, other: "Candidate", items: Sequence[Item]) -> bool:
+        """Whether `other` can give every distribution of responses to `items` that this can."""
+        own, theirs = self.specification, other.specification
+        if own.population.family != theirs.population.family:
             return False
-        if other.model not in (self.model, *_WIDER_MODELS.get(self.model, ())):
-            return False
+        models, wider = own.models_of(items), theirs.models_of(items)
         # Slopes can undo any fixed SD, as difficulties can any mean.
-        if not wider.has_slope and other.population.sd not in (None, self.population.sd):
+        is_held = has_fixed_unit(theirs.model, wider) and theirs.population.sd is not None
+        unit = own.population.sd, own.model.family
+        if is_held and unit != (theirs.population.sd, theirs.model.family):
             return False
-        if not counts_vary:
-            return True
-        effect, wider_effect = self.schedule_effect, other.schedule_effect
-        if effect == "separate" and len(model.parameter_names) == 1:
-            effect = "free"  # with b alone, the two are one
-        if model.scheduled_parameter != wider.scheduled_parameter and effect != "none":
-            return wider_effect == "separate"
-        return wider_effect in (effect, *_WIDER_EFFECTS.get(effect, ()))
+        return all(
+            _is_within(item, model, own.effect, wide, theirs.effect)
+            for item, model, wide in zip(items, models, wider, strict=True)
+        )
 
-    def relation_to(self, other: "Candidate", counts_vary: bool) -> Relation:
-        if self.is_within(other, counts_vary):
-            return "equivalent" if other.is_within(self, counts_vary) else "first_in_second"
-        return "second_in_first" if other.is_within(self, counts_vary) else "non_nested"
+    def relation_to(self, other: "Candidate", items: Sequence[Item]) -> Relation:
+        if self.is_within(other, items):
+            return "equivalent" if other.is_within(self, items) else "first_in_second"
+        return "second_in_first" if other.is_within(self, items) else "non_nested"
+
+
+def _is_within(item: Item, model: Model, effect: str, wider: Model, wider_effect: str) -> bool:
+    name = _plain_name(item, model)
+    if _plain_name(item, wider) not in (name, *_WIDER_MODELS.get(name, ())):
+        return False
+    if item.domc is None or len(item.domc.counts) == 1:
+        return True
+    if effect == "separate" and len(model.parameter_names) == 1:
+        effect = "free"  # with b alone, the two are one
+    if model.scheduled_parameter != wider.scheduled_parameter and effect != "none":
+        return wider_effect == "separate"
+    return wider_effect in (effect, *_WIDER_EFFECTS.get(effect, ()))
+
+
+def _plain_name(item: Item, model: Model) -> str:
+    """On two categories, a model of partial credit is a logistic model."""
+    if not model.gives_partial_credit or len(item.scores) > 2:
+        return model.name
+    return "2pl" if model.has_slope else "rasch" if item.max_score == 1 else model.name
 
 
 def names(candidates: Sequence[Candidate]) -> list[str]:
     """Each model's name, with whatever sets it apart from its namesakes: `lpe (linear)`."""
     found = []
-    for candidate in candidates:
-        namesakes = [other.traits for other in candidates if other.model == candidate.model]
+    for number, candidate in enumerate(candidates):
+        namesakes = [other.traits for other in candidates if other.title == candidate.title]
         traits = zip(candidate.traits, zip(*namesakes, strict=True), strict=True)
         apart = ", ".join(own for own, theirs in traits if own and len(set(theirs)) > 1)
-        found.append(f"{candidate.model} ({apart})" if apart else candidate.model)
-        if found.count(found[-1]) > 1:
-            raise EngineError(f"The comparison lists {found[-1]} twice, with the same settings.")
+        name = f"{candidate.title} ({apart})" if apart else candidate.title
+        if candidate in candidates[:number]:
+            raise EngineError(f"The comparison lists {name} twice, with the same settings.")
+        found.append(f"{name} no. {number + 1}" if name in found else name)
     return found

@@ -15,6 +15,7 @@ from ogive.engine.analysis.comparison.vuong import Expansion, VuongTest, VuongTe
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.grouping import Labels, find_groups
 from ogive.engine.calibration.mode import Mode
 from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.errors import EngineError
@@ -57,10 +58,12 @@ def compare(
     *,
     folds: int = 5,
     seed: int = 0,
+    groups: Labels | None = None,
+    forms: Labels | None = None,
     equivalent_groups: bool = False,
     progress: Progress = unwatched,
 ) -> Comparison:
-    """Each of `models` is a name, or keyword arguments for `calibrate`.
+    """Each of `models` is a name, or keyword arguments for `calibrate`. All have the same groups.
 
     A model that fails is reported with its error; if all do, the first error is raised.
     """
@@ -69,8 +72,10 @@ def compare(
     options = [{"model": each} if isinstance(each, str) else each for each in models]
     candidates = [Candidate.of(each) for each in options]
     named = dict(zip(names(candidates), candidates, strict=True))
-    usable = responses.take(responses.reached().lengths > 0)
-    fold = ranking.assign_folds(usable, folds, seed)
+    is_usable = responses.reached().lengths > 0
+    usable = responses.take(is_usable)
+    grouping = find_groups(responses, groups, forms, equivalent_groups).take(is_usable)
+    fold = ranking.assign_folds(usable, grouping, folds, seed)
 
     fits, expansions, held_out, errors = {}, {}, {}, {}
     for done, (name, candidate) in enumerate(named.items()):
@@ -78,15 +83,19 @@ def compare(
         modes: list[Mode] = []
         try:
             fit = calibrate(
-                usable,
+                responses,
                 **options[done],
+                groups=groups,
+                forms=forms,
                 equivalent_groups=equivalent_groups,
                 progress=stage(own, 0, 0.3),
                 on_mode=modes.append,
             )
             expansions[name] = Expansion(modes.pop(), partial(own, 0.3))
             fits[name] = fit
-            held_out[name] = ranking.cross_validate(usable, candidate, fold, stage(own, 0.35, 1))
+            held_out[name] = ranking.cross_validate(
+                usable, candidate.for_folds, grouping, fold, stage(own, 0.35, 1)
+            )
         except EngineError as error:
             errors[name] = _in_a_fold(error, folds) if name in fits else error
     if not fits:
@@ -114,10 +123,10 @@ def _pairs(
 ) -> Iterator[Pair]:
     scores = {name: score(fit.parameters, responses).theta for name, fit in fits.items()}
     difficulties = {name: fit.parameters.b50[fit.responses > 0] for name, fit in fits.items()}
-    index = next(iter(fits.values())).parameters.index
+    items = next(iter(fits.values())).parameters.items
     for (one, first), (other, second) in combinations(enumerate(fits), 2):
         tick()
-        relation = candidates[first].relation_to(candidates[second], len(index) > len(index.items))
+        relation = candidates[first].relation_to(candidates[second], items)
         yield Pair(
             first,
             second,

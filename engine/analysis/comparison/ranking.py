@@ -1,16 +1,20 @@
 """Ranking models by k-fold cross-validation: Σ_r log p(record r | a fit to the other folds)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from math import sqrt
 
 import numpy as np
 
-from ogive.engine.analysis.comparison.candidates import Candidate
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.calibration.calibrate import calibrate
-from ogive.engine.calibration.progress import Progress, stage
-from ogive.engine.design import Forms
+from ogive.engine.calibration.calibrate import prepare
+from ogive.engine.calibration.grouping import Grouping
+from ogive.engine.calibration.mode import find_mode
+from ogive.engine.calibration.progress import Progress
+from ogive.engine.calibration.settings import Specification
+from ogive.engine.design import ItemSets
+from ogive.engine.parallel import own_cores
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import log_likelihoods
 
@@ -36,35 +40,36 @@ class Recommendation:
     text: str
 
 
-def assign_folds(responses: Responses, folds: int, seed: int) -> Indices:
-    """Each record's fold: at random, but with every form spread evenly."""
-    forms, rng = Forms.of(responses), np.random.default_rng(seed)
-    form = np.arange(len(forms.sizes)).repeat(forms.sizes)
+def assign_folds(responses: Responses, grouping: Grouping, folds: int, seed: int) -> Indices:
+    """Each record's fold: at random, but with every group and form spread evenly."""
+    sets, rng = ItemSets.of(responses), np.random.default_rng(seed)
+    keys = rng.random(len(responses)), sets.number[sets.order], grouping.number[sets.order]
     fold = np.empty(len(responses), np.intp)
-    fold[forms.order[np.lexsort((rng.random(len(form)), form))]] = np.arange(len(form)) % folds
+    fold[sets.order[np.lexsort(keys)]] = np.arange(len(responses)) % folds
     return fold
 
 
+@own_cores()
 def cross_validate(
-    responses: Responses, candidate: Candidate, fold: Indices, progress: Progress
+    responses: Responses,
+    specification: Specification,
+    grouping: Grouping,
+    fold: Indices,
+    progress: Progress,
 ) -> Floats:
-    """Each record's log-likelihood under a fit to the other folds.
+    """Each record's log-likelihood under a fit to the other folds, in its own group's population.
 
-    An item that only one fold has is left out, under every model alike.
+    An item that only one fold has is left out, under every model alike. The groups are those of
+    the whole sample, which has also passed the check on links.
     """
     found, folds = np.empty(len(responses)), int(fold.max()) + 1
     for number in range(folds):
-        fit = calibrate(
-            responses.take(fold != number),
-            candidate.model,
-            estimator=candidate.point_estimator,
-            schedule_effect=candidate.schedule_effect,
-            population=candidate.population,
-            equivalent_groups=True,  # the whole sample has passed the check on links
-            standard_errors=False,
-            progress=stage(progress, number / folds, (number + 1) / folds),
-        )
-        found[fold == number] = log_likelihoods(fit.parameters, responses.take(fold == number))
+        held, tick = fold == number, partial(progress, number / folds)
+        prepared = prepare(responses.take(~held), specification, grouping.take(~held), False, tick)
+        vector = find_mode(prepared.objective, prepared.start, lambda _: None).point.vector
+        layout = prepared.objective.layout
+        mixture = replace(layout.mixture(vector), membership=grouping.number[held])
+        found[held] = log_likelihoods(layout.parameters(vector), responses.take(held), mixture)
     return found
 
 

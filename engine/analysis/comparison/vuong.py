@@ -21,7 +21,7 @@ from ogive.engine.calibration.information import information
 from ogive.engine.calibration.missing import row_scores
 from ogive.engine.calibration.mode import Mode
 from ogive.engine.design import distinct
-from ogive.engine.likelihood import posteriors
+from ogive.engine.likelihood import posterior
 from ogive.engine.scoring.scorer import log_likelihoods
 
 LEVEL = 0.05
@@ -54,7 +54,8 @@ class Expansion:
         self._objective = objective = replace(mode.objective, tick=tick)
         self._point = point = mode.point
         parameters = objective.layout.parameters(point.vector)
-        self.log_likelihoods = log_likelihoods(parameters, objective.sample.responses)
+        mixture = objective.layout.mixture(point.vector)
+        self.log_likelihoods = log_likelihoods(parameters, objective.sample.responses, mixture)
         self.effective_parameters, self.shrinkage_cost = float(objective.layout.size), 0.0
         self.size = objective.layout.size if objective.layout.size <= MAX_PARAMETERS else 0
         if self.size:
@@ -71,11 +72,14 @@ class Expansion:
     def record_scores(self) -> Iterator[Floats]:
         """The records' score vectors, (parameters, R), in blocks that every model shares."""
         objective, layout = self._objective, self._objective.layout
-        sample, log_weights = objective.sample, objective.grid.log_weights
-        by_row, places = row_scores(objective, self._point)
-        population = np.arange(layout.item_size, layout.size)
-        places = np.hstack([places, np.tile(population, (len(places), 1))])
-        for block, weights, _ in posteriors(sample.blocks, self._point.tables.logs, log_weights):
+        sample, tables, found = (
+            objective.sample,
+            self._point.tables,
+            row_scores(objective, self._point),
+        )
+        by_row, places = found.own, found.places
+        for task in objective.on(objective.grid).tasks:
+            block, weights, _ = posterior(task.block, tables.logs, tables.log_weights[task.group])
             batch = sample.responses.take(block.records)
             record = np.arange(len(batch)).repeat(batch.lengths)
             rows, own = distinct(sample.finder.rows(batch), len(places))
@@ -84,6 +88,8 @@ class Expansion:
             for column in range(places.shape[1]):
                 terms = (by_row[rows, column] @ weights).take(cells)
                 np.add.at(scores.ravel(), (places[rows, column] * len(batch))[own] + record, terms)
+            for place, common in enumerate(found.common(block, task), layout.item_size):
+                scores[place] = (common * weights).sum(axis=0)
             yield scores[:-1]
 
 

@@ -1,6 +1,6 @@
 """How far one group's answers to each item depart from given curves.
 
-An item's departure is a shift and a tilt, shared by all its curves whatever the model:
+An item's departure is a shift and a tilt, shared by all its curves and steps whatever the model:
 
     z = a(θ − b − shift + tilt × u)
 
@@ -14,10 +14,10 @@ from functools import cached_property
 import numpy as np
 
 from ogive.engine.analysis.abilities import weighted_abilities
-from ogive.engine.analysis.cohort import Cohort, odds
+from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.parameters import Parameters
-from ogive.engine.population import MAX_MEAN, MAX_SD, MIN_SD, Population
+from ogive.engine.population import Population
 from ogive.engine.responses import Responses
 
 _PRIOR_SD = 2.0  # in z; it keeps finite an item that the whole group got right
@@ -49,8 +49,10 @@ class Departures:
         self._cohort = cohort = Cohort(parameters, responses)
         self._parameters, self._origin, self._size = parameters, parameters.population, 1 + tilts
         index = parameters.index
-        self._mean_slope = index.per_item(parameters.values[0] * index.probability)
-        self._prior = (self._mean_slope / _PRIOR_SD)[:, None, None] ** 2 * np.eye(self._size)
+        self._functions = functions = parameters.functions
+        self._mean_slope = index.per_item(functions.a * index.probability)
+        self._unit = index.per_item(functions.a / functions.typical_slopes * index.probability)
+        self._prior = (self._unit / _PRIOR_SD)[:, None, None] ** 2 * np.eye(self._size)
         self.records, self.given = len(cohort.responses), cohort.given
         self.estimates: Floats = np.zeros((len(index.items), self._size))
         # A tiny group may use every cycle, creeping in the shared direction, which cancels.
@@ -73,9 +75,9 @@ class Departures:
         return np.asarray(self._mean_slope * contrasts[:, 1:].sum(axis=1) / self._origin.sd)
 
     def gaps(self, contrasts: Floats) -> tuple[Floats, Floats]:
-        """What `contrasts` do to this group's chances on each item: the mean, and the RMS."""
+        """What `contrasts` do to this group's share of an item's points: the mean, and the RMS."""
         found, otherwise = (
-            np.exp(self._logs(self._z(each))[1])
+            self._functions.expected_shares(self._moved(each))
             for each in (self.estimates, self.estimates - contrasts)
         )
         mean, square = (
@@ -87,22 +89,20 @@ class Departures:
 
     def _cycle(self) -> bool:
         """One cycle of EM, with one Newton step. Returns whether the estimates have settled."""
-        model, (a, _, shape) = self._parameters.model, self._parameters.values[:, :, None]
-        z, per_item = self._z(self.estimates), self._cohort.index.per_item
-        logs = self._logs(z)
+        per_item, categories = self._cohort.index.per_item, self._functions.categories
+        logs, slopes, curvatures = self._functions.derivatives(self._moved(self.estimates))
         counts, theta, se = self._cohort.weigh(logs)
-        self._n = counts.sum(axis=0)
-        slopes = model.slopes(z, shape, logs)
+        self._n = categories.per_curve(counts)
         # The 3PL's observed curvature can be negative, and the CLLM's far above the expected.
         curvature = np.maximum(
-            -self._n * slopes[0] * slopes[1],
-            -(counts * model.curvatures(z, shape, slopes)).sum(axis=0),
+            self._n * categories.covariance(logs, slopes, slopes),
+            -categories.per_curve(counts * curvatures),
         )
-        gradient = per_item((a * (counts * slopes).sum(axis=0)) @ self._basis.T)
+        gradient = per_item(categories.per_curve(counts * slopes) @ self._basis.T)
         gradient -= np.einsum("ide,ie->id", self._prior, self.estimates)
-        covariance = np.linalg.inv(self._pooled(a**2 * curvature, self._basis))
+        covariance = np.linalg.inv(self._pooled(curvature, self._basis))
         step = np.einsum("ide,ie->id", covariance, gradient)
-        in_z = np.abs(step) * self._mean_slope[:, None]
+        in_z = np.abs(step) * self._unit[:, None]
         self.estimates += step / np.maximum(in_z.max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
         errors = np.sqrt(np.einsum("idd->id", covariance))
         settled = ((np.abs(step) < _SETTLED_SES * errors) | (in_z < _SETTLED_Z)).all()
@@ -124,25 +124,37 @@ class Departures:
         return max(abs(after.mean - before.mean), abs(after.sd - before.sd)) / after.sd
 
     def _place(self, mean: float, sd: float) -> None:
-        mean, sd = min(max(mean, -MAX_MEAN), MAX_MEAN), min(max(sd, MIN_SD), MAX_SD)
-        self._cohort.population = Population(self._origin.family, mean, sd)
+        self._cohort.population = self._origin.moved(mean, sd)
 
     @cached_property
     def covariances(self) -> Floats:
         """From each response's information given the record's others, so θ is not taken as known.
 
-        That is its squared score, over the odds on the other outcome. Where the scores vary more
-        than the model says, as the CLLM's do when able examinees slip, the errors are widened.
+        That is Σ P'² / P over its categories, with P averaged over the posterior that leaves the
+        response out. Where the scores vary more than the model says, as the CLLM's do when able
+        examinees slip, the errors are widened.
         """
-        parameters, z = self._parameters, self._z(self.estimates)
-        (a, _, shape), logs = parameters.values[:, :, None], self._logs(z)
-        scores = (a * parameters.model.slopes(z, shape, logs))[:, :, None] * self._basis
-        terms = np.concatenate([scores, odds(logs)[:, :, None]], axis=2)
+        logs, slopes, _ = self._functions.derivatives(self._moved(self.estimates))
+        scores = np.hstack([np.ones_like(logs)[:, None], slopes[:, None] * self._basis])
         sums = np.zeros((len(self.estimates), 2, self._size, self._size))
-        for curves, means in self._cohort.averages(logs, terms):
-            squares = means[:, :-1, None] * means[:, None, :-1]
-            both = np.stack([squares / means[:, -1, None, None], squares], axis=1)
-            np.add.at(sums, parameters.index.item[curves], both)
+        for block in self._functions.blocks:
+            # For each category, every one in turn from itself on: (m + 1, n, m + 1).
+            turns = np.stack([np.roll(block.rows, -n, axis=0) for n in range(len(block.rows))], 2)
+            # Dividing the posterior by a response's own likelihood leaves that response out.
+            ratios = np.exp(np.minimum(logs[turns] - logs[block.rows][:, :, None], MOST_SURPRISE))
+            terms = (ratios[:, :, :, None] * scores[turns]).reshape(
+                *block.rows.shape, -1, logs.shape[1]
+            )
+            for curves, found in self._cohort.averages(logs, block, terms):
+                means = found.T.reshape(len(block.rows), 1 + self._size, -1).copy()
+                chances, rates = means[:, 0] + np.exp(-MOST_SURPRISE), means[:, 1:]
+                squares = rates[:, :, None] * rates[:, None]
+                information = (squares / (chances * chances.sum(axis=0))[:, None, None]).sum(axis=0)
+                items = self._cohort.index.item[curves]
+                both = np.stack([information, squares[0]]).reshape(sums[0].size, -1)
+                sums += np.transpose([np.bincount(items, x, len(sums)) for x in both]).reshape(
+                    sums.shape
+                )
         covariances = np.linalg.inv(sums[:, 0] + self._prior)
         spread = np.einsum("ide,ide->i", covariances, sums[:, 1]) / self._size
         return np.asarray(covariances * np.maximum(spread, 1)[:, None, None])
@@ -165,7 +177,7 @@ class Departures:
         """From (C, Q) `counts` of responses at known abilities."""
         parameters, basis = self._parameters, self._basis_at(theta)
         moved = theta + (departures @ basis)[parameters.index.item]
-        return self._pooled(counts * parameters.model.information(parameters.values, moved), basis)
+        return self._pooled(counts * self._functions.information(moved), basis)
 
     def _pooled(self, about_theta: Floats, basis: Floats) -> Floats:
         """Information about θ, (C, Q), as information about the departures, with the prior's."""
@@ -180,10 +192,6 @@ class Departures:
         u = (theta - self._origin.mean) / self._origin.sd
         return np.stack([-np.ones_like(u), u])[: self._size]
 
-    def _z(self, departures: Floats) -> Floats:
-        a, b, _ = self._parameters.values[:, :, None]
-        moved = (departures @ self._basis)[self._cohort.index.item]
-        return np.asarray(a * (self._cohort.nodes - b + moved))
-
-    def _logs(self, z: Floats) -> Floats:
-        return self._parameters.model.logs(z, self._parameters.values[2, :, None])
+    def _moved(self, departures: Floats) -> Floats:
+        """The θ at which each curve is to be read, for each node: (C, Q)."""
+        return np.asarray(self._cohort.nodes + (departures @ self._basis)[self._cohort.index.item])

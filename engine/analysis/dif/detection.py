@@ -61,7 +61,7 @@ class Difference:
     shift: float  # in θ; positive means harder for this group
     shift_se: float
     slope_change: float | None
-    mean_difference: float  # in the chance of a right answer, over this group's abilities
+    mean_difference: float  # in the share of the item's points, over this group's abilities
     rms_difference: float
     p_value: float
     q_value: float = 1.0
@@ -142,7 +142,7 @@ def drift(
     if not (members := large_groups(parameters, responses, labels)):
         raise TooLittleData(f"Fewer than {MIN_RECORDS} records have responses to these curves.")
     sizes = np.array([(calibrated_on or {}).get(item.id, 0) for item in parameters.items])
-    has_slope = parameters.model.has_slope
+    has_slope = all(model.has_slope for model in parameters.item_models)
     fits = _fit(
         parameters, responses, members, has_slope, stage(progress, 0, 1 if has_slope else 0.5)
     )

@@ -32,7 +32,7 @@ def _pivots(parameters: Parameters, population: Population) -> Floats:
     """The θ about which each item tells most in a population."""
     index = parameters.index
     theta, density = weighted_abilities(population)
-    information = parameters.model.information(parameters.values, theta)
+    information = parameters.functions.information(theta)
     weights = index.probability[:, None] * information * density
     totals = np.maximum(index.per_item(weights.sum(axis=1)), np.finfo(float).tiny)
     return np.asarray(index.per_item(weights @ theta) / totals)

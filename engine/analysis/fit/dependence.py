@@ -62,17 +62,20 @@ def dependent_pairs(cohort: Cohort, theta: Floats, se: Floats) -> list[Dependent
 
 
 def _residuals(cohort: Cohort, theta: Floats, se: Floats) -> list[csr_array]:
-    """Records × items matrices of y − P, at θ − se and at θ + se."""
+    """Records × items matrices of the points less those expected, at θ − se and at θ + se."""
     index, parameters = cohort.index, cohort.parameters
     rows = cohort.finder.rows(cohort.responses)
     counted = rows < index.ignored_row
     lengths = cohort.responses.without(~counted).lengths
-    right, curves = np.divmod(rows[counted], len(index))
-    values, layout = parameters.values[:, curves], (index.item[curves], np.r_[0, lengths.cumsum()])
+    points, curves = index.row_points[rows[counted]], index.categories.curve[rows[counted]]
+    own, layout = (
+        parameters.functions.take(curves),
+        (index.item[curves], np.r_[0, lengths.cumsum()]),
+    )
     sides = []
     for side in (theta - se, theta + se):
-        logs = parameters.model.log_probabilities(values, side.repeat(lengths)[:, None])
-        residuals = (right - np.exp(logs[1, :, 0])).astype(np.float32)
+        expected = own.expected_scores(side.repeat(lengths)[:, None])[:, 0]
+        residuals = (points - expected).astype(np.float32)
         sides.append(csr_array((residuals, *layout), shape=(len(theta), len(index.items))))
     return sides
 

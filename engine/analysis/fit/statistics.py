@@ -1,7 +1,13 @@
 """How well curves describe the responses.
 
 Each record is spread over its posterior of θ, so that any design will do, however sparse, and no
-statistic is biased by a short test. Each scheduled count is judged against its own curve.
+statistic is biased by a short test. Each scheduled count is judged against its own curve. With x
+a response's share of the item's points, E and V its mean and variance at θ, and means over both
+records and posteriors:
+
+    rmsd = √mean (mean x at θ − E)²
+    infit = mean (x − E)² / mean V
+    outfit = mean ((x − E)² / V)
 """
 
 from collections.abc import Iterator
@@ -10,11 +16,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
-from ogive.engine.analysis.cohort import Cohort, odds, usable
+from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort, usable
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.analysis.fit.dependence import DependentPair, dependent_pairs
 from ogive.engine.arrays import Floats
-from ogive.engine.calibration.checks import FitWarning
+from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.groups import Mixture
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 
@@ -32,7 +39,7 @@ _TINY = 1e-12
 class ItemStatistics:
     item_id: str
     n: int
-    rmsd: float  # between the observed and the expected proportions right
+    rmsd: float  # between the observed and the expected shares of the points
     mean_deviation: float  # observed less expected
     infit: float
     outfit: float
@@ -42,7 +49,10 @@ class ItemStatistics:
 
 @dataclass(frozen=True, slots=True)
 class ObservedCurve:
-    """A curve's responses in equal groups of rising ability: a point for each group."""
+    """A curve's responses in equal groups of rising ability: a point for each group.
+
+    `observed` and `expected` are mean scores, as shares of the item's maximum.
+    """
 
     item_id: str
     scheduled_options: int | None
@@ -75,7 +85,7 @@ class ItemFit:
         for item in self.items:
             if item.misfit:
                 message = (
-                    f"The proportions right stray from the curve by {item.rmsd:.2f} (RMSD; infit "
+                    f"The mean scores stray from the curve by {item.rmsd:.2f} (RMSD; infit "
                     f"{item.infit:.2f}). Look at its plot, check the key, or try a richer model."
                 )
                 yield FitWarning("misfit", item.item_id, message)
@@ -87,17 +97,22 @@ class ItemFit:
             yield FitWarning("dependent_pair", pair.item_ids[0], message)
 
 
-def item_fit(parameters: Parameters, responses: Responses) -> ItemFit:
-    """The population must be these examinees' own: for others, call `locate` first.
+def item_fit(
+    parameters: Parameters, responses: Responses, mixture: Mixture | None = None
+) -> ItemFit:
+    """The population must be these examinees' own: pass the `mixture` of a fit to them, or call
+    `locate` first.
 
     Of more than `MAX_RECORDS` records, a random sample is used, the same one each time.
     """
-    responses = usable(parameters, responses)
+    if mixture:
+        mixture.check(len(responses))
+    responses, records = usable(parameters, responses)
     if len(responses) > MAX_RECORDS:
-        drawn = np.random.default_rng(0).choice(len(responses), MAX_RECORDS, replace=False)
-        responses = responses.take(np.sort(drawn))
-    cohort = Cohort(parameters, responses)
-    logs = parameters.log_probabilities(cohort.nodes)
+        drawn = np.sort(np.random.default_rng(0).choice(len(responses), MAX_RECORDS, replace=False))
+        responses, records = responses.take(drawn), records[drawn]
+    cohort = Cohort(parameters, responses, mixture and mixture.take(records))
+    logs = parameters.functions.logs(cohort.nodes)
     counts, theta, se = cohort.weigh(logs)
     tally = _Tally(cohort, logs, counts)
     edges = parameters.population.theta(np.linspace(-_BARS_REACH, _BARS_REACH, _BARS + 1))
@@ -115,10 +130,12 @@ class _Tally:
     """Observed against expected, by curve and node, and in each curve's groups."""
 
     def __init__(self, cohort: Cohort, logs: Floats, counts: Floats) -> None:
-        self._cohort, self._logs, self._counts = cohort, logs, counts
+        self._cohort, self._counts, categories = cohort, counts, cohort.index.categories
         self._chances = np.exp(logs)
-        self._n = n = counts.sum(axis=0)
-        self._excess = counts[1] - n * self._chances[1]
+        self._shares = (categories.points / categories.max_score[categories.curve])[:, None]
+        self._expected = categories.per_curve(self._shares * self._chances)
+        self._n = n = categories.per_curve(counts)
+        self._excess = categories.per_curve(self._shares * counts) - n * self._expected
         self._squares = (self._excess**2 / np.maximum(n, _TINY)).sum(axis=1)
         self._total = total = n.sum(axis=1)
         groups = np.clip((total + 1e-6) // _POINT_RESPONSES, 1, _MOST_POINTS)
@@ -126,18 +143,21 @@ class _Tally:
         # A node that straddles two groups is split between them.
         ends = n.cumsum(axis=1) * (groups / np.maximum(total, _TINY))[:, None]
         widths = np.diff(ends, prepend=0)
-        terms = np.stack([n * cohort.nodes, counts[1], n * self._chances[1]])
-        terms /= np.maximum(widths, _TINY)
-        sums = [
-            np.einsum("tcq,cq->tc", terms, np.diff(ends.clip(group, group + 1), prepend=group))
-            for group in range(_MOST_POINTS)
-        ]
         self._size = np.maximum(total, _TINY) / groups
-        self._points = np.stack(sums, axis=2) / self._size[:, None]  # θ, observed, expected
+        parts = [np.diff(ends.clip(g, g + 1), prepend=g) for g in range(_MOST_POINTS)]
+        weights = (
+            np.stack(parts, axis=2) / (np.maximum(widths, _TINY) * self._size[:, None])[..., None]
+        )
+        self._theta = np.einsum("cq,cqg->cg", n * cohort.nodes, weights)
+        terms = np.stack([counts, n[categories.curve] * self._chances], axis=1)
+        self._by_category = terms @ weights[categories.curve]  # (K, observed and expected, groups)
 
     def items(self) -> Iterator[ItemStatistics]:
         index, given = self._cohort.index, self._cohort.given
-        (wrong, right), (q, p) = self._counts, self._chances
+        categories = index.categories
+        squares = (self._shares - self._expected[categories.curve]) ** 2
+        variance = categories.per_curve(self._chances * squares)
+        errors = categories.per_curve(self._counts * squares)
 
         def per_item(by_node: Floats) -> Floats:
             return index.per_item(by_node.sum(axis=1))
@@ -147,8 +167,8 @@ class _Tally:
         columns = [
             rmsd,
             per_item(self._excess) / n,
-            per_item(wrong * p**2 + right * q**2) / np.maximum(per_item(self._n * p * q), _TINY),
-            per_item((self._counts * odds(self._logs)).sum(axis=0)) / n,
+            per_item(errors) / np.maximum(per_item(self._n * variance), _TINY),
+            per_item(errors / np.maximum(variance, np.exp(-MOST_SURPRISE))) / n,
         ]
         adjusted = q_values(np.where(given > 0, self._p_values(), np.nan))
         misfit = (adjusted <= FALSE_DISCOVERIES) & (rmsd >= MIN_RMSD)
@@ -167,7 +187,8 @@ class _Tally:
 
     def curves(self) -> Iterator[ObservedCurve]:
         rmsd = np.sqrt(self._squares / np.maximum(self._total, _TINY)).round(4).tolist()
-        points = self._points.transpose(1, 0, 2).round(3).tolist()
+        means = self._cohort.index.categories.per_curve(self._shares[:, None] * self._by_category)
+        points = np.hstack([self._theta[:, None], means]).round(3).tolist()
         for at, (item_id, count) in enumerate(self._cohort.index.labels()):
             if groups := self._groups[at]:
                 theta, observed, expected = (row[:groups] for row in points[at])
@@ -175,9 +196,10 @@ class _Tally:
                 yield ObservedCurve(item_id, count, rmsd[at], size, theta, observed, expected)
 
     def _p_values(self) -> Floats:
-        """G² over the groups, as if abilities were known, which errs on the side of no flag."""
-        observed, expected = self._points[1:].clip(_TINY, 1 - _TINY)
-        divergence = rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected)
-        index, statistic = self._cohort.index, 2 * self._size * divergence.sum(axis=1)
-        freedom = np.maximum(index.per_item(self._groups.astype(float)), 1)
+        """G² over groups and categories, as if abilities were known, which errs towards no flag."""
+        index = self._cohort.index
+        observed, expected = self._by_category.clip(_TINY, 1).swapaxes(0, 1)
+        divergence = index.categories.per_curve(rel_entr(observed, expected))
+        statistic = 2 * self._size * divergence.sum(axis=1)
+        freedom = np.maximum(index.per_item(1.0 * self._groups * index.categories.steps), 1)
         return np.asarray(chdtrc(freedom, np.maximum(index.per_item(statistic), 0)))

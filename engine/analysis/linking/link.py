@@ -2,13 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from math import exp
 from typing import Any
 
 import numpy as np
 
-from ogive.engine.analysis.abilities import weighted_abilities
-from ogive.engine.analysis.changes import matching_curves
 from ogive.engine.analysis.dif.detection import (
     MIN_ANCHORS,
     MIN_RESPONSES,
@@ -16,19 +13,21 @@ from ogive.engine.analysis.dif.detection import (
     NothingToCompare,
     drift,
 )
-from ogive.engine.arrays import Floats
+from ogive.engine.analysis.linking import constants
 from ogive.engine.calibration.calibrate import calibrate
-from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.fit import Fit
+from ogive.engine.calibration.grouping import find_groups
 from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.calibration.settings import PopulationSpec
-from ogive.engine.errors import EngineError, NotConverged, TooLittleData, listed
-from ogive.engine.models.base import ROWS, A, B
-from ogive.engine.parameters import LIMITS, Parameters
+from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.curve_rows import LIMITS
+from ogive.engine.errors import EngineError, TooLittleData, listed
+from ogive.engine.models.base import ROWS
+from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
 from ogive.engine.responses import Responses
 
-METHODS = ("fixed", "stocking_lord", "haebara")
+METHODS = ("fixed", *constants.METHODS)
 
 _FEW_ANCHORS = 5
 _DRIFT_SHARE = 0.2  # of the progress
@@ -60,7 +59,7 @@ def calibrate_linked(
     progress: Progress = unwatched,
     **options: Any,
 ) -> tuple[Fit, Link]:
-    """Calibrate on the scale of `base`, under its model. The fit's population is the cohort's.
+    """Calibrate on the scale of `base`, under its models. The fit's population is the cohort's.
 
     The anchors are by default all its items that have responses. `calibrated_on` is as in
     `drift`, and the other options are those of `calibrate`.
@@ -70,17 +69,26 @@ def calibrate_linked(
     check_link(base.model.name, method, options["model"], options["population"])
     common = base.only(_common_items(base, responses))
     chosen = _anchors(base, common, anchors)
+    options["item_models"] = _item_models(common, chosen, options.get("item_models") or {})
+    options["partial_credit"] = options.get("partial_credit") or base.partial_credit
     try:
         tested = drift(
             common,
             responses,
+            _cohorts(responses.only(item.id for item in common.items), options),
             calibrated_on=calibrated_on,
             anchors=chosen,
             progress=stage(progress, 0, _DRIFT_SHARE),
         ).items
     except NothingToCompare:  # thin data can still be linked, with a warning
         tested = []
-    drifted = [each for each in tested if each.flagged and each.item_id in chosen]
+    worst: dict[
+        str, Difference
+    ] = {}  # the largest come first, and an item may differ in several groups
+    for each in tested:
+        if each.flagged and each.item_id in chosen:
+            worst.setdefault(each.item_id, each)
+    drifted = list(worst.values())
     held = common.only(chosen - {each.item_id for each in drifted if drop_drifted})
     if len(held.items) < MIN_ANCHORS:
         raise TooFewAnchors(
@@ -95,7 +103,9 @@ def calibrate_linked(
     )
     slope = shift = None
     if method != "fixed":
-        slope, shift = linking_constants(held, fit.parameters, method, fit.responses.astype(float))
+        slope, shift = constants.linking_constants(
+            held, fit.parameters, method, fit.responses.astype(float)
+        )
         fit = _rescaled(fit, slope, shift)
     link = Link(method, [item.id for item in held.items], drifted, slope, shift)
     untested = set(link.anchors) - {each.item_id for each in tested}
@@ -113,47 +123,27 @@ def check_link(base_model: str, method: str, model: str, population: PopulationS
         )
 
 
-def linking_constants(
-    old: Parameters, new: Parameters, method: str, weights: Floats | None = None
-) -> tuple[float, float]:
-    """The slope and shift that best carry `new` onto `old`, by the items that both have.
+def _item_models(common: Parameters, anchors: set[str], asked: Mapping[str, str]) -> dict[str, str]:
+    held = common.model_names
+    if other := sorted(name for name in anchors if asked.get(name, held[name]) != held[name]):
+        raise EngineError(f"These anchors follow other models: {listed(other)}.")
+    return held | dict(asked)
 
-    Haebara's method matches the curves one by one, and Stocking and Lord's their sum, over the
-    population of `new`. Each of its curves counts by its weight, which is by default P(k).
+
+def _cohorts(common: Responses, options: Mapping[str, Any]) -> list[str] | None:
+    """Who is tested for drift apart: pooled cohorts would make each other's items look changed.
+
+    Forms with the same common items stay together, which keeps the test's power.
     """
-    from scipy.optimize import least_squares  # slow to load, so kept out of start-up
-
-    source = matching_curves(old, new)
-    common = source >= 0
-    if method not in METHODS[1:] or old.model.name != new.model.name or not common.any():
-        raise EngineError("Constants need stocking_lord or haebara, one model, and common items.")
-    targets, values = old.values[:, source[common]], new.values[:, common]
-    shares = (new.index.probability if weights is None else weights)[common]
-    shares, model = shares / shares.sum(), new.model
-    theta, density = weighted_abilities(new.population, depth=18)
-    chances = np.exp(model.log_probabilities(values, theta)[1])
-
-    def constants(x: Floats) -> tuple[float, float]:
-        return exp(x[1]) if model.has_slope else 1.0, float(x[0])
-
-    def gaps(x: Floats) -> Floats:
-        slope, shift = constants(x)
-        wanted = np.exp(model.log_probabilities(targets, slope * theta + shift)[1])
-        each = (wanted - chances) * np.sqrt(density)
-        return np.ravel(shares @ each if method == "stocking_lord" else np.sqrt(shares) * each.T)
-
-    log_slope = np.median(np.log(values[A] / targets[A]))
-    start = [np.median(targets[B] - exp(log_slope) * values[B]), log_slope][: 1 + model.has_slope]
-    found = least_squares(gaps, start, xtol=1e-12, ftol=1e-12, gtol=1e-12)  # type: ignore[operator]
-    if not found.success:
-        raise NotConverged(
-            "No linking constants were found. Choose other anchors, or link by fixed."
-        )
-    return constants(found.x)
+    found = find_groups(
+        common, options.get("groups"), None, options.get("equivalent_groups", False)
+    )
+    labels = np.array([label or "others" for label in found.labels], object)
+    return labels[found.number].tolist() if len(labels) > 1 else None
 
 
 def _common_items(base: Parameters, responses: Responses) -> list[str]:
-    """An item whose DOMC shape has changed is another item."""
+    """An item whose DOMC shape or scores have changed is another item."""
     known, answered = set(base.items), np.zeros(len(responses.items), dtype=bool)
     answered[responses.reached().item] = True
     return [
@@ -170,7 +160,7 @@ def _anchors(base: Parameters, common: Parameters, asked: Collection[str] | None
         raise EngineError(f"These anchors have no earlier curves: {listed(unknown)}.")
     if silent := sorted(chosen - possible):
         raise TooFewAnchors(
-            f"These anchors have no responses, or have another DOMC shape now: {listed(silent)}. "
+            f"These anchors have no responses, or another shape or scores now: {listed(silent)}. "
             "Choose anchors that these examinees took."
         )
     if len(chosen) < MIN_ANCHORS:
@@ -182,17 +172,17 @@ def _anchors(base: Parameters, common: Parameters, asked: Collection[str] | None
 
 
 def _rescaled(fit: Fit, slope: float, shift: float) -> Fit:
-    own, model = fit.parameters, fit.parameters.model
-    values = model.rescale(own.values, slope, shift)
-    outside = np.zeros(len(own.index), dtype=bool)
+    own = fit.parameters.rescaled(slope, shift)
+    values = own.values.copy()
+    outside = np.zeros(values.shape[1], dtype=bool)
     for name in ("a", "b"):
         held = values[ROWS[name]].clip(*LIMITS[name])
         outside |= held != values[ROWS[name]]
         values[ROWS[name]] = held
     message = "On the linked scale a parameter was held at the limit of what can be scored."
     mean, sd = slope * own.population.mean + shift, slope * own.population.sd
-    factors = [{"a": 1 / slope, "b": slope}.get(name, 1) for name in model.parameter_names]
-    shifts = [shift * (name == "b") for name in model.parameter_names]
+    factors = [{"a": 1 / slope, "b": slope}.get(name, 1) for name in own.parameter_names]
+    shifts = [shift * (name == "b") for name in own.parameter_names]
     sampled = fit.mcmc and replace(
         fit.mcmc,
         draws=fit.mcmc.draws * factors + shifts,
@@ -201,14 +191,18 @@ def _rescaled(fit: Fit, slope: float, shift: float) -> Fit:
     )
     return replace(
         fit,
-        parameters=Parameters(
-            model, Population(own.population.family, mean, sd), own.index, values
+        parameters=replace(
+            own, population=Population(own.population.family, mean, sd), values=values
         ),
+        mixture=fit.mixture.rescaled(slope, shift),
         standard_errors=fit.standard_errors * factors,
         mcmc=sampled,
         warnings=(
             *fit.warnings,
-            *(FitWarning("at_limit", item_id, message) for item_id in own.index.ids(outside)),
+            *(
+                FitWarning("at_limit", item_id, message)
+                for item_id in own.index.ids_of_steps(outside)
+            ),
         ),
     )
 
@@ -222,7 +216,7 @@ def _warnings(link: Link, untested: Collection[str]) -> Iterator[FitWarning]:
         )
         message = (
             f"It has drifted: {abs(each.shift):.2f} {'harder' if each.shift > 0 else 'easier'} "
-            f"in θ, and its chances differ by {each.rms_difference:.2f}. {fate}"
+            f"in θ, and its curves differ by {each.rms_difference:.2f}. {fate}"
         )
         yield FitWarning("anchor_drift", each.item_id, message)
     if untested:

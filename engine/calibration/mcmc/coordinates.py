@@ -10,9 +10,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.blas import dtrsv
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.information import information_root
 from ogive.engine.calibration.objective import Objective, Point
+from ogive.engine.functions import fisher_factors
 
 # From a gradient in the vector to one in the coordinates, with the log-Jacobian's added.
 PullBack = Callable[[Floats], Floats]
@@ -24,17 +25,18 @@ class Coordinates:
     def __init__(self, objective: Objective, mode: Point) -> None:
         layout = objective.layout
         self._mode, self._root = mode.vector, information_root(objective, mode)
-        self._link = _LogLog if "xi" in layout.model.parameter_names else _Logit
         self._a = self._b = self._owner = np.zeros(0, np.intp)
-        self._pivot = np.zeros(0)
-        if layout.model.has_slope:
-            # The free parameters of each free curve's a and b. Several b may share an a.
-            columns = layout.linear[~layout.anchored, :2].argmax(axis=2)
-            a, b = layout.places[layout.index.item[~layout.anchored, None], columns].T
+        self._pivot, self._link = np.zeros(0), _Link(np.zeros(0, bool))
+        item = layout.index.step_item
+        if (own := (layout.kind == "a").any(axis=1)[item]).any():
+            # The places of each such step's a and b. Several b may share an a.
+            a, b = layout.places[item[own, None], layout.linear[own, :2].argmax(axis=2)].T
             self._b, first, group = np.unique(b, return_index=True, return_inverse=True)
             self._a, self._owner = np.unique(a[first], return_inverse=True)
-            weight, moment = _information_moments(objective, mode)[:, ~layout.anchored]
+            weight, moment = _information_moments(objective, mode)[:, own]
             self._pivot = np.bincount(group, moment) / np.bincount(group, weight)
+            has_exponent = np.array(["xi" in each.parameter_names for each in layout.item_models])
+            self._link = _Link(has_exponent[item[own][first]])
 
         self._slope = np.exp(self._mode[self._a])[self._owner]
         self._z = self._slope * (self._pivot - self._mode[self._b])
@@ -67,40 +69,40 @@ class Coordinates:
         return vector, -float((log_slope + log_rate).sum()), pull_back
 
 
-class _Logit:
-    """A curve's height is z = a(pivot − b) itself."""
+class _Link:
+    """A curve's height is z = a(pivot − b) itself, unless the curve has an exponent.
 
-    @staticmethod
-    def height(z: Floats) -> Floats:
-        return z
+    Then it is −log(−log logistic(z)), from which the exponent only subtracts log xi.
+    """
 
-    @staticmethod
-    def inverse(height: Floats) -> tuple[Floats, Floats, Floats]:
+    def __init__(self, has_exponent: Mask) -> None:
+        self._bent = np.flatnonzero(has_exponent)
+
+    def height(self, z: Floats) -> Floats:
+        height = z.copy()
+        height[self._bent] = -np.log(np.logaddexp(0, -z[self._bent]))
+        return height
+
+    def inverse(self, height: Floats) -> Floats:
         """z, the log of the height's derivative in z, and the derivative of that in the height."""
-        return height, np.zeros_like(height), np.zeros_like(height)
-
-
-class _LogLog:
-    """The height is −log(−log logistic(z)), from which an exponent only subtracts log xi."""
-
-    @staticmethod
-    def height(z: Floats) -> Floats:
-        return np.asarray(-np.log(np.logaddexp(0, -z)))
-
-    @staticmethod
-    def inverse(height: Floats) -> tuple[Floats, Floats, Floats]:
-        loss = np.exp(-height)
-        log_fails = np.log(-np.expm1(-loss))
-        z = -loss - log_fails
-        return z, log_fails + height, 1 - np.exp(z - height)
+        found, own = np.zeros((3, len(height))), height[self._bent]
+        found[0] = height
+        if len(own):
+            loss = np.exp(-own)
+            log_fails = np.log(-np.expm1(-loss))
+            z = -loss - log_fails
+            found[:, self._bent] = z, log_fails + own, 1 - np.exp(z - own)
+        return found
 
 
 def _information_moments(objective: Objective, point: Point) -> Floats:
-    """Each curve's information about its b, and the same weighted by ability."""
-    tables = point.tables
-    wrong, right = tables.derivatives[:, :, 1]
+    """Each step's information about its b, and the same weighted by ability."""
+    layout, tables, decoded = objective.layout, point.tables, point.tables.decoded
+    counts = layout.index.categories.per_curve(objective.category_counts(tables, point.counts))
+    by_node = np.empty((len(layout.estimated), counts.shape[1]))
+    for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
+        left, right = fisher_factors(tables.logs[block.rows][:, :, None], derivatives[:, :, :, 1])
+        by_node[block.steps.T] = (left * right).sum(axis=0) * counts[block.curves, None]
     # A curve that nobody met has the population's mean for its pivot.
-    by_node = -wrong * right * objective.curve_counts(tables, point.counts).sum(axis=0)
     weight = by_node.sum(axis=1) + 1e-9
-    decoded = tables.decoded
     return np.stack([weight, decoded.mean * weight + decoded.sd * by_node @ objective.grid.nodes])

@@ -4,7 +4,7 @@ DIC = 2 mean(D) − D(means)                      D = −2 log p(responses | cur
 WAIC = −2 Σ_r (log mean(p_r) − var(log p_r))    p_r is record r's marginal likelihood
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ogive.engine.arrays import Floats
 from ogive.engine.calibration.objective import Objective
 from ogive.engine.calibration.progress import Progress
 from ogive.engine.curves import RowFinder
-from ogive.engine.likelihood import posteriors
+from ogive.engine.likelihood import posterior
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.pointwise import Pointwise
@@ -35,13 +35,15 @@ def averages(objective: Objective, vectors: Floats, progress: Progress) -> Avera
     for count, vector in enumerate(vectors, 1):
         decoded = layout.decode(vector)
         nodes = decoded.mean + decoded.sd * grid.nodes
-        logs = layout.model.log_probabilities(decoded.values, nodes)
+        logs = replace(layout.functions, values=decoded.values).logs(nodes)
         table = layout.index.table(logs, sample.has_uncounted)
-        for block, weights, log_likelihoods in posteriors(sample.blocks, table, grid.log_weights):
+        log_weights = decoded.groups.log_weights(grid)
+        for stored, group in zip(sample.blocks, sample.block_groups, strict=True):
+            block, weights, log_likelihoods = posterior(stored, table, log_weights[group])
             theta[block.records] += nodes @ weights
             latest[block.records] = log_likelihoods
             # By Bayes's rule, log p(record | θ) = log p(record) + log posterior − log prior.
-            gain = np.vdot(weights, np.log(weights) - grid.log_weights[:, None])
+            gain = np.vdot(weights, np.log(weights) - log_weights[group, :, None])
             conditional += float(log_likelihoods.sum() + gain)
         np.logaddexp(total, latest, out=total)
         change = latest - mean  # Welford's update

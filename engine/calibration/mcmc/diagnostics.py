@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.engine.arrays import Floats, Mask
-from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.progress import Progress
+from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.errors import NotConverged, listed
 
 # Past the first of each pair a fit is warned of, and past the second it fails.

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.calibration.checks import FitWarning
 from ogive.engine.calibration.information import MAX_PARAMETERS
 from ogive.engine.calibration.mcmc.criteria import averages, conditional_deviance
 from ogive.engine.calibration.mcmc.diagnostics import Diagnostics, judge
@@ -15,7 +14,9 @@ from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.mode import Mode
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.progress import Progress, stage
+from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.errors import EngineError, TooLarge
+from ogive.engine.groups import Mixture
 from ogive.engine.parameters import Parameters
 
 MAX_VALUES = 50_000_000  # of all draws of all curves: 0.4 GB, and a few copies at the peak
@@ -43,22 +44,23 @@ def check_run(layout: Parameterisation, settings: McmcSettings, seed: int) -> No
 
 def estimate(
     mode: Mode, settings: McmcSettings, seed: int, progress: Progress
-) -> tuple[Parameters, McmcResult, list[FitWarning]]:
+) -> tuple[Parameters, Mixture, McmcResult, list[FitWarning]]:
     objective, chains = draw_vectors(mode, settings, seed, stage(progress, 0, _SAMPLED))
     layout, shape = objective.layout, chains.draws.shape[:2]
     vectors = chains.draws.reshape(-1, layout.size)
-    curves = np.empty((len(vectors), len(layout.index), len(layout.rows)))
+    curves = np.empty((len(vectors), *layout.estimated.shape))
     population = np.empty((len(vectors), 2))
     for draw, decoded in enumerate(map(layout.decode, vectors)):
         curves[draw], population[draw] = decoded.values[layout.rows].T, (decoded.mean, decoded.sd)
     parameters = _plug_in(layout, vectors, curves)
-    curves[:, layout.anchored] = np.nan
+    curves[:, ~layout.estimated] = np.nan
 
-    curve, column = _distinct(layout)
-    estimated = population[:, [layout.estimates_mean, layout.estimates_sd]]
-    quantities = np.hstack([curves[:, curve, column], estimated]).reshape(*shape, -1)
-    owners = [layout.index.items[item].id for item in layout.index.item[curve]]
-    owners += ["the population"] * estimated.shape[1]
+    step, column = _distinct(layout)
+    shared = vectors[:, layout.item_size :]
+    quantities = np.hstack([curves[:, step, column], shared]).reshape(*shape, -1)
+    owners = [layout.index.items[item].id for item in layout.index.step_item[step]]
+    owners += ["a shared slope"] * layout.families.shape[1]
+    owners += ["the population"] * (layout.size - layout.slope_places.stop)
     diagnostics = Diagnostics.of(quantities, stage(progress, _SAMPLED, _DIAGNOSED))
     warnings = judge(diagnostics, owners, chains.divergences, len(vectors))
 
@@ -77,14 +79,15 @@ def estimate(
         waic=-2 * (mean.log_density - mean.variance),
         p_waic=mean.variance,
     )
-    return parameters, result, warnings
+    return parameters, layout.mixture(vectors.mean(axis=0)), result, warnings
 
 
 def _plug_in(layout: Parameterisation, vectors: Floats, curves: Floats) -> Parameters:
     """Average a, xi and the population's SD as logs. Their plain means lie off the ridge."""
     centre = layout.parameters(vectors.mean(axis=0))
-    values, free = centre.values.copy(), ~layout.anchored
-    for column, name in enumerate(layout.model.parameter_names):
+    values = centre.values.copy()
+    for column, name in enumerate(layout.names):
+        free = layout.estimated[:, column]
         own = curves[:, free, column]
         mean = np.exp(np.log(own).mean(axis=0)) if name in ("a", "xi") else own.mean(axis=0)
         values[layout.rows[column], free] = mean
@@ -92,10 +95,10 @@ def _plug_in(layout: Parameterisation, vectors: Floats, curves: Floats) -> Param
 
 
 def _distinct(layout: Parameterisation) -> tuple[Indices, Indices]:
-    """The curve and column of each estimated parameter, once where an item's curves share it."""
+    """The step and column of each item's own parameters, once where its steps share one."""
     jacobian = layout.decode(np.zeros(layout.size)).jacobian
     differs = np.ones(jacobian.shape[:2], dtype=bool)
-    differs[1:] = ((jacobian[1:] != 0) != (jacobian[:-1] != 0)).any(axis=2)
-    differs[layout.index.first] = True
-    curve, column = np.nonzero(differs & ~layout.anchored[:, None])
-    return curve, column
+    differs[1:] = (jacobian[1:] != jacobian[:-1]).any(axis=2)
+    differs[layout.first_step] = True
+    step, column = np.nonzero(differs & jacobian.any(axis=2))
+    return step, column

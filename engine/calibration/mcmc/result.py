@@ -12,8 +12,8 @@ from ogive.engine.arrays import Floats
 class McmcResult:
     """R-hat and ESS are the worst over every estimated parameter, the population's included."""
 
-    draws: Floats  # (chains, draws, C, M); NaN on anchors
-    population_draws: Floats  # (chains, draws, 2): the mean and SD
+    draws: Floats  # (chains, draws, T, M); NaN on what was not estimated
+    population_draws: Floats  # (chains, draws, 2): the pooled mean and SD
     theta: Floats  # posterior means, for the records that had a response to use
     max_r_hat: float
     min_ess: float  # in the bulk, which governs means
@@ -35,5 +35,5 @@ class McmcResult:
 
     @cached_property
     def intervals(self) -> Floats:
-        """The ends of central 95% credible intervals, (2, C, M)."""
+        """The ends of central 95% credible intervals, (2, T, M)."""
         return np.quantile(self.draws, [0.025, 0.975], axis=(0, 1))

@@ -12,12 +12,12 @@ from ogive.engine.simulation import domc_paper_design, standard_bank
 from tests.engine.brute_force import bank, log_chances, log_prior
 
 THETA = np.linspace(-3, 2, 11)
-CURVE = {"a": 1.3, "b": 0.4, "c": 0.2, "xi": 1.7}
+CURVE = {"a": 1.3, "b": 0.4, "c": 0.2, "xi": 1.7, "steps": [-0.8, 0.3, 1.7]}
 
 
 def chance_and_information(model, curve, theta):
     below, at, above = (np.exp(log_chances(model, curve, theta + h)) for h in (-1e-5, 0, 1e-5))
-    return at[1], ((above[1] - below[1]) / 2e-5) ** 2 / (at[0] * at[1])
+    return np.arange(len(at)) @ at, (((above - below) / 2e-5) ** 2 / at).sum(axis=0)
 
 
 @pytest.mark.parametrize("model", MODELS)

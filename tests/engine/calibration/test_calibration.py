@@ -44,7 +44,7 @@ def refusal(responses, *arguments, **options):
 
 
 def chances(parameters, theta):
-    return np.exp(parameters.log_probabilities(theta)[1])
+    return parameters.expected_scores(theta)
 
 
 def reversals(parameters):
@@ -217,7 +217,7 @@ def test_a_fixed_population_only_changes_the_scale_of_a_model_with_slopes():
     usual = fit_marks(marks(), "lpe")
     moved = fit_marks(marks(), "lpe", population=PopulationSpec(mean=3, sd=2))
     assert moved.parameters.population == Population(mean=3, sd=2)
-    expected = MODELS["lpe"].rescale(usual.parameters.values, 2, 3)
+    expected = usual.parameters.rescaled(2, 3).values
     np.testing.assert_allclose(moved.parameters.values, expected, atol=0.002)
     assert fit_marks(marks(), "cllm", population=PopulationSpec(sd=1)).parameter_count == 20
 
@@ -238,7 +238,7 @@ def test_the_grid_is_mended_for_long_records_and_outliers():
     theta = np.append(-4, np.random.default_rng(0).normal(0, 0.3, 499))
     responses = simulate(bank, 500, 0, [ids, *[ids[:20]] * 9], theta).responses
     fit = calibrate(responses, "cllm", population=PopulationSpec(sd=0.3), standard_errors=False)
-    exact = log_likelihoods(fit.parameters, responses).sum()
+    exact = log_likelihoods(fit.parameters, responses, fit.mixture).sum()
     assert fit.log_likelihood == pytest.approx(exact, abs=1e-3)
 
 
@@ -250,8 +250,9 @@ def test_anchors_hold_and_the_cohort_is_estimated(model):
     found = fit.parameters.population
     assert (found.mean, found.sd) == pytest.approx((data.theta.mean(), data.theta.std()), abs=0.06)
     assert fit.parameters.curves()[:12] == truth.curves()[:12]
-    assert np.isnan(fit.standard_errors[:12]).all()
-    assert (fit.standard_errors[12:] > 0).all()
+    held = truth.index.step_item < 12
+    assert np.isnan(fit.standard_errors[held]).all()
+    assert (fit.standard_errors[~held] > 0).all()
     assert np.mean(fit.parameters.b50[12:] - truth.b50[12:]) == pytest.approx(0, abs=0.06)
     assert calibrate(data.responses, model, anchors=truth).parameter_count == 2
 

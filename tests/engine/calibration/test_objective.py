@@ -7,11 +7,12 @@ import pytest
 
 from ogive.engine import MODELS, Item, Outcome, PopulationSpec, log_likelihoods, simulate
 from ogive.engine.calibration import missing
-from ogive.engine.calibration.calibrate import prepare
 from ogive.engine.calibration.information import curve_errors, information
 from ogive.engine.calibration.mode import find_mode
 from ogive.engine.quadrature import Grid
 from ogive.engine.simulation import domc_paper_design, standard_bank
+from tests.engine.brute_force import EVERY_BANK, any_bank
+from tests.engine.calibration.support import prepared_for
 
 TRUTH = domc_paper_design(seed=0)[0].only(["q01", "q02", "q60", "q61", "q83"])
 
@@ -29,16 +30,19 @@ def mixed_responses():
     )
 
 
-def assert_consistent(responses, model, effect, family="normal", anchors=None):
-    prepared = prepare(
-        responses, model, "map", effect, PopulationSpec(family), anchors, True, lambda: None
+def assert_consistent(
+    responses, model, effect, family="normal", anchors=None, groups=None, **models
+):
+    prepared = prepared_for(
+        responses, model, effect, PopulationSpec(family), anchors, groups, **models
     )
     standard = prepared.objective.grid.family
     objective = prepared.objective.on(Grid.covering(standard, *standard.span(25), 0.2))
     rng = np.random.default_rng(0)
     vector = prepared.start + rng.normal(0, 0.1, len(prepared.start))
     point = objective.at(vector)
-    exact = log_likelihoods(objective.layout.parameters(vector), responses).sum()
+    layout = objective.layout
+    exact = log_likelihoods(layout.parameters(vector), responses, layout.mixture(vector)).sum()
     assert point.log_likelihoods.sum() == pytest.approx(exact, abs=1e-5)
     matrix = information(objective, point)
     for direction in rng.normal(size=(4, len(vector))):
@@ -60,7 +64,28 @@ def test_anchors_and_a_gumbel_population():
     assert_consistent(mixed_responses(), "lpe", "ordered", "gumbel", TRUTH.only(["q02", "q60"]))
 
 
-@pytest.mark.parametrize("model", ["cllm", "nllm", "2pl"])
+@pytest.mark.parametrize("family", ["normal", "gumbel"])
+def test_groups_of_which_one_is_too_small_for_its_own_population(family):
+    groups = ["a"] * 30 + ["b"] * 50 + ["c"] * 30 + [None] * 10
+    assert_consistent(mixed_responses(), "cllm", "ordered", family, groups=groups)
+
+
+@pytest.mark.parametrize("anchored", [False, True])
+@pytest.mark.parametrize("name", EVERY_BANK[6:])
+def test_partial_credit_and_mixed_models_with_groups(name, anchored):
+    bank = any_bank(name, 12, seed=0)
+    anchors = bank.only(["q02", "q04", "q05"]) if anchored else None
+    responses, groups = simulate(bank, 150, 0).responses, ["a", "b", "b"] * 50
+    options = {"anchors": anchors, "groups": groups, "item_models": bank.model_names}
+    assert_consistent(responses, bank.model.name, "none", **options)
+
+
+def test_domc_items_under_several_models():
+    models = {"q02": "lpe", "q60": "rasch", "q61": "3pl", "q83": "gpcm"}
+    assert_consistent(mixed_responses(), "cllm", "ordered", item_models=models)
+
+
+@pytest.mark.parametrize("model", ["cllm", "nllm", "2pl", "graded"])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_complete_and_sparse_designs(model, sparse):
     bank, rng = standard_bank(model, 150 if sparse else 8, seed=0), np.random.default_rng(0)
@@ -72,7 +97,7 @@ def test_complete_and_sparse_designs(model, sparse):
 def large_sample(model):
     truth, forms = domc_paper_design(0) if model == "lpe" else (standard_bank(model, 60, 0), None)
     responses = simulate(truth, 12_000, 0, forms).responses
-    return prepare(responses, model, "map", "ordered", PopulationSpec(), None, True, lambda: None)
+    return prepared_for(responses, model, "ordered")
 
 
 @pytest.mark.parametrize("model", ["cllm", "3pl", "lpe"])

@@ -19,7 +19,7 @@ def read(name, item_format="all"):
 @pytest.mark.parametrize("mirt", mirt_fits(), ids="{0[data]}-{0[format]}-{0[model]}".format)
 def test_maximum_likelihood_matches_mirt(mirt):
     responses = read(mirt["data"], mirt["format"])
-    fit = calibrate(responses, mirt["model"], estimator="ml")
+    fit = calibrate(responses, mirt["model"], estimator="ml", equivalent_groups=True)
     assert fit.log_likelihood == pytest.approx(mirt["log_likelihood"], abs=0.01)
     assert fit.parameters.population.sd == pytest.approx(mirt["population_sd"], abs=0.002)
     for ours, theirs in zip(fit.curves(), mirt["items"], strict=True):

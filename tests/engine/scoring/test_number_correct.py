@@ -10,7 +10,6 @@ from scipy import special, stats
 from scipy.optimize import brentq
 
 from ogive.engine import (
-    MODELS,
     Outcome,
     Population,
     Responses,
@@ -22,7 +21,7 @@ from ogive.engine.scoring.assessment import Assessor
 from ogive.engine.scoring.conversion import Conversion
 from ogive.engine.scoring.reporting import Scale
 from ogive.engine.simulation import domc_paper_design, standard_bank
-from tests.engine.brute_force import bank, integrate, log_chances, patterns
+from tests.engine.brute_force import DICHOTOMOUS, bank, integrate, log_chances, patterns
 from tests.shared_data import SHARED, needs_shared_data, read_matrix
 
 
@@ -48,7 +47,7 @@ def scheduled_curves(curves, record):
 
 
 @pytest.mark.parametrize("population", [Population(), Population("gumbel", 0.4, 1.5)])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_summed_eap_is_the_posterior_given_the_raw_score(model, population):
     curves = standard_bank(model, 5, seed=3).curves()
     responses = patterns("00000", "01000", "00101", "11010", "01111", "11111")
@@ -127,7 +126,7 @@ def test_an_item_with_no_count_and_a_conversion_table_use_the_average_curve():
     assert score(form, blank, "summed_eap").theta[0] == pytest.approx(table.theta[0], abs=1e-9)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_tcc_inverts_the_expected_score_and_rises_to_the_ends(model):
     form = standard_bank(model, 15, seed=4)
     curves, table = form.curves(), Conversion(form, "tcc", Scale()).table

@@ -1,11 +1,12 @@
 """MAP, WLE and ML, influence, person fit and luck, against brute force on the curves alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
 from ogive.engine import (
-    MODELS,
     Domc,
     Item,
     Outcome,
@@ -19,17 +20,18 @@ from ogive.engine.scoring.assessment import Assessor
 from ogive.engine.scoring.luck import balanced_schedules, luck
 from ogive.engine.scoring.person_fit import lz_star
 from ogive.engine.simulation import domc_paper_design, standard_bank
+from tests.engine.brute_force import DICHOTOMOUS
 
 GRID = np.linspace(-14, 14, 28_001)
 
 
 def chances(parameters, theta):
-    return np.exp(parameters.log_probabilities(np.atleast_1d(theta).astype(float))[1])
+    return parameters.expected_scores(np.atleast_1d(theta).astype(float))
 
 
 def log_likelihoods(parameters, right, theta):
-    logs = parameters.log_probabilities(np.atleast_1d(theta).astype(float))
-    return logs[right.astype(int), np.arange(len(right))]
+    logs = parameters.functions.logs(np.atleast_1d(theta).astype(float))
+    return logs[parameters.index.categories.rows(right.astype(int))]
 
 
 def information(parameters, theta, h=1e-5):
@@ -45,10 +47,10 @@ def rows(responses):
 
 
 @pytest.mark.parametrize("family", ["normal", "gumbel"])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_map_and_ml_find_the_maximum(model, family):
     bank = standard_bank(model, 25, seed=1)
-    bank = Parameters(bank.model, Population(family, 0.3, 1.2), bank.index, bank.values)
+    bank = replace(bank, population=Population(family, 0.3, 1.2))
     responses = simulate(bank, 6, seed=2, theta=np.linspace(-0.5, 1, 6)).responses
     for method in ("map", "ml"):
         found = score(bank, responses, method)
@@ -67,7 +69,7 @@ def test_map_and_ml_find_the_maximum(model, family):
                 assert se == pytest.approx(information(bank, theta) ** -0.5, rel=1e-5)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_wle_solves_warms_equation(model):
     bank, h = standard_bank(model, 12, seed=3), 1e-4
     responses = simulate(bank, 8, seed=4).responses
@@ -79,7 +81,7 @@ def test_wle_solves_warms_equation(model):
         assert ((right - p) * first / variance).sum() + weight == pytest.approx(0, abs=1e-4)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_only_ml_is_undefined_when_all_is_right_or_all_is_wrong(model):
     bank = standard_bank(model, 10, seed=5)
     responses = Responses.from_matrix([[0] * 10, [1] * 10, [np.nan] * 10], items=bank.items)
@@ -93,8 +95,7 @@ def test_only_ml_is_undefined_when_all_is_right_or_all_is_wrong(model):
 @pytest.mark.parametrize("model", ["cllm", "nllm", "rasch", "2pl", "lpe"])
 def test_wle_and_ml_owe_nothing_to_a_population_far_from_the_items(model, shift, sd):
     near = standard_bank(model, 10, seed=5)
-    values = near.model.rescale(near.values, 1, shift)
-    far = Parameters(near.model, Population(sd=sd), near.index, values)
+    far = replace(near.rescaled(1, shift), population=Population(sd=sd))
     responses = Responses.from_matrix(np.tri(11, 10, -1), items=near.items)
     for method in ("wle", "ml"):
         expected = score(near, responses, method).theta + shift
@@ -115,15 +116,10 @@ def test_an_unanswered_item_with_no_count_uses_the_average_curve():
 
 
 @pytest.mark.parametrize("items", [1, 4, 30])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_chances_above_cuts_and_the_influence_flag_match_brute_force(model, items):
     bank, cuts = standard_bank(model, items, seed=6), np.array([-0.713, 0.2, 5])
-    bank = Parameters(
-        bank.model,
-        bank.population,
-        bank.index,
-        bank.values * [[2 if bank.model.has_slope else 1], [2], [1]],
-    )
+    bank = replace(bank, values=bank.values * [[2 if bank.model.has_slope else 1], [2], [1]])
     patterns = np.random.default_rng(7).random((25, items)) < np.linspace(0.05, 0.95, 25)[:, None]
     responses = Responses.from_matrix(patterns, items=bank.items)
     assessor = Assessor(bank, bank.items, cuts)

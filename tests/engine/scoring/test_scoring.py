@@ -1,11 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from operator import getitem
 
 import numpy as np
 import pytest
 
 from ogive.engine import (
     MODELS,
+    PARTIAL_CREDIT,
     EngineError,
     Item,
     Outcome,
@@ -18,7 +20,7 @@ from ogive.engine import (
 )
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from tests.engine import brute_force
-from tests.engine.brute_force import bank, patterns
+from tests.engine.brute_force import DICHOTOMOUS, EVERY_BANK, any_bank, bank, patterns
 
 THREE_ITEMS = [{"a": 0.5, "b": -0.5}, {"a": 0.8, "b": 0}, {"a": 2, "b": 0.5}]
 
@@ -42,13 +44,14 @@ def test_published_scores(model, curves, published):
 
 def assert_exact(model, population, answers):
     parameters = bank(model, [curve for curve, _, n in answers for _ in range(n)], population)
-    marks = [y for _, y, n in answers for _ in range(n)]
+    ranks = [y for _, y, n in answers for _ in range(n)]
+    marks = [item.scores[y] for item, y in zip(parameters.items, ranks, strict=True)]
     mean, sd, _ = brute_force.posterior(model, population, answers)
     scorer = Scorer(parameters, parameters.items)
-    alone = scorer.score(Responses.from_matrix([marks]))
+    alone = scorer.score(Responses.from_matrix([marks], items=parameters.items))
     assert (alone.theta[0], alone.se[0]) == pytest.approx((mean, sd), abs=1e-6, rel=0), answers
     assert (alone.items_scored[0], alone.raw_score[0]) == (len(marks), sum(marks))
-    together = scorer.score(Responses.from_matrix([marks, marks]))
+    together = scorer.score(Responses.from_matrix([marks, marks], items=parameters.items))
     assert together.theta == pytest.approx(alone.theta[0], abs=1e-10, rel=0)
     assert together.se == pytest.approx(alone.se[0], abs=1e-10, rel=0)
 
@@ -66,7 +69,13 @@ def extreme_case(model, rng):
             "xi": rng.choice([0.01, 0.5, 3, 100]),
         }
         own = {name: curve[name] for name in MODELS[model].parameter_names}
-        answers.append((own, int(rng.integers(2)), int(rng.choice([1, 1, 1, 5, 40, 200]))))
+        if model in PARTIAL_CREDIT:
+            own["scores"] = [(0, 2), (0, 1, 2), (0, 1, 3, 4), tuple(range(7))][rng.integers(4)]
+            count, width = len(own["scores"]) - 1, rng.choice([0.001, 1, 15])
+            steps = np.clip(own["b"], -19 + width, 19 - width) + rng.uniform(-width, width, count)
+            own["steps"] = np.sort(steps) if model == "graded" else steps
+        category = int(rng.integers(len(own.get("scores", (0, 1)))))
+        answers.append((own, category, int(rng.choice([1, 1, 1, 5, 40, 200]))))
     return population, answers
 
 
@@ -88,6 +97,12 @@ def test_scores_are_exact_at_the_limits(model):
         # Two peaks of like mass; in the second case one lies 30 SDs from the prior's mean.
         ("3pl", Population(), [({"a": 10, "b": 3, "c": 0.2}, 1, 4)]),
         ("3pl", Population(sd=0.1), [({"a": 10, "b": 2.6, "c": 0.2}, 1, 260)]),
+        # Middle categories: remote from the prior, hardly ever earned, and as wide as a plateau.
+        ("gpcm", Population(sd=0.1), [({"a": 10, "steps": [14, 15]}, 1, 500)]),
+        ("gpcm", Population(), [({"a": 10, "steps": [20, -19]}, 1, 3)]),
+        ("pcm", Population(sd=5), [({"steps": [-3, 4], "scores": (0, 50, 100)}, 1, 1)]),
+        ("graded", Population(sd=5), [({"a": 10, "steps": [-9, 12]}, 1, 200)]),
+        ("graded", Population(sd=0.1), [({"a": 10, "steps": [-18, -17.99]}, 1, 2000)]),
         # A sharp edge, more than 4 SDs out in the tail of a wide posterior.
         ("cllm", Population(mean=20, sd=5), [({"b": -3.177}, 1, 200), ({"b": 20}, 0, 1)]),
     ],
@@ -96,14 +111,16 @@ def test_scores_are_exact_in_the_hardest_cases(model, population, answers):
     assert_exact(model, population, answers)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_ordinary_scores_and_likelihoods_are_exact(model):
-    parameters = standard_bank(model, 12, seed=1)
+@pytest.mark.parametrize("name", EVERY_BANK)
+def test_ordinary_scores_and_likelihoods_are_exact(name):
+    parameters = any_bank(name, 12, seed=1)
     responses = simulate(parameters, 2, seed=1).responses
     scores, marginals = score(parameters, responses), log_likelihoods(parameters, responses)
-    for record, marks in enumerate(responses.outcome.reshape(2, -1)):
-        answers = [(curve, y, 1) for curve, y in zip(parameters.curves(), marks, strict=True)]
-        expected = brute_force.posterior(model, parameters.population, answers)
+    for record, marks in enumerate(brute_force.categories_of(responses)):
+        expected = brute_force.integrate(
+            parameters.population,
+            lambda at, own=marks: sum(map(getitem, brute_force.logs_of(parameters, at), own)),
+        )
         found = scores.theta[record], scores.se[record], marginals[record]
         assert found == pytest.approx(expected, abs=1e-9)
 
@@ -116,10 +133,15 @@ def designs():
     yield standard_bank("cllm", 300, seed=0), None
     yield standard_bank("2pl", 50, seed=0), None
     yield domc_paper_design(seed=0)
+    yield standard_bank("gpcm", 30, seed=0), None
+    mixed = any_bank("mixed", 40, seed=0)
+    yield mixed, [[item.id for item in part] for part in (mixed.items[:30], mixed.items[10:])]
 
 
 @pytest.mark.parametrize(
-    ("parameters", "forms"), [*designs()], ids=["sparse", "complete", "logistic", "domc"]
+    ("parameters", "forms"),
+    [*designs()],
+    ids=["sparse", "complete", "logistic", "domc", "gpcm", "mixed"],
 )
 def test_a_record_scores_the_same_alone_in_a_batch_and_on_any_thread(parameters, forms):
     responses = simulate(parameters, 2500, seed=0, forms=forms).responses
@@ -132,7 +154,7 @@ def test_a_record_scores_the_same_alone_in_a_batch_and_on_any_thread(parameters,
         assert found == pytest.approx(getattr(batch, field)[chosen], abs=1e-11, rel=0)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_turning_a_wrong_answer_right_never_lowers_the_score(model):
     rng = np.random.default_rng(2)
     curves = standard_bank(model, 12, seed=2).curves()

@@ -5,7 +5,9 @@ import pytest
 from scipy import stats
 
 from ogive.engine import (
+    Domc,
     EngineError,
+    Item,
     Outcome,
     PopulationSpec,
     Responses,
@@ -17,6 +19,7 @@ from ogive.engine.analysis.comparison import ranking, vuong
 from ogive.engine.analysis.comparison.candidates import Candidate, names
 from ogive.engine.analysis.comparison.chi_square_sums import upper_tail
 from ogive.engine.analysis.comparison.compare import compare
+from ogive.engine.calibration.grouping import find_groups
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from studies import vuong_size
 from tests.engine import brute_force
@@ -67,14 +70,15 @@ def test_nesting(first, second, standard, domc):
         Candidate.of(dict(zip(("model", "schedule_effect"), text.split(), strict=True)))
         for text in (first, second)
     )
-    assert (one.relation_to(other, False), one.relation_to(other, True)) == (standard, domc)
+    found = [one.relation_to(other, [Item("q", shape)]) for shape in (None, Domc(1, 4))]
+    assert found == [standard, domc]
 
 
 def test_populations_affect_nesting_and_names():
     specs = PopulationSpec(), PopulationSpec(sd=1), PopulationSpec("gumbel")
     free, fixed, gumbel = (Candidate.of({"model": "cllm", "population": each}) for each in specs)
-    assert fixed.relation_to(free, False) == "first_in_second"
-    assert gumbel.relation_to(free, False) == "non_nested"
+    assert fixed.relation_to(free, [Item("q")]) == "first_in_second"
+    assert gumbel.relation_to(free, [Item("q")]) == "non_nested"
     assert names([free, fixed, Candidate.of({"model": "2pl"})]) == ["cllm", "cllm (SD 1)", "2pl"]
 
 
@@ -148,7 +152,7 @@ def test_the_true_model_is_recommended_and_a_false_restriction_rejected():
 
 def test_held_out_records_are_never_fitted():
     responses = data("rasch", 100)
-    fold = ranking.assign_folds(responses, 2, seed=3)
+    fold = ranking.assign_folds(responses, find_groups(responses), 2, seed=3)
     halves = responses.take(fold == 0), responses.take(fold == 1)
     expected = np.concatenate(
         [log_likelihoods(calibrate(halves[1 - n], "rasch").parameters, halves[n]) for n in (0, 1)]
@@ -161,9 +165,9 @@ def test_held_out_records_are_never_fitted():
 def test_folds_share_each_form_evenly():
     bank, forms = domc_paper_design(0)
     responses = simulate(bank, 40, 0, forms).responses
-    fold = ranking.assign_folds(responses, 5, seed=0)
+    fold = ranking.assign_folds(responses, find_groups(responses), 5, seed=0)
     assert np.bincount(fold[::2]).tolist() == np.bincount(fold[1::2]).tolist() == [4] * 5
-    assert (fold != ranking.assign_folds(responses, 5, seed=1)).any()
+    assert (fold != ranking.assign_folds(responses, find_groups(responses), 5, seed=1)).any()
 
 
 def test_a_tie_is_admitted_and_goes_to_the_simpler_model():

@@ -40,7 +40,7 @@ def test_effect_sizes_and_abilities_are_recovered_when_a_quarter_of_the_items_le
     assert (found.groups[1].mean, found.groups[1].sd) == pytest.approx((1, 1.3), abs=0.07)
 
     theta = np.random.default_rng(1).normal(1, 1.3, 5000)
-    gaps = np.exp(other.log_probabilities(theta)[1]) - np.exp(bank.log_probabilities(theta)[1])
+    gaps = other.expected_scores(theta) - bank.expected_scores(theta)
     mean, square = (bank.index.per_item((gaps**k).mean(1) * bank.index.probability) for k in (1, 2))
     for each in found.items:
         at = ids(bank).index(each.item_id)

@@ -14,7 +14,8 @@ from ogive.engine import (
 )
 from ogive.engine.analysis.changes import curve_changes, score_changes
 from ogive.engine.analysis.linking import link as linking
-from ogive.engine.analysis.linking.link import METHODS, calibrate_linked, linking_constants
+from ogive.engine.analysis.linking.constants import linking_constants
+from ogive.engine.analysis.linking.link import METHODS, calibrate_linked
 from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, cohort, ids, mixed_bank
@@ -46,7 +47,7 @@ def test_constants_match_sirt(method, sirt):
 def test_a_known_change_of_scale_is_undone(model, method):
     new = mixed_bank(model, 8, 1)
     slope = 1.7 if new.model.has_slope else 1
-    old = Parameters(new.model, new.population, new.index, new.model.rescale(new.values, slope, -4))
+    old = new.rescaled(slope, -4)
     assert linking_constants(old.only(ids(old)[2:]), new, method) == pytest.approx((slope, -4))
 
 
@@ -75,9 +76,7 @@ def test_a_drifted_anchor_is_reported_and_dropped(method):
 
 def test_errors_and_draws_move_with_the_scale(monkeypatch):
     truth = standard_bank("2pl", 6, 1)
-    base = Parameters(
-        truth.model, Population(), truth.index, truth.model.rescale(truth.values, 2, 3)
-    )
+    base = truth.rescaled(2, 3)
     responses = cohort(truth, 500, 1)
     own, (fit, link) = calibrate(responses, "2pl"), calibrate_linked(responses, base, "haebara")
     assert fit.standard_errors == pytest.approx(own.standard_errors * [1 / link.slope, link.slope])

@@ -25,7 +25,6 @@ from ogive.engine import (
     score,
     simulate,
 )
-from ogive.engine.calibration.calibrate import prepare
 from ogive.engine.calibration.mcmc import posterior
 from ogive.engine.calibration.mcmc.chains import run_chains
 from ogive.engine.calibration.mcmc.coordinates import Coordinates
@@ -37,7 +36,8 @@ from ogive.engine.calibration.priors import SampledPrior
 from ogive.engine.errors import NotConverged, TooLarge
 from ogive.engine.quadrature import Grid
 from ogive.engine.simulation import OptionBank, standard_bank
-from tests.engine.brute_force import bank, log_chances
+from tests.engine.brute_force import DICHOTOMOUS, bank, log_chances, mixture_of_models
+from tests.engine.calibration.support import prepared_for
 
 SHORT = McmcSettings(chains=2, warmup=60, draws=300)
 MIXED = (Item("d1", Domc(1, 3)), Item("d2", Domc(2, 3)), *(Item(f"s{n}") for n in range(4)))
@@ -54,9 +54,7 @@ def mixed_responses():
 
 
 def mode_of(responses, model, effect, anchors=None):
-    prepared = prepare(
-        responses, model, "mcmc", effect, PopulationSpec(), anchors, False, lambda: None
-    )
+    prepared = prepared_for(responses, model, effect, anchors=anchors)
     return find_mode(prepared.objective, prepared.start, lambda _: None)
 
 
@@ -221,7 +219,7 @@ def test_the_gradient_and_the_jacobian_match_differences(model, effect):
     assert density(1e6 * position)[0] == -np.inf
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DICHOTOMOUS)
 def test_every_model_can_be_sampled(model):
     responses = mixed_responses()
     fit = sample(responses, model, mcmc=replace(SHORT, draws=500 if model == "3pl" else 300))
@@ -235,6 +233,32 @@ def test_every_model_can_be_sampled(model):
     assert 0 < fit.mcmc.p_waic < fit.parameter_count + 3 < fit.mcmc.p_d < len(responses)
     again = Parameters.from_curves(model, fit.parameters.population, MIXED, rows)
     assert log_likelihoods(again, responses).sum() == pytest.approx(fit.log_likelihood)
+
+
+def test_partial_credit_a_shared_slope_and_groups_can_be_sampled():
+    truth = mixture_of_models(1, 18)
+    truth = truth.only(
+        name for name, model in truth.model_names.items() if model not in ("3pl", "nllm")
+    )
+    theta = np.random.default_rng(1).normal(np.resize([-0.4, 0.4], 300), 0.9)
+    responses = simulate(truth, 300, 1, theta=theta).responses
+    options = {"item_models": truth.model_names, "groups": ["a", "b"] * 150}
+    fit, mode = sample(responses, "cllm", **options), calibrate(responses, "cllm", **options)
+    for row, at_mode in zip(fit.curves(), mode.curves(), strict=True):
+        for name in {"a", "steps" if row["steps"] else "b"} & row.keys():
+            low, value, high, se = (
+                np.array(row[name + end]) for end in ("_lower", "", "_upper", "_se")
+            )
+            assert ((low < value) & (value < high)).all()
+            assert (abs(value - at_mode[name]) < 1.5 * se).all()
+    ours, theirs = (
+        np.array([(group.mean, group.sd) for group in each.groups]) / each.parameters.population.sd
+        for each in (fit, mode)
+    )
+    assert ours == pytest.approx(theirs, abs=0.04)
+    assert fit.log_likelihood == pytest.approx(mode.log_likelihood, abs=3)
+    again = Parameters.from_curves("cllm", fit.parameters.population, truth.items, fit.curves())
+    assert log_likelihoods(again, responses, fit.mixture).sum() == pytest.approx(fit.log_likelihood)
 
 
 def test_anchors_let_it_find_an_abler_cohort():

@@ -1,0 +1,60 @@
+"""Linking constants: the slope and shift that carry one set of curves onto another.
+
+With θ' = slope × θ + shift, they minimise a mean over the new population of
+
+    haebara         Σ w (P_old(θ') − P_new(θ))²       over all the categories
+    stocking_lord   (Σ w (E_old(θ') − E_new(θ)))²     where E is a curve's expected score
+
+and w is each curve's weight.
+"""
+
+from math import exp
+
+import numpy as np
+
+from ogive.engine.analysis.abilities import weighted_abilities
+from ogive.engine.arrays import Floats
+from ogive.engine.errors import EngineError, NotConverged
+from ogive.engine.parameters import Parameters
+
+METHODS = ("stocking_lord", "haebara")
+
+
+def linking_constants(
+    old: Parameters, new: Parameters, method: str, weights: Floats | None = None
+) -> tuple[float, float]:
+    """The slope and shift that best carry `new` onto `old`, by the items that both have.
+
+    `weights` has one for each curve of `new`, and is by default P(k).
+    """
+    from scipy.optimize import least_squares  # slow to load, so kept out of start-up
+
+    known = set(old.items)
+    common = np.flatnonzero(np.array([item in known for item in new.items])[new.index.item])
+    if method not in METHODS or old.model is not new.model or not len(common):
+        raise EngineError("Constants need stocking_lord or haebara, one model, and common items.")
+    targets = old.functions.take(new.index.positions_in(old.index)[common])
+    own = new.functions.take(common)
+    shares = (new.index.probability if weights is None else weights)[common]
+    shares, categories, stretches = shares / shares.sum(), own.categories, not new.has_fixed_unit
+    theta, density = weighted_abilities(new.population, depth=18)
+    chances = np.exp(own.logs(theta))
+
+    def constants(x: Floats) -> tuple[float, float]:
+        return exp(x[1]) if stretches else 1.0, float(x[0])
+
+    def gaps(x: Floats) -> Floats:
+        slope, shift = constants(x)
+        each = (np.exp(targets.logs(slope * theta + shift)) - chances) * np.sqrt(density)
+        if method == "stocking_lord":
+            return np.asarray(shares @ categories.total_points(each))
+        return np.ravel(np.sqrt(shares)[categories.curve] * each.T)
+
+    log_slope = np.median(np.log(own.a / targets.a)) * stretches
+    start = [np.median(targets.b - exp(log_slope) * own.b), log_slope][: 1 + stretches]
+    found = least_squares(gaps, start, xtol=1e-12, ftol=1e-12, gtol=1e-12)  # type: ignore[operator]
+    if not found.success:
+        raise NotConverged(
+            "No linking constants were found. Choose other anchors, or link by fixed."
+        )
+    return constants(found.x)

@@ -1,0 +1,189 @@
+"""Which records share a population.
+
+One population for two cohorts would put their difference into the items, so by default each form
+has its own. But where the responses chose the items, as in a multistage test, a population for
+each path would count that choice twice. Such forms give themselves away: the score on the items
+that two of them share all but tells which one an examinee took.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.design import ItemSets
+from ogive.engine.errors import EngineError, TooLarge, listed
+from ogive.engine.responses import Responses
+
+Labels = Sequence[str | None]
+
+MIN_GROUP_RECORDS = 20
+MIN_FORM_RECORDS = 50
+MAX_GROUPS = 60
+
+_CORE_SHARE = 0.8  # of a form's records, who must all have an item for it to be a fixed part
+_COMPARED_RECORDS = 1000  # of each form
+# The chance that a record of the weaker form outscores one of the abler, on their common items.
+# Between cohorts it is this low only if they lie some 2.5 SDs apart.
+_ROUTED_OVERLAP = 0.05
+_UNCLEAR_OVERLAP = 0.005, 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The first `estimated` groups have their own mean and SD. One more may follow them all."""
+
+    labels: tuple[str | None, ...]
+    number: Indices  # (R,) each record's group
+    estimated: int
+    warnings: tuple[FitWarning, ...] = ()
+
+    @classmethod
+    def single(cls, records: int, warnings: tuple[FitWarning, ...] = ()) -> "Grouping":
+        return cls((None,), np.zeros(records, np.intp), 1, warnings)
+
+    @property
+    def sizes(self) -> Indices:
+        return np.bincount(self.number, minlength=len(self.labels))
+
+    def take(self, records: Indices | Mask) -> "Grouping":
+        return replace(self, number=self.number[records])
+
+
+def find_groups(
+    responses: Responses,
+    groups: Labels | None = None,
+    forms: Labels | None = None,
+    equivalent_groups: bool = False,
+) -> Grouping:
+    """`groups` and `forms` have a label, or None, for each record."""
+    for name, labels in (("group", groups), ("form", forms)):
+        if labels is not None and len(labels) != len(responses):
+            raise EngineError(
+                f"There are {len(labels)} {name} labels for {len(responses)} records."
+            )
+    if groups is not None and equivalent_groups:
+        raise EngineError("equivalent_groups asks for one population, so it cannot go with groups.")
+    if equivalent_groups or not len(responses) or (groups is forms is None and responses.is_matrix):
+        return Grouping.single(len(responses))
+    usable = responses.reached().lengths > 0
+    return _by_form(responses, forms, usable) if groups is None else _by_label(groups, usable)
+
+
+def _by_label(groups: Labels, usable: Mask) -> Grouping:
+    names, number = _numbered(groups)
+    sizes = np.bincount(number[usable & (number >= 0)], minlength=len(names))
+    large = sorted(np.flatnonzero(sizes >= MIN_GROUP_RECORDS).tolist(), key=names.__getitem__)
+    if len(large) > MAX_GROUPS:
+        raise TooLarge(f"There are {len(large)} groups; the limit is {MAX_GROUPS}. Choose fewer.")
+    found = _grouping([names[at] for at in large], _renumbered(number, large, len(names)), usable)
+    if small := [names[at] for at in np.flatnonzero((sizes > 0) & (sizes < MIN_GROUP_RECORDS))]:
+        message = (
+            f"These groups have fewer than {MIN_GROUP_RECORDS} records, so they have no mean and "
+            f"SD of their own: {listed(small)}."
+        )
+        return replace(found, warnings=(FitWarning("small_groups", None, message),))
+    return found
+
+
+def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Grouping:
+    """A declared form is known by its id, and any other by its items, reached or not."""
+    names, number = _numbered(declared) if declared is not None else ([], np.full(len(usable), -1))
+    undeclared = number < 0
+    number[undeclared] = len(names) + ItemSets.of(responses).number[undeclared]
+    _, firsts, sizes = np.unique(np.append(number[usable], -1), True, return_counts=True)
+    candidates = number[usable][np.sort(firsts[sizes >= MIN_FORM_RECORDS])].tolist()
+    seen = {at: _Form(responses, np.flatnonzero(usable & (number == at))) for at in candidates}
+    forms = {at: form for at, form in seen.items() if form.is_fixed}
+    if not 1 <= len(forms) <= MAX_GROUPS:
+        return Grouping.single(len(responses))
+    number = _renumbered(number, list(forms), number.max() + 1)
+    strays = np.flatnonzero(undeclared & usable & (number < 0))
+    number[strays] = _only_form(responses.take(strays), list(forms.values()))
+    if (number[usable] < 0).mean() > 0.5:  # a very sparse design
+        return Grouping.single(len(responses))
+
+    overlap = min((one.overlap(other) for one, other in combinations(forms.values(), 2)), default=1)
+    is_routed = overlap < _ROUTED_OVERLAP
+    warnings = (_unclear(is_routed),) * (_UNCLEAR_OVERLAP[0] < overlap < _UNCLEAR_OVERLAP[1])
+    if is_routed:
+        return Grouping.single(len(responses), warnings)
+    labels = [names[at] if at < len(names) else f"form {n}" for n, at in enumerate(forms, 1)]
+    # Records left over beside one form may be those whom their answers led elsewhere.
+    if len(forms) == 1:
+        return Grouping.single(len(responses))
+    return replace(_grouping(labels, number, usable), warnings=warnings)
+
+
+class _Form:
+    """Some of a form's records, and their points on the items that nearly all of them have."""
+
+    def __init__(self, responses: Responses, records: Indices) -> None:
+        own = responses.take(records[:: 1 + len(records) // _COMPARED_RECORDS])
+        counts = np.bincount(own.item, minlength=len(own.items))
+        self.items: Mask = counts > 0
+        self.core: Mask = counts >= _CORE_SHARE * len(own)
+        self.is_fixed = 2 * counts[self.core].sum() >= counts.sum()  # unlike an adaptive test
+        own = own.without(~self.core[own.item])
+        self._points = np.zeros((len(own), np.count_nonzero(self.core)), np.uint8)
+        columns = (self.core.cumsum() - 1)[own.item]
+        self._points[np.arange(len(own)).repeat(own.lengths), columns] = own.points
+
+    def overlap(self, other: "_Form") -> float:
+        """Mann and Whitney's U as a share, on the smaller side; ties count a half."""
+        ours, theirs = self._scores(other.core), np.sort(other._scores(self.core))
+        beaten = theirs.searchsorted(ours, "left") + theirs.searchsorted(ours, "right")
+        share = float(beaten.mean()) / (2 * len(theirs))
+        return min(share, 1 - share)
+
+    def _scores(self, items: Mask) -> Floats:
+        return np.asarray(self._points[:, items[self.core]].sum(axis=1), float)
+
+
+def _only_form(strays: Responses, forms: Sequence[_Form]) -> Indices:
+    """For records with gaps, the one form that holds all their items, or else −1."""
+    holds = np.array([strays.without(form.items[strays.item]).lengths == 0 for form in forms])
+    return np.where(holds.sum(axis=0) == 1, holds.argmax(axis=0), -1)
+
+
+def _unclear(is_routed: bool) -> FitWarning:
+    verdict = (
+        "They were taken for paths of one test, with one population. If they are cohorts, name "
+        "them as groups."
+        if is_routed
+        else "They were taken for cohorts, with a population each. If the responses chose the "
+        "forms, set equivalent_groups."
+    )
+    message = f"Those who took two of the forms differ greatly on their common items. {verdict}"
+    return FitWarning("unclear_forms", None, message)
+
+
+def _numbered(labels: Labels) -> tuple[list[str], Indices]:
+    """The distinct labels, and each record's place among them: −1 for None, or a frame's NaN."""
+    places: dict[Hashable, int] = {}
+    number = [
+        -1 if label is None or label != label else places.setdefault(label, len(places))
+        for label in labels
+    ]
+    return list(map(str, places)), np.array(number, np.intp)
+
+
+def _renumbered(number: Indices, kept: Sequence[int], count: int) -> Indices:
+    places = np.full(count + 1, -1)
+    places[list(kept)] = np.arange(len(kept))
+    return places[number]
+
+
+def _grouping(labels: Sequence[str], number: Indices, usable: Mask) -> Grouping:
+    """The records at −1 make a last group, which follows the whole if it is small."""
+    if not labels:
+        return Grouping.single(len(number))
+    others = np.count_nonzero(number[usable] < 0)
+    return Grouping(
+        (*labels, None) if others else tuple(labels),
+        np.where(number < 0, len(labels) if others else 0, number),
+        len(labels) + int(others >= MIN_GROUP_RECORDS),
+    )

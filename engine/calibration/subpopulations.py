@@ -1,0 +1,74 @@
+"""Each group's mean and SD, in the standard units of the pooled population.
+
+This is Bock and Zimowski's (1997) multiple-group model. All groups share one grid and one table,
+and differ only in the weights of the nodes. Each estimated group but the largest has two free
+numbers, its mean m and its log SD l beside the largest's. With w the groups' shares,
+
+    mean[g] = (m[g] − M) / √V     sd[g] = exp(l[g]) / √V
+    M = Σ w m                     V = Σ w (exp(2 l) + (m − M)²)
+
+so that together they always have mean 0 and SD 1. J counts the free numbers.
+"""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.calibration.grouping import Grouping
+from ogive.engine.quadrature import Grid
+
+# On a short test, a small group's likelihood can be highest at an SD of 0, which no grid resolves.
+_MOST_LOG_RATIO = log(5)
+
+
+class Moments(NamedTuple):
+    means: Floats  # (G,)
+    sds: Floats
+    jacobian: Floats  # (G, 2, J): of each mean and log SD
+
+    def log_weights(self, grid: Grid) -> Floats:
+        """(G, Q)"""
+        if len(self.means) == 1:
+            return grid.log_weights[None]
+        return grid.log_weights_of(self.means, self.sds)
+
+    def scores(self, grid: Grid) -> Floats:
+        """The derivatives of `log_weights`, (G, J, Q)."""
+        own = (grid.nodes - self.means[:, None]) / self.sds[:, None]
+        slope = grid.family.derivatives(own)[0]
+        by_moment = np.stack([-slope / self.sds[:, None], -slope * own - 1], axis=1)
+        return np.asarray(self.jacobian.mT @ by_moment)
+
+
+class Subpopulations:
+    def __init__(self, grouping: Grouping) -> None:
+        self.grouping = grouping
+        sizes = grouping.sizes[: grouping.estimated]
+        self._shares = sizes / sizes.sum()
+        self.free = np.delete(np.arange(len(sizes)), sizes.argmax())  # the groups that have numbers
+        self.size = 2 * len(self.free)
+        count = len(grouping.labels)
+        self._pooled = Moments(np.zeros(count), np.ones(count), np.zeros((count, 2, self.size)))
+
+    def moments(self, numbers: Floats) -> Moments:
+        """`numbers` holds all the means, and then all the log SDs."""
+        if not self.size:
+            return self._pooled
+        shares, count = self._shares, len(self._shares)
+        spread = np.eye(count)[:, self.free]
+        m, unbent = numbers.reshape(2, -1) @ spread.T
+        bend = np.tanh(unbent / _MOST_LOG_RATIO)
+        variances, centred = np.exp(2 * _MOST_LOG_RATIO * bend), m - shares @ m
+        total = shares @ (variances + centred**2)
+        by_m = np.hstack([spread, 0 * spread])
+        by_l = np.hstack([0 * spread, spread * (1 - bend**2)[:, None]])
+        by_log_root = ((shares * centred) @ by_m + (shares * variances) @ by_l) / total
+        found = Moments(*(each.copy() for each in self._pooled))
+        found.means[:count], found.sds[:count] = centred / total**0.5, (variances / total) ** 0.5
+        found.jacobian[:count, 0] = (
+            by_m - shares @ by_m - np.outer(centred, by_log_root)
+        ) / total**0.5
+        found.jacobian[:count, 1] = by_l - by_log_root
+        return found

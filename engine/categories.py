@@ -1,0 +1,96 @@
+"""The categories of some curves, as the rows of a table.
+
+A category is one score that a curve can give, and a step leads from one category to the next.
+
+    row c        no points on curve c
+    row C + t    the category that step t leads to
+
+A curve's steps are consecutive. So right-or-wrong curves have all their wrong answers first, and
+then all their right ones.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices, runs
+
+
+class Categories:
+    def __init__(self, steps: Indices, step_points: Floats) -> None:
+        """`steps` counts each curve's, and `step_points` are the scores that they lead to."""
+        self.steps, self._step_points = steps, step_points
+        self.curves = len(steps)
+        self.are_pairs = len(step_points) == len(steps)
+
+    def __len__(self) -> int:
+        return self.curves + len(self._step_points)
+
+    @cached_property
+    def first_step(self) -> Indices:
+        return np.asarray(self.steps.cumsum() - self.steps)
+
+    @cached_property
+    def step_curve(self) -> Indices:
+        return np.arange(self.curves).repeat(self.steps)
+
+    @cached_property
+    def curve(self) -> Indices:
+        """Of each row."""
+        return np.concatenate([np.arange(self.curves), self.step_curve])
+
+    @cached_property
+    def points(self) -> Floats:
+        """Of each row."""
+        return np.concatenate([np.zeros(self.curves), self._step_points])
+
+    @cached_property
+    def rank(self) -> Indices:
+        """Each row's place among its curve's categories, from 0."""
+        later = runs(np.ones_like(self.steps), self.steps)
+        return np.concatenate([np.zeros_like(self.steps), later])
+
+    @cached_property
+    def max_score(self) -> Floats:
+        """Of each curve."""
+        return self._step_points[self.first_step + self.steps - 1]
+
+    def rows(self, rank: Indices) -> Indices:
+        """The row of one category of each curve."""
+        return np.where(rank, self.curves - 1 + self.first_step + rank, np.arange(self.curves))
+
+    def steps_of(self, curves: Indices) -> Indices:
+        return curves if self.are_pairs else runs(self.first_step[curves], self.steps[curves])
+
+    def take(self, curves: Indices) -> "Categories":
+        return Categories(self.steps[curves], self._step_points[self.steps_of(curves)])
+
+    def over_steps(self, by_step: Floats) -> Floats:
+        """Sum the first axis over each curve's steps."""
+        return by_step if self.are_pairs else np.add.reduceat(by_step, self.first_step)
+
+    def per_curve(self, by_row: Floats) -> Floats:
+        """Sum the first axis over each curve's rows."""
+        return by_row[: self.curves] + self.over_steps(by_row[self.curves : len(self)])
+
+    def total_points(self, by_row: Floats) -> Floats:
+        """Σ points × `by_row` for each curve. Given probabilities, that is the expected score."""
+        return self.over_steps((by_row[self.curves : len(self)].T * self._step_points).T)
+
+    def expected_scores(self, logs: Floats) -> Floats:
+        return self.over_steps((np.exp(logs[self.curves :]).T * self._step_points).T)
+
+    def covariance(self, logs: Floats, x: Floats, y: Floats) -> Floats:
+        """Σ P x y for each curve, where x and y have a mean of 0, as derivatives of log P do."""
+        if self.are_pairs:  # which needs no exponentials
+            return -x[: self.curves] * y[self.curves :]
+        return self.per_curve(np.exp(logs) * x * y)
+
+    def rising(self, logs: Floats) -> Floats:
+        """log P(X ≥ k), which rises with θ. What is left of `logs`, P(X = k | X ≥ k), falls."""
+        found = logs.copy()
+        found[: self.curves] = 0
+        for rank in range(self.steps.max(initial=1) - 1, 0, -1):
+            rows = self.curves - 1 + self.first_step[self.steps > rank] + rank
+            found[rows] = np.logaddexp(found[rows], found[rows + 1])
+        return found

@@ -1,0 +1,170 @@
+"""The response functions of any mixture of models, evaluated one model at a time.
+
+`theta` is (Q,), or (C, Q) to vary by curve.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.engine.arrays import Floats, Indices
+from ogive.engine.categories import Categories
+from ogive.engine.curves import CurveIndex
+from ogive.engine.models import Model
+from ogive.engine.models.base import A, B, Steps
+
+
+class ModelBlock(NamedTuple):
+    """The n curves that have one model, and the same m + 1 scores."""
+
+    model: Model
+    scores: tuple[int, ...]
+    rows: Indices  # (m + 1, n)
+    steps: Indices  # (m, n)
+
+    @property
+    def curves(self) -> Indices:
+        return np.asarray(self.rows[0])
+
+    def at(self, values: Floats, theta: Floats) -> Steps:
+        a, b, shape = values.take(self.steps, axis=1)[..., None]
+        own = theta if theta.ndim == 1 else theta.take(self.curves, axis=0)
+        points = np.array(self.scores, float)[:, None, None]
+        return Steps(a[0] * (own - b), a[0], b, shape[0], points)
+
+
+class Derivatives(NamedTuple):
+    """log P of each category, with its first and second derivatives in θ."""
+
+    logs: Floats
+    slopes: Floats
+    curvatures: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ResponseFunctions:
+    categories: Categories
+    kinds: Sequence[tuple[Model, tuple[int, ...]]]  # the distinct pairs of a model and scores
+    kind: Indices  # (C,)
+    values: Floats  # (3, T): a, b and shape
+
+    @classmethod
+    def of(cls, index: CurveIndex, models: Sequence[Model], values: Floats) -> "ResponseFunctions":
+        """`models` has each item's."""
+        kinds: dict[tuple[Model, tuple[int, ...]], int] = {}
+        pairs = zip(models, index.items, strict=True)
+        kind = [kinds.setdefault((model, item.scores), len(kinds)) for model, item in pairs]
+        return cls(index.categories, list(kinds), np.array(kind, np.intp)[index.item], values)
+
+    @cached_property
+    def blocks(self) -> list[ModelBlock]:
+        count = self.categories.curves
+        if self._is_plain:
+            rows = np.arange(2 * count).reshape(2, count)
+            return [ModelBlock(*self.kinds[0], rows, rows[:1])]
+        found = []
+        for number, (model, scores) in enumerate(self.kinds):
+            if len(curves := np.flatnonzero(self.kind == number)):
+                steps = self.categories.first_step[curves] + np.arange(len(scores) - 1)[:, None]
+                found.append(ModelBlock(model, scores, np.vstack([curves, count + steps]), steps))
+        return found
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether one block has all the rows, in their own order."""
+        return len(self.kinds) == 1 and len(self.kinds[0][1]) == 2
+
+    def take(self, curves: Indices) -> "ResponseFunctions":
+        """The chosen curves, which may repeat."""
+        values = self.values.take(self.categories.steps_of(curves), axis=1)
+        return ResponseFunctions(
+            self.categories.take(curves), self.kinds, self.kind[curves], values
+        )
+
+    def joined(self, parts: Sequence[Floats], *shape: int) -> Floats:
+        """An (m + 1, n, *shape) array for each block, as one (K, *shape) array."""
+        if self._is_plain:
+            return parts[0].reshape(len(self.categories), *shape)
+        found = np.empty((len(self.categories), *shape))
+        for block, part in zip(self.blocks, parts, strict=True):
+            found[block.rows] = part
+        return found
+
+    def logs(self, theta: Floats) -> Floats:
+        """log P of every category, (K, Q)."""
+        parts = [block.model.category_logs(block.at(self.values, theta)) for block in self.blocks]
+        return self.joined(parts, theta.shape[-1])
+
+    def derivatives(self, theta: Floats) -> Derivatives:
+        """Each is (K, Q)."""
+        logs, slopes, curvatures = [], [], []
+        for block in self.blocks:
+            steps = block.at(self.values, theta)
+            logs.append(block.model.category_logs(steps))
+            in_z = block.model.category_slopes(steps, logs[-1])
+            slopes.append(steps.a * in_z)
+            curvatures.append(steps.a**2 * block.model.category_curvatures(steps, logs[-1], in_z))
+        nodes = theta.shape[-1]
+        return Derivatives(*(self.joined(parts, nodes) for parts in (logs, slopes, curvatures)))
+
+    def expected_scores(self, theta: Floats) -> Floats:
+        """In points, (C, Q). On a right-or-wrong item, that is the chance of a right answer."""
+        return self.categories.expected_scores(self.logs(theta))
+
+    def expected_shares(self, theta: Floats) -> Floats:
+        """`expected_scores` as shares of the maximum."""
+        return self.expected_scores(theta) / self.categories.max_score[:, None]
+
+    def information(self, theta: Floats) -> Floats:
+        """Fisher information about θ, (C, Q): Σ P'² / P over the categories."""
+        found = np.empty((self.categories.curves, theta.shape[-1]))
+        for block in self.blocks:
+            steps = block.at(self.values, theta)
+            logs = block.model.category_logs(steps)
+            left, right = fisher_factors(logs, block.model.category_slopes(steps, logs))
+            found[block.curves] = steps.a**2 * (left * right).sum(axis=0)
+        return found
+
+    @property
+    def a(self) -> Floats:
+        """Of each curve."""
+        return np.asarray(self.values[A, self.categories.first_step])
+
+    @property
+    def b(self) -> Floats:
+        """The mean of each curve's steps."""
+        return self.categories.over_steps(self.values[B]) / self.categories.steps
+
+    @property
+    def b50(self) -> Floats:
+        """The θ at which each curve's expected score is half its maximum; NaN if there is none."""
+        found = self.b
+        for block in self.blocks:
+            steps = block.at(self.values, found[:, None])
+            with np.errstate(over="ignore"):  # `a` can be as small as a float
+                found[block.curves] += (block.model.midpoint(steps) / steps.a)[:, 0]
+        return found
+
+    @property
+    def steepest(self) -> float:
+        """The slope of a logistic curve that is as sharp as any feature of these."""
+        factors = np.array([model.steepness(scores) for model, scores in self.kinds])
+        return float((self.a * factors[self.kind]).max(initial=1e-3))
+
+    @property
+    def typical_slopes(self) -> Floats:
+        """Of each curve; see `Model.typical_slope`."""
+        return np.array([model.typical_slope(scores) for model, scores in self.kinds])[self.kind]
+
+
+def fisher_factors(logs: Floats, derivatives: Floats) -> tuple[Floats, Floats]:
+    """Two arrays whose products, summed over the first axis, are Σ P ∂log P ∂log P.
+
+    That axis holds a block's categories. With two of them, the sum is −∂log(1 − P) ∂log P.
+    """
+    if len(logs) == 2:
+        return -derivatives[:1], derivatives[1:]
+    return np.exp(logs) * derivatives, derivatives

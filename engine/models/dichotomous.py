@@ -1,0 +1,41 @@
+"""Right-or-wrong models: P is a rising function of one step's z, and of its shape."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from ogive.engine.arrays import Floats
+from ogive.engine.models.base import Model, Steps
+
+
+class Dichotomous(Model):
+    @abstractmethod
+    def logs(self, z: Floats, shape: Floats) -> Floats:
+        """log(1 − P) and log P, stacked on a new first axis."""
+
+    @abstractmethod
+    def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
+        """The derivatives of `logs` in z."""
+
+    @abstractmethod
+    def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
+        """The second derivatives of `logs` in z."""
+
+    @abstractmethod
+    def quantile(self, p: Floats, shape: Floats) -> Floats:
+        """The z at which P = p, or NaN where the curve never gets there."""
+
+    def category_logs(self, steps: Steps) -> Floats:
+        return self.logs(steps.z[0], steps.shape)
+
+    def category_slopes(self, steps: Steps, logs: Floats) -> Floats:
+        return self.slopes(steps.z[0], steps.shape, logs)
+
+    def category_curvatures(self, steps: Steps, logs: Floats, slopes: Floats) -> Floats:
+        return self.curvatures(steps.z[0], steps.shape, slopes)
+
+    def step_slopes(self, steps: Steps, logs: Floats) -> Floats:
+        return self.category_slopes(steps, logs)[:, None]
+
+    def midpoint(self, steps: Steps) -> Floats:
+        return np.asarray(self.quantile(np.full_like(steps.shape, 0.5), steps.shape) - steps.z[0])
