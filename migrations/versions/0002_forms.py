@@ -1,4 +1,4 @@
-"""Forms, held records, the offsets of times, and each version's parent and first activation."""
+"""Forms, partial credit, holds, times' offsets, and each version's parent and activation."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -27,6 +27,8 @@ def upgrade() -> None:
     )
     op.add_column("versions", sa.Column("parent", sa.Integer()))
     op.add_column("versions", sa.Column("activated_at", TIMESTAMP))
+    op.add_column("items", sa.Column("max_score", sa.Integer(), nullable=False, server_default="1"))
+    op.add_column("items", sa.Column("scores", sa.JSON()))
     _fill_in_versions()
 
 

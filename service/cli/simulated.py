@@ -41,17 +41,23 @@ def _examinee_ids(count: int) -> list[str]:
 
 def as_items(responses: Responses) -> list[dict[str, Any]]:
     return [
-        asdict(item) | {"domain": DOMAINS[position % len(DOMAINS)]}
+        {
+            "id": item.id,
+            "domc": item.domc and asdict(item.domc),
+            "domain": DOMAINS[position % len(DOMAINS)],
+        }
+        | ({"scores": item.scores} if item.max_score > 1 else {})
         for position, item in enumerate(responses.items)
     ]
 
 
 def as_records(responses: Responses) -> list[dict[str, Any]]:
-    columns = (responses.item.tolist(), responses.outcome.tolist(), responses.scheduled.tolist())
+    columns = (responses.item.tolist(), responses.points.tolist(), responses.scheduled.tolist())
     entries = [
-        {"item_id": responses.items[item].id, "correct": bool(outcome)}
+        {"item_id": responses.items[item].id}
+        | ({"score": points} if responses.items[item].max_score > 1 else {"correct": bool(points)})
         | ({"scheduled_options": count} if count else {})
-        for item, outcome, count in zip(*columns, strict=True)
+        for item, points, count in zip(*columns, strict=True)
     ]
     spans = zip(_examinee_ids(len(responses)), pairwise(responses.offsets), strict=True)
     return [
@@ -61,7 +67,8 @@ def as_records(responses: Responses) -> list[dict[str, Any]]:
 
 
 def as_long_csv(responses: Responses) -> Iterator[bytes]:
-    yield writing.header(["examinee_id", "item_id", "correct", "scheduled_options"])
+    points = "score" if any(item.max_score > 1 for item in responses.items) else "correct"
+    yield writing.header(["examinee_id", "item_id", points, "scheduled_options"])
     examinees, items = _examinee_ids(len(responses)), [item.id for item in responses.items]
     for part in responses.chunks():
         names, examinees = examinees[: len(part)], examinees[len(part) :]
@@ -69,7 +76,7 @@ def as_long_csv(responses: Responses) -> Iterator[bytes]:
             [
                 writing.coded(np.arange(len(part)).repeat(part.lengths), names),
                 writing.coded(part.item.astype(int), items),
-                part.outcome,
+                part.points,
                 writing.coded(part.scheduled.astype(int) - 1, range(1, 256)),
             ]
         )

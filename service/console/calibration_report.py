@@ -58,7 +58,9 @@ def page(job: Calibration, result: CalibrationResult, catalogue: Catalogue) -> s
             attention.values(), key=lambda kind: (kind[0].item_id is not None, len(kind))
         ),
         items=items,
-        parameter_names=parameters.model.parameter_names,
+        parameter_names=parameters.parameter_names,
+        models=sorted(set(parameters.model_names.values())),
+        has_steps=any(curve.steps for curve in result.curves),
         counts=sorted({curve.scheduled_options or 0 for curve in result.curves} - {0}),
         length=length,
         reliability=marginal_reliability(parameters) if share > 0.95 else None,
@@ -77,6 +79,8 @@ def _items(result: CalibrationResult, catalogue: Catalogue, theta: Floats) -> di
         first, last = own[0].scheduled_options, own[-1].scheduled_options
         domc = Domc(keys=first, options=last) if first and last else None
         item = catalogue.items[catalogue.slots[item_id]].model_copy(update={"domc": domc})
+        if len(item.possible_scores) != 1 + (steps := len(own[0].steps or [0])):
+            item = item.model_copy(update={"max_score": steps, "scores": None})
         views[item_id] = ItemView(number, item, own, Plot((theta[0], theta[-1]), (0, 1)))
     for statistics in result.item_fit.items:
         views[statistics.item_id].statistics = statistics
@@ -86,7 +90,7 @@ def _items(result: CalibrationResult, catalogue: Catalogue, theta: Floats) -> di
 def _draw_curves(
     items: dict[str, ItemView], parameters: Parameters, result: CalibrationResult, theta: Floats
 ) -> None:
-    chances = np.exp(parameters.log_probabilities(theta)[1])
+    chances = parameters.functions.expected_shares(theta)
     for (item_id, count), curve in zip(parameters.index.labels(), chances, strict=True):
         items[item_id].plot.line(theta, curve, count or 0)
     for seen in result.item_fit.curves:

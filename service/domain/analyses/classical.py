@@ -7,7 +7,11 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ogive.engine.analysis.classical import classical_statistics, parameter_by_keys
+from ogive.engine.analysis.classical import (
+    classical_statistics,
+    parameter_by_keys,
+    scheduled_parameter,
+)
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import snapshot
 from ogive.service.domain.calibrations.schemas import Selection
@@ -21,7 +25,7 @@ class StatisticsRequest(Selection):
 
 class Figures(BaseModel):
     n: int = Field(description="Responses. An omitted item is wrong; one not reached is left out.")
-    p_value: float | None = Field(description="The share right.")
+    p_value: float | None = Field(description="The share right, or the share of the points earned.")
     item_total: float | None = Field(description="Correlation with the record's share right.")
     item_rest: float | None = Field(description="The same, without this item.")
 
@@ -78,7 +82,7 @@ def schedule_effects(version: Version) -> ScheduleEffects:
     return ScheduleEffects.model_validate(
         {
             "version": version.version,
-            "parameter": parameters.model.scheduled_parameter,
+            "parameter": scheduled_parameter(parameters),
             "by_keys": parameter_by_keys(parameters),
         }
     )

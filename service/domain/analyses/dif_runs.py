@@ -122,14 +122,16 @@ def run(work: Work, request: DifRequest) -> DifResult:
         bank = banks.get(connection, work.bank_uuid)
         base = None if request.model else baseline.of(connection, bank, request.version)
         marking = base.marking() if base else None
-        responses = snapshot.take(connection, bank, request, marking).responses
+        data = snapshot.take(connection, bank, request, marking)
         groups = _groups(connection, bank, request)
+    responses = data.responses
     if base:
         parameters = base.parameters()
     else:
         parameters = engine.calibrate(
             responses,
             str(request.model),
+            forms=data.forms,
             standard_errors=False,
             progress=stage(work.progress, 0, _FITTING),
         ).parameters
@@ -157,14 +159,11 @@ def _groups(connection: sa.Connection, bank: Bank, request: DifRequest) -> list[
         fresh = snapshot.fresh(connection, bank, request, origin.version)
         fresh |= origin.source.kind == "import"  # such curves owe nothing to our records
         return [EVERYONE if is_fresh else None for is_fresh in fresh.tolist()]
-    name = request.attribute
-    column = records.c.attributes[name].as_string() if name else records.c.taken_at
-    values = list(connection.scalars(snapshot.select(bank, request, column)))
+    if request.attribute:
+        return snapshot.attribute(connection, bank, request, request.attribute)
+    values = list(connection.scalars(snapshot.select(bank, request, records.c.taken_at)))
     if not any(values):
-        lacking = f"the attribute {name!r}" if name else "a taken_at"
-        raise TooLittleData(f"None of the {len(values):,} records chosen has {lacking}.")
-    if name:
-        return [value or None for value in values]
+        raise TooLittleData(f"None of the {len(values):,} records chosen has a taken_at.")
     labels = {moment: _period(moment, request) for moment in set(values) - {None}}
     return [labels.get(moment) for moment in values]
 

@@ -51,7 +51,8 @@ class Precision(BaseModel):
 
 
 class ItemProfile(Precision):
-    probability: list[float]
+    probability: list[float] = Field(description="Of a right answer; or the share of the points.")
+    expected_score: list[float]
 
 
 class FormProfile(Precision):
@@ -90,7 +91,7 @@ class Information(BaseModel):
 
 
 def information(version: Version, catalogue: Catalogue, query: RangeQuery) -> Information:
-    """Of the named form, or else all the counted items. A credited item is a sure point."""
+    """Of the named form, or else all the counted items. A credited item's points are sure."""
     named = [item.id for item in catalogue.require(query.items, "query.items[{}]")]
     counted = set(version.counted_items())
     scored = counted.intersection(named) if named else counted
@@ -98,6 +99,7 @@ def information(version: Version, catalogue: Catalogue, query: RangeQuery) -> In
         message = f"Version {version.version} counts none of these items."
         raise Invalid.at("query.items", "no_scored_items", message)
     credited = scored.intersection(version.credited_items)
+    sure_points = sum(item.max_score for item in version.items if item.id in credited)
     form, theta = version.parameters().only(scored - credited), query.abilities(version.population)
     profiles = precision.form_profiles(form, theta)
     scale = version.reporting.scale if version.reporting else None
@@ -105,7 +107,7 @@ def information(version: Version, catalogue: Catalogue, query: RangeQuery) -> In
     def shown(count: int | None, profile: precision.Profile) -> FormProfile:
         return FormProfile(
             **_precision(count, profile),
-            expected_score=(profile.expected_score + len(credited)).tolist(),
+            expected_score=(profile.expected_score + sure_points).tolist(),
             scale_se=_finite(scale.slope * profile.se) if scale else None,
         )
 
@@ -133,18 +135,20 @@ def curves(version: Version, query: CurvesQuery) -> Curves:
     theta = query.abilities(version.population)
     found = precision.item_profiles(version.parameters().only(page), theta)
 
-    def shown(count: int | None, profile: precision.Profile) -> ItemProfile:
+    def shown(item: engine.Item, count: int | None, profile: precision.Profile) -> ItemProfile:
         return ItemProfile(
-            **_precision(count, profile), probability=profile.expected_score.tolist()
+            **_precision(count, profile),
+            probability=(profile.expected_score / item.max_score).tolist(),
+            expected_score=profile.expected_score.tolist(),
         )
 
     items = [
         ItemCurves(
-            item_id=item_id,
-            average=shown(None, found[item_id].average),
-            by_count=[shown(*each) for each in found[item_id].by_count.items()],
+            item_id=item.id,
+            average=shown(item, None, found[item.id].average),
+            by_count=[shown(item, *each) for each in found[item.id].by_count.items()],
         )
-        for item_id in page
+        for item in left[: len(page)]
     ]
     cursor = page[-1] if len(page) < len(left) else None
     return Curves(items=items, next=cursor, version=version.version, theta=theta.tolist())

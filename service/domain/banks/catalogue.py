@@ -1,11 +1,13 @@
 """A bank's items by slot, and its forms, as checking and marking responses need them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.engine.responses import codes_of
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.kit.errors import Faults
 from ogive.service.kit.schema import composed
@@ -39,6 +41,17 @@ class Catalogue:
             (item.domc.keys, item.domc.options) if item.domc else (0, 0) for item in self.items
         ]
         self.fewest, self.most = np.array(ranges, np.uint8).reshape(-1, 2).T.copy()
+        # The outcome code of full marks, and whether any item has another than RIGHT.
+        self.full_marks = codes_of([item.max_score for item in self.items])
+        self.has_points = any(item.max_score > 1 for item in self.items)
+
+    @cached_property
+    def gives(self) -> NDArray[np.bool_]:
+        """By slot and outcome code, whether the item can give that score."""
+        table = np.zeros((len(self.items), 256), bool)
+        for slot, item in enumerate(self.items):
+            table[slot, codes_of(item.possible_scores)] = True
+        return table
 
     def overlaid(self, items: Iterable[Item]) -> "Catalogue":
         """This catalogue with `items` in place of their namesakes, and new ones at the end."""

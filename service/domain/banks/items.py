@@ -107,6 +107,9 @@ def _check(merged: Sequence[Item], place: Callable[[int, str], Place]) -> None:
         if item.domc and item.answer_keys:
             message = "A DOMC item is answered option by option, so it has no answer_keys."
             faults.add("keys_on_domc_item", message, place(position, "answer_keys"))
+        if item.domc and len(item.possible_scores) > 2:
+            message = f"A DOMC item is right or wrong, so give it scores: [0, {item.max_score}]."
+            faults.add("partial_credit_on_domc_item", message, place(position, "max_score"))
         seen.add(item.id)
     faults.raise_any()
 
@@ -120,7 +123,7 @@ def _protect_stored_responses(
     reshaped, unkeyed = {}, {}
     for position, item in enumerate(merged):
         if (slot := before.slots.get(item.id)) is not None:
-            if item.domc != before.items[slot].domc:
+            if item.for_engine() != before.engine_items[slot]:
                 reshaped[position] = slot
             if before.items[slot].answer_keys and not item.answer_keys:
                 unkeyed[position] = slot
@@ -129,8 +132,9 @@ def _protect_stored_responses(
     in_use, faults = slots_in_use(), Faults()
     for position, slot in reshaped.items():
         if slot in in_use.responded:
-            message = "The item has responses, so domc cannot change. Add it under a new id."
-            faults.add("item_has_responses", message, place(position, "domc"))
+            field = "max_score" if merged[position].domc == before.items[slot].domc else "domc"
+            message = f"The item has responses, so {field} cannot change. Add it under a new id."
+            faults.add("item_has_responses", message, place(position, field))
     for position, slot in unkeyed.items():
         if slot in in_use.answered:
             message = "Stored answers are marked against these keys: change them, but keep one."

@@ -1,9 +1,11 @@
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from ogive import engine
+from ogive.engine.items import MAX_SCORE
 from ogive.service.kit.schema import Id, Label, Schema, Text, example, without_defaults
 
 MAX_ITEMS = 20_000
@@ -11,6 +13,7 @@ MAX_OPTIONS = 20
 MAX_RESPONSES = 2000  # in a record, and so on a form
 
 OptionCount = Annotated[int, Field(ge=1, le=MAX_OPTIONS)]
+Points = Annotated[int, Field(ge=0, le=MAX_SCORE)]
 ItemStatus = Literal["scored", "pretest", "retired"]
 
 
@@ -41,7 +44,7 @@ class Item(Schema):
     model_config = ConfigDict(json_schema_extra=without_defaults)
 
     id: Id
-    domc: Domc | None = Field(None, description="Left out for a standard right-or-wrong item.")
+    domc: Domc | None = Field(None, description="Left out for a standard item.")
     status: ItemStatus = Field(
         "scored", description="A new item is `scored`. `pretest` is calibrated but not counted."
     )
@@ -49,10 +52,31 @@ class Item(Schema):
     answer_keys: AnswerKeys | None = Field(
         None, description="The answers that count as right, in any letter case."
     )
+    max_score: Annotated[Points, Field(ge=1)] = Field(1, description="A new item is worth 1 point.")
+    scores: Annotated[list[Points], Field(min_length=2, max_length=MAX_SCORE + 1)] | None = Field(
+        None, description="Those that it can give, as in [0, 2]. By default all up to `max_score`."
+    )
+
+    @model_validator(mode="after")
+    def _states_its_scores_once(self) -> Self:
+        """Each of the two sets the other, so that an update of one leaves no stale half."""
+        if self.scores:
+            if self.scores[0] or self.scores != sorted(set(self.scores)):
+                raise ValueError("scores must rise from 0.")
+            if "max_score" in self.model_fields_set and self.max_score != self.scores[-1]:
+                raise ValueError("max_score must be the last of scores.")
+            self.max_score = self.scores[-1]
+        elif "max_score" in self.model_fields_set:
+            self.scores = None
+        return self
+
+    @property
+    def possible_scores(self) -> Sequence[int]:
+        return self.scores or range(self.max_score + 1)
 
     def for_engine(self) -> engine.Item:
         domc = engine.Domc(self.domc.keys, self.domc.options) if self.domc else None
-        return engine.Item(self.id, domc)
+        return engine.Item(self.id, domc, self.max_score, tuple(self.scores or ()))
 
 
 Items = Annotated[list[Item], Field(max_length=MAX_ITEMS)]

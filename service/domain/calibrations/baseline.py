@@ -22,14 +22,14 @@ class Baseline:
         self.rekeyed: set[str] = set()
         for item, keys in zip(then.items, then.answer_keys, strict=True):
             slot = catalogue.slots[item.id]
-            if item.domc != catalogue.items[slot].domc:
+            if item.for_engine() != catalogue.engine_items[slot]:
                 self.reshaped.add(item.id)
             # Keys that were only added or taken away mark no answer differently.
             elif keys and catalogue.keyed[slot] and keys != catalogue.answer_keys[slot]:
                 self.rekeyed.add(item.id)
 
     def parameters(self) -> engine.Parameters:
-        """Without the items that have another DOMC shape now, and so are other items."""
+        """Without the items whose DOMC shape or scores have changed, and so are other items."""
         same = {item.id for item in self.version.items} - self.reshaped
         return self.version.parameters().only(same)
 

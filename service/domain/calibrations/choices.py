@@ -6,8 +6,9 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 
 from ogive import engine
 from ogive.engine.calibration.mcmc import settings as sampling
+from ogive.service.domain.banks.schemas import MAX_ITEMS
 from ogive.service.domain.versions.schemas import Family, ModelName, PopulationMean, PopulationSd
-from ogive.service.kit.schema import Schema, without_defaults
+from ogive.service.kit.schema import Id, Schema, without_defaults
 
 ScheduleEffect = Literal["ordered", "free", "linear", "separate", "none"]
 
@@ -42,6 +43,14 @@ class ModelChoice(Schema):
     )
     population: PopulationRequest = PopulationRequest()
     mcmc: McmcRequest | None = Field(None, description="Only for the estimator mcmc.")
+    item_models: dict[Id, ModelName] = Field(
+        {}, max_length=MAX_ITEMS, description="The items that follow another model."
+    )
+    partial_credit: Literal["pcm", "gpcm", "graded"] | None = Field(
+        None,
+        description="For items worth more than a point. By default `pcm` beside a one-parameter "
+        "model, and `gpcm` beside the others.",
+    )
 
     @field_validator("estimator")
     @classmethod
@@ -53,7 +62,9 @@ class ModelChoice(Schema):
 
     @model_validator(mode="after")
     def _fill_in_the_defaults(self) -> Self:
-        effect = engine.resolve_effect(self.model, self.estimator, self.schedule_effect)
+        effect = engine.resolve_effect(
+            self.model, self.estimator, self.schedule_effect, self.item_models
+        )
         self.schedule_effect = cast(ScheduleEffect, effect)
         if sampling.resolve_sampling(self.estimator, self._sampling()):
             self.mcmc = self.mcmc or McmcRequest()
@@ -65,6 +76,8 @@ class ModelChoice(Schema):
     def engine_options(self, seed: int) -> dict[str, Any]:
         return {
             "model": self.model,
+            "item_models": self.item_models,
+            "partial_credit": self.partial_credit,
             "estimator": self.estimator,
             "schedule_effect": self.schedule_effect,
             "population": engine.PopulationSpec(**dict(self.population)),

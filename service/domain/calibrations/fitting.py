@@ -7,13 +7,17 @@ import sqlalchemy as sa
 
 from ogive import engine
 from ogive.engine.analysis.fit.statistics import item_fit
+from ogive.engine.errors import listed
+from ogive.engine.models import PARTIAL_CREDIT
 from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks.catalogue import Catalogue, unknown_item
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import links, snapshot
 from ogive.service.domain.calibrations.findings import ItemFit, Link
 from ogive.service.domain.calibrations.results import result_of
 from ogive.service.domain.calibrations.schemas import CalibrationRequest, CalibrationResult
 from ogive.service.domain.jobs.work import Work
+from ogive.service.kit.errors import Faults
 
 
 def prepare(
@@ -21,10 +25,26 @@ def prepare(
 ) -> CalibrationRequest:
     catalogue = items.catalogue(connection, bank)
     snapshot.selected_items(catalogue, request)
+    _check_models(request, catalogue)
     if request.link is None:
         return request
     base = links.base(connection, bank, request.link, catalogue)
     return links.settle(request, request.link, base)
+
+
+def _check_models(request: CalibrationRequest, catalogue: Catalogue) -> None:
+    faults = Faults()
+    for item_id, model in request.item_models.items():
+        place = {"path": f"item_models.{item_id}"}
+        if item_id not in catalogue.slots:
+            faults.add("unknown_item", unknown_item(item_id), place)
+        elif (
+            len(catalogue.items[catalogue.slots[item_id]].possible_scores) > 2
+            and model not in PARTIAL_CREDIT
+        ):
+            message = f"This item gives partial credit, so it needs {listed(PARTIAL_CREDIT)}."
+            faults.add("model_mismatch", message, place)
+    faults.raise_any()
 
 
 def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
@@ -36,6 +56,8 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
         if base:
             data = links.new_cohort(connection, bank, request, base, data)
     options: dict[str, Any] = request.engine_options(request.seed) | {
+        "groups": data.groups,
+        "forms": data.forms,
         "equivalent_groups": request.equivalent_groups,
         "standard_errors": request.standard_errors,
         "progress": work.progress,
@@ -50,8 +72,11 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
 
 def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:
     """A fit with all that its report needs, since the records may be gone by then."""
-    found = item_fit(fit.parameters, data.responses)
-    warned = replace(fit, warnings=(*fit.warnings, *found.warnings()))
+    found = item_fit(fit.parameters, data.responses, fit.mixture)
+    warnings = (*fit.warnings, *found.warnings())
+    # The engine sees every item of the bank, and misses the responses to those not selected.
+    relevant = (each for each in warnings if each.item_id is None or each.item_id in data.item_ids)
+    warned = replace(fit, warnings=tuple(relevant))
     return CalibrationResult(
         **dict(result_of(warned, data.digest)),
         item_fit=ItemFit.model_validate(found, from_attributes=True),

@@ -50,11 +50,11 @@ def new_cohort(
 ) -> snapshot.Snapshot:
     """Without the records that predate the curves, where the request does not choose for itself.
 
-    They say nothing of held anchors, but would hide their drift, and pull the cohort's mean and so
-    the new items. One that answers an item in need of a curve is kept.
+    They would hide the anchors' drift, and pull the cohort's mean and so the new items. Those that
+    answer an item in need of a curve are kept, as a group of their own.
     """
     link, responses = request.link, data.responses
-    if not link or link.method != "fixed":
+    if not link:
         return data
     if (fresh := snapshot.fresh(connection, bank, request, base.version.version)).all():
         return data
@@ -64,7 +64,13 @@ def new_cohort(
     others = responses.only(item.id for item in responses.items if item.id not in held)
     kept = fresh | (others.reached().lengths > 0)
     kept &= responses.reached().lengths > 0
-    return replace(data, responses=responses.take(kept)) if kept.sum() >= MIN_RECORDS else data
+    if kept.sum() < MIN_RECORDS:
+        return data
+    if fresh[kept].any() and not (fresh[kept].all() or request.group or request.equivalent_groups):
+        pairs = zip(fresh.tolist(), data.forms or [None] * len(fresh), strict=True)
+        labels = [(form or "new") if is_new else "stored earlier" for is_new, form in pairs]
+        data = replace(data, groups=labels)
+    return data.of_records(kept)
 
 
 def calibrate(
@@ -98,7 +104,7 @@ def _barred(base: Baseline) -> dict[str, str]:
     version = base.version
     reasons = {
         "has other answer keys than in": base.rekeyed,
-        "has another domc than in": base.reshaped,
+        "has other domc or scores than in": base.reshaped,
         "is excluded in": version.excluded_items,
         "is credited in": version.credited_items,
     }

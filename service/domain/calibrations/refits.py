@@ -54,6 +54,7 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
         fit = engine.calibrate(
             responses.only(held | stale),
             base.version.model,
+            item_models=base.parameters().only(stale).model_names,
             population=engine.PopulationSpec(base.version.population.family),
             anchors=base.parameters().only(held),
             equivalent_groups=True,  # the version's own calibration has linked the forms

@@ -1,9 +1,11 @@
 """A fit, as callers see it."""
 
-from pydantic import BaseModel, Field
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
-from ogive.service.domain.versions.schemas import Curve, ModelName, Population
+from ogive.service.domain.versions.schemas import Curve, ModelName, Population, name_models
 
 
 class FitStatistics(BaseModel):
@@ -34,15 +36,28 @@ class McmcSummary(BaseModel):
     p_waic: float
 
 
+class Subpopulation(BaseModel):
+    group: str | None = Field(description="Null for the only one, or for the records in no other.")
+    records: int
+    mean: float
+    sd: float
+
+
 class FitResult(BaseModel):
     model: ModelName
     records: int
     snapshot_digest: str = Field(description="Equal digests mean that the same data were fitted.")
-    population: Population
+    population: Population = Field(description="All the groups pooled.")
+    groups: list[Subpopulation] = []
     fit: FitStatistics
     curves: list[Curve]
     warnings: list[FitWarning]
     mcmc: McmcSummary | None = Field(None, description="Null under the other estimators.")
+
+    @model_validator(mode="after")
+    def _curves_name_their_models(self) -> Self:
+        name_models(self.curves, self.model)
+        return self
 
 
 def result_of(fit: engine.Fit, snapshot_digest: str) -> FitResult:
@@ -51,6 +66,7 @@ def result_of(fit: engine.Fit, snapshot_digest: str) -> FitResult:
         "records": fit.records,
         "snapshot_digest": snapshot_digest,
         "population": fit.parameters.population,
+        "groups": fit.groups,
         "fit": fit,
         "curves": fit.curves(),
         "warnings": fit.warnings,

@@ -1,6 +1,6 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ogive.service.domain.banks.schemas import MAX_ITEMS
 from ogive.service.domain.calibrations.choices import ModelChoice
@@ -8,7 +8,7 @@ from ogive.service.domain.calibrations.findings import ItemFit, Link
 from ogive.service.domain.calibrations.results import FitResult
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.records.selection import RecordSelection
-from ogive.service.kit.schema import Id, Schema, VersionNumber, example
+from ogive.service.kit.schema import AttributeName, Id, Schema, VersionNumber, example
 
 ItemChoice = Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)]
 
@@ -22,7 +22,7 @@ class Selection(RecordSelection):
 class LinkRequest(Schema):
     """Puts the calibration on a version's scale. The model must be the version's.
 
-    Unless `where` or a period chooses the records, `fixed` leaves out those stored before the
+    Unless `where` or a period chooses the records, a link leaves out those stored before the
     version was made that answer only anchors, as long as 20 others are left.
     """
 
@@ -42,11 +42,21 @@ class FitRequest(Selection):
     """What a calibration and a comparison ask of their data, whatever the model."""
 
     equivalent_groups: bool = Field(
-        False, description="Declares that forms with no common items went to equally able groups."
+        False, description="Fit one population. Forms with no common items need this."
     )
     seed: int = Field(
         0, ge=0, lt=2**32, description="Decides mcmc's draws, and a comparison's folds."
     )
+    group: AttributeName | None = Field(
+        None,
+        description="Each value of this attribute has its own mean and SD. By default, each form.",
+    )
+
+    @model_validator(mode="after")
+    def _groups_differ_or_not(self) -> Self:
+        if self.group and self.equivalent_groups:
+            raise ValueError("Send only one of group and equivalent_groups.")
+        return self
 
 
 class CalibrationRequest(FitRequest, ModelChoice):

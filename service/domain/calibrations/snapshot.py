@@ -1,7 +1,9 @@
 """The responses that a job works on, read at one moment."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,11 @@ import sqlalchemy as sa
 
 from ogive import engine
 from ogive.engine.arrays import Mask
+from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks import items
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.calibrations.schemas import Selection
+from ogive.service.domain.calibrations.schemas import FitRequest, Selection
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import RecordSelection, conditions, require_matches
 from ogive.service.domain.records.submission import CHOSEN
@@ -24,6 +27,15 @@ from ogive.service.domain.versions import versions
 class Snapshot:
     responses: engine.Responses
     answer_keys: dict[str, list[str]]  # of the items that have chosen answers
+    item_ids: Collection[str]  # that were selected
+    forms: Sequence[str | None] | None  # by record, like the next
+    groups: Sequence[str | None] | None = None
+
+    def of_records(self, kept: Mask) -> "Snapshot":
+        forms, groups = (
+            labels and list(compress(labels, kept)) for labels in (self.forms, self.groups)
+        )
+        return replace(self, responses=self.responses.take(kept), forms=forms, groups=groups)
 
     @property
     def digest(self) -> str:
@@ -57,6 +69,19 @@ def fresh(connection: sa.Connection, bank: Bank, selection: RecordSelection, ver
     return np.fromiter(connection.scalars(select(bank, selection, is_fresh)), bool)
 
 
+def attribute(
+    connection: sa.Connection, bank: Bank, selection: RecordSelection, name: str
+) -> list[str | None]:
+    """Its value in each of the selected records."""
+    column = records.c.attributes[name].as_string()
+    values = [value or None for value in connection.scalars(select(bank, selection, column))]
+    if not any(values):
+        raise TooLittleData(
+            f"None of the {len(values):,} records chosen has the attribute {name!r}."
+        )
+    return values
+
+
 def take(
     connection: sa.Connection, bank: Bank, selection: Selection, catalogue: Catalogue | None = None
 ) -> Snapshot:
@@ -66,7 +91,12 @@ def take(
     if not len(sheets):
         require_matches(connection, bank, selection)
     marked = np.flatnonzero(np.bincount(sheets.slot[sheets.outcome == CHOSEN])).tolist()
+    item_ids = selected_items(catalogue, selection)
+    group = selection.group if isinstance(selection, FitRequest) else None
     return Snapshot(
-        sheets.mark(catalogue).only(selected_items(catalogue, selection)),
+        sheets.mark(catalogue).only(item_ids),
         {catalogue.items[slot].id: sorted(catalogue.answer_keys[slot]) for slot in marked},
+        frozenset(item_ids),
+        sheets.form_ids,
+        attribute(connection, bank, selection, group) if group else None,
     )

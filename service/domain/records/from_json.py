@@ -5,6 +5,8 @@ from itertools import chain
 
 import numpy as np
 
+from ogive.engine.items import MAX_SCORE
+from ogive.engine.responses import codes_of
 from ogive.service.domain.records import option_logs
 from ogive.service.domain.records.schemas import NewRecord, Paper, Response
 from ogive.service.domain.records.submission import (
@@ -20,6 +22,7 @@ from ogive.service.kit.errors import Faults, Place
 from ogive.service.kit.schema import composed
 
 _CORRECT: dict[int | None, int] = {False: 0, True: 1, None: UNSTATED}
+_CODES = codes_of(range(MAX_SCORE + 1)).tolist()
 
 
 def heads(records: Sequence[NewRecord], path: str = "records[{}].") -> Heads:
@@ -50,7 +53,7 @@ def submission(papers: Sequence[Paper], path: str = "records[{}].") -> Submissio
     outcome = bytearray([_CORRECT[response.get("correct")] for response in responses])
     item = Coded(np.arange(len(responses)), [response["item_id"] for response in responses])
     columns = np.frombuffer(scheduled, np.uint8), np.frombuffer(outcome, np.uint8)
-    sent = Submission(len(records), record, item, *columns, place)
+    sent = Submission(len(records), record, item, *columns, place, says_correct=True)
     form_ids = [paper.get("form_id") for paper in papers]
     sent.forms = NamedForms.of(form_ids, lambda at: {"path": path.format(at) + "form_id"})
     # Most requests say nothing beyond those three fields, and need no second look.
@@ -61,18 +64,21 @@ def submission(papers: Sequence[Paper], path: str = "records[{}].") -> Submissio
 
 
 def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
-    faults = Faults()
+    faults, says_correct = Faults(), np.ones(len(responses), bool)
     answers, logs = [""] * len(responses), [""] * len(responses)
     for entry, response in enumerate(responses):
         answer, unanswered = response.get("answer"), response.get("unanswered")
-        if (response.get("correct") is not None) + bool(answer) + bool(unanswered) > 1:
-            message = "Send only one of correct, answer and unanswered."
+        score = response.get("score")
+        if [response.get("correct"), score, answer, unanswered].count(None) < 3:
+            message = "Send only one of correct, score, answer and unanswered."
             faults.add("conflicting_fields", message, sent.place(entry, "correct"))
         elif answer and not answer.strip():
             message = "The answer is blank. Send unanswered in its place."
             faults.add("blank_answer", message, sent.place(entry, "answer"))
         elif answer:
             sent.outcome[entry], answers[entry] = CHOSEN, answer.strip()
+        elif score is not None:
+            sent.outcome[entry], says_correct[entry] = _CODES[score], False
         elif unanswered:
             sent.outcome[entry] = UNANSWERED[unanswered]
 
@@ -84,6 +90,7 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
             faults.add("missing", "Send schedule and answers together.", sent.place(entry, missing))
     faults.raise_any()
     sent.answer, sent.option_log = _coded(answers), _coded(logs)
+    sent.says_correct = says_correct
     if any(is_seed := [response.get("counted") is False for response in responses]):
         sent.is_seed = np.array(is_seed)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from ogive.engine.responses import Outcome
+from ogive.engine.responses import Outcome, points_of
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.items import SlotsInUse
 from ogive.service.domain.banks.schemas import Bank
@@ -14,7 +14,7 @@ from ogive.service.domain.records import option_logs, packing
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.records.submission import CHOSEN, UNANSWERED
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.database import Paging, Row, in_chunks
 from ogive.service.kit.errors import NotFound
@@ -65,7 +65,7 @@ def page(
     )
 
 
-def sheets_of(rows: Sequence[StoredRecord]) -> Sheets:
+def sheets_of(rows: Sequence[StoredRecord | Row]) -> Sheets:
     sheets = packing.unpack([row.responses for row in rows], [row.answers for row in rows])
     if any(form_ids := [row.form_id for row in rows]):
         sheets.form_ids = form_ids
@@ -88,8 +88,8 @@ def records_in_parts(
 def load(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheets:
     """The responses of the records that count, in the order they were stored."""
     query = select(bank, ~records.c.voided, *conditions).order_by(records.c.number)
-    rows = connection.execute(query.with_only_columns(records.c.responses, records.c.answers)).all()
-    return packing.unpack([row[0] for row in rows], [row[1] for row in rows])
+    columns = records.c["responses", "answers", "form_id"]
+    return sheets_of(connection.execute(query.with_only_columns(*columns)).all())
 
 
 def by_number(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, StoredRecord]:
@@ -131,10 +131,12 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
         detail = sheets.detail.at(entry) if sheets.detail else ""
         if outcome == CHOSEN:
             response["answer"] = detail
-        elif outcome <= Outcome.RIGHT:
-            response["correct"] = outcome == Outcome.RIGHT
-        else:
+        elif outcome in UNANSWERED.values():
             response["unanswered"] = "omitted" if outcome == Outcome.OMITTED else "not_reached"
+        elif catalogue.items[slot].max_score > 1:
+            response["score"] = int(points_of(outcome))
+        else:
+            response["correct"] = outcome == Outcome.RIGHT
         if scheduled:
             response["scheduled_options"] = scheduled
         if scheduled and detail:

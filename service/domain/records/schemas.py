@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
-from ogive.service.domain.banks.schemas import MAX_OPTIONS, MAX_RESPONSES, OptionCount
+from ogive.service.domain.banks.schemas import MAX_OPTIONS, MAX_RESPONSES, OptionCount, Points
 from ogive.service.kit.schema import CLOSED, Attributes, Id, LabelAsSent, Moment, Schema, example
 
 Correct = Annotated[
@@ -18,7 +18,7 @@ PerOption = Annotated[list[bool], Field(max_length=MAX_OPTIONS)]
 
 @with_config(CLOSED)
 class Response(TypedDict):
-    """One of `correct`, `answer`, `unanswered`, or `schedule` with `answers`.
+    """One of `correct`, `score`, `answer`, `unanswered`, or `schedule` with `answers`.
 
     A DOMC item needs `scheduled_options`: the position of its last key, and not the number of
     options shown. `schedule` says whether the option at each position is a key, and `answers`
@@ -28,6 +28,7 @@ class Response(TypedDict):
     # /score is spared a call per response: this and `answer` are composed later, where it matters.
     item_id: str
     correct: NotRequired[Correct | None]
+    score: NotRequired[Points | None]
     scheduled_options: NotRequired[OptionCount | None]
     answer: NotRequired[LabelAsSent | None]
     unanswered: NotRequired[Literal["omitted", "not_reached"] | None]

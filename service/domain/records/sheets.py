@@ -49,5 +49,6 @@ class Sheets:
                 for slot, code in (divmod(pair, len(answers)) for pair in distinct.tolist())
             ]
             outcome = outcome.copy()
-            outcome[chosen] = np.array(right, np.uint8)[distinct.searchsorted(pairs)]
+            is_right = np.array(right, bool)[distinct.searchsorted(pairs)]
+            outcome[chosen] = is_right * catalogue.full_marks[self.slot[chosen]]
         return Responses(catalogue.engine_items, self.offsets, self.slot, self.scheduled, outcome)

@@ -55,6 +55,8 @@ class Submission:
     option_log: Coded | None = None  # see option_logs.py
     is_seed: NDArray[np.bool_] | None = None  # sent as counted: false
     forms: NamedForms | None = None
+    # Where RIGHT means full marks, as `correct` does. Elsewhere it is 1 point.
+    says_correct: NDArray[np.bool_] | bool = False
 
 
 @dataclass(slots=True)

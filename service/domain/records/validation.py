@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.responses import Outcome
+from ogive.engine.errors import listed
+from ogive.engine.responses import Outcome, is_score, points_of
 from ogive.service.domain.banks.catalogue import (
     ABSENT,
     COUNTED,
@@ -61,6 +62,8 @@ class _Check:
             self.slot < 0, "unknown_item", "item_id", lambda at: unknown_item(self.name(at))
         )
         if self.catalogue.items:  # or else every item is unknown, and there is no more to say
+            if self.catalogue.has_points or np.count_nonzero(self.outcome > UNSTATED):
+                self.check_scores()
             if sent.option_log is not None:
                 self.derive_from(sent.option_log)
             if sent.answer is not None:
@@ -98,11 +101,35 @@ class _Check:
             code, np.flatnonzero(wrong), lambda at: (message(at), self.sent.place(at, field))
         )
 
+    def check_scores(self) -> None:
+        catalogue, slot = self.catalogue, self.slot
+        says_correct = (self.outcome <= Outcome.RIGHT) & self.sent.says_correct
+        self.refuse(
+            says_correct & (catalogue.gives.sum(axis=1) > 2)[slot],
+            "missing_score",
+            "correct",
+            lambda at: f"{self.name(at)!r} gives partial credit, so send its points as score.",
+        )
+        is_right = says_correct & (self.outcome == Outcome.RIGHT)
+        self.outcome = outcome = np.where(is_right, catalogue.full_marks[slot], self.outcome)
+        self.refuse(
+            is_score(outcome) & ~catalogue.gives[slot, outcome],
+            "impossible_score",
+            "score",
+            lambda at: (
+                f"{self.name(at)!r} cannot give a score of {points_of(outcome[at])}, only "
+                f"{listed(map(str, catalogue.items[slot[at]].possible_scores))}. If that is "
+                "wrong, give the item its max_score or scores."
+            ),
+        )
+
     def derive_from(self, logs: Coded) -> None:
         derived = np.array([*map(option_logs.derive, logs.values), (0, 0, 0, 0)], np.uint8)
         keys, options, count, outcome = derived[logs.codes].T
         fewest, most = self.catalogue.fewest[self.slot], self.catalogue.most[self.slot]
         logged = logs.codes >= 0
+        says, full_marks = outcome, self.catalogue.full_marks[self.slot]
+        outcome = np.where(says == Outcome.RIGHT, full_marks, says)
         misshapen = logged & ((keys != fewest) | (options > most) | (most == 0))
         self.refuse(
             misshapen,
@@ -128,7 +155,7 @@ class _Check:
             "conflicting_fields",
             "schedule",
             lambda at: (
-                f"The schedule and answers mean {Outcome(outcome[at]).name.lower()} with "
+                f"The schedule and answers mean {Outcome(says[at]).name.lower()} with "
                 f"scheduled_options {count[at]}, but the response also says otherwise."
             ),
         )
@@ -152,14 +179,14 @@ class _Check:
             outcome == UNSTATED,
             "missing_outcome",
             "correct",
-            lambda _: "Send one of correct, answer, unanswered, or schedule with answers.",
+            lambda _: "Send one of correct, score, answer, unanswered, or schedule with answers.",
         )
         fewest, most = self.catalogue.fewest[self.slot], self.catalogue.most[self.slot]
         outside = (count < fewest) | (count > most)
         if not np.count_nonzero(outside):
             return
         self.refuse(
-            outside & (count == 0) & (outcome <= Outcome.RIGHT),
+            outside & (count == 0) & is_score(outcome),
             "missing_scheduled_options",
             "scheduled_options",
             lambda at: (

@@ -84,22 +84,25 @@ class Explainer:
         points = self._scorer.pointwise(responses)
         without = theta_without(self._scorer, responses, points.entries)
         contributions: list[list[ItemContribution]] = [[] for _ in eap]
-        for record, slot, count, right, chance, shift in zip(
+        for record, slot, count, earned, expected, shift in zip(
             points.record.tolist(),
             responses.item[points.entries].tolist(),
             responses.scheduled[points.entries].tolist(),
-            points.right.tolist(),
-            listed(points.chances(eap), DECIMALS),
+            points.points.astype(int).tolist(),
+            listed(points.expected(eap), DECIMALS),
             listed(eap[points.record] - without, DECIMALS),
             strict=True,
         ):
-            contributions[record].append(
-                {
-                    "item_id": self._items[slot].id,
-                    "scheduled_options": count or None,
-                    "correct": right,
-                    "probability": chance,
-                    "contribution": shift,
-                }
-            )
+            item = self._items[slot]
+            found: ItemContribution = {
+                "item_id": item.id,
+                "scheduled_options": count or None,
+                "correct": earned == item.max_score,
+                "probability": expected,
+                "contribution": shift,
+            }
+            if item.max_score > 1:
+                found["probability"] = round(expected / item.max_score, DECIMALS)
+                found["score"], found["expected_score"] = earned, expected
+            contributions[record].append(found)
         return contributions

@@ -57,8 +57,13 @@ class PersonFit(TypedDict):
 class ItemContribution(TypedDict):
     item_id: str
     scheduled_options: int | None
-    correct: bool
-    probability: Annotated[float, Field(description="Of a right answer, at this examinee's θ.")]
+    correct: Annotated[bool, Field(description="Whether it earned full marks.")]
+    probability: Annotated[
+        float,
+        Field(description="Of a right answer at this θ; or the expected share of the points."),
+    ]
+    score: NotRequired[Annotated[int, Field(description="On an item worth more than a point.")]]
+    expected_score: NotRequired[float]
     contribution: Annotated[
         float, Field(description="The EAP, less the EAP without this response.")
     ]

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ogive.engine import Outcome, Responses
+from ogive.engine import Responses
 from ogive.engine.scoring.assessment import Assessment, Assessor
 from ogive.engine.scoring.reporting import Scale
 from ogive.service.domain.banks.catalogue import Catalogue
@@ -33,7 +33,8 @@ class VersionScorer:
         self.catalogue = bank_items.overlaid(
             item for item in version.items if item.status != "pretest"
         )
-        self._bank_items = bank_items
+        pairs = zip(self.catalogue.engine_items, bank_items.engine_items, strict=True)
+        self._reshaped = np.array([ours != theirs for ours, theirs in pairs])
         self._counting = Counting(version, self.catalogue, bank_items)
         self._credited = self.catalogue.among(version.credited_items)
         self._cuts = reporting.for_engine()
@@ -74,16 +75,15 @@ class VersionScorer:
         include: Collection[Part] = (),
     ) -> list[Score]:
         """Score sheets that were checked against the bank's items, which may have been edited."""
-        ours, banks, slot = self.catalogue, self._bank_items, sheets.slot
-        reshaped = (ours.fewest != banks.fewest) | (ours.most != banks.most)
-        misfits = reshaped[slot] | ((sheets.outcome == CHOSEN) & ~ours.keyed[slot])
+        ours, slot = self.catalogue, sheets.slot
+        misfits = self._reshaped[slot] | ((sheets.outcome == CHOSEN) & ~ours.keyed[slot])
         if (
             misfits.any()
             and (misfits := misfits & self._counting.count(sheets, settled, recount)[0]).any()
         ):
             raise Conflict(
                 f"Version {self.version.version} cannot score these responses to "
-                f"{ours.items[slot[misfits][0]].id!r}: its copy has another domc, or no "
+                f"{ours.items[slot[misfits][0]].id!r}: its copy has other domc or scores, or no "
                 "answer_keys. Make a version that has the item as it is now."
             )
         options = ScoreOptions(include=list(include)) if include else AS_ISSUED
@@ -98,7 +98,9 @@ class VersionScorer:
         easiest = np.where(credited, self.catalogue.fewest[responses.item], 0)
         return replace(
             responses,
-            outcome=np.where(credited, Outcome.RIGHT.value, responses.outcome),
+            outcome=np.where(
+                credited, self.catalogue.full_marks[responses.item], responses.outcome
+            ),
             scheduled=np.maximum(responses.scheduled, easiest),
         )
 

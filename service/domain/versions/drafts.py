@@ -60,7 +60,9 @@ def from_curves(
 
     sent = {(curve.item_id, curve.scheduled_options): curve for curve in curves}
     in_order = [
-        sent[row["item_id"], row["scheduled_options"]].model_copy(update={"b50": row["b50"]})
+        sent[row["item_id"], row["scheduled_options"]].model_copy(
+            update={name: row[name] for name in ("model", "b", "b50")}
+        )
         for row in parameters.curves()
     ]
     # Corrections carry over, since nobody asked for a faulty item to count again.

@@ -6,11 +6,12 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
+from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, OptionCount
 from ogive.service.domain.versions.reporting import NewReporting, Reporting
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
-ModelName = Literal["cllm", "nllm", "rasch", "2pl", "3pl", "lpe"]
+ModelName = Literal["cllm", "nllm", "rasch", "2pl", "3pl", "lpe", "pcm", "gpcm", "graded"]
 Family = Literal["normal", "gumbel"]
 PopulationMean = Annotated[float, Field(ge=-20, le=20)]
 ItemIds = Annotated[list[Id], Field(max_length=MAX_ITEMS)]
@@ -34,24 +35,30 @@ def _absent(value: object) -> bool:
 
 # A curve shows only its own model's parameters.
 Parameter = Annotated[float | None, Field(exclude_if=_absent)]
+Steps = Annotated[list[float] | None, Field(max_length=MAX_SCORE, exclude_if=_absent)]
 
 
 class Curve(Schema):
-    """One item at one scheduled count. Only `a`, `b`, `c` and `xi` bear on scores.
+    """One item at one scheduled count. Only `model`, `a`, `b`, `c`, `xi` and `steps` decide.
 
     Under mcmc, the standard errors are posterior SDs, and 95% credible intervals are added.
     """
 
     item_id: Id
     scheduled_options: OptionCount | None = None
+    model: ModelName | None = Field(None, description="In an import, the version's by default.")
     a: Parameter = None
-    b: float
+    b: float | None = Field(None, description="With `steps`, their mean, which can be left out.")
     c: Parameter = None
     xi: Parameter = None
+    steps: Steps = Field(
+        None, description="Under partial credit: on θ, one for each score above 0."
+    )
     a_se: Parameter = None
     b_se: float | None = None
     c_se: Parameter = None
     xi_se: Parameter = None
+    steps_se: Steps = None
     a_lower: Parameter = None
     a_upper: Parameter = None
     b_lower: Parameter = None
@@ -60,11 +67,23 @@ class Curve(Schema):
     c_upper: Parameter = None
     xi_lower: Parameter = None
     xi_upper: Parameter = None
-    b50: float | None = Field(None, description="The θ at which P = 0.5.")
+    steps_lower: Steps = None
+    steps_upper: Steps = None
+    b50: float | None = Field(None, description="The θ at which half the points are expected.")
     n: int | None = Field(None, description="The responses that calibration had for this curve.")
 
     def for_engine(self) -> dict[str, object]:
-        return self.model_dump(include={"item_id", "scheduled_options", "a", "b", "c", "xi"})
+        return {name: getattr(self, name) for name in _DECIDING}
+
+
+_DECIDING = ("item_id", "scheduled_options", "model", "a", "b", "c", "xi", "steps")
+
+
+def name_models(curves: Sequence[Curve], model: ModelName) -> None:
+    """Curves that 0.1.0 stored all follow their version's or calibration's model."""
+    for curve in curves:
+        if curve.model is None:
+            curve.model = model
 
 
 class Publication(Schema):
@@ -174,6 +193,11 @@ class FormParts(NamedTuple):
 class Version(VersionSummary):
     items: list[Item] = Field(description="As they were when the version was made.")
     curves: list[Curve]
+
+    @model_validator(mode="after")
+    def _curves_name_their_models(self) -> Self:
+        name_models(self.curves, self.model)
+        return self
 
     def countable_items(self) -> set[str]:
         """A retired item still counts on a form that has it, and in a sitting where it did."""

@@ -36,6 +36,8 @@ def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
         [choice.engine_options(request.seed) for choice in request.models],
         folds=request.folds,
         seed=request.seed,
+        groups=data.groups,
+        forms=data.forms,
         equivalent_groups=request.equivalent_groups,
         progress=stage(work.progress, 0, _COMPARING),
     )
