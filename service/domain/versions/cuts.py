@@ -110,6 +110,7 @@ class _Placer:
     ) -> None:
         self.version, self.reporting, self.forms = version, reporting, forms
         self.parameters, self.scale = version.parameters(), reporting.for_engine().scale
+        self._conversions: dict[frozenset[str], Conversion] = {}
 
     def place(self, cut: NewCut, path: str) -> StoredCut:
         if cut.raw_score is not None:
@@ -222,7 +223,10 @@ class _Placer:
         )
 
     def _conversion(self, items: list[str]) -> Conversion:
-        return Conversion(self.parameters.only(items), self.reporting.method, self.scale)
+        if (key := frozenset(items)) not in self._conversions:
+            form = self.parameters.only(items)
+            self._conversions[key] = Conversion(form, self.reporting.method, self.scale)
+        return self._conversions[key]
 
     def _declared(self) -> Iterator[list[str]]:
         """The items that count on each form that can give a level."""

@@ -46,7 +46,8 @@ def test_an_update_changes_only_the_fields_that_it_states(api):
         ("unchanged", 1),
     }
     item = api.get(f"{BANK}/items")["items"][0]
-    assert item == DOMC | {"status": "pretest", "domain": "Networks", "answer_keys": None}
+    unstated = {"answer_keys": None, "max_score": 1, "scores": None}
+    assert item == DOMC | {"status": "pretest", "domain": "Networks"} | unstated
 
 
 def test_what_stored_responses_rest_on_cannot_change(api):
