@@ -104,4 +104,5 @@ class Bank(Schema):
     active_version: int | None
     item_count: int
     record_count: int
+    attribute_names: list[str] = Field([], description="Those that its records have used.")
     created_at: datetime

@@ -83,7 +83,8 @@ def export_records(
 ) -> Iterator[bytes]:
     with services.reading(bank_id) as (connection, bank):
         query = _selected(bank, examinee_id).where(sa.true() if with_voided else ~records.c.voided)
-        yield from export.to_csv(connection, query, items.catalogue(connection, bank))
+        catalogue = items.catalogue(connection, bank)
+        yield from export.to_csv(connection, query, catalogue, sorted(bank.attribute_names))
 
 
 def _selected(bank: Bank, examinee_id: str | None) -> sa.Select[Any]:

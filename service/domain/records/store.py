@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import packing
+from ogive.service.domain.records import attributes, packing
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import RecordsStored
 from ogive.service.domain.records.sheets import Sheets
@@ -37,8 +37,9 @@ def store(
     pinned_version: int | None = None,
 ) -> RecordsStored:
     packed, form_ids = packing.pack(sheets), sheets.form_ids or [None] * len(sheets)
+    described = attributes.register(connection, bank, heads)
     contents = list(
-        zip(heads.examinee_ids, heads.taken_at, heads.attributes, *packed, form_ids, strict=True)
+        zip(heads.examinee_ids, heads.taken_at, described, *packed, form_ids, strict=True)
     )
     stored = {row.id: row for row in _existing(connection, bank, heads.ids)}
     new, changed = [], []
@@ -112,5 +113,7 @@ def set_voided(connection: sa.Connection, record: StoredRecord) -> None:
 def delete(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:
     """Delete records, with all that hangs on them, and say how many there were."""
     count = connection.execute(records.delete().where(records.c.bank == bank.uuid, which)).rowcount
-    banks.update(connection, bank, record_count=bank.record_count - count)
+    left = bank.record_count - count
+    names = bank.attribute_names if left else []
+    banks.update(connection, bank, record_count=left, attribute_names=names)
     return count

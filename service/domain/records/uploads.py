@@ -107,7 +107,9 @@ class _Reader:
         if item := table.take(usual, options.item_column):
             columns = heads.find_columns(table, options, is_long=True)
             long = LongFile.of(table, item, options)
-            found, forms, record = heads.read(table, columns, options.time_zone, is_long=True)
+            found, forms, record = heads.read(
+                table, columns, options.time_zone, self.max_records, is_long=True
+            )
             validation.check_heads(found, self.max_records, table.faults)
             self.add(item.values)
             sent = long.submission(record, len(found.ids), self.catalogue, codes)
@@ -115,7 +117,9 @@ class _Reader:
             items = wide.claim_items(table, self.catalogue, options)
             columns = heads.find_columns(table, options, is_long=False)
             file = wide.WideFile.of(table, items, options, self.add_items)
-            found, forms, _ = heads.read(table, columns, options.time_zone, is_long=False)
+            found, forms, _ = heads.read(
+                table, columns, options.time_zone, self.max_records, is_long=False
+            )
             validation.check_heads(found, self.max_records, table.faults)
             self.add(list(file.items))
             sent = file.submission(self.catalogue, codes)

@@ -30,9 +30,13 @@ from ogive.service.kit.errors import Faults, TooLarge
 Mask = NDArray[np.bool_]
 
 
-def check_heads(heads: Heads, max_records: int, faults: Faults) -> None:
-    if len(heads.ids) > max_records:
+def check_count(count: int, max_records: int) -> None:
+    if count > max_records:
         raise TooLarge(f"One request takes at most {max_records:,} records. Send them in parts.")
+
+
+def check_heads(heads: Heads, max_records: int, faults: Faults) -> None:
+    check_count(len(heads.ids), max_records)
     if len(set(heads.ids)) == len(heads.ids):
         return
     seen = set()

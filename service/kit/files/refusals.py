@@ -7,6 +7,7 @@ FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx or JSON Lines, gzipp
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 250_000_000
+MAX_INFLATION = 200
 
 
 def unreadable(code: str, message: str, **place: object) -> Invalid:
@@ -26,6 +27,15 @@ def damaged(what: str) -> Invalid:
 def check_bytes(size: int, limit: int, what: str = "file") -> None:
     if size > limit:
         raise TooLarge(f"The {what} may be at most {limit:,} bytes, unzipped. Send it in parts.")
+
+
+def check_inflation(size: int, zipped: int) -> None:
+    """Real tables shrink 5 to 50 times. Rows that repeat shrink 1,000 times, and cost as much."""
+    if size > 2**23 + MAX_INFLATION * zipped:
+        raise TooLarge(
+            f"The file unzips to over {MAX_INFLATION} times its size, so it is nearly all repeats "
+            "or empty cells. If it is meant to be, send it unzipped."
+        )
 
 
 def cell_limit(size: int) -> int:

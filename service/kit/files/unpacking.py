@@ -56,6 +56,7 @@ def _unzipped(content: bytes, limit: int) -> bytes:
             while part := file.read(2**20):
                 whole.write(part)
                 refusals.check_bytes(whole.tell(), limit)
+                refusals.check_inflation(whole.tell(), len(content))
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise refusals.damaged("gzip file") from None
     return whole.getvalue()

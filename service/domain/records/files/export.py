@@ -15,7 +15,6 @@ from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED
-from ogive.service.domain.records.tables import records
 from ogive.service.kit.files import writing
 from ogive.service.kit.files.table import grouped
 
@@ -33,13 +32,8 @@ _CELLS_PER_PART = 4_000_000
 
 
 def to_csv(
-    connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue
+    connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue, attributes: list[str]
 ) -> Iterator[bytes]:
-    with_attributes = query.with_only_columns(records.c.attributes).where(
-        records.c.attributes.is_not(None)
-    )
-    parts = queries.in_parts(connection, with_attributes)
-    attributes = sorted({name for rows in parts for (found,) in rows for name in found})
     header = [
         *_HEAD,
         *_RESPONSE,

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.service.domain.records import validation
 from ogive.service.domain.records.files import usual_names
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
@@ -79,13 +80,14 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
 
 
 def read(
-    table: Table, columns: HeadColumns, zone: ZoneInfo | None, *, is_long: bool
+    table: Table, columns: HeadColumns, zone: ZoneInfo | None, max_records: int, *, is_long: bool
 ) -> tuple[Heads, NamedForms | None, NDArray[np.int32]]:
     """The heads, forms, and each row's record. With no id column, records are numbered from 1."""
     if is_long:
         record, first_rows = grouped([(c.codes, len(c.texts)) for c in columns.ids])
     else:
         record = first_rows = np.arange(len(table), dtype=np.int32)
+    validation.check_count(len(first_rows), max_records)  # before each becomes Python objects
 
     def of_records(column: Column | None, parse: Callable[[str], Any]) -> list[Any]:
         if column is None:

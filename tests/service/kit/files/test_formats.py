@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import tracemalloc
 import zipfile
 from datetime import UTC, datetime
 
@@ -206,6 +207,16 @@ def test_the_limit_holds_after_unzipping(content):
         assert body.unzipped_size > 50_000
     with pytest.raises(TooLarge):
         read_records(content, sent={"max_bytes": 20_000})
+
+
+def test_a_small_gzip_of_endless_rows_is_refused_before_it_is_unzipped():
+    endless = gzip.compress(b"q1,q2\n") + gzip.compress(b"1,0\n" * 1_000_000) * 49
+    tracemalloc.start()
+    with pytest.raises(TooLarge, match="unzips to over"):
+        read_records(endless, sent={"max_bytes": 2**30})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**26
 
 
 def test_empty_cells_count_towards_the_limit():

@@ -31,7 +31,7 @@ def test_exported_records_upload_again_unchanged(api):
                 "id": f"{text}{'' if text in AWKWARD else '!'}",
                 "examinee_id": text if text in AWKWARD else None,
                 "taken_at": "2027-01-02T10:00:00.5+05:30",
-                "attributes": {text.replace('"', ""): text, "Site": "a", "site": "b"},
+                "attributes": {text.replace('"', ""): text, "site": "b"},
                 "responses": [{"item_id": item, "answer": text} for item in ("m1", "n1")],
             }
             for text in answers

@@ -1,0 +1,60 @@
+"""A bank's attribute names. Two that differ only in case are one, spelt as it was first sent."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.tables import records
+from ogive.service.kit.errors import Faults
+
+MAX_NAMES = 200  # each is a column of every export
+
+Attributes = dict[str, str] | None
+
+
+def value(bank: Bank, name: str, table: sa.FromClause = records) -> sa.ColumnElement[str]:
+    """A row's value of the attribute. A bank from release 0.1.0 can hold several spellings."""
+    alike = (known for known in bank.attribute_names if known.casefold() == name.casefold())
+    first, *others = (table.c.attributes[n].as_string() for n in dict.fromkeys([name, *alike]))
+    found: sa.ColumnElement[str] = sa.func.coalesce(first, *others) if others else first
+    return found
+
+
+def register(connection: sa.Connection, bank: Bank, heads: Heads) -> Sequence[Attributes]:
+    """Add new names to a locked bank, and return each record's attributes as it spells them."""
+    sent = dict.fromkeys(chain.from_iterable(filter(None, heads.attributes)))
+    known = set(bank.attribute_names)
+    if known.issuperset(sent):
+        return heads.attributes
+    first = {name.casefold(): name for name in reversed(bank.attribute_names)}
+    spelling = {n: n if n in known else first.setdefault(n.casefold(), n) for n in sent}
+    new = [name for name in dict.fromkeys(spelling.values()) if name not in known]
+    faults = Faults()
+    if beyond := new[max(MAX_NAMES - len(known), 0) :]:
+        at = next(at for at, found in enumerate(heads.attributes) if beyond[0] in (found or ()))
+        message = (
+            f"A bank's records have at most {MAX_NAMES} attribute names among them, and "
+            f"{beyond[0]!r} is one more. Put what varies in an attribute's value, not in its name."
+        )
+        faults.add("too_many_attributes", message, heads.place(at))
+        faults.raise_any()
+    if new:
+        banks.update(connection, bank, attribute_names=[*bank.attribute_names, *new])
+    if len(new) == len(sent.keys() - known):
+        return heads.attributes
+
+    def respelt(at: int, found: dict[str, str]) -> dict[str, str]:
+        merged: dict[str, str] = {}
+        for name, text in found.items():
+            if merged.setdefault(spelling[name], text) != text:
+                message = f"The attribute {name!r} has two values. Letter case makes no difference."
+                faults.add("duplicate_attribute", message, heads.place(at))
+        return merged
+
+    attributes = [found and respelt(at, found) for at, found in enumerate(heads.attributes)]
+    faults.raise_any()
+    return attributes
