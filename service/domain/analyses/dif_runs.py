@@ -18,6 +18,7 @@ from ogive.service.domain.calibrations.findings import Difference
 from ogive.service.domain.calibrations.schemas import ItemChoice, Selection
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
+from ogive.service.domain.records import attributes
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import ModelName
@@ -158,7 +159,7 @@ def _groups(connection: sa.Connection, bank: Bank, request: DifRequest) -> list[
         fresh |= origin.source.kind == "import"  # such curves owe nothing to our records
         return [EVERYONE if is_fresh else None for is_fresh in fresh.tolist()]
     name = request.attribute
-    column = records.c.attributes[name].as_string() if name else records.c.taken_at
+    column = attributes.value(bank, name) if name else records.c.taken_at
     values = list(connection.scalars(snapshot.select(bank, request, column)))
     if not any(values):
         lacking = f"the attribute {name!r}" if name else "a taken_at"

@@ -10,7 +10,7 @@ from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.items import SlotsInUse
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import option_logs, packing
+from ogive.service.domain.records import attributes, option_logs, packing
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
@@ -30,10 +30,10 @@ _BY_ID = _RECORDS.where(records.c.bank == sa.bindparam("bank"), records.c.id == 
 
 
 def with_attributes(
-    wanted: Mapping[str, Sequence[str]], table: sa.FromClause = records
+    bank: Bank, wanted: Mapping[str, Sequence[str]], table: sa.FromClause = records
 ) -> Condition:
     """Rows on which each named attribute has one of the values listed for it."""
-    matches = (table.c.attributes[name].as_string().in_(values) for name, values in wanted.items())
+    matches = (attributes.value(bank, name, table).in_(values) for name, values in wanted.items())
     return sa.and_(sa.true(), *matches)
 
 

@@ -43,7 +43,7 @@ class RecordSelection(Schema):
 
 
 def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition]:
-    found = [queries.with_attributes(selection.wanted)]
+    found = [queries.with_attributes(bank, selection.wanted)]
     if selection.form_id:
         found.append(records.c.form_id == selection.form_id)
     if selection.taken_from:
@@ -58,7 +58,7 @@ def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition
 def require_matches(connection: sa.Connection, bank: Bank, selection: RecordSelection) -> None:
     """Name a part of `where` that no record meets, since it is likely to be misspelt."""
     for name, values in selection.wanted.items():
-        matching = queries.select(bank, queries.with_attributes({name: values}))
+        matching = queries.select(bank, queries.with_attributes(bank, {name: values}))
         if connection.execute(matching.limit(1)).first() is None:
             raise TooLittleData(f"No record has the attribute {name!r} with a value in `where`.")
     if selection.form_id and not queries.names_form(connection, bank, selection.form_id):

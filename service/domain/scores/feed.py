@@ -92,20 +92,20 @@ def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
         scores.c.current,
         scores.c.score.is_not(None) | (scores.c.number > start),
     )
-    if filters := _filters(asked, scores):
+    if filters := _filters(bank, asked, scores):
         # The reader may hold a record that no longer matches, or of which nothing is left to match.
         seen = scores.alias()
         matched = sa.exists().where(
             seen.c.record_number == scores.c.record_number,
             seen.c.number <= position,
-            *_filters(asked, seen),
+            *_filters(bank, asked, seen),
         )
         left = (scores.c.number > start) & ((scores.c.reason == "deleted") | matched)
         query = query.where(sa.and_(*filters) | (left if asked.after else sa.false()))
     return query.order_by(scores.c.number)
 
 
-def _filters(asked: FeedQuery, table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
+def _filters(bank: Bank, asked: FeedQuery, table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
     filters = []
     if asked.examinee_id is not None:
         filters.append(table.c.examinee_id == asked.examinee_id)
@@ -113,7 +113,7 @@ def _filters(asked: FeedQuery, table: sa.FromClause) -> list[sa.ColumnElement[bo
     for name, _, value in (pair.partition("=") for pair in asked.attribute):
         wanted.setdefault(name, []).append(value)
     if wanted:
-        filters.append(with_attributes(wanted, table))
+        filters.append(with_attributes(bank, wanted, table))
     for column, earliest, too_late in (
         (table.c.issued_at, asked.issued_from, asked.issued_before),
         (table.c.taken_at, asked.taken_from, asked.taken_before),
