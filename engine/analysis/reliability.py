@@ -1,0 +1,77 @@
+"""How precisely the sittings that were really taken measure, whatever their design.
+
+Coefficient alpha, which on right-or-wrong items is KR-20, is for n items with total X
+
+    alpha = n / (n − 1) × (1 − Σ var(x_i) / var(X))
+
+The conditional standard error at θ is 1 / √I(θ) for a score that uses the pattern of responses,
+and sd(X | θ) / (dE[X | θ] / dθ) for one that uses the raw score alone.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ogive.engine.analysis.abilities import weighted_abilities
+from ogive.engine.analysis.cohort import usable
+from ogive.engine.parameters import Parameters
+from ogive.engine.responses import Responses
+from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer
+
+_SITTINGS = 500  # forms differ little in precision, so a sample of the records is enough
+
+
+def coefficient_alpha(responses: Responses) -> float | None:
+    """None unless the records that have responses all have the same items, and totals that vary.
+
+    As in scoring, an item that was not reached earns nothing.
+    """
+    records, given = np.count_nonzero(responses.lengths), np.bincount(responses.item)
+    items = int(np.count_nonzero(given))
+    if items < 2 or records * items != len(responses.item):
+        return None
+    points = responses.points.reshape(records, items)
+    if not (total := points.sum(axis=1).var()):
+        return None
+    return float(items / (items - 1) * (1 - sum(column.var() for column in points.T) / total))
+
+
+def sample_of(responses: Responses, records: int = _SITTINGS) -> Responses:
+    """At most so many of the records, at random but the same each time."""
+    if len(responses) <= records:
+        return responses
+    return responses.take(np.sort(np.random.default_rng(0).choice(len(responses), records, False)))
+
+
+def reliability_as_taken(parameters: Parameters, responses: Responses) -> float:
+    """The mean over records of `marginal_reliability`, each on the items that it reached."""
+    sittings = sample_of(usable(parameters, responses)[0])
+    index, (theta, weights) = (
+        parameters.index,
+        weighted_abilities(parameters.population, spacing=0.05),
+    )
+    places = {item.id: place for place, item in enumerate(index.items)}
+    place = np.array([places.get(item.id, 0) for item in responses.items])
+    taken = csr_array(
+        (np.ones(len(sittings.item)), place[sittings.item], sittings.offsets),
+        (len(sittings), len(places)),
+    )
+    by_item = index.per_item(index.probability[:, None] * parameters.functions.information(theta))
+    information = taken @ by_item
+    return float(np.mean(information / (information + parameters.population.sd**-2) @ weights))
+
+
+def conditional_se(
+    parameters: Parameters, responses: Responses, theta: float, method: str
+) -> float | None:
+    """The root mean square over the records' own items and counts; None if it is infinite."""
+    sittings = sample_of(responses)
+    points = Scorer(parameters, responses.items).pointwise(sittings)
+    at = np.full(len(sittings), theta)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if method in NUMBER_CORRECT:
+            _, variance, slope = map(points.per_record, points.moments(at))
+            squares = variance / slope**2
+        else:
+            squares = 1 / points.per_record(points.information(points.at(at)))
+        error = float(np.sqrt(squares.mean()))
+    return error if np.isfinite(error) else None
