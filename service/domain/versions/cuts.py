@@ -1,6 +1,6 @@
 """Settling a new version's reporting, from what was asked and what it inherits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from math import inf
@@ -11,6 +11,7 @@ from ogive.engine.scoring.classification import classification, random_forms
 from ogive.engine.scoring.conversion import Conversion
 from ogive.engine.scoring.reporting import THETA_DECIMALS
 from ogive.service.domain.banks.catalogue import FormItems, unknown_form
+from ogive.service.domain.versions import scales
 from ogive.service.domain.versions.reporting import (
     BELOW,
     FARTHEST_CUT,
@@ -43,7 +44,6 @@ def settle(
     )
     has_cuts = bool(inherited.cuts if asked.cuts is None else asked.cuts)
     reporting = StoredReporting(
-        scale=asked.scale or inherited.scale,
         min_items=asked.min_items or inherited.min_items,
         method=asked.method or by_default,
         method_is_settled=bool(asked.method or has_cuts or inherited.method_is_settled),
@@ -52,13 +52,19 @@ def settle(
     if parent and has_cuts and reporting.min_items and asked.min_items is None:
         _check_nothing_retired(version, parent)
 
-    placer = _Placer(version, reporting, forms)
-    if asked.cuts is not None:
-        placed = [placer.place(cut, _path(at)) for at, cut in enumerate(asked.cuts)]
-    elif parent:
-        placed = [placer.inherit(cut, _path(at), parent) for at, cut in enumerate(inherited.cuts)]
+    wanted: Sequence[NewCut | StoredCut] = inherited.cuts if asked.cuts is None else asked.cuts
+    pins = asked.scale.pin if asked.scale else {}
+    if asked.scale:
+        # A pinned cut is placed on θ first, and the scale is then drawn through it.
+        on_theta = _Placer(version, reporting, forms, parent)
+        pinned = [
+            on_theta.settle(cut, _path(at)) for at, cut in enumerate(wanted) if cut.label in pins
+        ]
+        reporting.scale = scales.through(asked.scale, pinned)
     else:
-        placed = []
+        reporting.scale = inherited.scale
+    placer = _Placer(version, reporting, forms, parent, pins)
+    placed = [placer.settle(cut, _path(at)) for at, cut in enumerate(wanted)]
     reporting.cuts = sorted(placed, key=lambda cut: cut.theta)
     if len(set(reporting.levels)) < len(reporting.levels):
         message = f"Each cut needs a label of its own, and {BELOW!r} is taken."
@@ -106,13 +112,25 @@ def _check_nothing_retired(version: Version, parent: Version) -> None:
 
 class _Placer:
     def __init__(
-        self, version: Version, reporting: StoredReporting, forms: Mapping[str, FormItems]
+        self,
+        version: Version,
+        reporting: StoredReporting,
+        forms: Mapping[str, FormItems],
+        parent: Version | None,
+        pins: Mapping[str, float] | None = None,
     ) -> None:
+        self._parent, self._pins = parent, pins or {}
         self.version, self.reporting, self.forms = version, reporting, forms
         self.parameters, self.scale = version.parameters(), reporting.for_engine().scale
         self._conversions: dict[frozenset[str], Conversion] = {}
 
-    def place(self, cut: NewCut, path: str) -> StoredCut:
+    def settle(self, cut: NewCut | StoredCut, path: str) -> StoredCut:
+        if isinstance(cut, NewCut):
+            return self._place(cut, path)
+        assert self._parent
+        return self._inherit(cut, path, self._parent)
+
+    def _place(self, cut: NewCut, path: str) -> StoredCut:
         if cut.raw_score is not None:
             form_id, items = self._out_of(cut, path)
             rule = NewCut(label=cut.label, raw_score=cut.raw_score, items=items)
@@ -123,11 +141,14 @@ class _Placer:
             not self.reporting.scale
             or round(cut.scale_score, self.scale.decimals) != cut.scale_score
         ):
-            message = "A cut's scale_score needs a scale, and must be a score that it can give."
+            message = (
+                "A cut's scale_score needs a scale, and must be a score that it can give. A pinned "
+                "cut is given by raw_score or theta."
+            )
             raise Invalid.at(f"{path}.scale_score", "cut_off_the_scale", message)
         return self._at(cut.label, self.scale.theta(cut.scale_score), path)
 
-    def inherit(self, cut: StoredCut, path: str, parent: Version) -> StoredCut:
+    def _inherit(self, cut: StoredCut, path: str, parent: Version) -> StoredCut:
         """A cut keeps its θ. But "18 of these 20" still means that, where all 20 still count.
 
         A link that moves their curves is the exception: it is there to hold the cut on the scale.
@@ -182,7 +203,8 @@ class _Placer:
             raw = self._conversion(rule.items or []).place(rule.raw_score or 0)
         except EngineError as error:
             raise Invalid.at(f"{path}.raw_score", "cut_off_the_scale", str(error)) from None
-        cut = self._on_the_scale(rule.label, self.scale.theta(raw.score), path)
+        score = self._pins.get(rule.label, raw.score)
+        cut = self._on_the_scale(rule.label, self.scale.theta(score), path)
         cut.raw_score, cut.disagreement = raw.raw_score, round(raw.disagreement, 4)
         cut.raw_rule, cut.raw_form_id, cut.form_id = rule, form_id, form_id
         return cut

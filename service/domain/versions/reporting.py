@@ -13,13 +13,10 @@ FARTHEST_CUT = 100  # on θ
 
 Method = Literal["eap", "map", "wle", "ml", "summed_eap", "tcc"]
 Points = Annotated[float, Field(ge=-1e6, le=1e6)]
+Slope = Annotated[float, Field(ge=1e-3, le=1e5)]
 
 
-class Scale(Schema):
-    """scale_score = slope × θ + intercept, rounded with halves up, and held within the limits."""
-
-    slope: float = Field(ge=1e-3, le=1e5)
-    intercept: Points
+class _Rounding(Schema):
     min: Points | None = None
     max: Points | None = None
     decimals: int = Field(0, ge=0, le=6)
@@ -33,8 +30,34 @@ class Scale(Schema):
             raise ValueError(f"min and max can have at most {self.decimals} decimals.")
         return self
 
+
+class Scale(_Rounding):
+    """scale_score = slope × θ + intercept, rounded with halves up, and held within the limits."""
+
+    slope: Slope
+    intercept: Points
+
     def for_engine(self) -> engine.Scale:
         return engine.Scale(**self.model_dump(exclude_none=True))
+
+
+class NewScale(_Rounding):
+    """`slope` and `intercept`; or `slope` and one pinned cut; or two pinned cuts."""
+
+    slope: Slope | None = None
+    intercept: Points | None = None
+    pin: dict[Label, Points] = Field(
+        {}, max_length=2, description='The score at which a cut is to fall, as in {"pass": 700}.'
+    )
+
+    @model_validator(mode="after")
+    def _fixes_one_line(self) -> Self:
+        stated = self.slope is not None, self.intercept is not None, len(self.pin)
+        if stated not in ((True, True, 0), (True, False, 1), (False, False, 2)):
+            raise ValueError("Give slope and intercept, or slope and one pin, or two pins.")
+        if any(round(score, self.decimals) != score for score in self.pin.values()):
+            raise ValueError(f"A pinned score can have at most {self.decimals} decimals.")
+        return self
 
 
 class NewCut(Schema):
@@ -65,7 +88,7 @@ class NewCut(Schema):
 class NewReporting(Schema):
     """On a version that stays on a scale, what is left out is inherited."""
 
-    scale: Scale | None = None
+    scale: NewScale | None = None
     cuts: Annotated[list[NewCut], Field(max_length=20)] | None = None
     min_items: Annotated[int, Field(ge=1, le=MAX_RESPONSES)] | None = Field(
         None, description="A record that names no form is incomplete with fewer counted items."

@@ -1,0 +1,37 @@
+"""A reporting scale from what was asked: its line is stated, or drawn through pinned cuts."""
+
+from collections.abc import Sequence
+
+from ogive.engine.errors import listed
+from ogive.service.domain.versions.reporting import NewScale, Points, Scale, Slope, StoredCut
+from ogive.service.kit.errors import Invalid
+from ogive.service.kit.schema import fits
+
+_PATH = "reporting.scale.pin"
+
+
+def through(asked: NewScale, pinned: Sequence[StoredCut]) -> Scale:
+    """`pinned` has the cuts that `asked.pin` names, as they lie on θ."""
+    cuts = {cut.label: cut for cut in pinned}
+    if unknown := [label for label in asked.pin if label not in cuts]:
+        raise Invalid.at(_PATH, "unknown_cut", f"The version has no cut {listed(unknown)} to pin.")
+    # A raw cut lies between two raw scores. So it goes where rounding turns to the pinned score,
+    # half a step below, and then no rounding can move a candidate across it.
+    half_step = 0.5 / 10**asked.decimals
+    points = [
+        (cut.theta, asked.pin[label] - half_step * (cut.raw_score is not None))
+        for label, cut in cuts.items()
+    ]
+    (theta, score), *others = points or [(0, asked.intercept or 0)]
+    slope = asked.slope or 0
+    for other_theta, other_score in others:
+        slope = (other_score - score) / (other_theta - theta) if other_theta != theta else 0
+    intercept = score - slope * theta
+    if not (fits(Slope, slope) and fits(Points, intercept)):
+        message = (
+            f"These pins give a slope of {slope:g} and an intercept of {intercept:g}, which no "
+            "scale can have. The higher cut needs the higher score."
+        )
+        raise Invalid.at(_PATH, "cut_off_the_scale", message)
+    rounding = asked.model_dump(include={"min", "max", "decimals"})
+    return Scale(slope=slope, intercept=intercept, **rounding)
