@@ -12,11 +12,16 @@ from ogive.engine.analysis.classical import (
     parameter_by_keys,
     scheduled_parameter,
 )
+from ogive.engine.analysis.options import better_key
+from ogive.engine.analysis.reliability import coefficient_alpha
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.calibrations import snapshot
+from ogive.service.domain.calibrations import answers, snapshot
+from ogive.service.domain.calibrations.findings import Option
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.schema import example
+
+OMITTED = "(omitted)"  # as an option, where null would look like the item as a whole
 
 
 class StatisticsRequest(Selection):
@@ -37,6 +42,8 @@ class CountFigures(Figures):
 class ItemFigures(Figures):
     item_id: str
     by_count: list[CountFigures]
+    options: list[Option] = Field(description="Empty unless the item's answers are stored.")
+    better_key: str | None = Field(description="A distractor that behaves like a key.")
 
 
 class Group(BaseModel):
@@ -51,14 +58,18 @@ class GroupFigures(Figures, Group):
 
 class ClassicalStatistics(BaseModel):
     records: int
+    alpha: float | None = Field(description="Or KR-20. Null unless all had the same items.")
     items: list[ItemFigures]
     by_keys: list[GroupFigures]
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """A row for each item as a whole, and then one for each of its counts."""
+        """A row for each item as a whole, and then one for each of its counts and options."""
         for item in self.items:
-            yield item.model_dump(exclude={"by_count"})
+            yield item.model_dump(exclude={"by_count", "options"})
             yield from ({"item_id": item.item_id, **dict(each)} for each in item.by_count)
+            for each in item.options:
+                row = each.model_dump(exclude={"by_ability"})
+                yield {"item_id": item.item_id, **row, "option": each.option or OMITTED}
 
 
 class GroupParameter(Group):
@@ -73,8 +84,17 @@ class ScheduleEffects(BaseModel):
 
 
 def of_records(connection: sa.Connection, bank: Bank, selection: Selection) -> ClassicalStatistics:
-    found = classical_statistics(snapshot.take(connection, bank, selection).responses)
-    return ClassicalStatistics(**asdict(found))
+    return of_snapshot(snapshot.take(connection, bank, selection))
+
+
+def of_snapshot(data: snapshot.Snapshot) -> ClassicalStatistics:
+    found, options = asdict(classical_statistics(data.responses)), answers.options(data)
+    for item in found["items"]:
+        item["options"] = options.get(item["item_id"], [])
+        rival = better_key(item["options"])
+        item["better_key"] = rival and rival.option
+    found["alpha"] = coefficient_alpha(data.responses)
+    return ClassicalStatistics.model_validate(found, from_attributes=True)
 
 
 def schedule_effects(version: Version) -> ScheduleEffects:

@@ -1,20 +1,21 @@
 """How well a version's curves describe chosen records."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from ogive.engine import Parameters
 from ogive.engine.analysis.cohort import Cohort
 from ogive.engine.analysis.dif.departures import locate
-from ogive.engine.analysis.fit.statistics import item_fit
 from ogive.engine.calibration.checks import require_records
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.calibrations import baseline, snapshot
+from ogive.service.domain.calibrations import baseline, review, snapshot
 from ogive.service.domain.calibrations.findings import ItemFit
-from ogive.service.domain.calibrations.results import FitWarning
 from ogive.service.domain.calibrations.schemas import Selection
+from ogive.service.domain.calibrations.warnings import Warnings
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.versions import versions
@@ -31,8 +32,11 @@ class ItemFitRequest(Selection):
 class ItemFitResult(BaseModel):
     records: int
     population: Population = Field(description="Of these examinees, on the version's scale.")
-    warnings: list[FitWarning]
+    warnings: Warnings
     item_fit: ItemFit = Field(description="On the records, or on 20,000 drawn from them.")
+    reliability: float | None = Field(
+        None, description="Marginal, in this population and on the forms that it took."
+    )
 
 
 class ItemFitJob(Job):
@@ -54,15 +58,16 @@ def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
         base = baseline.of(connection, bank, request.version)
-        responses = snapshot.take(connection, bank, request, base.marking()).responses
-    cohort = Cohort(base.parameters(), responses)
+        data = snapshot.take(connection, bank, request, base.marking())
+    return assess(base.parameters(), data, lambda: work.progress(0.3))
+
+
+def assess(
+    parameters: Parameters, data: snapshot.Snapshot, tick: Callable[[], None]
+) -> ItemFitResult:
+    cohort = Cohort(parameters, data.responses)
     require_records(len(cohort.responses))
-    located = locate(cohort.parameters, cohort.responses, lambda: work.progress(0.3))
-    found = item_fit(located, cohort.responses)
-    result = {
-        "records": len(cohort.responses),
-        "population": located.population,
-        "warnings": [*cohort.warnings(), *found.warnings()],
-        "item_fit": found,
-    }
+    located = locate(cohort.parameters, cohort.responses, tick)
+    found = review.of(data, located, cohort.warnings())
+    result = {"records": len(cohort.responses), "population": located.population, **dict(found)}
     return ItemFitResult.model_validate(result, from_attributes=True)

@@ -1,9 +1,23 @@
-"""Item fit, DIF and links, as they are stored and sent. A field added here needs a default.
+"""Options, item fit, DIF and links, as they are stored and sent. A new field needs a default.
 
 The engine has types of its own for these, so that it can change and stored results still open.
 """
 
-from pydantic import BaseModel
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class Option(BaseModel):
+    option: str | None = Field(description="Null stands for omitting the item.")
+    key: bool
+    n: int = Field(description="How many chose it or, in a DOMC item, accepted it.")
+    shown: int = Field(description="How many saw it: in a standard item, all who reached that.")
+    share: float | None = Field(description="Of those who saw it.")
+    item_rest: float | None = Field(description="Correlation of choosing it with the rest score.")
+    by_ability: list[float | None] = Field(
+        description="The share in each fifth of the rest scores, from the lowest."
+    )
 
 
 class ItemStatistics(BaseModel):
@@ -67,6 +81,18 @@ class Difference(BaseModel):
     p_value: float
     q_value: float = 1.0
     flagged: bool = False
+    mh_delta: float | None = Field(
+        None, description="Mantel-Haenszel's, between groups. Negative means harder for this one."
+    )
+    mh_delta_se: float | None = None
+    mh_p_value: float | None = None
+    severity: Literal["A", "B", "C"] | None = Field(
+        None, description="ETS's class: negligible, moderate or large. Null against a version."
+    )
+
+    @property
+    def needs_review(self) -> bool:
+        return self.flagged or self.severity in ("B", "C")
 
 
 class Link(BaseModel):

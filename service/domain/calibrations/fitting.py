@@ -1,19 +1,17 @@
 """The calibration job."""
 
-from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from ogive import engine
-from ogive.engine.analysis.fit.statistics import item_fit
 from ogive.engine.errors import listed
 from ogive.engine.models import PARTIAL_CREDIT
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_item
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.calibrations import links, snapshot
-from ogive.service.domain.calibrations.findings import ItemFit, Link
+from ogive.service.domain.calibrations import links, review, snapshot
+from ogive.service.domain.calibrations.findings import Link
 from ogive.service.domain.calibrations.results import result_of
 from ogive.service.domain.calibrations.schemas import CalibrationRequest, CalibrationResult
 from ogive.service.domain.jobs.work import Work
@@ -72,13 +70,7 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
 
 def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:
     """A fit with all that its report needs, since the records may be gone by then."""
-    found = item_fit(fit.parameters, data.responses, fit.mixture)
-    warnings = (*fit.warnings, *found.warnings())
-    # The engine sees every item of the bank, and misses the responses to those not selected.
-    relevant = (each for each in warnings if each.item_id is None or each.item_id in data.item_ids)
-    warned = replace(fit, warnings=tuple(relevant))
+    found = review.of(data, fit.parameters, fit.warnings, fit.mixture)
     return CalibrationResult(
-        **dict(result_of(warned, data.digest)),
-        item_fit=ItemFit.model_validate(found, from_attributes=True),
-        answer_keys=data.answer_keys,
+        **dict(result_of(fit, data.digest)) | dict(found), answer_keys=data.answer_keys
     )

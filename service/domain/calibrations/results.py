@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
+from ogive.service.domain.calibrations.warnings import Warnings
 from ogive.service.domain.versions.schemas import Curve, ModelName, Population, name_models
 
 
@@ -15,12 +16,6 @@ class FitStatistics(BaseModel):
     bic: float | None
     aicc: float | None
     caic: float | None
-
-
-class FitWarning(BaseModel):
-    code: str
-    item_id: str | None
-    message: str
 
 
 class McmcSummary(BaseModel):
@@ -51,7 +46,7 @@ class FitResult(BaseModel):
     groups: list[Subpopulation] = []
     fit: FitStatistics
     curves: list[Curve]
-    warnings: list[FitWarning]
+    warnings: Warnings
     mcmc: McmcSummary | None = Field(None, description="Null under the other estimators.")
 
     @model_validator(mode="after")

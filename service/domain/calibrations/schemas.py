@@ -4,7 +4,7 @@ from pydantic import Field, model_validator
 
 from ogive.service.domain.banks.schemas import MAX_ITEMS
 from ogive.service.domain.calibrations.choices import ModelChoice
-from ogive.service.domain.calibrations.findings import ItemFit, Link
+from ogive.service.domain.calibrations.findings import ItemFit, Link, Option
 from ogive.service.domain.calibrations.results import FitResult
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.records.selection import RecordSelection
@@ -13,7 +13,15 @@ from ogive.service.kit.schema import AttributeName, Id, Schema, VersionNumber, e
 ItemChoice = Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)]
 
 
-class Selection(RecordSelection):
+class Sample(RecordSelection):
+    """Which of a bank's records to study. Voided records are always left out."""
+
+    without_zero_scores: bool = Field(
+        False, description="Leave out records that earned no point, such as those of absentees."
+    )
+
+
+class Selection(Sample):
     """Which of a bank's items and records to use. Voided records are always left out."""
 
     items: ItemChoice | None = Field(None, description="By default, all but the retired ones.")
@@ -69,6 +77,10 @@ class CalibrationRequest(FitRequest, ModelChoice):
 class CalibrationResult(FitResult):
     item_fit: ItemFit = Field(description="On the fitted records, or on 20,000 drawn from them.")
     answer_keys: dict[str, list[str]] = Field({}, description="By which answers were marked.")
+    reliability: float | None = Field(
+        None, description="Marginal, and averaged over the forms that these records took."
+    )
+    options: dict[str, list[Option]] = Field({}, description="Of the items that have answers.")
     link: Link | None = Field(
         None, description="With a link, `population` is these examinees', on the version's scale."
     )

@@ -10,6 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from ogive import engine
+from ogive.engine.analysis.concerns import has_zero_score
 from ogive.engine.arrays import Mask
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks import items
@@ -18,7 +19,7 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.schemas import FitRequest, Selection
 from ogive.service.domain.records import attributes, queries
 from ogive.service.domain.records.selection import RecordSelection, conditions, require_matches
-from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.records.submission import CHOSEN, Coded
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.versions import versions
 
@@ -29,13 +30,25 @@ class Snapshot:
     answer_keys: dict[str, list[str]]  # of the items that have chosen answers
     item_ids: Collection[str]  # that were selected
     forms: Sequence[str | None] | None  # by record, like the next
-    groups: Sequence[str | None] | None = None
+    groups: Sequence[str | None] | None
+    catalogue: Catalogue  # whose keys marked the answers
+    answers: Coded | None  # by response
 
     def of_records(self, kept: Mask) -> "Snapshot":
         forms, groups = (
             labels and list(compress(labels, kept)) for labels in (self.forms, self.groups)
         )
-        return replace(self, responses=self.responses.take(kept), forms=forms, groups=groups)
+        answers = self.answers and self.answers.take(kept.repeat(self.responses.lengths))
+        return replace(
+            self, responses=self.responses.take(kept), forms=forms, groups=groups, answers=answers
+        )
+
+    def without(self, dropped: Mask) -> "Snapshot":
+        """The same records, without the responses marked in `dropped`."""
+        if not dropped.any():
+            return self
+        answers = self.answers and self.answers.take(~dropped)
+        return replace(self, responses=self.responses.without(dropped), answers=answers)
 
     @property
     def digest(self) -> str:
@@ -93,10 +106,16 @@ def take(
     marked = np.flatnonzero(np.bincount(sheets.slot[sheets.outcome == CHOSEN])).tolist()
     item_ids = selected_items(catalogue, selection)
     group = selection.group if isinstance(selection, FitRequest) else None
-    return Snapshot(
-        sheets.mark(catalogue).only(item_ids),
+    data = Snapshot(
+        sheets.mark(catalogue),
         {catalogue.items[slot].id: sorted(catalogue.answer_keys[slot]) for slot in marked},
         frozenset(item_ids),
         sheets.form_ids,
         attribute(connection, bank, selection, group) if group else None,
-    )
+        catalogue,
+        sheets.detail,
+    ).without(~catalogue.among(item_ids)[sheets.slot])
+    if not selection.without_zero_scores:
+        return data
+    # Emptied and not removed, so that the records stay in step with `select`.
+    return data.without(has_zero_score(data.responses).repeat(data.responses.lengths))

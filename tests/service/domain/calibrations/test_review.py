@@ -1,0 +1,96 @@
+"""What a calibration warns of, in what order, and its option analysis."""
+
+import csv
+import io
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from ogive.service.console import calibration_report
+from ogive.service.domain.banks.actions import get_catalogue
+from ogive.service.domain.calibrations.schemas import Calibration
+from tests.support import exam
+from tests.support.api import BANK
+
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+CSV = {"Accept": "text/csv"}
+
+
+def marks_to_bank(api, marks):
+    ids = [f"q{number}" for number in range(marks.shape[1])]
+    lines = [
+        ",".join(["id", *ids]),
+        *(f"r{n},{','.join(map(str, row))}" for n, row in enumerate(1 * marks)),
+    ]
+    api.create_bank(ids)
+    api.post(f"{BANK}/records", content="\n".join(lines), headers={"Content-Type": "text/csv"})
+
+
+def simulated(slopes, count):
+    rng = np.random.default_rng(1)
+    return rng.normal(size=(count, 1)) * slopes > rng.logistic(size=(count, len(slopes)))
+
+
+def codes(job):
+    return [(each["code"], each["item_id"]) for each in job["result"]["warnings"]]
+
+
+@on_sqlite
+def test_a_miskey_leads_with_its_better_key_and_nothing_else_is_said_of_it(api):
+    sent = exam.store(api, miskeyed=["m3"])
+    job = api.calibrate("rasch", items=[*exam.LETTERS[1:], "d1", "e1"])
+    first, *others = job["result"]["warnings"]
+    assert [first[n] for n in ("code", "item_id", "better_key", "harm")] == [
+        "possible_miskey",
+        "m3",
+        "C",
+        "high",
+    ]
+    assert not {each["item_id"] for each in others} & {"m3", "m0", "s1"}
+    stored = Calibration.model_validate(job)
+    page = calibration_report.page(stored, stored.result, get_catalogue(api.services, "exam"))
+    assert "Options of m3, by ability" in page
+    assert f"<dt>Reliability</dt><dd>{job['result']['reliability']:.2f}" in page
+
+    items = {each["item_id"]: each for each in api.post(f"{BANK}/statistics", {})["items"]}
+    given = [r.get("answer") for each in sent for r in each["responses"] if r["item_id"] == "m4"]
+    expected = Counter(answer and answer.upper() for answer in given)
+    assert {each["option"]: each["n"] for each in items["m4"]["options"]} == expected
+    (key,) = (each for each in items["m4"]["options"] if each["key"])
+    assert (key["share"], key["item_rest"]) == pytest.approx(
+        (items["m4"]["p_value"], items["m4"]["item_rest"])
+    )
+    assert (items["m3"]["better_key"], items["m4"]["better_key"], items["e1"]["options"]) == (
+        "C",
+        None,
+        [],
+    )
+    rows = csv.DictReader(io.StringIO(api.get(f"{BANK}/statistics", headers=CSV)))
+    assert [row["option"] for row in rows if row["item_id"] == "m4"] == ["", *"ABCD", "(omitted)"]
+
+
+@on_sqlite
+def test_a_weak_item_comes_first_and_a_sharp_one_is_only_noted(api):
+    marks_to_bank(api, simulated([4, 0.55, 0, *[1.2] * 17], 2000))
+    job = api.calibrate("rasch")
+    assert codes(job) == [("low_discrimination", "q2"), ("misfit", "q1"), ("overfit", "q0")]
+    sharp = job["result"]["warnings"][-1]
+    assert (sharp["harm"], "key" in sharp["message"]) == ("low", False)
+
+
+@on_sqlite
+def test_noise_is_called_noise(api):
+    marks_to_bank(api, simulated([0] * 15, 300))
+    assert codes(api.calibrate("2pl"))[0] == ("low_reliability", None)
+
+
+@on_sqlite
+def test_absentees_are_warned_of_and_can_be_left_out(api):
+    marks = simulated([1] * 15, 400)
+    marks[:120] = False
+    marks_to_bank(api, marks)
+    assert codes(api.calibrate("2pl"))[0] == ("zero_scores", None)
+    job = api.calibrate("2pl", without_zero_scores=True)
+    assert (job["result"]["records"], codes(job)) == (marks.any(axis=1).sum(), [])
+    assert np.mean([curve["a"] for curve in job["result"]["curves"]]) == pytest.approx(1, abs=0.15)
