@@ -8,13 +8,14 @@ import numpy as np
 from ogive.engine import Parameters
 from ogive.engine.analysis.precision import form_profiles, marginal_reliability
 from ogive.engine.arrays import Floats
+from ogive.service.console import option_panels
 from ogive.service.console.plots import Plot
 from ogive.service.console.rendering import render
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Domc, Item
 from ogive.service.domain.calibrations.findings import ItemStatistics
-from ogive.service.domain.calibrations.results import FitWarning
 from ogive.service.domain.calibrations.schemas import Calibration, CalibrationResult
+from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.versions.schemas import Curve
 
 SPAN_SDS = 3.5
@@ -30,6 +31,10 @@ class ItemView:
     statistics: ItemStatistics | None = None
     warnings: list[FitWarning] = field(default_factory=list)
 
+    @property
+    def is_flagged(self) -> bool:
+        return any(warning.harm != "low" for warning in self.warnings)
+
 
 def page(job: Calibration, result: CalibrationResult, catalogue: Catalogue) -> str:
     population = result.population
@@ -42,28 +47,26 @@ def page(job: Calibration, result: CalibrationResult, catalogue: Catalogue) -> s
         [curve.for_engine() for curve in result.curves],
     )
     _draw_curves(items, parameters, result, theta)
-    attention = defaultdict(list)
     for warning in result.warnings:
-        attention[warning.code].append(warning)
         if warning.item_id in items:
             items[warning.item_id].warnings.append(warning)
     length = sum(curve.n or 0 for curve in result.curves) / result.records
     share = min(length / len(items), 1)
+    reliability = result.reliability
+    if reliability is None and share > 0.95:  # release 0.1.0 stored none
+        reliability = marginal_reliability(parameters)
     return render(
         "calibration.html",
         job=job,
         result=result,
-        # What concerns the whole fit comes first, then the rarer kinds, which are easily missed.
-        attention=sorted(
-            attention.values(), key=lambda kind: (kind[0].item_id is not None, len(kind))
-        ),
+        option_panels=option_panels.of(result.options, result.warnings),
         items=items,
         parameter_names=parameters.parameter_names,
         models=sorted(set(parameters.model_names.values())),
         has_steps=any(curve.steps for curve in result.curves),
         counts=sorted({curve.scheduled_options or 0 for curve in result.curves} - {0}),
         length=length,
-        reliability=marginal_reliability(parameters) if share > 0.95 else None,
+        reliability=reliability,
         precision=_precision(parameters, share, theta),
         targeting=_targeting(result),
     )

@@ -6,11 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Request
 from fastapi.responses import HTMLResponse
 
-from ogive.service.console import calibration_report, overview, score_report
+from ogive.service.console import calibration_report, overview, score_report, technical_report
 from ogive.service.console.rendering import render
 from ogive.service.console.replies import page_reply
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.analyses.comparisons.schemas import Comparison
+from ogive.service.domain.analyses.dif_runs import DifRun
+from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReport
 from ogive.service.domain.banks.actions import get_bank, get_catalogue, list_banks
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.jobs.actions import get_job
@@ -67,6 +69,23 @@ def routes(
             else _unfinished(job)
         )
 
+    @router.get("/v1/dif-runs/{id}/report")
+    def show_dif_run(
+        caller: Annotated[Caller, reader], services: Annotated[Services, shared], job_id: JobId
+    ) -> HTMLResponse:
+        """The items to review, with those of class C and B first."""
+        job = get_job(services, caller, DifRun, job_id)
+        return page_reply(
+            render("dif_run.html", job=job, result=job.result) if job.result else _unfinished(job)
+        )
+
+    @router.get("/v1/technical-reports/{id}/report")
+    async def show_technical_report(
+        caller: Annotated[Caller, reader], services: Annotated[Services, shared], job_id: JobId
+    ) -> HTMLResponse:
+        """One self-contained, printable file."""
+        return page_reply(await services.helpers.run(HEAVY, _technical_page, caller, job_id))
+
     @router.get("/v1/banks/{bank}/records/{id}/report", tags=["scores"])
     def get_score_report(
         _: Annotated[Caller, reporter],
@@ -85,6 +104,11 @@ def _calibration_page(services: Services, caller: Caller, job_id: str) -> str:
     if job.result is None:
         return _unfinished(job)
     return calibration_report.page(job, job.result, get_catalogue(services, job.bank_id))
+
+
+def _technical_page(services: Services, caller: Caller, job_id: str) -> str:
+    job = get_job(services, caller, TechnicalReport, job_id)
+    return technical_report.page(job, job.result) if job.result else _unfinished(job)
 
 
 def _unfinished(job: Job) -> str:

@@ -13,7 +13,7 @@ LEFT, RIGHT, TOP, BOTTOM = 34, 10, 8, 20
 
 
 class Mark(NamedTuple):
-    kind: str  # line, dots or bars: page.css says how each looks
+    kind: str  # line, key, dots or bars: page.css says how each looks
     series: int  # picks the colour
     path: str
 
@@ -25,20 +25,22 @@ class Plot:
     width: int = 240
     height: int = 160
     marks: list[Mark] = field(default_factory=list)
+    x_names: dict[float, str] = field(default_factory=dict)  # in place of numbers on that axis
+    rules: list[tuple[float, str]] = field(default_factory=list)
 
     @property
     def frame(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom."""
         return LEFT, TOP, self.width - RIGHT, self.height - BOTTOM
 
-    def line(self, x: ArrayLike, y: ArrayLike, series: int = 0) -> None:
-        """What lies above the plot is left out."""
+    def line(self, x: ArrayLike, y: ArrayLike, series: int = 0, kind: str = "line") -> None:
+        """What lies above the plot, or is NaN, is left out."""
         shown = np.asarray(y) <= self.y[1]
         starts = shown & ~np.append(False, shown[:-1])
         steps = zip(
             starts[shown], self._points(np.asarray(x)[shown], np.asarray(y)[shown]), strict=True
         )
-        self.marks.append(Mark("line", series, "".join("LM"[int(new)] + at for new, at in steps)))
+        self.marks.append(Mark(kind, series, "".join("LM"[int(new)] + at for new, at in steps)))
 
     def dots(self, x: ArrayLike, y: ArrayLike, series: int = 0) -> None:
         self.marks.append(Mark("dots", series, "".join(f"M{at}h0" for at in self._points(x, y))))
@@ -47,10 +49,14 @@ class Plot:
         outline = self._points(np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1))
         self.marks.append(Mark("bars", series, "M" + "L".join(outline)))
 
+    def rule(self, x: float, label: str) -> None:
+        """A vertical line, as for a cut."""
+        self.rules.append((round(float(self._across(x)), 1), label))
+
     def x_ticks(self) -> list[tuple[float, str]]:
         return [
             (round(float(self._across(at)), 1), label)
-            for at, label in _ticks(self.x, self.width // 45)
+            for at, label in self.x_names.items() or _ticks(self.x, self.width // 45)
         ]
 
     def y_ticks(self) -> list[tuple[float, str]]:

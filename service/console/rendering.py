@@ -12,6 +12,10 @@ def _number(value: float | None, decimals: int = 2) -> str:
     return "–" if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
 
 
+def _percent(share: float | None, decimals: int = 1) -> str:
+    return "–" if share is None else f"{share:.{decimals}%}"
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -22,6 +26,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["number"] = _number
+    environment.filters["percent"] = _percent
     environment.filters["moment"] = lambda moment: f"{moment:%Y-%m-%d %H:%M %Z}"
     return environment
 

@@ -1,13 +1,13 @@
 """Figures that are worked out on request. Nothing here stores anything."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Injected, Reader
-from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
+from ogive.service.api.dependencies import Injected, Reader, Reporter
+from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply, small_csv_reply
 from ogive.service.api.parameters import BankId, VersionInPath
 from ogive.service.domain.analyses import actions
 from ogive.service.domain.analyses.classical import (
@@ -16,6 +16,13 @@ from ogive.service.domain.analyses.classical import (
     StatisticsRequest,
 )
 from ogive.service.domain.analyses.precision import Curves, CurvesQuery, Information, RangeQuery
+from ogive.service.domain.analyses.standard_setting import (
+    ImpactRequest,
+    ImpactTable,
+    ItemLocations,
+    LocationsQuery,
+)
+from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.services import Services
 
@@ -62,12 +69,28 @@ async def get_schedule_effects(
     return await _of_version(services, bank_id, actions.get_schedule_effects, number)
 
 
+@router.get("/versions/{version}/item-locations", response_model=ItemLocations, responses=OR_CSV)
+async def list_item_locations(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    number: VersionInPath,
+    query: Annotated[LocationsQuery, Query()],
+    as_csv: WantsCsv,
+) -> ItemLocations | Response:
+    """RP50 and RP67 for a bookmark standard setting, from the easiest item to the hardest."""
+    if as_csv:
+        parts = await _of_version(services, bank_id, actions.export_item_locations, number, query)
+        return small_csv_reply("item-locations", parts)
+    return await _of_version(services, bank_id, actions.list_item_locations, number, query)
+
+
 @router.get("/statistics", response_model=ClassicalStatistics, responses=OR_CSV)
 async def get_statistics(
     _: Reader, services: Injected, bank_id: BankId, as_csv: WantsCsv
 ) -> ClassicalStatistics | Response:
-    """P-values and item-total correlations by item, scheduled count and number of keys."""
-    return await _of_records(services, bank_id, Selection(), as_csv)
+    """P-values and correlations by item, option, scheduled count and number of keys."""
+    return await _statistics(services, bank_id, Selection(), as_csv)
 
 
 @router.post("/statistics", response_model=ClassicalStatistics, responses=OR_CSV)
@@ -79,7 +102,33 @@ async def select_statistics(
     as_csv: WantsCsv,
 ) -> ClassicalStatistics | Response:
     """The same as GET, for the items and records that a calibration's request would select."""
-    return await _of_records(services, bank_id, request, as_csv)
+    return await _statistics(services, bank_id, request, as_csv)
+
+
+@router.get("/scores/summary", response_model=ScoreSummary, responses=OR_CSV, tags=["scores"])
+async def get_score_summary(
+    _: Reporter,
+    services: Injected,
+    bank_id: BankId,
+    query: Annotated[SummaryQuery, Query()],
+    as_csv: WantsCsv,
+) -> ScoreSummary | Response:
+    """Pass rates and the distribution of the issued scores, for each group that `by` makes."""
+    export = actions.export_score_summary if as_csv else None
+    return await _of_records(services, bank_id, "summary", actions.get_score_summary, export, query)
+
+
+@router.post("/impact-table", response_model=ImpactTable, responses=OR_CSV)
+async def get_impact_table(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    request: Annotated[ImpactRequest, Depends(Json(ImpactRequest))],
+    as_csv: WantsCsv,
+) -> ImpactTable | Response:
+    """How many of the stored records would pass at each of many cuts. No score is issued."""
+    export = actions.export_impact_table if as_csv else None
+    return await _of_records(services, bank_id, "impact", actions.get_impact_table, export, request)
 
 
 async def _of_version(services: Services, bank_id: str, action: Callable[..., T], *args: Any) -> T:
@@ -87,13 +136,26 @@ async def _of_version(services: Services, bank_id: str, action: Callable[..., T]
     return await services.helpers.run(WORK_PER_ITEM * bank.item_count, action, bank_id, *args)
 
 
-async def _of_records(
+async def _statistics(
     services: Services, bank_id: str, selection: Selection, as_csv: bool
 ) -> ClassicalStatistics | Response:
+    export = actions.export_statistics if as_csv else None
+    return await _of_records(
+        services, bank_id, "statistics", actions.get_statistics, export, selection
+    )
+
+
+async def _of_records(
+    services: Services,
+    bank_id: str,
+    name: str,
+    action: Callable[..., T],
+    export: Callable[..., Iterable[bytes]] | None,
+    asked: object,
+) -> T | Response:
+    """The action's result or, if there is an `export`, the file `name`.csv."""
     bank = await services.leased_banks.get(bank_id)
     size = WORK_PER_ITEM * bank.item_count + WORK_PER_RECORD * bank.record_count
-    if as_csv:
-        return await csv_reply(
-            services, "statistics", size, actions.export_statistics, bank_id, selection
-        )
-    return await services.helpers.run(size, actions.get_statistics, bank_id, selection)
+    if export:
+        return await csv_reply(services, name, size, export, bank_id, asked)
+    return await services.helpers.run(size, action, bank_id, asked)

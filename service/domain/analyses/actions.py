@@ -2,11 +2,19 @@
 
 from collections.abc import Iterator
 
-from ogive.service.domain.analyses import classical, precision
+from ogive.service.domain.analyses import classical, precision, standard_setting, summaries
 from ogive.service.domain.analyses.classical import ClassicalStatistics, ScheduleEffects
 from ogive.service.domain.analyses.precision import Curves, CurvesQuery, Information, RangeQuery
+from ogive.service.domain.analyses.standard_setting import (
+    ImpactRequest,
+    ImpactTable,
+    ItemLocations,
+    LocationsQuery,
+)
+from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.banks import items
 from ogive.service.domain.calibrations.schemas import Selection
+from ogive.service.domain.forms import forms
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.kit.files import writing
@@ -42,3 +50,40 @@ def export_statistics(services: Services, bank_id: str, selection: Selection) ->
     rows = list(get_statistics(services, bank_id, selection).rows())
     columns = ["item_id", "scheduled_options", *classical.Figures.model_fields]
     return writing.from_rows([rows] if rows else [], columns)
+
+
+def get_score_summary(services: Services, bank_id: str, query: SummaryQuery) -> ScoreSummary:
+    with services.reading(bank_id) as (connection, bank):
+        return summaries.of_issued(connection, bank, query)
+
+
+def export_score_summary(services: Services, bank_id: str, query: SummaryQuery) -> Iterator[bytes]:
+    rows = [group.row() for group in get_score_summary(services, bank_id, query).items]
+    return writing.from_rows([rows] if rows else [], [*(f"group.{n}" for n in query.by), "n"])
+
+
+def list_item_locations(
+    services: Services, bank_id: str, number: int, query: LocationsQuery
+) -> ItemLocations:
+    with services.reading(bank_id) as (connection, bank):
+        version = versions.get(connection, bank, number)
+        form = forms.find(connection, bank, query.form_id) if query.form_id else None
+    return standard_setting.locate_items(version, form)
+
+
+def export_item_locations(
+    services: Services, bank_id: str, number: int, query: LocationsQuery
+) -> list[bytes]:
+    found = list_item_locations(services, bank_id, number, query)
+    return list(writing.from_rows([[row.model_dump() for row in found.items]]))
+
+
+def get_impact_table(services: Services, bank_id: str, request: ImpactRequest) -> ImpactTable:
+    with services.reading(bank_id) as (connection, bank):
+        return standard_setting.impact_table(connection, services.scorers, bank, request)
+
+
+def export_impact_table(
+    services: Services, bank_id: str, request: ImpactRequest
+) -> Iterator[bytes]:
+    return writing.from_rows([list(get_impact_table(services, bank_id, request).rows())])

@@ -11,11 +11,13 @@ from ogive.engine.analysis import Flagging, dif, drift
 from ogive.engine.analysis.dif.detection import EVERYONE, MAX_GROUPS, large_groups
 from ogive.engine.calibration.progress import stage
 from ogive.engine.errors import TooLittleData
+from ogive.service.domain.analyses import groupings
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import baseline, snapshot
 from ogive.service.domain.calibrations.findings import Difference
 from ogive.service.domain.calibrations.schemas import ItemChoice, Selection
+from ogive.service.domain.calibrations.warnings import Warnings
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records.tables import records
@@ -86,6 +88,8 @@ class Group(BaseModel):
     items_compared: int
     mean: float
     sd: float
+    anchors: list[str] = Field([], description="The items that its others were judged against.")
+    mean_on_all_items: float | None = Field(None, description="With no item set aside.")
 
 
 class DifResult(BaseModel):
@@ -95,7 +99,11 @@ class DifResult(BaseModel):
         description="In no group, in one of fewer than 20 records, or older than the version."
     )
     flagged: list[str]
-    items: list[Difference] = Field(description="For each group; the flagged ones first.")
+    anchors: list[str] = Field([], description="Those that served in every group that had them.")
+    warnings: Warnings = []
+    items: list[Difference] = Field(
+        description="For each group. The flagged ones come first, and among them C and then B."
+    )
 
 
 class DifRun(Job):
@@ -170,8 +178,7 @@ def _groups(connection: sa.Connection, bank: Bank, request: DifRequest) -> list[
 
 def _period(moment: datetime, request: DifRequest) -> str:
     if not request.split_at:
-        parts = {"quarter": f"-Q{(moment.month + 2) // 3}", "month": f"-{moment.month:02}"}
-        return f"{moment.year:04}{parts.get(str(request.period), '')}"
+        return groupings.period(str(request.period), moment)
     start = max((split for split in request.split_at if split <= moment), default=None)
     word, edge = ("from", start) if start else ("before", min(request.split_at))
     return f"{word} {edge.astimezone(UTC).isoformat().replace('+00:00', 'Z')}"

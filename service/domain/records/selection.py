@@ -51,7 +51,7 @@ def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition
     if selection.taken_before:
         found.append(records.c.taken_at < selection.taken_before)
     if selection.first_attempts:
-        found.append(_is_first_attempt(bank))
+        found.append(records.c.number.in_(_attempts(bank, first=True)))
     return found
 
 
@@ -65,7 +65,12 @@ def require_matches(connection: sa.Connection, bank: Bank, selection: RecordSele
         raise TooLittleData(f"No record names the form {selection.form_id!r}.")
 
 
-def _is_first_attempt(bank: Bank) -> queries.Condition:
+def repeat_attempts(connection: sa.Connection, bank: Bank) -> set[int]:
+    """The numbers of the records that `first_attempts` leaves out."""
+    return set(connection.scalars(_attempts(bank, first=False)))
+
+
+def _attempts(bank: Bank, first: bool) -> sa.Select[tuple[int]]:
     """Judged over the whole bank, or a retake would pass for a first in a later period."""
     every = records.alias()
     when = sa.func.coalesce(every.c.taken_at, every.c.stored_at)
@@ -78,4 +83,4 @@ def _is_first_attempt(bank: Bank) -> queries.Condition:
         .subquery()
     )
     is_first = (attempts.c.attempt == 1) | attempts.c.examinee_id.is_(None)
-    return records.c.number.in_(sa.select(attempts.c.number).where(is_first))
+    return sa.select(attempts.c.number).where(is_first if first else ~is_first)

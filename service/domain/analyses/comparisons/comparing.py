@@ -6,11 +6,14 @@ import sqlalchemy as sa
 
 from ogive.engine import analysis
 from ogive.engine.calibration.progress import stage
+from ogive.engine.errors import TooLittleData
+from ogive.service.domain.analyses import administration
 from ogive.service.domain.analyses.comparisons.schemas import (
     ComparedModel,
     ComparisonRequest,
     ComparisonResult,
 )
+from ogive.service.domain.analyses.distributions import summarise
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import fitting, snapshot
@@ -18,6 +21,8 @@ from ogive.service.domain.calibrations.choices import ModelChoice
 from ogive.service.domain.calibrations.schemas import Calibration, CalibrationResult
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.work import JobEnded, Work
+from ogive.service.domain.scoring.cache import Scorers
+from ogive.service.kit.errors import Conflict
 
 _COMPARING = 0.95  # of the work; describing the fits is the rest
 
@@ -30,10 +35,13 @@ def prepare(connection: sa.Connection, bank: Bank, request: ComparisonRequest) -
 
 def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
     with work.database.read() as connection:
-        data = snapshot.take(connection, banks.get(connection, work.bank_uuid), request)
+        bank = banks.get(connection, work.bank_uuid)
+        data = snapshot.take(connection, bank, request)
+        pass_rates = _pass_rates(connection, bank, request)
     found = analysis.compare(
         data.responses,
         [choice.engine_options(request.seed) for choice in request.models],
+        pass_rates=pass_rates,
         folds=request.folds,
         seed=request.seed,
         groups=data.groups,
@@ -60,6 +68,19 @@ def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
         if not jobs.succeed(connection, work.job_id, result):
             raise JobEnded
     return result
+
+
+def _pass_rates(
+    connection: sa.Connection, bank: Bank, request: ComparisonRequest
+) -> dict[str, float]:
+    """Of these records at the active version's cuts, if it has any and can judge them."""
+    if bank.active_version is None:
+        return {}
+    try:
+        taken = administration.of(connection, Scorers(), bank, bank.active_version, request)
+    except (TooLittleData, Conflict):
+        return {}
+    return summarise(taken.scores, [taken.version], {})[0].pass_rates
 
 
 def _result(

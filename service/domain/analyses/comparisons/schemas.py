@@ -65,6 +65,15 @@ class VuongTest(BaseModel):
     preferred: Literal["first", "second"] | None = Field(description="At the 5% level.")
 
 
+class Decisions(BaseModel):
+    """Both models pass equally many records, each its own best."""
+
+    cut: str = Field(description="A cut of the active version, or else a quartile.")
+    pass_rate: float
+    changed: int = Field(description="The records that only one of the two models passes.")
+    share_changed: float
+
+
 class Pair(BaseModel):
     first: str
     second: str
@@ -72,6 +81,7 @@ class Pair(BaseModel):
     vuong: VuongTest | None = Field(description="Null for equivalent models.")
     difficulty_correlation: float | None = Field(description="Of b50.")
     score_correlation: float | None = Field(description="Of EAP scores.")
+    decisions: list[Decisions] = []
 
 
 class Recommendation(BaseModel):

@@ -5,6 +5,7 @@ from ogive.service.domain.analyses.comparisons import comparing
 from ogive.service.domain.analyses.comparisons.schemas import ComparisonRequest
 from ogive.service.domain.jobs.work import JobEnded, Work
 from tests.shared_data import DATA, needs_shared_data, read_rows
+from tests.support import exam
 from tests.support.api import BANK, answered, places
 from tests.support.records import DIFFICULTIES, simulated
 
@@ -110,3 +111,23 @@ def test_timss_prefers_the_cllm_for_multiple_choice_alone(api, booklet):
         assert result["pairs"][0]["vuong"]["preferred"] == side
         for criterion in ("aic", "bic", "aicc", "caic"):
             assert min(result["models"], key=lambda m: m["fit"][criterion])["name"] == winner
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_comparison_counts_the_decisions_that_the_choice_would_change(api):
+    exam.store(api, 100)
+    request = {"models": [{"model": "rasch"}, {"model": "2pl"}], "folds": 2}
+    (pair,) = api.run_job("comparisons", request)["result"]["pairs"]
+    assert [each["cut"] for each in pair["decisions"]] == [
+        "lower quartile",
+        "median",
+        "upper quartile",
+    ]
+
+    exam.publish(api)
+    passed = sum(score["level"] == "pass" for score in exam.issue(api).values())
+    job = api.run_job("comparisons", request)
+    (found,) = job["result"]["pairs"][0]["decisions"]
+    assert (found["cut"], found["pass_rate"]) == ("pass", pytest.approx(passed / 100, abs=0.03))
+    assert f"{found['changed']} of the records" in job["result"]["recommendation"]["text"]
+    assert "would change level" in api.get(f"/v1/comparisons/{job['id']}/report")

@@ -1,0 +1,76 @@
+"""Pass rates and distributions of the scores that have been issued."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+import numpy as np
+import sqlalchemy as sa
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from ogive.service.domain.analyses import groupings
+from ogive.service.domain.analyses.distributions import GroupScores, Scores, summarise
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.calibrations import snapshot
+from ogive.service.domain.records.selection import RecordSelection
+from ogive.service.domain.scores.issuing import WITH_CURRENT_SCORE
+from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.versions import versions
+from ogive.service.kit.schema import AttributeName, Id, Moment, Schema, Text
+
+
+def _split_at_commas(values: Any) -> list[str]:
+    return list(dict.fromkeys(name for value in values for name in value.split(",") if name))
+
+
+class SummaryQuery(Schema):
+    by: Annotated[list[AttributeName], BeforeValidator(_split_at_commas)] = Field(
+        [], max_length=6, description=f"{groupings.DESCRIPTION} Separate several by commas."
+    )
+    attribute: list[Text] = Field(
+        [], max_length=50, description="As name=value; several values of one name mean any of them."
+    )
+    form_id: Id | None = None
+    taken_from: Moment | None = None
+    taken_before: Moment | None = None
+    first_attempts: bool = Field(False, description="Only each examinee's earliest record.")
+
+    @model_validator(mode="after")
+    def _selects_records(self) -> Self:
+        try:
+            self.selection()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise ValueError(
+                "Write each attribute as name=value." if fault["loc"] else fault["ctx"]["error"]
+            ) from None
+        return self
+
+    def selection(self) -> RecordSelection:
+        where: dict[str, Any] = {}
+        for name, _, value in (pair.partition("=") for pair in self.attribute):
+            where.setdefault(name, []).append(value)
+        return RecordSelection(where=where, **self.model_dump(exclude={"by", "attribute"}))
+
+
+class ScoreSummary(BaseModel):
+    items: list[GroupScores] = Field(description="Only the groups that have a score.")
+
+
+def of_issued(connection: sa.Connection, bank: Bank, query: SummaryQuery) -> ScoreSummary:
+    """Of each record's current score. A voided record has none."""
+    groupings.check(bank, query.by, "query.by[{}]")
+    by = {name: groupings.named(connection, bank, name) for name in query.by}
+    issued = scores.c.score
+    reported = sa.func.coalesce(issued["scale_score"].as_float(), issued["theta"].as_float())
+    columns = issued["version"].as_integer(), reported, issued["level"].as_string()
+    chosen = snapshot.select(bank, query.selection(), *columns, *(g.column for g in by.values()))
+    rows: Iterable[Any] = connection.execute(chosen.select_from(WITH_CURRENT_SCORE).order_by(None))
+    if not (scored := [row for row in rows if row[1] is not None]):
+        return ScoreSummary(items=[])
+    numbers, values, levels, *groups = zip(*scored, strict=True)
+    found = summarise(
+        Scores(np.array(numbers), np.array(values, float), levels),
+        [versions.summary(connection, bank, number) for number in set(numbers)],
+        {name: by[name].labels(own) for name, own in zip(by, groups, strict=True)},
+    )
+    return ScoreSummary(items=found)

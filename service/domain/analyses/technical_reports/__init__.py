@@ -1,0 +1,1 @@
+"""The evidence on one administration of an exam, as an accreditor asks for it."""

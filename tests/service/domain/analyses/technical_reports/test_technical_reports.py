@@ -1,0 +1,103 @@
+"""The technical report, against the other routes and the records themselves."""
+
+import numpy as np
+import pytest
+
+from ogive.service.console import technical_report
+from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReport
+from tests.support import exam
+from tests.support.api import BANK, right
+
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+CSV = {"Accept": "text/csv"}
+
+HOSTILE = "<img src=x>"
+
+
+def page_of(job):
+    """Without the helper process that the route would start."""
+    job = TechnicalReport.model_validate(job)
+    return technical_report.page(job, job.result)
+
+
+@on_sqlite
+def test_a_report_on_two_forms_with_a_correction(api):
+    sent = exam.store(api, 400, miskeyed=["m3"], site=HOSTILE)
+    exam.publish(api)
+    before = exam.issue(api)
+    api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ["m9"], "activate": True})
+    api.post(f"{BANK}/records/r399/void", {})
+    job = api.run_job("technical-reports", {"title": HOSTILE})
+    report = job["result"]
+    api.run_job("scoring-runs", {"rescore": True})
+    after = {record: score for record, score in exam.issue(api).items() if score}
+
+    moved = sum(score["level"] != before[record]["level"] for record, score in after.items())
+    counts = [
+        report["sample"][n] for n in ("records", "examinees", "voided", "issued_another_level")
+    ]
+    assert counts == [399, 360, 1, moved]
+    assert report["scores"] == api.get(f"{BANK}/scores/summary")["items"][0]
+    assert [each["by"] for each in report["breakdowns"]] == ["form", "attempt", "site"]
+    assert report["breakdowns"][2]["groups"] == api.get(f"{BANK}/scores/summary?by=site")["items"]
+
+    for form in report["forms"]:
+        path = f"{BANK}/forms/{form['form_id']}"
+        assert form["conversion"] == api.get(f"{path}/conversion-table")
+        for name in ("raw_score", "accuracy", "consistency"):
+            assert form["cuts"][0][name] == api.get(path)["cuts"][0][name]
+    marks = [[r.get("answer") in ("a", "A") for r in each["responses"][1:10]] for each in sent[::2]]
+    covariance = np.cov(np.transpose(marks))
+    alpha = 9 / 8 * (1 - np.trace(covariance) / covariance.sum())
+    first, second = report["forms"]
+    assert (first["alpha"], first["raw_mean"]) == pytest.approx((alpha, np.sum(marks) / 200 + 1))
+    assert first["cuts"][0]["se"] == pytest.approx((9 / 4) ** -0.5)
+    assert second["max_score"] == 11
+    (cut,) = report["precision"]["cuts"]
+    by_form = [form["cuts"][0]["accuracy"] for form in (first, second)]
+    assert cut["accuracy"] == pytest.approx(np.mean(by_form), abs=0.001)
+    assert cut["sample_accuracy"] == pytest.approx(cut["accuracy"], abs=0.04)
+    assert [(d["domain"], d["records"]) for d in report["domains"]] == [
+        ("Practice", 199),
+        ("Theory", 399),
+    ]
+
+    statuses = {item["item_id"]: item["status"] for item in report["items"]}
+    assert (statuses["s1"], statuses["m9"], len(statuses)) == ("pretest", "credited", 13)
+    assert [report["warnings"][0][name] for name in ("item_id", "better_key")] == ["m3", "C"]
+    worst = report["dif"][0]["result"]["items"][0]
+    assert (worst["item_id"], worst["group"], worst["severity"]) == ("m5", HOSTILE, "C")
+    assert report["luck"]["sd_in_raw_scores"] > report["luck"]["sd_left"]
+    assert [len(step["changes"]) for step in report["history"]] == [0, 1]
+
+    page = page_of(job)
+    assert "m9: status changed from scored to credited." in page
+    assert "C may be a key" in page
+    assert "&lt;img src=x&gt;" in page
+    assert HOSTILE not in page
+
+
+def test_a_report_with_no_common_form_and_no_scale_names_nobody(api):
+    rng, ids = np.random.default_rng(0), [f"q{number}" for number in range(12)]
+    api.create_bank(ids)
+    records = [
+        {
+            "id": f"r{number}",
+            "attributes": {"name": f"Name {number}"},
+            "responses": right(number % 7, rng.permutation(ids)[:6].tolist()),
+        }
+        for number in range(70)
+    ]
+    api.post(f"{BANK}/records", {"records": records})
+    reporting = {"cuts": [{"label": "pass", "theta": 0}], "min_items": 6}
+    api.import_version(dict.fromkeys(ids, 0), "rasch", reporting=reporting)
+    api.post(f"{BANK}/technical-reports", {"by": ["nome"]}, status=422)
+
+    job = api.run_job("technical-reports", {"by": ["name"], "without_zero_scores": True})
+    report, page = job["result"], page_of(job)
+    assert (report["sample"]["records"], report["sample"]["left_out"]) == (60, 10)
+    assert (report["forms"], report["precision"]["alpha"], report["luck"]) == ([], None, None)
+    expected = api.get(f"{BANK}/versions/1")["reporting"]["cuts"][0]["accuracy"]
+    assert report["precision"]["cuts"][0]["accuracy"] == pytest.approx(expected, abs=0.01)
+    assert "Not tested. DIF needs two groups" in page
+    assert "Name " not in str(report) + page
