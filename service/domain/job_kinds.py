@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from ogive.service.domain.analyses import dif_runs, item_fits, version_comparisons
 from ogive.service.domain.analyses.comparisons import comparing
 from ogive.service.domain.analyses.comparisons.schemas import Comparison
+from ogive.service.domain.analyses.technical_reports import compiling
+from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReport
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import fitting
 from ogive.service.domain.calibrations.schemas import Calibration
@@ -33,6 +35,7 @@ KINDS = {
         Kind(ScoringRun, runs.prepare, runs.run),
         Kind(item_fits.ItemFitJob, item_fits.prepare, item_fits.run),
         Kind(dif_runs.DifRun, dif_runs.prepare, dif_runs.run),
+        Kind(TechnicalReport, compiling.prepare, compiling.run),
         Kind(
             version_comparisons.VersionComparison,
             version_comparisons.prepare,

@@ -11,8 +11,14 @@ PLATFORM = {"score", "score_batch", "upload_records", "submit_record", "draw_sch
 ALLOWED = {
     "score": PLATFORM,
     "submit": PLATFORM,
-    "report": {"list_scores", "list_record_scores", "get_record_score", "get_score_report"},
-    "read": {"select_statistics"},
+    "report": {
+        "list_scores",
+        "list_record_scores",
+        "get_record_score",
+        "get_score_report",
+        "get_score_summary",
+    },
+    "read": {"select_statistics", "get_impact_table"},
 }
 
 
