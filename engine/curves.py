@@ -11,6 +11,7 @@ so a record's log-likelihood is the sum of its responses' rows.
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Final
 
 import numpy as np
@@ -45,11 +46,11 @@ class CurveIndex:
         self.scheduled: Indices = columns[1].astype(np.intp)
         self.probability: Floats = columns[2]  # P(k)
         self.first: Indices = np.searchsorted(self.item, np.arange(len(items)))
-        earned = [items[position].scores[1:] for position, _, _ in curves]
-        self.categories = Categories(
-            np.array([len(each) for each in earned], np.intp),
-            np.array([points for each in earned for points in each], float),
+        earned = [item.scores[1:] for item in items]
+        by_item = Categories(
+            np.fromiter(map(len, earned), np.intp), np.fromiter(chain.from_iterable(earned), float)
         )
+        self.categories = by_item.take(self.item)
         self.ignored_row = len(self.categories)
         self.row_count = self.ignored_row + 1 + len(items)
 

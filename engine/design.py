@@ -1,6 +1,7 @@
 """Responses as blocks of indicator matrices, so that sums over them are matrix products."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class ItemSets:
             room = min(max(room, 2 * BLOCK_RECORDS), 4 * BLOCK_RECORDS)
             return cls(np.arange(len(responses)), np.array([len(responses)]), room)
         # Two sets with one hash would only share a block.
-        salts = np.random.default_rng(0).integers(2**63, size=len(responses.items), dtype=np.uint64)
+        salts = _salts(len(responses.items))
         hashes = [salts[:0]]
         for chunk in responses.chunks():
             running = np.zeros(len(chunk.item) + 1, np.uint64)
@@ -71,6 +72,11 @@ class ItemSets:
         kept = chosen[self.order]
         sizes = np.add.reduceat(kept, np.cumsum(self.sizes) - self.sizes, dtype=np.intp)
         return replace(self, order=self.order[kept], sizes=sizes[sizes > 0])
+
+
+@lru_cache(maxsize=4)
+def _salts(count: int) -> NDArray[np.uint64]:
+    return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64)
 
 
 def in_blocks(records: Indices, size: int = BLOCK_RECORDS) -> list[Indices]:

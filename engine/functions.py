@@ -124,8 +124,8 @@ class ResponseFunctions:
         for block in self.blocks:
             steps = block.at(self.values, theta)
             logs = block.model.category_logs(steps)
-            left, right = fisher_factors(logs, block.model.category_slopes(steps, logs))
-            found[block.curves] = steps.a**2 * (left * right).sum(axis=0)
+            left, right = fisher_factors(logs, block.model.category_slopes(steps, logs), steps.a**2)
+            found[block.curves] = (left * right).sum(axis=0)
         return found
 
     @property
@@ -160,11 +160,11 @@ class ResponseFunctions:
         return np.array([model.typical_slope(scores) for model, scores in self.kinds])[self.kind]
 
 
-def fisher_factors(logs: Floats, derivatives: Floats) -> tuple[Floats, Floats]:
-    """Two arrays whose products, summed over the first axis, are Σ P ∂log P ∂log P.
+def fisher_factors(logs: Floats, derivatives: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Two arrays whose products, summed over the first axis, are weights × Σ P ∂log P ∂log P.
 
     That axis holds a block's categories. With two of them, the sum is −∂log(1 − P) ∂log P.
     """
     if len(logs) == 2:
-        return -derivatives[:1], derivatives[1:]
-    return np.exp(logs) * derivatives, derivatives
+        return -weights * derivatives[:1], derivatives[1:]
+    return weights * np.exp(logs) * derivatives, derivatives

@@ -88,9 +88,10 @@ def calibrate(
         check_size(layout.size)
     mode = find_mode(prepared.objective, prepared.start, meter.watch)
     on_mode(mode)
-    parameters, log_likelihood = layout.parameters(mode.point.vector), mode.log_likelihood
-    mixture = layout.mixture(mode.point.vector)
-    at_limit = layout.index.ids_of_steps(mode.point.tables.decoded.at_limit)
+    decoded = mode.point.tables.decoded
+    parameters, log_likelihood = layout.parameters(decoded), mode.log_likelihood
+    mixture = layout.mixture(decoded)
+    at_limit = layout.index.ids_of_steps(decoded.at_limit)
     meter.after_mode(0)
     errors = np.full(layout.estimated.shape, np.nan)
     warnings, sampled = prepared.warnings, None

@@ -29,7 +29,7 @@ _COMPARED_RECORDS = 1000  # of each form
 # The chance that a record of the weaker form outscores one of the abler, on their common items.
 # Between cohorts it is this low only if they lie some 2.5 SDs apart.
 _ROUTED_OVERLAP = 0.05
-_UNCLEAR_OVERLAP = 0.005, 0.12
+_UNCLEAR_OVERLAP = 0.025, 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +98,12 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     candidates = number[usable][np.sort(firsts[sizes >= MIN_FORM_RECORDS])].tolist()
     seen = {at: _Form(responses, np.flatnonzero(usable & (number == at))) for at in candidates}
     forms = {at: form for at, form in seen.items() if form.is_fixed}
-    if not 1 <= len(forms) <= MAX_GROUPS:
+    if not 2 <= len(forms) <= MAX_GROUPS:
         return Grouping.single(len(responses))
     number = _renumbered(number, list(forms), number.max() + 1)
     strays = np.flatnonzero(undeclared & usable & (number < 0))
-    number[strays] = _only_form(responses.take(strays), list(forms.values()))
+    if len(strays):
+        number[strays] = _only_form(responses.take(strays), list(forms.values()))
     if (number[usable] < 0).mean() > 0.5:  # a very sparse design
         return Grouping.single(len(responses))
 
@@ -112,9 +113,6 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     if is_routed:
         return Grouping.single(len(responses), warnings)
     labels = [names[at] if at < len(names) else f"form {n}" for n, at in enumerate(forms, 1)]
-    # Records left over beside one form may be those whom their answers led elsewhere.
-    if len(forms) == 1:
-        return Grouping.single(len(responses))
     return replace(_grouping(labels, number, usable), warnings=warnings)
 
 
@@ -127,10 +125,13 @@ class _Form:
         self.items: Mask = counts > 0
         self.core: Mask = counts >= _CORE_SHARE * len(own)
         self.is_fixed = 2 * counts[self.core].sum() >= counts.sum()  # unlike an adaptive test
-        own = own.without(~self.core[own.item])
+        own = own.without(~self.core.take(own.item))
         self._points = np.zeros((len(own), np.count_nonzero(self.core)), np.uint8)
-        columns = (self.core.cumsum() - 1)[own.item]
-        self._points[np.arange(len(own)).repeat(own.lengths), columns] = own.points
+        if len(own.item) == self._points.size:  # no record has a gap
+            self._points.ravel()[:] = own.points
+        else:
+            columns = (self.core.cumsum() - 1)[own.item]
+            self._points[np.arange(len(own)).repeat(own.lengths), columns] = own.points
 
     def overlap(self, other: "_Form") -> float:
         """Mann and Whitney's U as a share, on the smaller side; ties count a half."""

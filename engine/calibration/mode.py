@@ -73,10 +73,10 @@ def _narrowed(objective: Objective, vector: Floats) -> Objective:
     """
     if not objective.sample.is_ranked:
         return objective
-    tables = objective.tables(vector)
+    logs, log_weights = objective.logs(objective.layout.decode(vector))
 
     def window(task: Task) -> slice:
-        weights = posterior(task.block, tables.logs, tables.log_weights[task.group]).weights
+        weights = posterior(task.block, logs, log_weights[task.group]).weights
         used = np.flatnonzero(weights.max(axis=1) > _WINDOW_WEIGHT)
         return slice(used[0], used[-1] + 1)
 
@@ -89,11 +89,11 @@ def _narrowed(objective: Objective, vector: Floats) -> Objective:
 
 def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
     """How each record's log-likelihood differs on the midpoints, and the records at each end."""
-    tables = objective.on(objective.grid.midpoints()).tables(point.vector)
+    logs, log_weights = objective.on(objective.grid.midpoints()).logs(point.tables.decoded)
 
     def of_block(task: Task) -> tuple[Floats, Floats]:
         _, weights, log_likelihoods = posterior(
-            task.block, tables.logs, tables.log_weights[task.group]
+            task.block, logs, log_weights[task.group]
         )
         return log_likelihoods, weights[[0, -1]].sum(axis=1)
 

@@ -84,6 +84,13 @@ class Objective:
             [part[1] for part in parts],
         )
 
+    def logs(self, decoded: Decoded) -> tuple[Floats, Floats]:
+        """The `logs` and `log_weights` of `tables`, without the cost of derivatives."""
+        functions = replace(self.layout.functions, values=decoded.values)
+        logs = functions.logs(decoded.mean + decoded.sd * self.grid.nodes)
+        table = self.layout.index.table(logs, self.sample.has_uncounted)
+        return table, decoded.groups.log_weights(self.grid)
+
     def _of_block(self, block: ModelBlock, values: Floats, theta: Floats) -> tuple[Floats, Floats]:
         model, names, steps = block.model, self.layout.names, block.at(values, theta)
         logs = model.category_logs(steps)
@@ -105,13 +112,12 @@ class Objective:
         """Of Σ counts × logs. At a vector's own counts, that is the likelihood's gradient."""
         layout, decoded = self.layout, tables.decoded
         by_row = self.category_counts(tables, counts)
-        by_node = np.empty((*decoded.jacobian.shape[:2], len(self.grid.nodes)))
+        by_step, by_theta = np.empty(layout.estimated.shape), np.zeros(len(self.grid.nodes))
         for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
             own = by_row.take(block.rows, axis=0)
-            by_node[block.steps.T] = np.einsum("kctmq,kcq->ctmq", derivatives, own)
-        by_step = by_node.sum(axis=2)
-        # Raising θ is lowering every b.
-        by_theta = -by_node[:, layout.names.index("b")].sum(axis=0)
+            by_step[block.steps.T] = np.einsum("kctmq,kcq->ctm", derivatives, own)
+            if layout.estimates_mean or layout.estimates_sd:  # raising θ is lowering every b
+                by_theta -= np.einsum("kctq,kcq->q", derivatives[:, :, :, layout.names.index("b")], own)
         by_group = 0.0
         if layout.groups.size:
             by_group = np.einsum("gjq,gq->j", decoded.groups.scores(self.grid), counts.groups)

@@ -57,7 +57,9 @@ class Parameterisation:
         self.rows = [ROWS[name] for name in self.names]
         self.anchored, held = _held_steps(index, self.anchors)  # by item, and by step
         self.functions = ResponseFunctions.of(index, self.item_models, held)
-        self._low, self._high, self._margin = np.array([_BOUNDS[name] for name in self.names]).T
+        low, high, margin = np.array([_BOUNDS[name] for name in self.names]).T
+        self._low, self._high = low + margin, high - margin
+        self._room = 0.99 * margin  # so that rounding cannot carry a value past its limit
         self._lay_out_items()
         self._lay_out_slopes()
 
@@ -166,13 +168,12 @@ class Parameterisation:
         return np.add.reduceat(by_step, self.first_step)
 
     def decode(self, vector: Floats) -> Decoded:
-        unbounded, jacobian = self._unbounded(self.spread(vector)[self.index.step_item])
+        unbounded, jacobian = self._unbounded(self.spread(vector).take(self.index.step_item, axis=0))
         if self.families.size:
             unbounded[:, 0] += self.families @ vector[self.slope_places]
-        inner = np.clip(unbounded, self._low + self._margin, self._high - self._margin)
-        room = 0.99 * self._margin  # so that rounding cannot carry a value past its limit
-        bend = np.tanh((unbounded - inner) / room)
-        bounded, rates = inner + room * bend, 1 - bend**2
+        inner = np.minimum(np.maximum(unbounded, self._low), self._high)
+        bend = np.tanh((unbounded - inner) / self._room)
+        bounded, rates = inner + self._room * bend, 1 - bend**2
         values = self.functions.values.copy()
         for column, name in enumerate(self.names):
             value, rate = _natural(name, bounded[:, column])
@@ -188,8 +189,7 @@ class Parameterisation:
             self.groups.moments(vector[self.group_places]),
         )
 
-    def parameters(self, vector: Floats) -> Parameters:
-        decoded = self.decode(vector)
+    def parameters(self, decoded: Decoded) -> Parameters:
         try:
             population = Population(self.population.family, decoded.mean, decoded.sd)
         except EngineError as error:
@@ -200,8 +200,8 @@ class Parameterisation:
             ) from None
         return Parameters(self.model, population, self.index, self.item_models, decoded.values)
 
-    def mixture(self, vector: Floats) -> Mixture:
-        decoded, grouping = self.decode(vector), self.groups.grouping
+    def mixture(self, decoded: Decoded) -> Mixture:
+        grouping = self.groups.grouping
         means, sds = decoded.groups.means.tolist(), decoded.groups.sds.tolist()
         columns = grouping.labels, grouping.sizes.tolist(), means, sds
         standard = Mixture(tuple(map(Subpopulation, *columns)), grouping.number)
@@ -212,7 +212,7 @@ class Parameterisation:
         unbounded = np.einsum("tms,ts->tm", self.linear, free) + self._constant
         jacobian = self.linear.copy() if self._ordered else self.linear
         for name, steps in self._ordered.items():
-            terms = self._increments[steps] * np.exp(np.clip(free[steps], -100, 100))
+            terms = self._increments[steps] * np.exp(free[steps].clip(-100, 100))
             total = terms.sum(axis=1)
             if name == "xi":
                 terms, total = terms / total[:, None], np.log(total)

@@ -7,7 +7,7 @@ of the bank, and Woodbury's identity takes them out again.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
@@ -43,15 +43,9 @@ def preconditioner(objective: Objective, point: Point) -> Solver:
     inverse = np.linalg.inv(blocks)
     solved = (inverse @ loadings)[layout.free]
     shared = np.linalg.solve(core - loadings[layout.free].T @ solved, solved.T)
-    sd, groups = point.tables.decoded.sd, layout.groups
-    sizes = groups.grouping.sizes
-    of_means = 1 / sizes[groups.free] + 1 / sizes.max()
+    sd, of_groups = point.tables.decoded.sd, layout.groups.variances
     variances = layout.join(
-        np.zeros(layout.free.shape),
-        1 / about_slopes,
-        sd**2 / records,
-        0.5 / records,
-        np.outer([1, 0.5], of_means).ravel(),
+        np.zeros(layout.free.shape), 1 / about_slopes, sd**2 / records, 0.5 / records, of_groups
     )
 
     def solve(gradient: Floats) -> Floats:
@@ -70,22 +64,24 @@ def _of_data(objective: Objective, point: Point) -> tuple[Curvature, Floats]:
     layout, tables, decoded = objective.layout, point.tables, point.tables.decoded
     b, warps = layout.names.index("b"), decoded.sd * _warps(objective.grid)
     counts = layout.index.categories.per_curve(objective.category_counts(tables, point.counts))
-    width = layout.free.shape[1]
+    width, size = layout.free.shape[1], len(layout.names)
     blocks, loadings = np.empty((len(counts), width, width)), np.empty((len(counts), width, _WARPS))
     about_theta, about_slopes = np.zeros(len(warps)), np.ones(layout.families.shape[1])
     for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
-        left, right = fisher_factors(tables.logs[block.rows][:, :, None, None], derivatives)
-        left = left * counts[block.curves, None, None]
-        flat = (*left.shape[:2], -1, len(warps))
-        # Raising θ is lowering every b.
-        with_theta = (left * right[:, :, :, b].sum(axis=2)[:, :, None, None]).sum(axis=0)
-        jacobian = decoded.jacobian[block.steps.T].reshape(len(block.curves), -1, width)
-        products = (left.reshape(flat) @ right.reshape(flat).mT).sum(axis=0)
+        # One axis holds the parameters of all a curve's steps, so a and b recur at every M-th place.
+        flat = derivatives.reshape(*block.rows.shape, -1, len(warps))
+        logs = tables.logs.take(block.rows, axis=0)[:, :, None]
+        left, right = fisher_factors(logs, flat, counts.take(block.curves, axis=0)[:, None])
+        jacobian = decoded.jacobian.take(block.steps.T, axis=0).reshape(len(block.curves), -1, width)
+        products = reduce(np.add, left @ right.mT)
         blocks[block.curves] = jacobian.mT @ products @ jacobian
-        loadings[block.curves] = jacobian.mT @ (with_theta.reshape(flat[1:]) @ warps)
-        about_theta += with_theta[:, :, b].sum(axis=(0, 1))
-        about_a = products[:, :: len(layout.names), :: len(layout.names)].sum(axis=(1, 2))
-        about_slopes += about_a @ decoded.slope_jacobian[block.steps[0]] ** 2
+        by_theta = reduce(np.add, right.transpose(2, 0, 1, 3)[b::size])  # as lowering every b
+        with_theta = reduce(np.add, left * by_theta[:, :, None])
+        loadings[block.curves] = jacobian.mT @ (with_theta @ warps)
+        about_theta += with_theta[:, b::size].sum(axis=(0, 1))
+        if len(about_slopes):
+            about_a = products[:, ::size, ::size].sum(axis=(1, 2))
+            about_slopes += about_a @ decoded.slope_jacobian[block.steps[0]] ** 2
     core = warps.T * about_theta @ warps + len(objective.sample) * _STIFFNESS
     per_item = layout.index.per_item
     return Curvature(per_item(blocks), per_item(loadings), core), about_slopes

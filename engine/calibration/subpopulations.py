@@ -38,17 +38,23 @@ class Moments(NamedTuple):
         """The derivatives of `log_weights`, (G, J, Q)."""
         own = (grid.nodes - self.means[:, None]) / self.sds[:, None]
         slope = grid.family.derivatives(own)[0]
-        by_moment = np.stack([-slope / self.sds[:, None], -slope * own - 1], axis=1)
-        return np.asarray(self.jacobian.mT @ by_moment)
+        by_moment = np.array([-slope / self.sds[:, None], -slope * own - 1])
+        return np.asarray(self.jacobian.mT @ by_moment.swapaxes(0, 1))
 
 
 class Subpopulations:
     def __init__(self, grouping: Grouping) -> None:
         self.grouping = grouping
         sizes = grouping.sizes[: grouping.estimated]
+        has_numbers = np.arange(len(sizes)) != sizes.argmax()
         self._shares = sizes / sizes.sum()
-        self.free = np.delete(np.arange(len(sizes)), sizes.argmax())  # the groups that have numbers
-        self.size = 2 * len(self.free)
+        self.size = 2 * (len(sizes) - 1)
+        # The numbers' sampling variances, were abilities known.
+        of_means = 1 / sizes[has_numbers] + 1 / sizes.max()
+        self.variances: Floats = np.concatenate([of_means, of_means / 2])
+        # The derivatives of each group's m and l in the numbers, (G, 2, J).
+        self._selection = np.zeros((len(sizes), 2, self.size))
+        self._selection[has_numbers] = np.eye(self.size).reshape(2, len(sizes) - 1, self.size).swapaxes(0, 1)
         count = len(grouping.labels)
         self._pooled = Moments(np.zeros(count), np.ones(count), np.zeros((count, 2, self.size)))
 
@@ -57,18 +63,14 @@ class Subpopulations:
         if not self.size:
             return self._pooled
         shares, count = self._shares, len(self._shares)
-        spread = np.eye(count)[:, self.free]
-        m, unbent = numbers.reshape(2, -1) @ spread.T
+        m, unbent = (self._selection @ numbers).T
         bend = np.tanh(unbent / _MOST_LOG_RATIO)
         variances, centred = np.exp(2 * _MOST_LOG_RATIO * bend), m - shares @ m
-        total = shares @ (variances + centred**2)
-        by_m = np.hstack([spread, 0 * spread])
-        by_l = np.hstack([0 * spread, spread * (1 - bend**2)[:, None]])
+        total = float(shares @ (variances + centred**2))
+        by_m, by_l = self._selection[:, 0], self._selection[:, 1] * (1 - bend**2)[:, None]
         by_log_root = ((shares * centred) @ by_m + (shares * variances) @ by_l) / total
-        found = Moments(*(each.copy() for each in self._pooled))
-        found.means[:count], found.sds[:count] = centred / total**0.5, (variances / total) ** 0.5
-        found.jacobian[:count, 0] = (
-            by_m - shares @ by_m - np.outer(centred, by_log_root)
-        ) / total**0.5
-        found.jacobian[:count, 1] = by_l - by_log_root
-        return found
+        means, sds, jacobian = (each.copy() for each in self._pooled)
+        means[:count], sds[:count] = centred / total**0.5, np.sqrt(variances / total)
+        jacobian[:count, 0] = (by_m - shares @ by_m - centred[:, None] * by_log_root) / total**0.5
+        jacobian[:count, 1] = by_l - by_log_root
+        return Moments(means, sds, jacobian)

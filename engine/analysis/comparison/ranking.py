@@ -66,10 +66,10 @@ def cross_validate(
     for number in range(folds):
         held, tick = fold == number, partial(progress, number / folds)
         prepared = prepare(responses.take(~held), specification, grouping.take(~held), False, tick)
-        vector = find_mode(prepared.objective, prepared.start, lambda _: None).point.vector
+        decoded = find_mode(prepared.objective, prepared.start, lambda _: None).point.tables.decoded
         layout = prepared.objective.layout
-        mixture = replace(layout.mixture(vector), membership=grouping.number[held])
-        found[held] = log_likelihoods(layout.parameters(vector), responses.take(held), mixture)
+        mixture = replace(layout.mixture(decoded), membership=grouping.number[held])
+        found[held] = log_likelihoods(layout.parameters(decoded), responses.take(held), mixture)
     return found
 
 

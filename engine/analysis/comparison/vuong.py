@@ -53,8 +53,8 @@ class Expansion:
     def __init__(self, mode: Mode, tick: Callable[[], None]) -> None:
         self._objective = objective = replace(mode.objective, tick=tick)
         self._point = point = mode.point
-        parameters = objective.layout.parameters(point.vector)
-        mixture = objective.layout.mixture(point.vector)
+        parameters = objective.layout.parameters(point.tables.decoded)
+        mixture = objective.layout.mixture(point.tables.decoded)
         self.log_likelihoods = log_likelihoods(parameters, objective.sample.responses, mixture)
         self.effective_parameters, self.shrinkage_cost = float(objective.layout.size), 0.0
         self.size = objective.layout.size if objective.layout.size <= MAX_PARAMETERS else 0

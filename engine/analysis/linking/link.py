@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.engine.analysis.dif.detection import (
+    EVERYONE,
     MIN_ANCHORS,
     MIN_RESPONSES,
     Difference,
@@ -71,24 +73,24 @@ def calibrate_linked(
     chosen = _anchors(base, common, anchors)
     options["item_models"] = _item_models(common, chosen, options.get("item_models") or {})
     options["partial_credit"] = options.get("partial_credit") or base.partial_credit
+    shared = responses.only(item.id for item in common.items)
+    cohorts = _cohorts(shared, options.get("equivalent_groups", False))
     try:
         tested = drift(
             common,
             responses,
-            _cohorts(responses.only(item.id for item in common.items), options),
+            cohorts.tolist(),
             calibrated_on=calibrated_on,
             anchors=chosen,
             progress=stage(progress, 0, _DRIFT_SHARE),
         ).items
     except NothingToCompare:  # thin data can still be linked, with a warning
         tested = []
-    worst: dict[
-        str, Difference
-    ] = {}  # the largest come first, and an item may differ in several groups
-    for each in tested:
-        if each.flagged and each.item_id in chosen:
-            worst.setdefault(each.item_id, each)
-    drifted = list(worst.values())
+    drifts = [each for each in tested if each.flagged and each.item_id in chosen]
+    largest: dict[str, Difference] = {}
+    for each in drifts:  # the largest come first
+        largest.setdefault(each.item_id, each)
+    drifted = list(largest.values())
     held = common.only(chosen - {each.item_id for each in drifted if drop_drifted})
     if len(held.items) < MIN_ANCHORS:
         raise TooFewAnchors(
@@ -96,7 +98,7 @@ def calibrate_linked(
             f"{len(held.items)}, and a link needs {MIN_ANCHORS}. Add anchors, or keep the drifted."
         )
     fit = calibrate(
-        responses,
+        _since_drift(responses, cohorts, drifts) if drop_drifted else responses,
         anchors=held if method == "fixed" else None,
         progress=stage(progress, _DRIFT_SHARE, 1),
         **options,
@@ -130,16 +132,27 @@ def _item_models(common: Parameters, anchors: set[str], asked: Mapping[str, str]
     return held | dict(asked)
 
 
-def _cohorts(common: Responses, options: Mapping[str, Any]) -> list[str] | None:
+def _cohorts(common: Responses, equivalent_groups: bool) -> NDArray[Any]:
     """Who is tested for drift apart: pooled cohorts would make each other's items look changed.
 
     Forms with the same common items stay together, which keeps the test's power.
     """
-    found = find_groups(
-        common, options.get("groups"), None, options.get("equivalent_groups", False)
-    )
-    labels = np.array([label or "others" for label in found.labels], object)
-    return labels[found.number].tolist() if len(labels) > 1 else None
+    found = find_groups(common, equivalent_groups=equivalent_groups)
+    rest = "others" if len(found.labels) > 1 else EVERYONE
+    return np.array([label or rest for label in found.labels], object)[found.number]
+
+
+def _since_drift(responses: Responses, cohorts: NDArray[Any], drifts: list[Difference]) -> Responses:
+    """Without the answers to a drifted item from cohorts in which it had not drifted.
+
+    One curve for both would still tie those cohorts together, and by a false link.
+    """
+    dropped = np.zeros(len(responses.item), dtype=bool)
+    for position, item in enumerate(responses.items):
+        if changed := [each.group for each in drifts if each.item_id == item.id]:
+            unchanged = ~np.isin(cohorts, changed)
+            dropped |= (responses.item == position) & unchanged.repeat(responses.lengths)
+    return responses.without(dropped)
 
 
 def _common_items(base: Parameters, responses: Responses) -> list[str]:

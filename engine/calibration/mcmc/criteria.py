@@ -4,7 +4,7 @@ DIC = 2 mean(D) − D(means)                      D = −2 log p(responses | cur
 WAIC = −2 Σ_r (log mean(p_r) − var(log p_r))    p_r is record r's marginal likelihood
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,9 +35,7 @@ def averages(objective: Objective, vectors: Floats, progress: Progress) -> Avera
     for count, vector in enumerate(vectors, 1):
         decoded = layout.decode(vector)
         nodes = decoded.mean + decoded.sd * grid.nodes
-        logs = replace(layout.functions, values=decoded.values).logs(nodes)
-        table = layout.index.table(logs, sample.has_uncounted)
-        log_weights = decoded.groups.log_weights(grid)
+        table, log_weights = objective.logs(decoded)
         for stored, group in zip(sample.blocks, sample.block_groups, strict=True):
             block, weights, log_likelihoods = posterior(stored, table, log_weights[group])
             theta[block.records] += nodes @ weights

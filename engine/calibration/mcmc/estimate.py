@@ -52,7 +52,8 @@ def estimate(
     population = np.empty((len(vectors), 2))
     for draw, decoded in enumerate(map(layout.decode, vectors)):
         curves[draw], population[draw] = decoded.values[layout.rows].T, (decoded.mean, decoded.sd)
-    parameters = _plug_in(layout, vectors, curves)
+    centre = layout.decode(vectors.mean(axis=0))
+    parameters = _plug_in(layout, layout.parameters(centre), curves)
     curves[:, ~layout.estimated] = np.nan
 
     step, column = _distinct(layout)
@@ -79,12 +80,11 @@ def estimate(
         waic=-2 * (mean.log_density - mean.variance),
         p_waic=mean.variance,
     )
-    return parameters, layout.mixture(vectors.mean(axis=0)), result, warnings
+    return parameters, layout.mixture(centre), result, warnings
 
 
-def _plug_in(layout: Parameterisation, vectors: Floats, curves: Floats) -> Parameters:
+def _plug_in(layout: Parameterisation, centre: Parameters, curves: Floats) -> Parameters:
     """Average a, xi and the population's SD as logs. Their plain means lie off the ridge."""
-    centre = layout.parameters(vectors.mean(axis=0))
     values = centre.values.copy()
     for column, name in enumerate(layout.names):
         free = layout.estimated[:, column]

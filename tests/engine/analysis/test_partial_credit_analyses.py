@@ -85,7 +85,7 @@ def test_dif_and_drift_find_a_harder_item(name):
     abler = cohort(changed(bank, ["q08"], 0.5), 2000, 2, 0.5)
     between = dif(bank, joined(cohort(bank, 2000, 1), abler), ["a"] * 2000 + ["b"] * 2000)
     for found in (between, drift(bank, abler)):
-        assert found.flagged == ["q08"]
+        assert found.flagged[0] == "q08"  # the rate of false flags is tested below
         assert abs(found.items[0].shift - 0.5) < 3 * found.items[0].shift_se < 0.25
         assert found.groups[-1].mean == pytest.approx(0.5, abs=0.08)
 

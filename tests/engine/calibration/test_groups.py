@@ -32,11 +32,11 @@ def marks(bank, examinees, seed):
     return points.reshape(examinees, -1).astype(float)
 
 
-def two_stages(model, by):
+def two_stages(model, by, seed):
     """Ten items send each examinee to ten easier or ten harder ones."""
-    bank = standard_bank(model, 30, 1)
+    bank = standard_bank(model, 30, seed)
     bank = changed(changed(bank, ids(bank)[10:20], -1), ids(bank)[20:], 1)
-    points = marks(bank, 4000, 1)
+    points = marks(bank, 4000, seed)
     routing = score(bank, Responses.from_matrix(points[:, :10], items=bank.items[:10]))
     is_hard = getattr(routing, by) > np.median(getattr(routing, by))
     points[is_hard, 10:20] = points[~is_hard, 20:] = np.nan
@@ -78,11 +78,14 @@ def test_the_cohorts_of_the_shared_example_are_aligned():
     ("model", "by"), [("rasch", "raw_score"), ("2pl", "theta"), ("gpcm", "theta")]
 )
 def test_a_two_stage_test_keeps_one_population(model, by, declared):
-    bank, responses, is_hard = two_stages(model, by)
-    paths = np.where(is_hard, "hard", "easy").tolist()
-    fit = calibrate(responses, model, forms=paths if declared else None)
-    assert len(fit.groups) == 1
-    assert misalignment(fit, bank, slice(10, 20), slice(20, None)) < 0.1
+    errors = []
+    for seed in range(4):  # chance alone gives one sample an SD of 0.04
+        bank, responses, is_hard = two_stages(model, by, seed)
+        paths = np.where(is_hard, "hard", "easy").tolist()
+        fit = calibrate(responses, model, forms=paths if declared else None, standard_errors=False)
+        assert len(fit.groups) == 1
+        errors.append(misalignment(fit, bank, slice(10, 20), slice(20, None)))
+    assert np.mean(errors) < 0.1
     assert len(calibrate(responses, model, groups=paths).groups) == 2
 
 

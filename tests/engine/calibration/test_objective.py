@@ -41,8 +41,8 @@ def assert_consistent(
     rng = np.random.default_rng(0)
     vector = prepared.start + rng.normal(0, 0.1, len(prepared.start))
     point = objective.at(vector)
-    layout = objective.layout
-    exact = log_likelihoods(layout.parameters(vector), responses, layout.mixture(vector)).sum()
+    layout, decoded = objective.layout, point.tables.decoded
+    exact = log_likelihoods(layout.parameters(decoded), responses, layout.mixture(decoded)).sum()
     assert point.log_likelihoods.sum() == pytest.approx(exact, abs=1e-5)
     matrix = information(objective, point)
     for direction in rng.normal(size=(4, len(vector))):

@@ -186,12 +186,14 @@ def test_the_chance_of_a_cut_and_the_influence_flag_match_brute_force(name):
 
 
 @every_bank
-def test_lz_star_is_standard_on_sound_records(name):
-    parameters = any_bank(name, 45, seed=8)
-    responses = simulate(parameters, 4000, seed=9).responses
-    scorer = Scorer(parameters, parameters.items)
-    sound = lz_star(scorer.pointwise(responses), scorer.score(responses).theta)
-    assert (sound.mean(), sound.std()) == pytest.approx((0, 1), abs=0.06)
+def test_lz_star_is_standard_at_the_true_ability_and_finds_random_answers(name):
+    parameters, rng = any_bank(name, 45, seed=8), np.random.default_rng(1)
+    data, scorer = simulate(parameters, 4000, seed=9), Scorer(parameters, parameters.items)
+    sound = lz_star(scorer.pointwise(data.responses), data.theta)
+    assert (sound.mean(), sound.std()) == pytest.approx((0, 1), abs=0.04)
+    points = np.transpose([rng.choice(item.scores, 50) for item in parameters.items])
+    random = Responses.from_matrix(points, items=parameters.items)
+    assert lz_star(scorer.pointwise(random), scorer.score(random).theta).mean() < -3
 
 
 def test_luck_is_counted_in_points():

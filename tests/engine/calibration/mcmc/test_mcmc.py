@@ -343,7 +343,7 @@ def test_a_grid_that_fails_on_the_draws_is_mended_and_they_are_drawn_again(monke
     objective, chains = posterior.draw_vectors(mode, replace(SHORT, draws=100), 0, lambda _: None)
     assert verdicts[1] is not None
     for vector in chains.draws[:, ::25].reshape(8, -1):
-        exact = log_likelihoods(objective.layout.parameters(vector), responses).sum()
+        exact = log_likelihoods(objective.layout.parameters(objective.layout.decode(vector)), responses).sum()
         assert objective.at(vector).log_likelihoods.sum() == pytest.approx(exact, abs=0.01)
 
 
@@ -353,7 +353,7 @@ def test_abilities_keep_the_order_of_the_records():
     responses = simulate(truth, 240, 1, forms).responses
     mode = mode_of(responses, "cllm", "none")
     found = averages(mode.objective, np.tile(mode.point.vector, (2, 1)), lambda _: None)
-    exact = score(mode.objective.layout.parameters(mode.point.vector), responses)
+    exact = score(mode.objective.layout.parameters(mode.point.tables.decoded), responses)
     assert found.theta == pytest.approx(exact.theta, abs=0.01)
 
 
