@@ -14,6 +14,7 @@ from ogive.engine.simulation import domc_paper_design, simulate, standard_bank
 
 SCRIPTS = Path(__file__).parent / "peers"
 SLOWEST_SIZE_FOR_R = 20_000
+FIVE_CATEGORIES = (0, 1, 2, 3, 4)
 
 
 def ask(peers, task, correct, item=None):
@@ -32,8 +33,9 @@ def ask(peers, task, correct, item=None):
 
 
 def as_parameters(found, like):
+    names = [name for name in ("a", "b", "xi", "steps") if name in found]
     curves = [
-        row | {name: found[name][at] for name in like.model.parameter_names}
+        row | {"b": None} | {name: found[name][at] for name in names}
         for at, row in enumerate(like.curves())
     ]
     population = Population(sd=found.get("sd", 1))
@@ -41,9 +43,9 @@ def as_parameters(found, like):
 
 
 def standard_data(model, examinees, items, seed):
-    truth = standard_bank(model, items, seed)
-    outcomes = simulate(truth, examinees, seed).responses.outcome
-    return truth, outcomes.reshape(examinees, items).astype(np.int64)
+    truth = standard_bank(model, items, seed, [FIVE_CATEGORIES] if model == "gpcm" else None)
+    points = simulate(truth, examinees, seed).responses.points
+    return truth, points.reshape(examinees, items).astype(np.int64)
 
 
 def report(work, ours, with_errors, peer, theirs, needed, check, agrees):
@@ -79,7 +81,7 @@ def by_likelihood(peers, model, examinees, items, tasks, needed, seed):
         f"{model.upper()} fit, {examinees:,} × {items}",
         seconds,
         duration(with_errors),
-        {"mirt": "Python mirt", "cllm": "R mirt"}.get(fastest, fastest),
+        {"mirt": "Python mirt", "cllm": "R mirt", "gpcm": "TAM"}.get(fastest, fastest),
         answers[fastest]["seconds"],
         needed,
         f"log-likelihood {lead:+.4f} on the best peer's",
@@ -109,12 +111,7 @@ def model_4(peers, seed):
     )
     theta = np.random.default_rng(0).normal(size=2000)
     errors = [
-        np.sqrt(
-            np.mean(
-                (p.expected_scores(theta) - truth.expected_scores(theta))
-                ** 2
-            )
-        )
+        np.sqrt(np.mean((p.expected_scores(theta) - truth.expected_scores(theta)) ** 2))
         for p in (ours.parameters, as_parameters(found, truth))
     ]
     check = "curves' RMSE {:.4f}, the peer's {:.4f}".format(*errors)
@@ -138,7 +135,7 @@ def eap(peers, seed):
         lambda: score(parameters, Responses.from_matrix(correct, items=truth.items))
     )
     nodes = np.linspace(-10, 10, 4001)
-    logs = parameters.log_probabilities(nodes)
+    logs = parameters.functions.logs(nodes).reshape(2, -1, len(nodes))
     some = correct[:2000]
     weights = np.exp(some @ logs[1] + (1 - some) @ logs[0] - nodes**2 / 2)
     exact = weights @ nodes / weights.sum(axis=1)
@@ -174,5 +171,6 @@ def run(options):
         by_likelihood(peers, "2pl", examinees, items, tasks, 4, seed)
     for examinees, items in ((1000, 40), (20_000, 60)):
         by_likelihood(peers, "cllm", examinees, items, ["cllm"], 100, seed)
+    by_likelihood(peers, "gpcm", 20_000, 30, ["gpcm"], 20, seed)
     model_4(peers, seed)
     eap(peers, seed)

@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,11 @@ from ogive.engine.categories import Categories
 from ogive.engine.curves import CurveIndex
 from ogive.engine.models import Model
 from ogive.engine.models.base import A, B, Steps
+
+
+@lru_cache
+def _points(scores: tuple[int, ...]) -> Floats:
+    return np.array(scores, float)[:, None, None]
 
 
 class ModelBlock(NamedTuple):
@@ -30,10 +35,9 @@ class ModelBlock(NamedTuple):
         return np.asarray(self.rows[0])
 
     def at(self, values: Floats, theta: Floats) -> Steps:
-        a, b, shape = values.take(self.steps, axis=1)[..., None]
+        a, b, shape = values.take(self.steps[..., None], axis=1)
         own = theta if theta.ndim == 1 else theta.take(self.curves, axis=0)
-        points = np.array(self.scores, float)[:, None, None]
-        return Steps(a[0] * (own - b), a[0], b, shape[0], points)
+        return Steps(a[0] * (own - b), a[0], b, shape[0], _points(self.scores))
 
 
 class Derivatives(NamedTuple):

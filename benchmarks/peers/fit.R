@@ -14,6 +14,14 @@ fit_tam <- function() {
   list(a = fit$item_irt$alpha, b = fit$item_irt$beta)
 }
 
+# TAM's log-odds of a step are a * theta - xsi.
+fit_gpcm <- function() {
+  nodes <- seq(-6, 6, len = 61)
+  fit <- TAM::tam.mml.2pl(data, irtmodel = "GPCM", verbose = FALSE, control = list(nodes = nodes))
+  a <- fit$B[, 2, 1]
+  list(a = a, steps = matrix(fit$xsi$xsi, nrow = ncol(data), byrow = TRUE) / a)
+}
+
 fit_cllm <- function() {
   start <- mirt(data, 1, "CLL", pars = "values")
   start$est[start$name == "COV_11"] <- TRUE
@@ -39,7 +47,7 @@ fit_lpe <- function() {
   list(a = items[, "a1"], b = -items[, "d"] / items[, "a1"], xi = exp(items[, "logS"]))
 }
 
-work <- list("R mirt" = fit_2pl, TAM = fit_tam, cllm = fit_cllm, lpe = fit_lpe)[[task]]
+work <- list("R mirt" = fit_2pl, TAM = fit_tam, gpcm = fit_gpcm, cllm = fit_cllm, lpe = fit_lpe)[[task]]
 seconds <- system.time(found <- work())[["elapsed"]]
 if (seconds < 5) seconds <- min(seconds, system.time(work())[["elapsed"]])
 cat(jsonlite::toJSON(c(list(seconds = seconds), lapply(found, unname)), digits = NA, auto_unbox = TRUE))

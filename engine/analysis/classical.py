@@ -94,11 +94,14 @@ def _means(columns: Mapping[str, Floats], own: Mask) -> Row:
 def _sums(responses: Responses, index: CurveIndex) -> Floats:
     """By table row, for the total score and then the rest score: n, Σx and Σx². (rows, 2, 3)"""
     finder, sums = RowFinder(index, responses.items), np.zeros((index.row_count, 2, 3))
-    max_scores = np.array([item.max_score for item in index.items])
+    max_scores = index.categories.max_score[index.first][index.row_item]
     for chunk in responses.chunks():
-        rows, own, most = finder.rows(chunk), chunk.points, max_scores[chunk.item]
+        rows = finder.rows(chunk)
+        own, most = index.row_points.take(rows), max_scores.take(rows)
         record = np.arange(len(chunk)).repeat(chunk.lengths)
-        raw, possible = (np.bincount(record, each)[record] for each in (own, most))
+        raw, possible = (
+            np.bincount(record, each, len(chunk)).repeat(chunk.lengths) for each in (own, most)
+        )
         for kind, (points, out_of) in enumerate([(raw, possible), (raw - own, possible - most)]):
             share = points / np.maximum(out_of, 1)
             for power, terms in enumerate([out_of > 0, share, share**2]):

@@ -96,9 +96,11 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     number[undeclared] = len(names) + ItemSets.of(responses).number[undeclared]
     _, firsts, sizes = np.unique(np.append(number[usable], -1), True, return_counts=True)
     candidates = number[usable][np.sort(firsts[sizes >= MIN_FORM_RECORDS])].tolist()
+    if not 2 <= len(candidates) <= MAX_GROUPS:
+        return Grouping.single(len(responses))
     seen = {at: _Form(responses, np.flatnonzero(usable & (number == at))) for at in candidates}
     forms = {at: form for at, form in seen.items() if form.is_fixed}
-    if not 2 <= len(forms) <= MAX_GROUPS:
+    if len(forms) < 2:
         return Grouping.single(len(responses))
     number = _renumbered(number, list(forms), number.max() + 1)
     strays = np.flatnonzero(undeclared & usable & (number < 0))

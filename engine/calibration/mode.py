@@ -92,9 +92,7 @@ def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
     logs, log_weights = objective.on(objective.grid.midpoints()).logs(point.tables.decoded)
 
     def of_block(task: Task) -> tuple[Floats, Floats]:
-        _, weights, log_likelihoods = posterior(
-            task.block, logs, log_weights[task.group]
-        )
+        _, weights, log_likelihoods = posterior(task.block, logs, log_weights[task.group])
         return log_likelihoods, weights[[0, -1]].sum(axis=1)
 
     again, ends = [], np.zeros(2)

@@ -117,7 +117,9 @@ class Objective:
             own = by_row.take(block.rows, axis=0)
             by_step[block.steps.T] = np.einsum("kctmq,kcq->ctm", derivatives, own)
             if layout.estimates_mean or layout.estimates_sd:  # raising θ is lowering every b
-                by_theta -= np.einsum("kctq,kcq->q", derivatives[:, :, :, layout.names.index("b")], own)
+                by_theta -= np.einsum(
+                    "kctq,kcq->q", derivatives[:, :, :, layout.names.index("b")], own
+                )
         by_group = 0.0
         if layout.groups.size:
             by_group = np.einsum("gjq,gq->j", decoded.groups.scores(self.grid), counts.groups)

@@ -113,12 +113,11 @@ class Parameterisation:
         self.linear = _padded((each.linear for each in templates), width)[source] * own[:, None]
         self._increments = _padded((each.increments for each in templates), width)[source] * own
         self._constant = np.concatenate([each.constant for each in templates])[source]
-        is_ordered = self._increments.any(axis=1)
-        moved = np.array([model.scheduled_parameter for model in self.item_models])[item]
-        self._ordered = {
-            str(name): np.flatnonzero(is_ordered & (moved == name))
-            for name in set(moved[is_ordered])
-        }
+        self._ordered: dict[str, Indices] = {}  # the steps with increments, by what those set
+        if (is_ordered := self._increments.any(axis=1)).any():
+            moved = np.array([model.scheduled_parameter for model in self.item_models])[item]
+            for name in set(moved[is_ordered].tolist()):
+                self._ordered[name] = np.flatnonzero(is_ordered & (moved == name))
 
     def _lay_out_slopes(self) -> None:
         """A family that has anchors keeps their slope."""
@@ -129,9 +128,9 @@ class Parameterisation:
         # (T, M): which parameters of each step the vector sets.
         self.estimated: Mask = np.array([uses[model] for model in self.item_models])[item]
         self.estimated[self.anchored[item]] = False
-        family, columns = np.array([model.family or "" for model in self.item_models])[item], []
-        for name in sorted(set(family) - {"", self.model.family}):
-            members = family == name
+        columns = []
+        for name in sorted({m.family for m in uses if m.family and m.family != self.model.family}):
+            members = np.array([model.family == name for model in self.item_models])[item]
             if (known := members & self.anchored[item]).any():
                 held[A, members & ~known] = exp(np.log(held[A, known]).mean())
                 self.estimated[members, 0] = False
@@ -168,7 +167,9 @@ class Parameterisation:
         return np.add.reduceat(by_step, self.first_step)
 
     def decode(self, vector: Floats) -> Decoded:
-        unbounded, jacobian = self._unbounded(self.spread(vector).take(self.index.step_item, axis=0))
+        unbounded, jacobian = self._unbounded(
+            self.spread(vector).take(self.index.step_item, axis=0)
+        )
         if self.families.size:
             unbounded[:, 0] += self.families @ vector[self.slope_places]
         inner = np.minimum(np.maximum(unbounded, self._low), self._high)

@@ -68,11 +68,13 @@ def _of_data(objective: Objective, point: Point) -> tuple[Curvature, Floats]:
     blocks, loadings = np.empty((len(counts), width, width)), np.empty((len(counts), width, _WARPS))
     about_theta, about_slopes = np.zeros(len(warps)), np.ones(layout.families.shape[1])
     for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
-        # One axis holds the parameters of all a curve's steps, so a and b recur at every M-th place.
+        # One axis holds the parameters of all a curve's steps, so each recurs at every M-th place.
         flat = derivatives.reshape(*block.rows.shape, -1, len(warps))
         logs = tables.logs.take(block.rows, axis=0)[:, :, None]
         left, right = fisher_factors(logs, flat, counts.take(block.curves, axis=0)[:, None])
-        jacobian = decoded.jacobian.take(block.steps.T, axis=0).reshape(len(block.curves), -1, width)
+        jacobian = decoded.jacobian.take(block.steps.T, axis=0).reshape(
+            len(block.curves), -1, width
+        )
         products = reduce(np.add, left @ right.mT)
         blocks[block.curves] = jacobian.mT @ products @ jacobian
         by_theta = reduce(np.add, right.transpose(2, 0, 1, 3)[b::size])  # as lowering every b

@@ -14,7 +14,7 @@ from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.priors import centre
 from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.functions import ModelBlock
-from ogive.engine.models.base import SHAPE, A, B
+from ogive.engine.models.base import SHAPE, B
 from ogive.engine.models.dichotomous import Dichotomous
 from ogive.engine.models.rasch import Rasch
 
@@ -36,13 +36,13 @@ def starting_vector(sample: Sample, rest: RestScores, layout: Parameterisation) 
     loadings = _loadings(sample, rest)[index.item]
     typical = layout.functions.typical_slopes
     spread = (loadings / np.sqrt(1 - loadings**2) / probit * typical)[curve]  # the SD of z
-    sd, fixed = population.sd, layout.functions.values[A]
-    unit = np.array([model.family == layout.model.family for model in layout.item_models])
+    sd = population.sd
     if layout.estimates_sd and layout.has_fixed_unit:
-        sd = float(np.mean((spread / fixed)[unit[index.step_item]]))
+        unit = np.array([model.family == layout.model.family for model in layout.item_models])
+        sd = float(spread[unit[index.step_item]].mean())
     table += (layout.kind == "a") * (np.log(spread / sd)[layout.first_step, None] - table)
     slopes = np.log(spread / sd) @ layout.families / layout.families.sum(axis=0)
-    a = layout.decode(layout.join(table, slopes)).values[A]
+    a, b, _ = layout.decode(layout.join(table, slopes)).values
 
     shares, wanted = _smoothed_shares(sample), np.empty(len(curve))
     for block in blocks:
@@ -57,10 +57,12 @@ def starting_vector(sample: Sample, rest: RestScores, layout: Parameterisation) 
             wanted[block.steps] = -(centres + (z - centres) * flattening) / slope
     wanted = population.mean + wanted.clip(-_REACH * max(sd, 1), _REACH * max(sd, 1))
 
-    has_gaps = (layout.kind == "b_gap").any(axis=1)[index.step_item]
-    later = np.flatnonzero(has_gaps & (index.categories.rank[len(index) :] > 1))
-    table[layout.kind == "b_gap"] = np.log(np.maximum(wanted[later] - wanted[later - 1], 0.01))
-    wanted -= layout.decode(layout.join(table)).values[B]
+    if (is_gap := layout.kind == "b_gap").any():
+        is_later = index.categories.rank[len(index) :] > 1
+        later = np.flatnonzero(is_gap.any(axis=1)[index.step_item] & is_later)
+        table[is_gap] = np.log(np.maximum(wanted[later] - wanted[later - 1], 0.01))
+        b = layout.decode(layout.join(table)).values[B]
+    wanted -= b
     weights = layout.linear[:, layout.names.index("b")] * (sample.by_curve[curve, None] + 0.01)
     table += layout.per_item(weights * wanted[:, None]) / (layout.per_item(weights) + 1e-12)
     return layout.join(table, slopes, population.mean, log(sd))

@@ -54,7 +54,9 @@ class Subpopulations:
         self.variances: Floats = np.concatenate([of_means, of_means / 2])
         # The derivatives of each group's m and l in the numbers, (G, 2, J).
         self._selection = np.zeros((len(sizes), 2, self.size))
-        self._selection[has_numbers] = np.eye(self.size).reshape(2, len(sizes) - 1, self.size).swapaxes(0, 1)
+        self._selection[has_numbers] = (
+            np.eye(self.size).reshape(2, len(sizes) - 1, self.size).swapaxes(0, 1)
+        )
         count = len(grouping.labels)
         self._pooled = Moments(np.zeros(count), np.ones(count), np.zeros((count, 2, self.size)))
 

@@ -142,7 +142,9 @@ def _cohorts(common: Responses, equivalent_groups: bool) -> NDArray[Any]:
     return np.array([label or rest for label in found.labels], object)[found.number]
 
 
-def _since_drift(responses: Responses, cohorts: NDArray[Any], drifts: list[Difference]) -> Responses:
+def _since_drift(
+    responses: Responses, cohorts: NDArray[Any], drifts: list[Difference]
+) -> Responses:
     """Without the answers to a drifted item from cohorts in which it had not drifted.
 
     One curve for both would still tie those cohorts together, and by a false link.

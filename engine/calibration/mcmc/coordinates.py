@@ -101,7 +101,9 @@ def _information_moments(objective: Objective, point: Point) -> Floats:
     counts = layout.index.categories.per_curve(objective.category_counts(tables, point.counts))
     by_node = np.empty((len(layout.estimated), counts.shape[1]))
     for block, derivatives in zip(layout.functions.blocks, tables.derivatives, strict=True):
-        left, right = fisher_factors(tables.logs[block.rows][:, :, None], derivatives[:, :, :, 1], counts[block.curves, None])
+        left, right = fisher_factors(
+            tables.logs[block.rows][:, :, None], derivatives[:, :, :, 1], counts[block.curves, None]
+        )
         by_node[block.steps.T] = (left * right).sum(axis=0)
     # A curve that nobody met has the population's mean for its pivot.
     weight = by_node.sum(axis=1) + 1e-9

@@ -97,7 +97,8 @@ def test_record_scores_are_derivatives_of_each_records_likelihood():
     layout, mode = modes[0].objective.layout, modes[0].point.vector
     direction = 1e-5 * np.random.default_rng(0).normal(size=len(mode))
     up, down = (
-        log_likelihoods(layout.parameters(layout.decode(mode + s * direction)), responses) for s in (1, -1)
+        log_likelihoods(layout.parameters(layout.decode(mode + s * direction)), responses)
+        for s in (1, -1)
     )
     (scores,) = model.record_scores()
     assert direction @ scores == pytest.approx((up - down) / 2, abs=1e-7)

@@ -343,7 +343,9 @@ def test_a_grid_that_fails_on_the_draws_is_mended_and_they_are_drawn_again(monke
     objective, chains = posterior.draw_vectors(mode, replace(SHORT, draws=100), 0, lambda _: None)
     assert verdicts[1] is not None
     for vector in chains.draws[:, ::25].reshape(8, -1):
-        exact = log_likelihoods(objective.layout.parameters(objective.layout.decode(vector)), responses).sum()
+        exact = log_likelihoods(
+            objective.layout.parameters(objective.layout.decode(vector)), responses
+        ).sum()
         assert objective.at(vector).log_likelihoods.sum() == pytest.approx(exact, abs=0.01)
 
 
