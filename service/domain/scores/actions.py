@@ -1,0 +1,249 @@
+"""Issuing, reading, withdrawing and erasing scores. Scoring runs are jobs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from ogive.service.domain.access import audit
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import from_json, queries, store, validation
+from ogive.service.domain.records.rows import StoredRecord
+from ogive.service.domain.records.schemas import NewRecord, Record, RecordsStored
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.scores import erasure, feed, issuing, ledger
+from ogive.service.domain.scores.decisions import Decision, Occasion
+from ogive.service.domain.scores.issuing import Issuer
+from ogive.service.domain.scores.schemas import (
+    Erased,
+    IssuedScore,
+    Reason,
+    Receipt,
+    ScoreFeed,
+    StoreOptions,
+    SubmitOptions,
+    SubmittedSitting,
+)
+from ogive.service.domain.scoring import export
+from ogive.service.domain.scoring.schemas import Part, Score
+from ogive.service.domain.services import Services
+from ogive.service.domain.versions import activation, versions
+from ogive.service.domain.versions.schemas import Version
+from ogive.service.kit.database import Row
+from ogive.service.kit.errors import Conflict, Invalid, NotFound
+
+_COLUMNS = [
+    name for name in IssuedScore.model_fields if name not in ("current", "attributes", "score")
+]
+
+
+def submit_sitting(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    record_id: str,
+    sitting: SubmittedSitting,
+    options: SubmitOptions,
+) -> tuple[Receipt, bool]:
+    """Also says whether the record is new."""
+    if sitting.get("id") not in (None, record_id):
+        raise Invalid.at("id", "id_mismatch", "The id differs from the one in the path.")
+    sent: NewRecord = {**sitting, "id": record_id}
+    submission = from_json.submission([sent], "")
+    with services.changing(bank_id) as (connection, bank):
+        sheets = validation.check(submission, services.scorers.catalogue(connection, bank))
+        stored = store_records(
+            connection, caller, bank, from_json.heads([sent], ""), sheets, options
+        )
+        record = queries.find(connection, bank, record_id)
+        if stored.replaced:
+            audit.record(
+                connection, caller.key_id, "record.replaced", bank.id, record_number=record.number
+            )
+        issuer = Issuer(connection, services.scorers, bank)
+        case = issuer.case(record, () if stored.created else None)
+        (decision,) = issuer.decide([case], Occasion("submitted", bank.active_version))
+        if decision.reason:
+            entry = ledger.entry(record, decision.score, decision.reason)
+            ledger.append(connection, services.outbox, bank, [entry])
+        if decision.score:
+            issuer.explain_scores([(record, decision.score)], options.include)
+    return _receipt(record_id, decision), bool(stored.created)
+
+
+def store_records(
+    connection: sa.Connection,
+    caller: Caller,
+    bank: Bank,
+    heads: Heads,
+    sheets: Sheets,
+    options: StoreOptions,
+) -> RecordsStored:
+    """A step of each action that takes records."""
+    if options.replace:
+        caller.require("score")
+    if options.version is not None:
+        activation.check_pin(connection, bank, caller, options.version)
+    stored = store.store(
+        connection, bank, heads, sheets, replace=options.replace, pinned_version=options.version
+    )
+    pin = options.version if stored.unchanged else None
+    issuing.mark_unscored(connection, bank, heads.ids, pin=pin, hold=options.hold)
+    return stored
+
+
+def _receipt(record_id: str, decision: Decision) -> Receipt:
+    why = {name: decision.outcome == name for name in ("voided", "held", "uncalibrated")}
+    return Receipt(id=record_id, score=decision.score, **why)
+
+
+def release_record(
+    services: Services, caller: Caller, bank_id: str, record_id: str, note: str | None
+) -> Receipt:
+    """Issue the score of a record that has none, whether or not it is held."""
+    with services.changing(bank_id) as (connection, bank):
+        record, issuer = (
+            queries.find(connection, bank, record_id),
+            Issuer(connection, services.scorers, bank),
+        )
+        occasion = Occasion(
+            "released",
+            versions.chosen(bank, bank.active_version or record.pinned_version),
+            release=True,
+        )
+        (decision,) = issuer.decide([issuer.case(record)], occasion)
+        if decision.outcome == "voided":
+            raise Conflict("The record is voided. Reinstate it first.")
+        if decision.outcome == "uncalibrated":
+            raise Conflict(
+                "The version lacks this sitting's items. Calibrate and publish them first."
+            )
+        if decision.reason:
+            entry = ledger.entry(record, decision.score, decision.reason, note)
+            ledger.append(connection, services.outbox, bank, [entry])
+            issuing.release(connection, [record.number])
+            audit.record(
+                connection, caller.key_id, "record.released", bank.id, record_number=record.number
+            )
+    return _receipt(record_id, decision)
+
+
+def set_voided(
+    services: Services, caller: Caller, bank_id: str, record_id: str, voided: bool, note: str | None
+) -> Record:
+    """Reinstating brings back the score that voiding took away, or scores what has replaced it."""
+    with services.changing(bank_id) as (connection, bank):
+        before = queries.find(connection, bank, record_id)
+        record, issuer = before._replace(voided=voided), Issuer(connection, services.scorers, bank)
+        if record != before:
+            store.set_voided(connection, record)
+            (decision,) = issuer.decide(
+                [issuer.case(record)], Occasion("reinstated", bank.active_version)
+            )
+            reason: Reason = "voided" if voided else "reinstated"
+            ledger.append(
+                connection,
+                services.outbox,
+                bank,
+                [ledger.entry(record, decision.score, reason, note)],
+            )
+            audit.record(
+                connection, caller.key_id, f"record.{reason}", bank.id, record_number=record.number
+            )
+        return queries.as_sent(record, services.scorers.catalogue(connection, bank))
+
+
+def list_record_scores(
+    services: Services, bank_id: str, record_id: str, include: Collection[Part]
+) -> list[IssuedScore]:
+    with services.reading(bank_id) as (connection, bank):
+        entries = ledger.history(connection, queries.find(connection, bank, record_id).number)
+        Issuer(connection, services.scorers, bank).explain(entries, include)
+    return entries
+
+
+def get_current_score(
+    services: Services, bank_id: str, record_id: str, include: Collection[Part]
+) -> IssuedScore:
+    with services.reading(bank_id) as (connection, bank):
+        entry, _ = _current(connection, queries.find(connection, bank, record_id))
+        Issuer(connection, services.scorers, bank).explain([entry], include)
+    return entry
+
+
+def get_reported_score(
+    services: Services, bank_id: str, record_id: str
+) -> tuple[Bank, Version, IssuedScore, Score]:
+    """All that the candidate's report shows."""
+    with services.reading(bank_id) as (connection, bank):
+        record = queries.find(connection, bank, record_id)
+        entry, score = _current(connection, record)
+        if entry.revision != record.revision:
+            raise Conflict("The record was replaced after it was scored. Start a scoring run.")
+        Issuer(connection, services.scorers, bank).explain([entry], ["domains"])
+        return bank, services.scorers.get(connection, bank, score["version"]).version, entry, score
+
+
+def _current(connection: sa.Connection, record: StoredRecord) -> tuple[IssuedScore, Score]:
+    entry = next(reversed(ledger.history(connection, record.number)), None)
+    if entry is None or entry.score is None:
+        why = (
+            "it is voided" if record.voided else "it is held" if record.held else "none was issued"
+        )
+        raise NotFound(f"The record has no score: {why}.")
+    return entry, entry.score
+
+
+def list_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> ScoreFeed:
+    with services.reading(bank_id) as (connection, bank):
+        page = feed.page(connection, bank, asked)
+        Issuer(connection, services.scorers, bank).explain(page.items, asked.include)
+    return page
+
+
+def new_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> tuple[Bank, feed.Span]:
+    with services.reading(bank_id) as (connection, bank):
+        return bank, feed.span(connection, bank, asked)
+
+
+def export_scores(
+    services: Services, bank_uuid: str, asked: feed.FeedQuery, span: feed.Span
+) -> Iterator[bytes]:
+    with services.database.read() as connection:
+        bank = banks.get(connection, bank_uuid)
+        issuer = Issuer(connection, services.scorers, bank)
+
+        def flattened(rows: Sequence[Row]) -> list[dict[str, Any]]:
+            entries = list(map(ledger.issued, rows))
+            issuer.explain(entries, asked.include)
+            return list(map(_flat, entries))
+
+        parts = queries.in_parts(connection, feed.select(bank, asked, span))
+        yield from export.to_csv(map(flattened, parts), _COLUMNS)
+
+
+def _flat(entry: IssuedScore) -> dict[str, Any]:
+    described = {"attributes": entry.attributes} if entry.attributes else {}
+    return {**{name: getattr(entry, name) for name in _COLUMNS}, **(entry.score or {}), **described}
+
+
+def delete_record(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:
+    with services.changing(bank_id) as (connection, bank):
+        number = queries.find(connection, bank, record_id).number
+        erasure.erase_records(connection, bank, [number])
+        audit.record(connection, caller.key_id, "record.deleted", bank.id, record_number=number)
+
+
+def erase_examinee(services: Services, caller: Caller, examinee_id: str) -> Erased:
+    total = Erased()
+    with services.database.write() as connection:
+        for uuid in erasure.banks_of(connection, examinee_id):
+            bank = banks.get(connection, uuid, lock=True)
+            erased = erasure.erase_examinee(connection, bank, examinee_id)
+            audit.record(connection, caller.key_id, "examinee.erased", bank.id, **dict(erased))
+            total.records += erased.records
+            total.scores += erased.scores
+    return total

@@ -1,0 +1,135 @@
+"""A version made ready to score."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, cast
+
+import numpy as np
+
+from ogive.engine import Responses
+from ogive.engine.scoring.assessment import Assessment, Assessor
+from ogive.engine.scoring.reporting import Scale
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.scoring.counting import Counting, Settled, Tally
+from ogive.service.domain.scoring.explanations import Explainer
+from ogive.service.domain.scoring.numbers import estimate
+from ogive.service.domain.scoring.schemas import Part, Score, ScoreOptions
+from ogive.service.domain.versions.reporting import Method, Reporting
+from ogive.service.domain.versions.schemas import Version
+from ogive.service.kit.errors import Conflict
+
+AS_ISSUED = ScoreOptions()
+_CHANCE = Scale(min=0.0, max=1.0, decimals=4)
+
+
+class VersionScorer:
+    def __init__(self, version: Version, bank_items: Catalogue) -> None:
+        self.version = version
+        self.reporting = reporting = version.reporting or Reporting()
+        # The version's own copies decide, so that editing an item changes no score.
+        self.catalogue = bank_items.overlaid(
+            item for item in version.items if item.status != "pretest"
+        )
+        pairs = zip(self.catalogue.engine_items, bank_items.engine_items, strict=True)
+        self._reshaped = np.array([ours != theirs for ours, theirs in pairs])
+        self._counting = Counting(version, self.catalogue, bank_items)
+        self._credited = self.catalogue.among(version.credited_items)
+        self._cuts = reporting.for_engine()
+        self._levels = reporting.levels
+        self._scale = self._cuts.scale if reporting.scale else None
+        self.assessor = Assessor(
+            version.parameters().only(version.countable_items()),
+            self.catalogue.engine_items,
+            self._cuts.thresholds,
+        )
+        self._explainer = Explainer(self.assessor, self.catalogue, self._scale)
+
+    def score(
+        self,
+        sheets: Sheets,
+        options: ScoreOptions = AS_ISSUED,
+        settled: Sequence[Settled | None] = (),
+        recount: bool = False,
+    ) -> list[Score]:
+        """Score sheets that were checked against this scorer's catalogue."""
+        counts, tallies = self._counting.count(sheets, settled, recount)
+        responses, method = (
+            self._mark(sheets).without(~counts),
+            options.method or self.reporting.method,
+        )
+        assessments = zip(self.assessor.assess(responses, method), tallies, strict=True)
+        scores = [self._report(found, method, tally) for found, tally in assessments]
+        if options.include:
+            self._explainer.add(scores, options.include, responses)
+        return scores
+
+    def score_stored(
+        self,
+        sheets: Sheets,
+        settled: Sequence[Settled | None] = (),
+        *,
+        recount: bool = False,
+        include: Collection[Part] = (),
+    ) -> list[Score]:
+        """Score sheets that were checked against the bank's items, which may have been edited."""
+        ours, slot = self.catalogue, sheets.slot
+        misfits = self._reshaped[slot] | ((sheets.outcome == CHOSEN) & ~ours.keyed[slot])
+        if (
+            misfits.any()
+            and (misfits := misfits & self._counting.count(sheets, settled, recount)[0]).any()
+        ):
+            raise Conflict(
+                f"Version {self.version.version} cannot score these responses to "
+                f"{ours.items[slot[misfits][0]].id!r}: its copy has other domc or scores, or no "
+                "answer_keys. Make a version that has the item as it is now."
+            )
+        options = ScoreOptions(include=list(include)) if include else AS_ISSUED
+        return self.score(sheets, options, settled, recount)
+
+    def _mark(self, sheets: Sheets) -> Responses:
+        responses = sheets.mark(self.catalogue)
+        if not self.version.credited_items:
+            return responses
+        credited = self._credited[responses.item]
+        # With no count it is credited at the easiest, so that not answering never pays.
+        easiest = np.where(credited, self.catalogue.fewest[responses.item], 0)
+        return replace(
+            responses,
+            outcome=np.where(
+                credited, self.catalogue.full_marks[responses.item], responses.outcome
+            ),
+            scheduled=np.maximum(responses.scheduled, easiest),
+        )
+
+    def _report(self, found: Assessment, method: Method, tally: Tally) -> Score:
+        flags = tally.flags
+        score: Any = {
+            "version": self.version.version,
+            "model": self.version.model,
+            "method": method,
+            **estimate(*found[:4], self._scale),
+            "unscored_items": tally.unscored,
+            "flags": flags,
+        }
+        if tally.excluded is not None:
+            score["excluded_items"] = tally.excluded
+        if score["theta"] is None:
+            flags.insert(0, "no_finite_estimate" if found.items_scored else "no_scored_items")
+        if self._cuts.scores:
+            score["level"] = score["level_probabilities"] = None
+            if not flags and method == self.reporting.method:
+                score["level"] = self._levels[
+                    self._cuts.reached(score.get("scale_score", score["theta"]))
+                ]
+                score["level_probabilities"] = {
+                    level: _CHANCE.score(higher - lower)
+                    for level, (higher, lower) in zip(
+                        self._levels, pairwise([1, *found.above, 0]), strict=True
+                    )
+                }
+        if found.swayed:
+            flags.append("influential_response")
+        return cast(Score, score)

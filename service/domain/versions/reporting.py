@@ -1,0 +1,115 @@
+"""How a version reports: its scale, its cuts, and the length of a complete record."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ogive.engine.scoring import reporting as engine
+from ogive.service.domain.banks.schemas import MAX_RESPONSES
+from ogive.service.kit.schema import Id, Label, Schema
+
+BELOW = "below"
+FARTHEST_CUT = 100  # on θ
+
+Method = Literal["eap", "map", "wle", "ml", "summed_eap", "tcc"]
+Points = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Scale(Schema):
+    """scale_score = slope × θ + intercept, rounded with halves up, and held within the limits."""
+
+    slope: float = Field(ge=1e-3, le=1e5)
+    intercept: Points
+    min: Points | None = None
+    max: Points | None = None
+    decimals: int = Field(0, ge=0, le=6)
+
+    @model_validator(mode="after")
+    def _limits_are_scores(self) -> Self:
+        limits = [limit for limit in (self.min, self.max) if limit is not None]
+        if limits != sorted(set(limits)):
+            raise ValueError("min must be below max.")
+        if any(round(limit, self.decimals) != limit for limit in limits):
+            raise ValueError(f"min and max can have at most {self.decimals} decimals.")
+        return self
+
+    def for_engine(self) -> engine.Scale:
+        return engine.Scale(**self.model_dump(exclude_none=True))
+
+
+class NewCut(Schema):
+    """One of `scale_score`, `theta` and `raw_score`."""
+
+    label: Label
+    scale_score: Points | None = None
+    theta: Annotated[float, Field(ge=-FARTHEST_CUT, le=FARTHEST_CUT)] | None = None
+    raw_score: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
+        None, description="The lowest raw score that reaches the cut."
+    )
+    form_id: Id | None = Field(None, description="The form that `raw_score` is out of.")
+    items: Annotated[list[Id], Field(min_length=1, max_length=MAX_RESPONSES)] | None = Field(
+        None, description="In place of `form_id`, the items themselves."
+    )
+
+    @model_validator(mode="after")
+    def _is_given_one_way(self) -> Self:
+        if [self.scale_score, self.theta, self.raw_score].count(None) != 2:
+            raise ValueError("Give exactly one of scale_score, theta and raw_score.")
+        if (self.items or self.form_id) and self.raw_score is None:
+            raise ValueError("form_id and items go only with raw_score.")
+        if self.items and self.form_id:
+            raise ValueError("Give only one of form_id and items.")
+        return self
+
+
+class NewReporting(Schema):
+    """On a version that stays on a scale, what is left out is inherited."""
+
+    scale: Scale | None = None
+    cuts: Annotated[list[NewCut], Field(max_length=20)] | None = None
+    min_items: Annotated[int, Field(ge=1, le=MAX_RESPONSES)] | None = Field(
+        None, description="A record that names no form is incomplete with fewer counted items."
+    )
+    method: Method | None = Field(
+        None, description="Unless inherited, `summed_eap` with a raw cut, and otherwise `eap`."
+    )
+
+
+class Cut(Schema):
+    label: str
+    scale_score: float | None = Field(description="The lowest score that reaches it.")
+    theta: float
+    accuracy: float = Field(description="The share of the population put on its true side.")
+    consistency: float = Field(description="The share put on the same side in two sittings.")
+    raw_score: int | None = Field(None, description="If it was set as one, and that still holds.")
+    form_id: str | None = None
+    disagreement: float | None = Field(
+        None, description="The share of the population whose raw score and level disagree."
+    )
+
+
+class Reporting(Schema):
+    scale: Scale | None = None
+    cuts: list[Cut] = Field(default_factory=list)
+    min_items: int | None = None
+    method: Method = "eap"
+
+    @property
+    def levels(self) -> list[str]:
+        return [BELOW, *(cut.label for cut in self.cuts)]
+
+    def for_engine(self) -> engine.Cuts:
+        scale = self.scale.for_engine() if self.scale else engine.Scale()
+        return engine.Cuts(scale, tuple(scale.score(cut.theta) for cut in self.cuts))
+
+
+class StoredCut(Cut):
+    raw_rule: NewCut | None = None  # with its `items`, so that a later version can place it again
+    raw_form_id: str | None = None
+
+
+class StoredReporting(Reporting):
+    """What a later version inherits. Replies show only the fields of `Reporting`."""
+
+    cuts: list[StoredCut] = Field(default_factory=list)  # type: ignore[assignment]
+    method_is_settled: bool = True  # by a request or by cuts; if not, a raw cut may choose it
