@@ -94,7 +94,7 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     names, number = _numbered(declared) if declared is not None else ([], np.full(len(usable), -1))
     undeclared = number < 0
     number[undeclared] = len(names) + ItemSets.of(responses).number[undeclared]
-    _, firsts, sizes = np.unique(np.append(number[usable], -1), True, return_counts=True)
+    _, firsts, sizes = np.unique(number[usable], return_index=True, return_counts=True)
     candidates = number[usable][np.sort(firsts[sizes >= MIN_FORM_RECORDS])].tolist()
     if not 2 <= len(candidates) <= MAX_GROUPS:
         return Grouping.single(len(responses))
@@ -109,7 +109,7 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     if (number[usable] < 0).mean() > 0.5:  # a very sparse design
         return Grouping.single(len(responses))
 
-    overlap = min((one.overlap(other) for one, other in combinations(forms.values(), 2)), default=1)
+    overlap = min(one.overlap(other) for one, other in combinations(forms.values(), 2))
     is_routed = overlap < _ROUTED_OVERLAP
     warnings = (_unclear(is_routed),) * (_UNCLEAR_OVERLAP[0] < overlap < _UNCLEAR_OVERLAP[1])
     if is_routed:

@@ -19,6 +19,7 @@ from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.errors import EngineError, TooLarge, TooLittleData, listed
+from ogive.engine.parallel import own_cores
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 
@@ -90,6 +91,7 @@ class _Reference(NamedTuple):
 _USUAL = Flagging()
 
 
+@own_cores()
 def dif(
     parameters: Parameters,
     responses: Responses,
@@ -123,6 +125,7 @@ def dif(
     return _conclude(reference, [(own, []), *found], len(responses), flagging)
 
 
+@own_cores()
 def drift(
     parameters: Parameters,
     responses: Responses,

@@ -236,14 +236,13 @@ def test_every_model_can_be_sampled(model):
 
 
 def test_partial_credit_a_shared_slope_and_groups_can_be_sampled():
-    truth = mixture_of_models(1, 18)
-    truth = truth.only(
-        name for name, model in truth.model_names.items() if model not in ("3pl", "nllm")
-    )
+    truth = mixture_of_models(1, 27, "rasch")
+    truth = truth.only(["q01", "q03", "q06", "q07", "q09", "q10", "q12", "q17", "q21"])
+    assert set(truth.model_names.values()) == {"cllm", "rasch", "lpe", "pcm", "gpcm", "graded"}
     theta = np.random.default_rng(1).normal(np.resize([-0.4, 0.4], 300), 0.9)
     responses = simulate(truth, 300, 1, theta=theta).responses
     options = {"item_models": truth.model_names, "groups": ["a", "b"] * 150}
-    fit, mode = sample(responses, "cllm", **options), calibrate(responses, "cllm", **options)
+    fit, mode = sample(responses, "rasch", **options), calibrate(responses, "rasch", **options)
     for row, at_mode in zip(fit.curves(), mode.curves(), strict=True):
         for name in {"a", "steps" if row["steps"] else "b"} & row.keys():
             low, value, high, se = (
@@ -257,7 +256,7 @@ def test_partial_credit_a_shared_slope_and_groups_can_be_sampled():
     )
     assert ours == pytest.approx(theirs, abs=0.04)
     assert fit.log_likelihood == pytest.approx(mode.log_likelihood, abs=3)
-    again = Parameters.from_curves("cllm", fit.parameters.population, truth.items, fit.curves())
+    again = Parameters.from_curves("rasch", fit.parameters.population, truth.items, fit.curves())
     assert log_likelihoods(again, responses, fit.mixture).sum() == pytest.approx(fit.log_likelihood)
 
 
