@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,11 @@ from ogive.engine.categories import Categories
 from ogive.engine.curves import CurveIndex
 from ogive.engine.models import Model
 from ogive.engine.models.base import A, B, Steps
+
+
+@lru_cache
+def _points(scores: tuple[int, ...]) -> Floats:
+    return np.array(scores, float)[:, None, None]
 
 
 class ModelBlock(NamedTuple):
@@ -30,10 +35,9 @@ class ModelBlock(NamedTuple):
         return np.asarray(self.rows[0])
 
     def at(self, values: Floats, theta: Floats) -> Steps:
-        a, b, shape = values.take(self.steps, axis=1)[..., None]
+        a, b, shape = values.take(self.steps[..., None], axis=1)
         own = theta if theta.ndim == 1 else theta.take(self.curves, axis=0)
-        points = np.array(self.scores, float)[:, None, None]
-        return Steps(a[0] * (own - b), a[0], b, shape[0], points)
+        return Steps(a[0] * (own - b), a[0], b, shape[0], _points(self.scores))
 
 
 class Derivatives(NamedTuple):
@@ -124,8 +128,8 @@ class ResponseFunctions:
         for block in self.blocks:
             steps = block.at(self.values, theta)
             logs = block.model.category_logs(steps)
-            left, right = fisher_factors(logs, block.model.category_slopes(steps, logs))
-            found[block.curves] = steps.a**2 * (left * right).sum(axis=0)
+            left, right = fisher_factors(logs, block.model.category_slopes(steps, logs), steps.a**2)
+            found[block.curves] = (left * right).sum(axis=0)
         return found
 
     @property
@@ -160,11 +164,11 @@ class ResponseFunctions:
         return np.array([model.typical_slope(scores) for model, scores in self.kinds])[self.kind]
 
 
-def fisher_factors(logs: Floats, derivatives: Floats) -> tuple[Floats, Floats]:
-    """Two arrays whose products, summed over the first axis, are Σ P ∂log P ∂log P.
+def fisher_factors(logs: Floats, derivatives: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Two arrays whose products, summed over the first axis, are weights × Σ P ∂log P ∂log P.
 
     That axis holds a block's categories. With two of them, the sum is −∂log(1 − P) ∂log P.
     """
     if len(logs) == 2:
-        return -derivatives[:1], derivatives[1:]
-    return np.exp(logs) * derivatives, derivatives
+        return -weights * derivatives[:1], derivatives[1:]
+    return weights * np.exp(logs) * derivatives, derivatives
