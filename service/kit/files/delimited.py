@@ -3,8 +3,9 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from ogive.service.kit.errors import Faults
-from ogive.service.kit.files import names, refusals
+from ogive.service.kit.files import names, quotes, refusals, spaced
+from ogive.service.kit.files.advice import FileFaults, query
 from ogive.service.kit.files.assembly import assemble
-from ogive.service.kit.files.table import Table
+from ogive.service.kit.files.options import among
+from ogive.service.kit.files.table import Column, Table
 
 SEPARATORS = ",;\t|"
 _START_BYTES = 8 * 2**20  # enough for the header of the largest bank
@@ -33,23 +35,30 @@ class _Start(NamedTuple):
     header: names.Header
 
 
-def read(text: bytes, knows: names.Knows) -> Table:
-    found = _LINE.finditer(text, 0, _START_BYTES)
-    lines = list(islice(found, names.HEADER_WITHIN_ROWS))
+def read(text: bytes, search: names.Search) -> Table:
+    lines = _first_lines(text)
     if b"\0" in text[: lines[-1].end()]:
-        raise refusals.not_a_table("This holds NUL bytes: it is binary, or UTF-16 without a BOM.")
+        raise refusals.binary()
     # csv.Sniffer is misled by titles and decimal commas. The names in the header are not.
-    starts = (_start(lines, separator, knows) for separator in SEPARATORS)
+    starts = (_start(lines, separator, search) for separator in SEPARATORS)
     start = max(starts, key=lambda start: start.header.merit)
+    if spaced_header := _spaced_header([line[0] for line in lines], start, search):
+        refusals.check_shape(_line_count(text), len(spaced_header), refusals.cell_limit(len(text)))
+        text = spaced.with_tabs(text, spaced_header)
+        start = _start(_first_lines(text), "\t", search)
     if start.header.merit <= (0, 1):
         raise refusals.not_a_table("No row names the columns of a table.")
     at = start.header.row
     header = _fitted(start.rows[at], start.rows[at + 1 :], text.startswith(b'"', start.ends[at]))
     refusals.check_shape(_line_count(text), len(header), refusals.cell_limit(len(text)))
-    return _body(text, start.ends[at], start.separator, header, at + 1)
+    return _body(text, start.ends[at], start.separator, header, at + 1, search.aside)
 
 
-def _start(lines: list[re.Match[bytes]], separator: str, knows: names.Knows) -> _Start:
+def _first_lines(text: bytes) -> list[re.Match[bytes]]:
+    return list(islice(_LINE.finditer(text, 0, _START_BYTES), names.HEADER_WITHIN_ROWS))
+
+
+def _start(lines: list[re.Match[bytes]], separator: str, search: names.Search) -> _Start:
     texts = (line[0].decode(errors="ignore") for line in lines)  # the last may end in mid-letter
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
     rows, ends = [], []
@@ -57,7 +66,22 @@ def _start(lines: list[re.Match[bytes]], separator: str, knows: names.Knows) -> 
         for row in reader:
             rows.append(row)
             ends.append(lines[reader.line_num - 1].end())
-    return _Start(separator, rows, ends, names.find_header(rows, knows))
+    return _Start(separator, rows, ends, names.find_header(rows, search))
+
+
+def _spaced_header(lines: list[bytes], best: _Start, search: names.Search) -> list[str] | None:
+    """Names hold spaces too, so spaces separate only where nothing else does."""
+    widths = [sum(map(bool, row)) for row in best.rows[best.header.row :] if any(row)]
+    if 2 * widths.count(1) <= len(widths):
+        return None
+    rows = [[w.decode(errors="ignore").strip('"') for w in spaced.words(line)] for line in lines]
+    found = names.find_header(rows, search)
+    if not (found.known or best.header.known):
+        spaced.refuse_fixed_width([line for line in lines if line.strip()])
+    header, below = rows[found.row], list(filter(None, rows[found.row + 1 :]))
+    is_table = len(header) > 1 and 2 * sum(len(row) >= len(header) for row in below) > len(below)
+    is_better = found.known > best.header.known or not best.header.known
+    return header if is_table and is_better else None
 
 
 def _fitted(header: list[str], below: list[list[str]], starts_quoted: bool) -> list[str]:
@@ -86,7 +110,9 @@ def _line_count(text: bytes) -> int:
     return max(sum(int(np.count_nonzero(part == end)) for part in parts) for end in b"\r\n")
 
 
-def _body(text: bytes, offset: int, separator: str, header: list[str], header_row: int) -> Table:
+def _body(
+    text: bytes, offset: int, separator: str, header: list[str], header_row: int, aside: list[str]
+) -> Table:
     # An empty row at the end comes back as one unless a quote was left open, which swallows it.
     is_quoted = text.find(b'"', offset) >= 0
     body = memoryview(text + b"\n\n" if is_quoted or offset == len(text) else text)[offset:]
@@ -118,7 +144,8 @@ def _body(text: bytes, offset: int, separator: str, header: list[str], header_ro
         with suppress(pa.ArrowInvalid):
             parsed = parse(on_ragged_row)
             break
-    faults = _ragged_faults(ragged, separator, header, header_row)
+    is_aside = among(aside, [header_row + row.number for row in ragged])
+    faults = _ragged_faults(compress(ragged, ~is_aside), separator, header, header_row)
     if parsed is None:
         faults.raise_any()
         raise refusals.not_a_table("Its rows cannot be told apart; a quote may be left open.")
@@ -130,7 +157,12 @@ def _body(text: bytes, offset: int, separator: str, header: list[str], header_ro
         message = "A quote opens here and never closes. Close it, or send the whole file."
         raise refusals.unreadable("cut_short", message, row=int(numbers[-1]), column=header[-1])
     if is_quoted:
-        columns = map(_without_padded_quotes, columns)
+        columns = list(map(_without_padded_quotes, columns))
+        as_sent = [
+            Column(header[at].strip(), at, cells.indices.to_numpy(), cells.dictionary)
+            for at, cells in enumerate(columns)
+        ]
+        quotes.refuse_swallowed_rows(Table(as_sent, numbers, header_row, faults), separator)
     return assemble(header, columns, numbers, header_row, faults)
 
 
@@ -141,8 +173,10 @@ def _without_padded_quotes(column: Any) -> Any:
     return pa.DictionaryArray.from_arrays(cells.indices, texts, safe=False)
 
 
-def _ragged_faults(ragged: list[Any], separator: str, header: list[str], header_row: int) -> Faults:
-    faults, width = Faults(), len(header)
+def _ragged_faults(
+    ragged: Iterable[Any], separator: str, header: list[str], header_row: int
+) -> FileFaults:
+    faults, width = FileFaults(), len(header)
     for row in ragged:
         if not row.text.replace(separator, "").strip():
             continue
@@ -152,5 +186,6 @@ def _ragged_faults(ragged: list[Any], separator: str, header: list[str], header_
         else:
             code, cure = "too_many_cells", f"Put quotes around any cell that holds {separator!r}."
         place = {"row": header_row + row.number, "column": header[min(count, width - 1)][:200]}
+        cure += f" If the row is a note, pass {query(skip_rows=place['row'])}"
         faults.add(code, f"The row has {count} cells, and the header {width}. {cure}", place)
     return faults

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from ogive.service.kit.files.options import among
 from ogive.service.kit.schema import LONGEST_NORMALISED
 
 # Tells whether a cell names a column that the reader of this kind of file knows.
@@ -31,6 +32,13 @@ def knowing(names: Iterable[str]) -> Knows:
     return lambda name: squeezed(name) in known
 
 
+class Search(NamedTuple):
+    """How to find the header."""
+
+    knows: Knows
+    aside: list[str]  # the numbers of rows that are not it
+
+
 class Header(NamedTuple):
     known: int  # how many of its names the reader knows
     breadth: int  # decides only between rows with no known name
@@ -41,13 +49,16 @@ class Header(NamedTuple):
         return self.known, self.breadth
 
 
-def find_header(rows: Sequence[Sequence[str]], knows: Knows) -> Header:
+def find_header(rows: Sequence[Sequence[str]], search: Search) -> Header:
     """The row, under any titles, with the most known names, or else with the most different cells.
 
     So that no row of data is passed over, it is the first among equals, and gives way to an earlier
     row with two of its names: that is the header of the first of two files that were joined.
     """
-    different = [{cell.strip() for cell in row} - {""} for row in rows]
+    knows, aside = search.knows, among(search.aside, range(1, len(rows) + 1))
+    different = [
+        set() if aside[at] else set(map(str.strip, row)) - {""} for at, row in enumerate(rows)
+    ]
     # Where items are numbered, any row of data holds the ids of several.
     known = {cell for cell in set().union(*different) if not cell.isdigit() and knows(cell)}
     candidates = []

@@ -2,32 +2,26 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from itertools import compress
+from typing import TypeVar
 
-from pydantic import Field
-
-from ogive.service.kit.files import delimited, json_lines, names, refusals, unpacking, workbook
+from ogive.service.kit.errors import Place
+from ogive.service.kit.files import (
+    decoding,
+    delimited,
+    json_lines,
+    names,
+    refusals,
+    unpacking,
+    workbook,
+)
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.options import FileOptions, among
 from ogive.service.kit.files.table import Table
-from ogive.service.kit.files.upload import ZIP, Upload
-from ogive.service.kit.schema import COMPOSED, Label, Schema, parse_json
+from ogive.service.kit.files.upload import OLD_EXCEL, ZIP, Upload
+from ogive.service.kit.schema import parse_json
 
 T = TypeVar("T")
-
-Listed = Annotated[list[Annotated[str, Field(max_length=5000), COMPOSED]], Field(max_length=500)]
-
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-
-
-class FileOptions(Schema):
-    sheet: Label | None = Field(None, description="The sheet of a workbook that has several.")
-    ignore: Listed = Field([], description="Columns of the file to leave unread.")
-
-
-class FileReport(Schema):
-    """What a reply adds about a file. A field is left out where it has nothing to say."""
-
-    dry_run: bool = Field(False, exclude_if=lambda dry: not dry, description="Nothing was stored.")
-    ignored_columns: list[str] | None = Field(None, exclude_if=lambda found: found is None)
 
 
 @dataclass(frozen=True)
@@ -35,18 +29,18 @@ class Content:
     """What an upload holds, unwrapped: a workbook, or else text in UTF-8."""
 
     upload: Upload
+    options: FileOptions
     data: bytes
+    encoding: str | None  # that a text had
 
     @classmethod
-    def of(cls, upload: Upload) -> "Content":
-        data = unpacking.unpack(upload)
-        if data.startswith(_OLD_EXCEL):
-            raise refusals.not_a_table("This is an old .xls workbook, or one with a password.")
-        if not data.startswith(ZIP):
-            data = unpacking.as_utf8(data)
+    def of(cls, upload: Upload, options: FileOptions) -> "Content":
+        data, encoding = unpacking.unpack(upload), None
+        if not data.startswith((ZIP, OLD_EXCEL)):
+            data, encoding = decoding.as_utf8(data, options.encoding)
         if not data or data.isspace():
             raise refusals.not_a_table("The file is empty.")
-        return cls(upload, data)
+        return cls(upload, options, data, encoding)
 
     def first_line_has(self, field: str) -> bool:
         return bool(re.match(rb'\s*\{[^\r\n]*?"%b"\s*:\s*\[' % field.encode(), self.data))
@@ -62,14 +56,23 @@ class Content:
         refusals.check_bytes(len(self.data), max_bytes, "JSON")
         return parse_json(shape, self.data)
 
-    def table(self, knows: names.Knows, options: FileOptions) -> Table:
-        table = self._whole_table(knows, options.sheet)
-        table.ignore(c for name in table.listed(options.ignore) for c in table.named(name))
+    def table(self, knows: names.Knows, spared: names.Knows = lambda _: False) -> Table:
+        return self.trimmed(self._parsed(names.Search(knows, self.options.rows_set_aside)), spared)
+
+    def trimmed(self, table: Table, spared: names.Knows = lambda _: False) -> Table:
+        """Without what the caller wants unread. No pattern in `ignore` matches a `spared` name."""
+        options, table.encoding = self.options, self.encoding
+        table.ignore(
+            c for name in table.listed(options.ignore) for c in table.matching(name, spared)
+        )
+        if options.skip_rows:
+            table.skip(among(options.skip_rows, table.row_numbers), "It is in skip_rows.")
+        _refuse_unsaved_formulas(table, options)
         return table
 
-    def _whole_table(self, knows: names.Knows, sheet: str | None) -> Table:
-        if self.data.startswith(ZIP):
-            return workbook.read(self.data, knows, sheet, self.upload.max_bytes)
+    def _parsed(self, search: names.Search) -> Table:
+        if self.encoding is None:
+            return workbook.read(self.data, search, self.options.sheet, self.upload.max_bytes)
         if re.match(rb'\s*\{\s*("|\Z)', self.data):
             return json_lines.read(self.data)
         if re.match(rb"\s*\[\s*[{\]]", self.data):
@@ -80,4 +83,21 @@ class Content:
                 "no_line_ends",
                 "The body is one line. curl -d drops a file's line ends: use --data-binary @FILE.",
             )
-        return delimited.read(self.data, knows)
+        return delimited.read(self.data, search)
+
+
+def _refuse_unsaved_formulas(table: Table, options: FileOptions) -> None:
+    free = {column.position: column for column in table.free}
+    skipped = among(options.skip_rows, [row for row, _ in table.unsaved])
+    cells = [cell for cell in compress(table.unsaved, ~skipped) if cell[1] in free]
+
+    def describe(at: int) -> tuple[str, Place]:
+        row, label = cells[at][0], free[cells[at][1]].label
+        return (
+            "This formula has no saved value. Open the workbook in a spreadsheet program and save "
+            f"it. If the column is not needed, pass {query(ignore=label)}"
+        ), {"row": row, "column": label}
+
+    if cells:
+        table.faults.add_each("unsaved_formula", range(len(cells)), describe)
+        table.faults.raise_any()

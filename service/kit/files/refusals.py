@@ -2,7 +2,7 @@
 
 from ogive.service.kit.errors import Faults, Invalid, TooLarge
 
-FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx or JSON Lines, gzipped if you like."
+FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx, xls, ods or JSON Lines."
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 50_000
@@ -18,6 +18,12 @@ def unreadable(code: str, message: str, **place: object) -> Invalid:
 
 def not_a_table(why: str) -> Invalid:
     return unreadable("not_a_table", f"{why} {FORMATS}")
+
+
+def binary() -> Invalid:
+    return not_a_table(
+        "This holds NUL bytes. It is binary, or else UTF-16 with no byte-order mark."
+    )
 
 
 def damaged(what: str) -> Invalid:

@@ -1,7 +1,9 @@
 """A table of text, in which each column holds its different values once."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +13,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from ogive.service.kit.errors import Faults, Invalid, Place, invalid_json
+from ogive.service.kit.errors import Invalid, Place, invalid_json
 from ogive.service.kit.files import names
+from ogive.service.kit.files.advice import FileFaults
+from ogive.service.kit.files.options import FileReport, SkippedRow
 
 Codes = NDArray[np.int32]
+
+_SKIPPED_LISTED = 1000
 
 
 @dataclass(eq=False)
@@ -28,6 +34,10 @@ class Column:
     def values(self) -> list[str]:
         values: list[str] = self.texts.to_pylist()
         return values
+
+    @cached_property
+    def distinct(self) -> frozenset[str]:
+        return frozenset(self.values)
 
     @cached_property
     def blank(self) -> int:
@@ -52,10 +62,31 @@ class Column:
     def at(self, row: int) -> str:
         return self.values[int(self.codes[row])]
 
+    def tally(self) -> list[tuple[str, int]]:
+        """Each text, and how many rows have it."""
+        times = np.bincount(self.codes, minlength=len(self.values)).tolist()
+        return list(zip(self.values, times, strict=True))
+
     def holds(self, texts: Iterable[str]) -> NDArray[np.bool_]:
         """By row, whether the cell is one of these, in any letter case."""
         found: Any = pc.is_in(pc.ascii_lower(self.texts), pa.array([t.lower() for t in texts]))
         return np.asarray(found)[self.codes]
+
+    def matches(self, pattern: str) -> NDArray[np.bool_]:
+        """By row, whether the whole cell matches, in any letter case."""
+        found: Any = pc.match_substring_regex(self.texts, f"^({pattern})$", ignore_case=True)
+        return (
+            np.asarray(found)[self.codes] if found.true_count else np.zeros(len(self.codes), bool)
+        )
+
+    def recode(self, codes: Codes, texts: Any) -> None:
+        """Take other cells. Texts that no row has any more are dropped, so that none is judged."""
+        used = pa.array(codes).dictionary_encode()
+        merged = texts.take(used.dictionary).dictionary_encode()
+        self.codes = merged.indices.to_numpy()[used.indices.to_numpy()]
+        self.texts = merged.dictionary
+        for cached in ("values", "distinct", "blank"):
+            vars(self).pop(cached, None)
 
     def map(self, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
         """What `read` makes of each row's cell. It sees each different text once."""
@@ -69,7 +100,10 @@ class Table:
     columns: list[Column]
     row_numbers: Codes  # as a spreadsheet would show them
     header_row: int
-    faults: Faults
+    faults: FileFaults
+    encoding: str | None = None
+    unsaved: Sequence[tuple[int, int]] = ()  # formulas with no value, by row number and position
+    _skipped: list[SkippedRow] = field(default_factory=list)
     _read: set[Column] = field(default_factory=set)
     _set_aside: set[Column] = field(default_factory=set)
 
@@ -80,6 +114,22 @@ class Table:
         """With no `row`, in the header."""
         number = self.header_row if row is None else int(self.row_numbers[row])
         return {"row": number, "column": column if isinstance(column, str) else column.label}
+
+    def skip(self, rows: NDArray[np.bool_], why: str) -> None:
+        """Leave rows out, and say so in the reply."""
+        if rows.any():
+            numbers = self.row_numbers[rows][:_SKIPPED_LISTED].tolist()
+            self._skipped += [SkippedRow(row=number, reason=why) for number in numbers]
+            self.row_numbers = self.row_numbers[~rows]
+            for column in self.columns:
+                column.recode(column.codes[~rows], column.texts)
+
+    def row_numbered(self, number: int, option: str) -> int:
+        """The row that the query's `option` names."""
+        for row in np.flatnonzero(self.row_numbers == number):
+            return int(row)
+        message = f"Row {number} is empty, or is not below the header in row {self.header_row}."
+        raise Invalid.at(f"query.{option}", "missing_row", message)
 
     def refuse(self, code: str, message: str, column: Column | str) -> Invalid:
         """For a fault of the header, past which nothing can be read."""
@@ -112,7 +162,7 @@ class Table:
                 parsed.append(read(text) if text else None)
             except ValueError as error:
                 parsed.append(None)
-                reasons[code] = _reason(error)
+                reasons[code] = reason(error)
         if reasons:
             self.faults.add_each(
                 "invalid_cell",
@@ -170,6 +220,14 @@ class Table:
             raise self.missing(name, "Check the name in the query string.")
         return [column for column in alike if column.name == name] or alike
 
+    def matching(self, name: str, spared: names.Knows) -> list[Column]:
+        """As `named`, where * stands for any text, but not in the names that are `spared`."""
+        if "*" not in name or names.squeezed(name) in self._by_name:
+            return self.named(name)
+        pattern = re.sub(r"[?\[]", r"[\g<0>]", name.casefold())
+        found = [column for column in self.columns if fnmatchcase(column.label.casefold(), pattern)]
+        return [column for column in found if not spared(column.name)] or self.named(name)
+
     def listed(self, given: Iterable[str]) -> list[str]:
         """Names from a query string, where a comma separates unless it is part of a name."""
         return [
@@ -193,9 +251,12 @@ class Table:
         """The columns that are neither read nor ignored so far."""
         return list(filter(self._is_free, self.columns))
 
-    @property
-    def ignored(self) -> list[str]:
-        return [column.label for column in self.columns if column not in self._read]
+    def report(self) -> FileReport:
+        return FileReport(
+            encoding=self.encoding,
+            ignored_columns=[column.label for column in self.columns if column not in self._read],
+            skipped_rows=sorted(self._skipped, key=lambda each: each.row)[:_SKIPPED_LISTED],
+        )
 
     def listing(self) -> str:
         shown = ", ".join(repr(column.label[:40]) for column in self.columns[:12])
@@ -207,7 +268,7 @@ class Table:
         return first if not first.name and self._is_free(first) else None
 
 
-def _reason(error: ValueError) -> str:
+def reason(error: ValueError) -> str:
     return invalid_json(error).detail if isinstance(error, ValidationError) else str(error)
 
 

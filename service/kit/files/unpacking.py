@@ -1,13 +1,9 @@
 """From the body of a request to the file in it."""
 
 import gzip
-import struct
 import zlib
 from io import BytesIO
-from math import inf
 
-import charset_normalizer
-import pyarrow as pa
 from python_multipart.multipart import Field, File, parse_form
 
 from ogive.service.kit.files import refusals
@@ -60,28 +56,3 @@ def _unzipped(content: bytes, limit: int) -> bytes:
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise refusals.damaged("gzip file") from None
     return whole.getvalue()
-
-
-def as_utf8(content: bytes) -> bytes:
-    """The text in UTF-8, without a byte-order mark."""
-    if not _is_utf8(content):  # left to choose, the library takes some UTF-8 for Windows-1252
-        # No text is too odd to take: by that measure a table of codes is hardly text at all.
-        matches = charset_normalizer.from_bytes(
-            content, cp_isolation=["utf_16", "cp1252"], threshold=inf, enable_fallback=False
-        )
-        if (text := matches.best()) is None:
-            raise refusals.not_a_table("This is not text in UTF-8, UTF-16 or Windows-1252.")
-        content = str(text).encode()
-    return content.removeprefix("\N{BYTE ORDER MARK}".encode())
-
-
-def _is_utf8(content: bytes) -> bool:
-    """Checked in place, since decoding a large file would copy it at up to four times the size."""
-    ends = pa.py_buffer(struct.pack("qq", 0, len(content)))
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(content)]).validate(
-            full=True
-        )
-    except pa.ArrowInvalid:
-        return False
-    return True

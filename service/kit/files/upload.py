@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BEST_COMPRESSION = 1032  # of deflate, which both use
 
 
@@ -23,7 +23,8 @@ class Upload:
         """The most that the body can come to, which says where it is safe to read it."""
         with self.path.open("rb") as file:
             start = file.read(2**20)
-        return self.size * (_BEST_COMPRESSION if GZIP in start or ZIP in start else 1)
+        is_packed = any(sign in start for sign in (GZIP, ZIP, OLD_EXCEL))
+        return self.size * (_BEST_COMPRESSION if is_packed else 1)
 
 
 def is_json(content_type: str) -> bool:

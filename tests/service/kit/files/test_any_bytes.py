@@ -21,6 +21,8 @@ READERS = [
     read_items,
     partial(read_curves, model="2pl", mean=0, sd=1, form="slope_intercept"),
     read_curves,
+    partial(read_batch, items=[], add_items=True, key_row=2, cells="points"),
+    partial(read_batch, fixed_width="id:1-2,q{n}:3-4"),
 ]
 LONG = "id,examinee,item,correct,answer,k,unanswered,schedule,answers,taken_at,attributes.x"
 SAMPLES = [
@@ -31,6 +33,13 @@ SAMPLES = [
     "item,a,b,d,k,n,model,population_mean,population_sd\nq1,1,0.5,1,2,10,2pl,0,1\n",
     '{"id":"a","item":"q1","resp":1,"domc":{"keys":1}}\n{"id":"b","item":"d1","schedule":[true]}\n',
     '{"id":"a","responses":[{"item_id":"d1","schedule":[true,true],"answers":[]}]}\n' * 2,
+    "Email,State,Started,Grade/2,Q 1 /2\na@b,Finished,2 May 2027 9:00,1,1\nAverage,,,1,1\n",
+    'id,attempt,"1: a",2.0,m1\nKEY,1,x,2,B\n5,1,"y\nz",1,\n',
+    "id,item,order,answers,seconds,item_position\na,d1,a|b,NY,1.5,2\n",
+    "; x\n;ENTRY MEASURE ST NAME\n 1 -.4 1 q 1\n",
+    "1\tq\t1\t1\t3\t3\t0\t1\t0\t2\t0\t.5\t1\n1\tr\t1\t1\t1\t2\t1\t1\t2\n0\tG\t1\t1\t0\t0\t1\n",
+    ",xsi,a,b1,b2,d0,d1,tau.Cat1\nq_Cat1,1,1,0,1,0,1,1\n",
+    ",xsi\nq_Cat1,1\nq_Cat2,1\n",
 ]
 ODD = ["", " ", '"', "'", ",", ";", "\n", "\r", "\0", "{", "}", "[", "NA", "9", "-1", "1e999", "é"]
 ODD += ["x" * 600, "9" * 30, "/", "id", "item", "q1", "0001-01-01T00:00+23:59", "\ufeff", "\\ud800"]
@@ -58,7 +67,10 @@ def damaged(draw, samples):
 
 @st.composite
 def with_odd_cells(draw):
-    rows = [line.split(",") for line in draw(st.sampled_from(SAMPLES[:5])).splitlines()]
+    rows = [
+        line.split(",")
+        for line in draw(st.sampled_from([text for text in SAMPLES if text[0] != "{"])).splitlines()
+    ]
     for _ in range(draw(st.integers(1, 3))):
         row = rows[draw(st.integers(0, len(rows) - 1))]
         row[draw(st.integers(0, len(row) - 1))] = draw(st.sampled_from(ODD))

@@ -145,9 +145,10 @@ def test_json_lines_are_numbered_by_line():
         (CLEAN + "Doe, Jo,q1,1,\n", ("too_many_cells", (5, "scheduled_options"))),
         (SAVED["gzip"][:-10], ("cut_short", (None, None))),
         (SAVED["xlsx"][:-100], ("cut_short", (None, None))),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", ("cut_short", (None, None))),
         (FLAT[:-10], ("json_invalid", (3, None))),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_file_cut_short_or_ragged(content, fault):
     assert faults(read_records, content) == [fault]
@@ -167,11 +168,10 @@ def zipped_csv():
         "<html>\n<p>Sign in</p>\n</html>",
         b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n1 0 obj\n\x00\x81",
         b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR",
-        b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
         zipped_csv(),
         workbook(Empty=[]),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_what_is_not_a_table(content):
     assert faults(read_records, content) == [("not_a_table", (None, None))]

@@ -1,0 +1,60 @@
+"""From bytes to text in UTF-8."""
+
+import codecs
+import re
+import struct
+
+import chardetng_py
+import pyarrow as pa
+
+from ogive.service.kit.errors import Invalid
+from ogive.service.kit.files import refusals
+
+WESTERN = "windows-1252"
+_MARKED = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_SAMPLE_BYTES = 2**20
+
+
+def as_utf8(content: bytes, stated: str | None) -> tuple[bytes, str]:
+    """The text without a byte-order mark, which outranks `stated`, and the encoding that it had."""
+    marked = next((name for mark, name in _MARKED.items() if content.startswith(mark)), None)
+    encoding = marked or stated
+    if encoding in (None, "utf-8") and _is_utf8(content):
+        return content.removeprefix(codecs.BOM_UTF8), "utf-8"
+    encoding = encoding or _western_or_refused(content)
+    try:
+        return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), encoding
+    except UnicodeDecodeError as error:
+        row = content.count(b"\n", 0, error.start) + 1
+        raise _refusal(f"Line {row} is not text in {encoding}. Save the file as UTF-8.") from None
+
+
+def _western_or_refused(content: bytes) -> str:
+    """The detector's other guesses are too often wrong on a few names to be taken unasked."""
+    if b"\0" in content:
+        raise refusals.binary()
+    first = re.search(rb"[\x80-\xff]", content)
+    start = max(first.start() - 100, 0) if first else 0
+    guess: str = chardetng_py.detect(content[start : start + _SAMPLE_BYTES]).lower()
+    if guess != WESTERN:
+        raise _refusal(
+            f"The file is not in UTF-8, and may be in {guess}. If so, pass ?encoding={guess}. "
+            f"A Western European file is in {WESTERN}. Or save the file as UTF-8."
+        )
+    return guess
+
+
+def _refusal(message: str) -> Invalid:
+    return refusals.unreadable("unknown_encoding", message, path="query.encoding")
+
+
+def _is_utf8(content: bytes) -> bool:
+    """Checked in place, since decoding a large file would copy it at up to four times the size."""
+    ends = pa.py_buffer(struct.pack("qq", 0, len(content)))
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(content)]).validate(
+            full=True
+        )
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -1,0 +1,82 @@
+"""Text whose columns are set apart by spaces, or only by their positions."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ogive.service.kit.errors import Invalid
+from ogive.service.kit.files import refusals
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.assembly import assemble
+from ogive.service.kit.files.table import Table
+
+Field = tuple[str, int, int]  # its name, and where it starts and stops, as in a slice
+
+_WORD = re.compile(rb'"[^"]*"|\S+')
+_FIELD = re.compile(r"\s*(.+):(\d{1,6})(?:-(\d{1,6}))?\s*")
+
+
+def words(line: bytes, most: int = 0) -> list[bytes]:
+    """Winsteps starts a line with a semicolon to hide it from other programs."""
+    line = line.strip().removeprefix(b";")
+    return _WORD.findall(line) if b'"' in line else line.split(None, most - 1)
+
+
+def with_tabs(text: bytes, header: Sequence[str]) -> bytes:
+    """A last column of names takes the rest of each line, spaces and all."""
+    most = len(header) if header[-1].casefold() in ("name", "label") else 0
+    tabbed = BytesIO()
+    for line in BytesIO(text if b"\n" in text else text.replace(b"\r", b"\n")):
+        tabbed.write(b"\t".join(words(line, most)) + b"\n")
+    return tabbed.getvalue()
+
+
+def refuse_fixed_width(lines: Sequence[bytes]) -> None:
+    """If most lines end in a run of responses, and in the same place."""
+    runs = [re.search(rb"(?<![^ ])[0-9A-H.*-]{4,}$", line[:5000].rstrip()) for line in lines]
+    spans = Counter(run.span() for run in runs if run)
+    for (start, stop), count in spans.most_common(1):
+        if count > max(1, len(lines) // 2) and runs[0]:
+            fields = f"id:1-{start}," * bool(start) + f"responses:{start + 1}-{stop}"
+            message = (
+                "The file has no header, and seems to have fixed-width columns. Say which "
+                f"characters hold what, as in {query(fixed_width=fields)}"
+            )
+            raise refusals.unreadable("not_a_table", message)
+
+
+def fields(spec: str, split: Callable[[str, int], Sequence[str] | None]) -> list[Field]:
+    """From `id:1-5,responses:7-30`. `split` names each character of a field that is a run."""
+    found: list[Field] = []
+    for part in spec.split(","):
+        match = _FIELD.fullmatch(part)
+        if not match or not 0 < int(match[2]) <= int(match[3] or match[2]) <= refusals.MAX_COLUMNS:
+            message = "Write each column's name and characters, as in id:1-5,responses:12-23."
+            raise Invalid.at("query.fixed_width", "invalid_pattern", message)
+        name, start, stop = match[1], int(match[2]) - 1, int(match[3] or match[2])
+        if each := split(name, stop - start):
+            found += [(one, at, at + 1) for at, one in enumerate(each, start)]
+        else:
+            found.append((name, start, stop))
+        refusals.check_shape(1, len(found), refusals.MAX_CELLS)
+    return found
+
+
+def read_fixed(text: bytes, columns: Sequence[Field]) -> Table:
+    """Editors trim a line's last blanks, so a short line is whole."""
+    count = max(text.count(b"\n"), text.count(b"\r")) + 1
+    refusals.check_shape(count, len(columns), refusals.cell_limit(len(text)))
+    # Only one byte for each character lets a slice be found without counting from the start.
+    is_ascii, whole = text.isascii(), pa.array([text], pa.large_string())
+    lines: Any = pc.split_pattern_regex(whole, r"\r\n?|\n").flatten()
+    cut: Any = pc.binary_slice if is_ascii else pc.utf8_slice_codeunits
+    lines = lines.cast(pa.large_binary()) if is_ascii else lines
+    cells = (cut(lines, *span).cast(pa.string()).dictionary_encode() for _, *span in columns)
+    numbers = np.arange(1, len(lines) + 1, dtype=np.int32)
+    return assemble([name for name, *_ in columns], cells, numbers, 1)
