@@ -1,4 +1,4 @@
-"""Each bank's attribute names."""
+"""Banks' attribute names, items' marking and options, and the order and times of responses."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,11 @@ def upgrade() -> None:
         "banks", sa.Column("attribute_names", sa.JSON(), nullable=False, server_default="[]")
     )
     _fill_in_attribute_names()
+    op.add_column("items", sa.Column("marking", sa.Text(), nullable=False, server_default="any"))
+    op.add_column("items", sa.Column("option_ids", sa.JSON()))
+    for table in ("records", "record_revisions"):
+        op.add_column(table, sa.Column("positions", sa.LargeBinary()))
+        op.add_column(table, sa.Column("durations", sa.LargeBinary()))
 
 
 def _fill_in_attribute_names() -> None:

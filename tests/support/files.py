@@ -9,11 +9,13 @@ from tempfile import NamedTemporaryFile
 import openpyxl
 import pytest
 
+from ogive.engine.responses import points_of
 from ogive.service.domain.banks import item_files
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.records import uploads
 from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.records.submission import CHOSEN, UNANSWERED
 from ogive.service.domain.versions import curve_files
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.upload import Upload
@@ -30,7 +32,7 @@ ITEMS = [
 ]
 SETTINGS = Settings()
 CSV = {"Accept": "text/csv"}
-_OUTCOMES = [0, 1, "omitted", "not_reached"]
+_REASONS = {outcome: name for name, outcome in UNANSWERED.items()}
 
 
 @contextmanager
@@ -46,8 +48,10 @@ def read_batch(content, items=ITEMS, *, add_items=False, settings=SETTINGS, sent
     catalogue = Catalogue(Item(**item) for item in items)
     options = RecordFileOptions(**options)
     with upload(content, **sent or {}) as body:
-        batch = uploads.read(body, settings, options, catalogue, add_items=add_items)
-    return batch, catalogue.overlaid(batch.new_items)
+        batch = uploads.read(body, settings, options, catalogue, add_items=add_items, to_store=True)
+    if batch.sheets.doubts:
+        batch.sheets.doubts.raise_any()
+    return batch, catalogue.overlaid([*batch.new_items, *batch.keyed_items])
 
 
 def read_records(content, items=ITEMS, **options):
@@ -58,7 +62,11 @@ def read_records(content, items=ITEMS, **options):
         found[record_id] = responses = {}
         for entry in range(*sheets.offsets[position : position + 2]):
             outcome, count = sheets.outcome[entry], int(sheets.scheduled[entry])
-            said = _OUTCOMES[outcome] if outcome < 4 else sheets.detail.at(entry)
+            said = (
+                sheets.detail.at(entry)
+                if outcome == CHOSEN
+                else _REASONS.get(outcome, points_of(outcome))
+            )
             responses[catalogue.items[sheets.slot[entry]].id] = (said, count) if count else said
     return found
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.responses import codes_of
+from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.kit.errors import Faults
 from ogive.service.kit.schema import composed
@@ -32,15 +33,16 @@ class Catalogue:
         self.slots = {item.id: slot for slot, item in enumerate(self.items) if item.id[0] != "/"}
         self._roles: dict[str, NDArray[np.int8]] = {}
         self.engine_items = tuple(item.for_engine() for item in self.items)
-        self.answer_keys = [
-            frozenset(comparable(key) for key in item.answer_keys or ()) for item in self.items
-        ]
+        self.keys = [Key.of(item.answer_keys, item.marking) for item in self.items]
+        self.answer_keys = [key.marks for key in self.keys]
         self.keyed = np.array([bool(keys) for keys in self.answer_keys], bool)
         # The range of scheduled counts; 0 to 0 on a standard item.
         ranges = [
             (item.domc.keys, item.domc.options) if item.domc else (0, 0) for item in self.items
         ]
         self.fewest, self.most = np.array(ranges, np.uint8).reshape(-1, 2).T.copy()
+        self.keyed_domc = self.keyed & (self.most > 0)
+        self.has_keyed_domc = bool(self.keyed_domc.any())
         # The outcome code of full marks, and whether any item has another than RIGHT.
         self.full_marks = codes_of([item.max_score for item in self.items])
         self.has_points = any(item.max_score > 1 for item in self.items)
@@ -57,10 +59,13 @@ class Catalogue:
         """This catalogue with `items` in place of their namesakes, and new ones at the end."""
         return Catalogue({item.id: item for item in (*self.items, *items)}.values(), self.forms)
 
-    def with_keys(self, answer_keys: Mapping[str, list[str] | None]) -> "Catalogue":
+    def with_keys(self, items: Iterable[Item]) -> "Catalogue":
+        """This catalogue, marking those items as they do."""
         return self.overlaid(
-            self.items[self.slots[item_id]].model_copy(update={"answer_keys": keys})
-            for item_id, keys in answer_keys.items()
+            self.items[self.slots[item.id]].model_copy(
+                update={"answer_keys": item.answer_keys, "marking": item.marking}
+            )
+            for item in items
         )
 
     def slots_of(self, item_ids: Sequence[str]) -> NDArray[np.intp]:
@@ -105,10 +110,6 @@ class Catalogue:
                 faults.add("unknown_item", unknown_item(item_id), {"path": path.format(position)})
         faults.raise_any()
         return [self.items[self.slots[item_id]] for item_id in dict.fromkeys(item_ids)]
-
-
-def comparable(answer: str) -> str:
-    return answer.strip().casefold()
 
 
 def unknown_form(form_id: str) -> str:

@@ -1,32 +1,41 @@
 """Item lists as files, in and out."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from pydantic import Field, ValidationError
-from pydantic_core import from_json, to_json
 
+from ogive.service.domain.banks import keys_across
+from ogive.service.domain.banks.item_cells import keys_cell, read_keys, read_option_ids, read_scores
 from ogive.service.domain.banks.items import in_json
-from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, ItemList, OptionCount
+from ogive.service.domain.banks.schemas import MAX_ITEMS, Item, ItemList, Marking, OptionCount
 from ogive.service.kit.errors import Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
-from ogive.service.kit.files.reading import Content, FileOptions
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.options import FileOptions, FileReport, RowNumber
+from ogive.service.kit.files.reading import Content
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Id, Label, adapter
+
+Columns = dict[str, Column | None]
 
 ITEM_ID = ("item_id", "item", "id", "item_name", "question_id", "question")
 _USUAL = {
     "status": ("status", "role"),
     "domain": ("domain", "content_domain", "content_area"),
     "answer_keys": ("answer_keys", "answer_key", "key", "correct_answer", "answer"),
+    "marking": ("marking",),
+    "option_ids": ("option_ids",),
+    "max_score": ("max_score", "max_points"),
+    "scores": ("scores",),
 }
 _KIND = ("type", "item_type", "format")
 _KEYS, _OPTIONS = ("n_keys", "keys"), ("n_options", "options")
 _DOMC = ("domc_keys", "domc_options")
-_OPTIONS_LISTED = re.compile(r"[a-z](\s*[,;/]\s*[a-z])+|[1-8](\s*[,;]\s*[1-8])+", re.IGNORECASE)
+_MAX_ROWS = 10 * MAX_ITEMS  # an item may be listed for each of its booklets
 
 
 class ItemFileOptions(FileOptions):
@@ -34,18 +43,27 @@ class ItemFileOptions(FileOptions):
     key_column: Label | None = None
     domain_column: Label | None = None
     status_column: Label | None = None
+    max_score_column: Label | None = None
+    key_row: RowNumber | None = Field(
+        None, description="Where items are columns, that of the keys."
+    )
+    marking: Marking | None = Field(None, description="Of each item with keys that states none.")
     dry_run: bool = Field(False, description="Report what would be saved, and save nothing.")
+
+    @property
+    def rows_set_aside(self) -> list[str]:
+        return [*self.skip_rows, str(self.key_row or 0)]
 
 
 @dataclass
 class SentItems:
     items: Sequence[Item]
     place: Callable[[int, str], Place] = in_json
-    ignored_columns: list[str] | None = None  # None unless it was a table
+    report: FileReport = field(default_factory=FileReport)
 
 
 def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentItems:
-    content = Content.of(upload)
+    content = Content.of(upload, options)
     if content.is_document("items"):
         return SentItems(content.document(ItemList, max_json_bytes).items)
     chosen = {
@@ -53,38 +71,85 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
         "status": options.status_column,
         "domain": options.domain_column,
         "answer_keys": options.key_column,
+        "max_score": options.max_score_column,
     }
     usual = [*ITEM_ID, *_DOMC, *(name for each in _USUAL.values() for name in each)]
-    table = content.table(names.knowing([*usual, *filter(None, chosen.values())]), options)
-    if len(table) > MAX_ITEMS:
+    knows = names.knowing([*usual, *filter(None, chosen.values())])
+    table = content.table(knows)
+    if not len(table) and table.header_row > 1 and not (options.key_row or table.find(ITEM_ID)):
+        # The label KEY has passed for the header.
+        return read(
+            upload, options.model_copy(update={"key_row": table.header_row}), max_json_bytes
+        )
+    if len(table) > _MAX_ROWS:
         raise TooLarge(f"A bank holds at most {MAX_ITEMS:,} items, and this lists {len(table):,}.")
+    has_fields = any(chosen.values()) or table.find(name for name in usual if name != "id")
+    if options.key_row or (not has_fields and keys_across.is_so(table)):
+        across = keys_across.read(table, options.key_row, options.marking)
+        return SentItems(*across, table.report())
+    return _by_rows(table, options, chosen)
+
+
+def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | None]) -> SentItems:
     ids = item_column(table, options.item_column)
-    columns = {field: table.take(usual, chosen[field]) for field, usual in _USUAL.items()}
+    columns = {name: table.take(usual, chosen.get(name)) for name, usual in _USUAL.items()}
     keys, options_count, is_domc = _domc_columns(table)
     columns["answer_keys"] = columns["answer_keys"] or table.take(["keys"])
     columns |= {"id": ids, "domc": keys}
-
-    def place(row: int, field: str) -> Place:
-        return table.place(row, columns.get(field) or field)
-
+    markings = table.cells(columns["marking"], cells.optional(names.squeezed))
+    marking = options.marking or ("all" if "all" in markings else None)
+    answer_keys = table.cells(columns["answer_keys"], partial(read_keys, marking=marking))
+    domc = _domc(table, keys, options_count, is_domc)
     fields = {
         "id": table.cells(ids, adapter(Id).validate_python),
         "status": table.cells(columns["status"], cells.optional(names.squeezed)),
         "domain": table.cells(columns["domain"], lambda text: cells.read_escaped(text, _domain)),
-        "answer_keys": table.cells(columns["answer_keys"], _answer_keys),
-        "domc": _domc(table, keys, options_count, is_domc),
+        "answer_keys": answer_keys,
+        "marking": [
+            own or (options.marking if keyed and not shape else None)
+            for own, keyed, shape in zip(markings, answer_keys, domc, strict=True)
+        ],
+        "option_ids": table.cells(columns["option_ids"], read_option_ids),
+        "max_score": table.cells(columns["max_score"], cells.optional(_whole)),
+        "scores": table.cells(columns["scores"], cells.optional(read_scores)),
+        "domc": domc,
     }
     table.faults.raise_any()
-    items = []
-    for row, values in enumerate(zip(*fields.values(), strict=True)):
-        # An empty cell states nothing, so an update leaves that field as it was.
-        stated = {field: v for field, v in zip(fields, values, strict=True) if v is not None}
+    items, rows = [], []
+    for row, stated in _merged(table, fields, columns).values():
         try:
             items.append(Item.model_validate(stated))
+            rows.append(row)
         except ValidationError as error:
-            table.faults.add_validation(error.errors(), lambda at: place(row, str(at[0])))  # noqa: B023
+            table.faults.add_validation(error.errors(), partial(_place, table, columns, row))
     table.faults.raise_any()
-    return SentItems(items, place, table.ignored)
+    return SentItems(
+        items, lambda at, name: _place(table, columns, rows[at], [name]), table.report()
+    )
+
+
+def _place(table: Table, columns: Columns, row: int, path: Sequence[int | str]) -> Place:
+    name = str(path[0]) if path else "scores"
+    return table.place(row, columns.get(name) or name)
+
+
+def _merged(
+    table: Table, fields: dict[str, list[Any]], columns: Columns
+) -> dict[str, tuple[int, dict[str, Any]]]:
+    """Each item's first row, and what its rows state.
+
+    An empty cell states nothing, so an update leaves that field as it was.
+    """
+    found: dict[str, tuple[int, dict[str, Any]]] = {}
+    for row, item_id in enumerate(fields["id"]):
+        first, stated = found.setdefault(item_id, (row, {}))
+        for name, values in fields.items():
+            if values[row] is not None and stated.setdefault(name, values[row]) != values[row]:
+                message = (
+                    f"{item_id!r} has another value here than in row {table.row_numbers[first]}."
+                )
+                table.faults.add("duplicate_item", message, _place(table, columns, row, [name]))
+    return found
 
 
 def item_column(table: Table, chosen: str | None) -> Column:
@@ -94,6 +159,8 @@ def item_column(table: Table, chosen: str | None) -> Column:
         column = index
     if column is None:
         cure = "Items are matched by id and never by position: add it, or pass ?item_column=."
+        if table.index():
+            cure += f" If the items' ids are these numbers of rows, pass {query(item_column='#1')}"
         raise table.missing("item_id", cure)
     table.mark_read([column])
     table.refuse_empty(column, "missing_item", "Fill in the item's id.")
@@ -152,28 +219,14 @@ def _count(text: str) -> int:
     return count
 
 
+def _whole(text: str) -> int:
+    if not (number := cells.number(text)) or not number.is_integer():
+        raise ValueError("An item is worth a whole number of points, from 1.")
+    return int(number)
+
+
 def _domain(text: str) -> str | None:
     return None if cells.is_missing(text) else text
-
-
-def _answer_keys(text: str) -> list[str] | None:
-    if cells.is_missing(text):
-        return None
-    if re.match(r'\[\s*"', text):
-        keys = from_json(text)
-    elif _OPTIONS_LISTED.fullmatch(text) or (text[0], text[-1]) == ("[", "]"):
-        raise ValueError('For either of two answers write A|B; for one with a comma, ["A,B"].')
-    else:
-        keys = [_key(key.strip()) for key in text.split(writing.LIST_SEPARATOR)]
-    checked: list[str] = adapter(AnswerKeys).validate_python(keys)
-    return checked
-
-
-def _key(text: str) -> str:
-    key = cells.without_zero_decimals(text)
-    if key != text and cells.may_be_thousands(text):
-        raise ValueError(f"{text!r} could be {key} or {key}000. Write the key in digits alone.")
-    return key
 
 
 def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
@@ -184,17 +237,12 @@ def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
             "domc_options": item.domc and item.domc.options,
             "status": item.status,
             "domain": item.domain and cells.escaped(item.domain, _domain),
-            "answer_keys": item.answer_keys and _keys_cell(item.answer_keys),
+            "answer_keys": item.answer_keys and keys_cell(item.answer_keys),
+            "marking": item.marking,
+            "option_ids": item.option_ids,
+            "max_score": item.max_score,
+            "scores": item.scores,
         }
         for item in items
     ]
     return writing.from_rows([rows], ["item_id", *_DOMC, *_USUAL])
-
-
-def _keys_cell(keys: list[str]) -> str:
-    """As a JSON list wherever the plain form would be read as something else."""
-    plain = writing.LIST_SEPARATOR.join(keys)
-    with suppress(ValueError):
-        if _answer_keys(plain) == keys:
-            return plain
-    return to_json(keys).decode()

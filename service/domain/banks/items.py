@@ -1,11 +1,12 @@
 """Reading and saving a bank's items."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.answer_keys import comparable
 from ogive.service.domain.banks.catalogue import Catalogue, vacancy
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Bank, Item, ItemsSaved
 from ogive.service.domain.banks.tables import items
@@ -66,10 +67,10 @@ def save(
 ) -> ItemsSaved:
     """Add or update items of a locked bank. `slots_in_use` is asked only if it matters."""
     before = catalogue(connection, bank)
-    merged = [_merged(before, item) for item in sent]
-    _check(merged, place)
-    _protect_stored_responses(before, merged, slots_in_use, place)
-    after = before.overlaid(merged)
+    whole = [merged(before, item) for item in sent]
+    _check(whole, place)
+    _protect_stored_responses(before, whole, slots_in_use, place)
+    after = before.overlaid(whole)
     if len(after.items) > MAX_ITEMS:
         raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items.")
 
@@ -91,7 +92,7 @@ def save(
     return ItemsSaved(created=len(created), updated=len(updated), unchanged=unchanged)
 
 
-def _merged(before: Catalogue, sent: Item) -> Item:
+def merged(before: Catalogue, sent: Item) -> Item:
     """Unstated fields stay, or setting a domain would turn a pretest item into a scored one."""
     if sent.id not in before.slots:
         return sent
@@ -99,14 +100,13 @@ def _merged(before: Catalogue, sent: Item) -> Item:
     return before.items[before.slots[sent.id]].model_copy(update=stated)
 
 
-def _check(merged: Sequence[Item], place: Callable[[int, str], Place]) -> None:
+def _check(whole: Sequence[Item], place: Callable[[int, str], Place]) -> None:
     faults, seen = Faults(), set()
-    for position, item in enumerate(merged):
+    for position, item in enumerate(whole):
         if item.id in seen:
             faults.add("duplicate_item", f"{item.id!r} is listed twice.", place(position, "id"))
-        if item.domc and item.answer_keys:
-            message = "A DOMC item is answered option by option, so it has no answer_keys."
-            faults.add("keys_on_domc_item", message, place(position, "answer_keys"))
+        for code, field, message in option_faults(item):
+            faults.add(code, message, place(position, field))
         if item.domc and len(item.possible_scores) > 2:
             message = f"A DOMC item is right or wrong, so give it scores: [0, {item.max_score}]."
             faults.add("partial_credit_on_domc_item", message, place(position, "max_score"))
@@ -114,16 +114,43 @@ def _check(merged: Sequence[Item], place: Callable[[int, str], Place]) -> None:
     faults.raise_any()
 
 
+def option_faults(item: Item) -> Iterator[tuple[str, str, str]]:
+    """The code, the field and the message of each."""
+    options, keys = (set(map(comparable, ids or ())) for ids in (item.option_ids, item.answer_keys))
+    if not item.domc:
+        if options:
+            yield "invalid_options", "option_ids", "Only a DOMC item has option_ids."
+        return
+    if item.option_ids and not len(options) == len(item.option_ids) == item.domc.options:
+        message = f"The item has {item.domc.options} options, so it needs as many different ids."
+        yield "invalid_options", "option_ids", message
+    if keys and not (keys <= options and len(keys) == item.domc.keys):
+        message = f"The answer_keys of this DOMC item must be {item.domc.keys} of its option_ids."
+        yield "keys_on_domc_item", "answer_keys", message
+    if item.marking == "all":
+        yield "keys_on_domc_item", "marking", "A DOMC item is marked option by option."
+
+
+def _changed_field(before: Item, after: Item) -> str:
+    """Among those on which stored responses rest."""
+    changes = {
+        "domc": before.domc != after.domc,
+        "max_score": list(before.possible_scores) != list(after.possible_scores),
+        "option_ids": not set(before.option_ids or ()).issubset(after.option_ids or ()),
+    }
+    return next((field for field, has_changed in changes.items() if has_changed), "")
+
+
 def _protect_stored_responses(
     before: Catalogue,
-    merged: Sequence[Item],
+    whole: Sequence[Item],
     slots_in_use: Callable[[], SlotsInUse],
     place: Callable[[int, str], Place],
 ) -> None:
     reshaped, unkeyed = {}, {}
-    for position, item in enumerate(merged):
+    for position, item in enumerate(whole):
         if (slot := before.slots.get(item.id)) is not None:
-            if item.for_engine() != before.engine_items[slot]:
+            if _changed_field(before.items[slot], item):
                 reshaped[position] = slot
             if before.items[slot].answer_keys and not item.answer_keys:
                 unkeyed[position] = slot
@@ -132,11 +159,11 @@ def _protect_stored_responses(
     in_use, faults = slots_in_use(), Faults()
     for position, slot in reshaped.items():
         if slot in in_use.responded:
-            field = "max_score" if merged[position].domc == before.items[slot].domc else "domc"
+            field = _changed_field(before.items[slot], whole[position])
             message = f"The item has responses, so {field} cannot change. Add it under a new id."
             faults.add("item_has_responses", message, place(position, field))
     for position, slot in unkeyed.items():
-        if slot in in_use.answered:
+        if slot in (in_use.responded if before.most[slot] else in_use.answered):
             message = "Stored answers are marked against these keys: change them, but keep one."
             faults.add("item_has_responses", message, place(position, "answer_keys"))
     faults.raise_any(Conflict)

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from ogive import engine
 from ogive.engine.items import MAX_SCORE
-from ogive.service.kit.schema import Id, Label, Schema, Text, example, without_defaults
+from ogive.service.kit.schema import COMPOSED, Id, Label, Schema, Text, example, without_defaults
 
 MAX_ITEMS = 20_000
 MAX_OPTIONS = 20
@@ -14,6 +14,7 @@ MAX_RESPONSES = 2000  # in a record, and so on a form
 
 OptionCount = Annotated[int, Field(ge=1, le=MAX_OPTIONS)]
 Points = Annotated[int, Field(ge=0, le=MAX_SCORE)]
+Marking = Literal["any", "all"]
 ItemStatus = Literal["scored", "pretest", "retired"]
 
 
@@ -25,6 +26,8 @@ def _not_blank(key: str) -> str:
 
 AnswerKey = Annotated[Label, AfterValidator(_not_blank)]
 AnswerKeys = Annotated[list[AnswerKey], Field(min_length=1, max_length=50)]
+OptionId = Annotated[str, Field(max_length=50, pattern=r"^[^\s/|,;\x00-\x1f\x7f]+$"), COMPOSED]
+OptionIds = Annotated[list[OptionId], Field(min_length=1, max_length=MAX_OPTIONS)]
 
 
 class Domc(Schema):
@@ -51,6 +54,12 @@ class Item(Schema):
     domain: Label | None = None
     answer_keys: AnswerKeys | None = Field(
         None, description="The answers that count as right, in any letter case."
+    )
+    marking: Marking = Field(
+        "any", description="Whether a right answer is any one of the keys, or all and no others."
+    )
+    option_ids: OptionIds | None = Field(
+        None, description="Of a DOMC item, whose `answer_keys` are then some of these."
     )
     max_score: Annotated[Points, Field(ge=1)] = Field(1, description="A new item is worth 1 point.")
     scores: Annotated[list[Points], Field(min_length=2, max_length=MAX_SCORE + 1)] | None = Field(

@@ -34,6 +34,8 @@ items = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("domain", sa.Text),
     sa.Column("answer_keys", Document),
+    sa.Column("marking", sa.Text, nullable=False, server_default="any"),
+    sa.Column("option_ids", Document),
     sa.Column("max_score", sa.Integer, nullable=False, server_default="1"),
     sa.Column("scores", Document),
     sa.UniqueConstraint("bank", "id"),

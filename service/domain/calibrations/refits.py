@@ -7,6 +7,7 @@ import numpy as np
 from ogive import engine
 from ogive.engine.analysis.dif.detection import MIN_ANCHORS
 from ogive.engine.errors import TooLittleData, listed
+from ogive.engine.responses import is_score
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.calibrations import baseline
@@ -35,16 +36,18 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
         origin = versions.origin(connection, bank, base.version.version)
         sheets = queries.load(connection, bank)
     before = base.marking()
-    after = before.with_keys(new.answer_keys)
+    after = before.with_keys(item for item in corrected.items if item.id in new.answer_keys)
     responses = sheets.mark(after)
     _refuse_unchosen_keys(sheets, responses, after, new.answer_keys)
+    unmarked = {*corrected.excluded, *corrected.credited}
+    _refuse_unlogged_responses(sheets, before, after, new.answer_keys.keys() - unmarked)
     slots = np.unique(sheets.slot[responses.outcome != sheets.mark(before).outcome])
     remarked = {before.items[slot].id for slot in slots.tolist()}
     stale = remarked & set(+base.calibrated_on())
     if not stale or origin.source.kind != "calibration":
         return []
     held = {item.id for item in base.version.items} - remarked - base.reshaped
-    held -= {*corrected.excluded, *corrected.credited}
+    held -= unmarked
     if len(held) < MIN_ANCHORS:
         raise Conflict(
             "These items were calibrated under other keys, and too few are left to hold the "
@@ -62,6 +65,27 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
     except TooLittleData:  # the records that gave the curves are gone, so there are no better ones
         return []
     return [curve for curve in result_of(fit, "").curves if curve.item_id in stale]
+
+
+def _refuse_unlogged_responses(
+    sheets: Sheets, before: Catalogue, after: Catalogue, item_ids: Iterable[str]
+) -> None:
+    """A DOMC response with no order would silently keep the mark that the wrong key gave it."""
+    codes, texts = sheets.detail or (np.full(len(sheets.slot), -1), [])
+    is_ordered = np.array([*(text.count("/") == 2 for text in texts), False])[codes]
+    unlogged = np.bincount(
+        sheets.slot[is_score(sheets.outcome) & ~is_ordered], None, len(after.items)
+    )
+    faults = Faults()
+    for item_id in sorted(item_ids):
+        slot = after.slots[item_id]
+        if after.most[slot] and unlogged[slot] and before.keys[slot] != after.keys[slot]:
+            message = (
+                f"{unlogged[slot]:,} stored responses to {item_id!r} have no order of options, so "
+                "they cannot be marked again. Put the item in credit_items or exclude_items too."
+            )
+            faults.add("unlogged_responses", message, {"path": f"answer_keys.{item_id}"})
+    faults.raise_any()
 
 
 def _refuse_unchosen_keys(

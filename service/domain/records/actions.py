@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import not_
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,16 +15,16 @@ from ogive.service.domain.banks.actions import save_items
 from ogive.service.domain.banks.item_files import SentItems
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.forms import forms
-from ogive.service.domain.records import queries, uploads
+from ogive.service.domain.records import queries, repeats, uploads
 from ogive.service.domain.records.files import export
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
+from ogive.service.domain.records.uploads import RecordFileReport
 from ogive.service.domain.scores.actions import store_records
 from ogive.service.domain.scores.schemas import StoreOptions
 from ogive.service.domain.services import Services
 from ogive.service.kit.database import Paging
-from ogive.service.kit.files.reading import FileReport
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
 
@@ -35,11 +36,12 @@ class UploadOptions(StoreOptions, RecordFileOptions):
     dry_run: bool = Field(False, description="Report what would be stored, and store nothing.")
 
 
-class RecordsReport(FileReport, RecordsStored):
+class RecordsReport(RecordFileReport, RecordsStored):
     responses: int | None = Field(
         None, exclude_if=lambda count: count is None, description="How many a dry run found."
     )
-    added_items: list[str] = Field([], exclude_if=lambda added: not added)
+    added_items: list[str] = Field([], exclude_if=not_)
+    keyed_items: list[str] = Field([], exclude_if=not_, description="These got `key_row`'s keys.")
 
 
 def upload_records(
@@ -48,14 +50,20 @@ def upload_records(
     # Validate first and lock after, so that a large upload holds up other writers least.
     with services.reading(bank_id) as (connection, seen):
         catalogue = forms.catalogue(connection, seen)
-    read = partial(uploads.read, upload, services.settings, options, add_items=options.add_items)
+    read = partial(
+        uploads.read, upload, services.settings, options, add_items=options.add_items, to_store=True
+    )
     batch = read(catalogue)
+    if batch.digest and seen.record_count:
+        with services.database.read() as connection:
+            repeats.refuse(connection, seen, batch.digest, batch.sheets)
     with services.database.write(dry_run=options.dry_run) as connection:
         bank = banks.get(connection, seen.uuid, lock=True)
         if bank.items_revision != seen.items_revision:
             batch = read(forms.catalogue(connection, bank))
-        if batch.new_items:
-            save_items(connection, caller, bank, SentItems(batch.new_items))
+        if edited := {item.id: item for item in (*batch.new_items, *batch.keyed_items)}:
+            caller.require("admin")
+            save_items(connection, caller, bank, SentItems(list(edited.values())))
         stored = store_records(connection, caller, bank, batch.heads, batch.sheets, options)
         if stored.replaced:
             audit.record(
@@ -63,10 +71,10 @@ def upload_records(
             )
     return RecordsReport(
         **dict(stored),
-        dry_run=options.dry_run,
-        ignored_columns=batch.ignored_columns,
+        **dict(batch.report) | {"dry_run": options.dry_run},
         responses=len(batch.sheets.slot) if options.dry_run else None,
         added_items=[item.id for item in batch.new_items],
+        keyed_items=[item.id for item in batch.keyed_items],
     )
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from ogive.engine.items import MAX_SCORE
 from ogive.engine.responses import codes_of
-from ogive.service.domain.records import option_logs
+from ogive.service.domain.banks.answer_keys import JOINER
+from ogive.service.domain.records.option_logs import Log, letters
 from ogive.service.domain.records.schemas import NewRecord, Paper, Response
 from ogive.service.domain.records.submission import (
     CHOSEN,
@@ -17,10 +18,12 @@ from ogive.service.domain.records.submission import (
     Heads,
     NamedForms,
     Submission,
+    milliseconds,
 )
 from ogive.service.kit.errors import Faults, Place
 from ogive.service.kit.schema import composed
 
+MAX_ANSWER = 200  # as in a cell of a file, which an export must be
 _CORRECT: dict[int | None, int] = {False: 0, True: 1, None: UNSTATED}
 _CODES = codes_of(range(MAX_SCORE + 1)).tolist()
 
@@ -69,12 +72,17 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
     for entry, response in enumerate(responses):
         answer, unanswered = response.get("answer"), response.get("unanswered")
         score = response.get("score")
+        if isinstance(answer, list):
+            answer = JOINER.join(answer)
         if [response.get("correct"), score, answer, unanswered].count(None) < 3:
             message = "Send only one of correct, score, answer and unanswered."
             faults.add("conflicting_fields", message, sent.place(entry, "correct"))
         elif answer and not answer.strip():
             message = "The answer is blank. Send unanswered in its place."
             faults.add("blank_answer", message, sent.place(entry, "answer"))
+        elif answer and len(answer) > MAX_ANSWER:
+            message = f"Together, the options have at most {MAX_ANSWER} characters."
+            faults.add("string_too_long", message, sent.place(entry, "answer"))
         elif answer:
             sent.outcome[entry], answers[entry] = CHOSEN, answer.strip()
         elif score is not None:
@@ -82,15 +90,25 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
         elif unanswered:
             sent.outcome[entry] = UNANSWERED[unanswered]
 
-        schedule, options_answered = response.get("schedule"), response.get("answers")
-        if schedule is not None and (options_answered is not None or unanswered):
-            logs[entry] = option_logs.write(schedule, options_answered or ())
-        elif schedule is not None or options_answered is not None:
-            missing = "schedule" if schedule is None else "answers"
-            faults.add("missing", "Send schedule and answers together.", sent.place(entry, missing))
+        schedule, given, order = (
+            response.get("schedule"),
+            response.get("answers"),
+            response.get("order"),
+        )
+        is_planned = schedule is not None or order is not None
+        if is_planned and (given is not None or unanswered):
+            parts = letters(schedule or ()), letters(given or ()), JOINER.join(order or ())
+            logs[entry] = Log(*parts).text
+        elif is_planned or given is not None:
+            message = "Send answers together with schedule or order."
+            faults.add(
+                "missing", message, sent.place(entry, "answers" if is_planned else "schedule")
+            )
     faults.raise_any()
     sent.answer, sent.option_log = _coded(answers), _coded(logs)
     sent.says_correct = says_correct
+    if (seconds := [response.get("seconds") for response in responses]).count(None) < len(seconds):
+        sent.milliseconds = milliseconds(seconds)
     if any(is_seed := [response.get("counted") is False for response in responses]):
         sent.is_seed = np.array(is_seed)
 

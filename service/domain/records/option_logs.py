@@ -1,29 +1,57 @@
 """What happened option by option in a DOMC item, as text.
 
-"NYYN/NYN" is a schedule with keys second and third, then the answers no, yes, no.
+"NYYN/NYN" is a schedule with keys second and third, then the answers no, yes, no. Where the
+options' ids are known, a third part lists them in the order planned: "NYYN/NYN/c|a|d|b".
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ogive.engine.responses import Outcome
+from ogive.service.domain.banks.answer_keys import JOINER, comparable
 
 
-def write(schedule: Sequence[bool], answers: Sequence[bool]) -> str:
-    return "/".join("".join("NY"[flag] for flag in flags) for flags in (schedule, answers))
+def letters(flags: Sequence[bool]) -> str:
+    return "".join("NY"[flag] for flag in flags)
 
 
-def read(log: str) -> tuple[list[bool], list[bool]]:
-    schedule, answers = ([letter == "Y" for letter in part] for part in log.split("/"))
-    return schedule, answers
+def flags(text: str) -> list[bool]:
+    return [letter == "Y" for letter in text]
 
 
-def derive(log: str) -> tuple[int, int, int, Outcome]:
-    """The schedule's keys and options, the scheduled count, and the outcome."""
-    schedule, answers = log.split("/")
-    count = schedule.rfind("Y") + 1
-    deciding = answers[:count]
-    if not schedule.startswith(deciding):
-        outcome = Outcome.WRONG
-    else:
-        outcome = Outcome.RIGHT if len(deciding) == count else Outcome.OMITTED
-    return schedule.count("Y"), len(schedule), count, outcome
+class Log(NamedTuple):
+    schedule: str  # as it was delivered; empty until it is worked out from `order`
+    answers: str
+    order: str = ""
+
+    @classmethod
+    def read(cls, text: str) -> "Log":
+        return cls(*text.split("/", 2))
+
+    @property
+    def text(self) -> str:
+        return "/".join(self if self.order else self[:2])
+
+    @property
+    def options(self) -> list[str]:
+        return self.order.split(JOINER)
+
+    @property
+    def scheduled(self) -> int:
+        return self.schedule.rfind("Y") + 1
+
+    @property
+    def outcome(self) -> Outcome:
+        """OMITTED if the answers stop before they decide the item."""
+        deciding = self.answers[: self.scheduled]
+        if not self.schedule.startswith(deciding):
+            return Outcome.WRONG
+        return Outcome.RIGHT if len(deciding) == self.scheduled else Outcome.OMITTED
+
+    def under(self, keys: Collection[str]) -> "Log":
+        return self._replace(schedule=letters([comparable(o) in keys for o in self.options]))
+
+    def always_decides(self, other: "Log") -> bool:
+        """Whether, as delivered, the item went on until `other` was decided, for any answers."""
+        before_last = other.schedule[: other.scheduled - 1]
+        return other.scheduled <= self.scheduled and self.schedule.startswith(before_last)

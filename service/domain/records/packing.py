@@ -4,9 +4,12 @@
 `answers` is null, or else one text per response, joined by the ASCII unit separator: a chosen
 answer, an option-level log, or nothing.
 Equal content therefore packs to equal values, whatever order it was sent in.
+
+That order is in `positions`: two bytes per response, or null if it is the order of slot.
+`durations` is four bytes of milliseconds per response, or null if none was timed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -14,13 +17,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ogive.engine.responses import Outcome
+from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import Coded
+from ogive.service.domain.records.submission import UNTIMED, Coded
 
 FORMAT = 1
 ENTRY = np.dtype([("slot", "<u2"), ("scheduled", "u1"), ("outcome", "u1")])
 SEED = 0x80
 SEPARATOR = "\x1f"
+_POSITION, _DURATION = np.dtype("<u2"), np.dtype("<u4")
 
 
 def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
@@ -40,6 +46,56 @@ def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
     return responses, [
         text if text and text.strip(SEPARATOR) else None for text in joined.to_pylist()
     ]
+
+
+def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None]]:
+    """Each record's `positions` and `durations`."""
+
+    def by_record(values: Any, dtype: Any, usual: Callable[[], Any]) -> list[bytes | None]:
+        if values is None:
+            return [None] * len(sheets)
+        unusual = np.diff(np.flatnonzero(values != usual()).searchsorted(sheets.offsets)).tolist()
+        packed, ends = values.astype(dtype).tobytes(), (sheets.offsets * dtype.itemsize).tolist()
+        spans = zip(pairwise(ends), unusual, strict=True)
+        return [packed[start:end] if count else None for (start, end), count in spans]
+
+    return (
+        by_record(sheets.position, _POSITION, lambda: in_order_of_slot(sheets)),
+        by_record(sheets.milliseconds, _DURATION, lambda: UNTIMED),
+    )
+
+
+def unpack_delivery(
+    sheets: Sheets, positions: Sequence[bytes | None], durations: Sequence[bytes | None]
+) -> None:
+    def filled(usual: Any, packed: Sequence[bytes | None], dtype: Any) -> Any:
+        stated = np.repeat([each is not None for each in packed], np.diff(sheets.offsets))
+        usual[stated] = np.frombuffer(b"".join(filter(None, packed)), dtype)
+        return usual
+
+    if any(positions):
+        sheets.position = filled(in_order_of_slot(sheets), positions, _POSITION)
+    if any(durations):
+        untimed = np.full(len(sheets.slot), UNTIMED, np.uint32)
+        sheets.milliseconds = filled(untimed, durations, _DURATION)
+
+
+def in_order_of_slot(sheets: Sheets) -> Any:
+    starts = sheets.offsets[:-1].repeat(np.diff(sheets.offsets))
+    return (np.arange(len(sheets.slot)) - starts).astype(np.uint16)
+
+
+def whatever_the_keys(responses: bytes, answers: str | None) -> tuple[bytes, str | None]:
+    """Without what follows from a log's order and the keys, which a correction can change."""
+    if not answers or "/" not in answers:
+        return responses, answers
+    entries, texts = np.frombuffer(responses, ENTRY).copy(), answers.split(SEPARATOR)
+    for at in np.flatnonzero(entries["scheduled"] & (SEED - 1)).tolist():
+        if texts[at] and (log := Log.read(texts[at])).order:
+            texts[at] = log._replace(schedule="").text
+            entries["scheduled"][at] &= SEED
+            entries["outcome"][at] = entries["outcome"][at] == Outcome.NOT_REACHED
+    return entries.tobytes(), SEPARATOR.join(texts)
 
 
 def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:

@@ -10,11 +10,12 @@ from ogive.engine.responses import Outcome, points_of
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.items import SlotsInUse
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import attributes, option_logs, packing
+from ogive.service.domain.records import attributes, packing
+from ogive.service.domain.records.option_logs import Log, flags
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import CHOSEN, UNANSWERED
+from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNTIMED
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.database import Paging, Row, in_chunks
 from ogive.service.kit.errors import NotFound
@@ -72,6 +73,15 @@ def sheets_of(rows: Sequence[StoredRecord | Row]) -> Sheets:
     return sheets
 
 
+def sheets_as_sent(rows: Sequence[StoredRecord]) -> Sheets:
+    """With the order and the times of the responses, which no score needs."""
+    sheets = sheets_of(rows)
+    packing.unpack_delivery(
+        sheets, [row.positions for row in rows], [row.durations for row in rows]
+    )
+    return sheets
+
+
 def in_parts(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[Sequence[Row]]:
     """The rows of a query a part at a time, so that memory does not grow with the bank."""
     return connection.execute(query.execution_options(yield_per=10_000)).partitions()
@@ -121,7 +131,7 @@ def slots_in_use(connection: sa.Connection, bank: Bank) -> SlotsInUse:
 
 def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
     """A record in a form that could be sent again, and would then be unchanged."""
-    sheets = sheets_of([row])
+    sheets = sheets_as_sent([row])
     entries = zip(
         sheets.slot.tolist(), sheets.scheduled.tolist(), sheets.outcome.tolist(), strict=True
     )
@@ -140,10 +150,16 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
         if scheduled:
             response["scheduled_options"] = scheduled
         if scheduled and detail:
-            response["schedule"], response["answers"] = option_logs.read(detail)
+            log = Log.read(detail)
+            response["schedule"], response["answers"] = flags(log.schedule), flags(log.answers)
+            if log.order:
+                response["order"] = log.options
+        if sheets.milliseconds is not None and sheets.milliseconds[entry] != UNTIMED:
+            response["seconds"] = int(sheets.milliseconds[entry]) / 1000
         if sheets.is_seed is not None and sheets.is_seed[entry]:
             response["counted"] = False
         responses.append(response)
+    responses = [responses[entry] for entry in sheets.as_shown.tolist()]
     stored = {name: getattr(row, name) for name in Record.model_fields}
     return Record(
         **stored

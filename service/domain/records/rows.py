@@ -20,8 +20,10 @@ class StoredRecord(NamedTuple):
     form_id: str | None
     attributes: dict[str, str] | None
     pinned_version: int | None
-    responses: bytes  # see packing.py, likewise for the next
+    responses: bytes  # see packing.py, likewise for the next three
     answers: str | None
+    positions: bytes | None
+    durations: bytes | None
     stored_at: datetime
 
     @property

@@ -6,7 +6,13 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
-from ogive.service.domain.banks.schemas import MAX_OPTIONS, MAX_RESPONSES, OptionCount, Points
+from ogive.service.domain.banks.schemas import (
+    MAX_OPTIONS,
+    MAX_RESPONSES,
+    OptionCount,
+    OptionIds,
+    Points,
+)
 from ogive.service.kit.schema import CLOSED, Attributes, Id, LabelAsSent, Moment, Schema, example
 
 Correct = Annotated[
@@ -14,6 +20,8 @@ Correct = Annotated[
     WithJsonSchema({"anyOf": [{"type": "boolean"}, {"type": "integer", "enum": [0, 1]}]}),
 ]
 PerOption = Annotated[list[bool], Field(max_length=MAX_OPTIONS)]
+SeveralOptions = Annotated[list[LabelAsSent], Field(min_length=1, max_length=50)]
+Seconds = Annotated[float, Field(ge=0, le=1_000_000, description="Spent on the item.")]
 
 
 @with_config(CLOSED)
@@ -23,6 +31,7 @@ class Response(TypedDict):
     A DOMC item needs `scheduled_options`: the position of its last key, and not the number of
     options shown. `schedule` says whether the option at each position is a key, and `answers`
     gives the yes or no to each option shown; the outcome and the count follow from the two.
+    `order` lists the item's `option_ids` by position, and can take the place of `schedule`.
     """
 
     # /score is spared a call per response: this and `answer` are composed later, where it matters.
@@ -30,10 +39,12 @@ class Response(TypedDict):
     correct: NotRequired[Correct | None]
     score: NotRequired[Points | None]
     scheduled_options: NotRequired[OptionCount | None]
-    answer: NotRequired[LabelAsSent | None]
+    answer: NotRequired[LabelAsSent | SeveralOptions | None]
     unanswered: NotRequired[Literal["omitted", "not_reached"] | None]
     schedule: NotRequired[PerOption | None]
     answers: NotRequired[PerOption | None]
+    order: NotRequired[OptionIds | None]
+    seconds: NotRequired[Seconds | None]
     counted: NotRequired[
         Annotated[bool | None, Field(description="False marks a seed, on a record with no form.")]
     ]
@@ -65,7 +76,7 @@ class Sitting(Paper):
 
 @with_config(CLOSED)
 class NewRecord(Sitting):
-    """One examinee's sitting. Leave out the items that were not on the form."""
+    """One examinee's sitting. List the items in the order shown, and none that was not given."""
 
     id: Id
 

@@ -2,13 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.responses import Responses
-from ogive.service.domain.banks.catalogue import Catalogue, comparable
+from ogive.engine.responses import Outcome, Responses
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.submission import CHOSEN, Coded
+from ogive.service.kit.errors import Faults
+
+_NONE = np.zeros(0, np.intp)
+
+
+class Marked(NamedTuple):
+    responses: Responses
+    credited: NDArray[np.intp]  # the entries whose log does not decide the item under its keys
 
 
 @dataclass(slots=True)
@@ -22,6 +32,9 @@ class Sheets:
     detail: Coded | None  # a standard item's chosen answer, or a DOMC item's option-level log
     is_seed: NDArray[np.bool_] | None = None
     form_ids: Sequence[str | None] | None = None  # by record
+    position: NDArray[np.uint16] | None = None  # in the sitting, from 0; None if in order of slot
+    milliseconds: NDArray[np.uint32] | None = None
+    doubts: Faults | None = None  # reasons to store nothing new from these; see validation.py
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -36,19 +49,57 @@ class Sheets:
         """The slots that were sent as `counted: false`."""
         return [] if self.is_seed is None else self.slot[self.is_seed].tolist()
 
+    @property
+    def as_shown(self) -> NDArray[np.intp]:
+        """The entries, with each record's in the order in which they were sent."""
+        if self.position is None:
+            return np.arange(len(self.slot))
+        return np.lexsort((self.position, self.record))
+
     def mark(self, catalogue: Catalogue) -> Responses:
-        """Marking waits until now, so that each version marks by its own keys."""
-        outcome = self.outcome
+        """For calibration and analysis. Marking waits until now, so each version has its keys.
+
+        Under a corrected DOMC key, only the wrong answers of some orders are known. Those orders
+        count as not reached, or the item would look harder than it is.
+        """
+        return self._marked(catalogue, credit=False).responses
+
+    def mark_to_score(self, catalogue: Catalogue) -> Marked:
+        return self._marked(catalogue, credit=True)
+
+    def _marked(self, catalogue: Catalogue, credit: bool) -> Marked:
+        scheduled, outcome, credited = self.scheduled, self.outcome, _NONE
         if self.detail is not None:
-            chosen = np.flatnonzero(outcome == CHOSEN)
-            codes, answers = self.detail.take(chosen)
-            pairs = self.slot[chosen].astype(np.int64) * len(answers) + codes
-            distinct = np.unique(pairs)
-            right = [
-                comparable(answers[code]) in catalogue.answer_keys[slot]
-                for slot, code in (divmod(pair, len(answers)) for pair in distinct.tolist())
+            outcome, chosen = outcome.copy(), np.flatnonzero(outcome == CHOSEN)
+            pairs, which = self.detail.pairs(self.slot, chosen)
+            is_right = np.array([catalogue.keys[slot].accepts(text) for slot, text in pairs], bool)
+            outcome[chosen] = is_right[which] * catalogue.full_marks[self.slot[chosen]]
+        if self.detail is not None and catalogue.has_keyed_domc:
+            logged = np.flatnonzero(catalogue.keyed_domc[self.slot] & (self.detail.codes >= 0))
+            pairs, which = self.detail.pairs(self.slot, logged)
+            again = [
+                _again(Log.read(text), catalogue.keys[at].options, credit) for at, text in pairs
             ]
-            outcome = outcome.copy()
-            is_right = np.array(right, bool)[distinct.searchsorted(pairs)]
-            outcome[chosen] = is_right * catalogue.full_marks[self.slot[chosen]]
-        return Responses(catalogue.engine_items, self.offsets, self.slot, self.scheduled, outcome)
+            count, mark, is_credited = np.array(again, np.uint8).reshape(-1, 3)[which].T
+            scheduled, entries, mark = scheduled.copy(), logged[count > 0], mark[count > 0]
+            scheduled[entries] = count[count > 0]
+            outcome[entries] = np.select(
+                [mark == Outcome.RIGHT, mark == Outcome.OMITTED],
+                [catalogue.full_marks[self.slot[entries]], outcome[entries]],
+                mark,
+            )
+            credited = logged[is_credited > 0]
+        responses = Responses(catalogue.engine_items, self.offsets, self.slot, scheduled, outcome)
+        return Marked(responses, credited)
+
+
+def _again(delivered: Log, keys: frozenset[str], credit: bool) -> tuple[int, Outcome, bool]:
+    """The count and outcome under these keys, and whether it is credited. 0 if nothing changes."""
+    log = delivered.under(keys)
+    if not delivered.order or log == delivered:
+        return 0, Outcome.OMITTED, False
+    if not (credit or delivered.always_decides(log)):
+        return log.scheduled, Outcome.NOT_REACHED, False
+    # One who left the item unfinished was not stopped by the wrong key.
+    was_stopped = log.outcome == Outcome.OMITTED and delivered.outcome != Outcome.OMITTED
+    return log.scheduled, Outcome.RIGHT if was_stopped else log.outcome, was_stopped

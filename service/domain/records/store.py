@@ -1,13 +1,15 @@
 """Writing records. Every function here needs the bank locked."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import attributes, packing
+from ogive.service.domain.records.packing import whatever_the_keys
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import RecordsStored
 from ogive.service.domain.records.sheets import Sheets
@@ -16,8 +18,28 @@ from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.database import in_chunks, insert_many, now, offset_of
 from ogive.service.kit.errors import Conflict, Faults
 
-# The same moment at another offset is the same content.
-_CONTENT = ("examinee_id", "taken_at", "attributes", "responses", "answers", "form_id")
+
+class Content(NamedTuple):
+    """The columns that a sender decides."""
+
+    examinee_id: str | None
+    taken_at: datetime | None  # the same moment at another offset is the same content
+    attributes: dict[str, str] | None
+    form_id: str | None
+    responses: bytes
+    answers: str | None
+    positions: bytes | None
+    durations: bytes | None
+
+    def is_same(self, other: "Content") -> bool:
+        """Order and missing times make no difference: files get sorted, and 0.1.0 kept neither."""
+        if self[:4] != other[:4] or len({self.durations, other.durations} - {None}) > 1:
+            return False
+        ours, theirs = (self.responses, self.answers), (other.responses, other.answers)
+        return ours == theirs or whatever_the_keys(*ours) == whatever_the_keys(*theirs)
+
+
+_CONTENT = Content._fields
 _EXISTING = sa.select(*records.c["id", "number", *_CONTENT]).where(
     records.c.bank == sa.bindparam("bank"), records.c.id.in_(sa.bindparam("ids", expanding=True))
 )
@@ -36,18 +58,23 @@ def store(
     replace: bool = False,
     pinned_version: int | None = None,
 ) -> RecordsStored:
-    packed, form_ids = packing.pack(sheets), sheets.form_ids or [None] * len(sheets)
     described = attributes.register(connection, bank, heads)
+    form_ids = sheets.form_ids or [None] * len(sheets)
+    packed = *packing.pack(sheets), *packing.pack_delivery(sheets)
     contents = list(
-        zip(heads.examinee_ids, heads.taken_at, described, *packed, form_ids, strict=True)
+        zip(heads.examinee_ids, heads.taken_at, described, form_ids, *packed, strict=True)
     )
     stored = {row.id: row for row in _existing(connection, bank, heads.ids)}
     new, changed = [], []
     for position, record_id in enumerate(heads.ids):
         if (row := stored.get(record_id)) is None:
             new.append(position)
-        elif row[2:] != contents[position]:
+        elif (old := row[2:]) != (sent := contents[position]) and not Content(*old).is_same(
+            Content(*sent)
+        ):
             changed.append(position)
+    if sheets.doubts and (new or changed):
+        sheets.doubts.raise_any()
     if not replace:
         faults = Faults()
         faults.add_each("record_exists", changed, lambda at: (_clash(heads, at), heads.place(at)))

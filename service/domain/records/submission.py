@@ -15,7 +15,15 @@ from ogive.service.kit.errors import Place
 CHOSEN = 4  # an answer was chosen, and is marked whenever it is used; stored records hold this
 UNSTATED = 5  # nothing was said, which is valid only beside an option-level log
 
+UNTIMED = 2**32 - 1  # in place of milliseconds
+
 UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
+
+
+def milliseconds(seconds: Sequence[float | None]) -> NDArray[np.uint32]:
+    return np.array(
+        [UNTIMED if each is None else round(each * 1000) for each in seconds], np.uint32
+    )
 
 
 class Coded(NamedTuple):
@@ -30,6 +38,14 @@ class Coded(NamedTuple):
 
     def take(self, positions: Any) -> "Coded":
         return Coded(self.codes[positions], self.values)
+
+    def pairs(self, slot: NDArray[Any], entries: Any) -> tuple[list[tuple[int, str]], Any]:
+        """The different slots and texts of some filled entries, and which pair each entry has."""
+        size = len(self.values)
+        pairs = slot[entries].astype(np.int64) * size + self.codes[entries]
+        distinct = np.unique(pairs)
+        found = [(pair // size, self.values[pair % size]) for pair in distinct.tolist()]
+        return found, distinct.searchsorted(pairs)
 
 
 class NamedForms(NamedTuple):
@@ -57,6 +73,24 @@ class Submission:
     forms: NamedForms | None = None
     # Where RIGHT means full marks, as `correct` does. Elsewhere it is 1 point.
     says_correct: NDArray[np.bool_] | bool = False
+    milliseconds: NDArray[np.uint32] | None = None
+    # Sorts a record's entries as they were shown. True if they are in that order, False if unknown.
+    shown: NDArray[Any] | bool = True
+
+    def positions(self, order: Any, offsets: NDArray[np.int64]) -> Any:
+        """Where each of the sorted entries was in its sitting, or None if in order of slot."""
+        if self.shown is False:
+            return None
+        turn = order if self.shown is True else self.shown[order]
+        falls = np.flatnonzero(turn[1:] < turn[:-1]) + 1
+        if (offsets[offsets.searchsorted(falls)] == falls).all():
+            return None
+        starts = offsets[:-1].repeat(np.diff(offsets))
+        position = np.empty(len(order), np.uint16)
+        position[(starts * (int(turn.max()) + 1) + turn).argsort(kind="stable")] = (
+            np.arange(len(order)) - starts
+        )
+        return position
 
 
 @dataclass(slots=True)

@@ -15,9 +15,11 @@ def _revision_columns() -> list[sa.Column[Any]]:
         sa.Column("form_id", sa.Text),
         sa.Column("attributes", SearchableDocument),
         sa.Column("pinned_version", sa.Integer),
-        sa.Column("format", sa.SmallInteger, nullable=False),  # of the next two; see packing.py
+        sa.Column("format", sa.SmallInteger, nullable=False),  # of the next four; see packing.py
         sa.Column("responses", sa.LargeBinary, nullable=False),
         sa.Column("answers", sa.Text),
+        sa.Column("positions", sa.LargeBinary),
+        sa.Column("durations", sa.LargeBinary),
         sa.Column("stored_at", Timestamp, nullable=False),
     ]
 

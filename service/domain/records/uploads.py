@@ -1,25 +1,25 @@
 """A batch of records, from the body of a request to checked sheets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from hashlib import sha256
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
-import numpy as np
-from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item
-from ogive.service.domain.records import from_json, validation
-from ogive.service.domain.records.files import heads, usual_names, wide
-from ogive.service.domain.records.files.cell_codes import Codes
+from ogive.service.domain.records import from_json, repeats, validation
+from ogive.service.domain.records.files import heads, layouts, usual_names, wide_columns
+from ogive.service.domain.records.files.blanks import BlankCounts, Blanks
 from ogive.service.domain.records.files.long import LongFile
 from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.records.files.wide import WideFile
 from ogive.service.domain.records.schemas import NewRecord, RecordList
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads, NamedForms, Submission
-from ogive.service.kit.errors import Faults, Invalid, Place, json_path
-from ogive.service.kit.files import json_lines, names, refusals
+from ogive.service.kit.errors import Faults, Invalid, json_path
+from ogive.service.kit.files import json_lines, names, refusals, spaced
+from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.reading import Content
 from ogive.service.kit.files.table import Table
 from ogive.service.kit.files.upload import Upload
@@ -27,12 +27,18 @@ from ogive.service.kit.schema import Id, adapter, composed, fits
 from ogive.service.settings import Settings
 
 
+class RecordFileReport(FileReport):
+    blanks: BlankCounts | None = Field(None, exclude_if=lambda counts: counts is None)
+
+
 @dataclass
 class Batch:
     heads: Heads
     sheets: Sheets
     new_items: list[Item]  # which take the slots after the catalogue's, in this order
-    ignored_columns: list[str] | None = None  # None unless it was a table
+    keyed_items: list[Item] = field(default_factory=list)  # with their first keys, new ones too
+    report: RecordFileReport = field(default_factory=RecordFileReport)
+    digest: str | None = None  # that starts the ids, if the file and the query gave none
 
 
 def read(
@@ -42,34 +48,46 @@ def read(
     catalogue: Catalogue,
     *,
     add_items: bool = False,
+    to_store: bool = False,
 ) -> Batch:
-    reader = _Reader(catalogue, settings.max_batch_records, add_items, options.form_id)
-    content = Content.of(upload)
+    reader = _Reader(catalogue, settings.max_batch_records, options, add_items, to_store)
+    content = Content.of(upload, options)
     if content.is_document("records"):
         return reader.of_json(content.document(RecordList, settings.max_json_bytes)["records"])
     if content.first_line_has("responses"):
         refusals.check_bytes(len(content.data), settings.max_json_bytes, "JSON")
         return reader.of_json_lines(content.data)
-    is_usual = names.knowing([*usual_names.ALL, *options.named_columns])
-    find_item = wide.item_finder(catalogue.slots)
-    table = content.table(lambda name: is_usual(name) or bool(find_item(name)), options)
+    table = _table(content, options, catalogue)
     del content  # the largest thing in memory
-    return reader.of_table(table, options)
+    return reader.of_table(table)
 
 
+def _table(content: Content, options: RecordFileOptions, catalogue: Catalogue) -> Table:
+    is_id = names.knowing([*usual_names.RECORD, *usual_names.EXAMINEE, "id"])
+    if options.fixed_width and content.encoding:
+        split = partial(layouts.run_of_items, catalogue, options.form_id)
+        fields = spaced.fields(options.fixed_width, split)
+        return content.trimmed(spaced.read_fixed(content.data, fields), is_id)
+    is_usual = names.knowing([*usual_names.ALL, *usual_names.WIDE_RECORD, *options.named_columns])
+    find = wide_columns.item_finder(catalogue.slots)
+    return content.table(lambda name: is_usual(name) or bool(find(layouts.item_in(name))), is_id)
+
+
+@dataclass
 class _Reader:
-    def __init__(
-        self, catalogue: Catalogue, max_records: int, add_items: bool, form_id: str | None
-    ) -> None:
-        self.catalogue, self.max_records, self.add_items = catalogue, max_records, add_items
-        self.form_id = form_id
-        self.new_items: list[Item] = []
+    catalogue: Catalogue
+    max_records: int
+    options: RecordFileOptions
+    add_items: bool
+    to_store: bool
+    new_items: list[Item] = field(default_factory=list)
 
     def of_json(self, records: Sequence[NewRecord]) -> Batch:
         found, faults = from_json.heads(records), Faults()
         validation.check_heads(found, self.max_records, faults)
         sent = from_json.submission(records)
-        self.add(sent.item.values)
+        self.add(sent.item.values, lambda item_id: Item(id=item_id))
+        sent.forms = self.with_default(sent.forms, sent.count)
         return Batch(found, self.check(sent, faults), self.new_items)
 
     def of_json_lines(self, text: bytes) -> Batch:
@@ -86,59 +104,70 @@ class _Reader:
                 )
         faults.raise_any()
 
-        def on_its_line(path: str) -> Place:
-            position, _, rest = path.removeprefix("records[").partition("].")
-            return {"row": numbers[int(position)], "column": rest}
+        def relocate(faults: Faults) -> None:
+            for fault in faults.listed:
+                if fault["path"].startswith("records["):
+                    position, _, rest = fault.pop("path").removeprefix("records[").partition("].")
+                    fault.update({"row": numbers[int(position)], "column": rest})
 
         try:
             batch = self.of_json(records)
         except Invalid as problem:
-            for fault in problem.faults.listed:
-                fault.update(on_its_line(fault.pop("path")))  # type: ignore[typeddict-item]
+            relocate(problem.faults)
             problem.faults.raise_any()
             raise
+        relocate(batch.sheets.doubts or Faults())
         batch.heads.place = lambda position: {"row": numbers[position], "column": "id"}
         return batch
 
-    def of_table(self, table: Table, options: RecordFileOptions) -> Batch:
-        codes = Codes(options)
-        is_named = names.knowing(options.named_columns)
-        usual = (n for n in usual_names.ITEM if not (n in self.catalogue.slots or is_named(n)))
-        if item := table.take(usual, options.item_column):
-            columns = heads.find_columns(table, options, is_long=True)
-            long = LongFile.of(table, item, options)
-            found, forms, record = heads.read(
-                table, columns, options.time_zone, self.max_records, is_long=True
-            )
-            validation.check_heads(found, self.max_records, table.faults)
-            self.add(item.values)
-            sent = long.submission(record, len(found.ids), self.catalogue, codes)
+    def of_table(self, table: Table) -> Batch:
+        options, file = self.options, self.layout(table)
+        is_long = isinstance(file, LongFile)
+        found, forms, record = heads.read(
+            table, file.heads, file.codes.options, self.max_records, is_long=is_long
+        )
+        validation.check_heads(found, self.max_records, table.faults)
+        forms = self.with_default(forms, len(found.ids))
+        self.add(
+            file.item.values if isinstance(file, LongFile) else list(file.items), file.new_item
+        )
+        new, keyed = {item.id for item in self.new_items}, []
+        blanks = Blanks(self.catalogue, forms and forms.ids)
+        if isinstance(file, LongFile):
+            sent = file.submission(record, len(found.ids), self.catalogue, new, blanks)
         else:
-            items = wide.claim_items(table, self.catalogue, options)
-            columns = heads.find_columns(table, options, is_long=False)
-            file = wide.WideFile.of(table, items, options, self.add_items)
-            found, forms, _ = heads.read(
-                table, columns, options.time_zone, self.max_records, is_long=False
-            )
-            validation.check_heads(found, self.max_records, table.faults)
-            self.add(list(file.items))
-            sent = file.submission(self.catalogue, codes)
+            # A version marks by its own keys, so a batch to score gives it none.
+            if (keyed := file.keyed_items(self.catalogue)) and self.to_store:
+                self.catalogue = self.catalogue.overlaid(keyed)
+            sent = file.submission(self.catalogue, new, blanks)
         sent.forms = forms
-        sheets = self.check(sent, table.faults)
-        if not columns.ids:
-            prefix = _digest(sheets)
-            found.ids = [f"{prefix}-{number}" for number in found.ids]
-        return Batch(found, sheets, self.new_items, table.ignored)
+        sheets, digest = self.check(sent, table.faults), None
+        if not file.heads.ids:
+            digest = None if options.id_prefix else repeats.digest(sheets)
+            found.ids = [f"{options.id_prefix or digest}-{number}" for number in found.ids]
+        report = RecordFileReport(**dict(table.report()), blanks=blanks.counts)
+        return Batch(found, sheets, self.new_items, keyed, report, digest)
+
+    def layout(self, table: Table) -> LongFile | WideFile:
+        options, is_named = self.options, names.knowing(self.options.named_columns)
+        usual = [n for n in usual_names.ITEM if not (n in self.catalogue.slots or is_named(n))]
+        is_wide = options.item_columns or options.key_row
+        if not is_wide and (item := table.take(usual, options.item_column)):
+            return LongFile.of(table, item, options)
+        return WideFile.of(table, self.catalogue, options, self.add_items)
+
+    def with_default(self, forms: NamedForms | None, count: int) -> NamedForms | None:
+        if not (default := self.options.form_id):
+            return forms
+        if default not in self.catalogue.forms:
+            raise Invalid.at("query.form_id", "unknown_form", unknown_form(default))
+        own, place = forms or ([None] * count, lambda _: {"path": "query.form_id"})
+        return NamedForms([form_id or default for form_id in own], place)
 
     def check(self, sent: Submission, faults: Faults) -> Sheets:
-        if self.form_id:
-            if self.form_id not in self.catalogue.forms:
-                raise Invalid.at("query.form_id", "unknown_form", unknown_form(self.form_id))
-            own, place = sent.forms or ([None] * sent.count, lambda _: {"path": "query.form_id"})
-            sent.forms = NamedForms([form_id or self.form_id for form_id in own], place)
-        return validation.check(sent, self.catalogue, faults)
+        return validation.check(sent, self.catalogue, faults, to_store=self.to_store)
 
-    def add(self, item_ids: Sequence[str]) -> None:
+    def add(self, item_ids: Sequence[str], make: Callable[[str], Item]) -> None:
         """What cannot be an id is left for the validator to refuse as unknown."""
         if not self.add_items:
             return
@@ -146,18 +175,5 @@ class _Reader:
         new = [name for name in named if name not in self.catalogue.slots and fits(Id, name)]
         if len(self.catalogue.items) + len(new) > MAX_ITEMS:
             raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items, and this adds {len(new):,}.")
-        self.new_items = [Item(id=item_id) for item_id in new]
+        self.new_items = list(map(make, new))
         self.catalogue = self.catalogue.overlaid(self.new_items)
-
-
-def _digest(sheets: Sheets) -> str:
-    """Of the responses alone, so that they get the same ids however the file is saved."""
-    digest = sha256()
-    for array in (sheets.offsets, sheets.slot, sheets.scheduled, sheets.outcome):
-        digest.update(array.astype(array.dtype.newbyteorder("<")).tobytes())
-    if sheets.detail:
-        answers = sorted(sheets.detail.values)
-        rank = {answer: position for position, answer in enumerate(answers)}
-        ranks = np.array([*map(rank.get, sheets.detail.values), -1], "<i4")
-        digest.update(to_json(answers) + ranks[sheets.detail.codes].tobytes())
-    return digest.hexdigest()[:12]

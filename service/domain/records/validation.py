@@ -16,7 +16,8 @@ from ogive.service.domain.banks.catalogue import (
     unknown_item,
 )
 from ogive.service.domain.banks.schemas import MAX_RESPONSES
-from ogive.service.domain.records import option_logs
+from ogive.service.domain.records import option_orders
+from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import (
     CHOSEN,
@@ -29,6 +30,15 @@ from ogive.service.domain.records.submission import (
 from ogive.service.kit.errors import Faults, TooLarge
 
 Mask = NDArray[np.bool_]
+
+# These keep a record from being stored, but not one that is stored from being sent again.
+_DOUBTS = {
+    "ambiguous_blanks",
+    "ambiguous_row",
+    "conflicting_order",
+    "no_right_answer",
+    "several_options",
+}
 
 
 def check_count(count: int, max_records: int) -> None:
@@ -48,17 +58,22 @@ def check_heads(heads: Heads, max_records: int, faults: Faults) -> None:
         seen.add(record_id)
 
 
-def check(sent: Submission, catalogue: Catalogue, faults: Faults | None = None) -> Sheets:
+def check(
+    sent: Submission, catalogue: Catalogue, faults: Faults | None = None, *, to_store: bool = False
+) -> Sheets:
     """Check responses against the items, and sort them. `faults` are those found in reading."""
-    return _Check(sent, catalogue, faults).run()
+    return _Check(sent, catalogue, faults, to_store).run()
 
 
 class _Check:
-    def __init__(self, sent: Submission, catalogue: Catalogue, faults: Faults | None) -> None:
-        self.sent, self.catalogue, self.faults = sent, catalogue, faults
+    def __init__(
+        self, sent: Submission, catalogue: Catalogue, faults: Faults | None, to_store: bool
+    ) -> None:
+        self.sent, self.catalogue, self.faults, self.to_store = sent, catalogue, faults, to_store
         codes, ids = sent.item
         self.slot = catalogue.slots_of(ids).take(codes)
         self.scheduled, self.outcome = sent.scheduled, sent.outcome
+        self.logs = sent.option_log
 
     def run(self) -> Sheets:
         sent = self.sent
@@ -71,7 +86,7 @@ class _Check:
             if sent.option_log is not None:
                 self.derive_from(sent.option_log)
             if sent.answer is not None:
-                self.check_answers()
+                self.check_answers(sent.answer)
             self.check_outcomes_and_counts()
         if sent.forms is not None:
             self.check_forms(sent.forms)
@@ -79,9 +94,10 @@ class _Check:
         offsets = sent.record[order].searchsorted(np.arange(sent.count + 1))
         if len(self.slot) > MAX_RESPONSES:
             self.check_lengths(offsets)
-        if self.faults is not None:
-            self.faults.raise_any()
-        detail = _either(sent.answer, sent.option_log)
+        faults = self.faults if self.faults and self.faults.counts else None
+        if faults and not (self.to_store and _DOUBTS.issuperset(faults.counts)):
+            faults.raise_any()
+        detail = _either(sent.answer, self.logs)
         return Sheets(
             offsets,
             self.slot[order].astype(np.uint16),
@@ -90,6 +106,9 @@ class _Check:
             detail and detail.take(order),
             None if sent.is_seed is None else sent.is_seed[order],
             sent.forms.ids if sent.forms else None,
+            sent.positions(order, offsets) if self.to_store else None,
+            None if sent.milliseconds is None else sent.milliseconds[order],
+            faults,
         )
 
     def name(self, entry: int) -> str:
@@ -128,8 +147,16 @@ class _Check:
         )
 
     def derive_from(self, logs: Coded) -> None:
-        derived = np.array([*map(option_logs.derive, logs.values), (0, 0, 0, 0)], np.uint8)
-        keys, options, count, outcome = derived[logs.codes].T
+        by_keys = np.array([*(text[0] == "/" for text in logs.values), False])[logs.codes]
+        if any(Log.read(text).order for text in logs.values):
+            logs, reasons = option_orders.with_schedules(logs, self.slot, self.catalogue)
+            self.refuse(reasons.codes >= 0, "impossible_order", "order", reasons.at)
+            self.logs = logs
+        derived = [
+            (log.schedule.count("Y"), len(log.schedule), log.scheduled, log.outcome)
+            for log in map(Log.read, logs.values)
+        ]
+        keys, options, count, outcome = np.array([*derived, (0, 0, 0, 0)], np.uint8)[logs.codes].T
         fewest, most = self.catalogue.fewest[self.slot], self.catalogue.most[self.slot]
         logged = logs.codes >= 0
         says, full_marks = outcome, self.catalogue.full_marks[self.slot]
@@ -149,26 +176,46 @@ class _Check:
         agrees = (self.outcome == outcome) | (
             (self.outcome == Outcome.NOT_REACHED) & (outcome == Outcome.OMITTED)
         )
-        self.refuse(
-            logged
-            & ~misshapen
-            & (
-                ((self.outcome != UNSTATED) & ~agrees)
-                | ((self.scheduled != 0) & (self.scheduled != count))
-            ),
-            "conflicting_fields",
-            "schedule",
-            lambda at: (
-                f"The schedule and answers mean {Outcome(says[at]).name.lower()} with "
-                f"scheduled_options {count[at]}, but the response also says otherwise."
-            ),
+        conflicts = ((self.outcome != UNSTATED) & ~agrees) | (
+            (self.scheduled != 0) & (self.scheduled != count)
         )
+        for code, field, these in (
+            ("conflicting_fields", "schedule", ~by_keys),
+            ("conflicting_order", "order", by_keys),
+        ):
+            self.refuse(
+                logged & ~misshapen & conflicts & these,
+                code,
+                field,
+                lambda at: (
+                    f"The options' log means {Outcome(says[at]).name.lower()} with "
+                    f"scheduled_options {count[at]}, but the response also says otherwise."
+                ),
+            )
         self.scheduled = np.where(misshapen, fewest, np.where(logged, count, self.scheduled))
         self.outcome = np.where(logged & (self.outcome == UNSTATED), outcome, self.outcome)
 
-    def check_answers(self) -> None:
+    def check_answers(self, answers: Coded) -> None:
+        chosen, keys = self.outcome == CHOSEN, self.catalogue.keys
+        if any(is_long := [len(text) > 1 for text in answers.values]):
+            entries = np.flatnonzero(chosen & np.array(is_long)[answers.codes])
+            pairs, which = answers.pairs(np.maximum(self.slot, 0), entries)
+            several = np.zeros(len(chosen), bool)
+            several[entries] = np.array([keys[s].is_several(text) for s, text in pairs], bool)[
+                which
+            ]
+            self.refuse(
+                several,
+                "several_options",
+                "answer",
+                lambda at: (
+                    f"{answers.at(at)!r} is several options, but {self.name(at)!r} takes one. If "
+                    "a right answer is all of its keys and no other option, give the item "
+                    "marking: all, or send the file of items again with ?marking=all."
+                ),
+            )
         self.refuse(
-            (self.outcome == CHOSEN) & ~self.catalogue.keyed[self.slot],
+            chosen & (~self.catalogue.keyed | self.catalogue.keyed_domc)[self.slot],
             "no_answer_keys",
             "answer",
             lambda at: (

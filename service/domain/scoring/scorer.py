@@ -10,7 +10,9 @@ import numpy as np
 from ogive.engine import Responses
 from ogive.engine.scoring.assessment import Assessment, Assessor
 from ogive.engine.scoring.reporting import Scale
+from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.scoring.counting import Counting, Settled, Tally
@@ -25,13 +27,21 @@ AS_ISSUED = ScoreOptions()
 _CHANCE = Scale(min=0.0, max=1.0, decimals=4)
 
 
+def _taking_all(item: Item, bank_items: Catalogue) -> Item:
+    """With one key, `all` marks as `any` does. It only lets an answer be several options."""
+    key = bank_items.keys[bank_items.slots[item.id]]
+    if key.needs_all and key.marks == Key.of(item.answer_keys, item.marking).marks:
+        return item.model_copy(update={"marking": "all"})
+    return item
+
+
 class VersionScorer:
     def __init__(self, version: Version, bank_items: Catalogue) -> None:
         self.version = version
         self.reporting = reporting = version.reporting or Reporting()
         # The version's own copies decide, so that editing an item changes no score.
         self.catalogue = bank_items.overlaid(
-            item for item in version.items if item.status != "pretest"
+            _taking_all(item, bank_items) for item in version.items if item.status != "pretest"
         )
         pairs = zip(self.catalogue.engine_items, bank_items.engine_items, strict=True)
         self._reshaped = np.array([ours != theirs for ours, theirs in pairs])
@@ -56,12 +66,18 @@ class VersionScorer:
     ) -> list[Score]:
         """Score sheets that were checked against this scorer's catalogue."""
         counts, tallies = self._counting.count(sheets, settled, recount)
-        responses, method = (
-            self._mark(sheets).without(~counts),
+        marked, method = (
+            sheets.mark_to_score(self.catalogue),
             options.method or self.reporting.method,
         )
+        responses = self._with_credit(marked.responses).without(~counts)
         assessments = zip(self.assessor.assess(responses, method), tallies, strict=True)
         scores = [self._report(found, method, tally) for found, tally in assessments]
+        for entry in marked.credited.tolist():
+            if counts[entry]:
+                score = scores[sheets.offsets.searchsorted(entry, "right") - 1]
+                item = self.catalogue.items[sheets.slot[entry]]
+                score.setdefault("undecided_items", []).append(item.id)
         if options.include:
             self._explainer.add(scores, options.include, responses)
         return scores
@@ -89,8 +105,7 @@ class VersionScorer:
         options = ScoreOptions(include=list(include)) if include else AS_ISSUED
         return self.score(sheets, options, settled, recount)
 
-    def _mark(self, sheets: Sheets) -> Responses:
-        responses = sheets.mark(self.catalogue)
+    def _with_credit(self, responses: Responses) -> Responses:
         if not self.version.credited_items:
             return responses
         credited = self._credited[responses.item]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from ogive.engine.errors import listed
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks, items
-from ogive.service.domain.banks.catalogue import comparable
+from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.schemas import Bank, Item
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.changes import Change, changes
@@ -17,7 +17,7 @@ from ogive.service.domain.versions.tables import versions as table
 from ogive.service.kit.database import now
 from ogive.service.kit.errors import Conflict, Faults, Forbidden, Place
 
-_CARRIED = ("answer_keys", "status")
+_CARRIED = ("answer_keys", "marking", "status")
 
 
 class ScaleChange(Conflict):
@@ -62,32 +62,32 @@ def protect_active_keys(
     connection: sa.Connection, bank: Bank, sent: Sequence[Item], place: Callable[[int, str], Place]
 ) -> None:
     """Such an edit would look like a fix, while sittings went on being marked by the old keys."""
-    if not (bank.active_version and any(item.answer_keys for item in sent)):
+    marks = {"answer_keys", "marking"}
+    if not (bank.active_version and any(marks & item.model_fields_set for item in sent)):
         return
     marking = _marking(versions.get(connection, bank, bank.active_version))
-    own, faults = (
-        {item.id: _keys(item) for item in items.catalogue(connection, bank).items},
-        Faults(),
-    )
+    before, faults = items.catalogue(connection, bank), Faults()
     for position, item in enumerate(sent):
+        keys = _keys(items.merged(before, item))
         if (
-            item.answer_keys
+            keys
             and item.id in marking
-            and _keys(item) not in (marking[item.id], own[item.id])
+            and keys not in (marking[item.id], before.answer_keys[before.slots[item.id]])
         ):
             message = (
                 f"The active version {bank.active_version} marks {item.id!r} by its own keys. To "
-                "change them, POST a version with from_version, answer_keys and activate: true."
+                "change them or their marking, POST a version with from_version, answer_keys, any "
+                "marking, and activate: true."
             )
             faults.add("keys_in_use", message, place(position, "answer_keys"))
     faults.raise_any(Conflict)
 
 
-def _keys(item: Item) -> set[str]:
-    return set(map(comparable, item.answer_keys or ()))
+def _keys(item: Item) -> frozenset[str]:
+    return Key.of(item.answer_keys, item.marking).marks
 
 
-def _marking(version: Version) -> dict[str, set[str]]:
+def _marking(version: Version) -> dict[str, frozenset[str]]:
     """The keys of the items whose answers can decide a score."""
     deciding = version.countable_items().difference(version.credited_items)
     return {

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.items import option_faults
+from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.versions.drafts import Draft
 from ogive.service.domain.versions.schemas import Curve, NewVersion, Source, Version
 from ogive.service.kit.errors import Faults
@@ -12,27 +14,35 @@ def draft(
     parent: Version, new: NewVersion, catalogue: Catalogue, refitted: Sequence[Curve] = ()
 ) -> Draft:
     _check(parent, new, catalogue)
-    renewed = {curve.item_id: curve for curve in refitted}  # an item with keys has one curve
-    items = [
-        item.model_copy(
-            update={
-                "answer_keys": new.answer_keys.get(item.id, item.answer_keys),
-                "status": "scored" if item.id in new.promote_items else item.status,
-            }
-        )
-        for item in parent.items
-    ]
+    renewed = {(curve.item_id, curve.scheduled_options): curve for curve in refitted}
+    items = [_corrected(item, new, catalogue) for item in parent.items]
     named = {*new.exclude_items, *new.credit_items, *new.restore_items}
     return Draft(
-        Source(kind="correction", from_version=parent.version, refitted_items=sorted(renewed)),
+        Source(
+            kind="correction",
+            from_version=parent.version,
+            refitted_items=sorted({item_id for item_id, _ in renewed}),
+        ),
         parent.model,
         parent.population,
         items,
-        [renewed.get(curve.item_id, curve) for curve in parent.curves],
+        [renewed.get((curve.item_id, curve.scheduled_options), curve) for curve in parent.curves],
         parent,
         excluded={*parent.excluded_items} - named | {*new.exclude_items},
         credited={*parent.credited_items} - named | {*new.credit_items},
     )
+
+
+def _corrected(item: Item, new: NewVersion, catalogue: Catalogue) -> Item:
+    changes: dict[str, object] = {"status": "scored"} if item.id in new.promote_items else {}
+    if item.id in new.answer_keys:
+        changes |= {
+            "answer_keys": new.answer_keys[item.id],
+            "marking": new.marking.get(item.id, item.marking),
+            # The bank's item may have been given them since.
+            "option_ids": item.option_ids or catalogue.items[catalogue.slots[item.id]].option_ids,
+        }
+    return item.model_copy(update=changes)
 
 
 def _check(parent: Version, new: NewVersion, catalogue: Catalogue) -> None:
@@ -59,7 +69,10 @@ def _check(parent: Version, new: NewVersion, catalogue: Catalogue) -> None:
                 faults.add("duplicate_item", f"{item_id!r} is named twice.", place)
             seen.add(item_id)
     for item_id in new.answer_keys:
-        if item_id not in items or items[item_id].domc:
-            message = f"{item_id!r} is not a standard item of version {parent.version}."
-            faults.add("unknown_item", message, {"path": f"answer_keys.{item_id}"})
+        place = {"path": f"answer_keys.{item_id}"}
+        if item_id not in items:
+            faults.add("unknown_item", f"Version {parent.version} has no item {item_id!r}.", place)
+            continue
+        for code, _, message in option_faults(_corrected(items[item_id], new, catalogue)):
+            faults.add(code, message, place)
     faults.raise_any()

@@ -1,66 +1,46 @@
 """Item parameters as files, in and out."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from math import isfinite
-from typing import Any, Literal, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from ogive import engine
+from ogive.engine.items import MAX_SCORE
+from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.item_files import ITEM_ID, item_column
 from ogive.service.domain.banks.schemas import MAX_ITEMS, MAX_OPTIONS
+from ogive.service.domain.versions import curve_columns, flexmirt
+from ogive.service.domain.versions.curve_columns import CurveColumns
+from ogive.service.domain.versions.curve_options import (
+    SETTINGS,
+    CurveFileOptions,
+    setting,
+    settings,
+)
+from ogive.service.domain.versions.curve_terms import Misfit, Terms
 from ogive.service.domain.versions.drafts import CurvePlace, in_json
 from ogive.service.domain.versions.schemas import (
     Curve,
-    Family,
     ModelName,
     Population,
-    PopulationMean,
-    PopulationSd,
 )
-from ogive.service.kit.errors import Invalid, Place, TooLarge
+from ogive.service.kit.errors import Faults, Invalid, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
-from ogive.service.kit.files.reading import Content, FileOptions
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.options import FileReport
+from ogive.service.kit.files.reading import Content
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Label, Schema, adapter, example
+from ogive.service.kit.schema import Schema, example
 
-_USUAL = {
-    "scheduled_options": ("scheduled_options", "scheduled_count", "k"),
-    "a": ("a", "a1", "slope", "discrimination"),
-    "b": ("b", "b1", "difficulty", "location"),
-    "d": ("d", "intercept"),
-    "c": ("c", "g", "guess", "guessing"),
-    "xi": ("xi",),
-    "u": ("u",),
-    "a2": ("a2",),
-    "b2": ("b2", "d2"),
-} | {name: (name,) for name in ("a_se", "b_se", "c_se", "xi_se", "b50", "n")}
-# write.csv(coef(fit, simplify = TRUE)) puts "items." before each name.
-_NAMES = {field: [*usual, *(f"items.{name}" for name in usual)] for field, usual in _USUAL.items()}
-_SIGNS_OF_MIRT = ("a1", "d", "g", "u", "intercept")
-# The value at which a parameter makes no difference. mirt prints them all, whatever the model.
-_NEUTRAL = {"a": 1, "c": 0, "xi": 1, "u": 1, "a2": 0}
-_SETTINGS: dict[str, tuple[str, Any]] = {
-    "model": ("model", ModelName),
-    "family": ("population_family", Family),
-    "mean": ("population_mean", PopulationMean),
-    "sd": ("population_sd", PopulationSd),
-}
-
-
-class CurveFileOptions(FileOptions):
-    model: ModelName | None = Field(None, description="Needed unless the file states it.")
-    family: Family | None = Field(None, description="Of the population; normal by default.")
-    mean: PopulationMean | None = Field(None, description="Needed unless the file states it.")
-    sd: PopulationSd | None = Field(None, description="Likewise. Not the variance.")
-    form: Literal["irt", "slope_intercept"] | None = Field(
-        None, description="a(θ − b) or aθ + d. Needed for a file from R's mirt."
-    )
-    scaling: float = Field(1, ge=1, le=2, description="1.702 if the source uses that constant.")
-    item_column: Label | None = None
+_LABELS = ("name", "label")  # of items, in Winsteps and flexMIRT
+_LISTS = ("steps", "steps_se")
+_TAMS_STEP = re.compile(r"(.+)_Cat(\d+)")
 
 
 class ParameterSet(Schema):
@@ -93,7 +73,25 @@ class Parameterised(Protocol):
 class SentCurves:
     parameters: ParameterSet
     place: CurvePlace = in_json
-    ignored_columns: list[str] | None = None  # None unless it was a table
+    report: FileReport = field(default_factory=FileReport)
+    counts_categories: bool = False  # as other programs do, where our steps count points
+
+    def fit_to(self, catalogue: Catalogue) -> None:
+        """Check a table's curves against their items' scores, which the reader did not know."""
+        faults = Faults()
+        for at, curve in enumerate(self.parameters.curves if self.place is not in_json else ()):
+            slot = catalogue.slots.get(curve.item_id)
+            scores = (0, 1) if slot is None else catalogue.items[slot].possible_scores
+            if scores[-1] == 1 and curve.model == self.parameters.model:
+                curve.model = None  # the default, so that a replay matches what 0.1.0 was sent
+            skips_scores = len(scores) <= scores[-1]
+            if self.counts_categories and skips_scores and curve.model in ("pcm", "gpcm"):
+                message = (
+                    f"{curve.item_id!r} skips some scores, which other programs number 0, 1, 2 and "
+                    "so on. Give the item those scores, or send its curve as JSON, in points."
+                )
+                faults.add("invalid_curve", message, self.place(at, "steps"))
+        faults.raise_any()
 
 
 def _in_file(rows: list[int], labels: dict[str, str], position: int | None, field: str) -> Place:
@@ -102,151 +100,164 @@ def _in_file(rows: list[int], labels: dict[str, str], position: int | None, fiel
 
 
 def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> SentCurves:
-    content = Content.of(upload)
+    content = Content.of(upload, options)
     if content.is_document("curves") or content.first_line_has("curves"):
         if options.scaling != 1 or options.form == "slope_intercept":
             raise Invalid("JSON is read as it stands, so ?scaling= and ?form= are for tables.")
         return SentCurves(content.document(ParameterSet, max_json_bytes))
-    usual = [*ITEM_ID, options.item_column or "", *(n for each in _NAMES.values() for n in each)]
-    table = content.table(names.knowing(usual), options)
+    if is_flexmirts := flexmirt.is_one(content.data):
+        is_rasch = options.model in ("rasch", "pcm")
+        table = content.trimmed(flexmirt.read(content.data, options.skip_rows, is_rasch))
+    else:
+        is_id, is_parameter = (
+            names.knowing([*ITEM_ID, "entry", *_LABELS]),
+            curve_columns.knows(options),
+        )
+        table = content.table(lambda name: is_id(name) or is_parameter(name))
     if len(table) > MAX_ITEMS * MAX_OPTIONS:
         raise TooLarge(f"A version holds at most {MAX_ITEMS * MAX_OPTIONS:,} curves.")
     if not len(table):
         raise table.refuse("no_rows", "There are no curves below the header.", table.columns[0])
-    ids = item_column(table, options.item_column)
-    model, population = _settings(table, options)
-    columns = _columns(table, options, engine.MODELS[model].parameter_names)
-    labels = {field: column.label for field, column in columns.items()} | {"item_id": ids.label}
-    if "d" in labels:
-        labels["b"] = labels["d"]
-    place = partial(_in_file, table.row_numbers.tolist(), labels)
+    sent = _of_table(table, options)
+    sent.counts_categories |= is_flexmirts
+    return sent
 
-    numbers = [
-        table.cells(column, cells.optional(_count if field == "n" else _number))
-        for field, column in columns.items()
-    ]
-    table.faults.raise_any()
-    curves = []
-    for row, values in enumerate(zip(*numbers, strict=True)):
-        stated = {field: v for field, v in zip(columns, values, strict=True) if v is not None}
-        try:
-            curve = _on_our_terms(stated, model, options.scaling)
-            curves.append(Curve.model_validate({"item_id": ids.at(row), **curve}))
-        except ValidationError as error:
-            table.faults.add_validation(error.errors(), lambda at: place(row, str(at[0])))  # noqa: B023
-        except _Misfit as misfit:
-            field, message = misfit.args
-            table.faults.add("invalid_curve", message, place(row, field))
-    table.faults.raise_any()
-    return SentCurves(
-        ParameterSet(model=model, population=population, curves=curves), place, table.ignored
+
+def _of_table(table: Table, options: CurveFileOptions) -> SentCurves:
+    named = None if table.find(ITEM_ID) else table.find(_LABELS)
+    ids = item_column(table, options.item_column or (named.label if named else None))
+    own_models = table.take(["model"])
+    models = table.cells(own_models, cells.optional(setting(ModelName)))
+    model, population = settings(table, options, models)
+    lists = {name: column for name in _LISTS if (column := table.take([name]))}
+    found = CurveColumns.of(table, options)
+    _require(found, lists, {own or model for own in models})
+    labels = {name: column.label for name, column in (found.columns | lists).items()}
+    labels |= {
+        "item_id": ids.label,
+        "b": labels.get("d") or labels.get("b") or labels.get("xsi", "b"),
+    }
+    if found.steps:
+        labels["steps"] = found.steps[0].label
+
+    fields: dict[str, list[Any]] = {name: found.values(c) for name, c in found.columns.items()}
+    fields |= {
+        name: table.cells(column, cells.optional(_numbers)) for name, column in lists.items()
+    }
+    steps, weights = (
+        [found.values(column) for column in each] for each in (found.steps, found.weights)
     )
-
-
-def _settings(table: Table, options: CurveFileOptions) -> tuple[ModelName, Population]:
-    """From the query string or from the file, which must agree."""
-    settings: dict[str, Any] = {"family": "normal"}
-    for option, (name, shape) in _SETTINGS.items():
-        found = {getattr(options, option)}
-        if column := table.take([name]):
-            found.update(table.cells(column, cells.optional(_setting(shape))))
-        found.discard(None)
-        if len(found) > 1:
-            message = f"A version has one {name}, but the rows and ?{option}= give several."
-            raise table.refuse("conflicting_fields", message, column or name)
-        if found:
-            settings[option] = found.pop()
-        elif option not in settings and not table.faults.counts:
-            message = (
-                "Pass ?model=, and the population as ?mean= and ?sd= (mirt's is usually 0 and 1)."
-            )
-            raise Invalid.at(f"query.{option}", "missing", message)
+    _refuse_uncalibrated(
+        table, ids, [*steps, *(fields[n] for n in ("b", "d", "xsi", "steps") if n in fields)]
+    )
     table.faults.raise_any()
-    return settings.pop("model"), Population(**settings)
-
-
-def _setting(shape: Any) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
-        number = cells.number(text)
-        return adapter(shape).validate_python(text.casefold() if number is None else number)
-
-    return parse
-
-
-def _columns(table: Table, options: CurveFileOptions, needed: Sequence[str]) -> dict[str, Column]:
-    sign = table.find(prefix + name for name in _SIGNS_OF_MIRT for prefix in ("", "items."))
-    if options.form is None and sign:
-        message = (
-            "Say which form these parameters have: ?form=slope_intercept for a1 and d, as in "
-            "mirt's coef(), or ?form=irt for a and b, as with IRTpars = TRUE."
+    rows = [
+        _Row(
+            int(table.row_numbers[row]),
+            {
+                name: values[row]
+                for name, values in (fields | {"model": models}).items()
+                if values[row] is not None
+            }
+            | {"item_id": ids.at(row)},
+            [column[row] for column in steps],
+            [column[row] or 0 for column in weights],
         )
-        raise table.refuse("form_unstated", message, sign)
-    location, other = ("d", "b") if options.form == "slope_intercept" else ("b", "d")
-    found = {field: table.take(usual) for field, usual in _NAMES.items() if field != other}
-    columns = {field: column for field, column in found.items() if column}
-    for field in needed:
-        if field == "b" and location not in columns:
-            cure = "Check ?form=: irt reads b, and slope_intercept reads d, which is −ab."
-            raise table.missing(location, cure)
-        if field != "b" and field not in columns:
-            raise table.missing(field, "The model needs it. Check ?model=.")
-    if unread := table.find(["D", "scaling"]):
-        _check_unread(table, unread, options.scaling)
-    return columns
+        for row in range(len(table))
+    ]
+    series = found.series
+    if (
+        labels.get("xsi") == "xsi"
+        and not steps
+        and all(_TAMS_STEP.fullmatch(text) for text in ids.values if text)
+    ):
+        rows, series = _by_item(rows), curve_columns.Series("difficulty", "gpcm")
+    place = partial(_in_file, [row.number for row in rows], labels)
+    terms, curves = Terms(model, options, series), []
+    for at, row in enumerate(rows):
+        try:
+            curves.append(
+                Curve.model_validate(terms.curve(row.stated, _leading(row.steps), row.weights))
+            )
+        except ValidationError as error:
+            table.faults.add_validation(error.errors(), lambda path: place(at, str(path[0])))  # noqa: B023
+        except Misfit as misfit:
+            name, message = misfit.args
+            table.faults.add("invalid_curve", message, place(at, name))
+    table.faults.raise_any()
+    parameters = ParameterSet(model=model, population=population, curves=curves)
+    return SentCurves(parameters, place, table.report(), series is not None)
 
 
-def _check_unread(table: Table, column: Column, scaling: float) -> None:
-    """Beside b, a column d may be a harmless intercept, or something that changes the curves."""
-    values = {value for value in map(cells.number, column.values) if value is not None}
-    if values and values <= {1.7, 1.702} and scaling == 1:
-        message = "This looks like a scaling constant. Pass it as ?scaling=, or ?ignore= it."
-        raise table.refuse("scaling_unstated", message, column)
-    if values - {1} and all(0.5 < value <= 1 for value in values):
-        message = (
-            "This looks like an upper asymptote, which no model here has. If not, ?ignore= it."
-        )
-        raise table.refuse("ambiguous_column", message, column)
+class _Row(NamedTuple):
+    number: int
+    stated: dict[str, Any]
+    steps: list[float | None]
+    weights: list[float]
 
 
-def _number(text: str) -> float:
-    number = cells.number(text)
-    if number is None or not isfinite(number):
-        raise ValueError(f"{text[:200]!r} is not a number such as -0.5 or -0,5.")
-    return number
+def _by_item(rows: list[_Row]) -> list[_Row]:
+    """With partial credit, TAM's xsi has a row for each step, as in q1_Cat2."""
+    items: dict[str, _Row] = {}
+    for row in rows:
+        item_id, _, step = row.stated["item_id"].rpartition("_Cat")
+        steps = items.setdefault(item_id, _Row(row.number, {"item_id": item_id}, [], [])).steps
+        steps += [None] * (min(int(step), MAX_SCORE) - len(steps))
+        steps[min(int(step), MAX_SCORE) - 1 : int(step)] = [row.stated["xsi"]]
+    return list(items.values())
 
 
-def _count(text: str) -> float:
-    if cells.may_be_thousands(text):
-        raise ValueError(
-            f"{text!r} could have thousands or decimals. Write the count in digits alone."
-        )
-    return _number(text)
+def _leading(steps: list[float | None]) -> list[float]:
+    filled = [step for step in steps if step is not None]
+    if None in steps[: len(filled)]:
+        raise Misfit("steps", "A step is missing before the last.")
+    return filled
 
 
-class _Misfit(Exception):
-    """The field, and what is wrong with it."""
+def _numbers(text: str) -> list[float]:
+    return [
+        curve_columns.number(part.strip())
+        for part in text.strip("[]").split(writing.LIST_SEPARATOR)
+    ]
 
 
-def _on_our_terms(stated: dict[str, float], model: ModelName, scaling: float) -> dict[str, float]:
-    if "b2" in stated:
-        raise _Misfit("b2", "A second threshold means partial credit, which no model here has.")
-    curve = {"a": 1.0} | stated if "a" not in engine.MODELS[model].parameter_names else dict(stated)
-    if "d" in curve:
-        if not curve.get("a"):
-            raise _Misfit("a", "An intercept needs a slope above 0.")
-        curve["b"] = -curve.pop("d") / curve["a"]
-    curve |= {field: curve[field] * scaling for field in ("a", "a_se") if field in curve}
-    for field, neutral in _NEUTRAL.items():
-        if field not in engine.MODELS[model].parameter_names:
-            curve.pop(f"{field}_se", None)
-            if (value := curve.pop(field, neutral)) != neutral:
-                message = f"In the model {model}, {field} is {neutral}, but here it is {value:g}."
-                raise _Misfit(field, f"{message} Check ?model= and ?scaling=.")
-    return curve
+def _require(found: CurveColumns, lists: dict[str, Column], models: set[str]) -> None:
+    has = {
+        *found.columns,
+        *["b"] * bool({"d", "xsi"} & found.columns.keys() or found.steps or lists),
+    }
+    for model in sorted(models):
+        for name in engine.MODELS[model].parameter_names:
+            if name not in has:
+                cure = f" If it has another name, pass ?{name}_column=." * (name != "xi")
+                raise found.table.missing(name, f"The model {model} needs it.{cure}")
+
+
+def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) -> None:
+    """Winsteps prints a measure for an item that it left out too, with a status under -1."""
+    lacking = np.array(
+        [all(value is None for value in row) for row in zip(*locations, strict=True)]
+    )
+    if table.columns[0].name.upper().endswith("ENTRY") and (status := table.take(["st", "status"])):
+        lacking |= status.matches(r"-([2-9]|\d\d)")
+    if table.faults.counts:
+        return
+
+    def describe(row: int) -> tuple[str, Place]:
+        number = table.row_numbers[row]
+        table.faults.advise("skip_rows", number)
+        message = f"{ids.at(row)!r} has no parameters. To leave it out of the version, pass "
+        return message + query(skip_rows=number), table.place(row, ids)
+
+    table.faults.add_each("invalid_curve", np.flatnonzero(lacking), describe)
 
 
 def to_csv(parameters: Parameterised) -> Iterator[bytes]:
-    """Every row states the model and the population, so that the file needs no options."""
+    """Every row states the models and the population, so that the file needs no options."""
     given = {"model": parameters.model, **dict(parameters.population)}
-    settings = {name: given[option] for option, (name, _) in _SETTINGS.items()}
-    return writing.from_rows([[curve.model_dump() | settings for curve in parameters.curves]])
+    common = {name: given[option] for option, (name, _) in SETTINGS.items()}
+    rows = [
+        curve.model_dump() | {"model": curve.model or parameters.model}
+        for curve in parameters.curves
+    ]
+    return writing.from_rows([[row | common for row in rows]])

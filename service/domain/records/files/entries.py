@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.schemas import MAX_OPTIONS
-from ogive.service.domain.records.files.cell_codes import Codes, Meaning, Refusal
+from ogive.service.domain.records.files.cell_codes import Codes, Meaning
+from ogive.service.domain.records.files.cell_refusals import Refusal
 from ogive.service.domain.records.submission import CHOSEN, Coded
-from ogive.service.kit.errors import Faults, Place
+from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells
+from ogive.service.kit.files.advice import FileFaults
 from ogive.service.kit.files.table import Column
 
 _IMPOSSIBLE_COUNT = 255
+_MOST_CODES = 4  # more kinds of odd cell than this have another cause
 
 
 @dataclass
@@ -24,22 +27,30 @@ class Outcomes:
     answer: Coded | None = None
 
 
-def outcomes(
-    cell: Coded, meanings: Sequence[Meaning], faults: Faults, place: Callable[[int], Place]
-) -> Outcomes:
-    """Give each entry the meaning of its cell, and refuse those that have none."""
-    for refusal in Refusal:
-        if refusal in meanings:
-            code, message = refusal.value
-            faults.add_each(
-                code,
-                np.flatnonzero(np.array([m is refusal for m in meanings])[cell.codes]),
-                lambda at, say=message.format: (say(cell.at(at)[:200]), place(at)),  # type: ignore[misc]
-            )
-    # Of an omitted item the validator has no more to say.
-    stand_ins: dict[type, int] = {str: CHOSEN, Refusal: Outcome.OMITTED}
-    by_code = np.array([stand_ins.get(type(m), m) for m in meanings], np.int8)
-    return Outcomes(by_code[cell.codes], texts_among(meanings, cell.codes))
+def refuse(
+    cell: Coded, meanings: Sequence[Meaning], faults: FileFaults, place: Callable[[int], Place]
+) -> None:
+    """The entries whose cell has no meaning."""
+    refusals = {at: m for at, m in enumerate(meanings) if isinstance(m, Refusal)}
+    for code in dict.fromkeys(refusal.code for refusal in refusals.values()):
+        is_refused = np.zeros(len(meanings), bool)
+        is_refused[[at for at, refusal in refusals.items() if refusal.code == code]] = True
+        faults.add_each(
+            code,
+            np.flatnonzero(is_refused[cell.codes]),
+            lambda at: (refusals[cell.codes[at]].message, place(at)),
+        )
+    advice = dict.fromkeys(filter(None, (refusal.advice for refusal in refusals.values())))
+    if ("cells", "points") in advice:  # if the file has no zero, they are more like options
+        advice = dict.fromkeys([("cells", "points")] if Outcome.WRONG in meanings else [])
+    for option, value in advice if len(advice) <= _MOST_CODES else ():
+        faults.advise(option, value)
+
+
+def stand_ins(meanings: Sequence[Meaning]) -> NDArray[np.int8]:
+    """The outcome of each. Of an omitted item the validator has no more to say."""
+    by_type: dict[type, int] = {str: CHOSEN, Refusal: Outcome.OMITTED}
+    return np.array([by_type.get(type(meaning), meaning) for meaning in meanings], np.int8)
 
 
 def texts_among(meanings: Sequence[object], codes: NDArray[Any]) -> Coded | None:

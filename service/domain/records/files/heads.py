@@ -3,23 +3,21 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive.service.domain.records import validation
-from ogive.service.domain.records.files import usual_names
+from ogive.service.domain.records.files import moments, usual_names
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records.submission import Heads, NamedForms
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table, grouped
-from ogive.service.kit.schema import MAX_ATTRIBUTES, AttributeName, Id, Moment, Text, adapter, fits
+from ogive.service.kit.schema import MAX_ATTRIBUTES, AttributeName, Id, Text, adapter, fits
 
 ID_JOINER = ":"
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
@@ -45,6 +43,8 @@ def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> 
     ids = [table.named(name)[0] for name in table.listed(options.id_columns)]
     if not ids and (found := _usual_id(table, examinee, is_long)):
         ids = [found]
+    if not (ids or is_long) and (found := table.find(usual_names.WIDE_RECORD)):
+        ids = [found] if found not in kept.values() else []
     if not ids and is_long:
         raise table.missing("record_id", "Name the record's columns with ?id_columns=.")
     taken_at = table.take(["taken_at"], options.taken_at_column)
@@ -80,7 +80,12 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
 
 
 def read(
-    table: Table, columns: HeadColumns, zone: ZoneInfo | None, max_records: int, *, is_long: bool
+    table: Table,
+    columns: HeadColumns,
+    options: RecordFileOptions,
+    max_records: int,
+    *,
+    is_long: bool,
 ) -> tuple[Heads, NamedForms | None, NDArray[np.int32]]:
     """The heads, forms, and each row's record. With no id column, records are numbered from 1."""
     if is_long:
@@ -101,7 +106,8 @@ def read(
         return table.place(first_rows[position], (columns.ids or table.columns)[0])
 
     for column in columns.ids:
-        table.refuse_empty(column, "missing_id", "Fill in the record's id on every row.")
+        message = "Fill in the record's id. If the row is no examinee, put it in ?skip_rows=."
+        table.refuse_empty(column, "missing_id", message)
     id_parts = {column: of_records(column, _id) for column in columns.ids}
     ids = _joined(list(id_parts.values()), len(first_rows))
     if len(id_parts) > 1:
@@ -111,7 +117,7 @@ def read(
 
     examinee = columns.examinee
     examinee_ids = id_parts[examinee] if examinee in id_parts else of_records(examinee, _id)
-    taken_at = of_records(columns.taken_at, partial(_moment, zone))
+    taken_at = of_records(columns.taken_at, partial(moments.read, options))
     check_text = adapter(Text).validator.validate_python
     values = [of_records(column, check_text) for column in columns.attributes.values()]
     attributes = [
@@ -164,18 +170,3 @@ def _agreed(table: Table, column: Column, record: NDArray[np.int32], count: int)
         ),
     )
     return codes
-
-
-def _moment(zone: ZoneInfo | None, text: str) -> datetime | None:
-    if cells.is_missing(text):
-        return None
-    try:
-        moment = datetime.fromisoformat(text.replace(" UTC", "Z"))
-    except ValueError:
-        raise ValueError("Write the time in ISO 8601, as in 2027-01-31T09:30:00Z.") from None
-    if moment.tzinfo is None and zone is None:
-        raise ValueError("The time has no offset. Add one, or pass ?time_zone=UTC or the like.")
-    checked: datetime = adapter(Moment).validate_python(
-        moment.replace(tzinfo=moment.tzinfo or zone)
-    )
-    return checked.replace(tzinfo=timezone(checked.utcoffset() or timedelta()))

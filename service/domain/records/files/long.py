@@ -1,44 +1,54 @@
 """Files with a row per response."""
 
-import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.responses import Outcome
-from ogive.service.domain.banks.catalogue import Catalogue, comparable
-from ogive.service.domain.banks.schemas import MAX_OPTIONS
-from ogive.service.domain.records.files import entries, usual_names
-from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes
+from ogive.engine.responses import Outcome, codes_of, is_score
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.records.files import (
+    cell_answers,
+    entries,
+    heads,
+    odd_rows,
+    points,
+    usual_names,
+)
+from ogive.service.domain.records.files.blanks import Blanks
+from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
 from ogive.service.domain.records.files.entries import Outcomes
+from ogive.service.domain.records.files.heads import HeadColumns
+from ogive.service.domain.records.files.long_logs import Delivery
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Submission
 from ogive.service.kit.errors import Place
-from ogive.service.kit.files import cells
+from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.table import Column, Table, grouped
 
 _REASONS = (*UNANSWERED, "not reached")
-_FLAGS = {"TRUE": "Y", "FALSE": "N", "YES": "Y", "NO": "N", "T": "Y", "F": "N"}
 
 
 @dataclass
 class LongFile:
     table: Table
+    codes: Codes
+    heads: HeadColumns
     item: Column
     correct: Column | None
     answer: Column | None
     response: Column | None  # scores or answers
     unanswered: Column | None
     scheduled: Column | None
-    schedule: Column | None
-    answers: Column | None
-    counted: Column | None
+    delivery: Delivery
 
     @classmethod
     def of(cls, table: Table, item: Column, options: RecordFileOptions) -> "LongFile":
+        columns = heads.find_columns(table, options, is_long=True)
         chosen = filter(None, [options.correct_column, options.answer_column])
         table.mark_read(table.named(name)[0] for name in chosen)
         correct = table.take(usual_names.CORRECT, options.correct_column)
@@ -52,33 +62,66 @@ class LongFile:
         response = None if answer else table.take(usual_names.RESPONSE)
         if correct and response:
             answer, response = response, None
-        has_log = table.find(["schedule"]) and table.find(["answers"])
-        if not (correct or answer or response or has_log):
-            raise table.missing("correct", "Name it with ?correct_column= or ?answer_column=.")
+        delivery = Delivery.of(table)
+        if not (correct or answer or response or delivery.answers):
+            correct = table.take(["points"])
+            if not correct:
+                raise table.missing("correct", "Name it with ?correct_column= or ?answer_column=.")
+        odd_rows.of_long(table, [item, *columns.ids], options)
+        unanswered = table.take(["unanswered"])
+        scheduled = table.take(usual_names.SCHEDULED, options.scheduled_column)
         return cls(
             table,
+            Codes(options),
+            columns,
             item,
             correct,
             answer,
             response,
-            table.take(["unanswered"]),
-            table.take(usual_names.SCHEDULED, options.scheduled_column),
-            table.take(["schedule"] if has_log else []),
-            table.take(["answers"] if has_log else []),
-            table.take(["counted"]),
+            unanswered,
+            scheduled,
+            delivery,
+        )
+
+    def new_item(self, item_id: str) -> Item:
+        if self.codes.options.cells == "points":
+            return points.by_its_cells(item_id, self._tallies.get(item_id, ()), self.codes)
+        return Item(id=item_id)
+
+    @cached_property
+    def _tallies(self) -> dict[str, list[tuple[str, int]]]:
+        """Each item's scores as they are written, and how many rows have each."""
+        found: dict[str, list[tuple[str, int]]] = {}
+        if column := self.correct or self.response:
+            for item, text, times in self._pairs(column)[1]:
+                found.setdefault(self.item.values[item], []).append((text, times))
+        return found
+
+    def _pairs(self, column: Column) -> tuple[Any, list[tuple[int, str, int]]]:
+        """Each row's pair of item and cell, and each pair's item, text and number of rows."""
+        pair, firsts = grouped([(c.codes, len(c.texts)) for c in (self.item, column)])
+        texts = map(column.values.__getitem__, column.codes[firsts].tolist())
+        return pair, list(
+            zip(self.item.codes[firsts].tolist(), texts, np.bincount(pair).tolist(), strict=True)
         )
 
     def submission(
-        self, record: NDArray[np.int32], count: int, catalogue: Catalogue, codes: Codes
+        self,
+        record: NDArray[np.int32],
+        count: int,
+        catalogue: Catalogue,
+        new: Collection[str],
+        blanks: Blanks,
     ) -> Submission:
-        table, item = self.table, self.item
-        found = self._outcomes(catalogue, codes)
-        outcome, logs = found.outcome, self._logs()
+        table, item, delivery = self.table, self.item, self.delivery
+        found = self._outcomes([Scoring.of(catalogue, name, name in new) for name in item.values])
+        outcome, logs = found.outcome, delivery.logs()
         if logs:
             outcome[(logs.codes >= 0) & (outcome == NOT_GIVEN)] = UNSTATED
-        given = outcome != NOT_GIVEN
-        if not given.all():
+        if not (given := outcome != NOT_GIVEN).all():
             self._refuse_unread_responses(given)
+        self._settle_blanks(outcome, logs, record, count, catalogue, blanks)
+        given = outcome != NOT_GIVEN
         if item.blank >= 0:
             nameless = given & (item.codes == item.blank)
             table.refuse_rows(nameless, item, "missing_item", lambda _: "Fill in the item's id.")
@@ -88,9 +131,11 @@ class LongFile:
         columns = {
             "item_id": item,
             "correct": stated,
+            "score": stated,
             "answer": self.answer or stated,
             "scheduled_options": self.scheduled,
-            "schedule": self.schedule,
+            "schedule": delivery.schedule,
+            "order": delivery.order,
         }
 
         def place(entry: int, field: str) -> Place:
@@ -99,7 +144,7 @@ class LongFile:
 
         scheduled = np.zeros(len(table), np.uint8)
         if self.scheduled:
-            scheduled = entries.scheduled(self.scheduled, codes)
+            scheduled = entries.scheduled(self.scheduled, self.codes)
         return Submission(
             count,
             record[rows],
@@ -109,10 +154,41 @@ class LongFile:
             place,
             found.answer and found.answer.take(rows),
             logs and logs.take(rows),
-            np.array(table.cells(self.counted, _is_seed), bool)[rows]
-            if self.counted and not self.counted.is_empty
-            else None,
+            delivery.is_seed(rows),
+            milliseconds=delivery.milliseconds(rows),
+            shown=delivery.shown(rows),
         )
+
+    def _settle_blanks(
+        self,
+        outcome: Any,
+        logs: Coded | None,
+        record: Any,
+        count: int,
+        catalogue: Catalogue,
+        blanks: Blanks,
+    ) -> None:
+        """A row is blank if it names an item, and every column that could state an outcome is."""
+        stating = [
+            c for c in (self.correct, self.answer, self.response, self.delivery.answers) if c
+        ]
+        if not all(column.distinct & cells.MISSING for column in stating):
+            return
+        slot = catalogue.slots_of(self.item.values)[self.item.codes]
+        is_blank = (slot >= 0) & (outcome != CHOSEN) & (logs.codes < 0 if logs else True)
+        for column in filter(None, [*stating, self.unanswered]):
+            is_blank &= column.map(cells.is_missing, bool)
+        rows = np.flatnonzero(is_blank)
+        is_open = ~stating[0].map(self.codes.is_declared, bool)[rows] & (outcome[rows] == NOT_GIVEN)
+        outcome[rows] = blanks.settle(outcome[rows], is_open, record[rows], slot[rows])
+
+        def where(its_record: int, its_slot: int) -> tuple[str, Place]:
+            row = int(rows[(record[rows] == its_record) & (slot[rows] == its_slot)][0])
+            return stating[0].at(row), self.table.place(row, stating[0])
+
+        given = (outcome != NOT_GIVEN) & (slot >= 0)
+        taken = np.bincount(slot[given], minlength=len(catalogue.items)) > 0
+        blanks.ask_if_scattered(record[given], count, taken, where, self.table.faults)
 
     def _refuse_unread_responses(self, given: NDArray[np.bool_]) -> None:
         """A row that gives no response is left out. That must not be due to a misspelt header."""
@@ -126,18 +202,19 @@ class LongFile:
                 )
                 self.table.faults.add("unknown_column", message, self.table.place(None, column))
 
-    def _outcomes(self, catalogue: Catalogue, codes: Codes) -> Outcomes:
+    def _outcomes(self, items: list[Scoring]) -> Outcomes:
         """What the columns that can state an outcome say together."""
         found = Outcomes(np.full(len(self.table), NOT_GIVEN, np.int8))
+        self._refuse_never_right(items)
         if self.correct:
-            found = self._scores(self.correct, codes)
+            found = self._scores(self.correct, items)
         if column := self.answer or self.response:
-            found = self._with_answers(found.outcome, column, catalogue, codes)
+            found = self._with_answers(found.outcome, column, items)
         if self.unanswered and not self.unanswered.is_empty:
-            reason = self._scores(self.unanswered, codes).outcome
+            reason = self._scores(self.unanswered, []).outcome
             reason[self.unanswered.codes == self.unanswered.blank] = NOT_GIVEN  # despite ?omitted=
             stated = (reason == Outcome.OMITTED) | (reason == Outcome.NOT_REACHED)
-            answered = (found.outcome == Outcome.RIGHT) | (found.outcome == CHOSEN)
+            answered = (found.outcome == Outcome.RIGHT) | (found.outcome >= CHOSEN)
             self.table.refuse_rows(
                 (stated & answered) | (reason == Outcome.RIGHT),
                 self.unanswered,
@@ -147,86 +224,60 @@ class LongFile:
             found.outcome[stated & ~answered] = reason[stated & ~answered]
         return found
 
-    def _scores(self, column: Column, codes: Codes) -> Outcomes:
-        meanings = list(map(codes.score, column.values))
-        return self._meant(column, Coded(column.codes, column.values), meanings)
+    def _refuse_never_right(self, items: list[Scoring]) -> None:
+        for code, name in enumerate(self.item.values if self.codes.marks else ()):
+            texts = [text for text, _ in self._tallies.get(name, ())]
+            if len(items[code].scores) == 2 and points.is_never_right(texts, self.codes):
+                place = self.table.place(int((self.item.codes == code).argmax()), self.item)
+                self.table.faults.add("no_right_answer", points.NEVER_RIGHT, place)
+
+    def _scores(self, column: Column, items: list[Scoring]) -> Outcomes:
+        score = partial(self.codes.score, is_flag=names.loose(column.name) in usual_names.FLAGS)
+        if all(item.scores == (0, 1) for item in items):  # so a cell means the same under each
+            item = Scoring(is_new=any(item.is_new for item in items))
+            meanings = [score(text, item) for text in column.values]
+            return self._meant(column, Coded(column.codes, column.values), meanings)
+        pair, pairs = self._pairs(column)
+        meanings = [score(text, items[code]) for code, text, _ in pairs]
+        return self._meant(column, Coded(pair, [text for _, text, _ in pairs]), meanings)
 
     def _meant(self, column: Column, cell: Coded, meanings: list[Any]) -> Outcomes:
-        place = partial(self.table.place, column=column)
-        return entries.outcomes(cell, meanings, self.table.faults, place)
+        entries.refuse(cell, meanings, self.table.faults, partial(self.table.place, column=column))
+        outcome = entries.stand_ins(meanings)[cell.codes]
+        return Outcomes(outcome, entries.texts_among(meanings, cell.codes))
 
     def _with_answers(
-        self, score: NDArray[np.int8], column: Column, catalogue: Catalogue, codes: Codes
+        self, score: NDArray[np.int8], column: Column, items: list[Scoring]
     ) -> Outcomes:
         if column.is_empty:
             return Outcomes(score)
-        slots = map(catalogue.slots.get, self.item.values)
-        keys = [frozenset() if slot is None else catalogue.answer_keys[slot] for slot in slots]
-        pair, first_rows = grouped([(c.codes, len(c.texts)) for c in (self.item, column)])
-        pairs = [
-            Cell(keys[self.item.codes[row]], column.at(row), times)
-            for row, times in zip(first_rows.tolist(), np.bincount(pair).tolist(), strict=True)
-        ]
-        meanings = codes.either(pairs) if column is self.response else codes.answers(pairs)
+        pair, found_pairs = self._pairs(column)
+        pairs = [Cell(items[code], text, times) for code, text, times in found_pairs]
+        read = cell_answers.either if column is self.response else cell_answers.answers
+        meanings = read(self.codes, pairs, self.table.encoding)
         found = self._meant(column, Coded(pair, [cell.text for cell in pairs]), meanings)
         if self.correct is None:
             return found
 
         # Beside a score, an answer is kept if it can be marked, since it can then be marked anew.
         marks = [
-            int(comparable(meaning) in cell.keys) if isinstance(meaning, str) and cell.keys else -1
+            int(codes_of(cell.item.scores[-1] * cell.item.key.accepts(meaning)))
+            if isinstance(meaning, str) and cell.item.key.options
+            else -1
             for cell, meaning in zip(pairs, meanings, strict=True)
         ]
         mark = np.array(marks, np.int8)[pair]
         unanswered = (found.outcome == Outcome.OMITTED) | (found.outcome == Outcome.NOT_REACHED)
         self.table.refuse_rows(
-            ((score == Outcome.WRONG) | (score == Outcome.RIGHT)) & (mark >= 0) & (mark != score),
+            (score != NOT_GIVEN) & is_score(score) & (mark >= 0) & (mark != score),
             column,
             "conflicting_fields",
             lambda text: (
                 f"The item's answer_keys mark {text!r} otherwise than this row's score does. Mend "
-                "the keys, or ?ignore= one of the two columns."
+                "the keys or their marking, or ?ignore= one of the two columns."
             ),
         )
         by_answer = (score == NOT_GIVEN) | (mark >= 0) | (unanswered & (score == Outcome.WRONG))
         if found.answer:
             found.answer.codes[~by_answer] = -1
         return Outcomes(np.where(by_answer, found.outcome, score), found.answer)
-
-    def _logs(self) -> Coded | None:
-        if not (self.schedule and self.answers) or (
-            self.schedule.is_empty and self.answers.is_empty
-        ):
-            return None
-        both = (self.schedule, self.answers)
-        schedules, answers = (self.table.parse(column, _flags) for column in both)
-        pair, first_rows = grouped([(column.codes, len(column.texts)) for column in both])
-        found = [
-            (schedules[self.schedule.codes[row]], answers[self.answers.codes[row]])
-            for row in first_rows
-        ]
-        self.table.refuse_rows(
-            np.array([bool(given and not schedule) for schedule, given in found])[pair],
-            self.schedule,
-            "missing",
-            lambda _: "The answers need their schedule.",
-        )
-        logs = [schedule and f"{schedule}/{given or ''}" for schedule, given in found]
-        return entries.texts_among(logs, pair)
-
-
-def _is_seed(text: str) -> bool:
-    if not cells.is_missing(text) and text.upper() not in (*_FLAGS, *"YN01"):
-        raise ValueError("Write false or 0 for a seed, and true, 1 or nothing for any other item.")
-    return _FLAGS.get(text.upper(), text.upper()) in ("N", "0")
-
-
-def _flags(text: str) -> str | None:
-    """Not 0110, whose leading zero a spreadsheet would drop."""
-    if cells.is_missing(text):
-        return None
-    words = re.findall(r"TRUE|FALSE|YES|NO|[^\s,;|\[\]]", text[:1000].upper())
-    letters = "".join(_FLAGS.get(word, word) for word in words)
-    if letters.strip("YN") or len(letters) > MAX_OPTIONS:
-        raise ValueError(f"Write Y or N for each of up to {MAX_OPTIONS} options, as in NYYN.")
-    return letters or None

@@ -1,11 +1,12 @@
 """What a caller can say of a file of records."""
 
-from typing import Literal
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from ogive.service.kit.files.reading import FileOptions, Listed
+from ogive.service.domain.banks.schemas import Marking
+from ogive.service.kit.files.options import FileOptions, Listed, RowNumber, Rows
 from ogive.service.kit.schema import Id, Label
 
 
@@ -13,11 +14,15 @@ class RecordFileOptions(FileOptions):
     """Lists may be repeated or separated by commas."""
 
     id_columns: Listed = Field([], description="The columns that together name a record.")
+    id_prefix: Annotated[Id, Field(max_length=100)] | None = Field(
+        None, description="Names the records of a file with no ids, with their positions."
+    )
     examinee_column: Label | None = None
     taken_at_column: Label | None = None
     form_id: Id | None = Field(None, description="The form of each record that names none.")
     form_column: Label | None = None
     time_zone: ZoneInfo | None = Field(None, description="For times that state no offset.")
+    date_format: Label | None = Field(None, description="As for strptime, such as `%d/%m/%Y`.")
     attributes: Listed = Field([], description="Columns to keep as attributes of the record.")
 
     item_column: Label | None = Field(None, description="Of a long file, like the next two.")
@@ -27,8 +32,20 @@ class RecordFileOptions(FileOptions):
         None, description="In a wide file, a pattern such as `{item}_count`."
     )
 
-    cells: Literal["scores", "answers"] | None = Field(
-        None, description="What the cells of items with answer_keys hold, if it could be either."
+    item_columns: Label | None = Field(
+        None, description="In a wide file, the only columns to read as items, as in `Points{item}`."
+    )
+    fixed_width: Annotated[str, Field(max_length=20_000)] | None = Field(
+        None, description="For a file with no header, as in `id:1-5,responses:12-23`."
+    )
+    key_row: RowNumber | None = Field(None, description="The row of a wide file that has the keys.")
+    marking: Marking | None = Field(None, description="Of items that get their keys from that row.")
+    keep_rows: Rows = Field([], description="Examinees whose ids look like labels, such as `Max`.")
+
+    cells: Literal["scores", "answers", "points"] | None = Field(
+        None,
+        description="What the cells hold, if it is not clear. With `points`, an item that the file "
+        "adds is worth its highest score.",
     )
     open_answers: bool = Field(
         False,
@@ -39,6 +56,10 @@ class RecordFileOptions(FileOptions):
     not_reached: Listed = Field([], description="Codes for an item that was never reached.")
     right: Listed = Field([], description="With `wrong`, takes the place of the usual codes.")
     wrong: Listed = Field([])
+
+    @property
+    def rows_set_aside(self) -> list[str]:
+        return [*self.skip_rows, str(self.key_row or 0)]
 
     @property
     def named_columns(self) -> list[str]:

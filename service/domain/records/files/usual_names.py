@@ -5,11 +5,17 @@ RECORD = ("record_id", "record", "sitting_id", "attempt_id")
 _PEOPLE = ("examinee", "candidate", "student", "person", "participant", "respondent", "user")
 EXAMINEE = (*(f"{who}_id" for who in _PEOPLE), "subject_id", *_PEOPLE)
 ITEM = ("item_id", "item", "item_name", "question_id", "question", "task_id", "task")
-CORRECT = ("correct", "is_correct", "item_score", "score", "outcome")
+FLAGS = ("correct", "is_correct")
+CORRECT = (*FLAGS, "item_score", "score", "outcome")
 ANSWER = ("answer", "choice")
 RESPONSE = ("resp", "response")  # either of the two above
 SCHEDULED = ("scheduled_options", "scheduled_count", "scheduled", "k")
 OTHERS = ("id", "taken_at", "form_id", "counted", "unanswered", "schedule", "answers")
 ALL = (*RECORD, *EXAMINEE, *ITEM, *CORRECT, *ANSWER, *RESPONSE, *SCHEDULED, *OTHERS)
+
+WIDE_RECORD = ("response_id",)  # in a long file, it numbers the rows
+TOTAL = ("grade", "marks", "score", "sum", "total", "totalscore", "totalpoints", "rawscore")
+MOODLE_USER = ("email_address", "username", "id_number")
+STARTED = ("startedon", "started")
 
 ATTRIBUTE_PREFIX = "attributes."

@@ -1,112 +1,156 @@
 """Files with a row per record and a column per item."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.records.files import entries, usual_names
-from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes
+from ogive.service.domain.banks.item_cells import read_keys
+from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.records.files import (
+    cell_answers,
+    entries,
+    heads,
+    layouts,
+    odd_rows,
+    points,
+    wide_columns,
+)
+from ogive.service.domain.records.files.blanks import Blanks
+from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
+from ogive.service.domain.records.files.heads import HeadColumns
+from ogive.service.domain.records.files.odd_rows import KeyRow
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.submission import Coded, Submission
-from ogive.service.kit.errors import Invalid, Place
-from ogive.service.kit.files import names
-from ogive.service.kit.files.table import Column, Table
-from ogive.service.kit.schema import Id, fits
-
-_COUNT_PATTERNS = [
-    pattern
-    for name in usual_names.SCHEDULED
-    for pattern in (f"{{item}}_{name}", f"{name}_{{item}}")
-]
-_IF_LONG = "If the file has a row per response, name the items' column with ?item_column=."
-
-
-def item_finder(item_ids: Iterable[str]) -> Callable[[str], str | None]:
-    """The item that a header names: exactly, or else the only one that it names loosely."""
-    exact = set(item_ids)
-    alike: dict[str, str | None] = {}
-    for item_id in exact:
-        alike[names.loose(item_id)] = None if names.loose(item_id) in alike else item_id
-    alike[""] = None
-    return lambda name: name if name in exact else alike.get(names.loose(name))
-
-
-def claim_items(
-    table: Table, catalogue: Catalogue, options: RecordFileOptions
-) -> dict[str, Column]:
-    """The columns of the bank's items. They come first, so an item may be called `student`."""
-    find, columns = item_finder(catalogue.slots), dict[str, Column]()
-    is_named = names.knowing(options.named_columns)
-    for column in table.free:
-        item_id = find(column.name)
-        if item_id and not is_named(column.name):
-            if columns.setdefault(item_id, column) is not column:
-                message = f"{item_id!r} has two columns. Keep one."
-                table.faults.add("duplicate_item", message, table.place(None, column))
-            table.mark_read([column])
-    if len(columns) == 1 and _lists_items(next(iter(columns.values())), catalogue):
-        raise table.refuse("missing_column", f"No row names the columns. {_IF_LONG}", "item_id")
-    return columns
-
-
-def _lists_items(column: Column, catalogue: Catalogue) -> bool:
-    """Under a header with no known name, a long file's first response passes for the header."""
-    return sum(text in catalogue.slots and not text.isdigit() for text in column.values) > 1
+from ogive.service.kit.errors import Place
+from ogive.service.kit.files import cells
+from ogive.service.kit.files.table import Column, Table, reason
 
 
 @dataclass
 class WideFile:
     table: Table
+    codes: Codes
+    heads: HeadColumns
     items: dict[str, Column]
-    counts: dict[str, Column]  # by item
+    counts: dict[str, Column]  # by item, like the next
+    out_of: dict[str, float | None]
+    key_row: KeyRow | None
 
     @classmethod
     def of(
-        cls, table: Table, items: dict[str, Column], options: RecordFileOptions, add_items: bool
+        cls, table: Table, catalogue: Catalogue, options: RecordFileOptions, add_items: bool
     ) -> "WideFile":
-        """Every column that is left must be a scheduled count, a new item, or say nothing."""
-        empty_says_nothing = Codes(options).is_blank("")  # with ?omitted= it is a wrong answer
-        new = [column.name for column in table.free if add_items and column.name]
-        counts = _claim_counts(table, [*items, *new], options.scheduled_column)
-        for column in table.free:
-            if add_items and fits(Id, column.name) and column.name not in items:
-                items[column.name] = column
-                table.mark_read([column])
-            elif column.name in items:
-                raise table.twice(column)
-            elif not (column.is_empty and len(table) and empty_says_nothing):
-                message = (
-                    "The bank has no such item. Check the spelling, or pass ?ignore=, ?attributes= "
-                    "or ?id_columns= with the column's name, or ?add_items=true."
-                )
-                message += "" if items else f" {_IF_LONG}"
-                table.faults.add("unknown_column", message, table.place(None, column))
+        key_row = None
+        if options.key_row:
+            key_row = odd_rows.take_key_row(table, table.row_numbered(options.key_row, "key_row"))
+        layout = layouts.find(table, options)
+        items = wide_columns.claim_items(table, catalogue, layout)
+        if len(items) < 2:
+            wide_columns.refuse_no_header(table)
+        columns = heads.find_columns(table, layout.options, is_long=False)
+        new = [
+            column
+            for column in table.free
+            if add_items and (layout.has_other_items or column in layout.headings)
+        ]
+        named = [*items, *(column.name for column in new if column.name)]
+        counts = wide_columns.claim_counts(table, named, options.scheduled_column)
+        likely = [*items.values(), *(new[1:] if not columns.ids else new)]
+        key_row = odd_rows.of_wide(table, columns, likely, layout.options) or key_row
+        layout.imply(cells=key_row and "answers")
+        codes = Codes(layout.options)
+        leftovers = wide_columns.Leftovers(table, layout, codes, bool(columns.ids))
+        if add_items:
+            leftovers.claim_as_items(items, has_keys=bool(key_row))
+        else:
+            leftovers.refuse_all(items, catalogue)
         if not items:
             table.faults.raise_any()
             raise table.missing("item_id", "Give each item a column, or each response a row.")
-        return cls(table, items, counts)
+        out_of = {i: layout.headings[c].out_of for i, c in items.items() if c in layout.headings}
+        return cls(table, codes, columns, items, counts, out_of, key_row)
 
-    def submission(self, catalogue: Catalogue, codes: Codes) -> Submission:
-        table = self.table
-        rows, cell_codes, scheduled = [], [], []
+    def new_item(self, item_id: str) -> Item:
+        if maximum := self.out_of.get(item_id):
+            return points.out_of(item_id, maximum)
+        if self.codes.options.cells == "points":
+            return points.by_its_cells(item_id, self.items[item_id].tally(), self.codes)
+        return Item(id=item_id)
+
+    def keyed_items(self, catalogue: Catalogue) -> list[Item]:
+        """Those that get their first keys from the key row. The others' must agree with it."""
+        if self.key_row is None:
+            return []
+        (number, texts), keyed = self.key_row, []
+        for item_id, column in self.items.items():
+            place, slot = {"row": number, "column": column.label}, catalogue.slots[item_id]
+            item = catalogue.items[slot]
+            marking = (
+                item.marking if item.answer_keys else self.codes.options.marking or item.marking
+            )
+            try:
+                keys = read_keys(texts[column], marking)
+            except ValueError as error:
+                self.table.faults.add("invalid_cell", reason(error), place)
+                continue
+            if keys and not item.answer_keys:
+                keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
+            elif keys and Key.of(keys, marking).marks != catalogue.answer_keys[slot]:
+                message = (
+                    f"The key here is {texts[column]!r}, but the item has {item.answer_keys}. Mend "
+                    "whichever is wrong."
+                )
+                self.table.faults.add("conflicting_fields", message, place)
+        return keyed
+
+    def submission(self, catalogue: Catalogue, new: Collection[str], blanks: Blanks) -> Submission:
+        table, codes, item_ids = self.table, self.codes, list(self.items)
         found: list[Cell] = []
         for item_id, column in self.items.items():
-            keys = catalogue.answer_keys[catalogue.slots[item_id]]
-            # Cells that are not given go first, as they are most of a sparse file.
-            given = np.flatnonzero(column.map(lambda text: not codes.is_blank(text), bool))
+            scoring = Scoring.of(catalogue, item_id, item_id in new, self.out_of.get(item_id))
+            found += [Cell(scoring, *pair) for pair in column.tally()]
+            if (
+                codes.marks
+                and len(scoring.scores) == 2
+                and points.is_never_right(column.values, codes)
+            ):
+                table.faults.add("no_right_answer", points.NEVER_RIGHT, table.place(None, column))
+        meanings = cell_answers.either(codes, found, table.encoding)
+        by_code = entries.stand_ins(meanings)
+        is_blank = np.array(
+            [
+                cells.is_missing(c.text) and isinstance(m, int)
+                for c, m in zip(found, meanings, strict=True)
+            ],
+            bool,
+        )
+        is_open = is_blank & np.array([not codes.is_declared(cell.text) for cell in found], bool)
+
+        # Cells that are not given go a column at a time, as they are most of a sparse file.
+        rows, cell_codes, outcomes, scheduled, start = [], [], [], [], 0
+        for item_id, column in self.items.items():
+            own = slice(start, start + len(column.values))
+            outcome = by_code[own].take(column.codes)
+            if is_blank[own].any():
+                empty = np.flatnonzero(is_blank[own].take(column.codes)).astype(np.int32)
+                are_open = is_open[own].take(column.codes.take(empty))
+                outcome[empty] = blanks.settle(
+                    outcome.take(empty), are_open, empty, catalogue.slots[item_id]
+                )
+            given = np.flatnonzero(outcome != NOT_GIVEN)
             rows.append(given.astype(np.int32))
-            cell_codes.append(column.codes[given] + len(found))
-            times = np.bincount(column.codes[given], minlength=len(column.values)).tolist()
-            found += [Cell(keys, *pair) for pair in zip(column.values, times, strict=True)]
-            if count := self.counts.get(item_id):
-                scheduled.append(entries.scheduled(count, codes)[given])
-            else:
-                scheduled.append(np.zeros(len(given), np.uint8))
+            cell_codes.append(column.codes[given] + start)
+            outcomes.append(outcome[given])
+            count = self.counts.get(item_id)
+            scheduled.append(
+                entries.scheduled(count, codes)[given] if count else np.zeros(len(given), np.uint8)
+            )
+            start = own.stop
         row = np.concatenate(rows)
         item = np.arange(len(rows), dtype=np.int32).repeat(list(map(len, rows)))
-        item_ids = list(self.items)
 
         def place(entry: int, field: str = "correct") -> Place:
             item_id = item_ids[item[entry]]
@@ -114,36 +158,23 @@ class WideFile:
                 return table.place(row[entry], self.counts.get(item_id) or f"{item_id}_{field}")
             return table.place(row[entry], self.items[item_id])
 
+        def where(record: int, slot: int) -> tuple[str, Place]:
+            column = self.items[catalogue.items[slot].id]
+            return column.at(record), table.place(record, column)
+
         cell = Coded(np.concatenate(cell_codes), [cell.text for cell in found])
-        meant = entries.outcomes(cell, codes.either(found), table.faults, place)
-        counts = np.concatenate(scheduled)
-        if not (kept := meant.outcome != NOT_GIVEN).all():
-            row, item, counts = row[kept], item[kept], counts[kept]
-        answer = meant.answer and meant.answer.take(kept)
+        entries.refuse(cell, meanings, table.faults, place)
+        taken = catalogue.among(
+            item_id for item_id, own in zip(item_ids, rows, strict=True) if len(own)
+        )
+        blanks.ask_if_scattered(row, len(table), taken, where, table.faults)
         return Submission(
             len(table),
             row,
             Coded(item, item_ids),
-            counts,
-            meant.outcome[kept].view(np.uint8),
+            np.concatenate(scheduled),
+            np.concatenate(outcomes).view(np.uint8),
             place,
-            answer,
+            entries.texts_among(meanings, cell.codes),
+            shown=False,
         )
-
-
-def _claim_counts(table: Table, item_ids: list[str], pattern: str | None) -> dict[str, Column]:
-    if pattern and "{item}" not in pattern:
-        message = "For a wide file, give a pattern such as {item}_count."
-        raise Invalid.at("query.scheduled_column", "invalid_pattern", message)
-    owners = {
-        names.loose(each.replace("{item}", item_id)): item_id
-        for each in ([pattern] if pattern else _COUNT_PATTERNS)
-        for item_id in (item_ids if table.free else ())
-    }
-    counts: dict[str, Column] = {}
-    for column in table.free:
-        item_id = owners.get(names.loose(column.name))
-        if item_id and counts.setdefault(item_id, column) is not column:
-            raise table.twice(column)
-    table.mark_read(counts.values())
-    return counts

@@ -46,7 +46,10 @@ def test_an_update_changes_only_the_fields_that_it_states(api):
         ("unchanged", 1),
     }
     item = api.get(f"{BANK}/items")["items"][0]
-    unstated = {"answer_keys": None, "max_score": 1, "scores": None}
+    unstated = dict.fromkeys(["answer_keys", "option_ids", "scores"]) | {
+        "marking": "any",
+        "max_score": 1,
+    }
     assert item == DOMC | {"status": "pretest", "domain": "Networks"} | unstated
 
 

@@ -12,7 +12,7 @@ def stated(content, **options):
 
 def curves(content, model="2pl", **options):
     found = read_curves(content, model=model, **STANDARD | options).parameters.curves
-    return [curve.model_dump(exclude_none=True) for curve in found]
+    return [curve.model_dump(exclude_none=True, exclude={"model"}) for curve in found]
 
 
 class TestItems:
@@ -35,7 +35,7 @@ class TestItems:
 
     def test_a_count_of_options_makes_no_item_domc(self):
         sent = read_items("item_id,format,n_options,key\na,MC,4,2\n")
-        assert (sent.items[0].domc, sent.ignored_columns) == (None, ["format", "n_options"])
+        assert (sent.items[0].domc, sent.report.ignored_columns) == (None, ["format", "n_options"])
         assert stated("item,type,keys,options\na,DOMC,2,4\nb,MC,1,4\n") == [
             {"id": "a", "domc": {"keys": 2, "options": 4}},
             {"id": "b"},
@@ -78,7 +78,7 @@ class TestItems:
             (row["item_id"], [row["key"]] if row.get("key") else None, row.get("role"), None)
             for row in read_rows(f"{name}.items")
         ]
-        batch, _ = read_batch((DATA / f"{name}.csv").read_bytes(), items)
+        batch, _ = read_batch((DATA / f"{name}.csv").read_bytes(), items, not_given=[""])
         matrix = read_matrix(name)[1]
         assert batch.sheets.outcome.tolist() == matrix[matrix >= 0].tolist()
 
@@ -101,7 +101,7 @@ class TestCurves:
         assert curves(text, form=form) == list(self.EXPECTED)
 
     def test_an_intercept_is_never_read_as_a_difficulty(self):
-        assert faults(curves, self.INTERCEPTS) == [("form_unstated", (1, "a1"))]
+        assert faults(curves, self.INTERCEPTS) == [("form_unstated", (1, "d"))]
         assert faults(curves, self.INTERCEPTS, form="irt") == [("missing_column", (1, "b"))]
         assert faults(curves, "item,a,b\nq,1,1\n", form="slope_intercept") == [
             ("missing_column", (1, "d"))
@@ -133,7 +133,7 @@ class TestCurves:
         ("text", "fault"),
         [
             ("item;a;b;n\nq1;1;0;2.000\n", ("invalid_cell", (2, "n"))),
-            ("item,a,b1,b2\nq1,1,0,\nq2,1,0,1\n", ("invalid_curve", (3, "b2"))),
+            ("item,a,b1,b2\nq1,1,0,\nq2,1,0,1\n", ("invalid_curve", (3, "b1"))),
             ("item,a,b,d\nq1,1,0,1\nq2,1,0,.9\n", ("ambiguous_column", (1, "d"))),
             ("item,a,b\nq1,1,0,5\nq2,2,1,5\n", ("too_many_cells", (2, "b"))),
         ],

@@ -118,7 +118,7 @@ def test_a_record_comes_back_in_a_form_that_can_be_sent_again(api):
     assert upload(api, RECORD)["created"] == 1
     stored = api.get(f"{BANK}/records/007")
     assert stored["taken_at"] == "2027-01-02T10:00:00.500000+02:00"
-    assert stored["responses"][2] == RECORD["responses"][1] | {
+    assert stored["responses"][1] == RECORD["responses"][1] | {
         "correct": True,
         "scheduled_options": 3,
     }

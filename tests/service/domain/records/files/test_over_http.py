@@ -8,7 +8,7 @@ from tests.support.files import CSV, ITEMS, rows_of
 
 RECORDS, COPY = f"{BANK}/records", "/v1/banks/copy"
 WIDE = "examinee_id,q1,q2,m1,note\nz,1,0,B,x\n=a,0,,C,y\nnone,,,,\n"
-AWKWARD = ["007", "NA", "-5", "-a", "=1+1", "'=x", "+1", "@a", 'a,"b"', "a;=b", "Zoë", "'", "..."]
+AWKWARD = ["007", "NA", "-5", "-a", "=1+1", "'=x", "+1", "@a", 'x,"y"', "x;=y", "Zoë", "'", "..."]
 
 
 def records_of(api, bank):
@@ -67,7 +67,9 @@ def test_a_dry_run_or_a_refusal_leaves_no_trace(api):
         "created": 1,
         "unchanged": 0,
         "replaced": 0,
+        "encoding": "utf-8",
         "ignored_columns": ["note"],
+        "blanks": {"not_given": 0, "omitted": 0, "not_reached": 0},
         "added_items": ["q2"],
     }
     tried = api.post(f"{url}&dry_run=true", content=text)
@@ -102,7 +104,7 @@ def test_uploads(api):
 
 def test_an_export_can_be_narrowed_and_leaves_voided_records_out(api):
     api.create_bank(ITEMS)
-    api.post(f"{RECORDS}?ignore=note", content=WIDE)
+    api.post(f"{RECORDS}?ignore=note&not_given=", content=WIDE)
     retake = api.post(RECORDS, content="examinee_id,q1\nz,0\n", status=409)
     assert "?id_columns=" in retake["detail"]
     api.post(f"{RECORDS}/none/void")
@@ -139,8 +141,8 @@ def test_exported_items_import_again_unchanged(api):
     assert not [cell for row in rows_of(text) for cell in row.values() if is_formula(cell)]
     assert api.post(f"{COPY}/items", content=text)["ignored_columns"] == []
     assert api.get(f"{COPY}/items") == api.get(f"{BANK}/items")
-    twice = api.post(f"{COPY}/items", content="Title\nItem\nx\nx\n", status=422)
-    assert places(twice) == [("duplicate_item", (4, "Item"))]
+    twice = api.post(f"{COPY}/items", content="Title\nItem,key\nx,A\nx,B\n", status=422)
+    assert places(twice) == [("duplicate_item", (4, "key"))]
 
 
 def test_exported_curves_import_again_unchanged(api):
@@ -189,7 +191,7 @@ def test_the_curves_of_a_calibration_import_as_its_version(api):
 def test_a_file_scores_as_its_records_do_alone(api):
     api.create_bank(ITEMS)
     api.import_version({"q1": 0, "q2": 1, "m1": -1})
-    url = f"{BANK}/score/batch?ignore=note"
+    url = f"{BANK}/score/batch?ignore=note&not_given="
     scores = api.post(url, content=WIDE)["scores"]
     alone = api.post(f"{BANK}/score", {"responses": answered(q1=0, m1=0)})
     assert scores[1] == {"id": "=a", **alone}

@@ -166,7 +166,7 @@ class TestLong:
         }
         assert read_records(text, **options) == {"01:1": {"q1": 1, "q2": 0}, "01:2": {"d1": (0, 2)}}
         batch, _ = read_batch(text, **options)
-        assert (batch.heads.examinee_ids, batch.ignored_columns) == (["01", "01"], ["rt"])
+        assert (batch.heads.examinee_ids, batch.report.ignored_columns) == (["01", "01"], ["rt"])
         assert "item_column" in refusal(read_records, text)["detail"]
         assert faults(read_records, text, **options | {"item_column": "x"}) == [
             ("missing_column", (1, "x"))
@@ -237,7 +237,7 @@ class TestLong:
         ("header", "fault"),
         [
             ("who,item,resp", ("missing_column", (1, "record_id"))),
-            ("id,item,points", ("missing_column", (1, "correct"))),
+            ("id,item,mark", ("missing_column", (1, "correct"))),
             ("id,item,resp,Resp", ("duplicate_column", (1, "Resp"))),
         ],
     )
@@ -249,7 +249,7 @@ class TestWide:
     @pytest.mark.parametrize("name", ["d1_k", "D1 scheduled options", "k_d1", "d1.scheduled"])
     def test_domc(self, name):
         text = f"Examinee ID,{name},d1,q1\na,3,1,0\nb,NA,NA,1\nc,,omitted,\nd,,,\n"
-        assert read_records(text) == {
+        assert read_records(text, not_given=["NA", ""]) == {
             "a": {"q1": 0, "d1": (1, 3)},
             "b": {"q1": 1},
             "c": {"d1": "omitted"},
@@ -295,7 +295,7 @@ class TestWide:
         ]
         batch, _ = read_batch(text, attributes=["sex"], ignore=["qq2,#5"])
         assert batch.heads.attributes == [{"sex": "1"}]
-        assert batch.ignored_columns == ["qq2", "#5", "unused"]
+        assert batch.report.ignored_columns == ["qq2", "#5", "unused"]
 
     def test_an_empty_column_is_not_ignored_where_empty_means_omitted(self):
         assert faults(read_records, "id,q1,qq2\na,1,\n", omitted=[""]) == [
@@ -360,4 +360,7 @@ def test_a_long_file_as_found_has_a_record_per_student_and_time():
         responses = expected.setdefault(f"{row['student']}:{row['time']}", {})
         if row["score"] != "NA":
             responses[row["task"]] = int(row["score"])
-    assert read_records(text, [], add_items=True, id_columns=["student,time"]) == expected
+    assert (
+        read_records(text, [], add_items=True, id_columns=["student,time"], not_given=["NA"])
+        == expected
+    )

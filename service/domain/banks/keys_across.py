@@ -1,0 +1,76 @@
+"""Keys laid across a row, under a header that names the items."""
+
+from collections.abc import Callable
+
+from ogive.service.domain.banks.item_cells import read_keys
+from ogive.service.domain.banks.schemas import Item, Marking
+from ogive.service.kit.errors import Place
+from ogive.service.kit.files import names
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.table import Table, reason
+from ogive.service.kit.schema import Id, adapter
+
+KEY_LABEL = r"(answer|scoring|master)?[ _-]?keys?|(correct[ _]?)?answers?|correct|master|solutions?"
+_LABELS = names.knowing(
+    [
+        "",
+        "id",
+        "form",
+        "form_id",
+        "version",
+        "booklet",
+        "test",
+        "exam",
+        "name",
+        "student_id",
+        "examinee_id",
+        "record_id",
+    ]
+)
+
+
+def is_so(table: Table) -> bool:
+    """For a table with none of an item's usual columns. Refuses one that has several such rows."""
+    columns = [column for column in table.free if column.name and not _LABELS(column.name)]
+    is_key = table.columns[0].matches(KEY_LABEL)
+    are_short = all(column.matches(r".{0,3}|[A-H|,; ]+").all() for column in columns)
+    if len(columns) < 2 or not len(table) or not (are_short or is_key.any()):
+        return False
+    if len(table) == 1 and (is_key.any() or not table.find(["id"])):
+        return True
+    row = int(is_key.argmax())
+    message = (
+        "The items seem to be this file's columns, and not its rows. To take their keys from this "
+        f"row, pass {query(key_row=table.row_numbers[row])}. If each row is an item, pass "
+        + query(item_column=table.columns[0].label)
+    )
+    table.faults.add("ambiguous_row", message, table.place(row, table.columns[0]))
+    table.faults.raise_any()
+    return False
+
+
+def read(
+    table: Table, key_row: int | None, marking: Marking | None
+) -> tuple[list[Item], Callable[[int, str], Place]]:
+    row = table.row_numbered(key_row, "key_row") if key_row else 0
+    labelled = {column for column in table.columns[:3] if column.matches(KEY_LABEL)[row]}
+    columns = [
+        column
+        for column in table.free
+        if column.name and column.at(row) and not (_LABELS(column.name) or column in labelled)
+    ]
+    table.mark_read(columns)
+    items, stated = [], {"marking": marking} if marking else {}
+    for column in columns:
+        try:
+            item_id = adapter(Id).validate_python(column.name)
+            keys = read_keys(column.at(row), marking)
+            items.append(
+                Item.model_validate(
+                    {"id": item_id} | ({"answer_keys": keys, **stated} if keys else {})
+                )
+            )
+        except ValueError as error:
+            table.faults.add("invalid_cell", reason(error), table.place(row, column))
+    table.faults.raise_any()
+    return items, lambda at, _: table.place(row, columns[at])

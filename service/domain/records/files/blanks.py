@@ -1,0 +1,126 @@
+"""What a blank cell means. Read as not given, a skipped item would cost its examinee nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from ogive.engine.responses import Outcome
+from ogive.service.domain.banks.catalogue import ABSENT, Catalogue
+from ogive.service.domain.records.files.cell_codes import NOT_GIVEN
+from ogive.service.kit.errors import Place
+from ogive.service.kit.files.advice import FileFaults, query
+from ogive.service.kit.schema import Schema
+
+_FEWEST_IN_BOOKLET = 3
+_MOST_BOOKLETS = 500
+_FEWEST_DRAWN = 10  # records, for equal lengths to be no accident
+
+Where = Callable[[int, int], tuple[str, Place]]  # a record's cell for a slot, and its place
+
+
+class BlankCounts(Schema):
+    """How the responses that were empty, `NA` or the like were read."""
+
+    not_given: int = Field(0, description="These count for nothing.")
+    omitted: int = Field(0, description="These score as wrong.")
+    not_reached: int = 0
+
+
+class Blanks:
+    def __init__(self, catalogue: Catalogue, form_ids: Sequence[str | None] | None) -> None:
+        self._read_as: Counter[int] = Counter()
+        self._unexplained: list[tuple[NDArray[Any], Any]] = []  # records, and their slots
+        self._forms = None
+        if form_ids:
+            known = {name: at for at, name in enumerate(catalogue.forms.keys() & set(form_ids))}
+            roles = [*map(catalogue.roles, known), np.full(len(catalogue.items), -1, np.int8)]
+            self._forms = (
+                np.array([known.get(name or "", -1) for name in form_ids]),
+                np.stack(roles),
+            )
+
+    def settle(
+        self, outcome: NDArray[np.int8], is_open: Any, record: NDArray[Any], slot: Any
+    ) -> Any:
+        """The outcomes of some blank cells. `is_open` where the query gives the cell no meaning."""
+        if self._forms is not None:
+            forms, roles = self._forms
+            role = roles[forms[record], slot]
+            outcome = np.where(is_open & (role > ABSENT), Outcome.OMITTED, outcome)
+            outcome[role == ABSENT] = NOT_GIVEN
+            is_open = is_open & (role < 0)
+        for meaning in (NOT_GIVEN, Outcome.OMITTED, Outcome.NOT_REACHED):
+            self._read_as[meaning] += int(np.count_nonzero(outcome == meaning))
+        if is_open.all():
+            self._unexplained.append((record, slot))
+        elif is_open.any():
+            self._unexplained.append((record[is_open], np.broadcast_to(slot, len(record))[is_open]))
+        return outcome
+
+    @property
+    def counts(self) -> BlankCounts:
+        return BlankCounts(
+            not_given=self._read_as[NOT_GIVEN],
+            omitted=self._read_as[Outcome.OMITTED],
+            not_reached=self._read_as[Outcome.NOT_REACHED],
+        )
+
+    def ask_if_scattered(
+        self,
+        given: NDArray[Any],
+        records: int,
+        is_taken: NDArray[np.bool_],
+        where: Where,
+        faults: FileFaults,
+    ) -> None:
+        """`given` is the record of each response, and `is_taken` is by slot."""
+        if not self._unexplained:
+            return
+        sat = np.zeros(records, bool)
+        sat[given] = True
+        parts, count = [], 0
+        for record, slot in self._unexplained:
+            kept = sat[record] & is_taken[slot]  # an absence or an unused item is no skip
+            parts.append((record[kept], np.broadcast_to(slot, len(record))[kept]))
+            if (count := count + len(parts[-1][0])) > len(given):
+                return  # a sparse file
+        if not count:
+            return
+        record, slot = map(np.concatenate, zip(*parts, strict=True))
+        if (odd := _out_of_pattern(record, slot, sat)) is None:
+            return
+        text, place = where(odd, int(slot[record == odd][0]))
+        message = (
+            f"The blanks ({count:,} in all) do not fall in a pattern of booklets. If they were "
+            f"skipped, pass {query(omitted=text)} to score them as wrong. If those items were "
+            f"not on the examinee's form, pass {query(not_given=text)} to leave them out. If some "
+            "are each, declare the forms, and give each record its form_id."
+        )
+        faults.add("ambiguous_blanks", message, place)
+        faults.advise("omitted", text)
+
+
+def _out_of_pattern(record: NDArray[Any], slot: NDArray[Any], sat: NDArray[np.bool_]) -> int | None:
+    """A record whose blanks look like skips: few share them, or another's differ by one or two."""
+    sizes = np.bincount(record, minlength=len(sat))
+    if sat.sum() >= _FEWEST_DRAWN and np.ptp(sizes[sat]) == 0:
+        return None  # each examinee was drawn as many items
+    weights = np.random.default_rng(0).integers(2**38, size=slot.max() + 1)  # sums stay exact
+    patterns = np.bincount(record, weights[slot], len(sat))[sat]
+    _, firsts, times = np.unique(patterns, return_index=True, return_counts=True)
+    examples = np.flatnonzero(sat)[firsts]
+    is_odd = (times < _FEWEST_IN_BOOKLET) | (len(times) > _MOST_BOOKLETS)
+    if not (is_odd := is_odd & (sizes[examples] > 0)).any():
+        row = np.full(len(sat), -1)
+        row[examples] = np.arange(len(examples))
+        blank = np.zeros((len(examples), len(weights)), np.float32)
+        shown = row[record] >= 0
+        blank[row[record[shown]], slot[shown]] = 1
+        size = sizes[examples]
+        more = size[:, None] - size
+        is_odd = ((blank @ blank.T == size) & (more > 0) & (more <= 2)).any(axis=1)
+    return int(examples[is_odd].min()) if is_odd.any() else None

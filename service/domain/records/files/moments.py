@@ -1,0 +1,48 @@
+"""Times in cells."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
+
+from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.kit.files import cells
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.schema import Moment, adapter
+
+# With the month in words, the order of day and month is in no doubt.
+_IN_WORDS = [
+    f"{date} {time}"
+    for date in ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
+    for time in ("%I:%M %p", "%H:%M", "%I:%M:%S %p", "%H:%M:%S")
+]
+
+
+def as_written(text: str, date_format: str | None) -> datetime | None:
+    """None if it is in no known format."""
+    if date_format:
+        with suppress(ValueError, re.error):
+            return datetime.strptime(text, date_format)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.replace(" UTC", "Z"))
+    for usual in _IN_WORDS if len(text) < 50 and re.search("[A-Za-z]{3}", text) else ():
+        with suppress(ValueError):
+            return datetime.strptime(text.replace(",", " "), usual)
+    return None
+
+
+def read(options: RecordFileOptions, text: str) -> datetime | None:
+    if cells.is_missing(text):
+        return None
+    if (moment := as_written(text, options.date_format)) is None:
+        if options.date_format:
+            raise ValueError(f"{text[:50]!r} does not fit the format {options.date_format!r}.")
+        raise ValueError(
+            "Write the time in ISO 8601, as in 2027-01-31T09:30:00Z, or give its format. For "
+            f"31/01/2027 09:30, pass {query(date_format='%d/%m/%Y %H:%M')}"
+        )
+    if moment.tzinfo is None and options.time_zone is None:
+        raise ValueError("The time has no offset. Pass ?time_zone=Europe/London or the like.")
+    checked: datetime = adapter(Moment).validate_python(
+        moment.replace(tzinfo=moment.tzinfo or options.time_zone)
+    )
+    return checked.replace(tzinfo=timezone(checked.utcoffset() or timedelta()))

@@ -1,0 +1,104 @@
+"""Rows of a table that are not examinees: keys, points, averages and further headers."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.service.domain.banks.keys_across import KEY_LABEL
+from ogive.service.domain.records.files import usual_names
+from ogive.service.domain.records.files.heads import HeadColumns
+from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.options import among
+from ogive.service.kit.files.table import Column, Table
+
+_POINTS = (
+    r"(max(imum|\.)?|possible)([ _]?(points|score|marks?))?|points([ _]possible)?|weights?|out of"
+)
+_AVERAGE = r"(\w+ )?average"
+_SUMMARY = r"mean|median|totals?|sum|(%|percent) correct|p[ -]?values?|std\.? ?dev\w*"
+_IMPORT_ID = r'\{"ImportId".*'  # Qualtrics
+
+KeyRow = tuple[int, dict[Column, str]]  # its number, and its cells
+
+
+def take_key_row(table: Table, row: int) -> KeyRow:
+    found = int(table.row_numbers[row]), {column: column.at(row) for column in table.columns}
+    table.skip(np.arange(len(table)) == row, "It holds the keys.")
+    return found
+
+
+def of_long(table: Table, columns: Sequence[Column], options: RecordFileOptions) -> None:
+    """Where two files were joined, the second's header has stayed."""
+    first, *others = (column for column in columns if column.name)
+    if (again := first.matches(_loosely(first.name))).any():
+        for column in others:
+            again &= column.holds([column.name])
+        _doubt(table, again & ~among(options.keep_rows, table.row_numbers), first, "another header")
+
+
+def of_wide(
+    table: Table, heads: HeadColumns, items: Collection[Column], options: RecordFileOptions
+) -> KeyRow | None:
+    """Skip averages, and refuse the rest. Returns a row of keys, so that one reply can say all."""
+    own = list(dict.fromkeys(filter(None, [*heads.ids[:1], heads.examinee])))
+    described = {*own, *items, *heads.attributes.values()}
+    others = [column for column in table.columns[:4] if column not in described]
+    if not (own or others):
+        return None
+    place = (own or others)[0]
+
+    def labelled(pattern: str, edge: int) -> NDArray[np.bool_]:
+        """In a column such as the name, a label counts only at an edge, or where no id is."""
+        counts = np.arange(len(table)) == edge % max(len(table), 1)
+        counts |= bool(own) and own[0].codes == own[0].blank
+        found: Any = np.zeros(len(table), bool)
+        for column in (*own, *others):
+            matches = column.matches(pattern)
+            found |= matches if column in own else matches & counts & (matches.sum() <= 2)
+        return np.asarray(found & ~among(options.keep_rows, table.row_numbers))
+
+    is_average = labelled(_AVERAGE, -1)
+    if own:  # "average" beside an id could be what an examinee was rated
+        is_average &= own[0].matches(f"{_AVERAGE}|")
+    table.skip(is_average, "It holds averages.")
+    ids = [place.name or "id", *(name for name in usual_names.ALL if name.endswith("id"))]
+    headers = labelled("|".join([_IMPORT_ID, *map(_loosely, ids)]), 0)
+    if len(table) > 1 and place.at(1).startswith('{"ImportId"'):  # under the questions' texts
+        headers[:2] = True
+    _doubt(table, headers, place, "another header")
+    _doubt(table, labelled(_POINTS, 0), place, "the items' points")
+    _doubt(table, labelled(_SUMMARY, -1), place, "a summary")
+    keys = labelled(KEY_LABEL, 0)
+    if keys.sum() != 1 or options.key_row or all(c.at(int(keys.argmax())) == "1" for c in items):
+        _doubt(table, keys, place, "keys")
+        return None
+    number = int(table.row_numbers[row := int(keys.argmax())])
+    message = (
+        f"This row seems to hold the keys. If so, pass {query(key_row=number)}. If it is an "
+        f"examinee, pass {query(keep_rows=number)}"
+    )
+    table.faults.add("ambiguous_row", message, table.place(row, place))
+    table.faults.advise("key_row", number)
+    return take_key_row(table, row)
+
+
+def _loosely(name: str) -> str:
+    """A pattern for the name, in any spacing."""
+    letters = filter(str.isalnum, name[:100])
+    return r"[^\pL\pN]*".join(["", *letters, ""]) if any(map(str.isalnum, name)) else "id"
+
+
+def _doubt(table: Table, rows: NDArray[np.bool_], column: Column, what: str) -> None:
+    def describe(row: int) -> tuple[str, Any]:
+        number = table.row_numbers[row]
+        table.faults.advise("skip_rows", number)
+        return (
+            f"This row seems to hold {what}. If so, pass {query(skip_rows=number)}. If it is an "
+            f"examinee, pass {query(keep_rows=number)}"
+        ), table.place(row, column)
+
+    table.faults.add_each("ambiguous_row", np.flatnonzero(rows), describe)
+    table.skip(rows, f"It seems to hold {what}.")

@@ -1,0 +1,226 @@
+"""Which columns of a parameter table hold what, under the names that other programs give them."""
+
+import re
+from dataclasses import dataclass
+from math import isfinite
+from typing import Literal, NamedTuple
+
+from ogive.service.domain.versions.curve_options import CurveFileOptions
+from ogive.service.kit.files import cells, names
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.table import Column, Table
+
+_USUAL = {
+    "scheduled_options": ("scheduled_options", "scheduled_count", "k"),
+    "a": ("a", "a1", "slope", "discrimination", "alpha", "alphaj", "dscrmn", "z1", "b.cat1.dim1"),
+    "b": ("b", "difficulty", "location", "beta", "dffclt", "measure", "lambdaj"),
+    "d": ("d", "intercept", "(intercept)"),
+    "xsi": ("xsi", "xsi.item"),  # TAM's is ab
+    "c": ("c", "g", "guess", "guessing", "gussng"),
+    "xi": ("xi",),
+    "u": ("u",),
+    "a2": ("a2", "z2", "b.cat1.dim2"),
+    "b_se": ("b_se", "se.xsi", "modlse"),
+} | {name: (name,) for name in ("a_se", "c_se", "xi_se", "b50", "n")}
+# write.csv(coef(fit, simplify = TRUE)) puts "items." before each name.
+NAMES = {field: [*usual, *(f"items.{name}" for name in usual)] for field, usual in _USUAL.items()}
+_PARAMETERS = ("a", "b", "d", "c")
+
+StepKind = Literal["difficulty", "offset", "intercept", "sum"]
+
+
+class Series(NamedTuple):
+    """A column for each step, numbered from 1."""
+
+    kind: StepKind
+    family: Literal["graded", "gpcm"] | None  # where the name says so
+
+
+_SERIES = {
+    **dict.fromkeys(("b", "step", "threshold"), Series("difficulty", None)),
+    **dict.fromkeys(("extrmt", "betaj"), Series("difficulty", "graded")),  # ltm, catR
+    **dict.fromkeys(("catgr", "deltaj"), Series("difficulty", "gpcm")),
+    **dict.fromkeys(("taucat", "delta"), Series("offset", "gpcm")),  # from b: TAM, catR
+    "d": Series("intercept", "graded"),  # mirt
+    "axsicat": Series("sum", "gpcm"),  # TAM: of a times each step so far
+}
+_NUMBERED = re.compile(r"(?:items)?([a-z]+?)(\d{1,3})(dim1)?")
+
+Numbers = list[float | None]
+
+
+def knows(options: CurveFileOptions) -> names.Knows:
+    chosen = filter(
+        None, [options.item_column, options.a_column, options.b_column, options.c_column]
+    )
+    is_usual = names.knowing(
+        [*chosen, "steps", *(name for each in NAMES.values() for name in each)]
+    )
+    return lambda name: is_usual(name) or _numbered(name)[0] in _SERIES
+
+
+def _numbered(name: str) -> tuple[str, int]:
+    match = _NUMBERED.fullmatch(names.squeezed(name))
+    return (match[1], int(match[2])) if match and match[1] + match[2] != "b50" else ("", 0)
+
+
+def number(text: str) -> float:
+    found = cells.number(text)
+    if found is None or not isfinite(found):
+        raise ValueError(f"{text[:200]!r} is not a number such as -0.5 or -0,5.")
+    return found
+
+
+def _count(text: str) -> float:
+    if cells.may_be_thousands(text):
+        raise ValueError(
+            f"{text!r} could have thousands or decimals. Write the count in digits alone."
+        )
+    return number(text)
+
+
+@dataclass
+class CurveColumns:
+    table: Table
+    options: CurveFileOptions
+    columns: dict[str, Column]
+    series: Series | None = None
+    steps: tuple[Column, ...] = ()
+    weights: tuple[Column, ...] = ()  # of the categories from 1, where the file gives them
+
+    @classmethod
+    def of(cls, table: Table, options: CurveFileOptions) -> "CurveColumns":
+        location = "d" if options.form == "slope_intercept" else "b"
+        chosen = {"a": options.a_column, location: options.b_column, "c": options.c_column}
+        columns = {
+            field: c for field, name in chosen.items() if name and (c := table.take([], name))
+        }
+        found = cls(table, options, columns)
+        found._claim_steps()
+        for field, usual in NAMES.items():
+            if field not in columns and (column := table.take(usual)):
+                columns[field] = column
+        found._set_aside_intercept_c()
+        found._refuse_rivals()
+        found._settle_b_and_d()
+        return found
+
+    def values(self, column: Column | None) -> Numbers:
+        read = _count if column and column is self.columns.get("n") else number
+        return self.table.cells(column, cells.optional(read))
+
+    def _claim_steps(self) -> None:
+        families: dict[str, dict[int, Column]] = {}
+        for column in self.table.free:
+            stem, at = _numbered(column.name)
+            if (
+                stem in (*_SERIES, "ak", "bcat")
+                and families.setdefault(stem, {}).setdefault(at, column) is not column
+            ):
+                raise self.table.twice(column)
+        weights = families.pop("ak", None) or families.get("bcat", {})
+        families.pop("bcat", None)
+        self.weights = tuple(weights[at] for at in sorted(weights) if at)
+        # With both thresholds and intercepts, the form says which to read.
+        stems = sorted(
+            families, key=lambda stem: (stem == "d") != (self.options.form == "slope_intercept")
+        )
+        for stem in stems[:1]:
+            family, self.series = families[stem], _SERIES[stem]
+            if 0 in family and stem == "d":  # mirt gives the first category one too
+                self.series = Series("intercept", "gpcm")
+            last = max(family)
+            self.steps = tuple(
+                family.get(at) or self.table.require([f"{stem}{at}"], "")
+                for at in range(1, last + 1)
+            )
+            self.table.mark_read(family.values())
+
+    def _is_intercept(self, column: Column) -> bool:
+        """Whether it is −ab in every row, to the rounding of a printed table."""
+        a, b = (self._loosely(self.columns.get(field)) for field in "ab")
+        rows = [
+            (1 if slope is None else slope, location, value)
+            for slope, location, value in zip(a, b, self._loosely(column), strict=True)
+            if location is not None and value is not None
+        ]
+        return bool(rows) and any(
+            all(
+                abs(value + scale * a * b) <= 0.006 * scale * (1 + abs(a) + abs(b))
+                for a, b, value in rows
+            )
+            for scale in (1, self.options.scaling)
+        )
+
+    def _loosely(self, column: Column | None) -> Numbers:
+        return self.table.cells(column, cells.number)
+
+    def _set_aside_intercept_c(self) -> None:
+        """flexMIRT and IRTPRO call the intercept c, and guessing g."""
+        c = self.columns.get("c")
+        is_ours = "b50" in self.columns or self.options.c_column
+        if (
+            c
+            and not is_ours
+            and names.squeezed(c.name) == "c"
+            and any(self._loosely(c))
+            and self._is_intercept(c)
+        ):
+            del self.columns["c"]
+            if guessing := self.table.take(NAMES["c"]):
+                self.columns["c"] = guessing
+
+    def _refuse_rivals(self) -> None:
+        for field in _PARAMETERS:
+            column, option = self.columns.get(field), f"{field.replace('d', 'b')}_column"
+            rival = column and not getattr(self.options, option) and self.table.find(NAMES[field])
+            if column and rival and self._loosely(rival) != self._loosely(column):
+                message = (
+                    f"This column and {column.label!r} could both be {field}, and they differ. "
+                    f"Name the right one, as in {query(**{option: rival.label})}"
+                )
+                raise self.table.refuse("ambiguous_column", message, rival)
+
+    def _settle_b_and_d(self) -> None:
+        table, form, scaling = self.table, self.options.form, self.options.scaling
+        b, d = self.columns.get("b"), self.columns.get("d")
+        constant = d or table.find(["scaling"])
+        values = set(self._loosely(constant)) - {None}
+        is_constant = (
+            bool(values) and values <= {1.7, 1.702} and (b or not d) and form != "slope_intercept"
+        )
+        if constant and is_constant and scaling == 1:
+            message = "This looks like a scaling constant. Pass it as ?scaling=, or ?ignore= it."
+            raise table.refuse("scaling_unstated", message, constant)
+        if b and d and not self._is_intercept(d) and values:
+            if form == "slope_intercept":
+                message = (
+                    f"{b.label!r} is not −d/a, so this is no intercept. If it is an upper "
+                    f"asymptote, as in catR, leave out the form. If {b.label!r} is something else, "
+                    f"pass {query(ignore=b.label)}"
+                )
+                raise table.refuse("conflicting_fields", message, d)
+            if not (is_constant or values == {1}):
+                message = (
+                    "This is not the intercept −ab. If it is an upper asymptote, no model here has "
+                    f"one. If it is something else, pass {query(ignore=d.label)}"
+                )
+                raise table.refuse("ambiguous_column", message, d)
+        has_intercepts = self.series and self.series.kind == "intercept"
+        if b and (form != "slope_intercept" or not (d or has_intercepts)):
+            if form == "slope_intercept":
+                raise table.missing("d", "It has b, which is read if you leave out the form.")
+            self.columns.pop("d", None)
+        elif (d or has_intercepts) and form == "slope_intercept":
+            self.columns.pop("b", None)
+        elif d or has_intercepts:
+            # Programs differ in the sign of an intercept, so the caller must have looked.
+            cure = "If the logit is aθ + d, as in mirt's coef(), pass ?form=slope_intercept."
+            if form:
+                raise table.missing(
+                    "b", "It has d. If the logit is aθ + d, the form is slope_intercept."
+                )
+            table.faults.advise("form", "slope_intercept")
+            raise table.refuse(
+                "form_unstated", f"The file has intercepts. {cure}", d or self.steps[0]
+            )

@@ -1,0 +1,85 @@
+"""What a caller can say of a file of parameters, and the settings that either can state."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ogive.service.domain.versions.schemas import (
+    Family,
+    ModelName,
+    Population,
+    PopulationMean,
+    PopulationSd,
+)
+from ogive.service.kit.errors import Invalid
+from ogive.service.kit.files import cells
+from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.options import FileOptions
+from ogive.service.kit.files.table import Table
+from ogive.service.kit.schema import Label, adapter
+
+SETTINGS: dict[str, tuple[str, Any]] = {
+    "model": ("version_model", ModelName),
+    "family": ("population_family", Family),
+    "mean": ("population_mean", PopulationMean),
+    "sd": ("population_sd", PopulationSd),
+}
+
+
+class CurveFileOptions(FileOptions):
+    model: ModelName | None = Field(None, description="Needed unless the file states it.")
+    partial_credit: Literal["pcm", "gpcm", "graded"] | None = Field(
+        None, description="The model of the rows that have several steps, beside another `model`."
+    )
+    family: Family | None = Field(None, description="Of the population; normal by default.")
+    mean: PopulationMean | None = Field(None, description="Needed unless the file states it.")
+    sd: PopulationSd | None = Field(None, description="Likewise. Not the variance.")
+    form: Literal["irt", "slope_intercept"] | None = Field(
+        None, description="a(θ − b) or aθ + d. Needed for a file that has only d."
+    )
+    scaling: float = Field(1, ge=1, le=2, description="1.702 if the source uses that constant.")
+    item_column: Label | None = None
+    a_column: Label | None = None
+    b_column: Label | None = Field(None, description="Under `slope_intercept`, the column of d.")
+    c_column: Label | None = None
+
+
+def settings(
+    table: Table, options: CurveFileOptions, models: list[Any]
+) -> tuple[ModelName, Population]:
+    """From the query string or from the file, which must agree."""
+    stated: dict[str, Any] = {"family": "normal"}
+    own = list(dict.fromkeys(filter(None, models)))
+    for option, (name, shape) in SETTINGS.items():
+        found = {getattr(options, option)}
+        if column := table.take([name]):
+            found.update(table.cells(column, cells.optional(setting(shape))))
+        elif option == "model" and own and all(models) and options.model not in own:
+            name = "model"
+            found.add(own[0])
+        found.discard(None)
+        if len(found) > 1:
+            message = f"A version has one {name}, but the rows and the query give several."
+            raise table.refuse("conflicting_fields", message, column or name)
+        if found:
+            stated[option] = found.pop()
+    table.faults.raise_any()
+    if lacking := [option for option in SETTINGS if option not in stated]:
+        likely = query(
+            **{option: {"model": "2pl", "mean": 0, "sd": 1}[option] for option in lacking}
+        )
+        message = (
+            f"The file does not state its {' or '.join(lacking)}. Pass those of the calibration, "
+            f"as in {likely}"
+        )
+        raise Invalid.at(f"query.{lacking[0]}", "missing", message)
+    return stated.pop("model"), Population(**stated)
+
+
+def setting(shape: Any) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        number = cells.number(text)
+        return adapter(shape).validate_python(text.casefold() if number is None else number)
+
+    return parse

@@ -1,0 +1,106 @@
+"""From one row of another program's parameters to a curve in our terms."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from ogive.engine import MODELS
+from ogive.engine.curve_rows import names_of
+from ogive.engine.models import partial_credit_beside
+from ogive.service.domain.versions.curve_columns import Series
+from ogive.service.domain.versions.curve_options import CurveFileOptions
+
+# The value at which a parameter makes no difference. mirt prints them all, whatever the model.
+_NEUTRAL = {"a": 1, "c": 0, "xi": 1, "u": 1, "a2": 0}
+# In ours, a step is as steep as the points that it adds. Others take two scores as 0 and 1.
+_WITH_ONE_STEP = {"pcm": "rasch", "gpcm": "2pl", "graded": "2pl"}
+
+
+class Misfit(Exception):
+    """The field, and what is wrong with it."""
+
+
+@dataclass
+class Terms:
+    model: str  # the version's
+    options: CurveFileOptions
+    series: Series | None
+
+    def curve(
+        self, stated: dict[str, Any], steps: list[float], weights: list[float]
+    ) -> dict[str, Any]:
+        """`steps` are the row's cells of the series, and `weights` those of its categories."""
+        curve = dict(stated)
+        a = curve.get("a", 1)
+        is_divided = {"d", "xsi"} & curve.keys() or (
+            steps and self.series and self.series.kind in ("intercept", "sum")
+        )
+        if is_divided and not a:
+            raise Misfit("a", "An intercept needs a slope above 0.")
+        if "d" in curve:
+            curve["b"] = -curve.pop("d") / a
+        if "xsi" in curve:
+            curve.setdefault("b", curve.pop("xsi") / a)
+        if steps:
+            curve["steps"] = self._difficulties(steps, a, curve.get("b"))
+            if any(
+                abs(w - at * weights[0]) > 0.01 * at
+                for at, w in enumerate(weights[: len(steps)], 1)
+            ):
+                raise Misfit("steps", "Each category has a slope of its own, as no model here has.")
+            if len(steps) == 1:
+                curve["b"] = curve.pop("steps")[0]
+        name = curve["model"] = self._model(curve)
+        own = names_of(MODELS[name], MODELS[self.model])
+        if "a" not in MODELS[name].parameter_names:
+            curve.setdefault("a", 1.0)
+        curve |= {
+            field: curve[field] * self.options.scaling for field in ("a", "a_se") if field in curve
+        }
+        for field, neutral in _NEUTRAL.items():
+            if field not in own:
+                curve.pop(f"{field}_se", None)
+                if (value := curve.pop(field, neutral)) != neutral:
+                    raise Misfit(field, self._not_neutral(name, field, value))
+        return curve
+
+    def _difficulties(self, cells: list[float], a: float, b: float | None) -> list[float]:
+        kind, family = self.series or ("difficulty", None)
+        rises = [later - earlier for earlier, later in pairwise([0, *cells])]
+        match kind:
+            case "offset" if b is not None:
+                return [b + offset for offset in cells]
+            case "offset":
+                raise Misfit("b", "These steps are distances from the item's b, which it lacks.")
+            case "intercept":
+                return [-each / a for each in (cells if family == "graded" else rises)]
+            case "sum":
+                return [rise / a for rise in rises]
+        return cells
+
+    def _model(self, curve: dict[str, Any]) -> str:
+        first, stated = MODELS[self.model], curve.get("model")
+        if "steps" not in curve:
+            return _WITH_ONE_STEP.get(stated or self.model, stated or self.model)
+        name = stated or self.options.partial_credit or (first.gives_partial_credit and self.model)
+        family = self.series and self.series.family
+        if name and family and (name == "graded") != (family == "graded"):
+            raise Misfit("steps", f"These columns are those of the model {family}, and not {name}.")
+        if name or family == "graded":
+            return name or "graded"
+        if first.has_slope and not family:
+            message = (
+                "Say whose steps these are, with ?partial_credit=gpcm or ?partial_credit=graded."
+            )
+            raise Misfit("steps", message)
+        return partial_credit_beside(first).name
+
+    def _not_neutral(self, model: str, field: str, value: float) -> str:
+        cure = {
+            "a": "With a slope or a scaling constant, the model is 2pl, or gpcm for steps.",
+            "c": "With guessing, the model is 3pl.",
+            "xi": "With xi, the model is lpe.",
+        }.get(field, "No model here has it.")
+        return (
+            f"In the model {model}, {field} is {_NEUTRAL[field]}, but here it is {value:g}. {cure}"
+        )
