@@ -18,7 +18,7 @@ from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
 from ogive.service.kit.database import Paging
 from ogive.service.kit.errors import Conflict
-from ogive.service.kit.files.reading import FileReport
+from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
 
@@ -65,7 +65,7 @@ def upload_items(
     sent = item_files.read(upload, options, services.settings.max_json_bytes)
     with services.changing(bank_id, dry_run=options.dry_run) as (connection, bank):
         saved = save_items(connection, caller, bank, sent)
-    return ItemsReport(**dict(saved), dry_run=options.dry_run, ignored_columns=sent.ignored_columns)
+    return ItemsReport(**dict(saved), **dict(sent.report) | {"dry_run": options.dry_run})
 
 
 def save_items(

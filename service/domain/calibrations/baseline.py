@@ -35,9 +35,7 @@ class Baseline:
 
     def marking(self) -> Catalogue:
         """The bank's items, with the keys by which the version marks."""
-        return self.catalogue.with_keys(
-            {item.id: item.answer_keys for item in self.version.items if item.id in self.rekeyed}
-        )
+        return self.catalogue.with_keys(i for i in self.version.items if i.id in self.rekeyed)
 
     def calibrated_on(self) -> Counter[str]:
         responses: Counter[str] = Counter()

@@ -90,7 +90,8 @@ def take(
     sheets = queries.load(connection, bank, *conditions(bank, selection))
     if not len(sheets):
         require_matches(connection, bank, selection)
-    marked = np.flatnonzero(np.bincount(sheets.slot[sheets.outcome == CHOSEN])).tolist()
+    by_keys = (sheets.outcome == CHOSEN) | catalogue.keyed_domc[sheets.slot]
+    marked = np.flatnonzero(np.bincount(sheets.slot[by_keys])).tolist()
     item_ids = selected_items(catalogue, selection)
     group = selection.group if isinstance(selection, FitRequest) else None
     return Snapshot(

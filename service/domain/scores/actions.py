@@ -54,7 +54,8 @@ def submit_sitting(
     sent: NewRecord = {**sitting, "id": record_id}
     submission = from_json.submission([sent], "")
     with services.changing(bank_id) as (connection, bank):
-        sheets = validation.check(submission, services.scorers.catalogue(connection, bank))
+        catalogue = services.scorers.catalogue(connection, bank)
+        sheets = validation.check(submission, catalogue, to_store=True)
         stored = store_records(
             connection, caller, bank, from_json.heads([sent], ""), sheets, options
         )

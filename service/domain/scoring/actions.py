@@ -48,7 +48,7 @@ def score_batch(
     scorer = _scorer(services, bank_id, options.version)
     batch = uploads.read(upload, services.settings, options, scorer.catalogue)
     scores = zip(batch.heads.ids, scorer.score(batch.sheets, options), strict=True)
-    report = {} if batch.ignored_columns is None else {"ignored_columns": batch.ignored_columns}
+    report = batch.report.model_dump()
     return {**report, "scores": [{"id": record_id, **found} for record_id, found in scores]}
 
 

@@ -3,8 +3,10 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BeforeValidator, Field, with_config
 from typing_extensions import TypedDict
 
+from ogive.service.domain.records.files.blanks import BlankCounts
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Paper
 from ogive.service.domain.versions.reporting import Method
+from ogive.service.kit.files.options import SkippedRow
 from ogive.service.kit.schema import CLOSED, Schema, VersionNumber, example
 
 Part = Literal["domains", "luck", "person_fit", "items"]
@@ -82,6 +84,9 @@ class Score(TypedDict):
     excluded_items: NotRequired[
         Annotated[list[str], Field(description="Those that would count, but for a correction.")]
     ]
+    undecided_items: NotRequired[
+        Annotated[list[str], Field(description="DOMC items credited after a correction of keys.")]
+    ]
     scale_score: NotRequired[float | None]
     scale_se: NotRequired[float | None]
     level: NotRequired[
@@ -104,3 +109,6 @@ class ScoreList(TypedDict):
 
 class BatchScores(ScoreList):
     ignored_columns: NotRequired[Annotated[list[str], Field(description="Of a table.")]]
+    encoding: NotRequired[str]
+    skipped_rows: NotRequired[list[SkippedRow]]
+    blanks: NotRequired[BlankCounts]

@@ -17,7 +17,8 @@ from ogive.service.domain.scores import impact
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import corrections, curve_files, drafts, versions
 from ogive.service.domain.versions.activation import activate
-from ogive.service.domain.versions.curve_files import CurveFileOptions, ParameterSet
+from ogive.service.domain.versions.curve_files import ParameterSet
+from ogive.service.domain.versions.curve_options import CurveFileOptions
 from ogive.service.domain.versions.schemas import (
     Activation,
     Curve,
@@ -30,7 +31,7 @@ from ogive.service.domain.versions.schemas import (
 )
 from ogive.service.kit.database import Paging
 from ogive.service.kit.errors import Invalid
-from ogive.service.kit.files.reading import FileReport
+from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page, VersionNumber
 
@@ -80,17 +81,17 @@ def import_version(
     key: str | None,
 ) -> ImportedVersion | TriedImport:
     sent = curve_files.read(upload, options, services.settings.max_json_bytes)
+    with services.reading(bank_id) as (connection, bank):
+        sent.fit_to(items.catalogue(connection, bank))
     shared = options.model_dump(include={"same_scale_as", *Publication.model_fields})
     new = NewVersion(**dict(sent.parameters), **shared)
     draft = partial(_draft, new, [], place=sent.place)
     if options.dry_run:
         with services.reading(bank_id) as (connection, bank):
             sent.parameters.curves = draft(connection, bank).curves
-        return TriedImport(
-            **dict(sent.parameters), dry_run=True, ignored_columns=sent.ignored_columns
-        )
+        return TriedImport(**dict(sent.parameters), **dict(sent.report) | {"dry_run": True})
     version = _publish(services, caller, bank_id, new, key, draft)
-    return ImportedVersion(**dict(version), ignored_columns=sent.ignored_columns)
+    return ImportedVersion(**dict(version), **dict(sent.report))
 
 
 def try_version(

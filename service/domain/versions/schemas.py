@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
 from ogive.engine.items import MAX_SCORE
-from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, OptionCount
+from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, Marking, OptionCount
 from ogive.service.domain.versions.reporting import NewReporting, Reporting
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
@@ -134,6 +134,7 @@ class NewVersion(Publication):
         description="Stored answers are marked by these, and on activation the bank's items take "
         "them. A curve that was calibrated under the old keys is fitted again.",
     )
+    marking: dict[Id, Marking] = Field({}, description="For items in `answer_keys`.")
 
     reporting: NewReporting | None = None
 
@@ -149,6 +150,8 @@ class NewVersion(Publication):
             or self.promote_items
             or self.answer_keys
         )
+        if self.marking.keys() - self.answer_keys.keys():
+            raise ValueError("An item in marking needs its answer_keys too.")
         if corrections and not self.from_version:
             raise ValueError("Corrections need from_version.")
         return self
