@@ -103,7 +103,7 @@ def miskey_warnings(by_item: Mapping[str, Sequence[Option]]) -> Iterator[FitWarn
 
 def _described(option: Option) -> str:
     correlation = "" if option.item_rest is None else f", item-rest r = {option.item_rest:z.2f}"
-    return f"{option.option} ({option.share or 0:.0%} of all{correlation})"
+    return f"{option.option} ({option.share or 0:.0%}{correlation})"
 
 
 def _z(option: Option) -> float:

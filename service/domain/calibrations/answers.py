@@ -1,42 +1,56 @@
-"""From stored answers to the engine's option analysis."""
+"""From stored answers and DOMC logs to the engine's option analysis."""
 
 import numpy as np
 
 from ogive.engine.analysis.options import Answer, Option, option_statistics
-from ogive.service.domain.banks.catalogue import comparable
+from ogive.service.domain.banks.answer_keys import Key, comparable
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.calibrations.snapshot import Snapshot
+from ogive.service.domain.records.option_logs import Log, flags
 
 
 def options(data: Snapshot) -> dict[str, list[Option]]:
-    """Of each item that has stored answers, by id."""
+    """Of each item whose stored responses name options, by id."""
     if data.answers is None:
         return {}
-    (codes, texts), items = data.answers, data.catalogue.items
-    has_keys = np.array([bool(item.answer_keys) and not item.domc for item in items])
-    known = (codes >= 0) & has_keys[data.responses.item]
-    pairs = data.responses.item[known].astype(np.int64) * len(texts) + codes[known]
-    distinct, given = np.unique(pairs), np.full(len(codes), -1)
-    given[known] = distinct.searchsorted(pairs)
-    readers = [_Reader(item) for item in items]
-    answers = [
-        Answer(slot, *readers[slot].read(texts[code]))
-        for slot, code in (divmod(pair, len(texts)) for pair in distinct.tolist())
-    ]
-    keys = {item.id: reader.keys for item, reader in zip(items, readers, strict=True)}
+    (codes, texts), catalogue, slot = data.answers, data.catalogue, data.responses.item
+    has_order = np.array([*(text.count("/") == 2 for text in texts), False])
+    names_options = np.where(catalogue.most[slot] > 0, has_order[codes], codes >= 0)
+    known = names_options & catalogue.keyed[slot]
+    pairs, which = data.answers.pairs(slot, known)
+    given = np.full(len(codes), -1)
+    given[known] = which
+    readers = list(map(_Reader, catalogue.items, catalogue.keys))
+    answers = [Answer(at, *readers[at].read(text)) for at, text in pairs]
+    keys = {item.id: reader.keys for item, reader in zip(catalogue.items, readers, strict=True)}
     return option_statistics(data.responses, answers, given, keys)
 
 
 class _Reader:
-    """Answers that are marked alike are one option, spelt as the key is or as it first came."""
+    """Options that are marked alike are one, spelt as the item has it or as it first came."""
 
-    def __init__(self, item: Item) -> None:
-        self._item, self._spellings = item, dict[str, str]()
-        self.keys = set(map(self._option, item.answer_keys or ()))
+    def __init__(self, item: Item, key: Key) -> None:
+        self._is_domc, self._key, self._spellings = bool(item.domc), key, dict[str, str]()
+        declared = [*(item.option_ids or ()), *(item.answer_keys or ())]
+        for name in declared:
+            self._spelt(comparable(name), name)
+        self.keys = {self._spelt(option, " ".join(declared)) for option in key.options}
 
     def read(self, text: str) -> tuple[set[str], set[str] | None]:
         """The options that were picked, and those that were shown unless all were."""
-        return {self._option(text)}, None
+        if not self._is_domc:
+            return {self._spelt(option, text) for option in self._key.chosen(text)}, None
+        log = Log.read(text)
+        accepted = {
+            self._spelt(comparable(option), option): answer
+            for option, answer in zip(log.options, flags(log.answers), strict=False)
+        }
+        return {option for option, answer in accepted.items() if answer}, set(accepted)
 
-    def _option(self, text: str) -> str:
-        return self._spellings.setdefault(comparable(text), text.strip())
+    def _spelt(self, option: str, within: str) -> str:
+        """`option` is in the form that marking compares, and `within` is text that names it."""
+        if option not in self._spellings:
+            start = within.casefold().find(option)
+            found = within[start : start + len(option)]
+            self._spellings[option] = found if comparable(found) == option else option
+        return self._spellings[option]

@@ -11,7 +11,7 @@ from ogive.service.console import calibration_report
 from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.calibrations.schemas import Calibration
 from tests.support import exam
-from tests.support.api import BANK
+from tests.support.api import BANK, answered
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 CSV = {"Accept": "text/csv"}
@@ -94,3 +94,36 @@ def test_absentees_are_warned_of_and_can_be_left_out(api):
     job = api.calibrate("2pl", without_zero_scores=True)
     assert (job["result"]["records"], codes(job)) == (marks.any(axis=1).sum(), [])
     assert np.mean([curve["a"] for curve in job["result"]["curves"]]) == pytest.approx(1, abs=0.15)
+
+
+@on_sqlite
+def test_options_of_a_domc_item_and_of_choose_all_that_apply(api):
+    """Both are keyed a, and the truth is b."""
+    marks, rng = simulated([1.5] * 14, 200), np.random.default_rng(0)
+    domc = {"domc": {"keys": 1, "options": 3}, "option_ids": list("abc"), "answer_keys": ["a"]}
+    several = {"answer_keys": ["AD"], "marking": "all"}
+    ids = [f"q{number}" for number in range(12)]
+    api.create_bank([{"id": "d", **domc}, {"id": "m", **several}, *ids])
+    records, shown, accepted = [], Counter(), Counter()
+    for number, (knows_d, knows_m, *row) in enumerate(marks.tolist()):
+        order, belief = rng.permutation(list("abc")).tolist(), "b" if knows_d else "ac"[number % 2]
+        seen = order[: min(order.index("a"), order.index(belief)) + 1]
+        shown.update(seen)
+        accepted.update({belief}.intersection(seen))
+        responses = [
+            {"item_id": "d", "order": order, "answers": [each == belief for each in seen]},
+            {"item_id": "m", "answer": ["B", "D"] if knows_m else "AD"},
+            *answered(**dict(zip(ids, row, strict=True))),
+        ]
+        records.append({"id": f"r{number}", "responses": responses})
+    api.post(f"{BANK}/records", {"records": records})
+
+    d, m = api.get(f"{BANK}/statistics")["items"][:2]
+    assert [(each["option"], each["key"], each["n"], each["shown"]) for each in d["options"]] == [
+        (name, name == "a", accepted[name], shown[name]) for name in "abc"
+    ]
+    knew = marks[:, 1].sum()
+    assert [(each["option"], each["key"], each["n"]) for each in m["options"]] == [
+        *(("A", True, 200 - knew), ("B", False, knew), ("D", True, 200))
+    ]
+    assert (d["better_key"], m["better_key"]) == ("b", "B")
