@@ -79,6 +79,11 @@ def test_the_platforms_guide(demo):
     assert '"level": "pass"' in follow(demo, blocks("docs/guides/platform.md", "sh"))
 
 
+def test_the_page_on_reviewing(demo):
+    assert '"pass": 0.4' in follow(demo, blocks("docs/reviewing.md", "sh"))
+    assert "The luck of key positions" in (demo.folder / "report.html").read_text()
+
+
 def test_the_administrators_guide(demo):
     printed = follow(demo, blocks("docs/guides/administrator.md", "sh"))
     assert '"version": 3,\n  "scale": 1,' in printed
