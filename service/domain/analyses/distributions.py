@@ -16,7 +16,7 @@ from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import VersionSummary
 
 MAX_GROUPS = 5000
-_BARS = 30
+_FEWEST_BARS, _MOST_BARS = 10, 30
 _PERCENTILES = {
     "lowest": 0,
     "p10": 10,
@@ -86,6 +86,11 @@ def finest_step(version: VersionSummary) -> float:
     return 10.0**-scale.decimals if scale else 0.01
 
 
+def _bars(scores: Floats) -> int:
+    """Where few scores can occur, narrow bars would hold one or two of them by chance."""
+    return min(max(len(np.unique(scores)) // 2, _FEWEST_BARS), _MOST_BARS)
+
+
 def summarise(
     scores: Scores, versions: Iterable[VersionSummary], by: Mapping[str, Labels]
 ) -> list[GroupScores]:
@@ -112,7 +117,7 @@ class _Summariser:
             on_one_scale[each.scale, scale and scale.for_engine()].append(each.version)
         self._scales = list(on_one_scale.values())
         self._edges = [
-            round_values(own, _BARS, finest_step(self._versions[numbers[0]]))
+            round_values(own, _bars(own), finest_step(self._versions[numbers[0]]))
             for numbers in self._scales
             for own in [scores.score[np.isin(scores.version, numbers)]]
         ]
