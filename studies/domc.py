@@ -76,7 +76,10 @@ def replicate(source: str, seed: int) -> tuple[Floats, dict[str, tuple[float, fl
     data = sitting(source, seed)
     fits = {
         name: calibrate(data.responses, **options, standard_errors=False).parameters
-        for name, options in {**MODELS, DEFAULT: {"model": "lpe"}}.items()
+        for name, options in {
+            **MODELS,
+            DEFAULT: {"model": "lpe", "equivalent_groups": True},
+        }.items()
     }
     retests = Retests.of(data, np.random.default_rng([seed, SOURCES.index(source), 1]))
     scores = {NUMBER_CORRECT: retests.number_correct}
@@ -129,7 +132,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         "domc_curves": domc_plots.curves_by_count(sittings, model_4),
         "domc_shrinkage": domc_plots.shrinkage(fits),
         "domc_luck": domc_plots.luck(lucks),
-        "curves": domc_plots.one_item(sittings["LPE"], calibrate(sittings["LPE"].responses)),
+        "curves": domc_plots.one_item(
+            sittings["LPE"], calibrate(sittings["LPE"].responses, equivalent_groups=True)
+        ),
     }
     for name, figure in figures.items():
         save(figure, options.figures, name)

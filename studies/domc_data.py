@@ -12,12 +12,13 @@ from ogive.engine.simulation import ItemLists, OptionBank, domc_paper_design
 EXAMINEES = 648
 SOURCES = ("LPE", "Option by option")
 
+# The paper's forms were assigned at random, and it fits one population.
 MODELS = {
-    "Model 1": {"model": "2pl", "schedule_effect": "none"},
-    "Model 2": {"model": "2pl", "schedule_effect": "separate"},
-    "Model 3": {"model": "2pl", "schedule_effect": "free"},
-    "Model 4": {"model": "lpe", "schedule_effect": "free"},
-    "Model 5": {"model": "lpe", "schedule_effect": "linear"},
+    "Model 1": {"model": "2pl", "schedule_effect": "none", "equivalent_groups": True},
+    "Model 2": {"model": "2pl", "schedule_effect": "separate", "equivalent_groups": True},
+    "Model 3": {"model": "2pl", "schedule_effect": "free", "equivalent_groups": True},
+    "Model 4": {"model": "lpe", "schedule_effect": "free", "equivalent_groups": True},
+    "Model 5": {"model": "lpe", "schedule_effect": "linear", "equivalent_groups": True},
 }
 
 # Table 2: pD and DIC.

@@ -19,7 +19,13 @@ def recovery(seed: int, effect: str) -> list[float]:
     mean, sd = data.theta.mean(), data.theta.std()
     a, b, xi = data.design.values
     truth = replace(data.design, values=np.stack([a * sd, (b - mean) / sd, xi]))
-    fit = calibrate(data.responses, estimator="mcmc", schedule_effect=effect, mcmc=SETTINGS)
+    fit = calibrate(
+        data.responses,
+        estimator="mcmc",
+        schedule_effect=effect,
+        mcmc=SETTINGS,
+        equivalent_groups=True,
+    )
     assert fit.mcmc
 
     lower, upper = fit.mcmc.intervals

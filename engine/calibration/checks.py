@@ -126,7 +126,7 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
             "All {n:.0f} answers were wrong, so the estimate rests on the prior. Check the key.",
         ),
         "unused_category": (
-            estimated & _varies(sample) & np.isin(np.arange(len(given)), unused_item),
+            estimated & _varies(sample) & (np.bincount(unused_item, minlength=len(given)) > 0),
             "No one scored {unused}, so the steps beside that rest on the prior. Check the rubric.",
         ),
         "thin_data": (

@@ -18,6 +18,7 @@ _PATIENCE = 25  # iterations at a limit, after which a likelihood is taken to ha
 _MEMORY = 20
 _NEAR = 0.3  # the curvature met further away than this is no longer the curvature here
 _MAX_STEP = 2.0
+_STALE = 0.05  # a preconditioner serves until some entry of the vector has moved this far
 
 
 def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]) -> Point:
@@ -25,8 +26,11 @@ def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]
     point = objective.at(start)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     pressed = np.zeros(len(objective.layout.estimated))  # each step's iterations at a limit
+    solve, built_at = preconditioner(objective, point), start
     for _ in range(_MAX_ITERATIONS):
-        direction = _direction(point.gradient, preconditioner(objective, point), history)
+        if np.abs(point.vector - built_at).max(initial=0) > _STALE:
+            solve, built_at = preconditioner(objective, point), point.vector
+        direction = _direction(point.gradient, solve, history)
         gain = float(point.gradient @ direction)
         if objective.prior is None:
             pressed = (pressed + 1) * point.tables.decoded.at_limit
