@@ -44,6 +44,21 @@ class Posterior:
         """(Q, R); each column sums to 1."""
         return np.asarray(self.heights / self.heights.sum(axis=0))
 
+    def shared_by(self, records: Indices) -> "Posterior":
+        """One record's posterior, as that of several who are alike."""
+        first = np.zeros(len(records), np.intp)
+        return Posterior(
+            records,
+            self.nodes,
+            np.broadcast_to(self.heights, (len(self.nodes), len(records))),
+            slice(None),
+            self.theta[first],
+            self.se[first],
+            self.log_likelihood[first],
+            self.items_scored[first],
+            self.raw_score[first],
+        )
+
 
 def moment_rows(nodes: Floats) -> Floats:
     """The (5, Q) matrix that turns heights into the sums for `moments`."""
@@ -81,7 +96,7 @@ class Likelihood(Protocol):
         """Its logarithm, and a falling and a rising function whose sum is no less: (3, Q)."""
 
 
-def search(population: Population, record: int, likelihood: Likelihood) -> Posterior:
+def search(population: Population, likelihood: Likelihood) -> Posterior:
     """Find the posterior of any record, however narrow, remote or many-peaked.
 
     Those two functions bound the posterior between any two nodes. The grid closes in on
@@ -105,7 +120,7 @@ def search(population: Population, record: int, likelihood: Likelihood) -> Poste
         mean, variance, margin = moments(_AGREEMENT, *sums[:, None])
         if spacing * population.sd < _FINEST_SPACING or (spacing <= widest and margin[0] > 0):
             return Posterior(
-                np.array([record]),
+                np.array([0]),
                 population.theta(u),
                 heights[:, None],
                 slice(None),

@@ -9,6 +9,7 @@ averaged over P(k) if there is none. In shapes, n counts a record's items, X the
 can give (0 included), and S the raw scores.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -93,13 +94,14 @@ class RawScorer:
             self._tables[length] = _Chances(self._parameters, length)
         found, left = self._tables[length].posteriors(curves[records], raw_scores[records])
         parts = [replace(found, records=records[found.records])] if len(found.records) else []
-        searched: dict[tuple[bytes, int], Posterior] = {}
+        alike = defaultdict(list)
         for record in records[left].tolist():
-            key = curves[record].tobytes(), int(raw_scores[record])
-            if key not in searched:
-                likelihood = _RawScoreLikelihood(self._parameters, curves[record], key[1])
-                searched[key] = search(self._parameters.population, record, likelihood)
-            parts.append(replace(searched[key], records=np.array([record])))
+            alike[curves[record].tobytes(), raw_scores[record]].append(record)
+        for same in alike.values():
+            likelihood = _RawScoreLikelihood(
+                self._parameters, curves[same[0]], int(raw_scores[same[0]])
+            )
+            parts.append(search(self._parameters.population, likelihood).shared_by(np.array(same)))
         return parts
 
 

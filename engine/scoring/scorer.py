@@ -1,5 +1,6 @@
 """Scores under fixed parameters. The EAP and its SE are within 1e-6 of the exact integrals."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -102,10 +103,15 @@ class Scorer:
                 failed.append(unscored)
             left = np.concatenate(failed)
             batches = in_blocks(left)
+        # On a short test these are a few extreme patterns, which many records share.
+        alike = defaultdict(list)
         for record in left.tolist():
-            rows = self._finder.rows(responses.take([record]))
-            likelihood = PatternLikelihood(self.parameters, rows)
-            yield summarise(None, search(self.parameters.population, record, likelihood))
+            alike[self._finder.rows(responses.take([record])).tobytes()].append(record)
+        for records in alike.values():
+            rows = self._finder.rows(responses.take(records[:1]))
+            found = search(self.parameters.population, PatternLikelihood(self.parameters, rows))
+            for block in in_blocks(np.array(records)):
+                yield summarise(None, found.shared_by(block))
 
     def _given_raw_scores(
         self, responses: Responses, raw_scores: Indices | None = None

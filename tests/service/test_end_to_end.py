@@ -33,7 +33,9 @@ def load(server, name, bank_id, items=()):
 def test_mirts_fits_are_matched(server, fit):
     bank, content = load(server, fit["data"], f"{fit['data']}-{fit['format']}-{fit['model']}")
     ids = [item["id"] for item in fit["items"]]
-    calibration = server.calibrate(fit["model"], bank, estimator="ml", items=ids)
+    calibration = server.calibrate(
+        fit["model"], bank, estimator="ml", items=ids, equivalent_groups=True
+    )
     result = calibration["result"]
     assert result["fit"]["log_likelihood"] == pytest.approx(fit["log_likelihood"], abs=0.01)
     assert result["population"]["sd"] == pytest.approx(fit["population_sd"], abs=0.002)
