@@ -148,7 +148,7 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
         ),
     }
     for code, (flagged, text) in rules.items():
-        for item in np.flatnonzero(flagged):
+        for item in sorted(np.flatnonzero(flagged), key=lambda item: np.nan_to_num(r[item])):
             scores = " or ".join(f"{x:g}" for x in categories.points[unused][unused_item == item])
             message = text.format(n=given[item], r=r[item], rarest=rarest[item], unused=scores)
             yield FitWarning(code, index.items[item].id, message)

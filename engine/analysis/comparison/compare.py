@@ -1,7 +1,7 @@
 """Several models on the same responses, and which of them to trust."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.engine.analysis.comparison import ranking
 from ogive.engine.analysis.comparison.candidates import Candidate, Relation, names
+from ogive.engine.analysis.comparison.decisions import QUARTILES, Decisions, changed_decisions
 from ogive.engine.analysis.comparison.ranking import HeldOut, Recommendation
 from ogive.engine.analysis.comparison.vuong import Expansion, VuongTest, VuongTests
 from ogive.engine.arrays import Floats
@@ -43,6 +44,7 @@ class Pair:
     vuong: VuongTest | None  # None for equivalent models, where there is nothing to test
     difficulty_correlation: float | None  # of b50, over the curves that have responses
     score_correlation: float | None  # of EAP scores
+    decisions: list[Decisions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ def compare(
     responses: Responses,
     models: Sequence[str | Mapping[str, Any]],
     *,
+    pass_rates: Mapping[str, float] | None = None,
     folds: int = 5,
     seed: int = 0,
     groups: Labels | None = None,
@@ -64,6 +67,9 @@ def compare(
     progress: Progress = unwatched,
 ) -> Comparison:
     """Each of `models` is a name, or keyword arguments for `calibrate`. All have the same groups.
+
+    `pass_rates` has the share of the records that reach each cut, for counting the decisions that
+    the choice of model would change. By default the cuts are the quartiles.
 
     A model that fails is reported with its error; if all do, the first error is raised.
     """
@@ -103,11 +109,28 @@ def compare(
     ranks = ranking.rank(held_out)
     sizes = {name: fit.parameter_count for name, fit in fits.items()}
     tick = partial(progress, _FITTING)
+    tests = VuongTests(list(expansions.values()), tick)
+    pairs = list(_pairs(usable, named, fits, tests, pass_rates or QUARTILES, tick))
     return Comparison(
         [ComparedModel(n, fits.get(n), ranks.get(n), errors.get(n)) for n in named],
-        list(_pairs(usable, named, fits, VuongTests(list(expansions.values()), tick), tick)),
-        ranking.recommend(ranks, sizes, list(errors)),
+        pairs,
+        _with_stakes(ranking.recommend(ranks, sizes, list(errors)), list(ranks), pairs),
     )
+
+
+def _with_stakes(advice: Recommendation, ranked: list[str], pairs: list[Pair]) -> Recommendation:
+    """Adds what taking the best of the other models would do, at the cut where it does most."""
+    rival = next((name for name in ranked if name != advice.model), None)
+    for pair in pairs:
+        if {pair.first, pair.second} == {advice.model, rival}:
+            most = max(pair.decisions, key=lambda each: each.changed)
+            where = f"the {most.cut}" if most.cut in QUARTILES else f"the cut {most.cut!r}"
+            stakes = (
+                f" With {rival} instead, {most.changed:,} of the records "
+                f"({most.share_changed:.1%}) would change level at {where}."
+            )
+            return replace(advice, text=advice.text + stakes)
+    return advice
 
 
 def _in_a_fold(error: EngineError, folds: int) -> EngineError:
@@ -119,6 +142,7 @@ def _pairs(
     candidates: Mapping[str, Candidate],
     fits: Mapping[str, Fit],
     tests: VuongTests,
+    pass_rates: Mapping[str, float],
     tick: Callable[[], None],
 ) -> Iterator[Pair]:
     scores = {name: score(fit.parameters, responses).theta for name, fit in fits.items()}
@@ -134,6 +158,7 @@ def _pairs(
             None if relation == "equivalent" else tests.between(one, other, relation),
             _correlation(difficulties[first], difficulties[second]),
             _correlation(scores[first], scores[second]),
+            changed_decisions(scores[first], scores[second], pass_rates),
         )
 
 

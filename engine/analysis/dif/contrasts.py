@@ -28,6 +28,7 @@ class Contrasts:
     def __init__(
         self, differences: Floats, covariances: Floats, steady: Mask, allowance: Allowance | None
     ) -> None:
+        self.steady = steady
         weights = np.linalg.inv(covariances) * steady[:, None, None]
         weighted = weights @ differences[:, :, None]
         self.shared: Floats = (np.linalg.inv(weights.sum(axis=0)) @ weighted.sum(axis=0))[:, 0]

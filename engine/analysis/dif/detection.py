@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.engine.analysis.dif.contrasts import Allowance, purified
+from ogive.engine.analysis.dif.contrasts import Allowance, Contrasts, purified
 from ogive.engine.analysis.dif.departures import Departures
+from ogive.engine.analysis.dif.mantel_haenszel import MantelHaenszel, mantel_haenszel
+from ogive.engine.analysis.dif.results import Dif, Difference, Group
 from ogive.engine.analysis.dif.slope_misfit import innocent_shifts
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.arrays import Floats, Mask
@@ -39,46 +41,6 @@ class Flagging:
 
     false_discovery_rate: float = 0.05
     min_effect: float = 0.03  # of `rms_difference`
-
-
-@dataclass(frozen=True, slots=True)
-class Group:
-    """`mean` and `sd` are of ability, with the items that differ set aside."""
-
-    label: str
-    records: int
-    items_compared: int
-    mean: float
-    sd: float
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """One item in one group, against the reference."""
-
-    item_id: str
-    group: str
-    n: int
-    shift: float  # in θ; positive means harder for this group
-    shift_se: float
-    slope_change: float | None
-    mean_difference: float  # in the share of the item's points, over this group's abilities
-    rms_difference: float
-    p_value: float
-    q_value: float = 1.0
-    flagged: bool = False
-
-
-@dataclass(frozen=True)
-class Dif:
-    reference: str | None  # None where it is the curves themselves
-    groups: list[Group]
-    records_left_out: int  # in no group, in one that is too small, or with nothing to use
-    items: list[Difference]  # the flagged ones first, then by the size of the difference
-
-    @property
-    def flagged(self) -> list[str]:
-        return list(dict.fromkeys(each.item_id for each in self.items if each.flagged))
 
 
 class _Reference(NamedTuple):
@@ -119,9 +81,19 @@ def dif(
     fits = _fit(parameters, responses, members, True, progress)
     base = fits.pop(reference)
     against = _Reference(base.estimates, base.covariances, base.given >= MIN_RESPONSES)
-    found = [_compare(parameters, label, fit, against, anchors) for label, fit in fits.items()]
+    found = []
+    for label, fit in fits.items():
+        progress(1)
+        group, differences = _compare(parameters, label, fit, against, anchors)
+        if differences:
+            both = members[reference] | members[label]
+            tests = mantel_haenszel(
+                parameters, responses.take(both), members[label][both], set(group.anchors)
+            )
+            differences = [_classed(each, tests[each.item_id]) for each in differences]
+        found.append((group, differences))
     compared = len({each.item_id for _, differences in found for each in differences})
-    own = Group(reference, base.records, compared, base.population.mean, base.population.sd)
+    own = _as_fitted(reference, base, compared)
     return _conclude(reference, [(own, []), *found], len(responses), flagging)
 
 
@@ -208,13 +180,9 @@ def _compare(
     allowed = set(anchors) if anchors is not None else {item.id for item in parameters.items}
     steady = compared & [item.id in allowed for item in parameters.items]
     if steady.sum() < MIN_ANCHORS:
-        return Group(label, fit.records, 0, fit.population.mean, fit.population.sd), []
-    found = purified(
-        fit.estimates - reference.estimates,
-        fit.covariances + reference.covariances,
-        steady,
-        reference.allowance,
-    )
+        return _as_fitted(label, fit, 0), []
+    gaps = fit.estimates - reference.estimates, fit.covariances + reference.covariances
+    found = purified(*gaps, steady, reference.allowance)
     slopes, (means, sizes) = fit.slope_changes(found.values), fit.gaps(found.values)
     differences = [
         Difference(
@@ -230,7 +198,25 @@ def _compare(
         )
         for at in np.flatnonzero(compared)
     ]
-    return Group(label, fit.records, len(differences), *fit.ability(found.shared)), differences
+    on_all_items, _ = fit.ability(Contrasts(*gaps, compared, None).shared)
+    used = tuple(parameters.items[at].id for at in np.flatnonzero(found.steady))
+    ability = fit.ability(found.shared)
+    return Group(label, fit.records, len(differences), *ability, on_all_items, used), differences
+
+
+def _as_fitted(label: str, fit: Departures, compared: int) -> Group:
+    mean, sd = fit.population.mean, fit.population.sd
+    return Group(label, fit.records, compared, mean, sd, mean)
+
+
+def _classed(difference: Difference, test: MantelHaenszel) -> Difference:
+    return replace(
+        difference,
+        mh_delta=test.delta,
+        mh_delta_se=test.se,
+        mh_p_value=test.p_value,
+        severity=test.severity,
+    )
 
 
 def _conclude(
@@ -255,6 +241,8 @@ def _conclude(
         )
         for each, q in zip(differences, adjusted, strict=True)
     ]
-    items.sort(key=lambda each: (not each.flagged, -each.rms_difference))
+    items.sort(
+        key=lambda each: (each.flagged, each.severity or "A", each.rms_difference), reverse=True
+    )
     groups = [group for group, _ in found]
     return Dif(reference, groups, records - sum(group.records for group in groups), items)

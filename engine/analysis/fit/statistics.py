@@ -8,6 +8,8 @@ records and posteriors:
     rmsd = √mean (mean x at θ − E)²
     infit = mean (x − E)² / mean V
     outfit = mean ((x − E)² / V)
+
+These mean squares are those of TAM's `msq.itemfit`.
 """
 
 from collections.abc import Iterator
@@ -82,19 +84,30 @@ class ItemFit:
     scores: Histogram
 
     def warnings(self) -> Iterator[FitWarning]:
-        for item in self.items:
+        for item in sorted(self.items, key=lambda item: -item.rmsd):
             if item.misfit:
-                message = (
-                    f"The mean scores stray from the curve by {item.rmsd:.2f} (RMSD; infit "
-                    f"{item.infit:.2f}). Look at its plot, check the key, or try a richer model."
-                )
-                yield FitWarning("misfit", item.item_id, message)
+                yield _diagnosis(item)
         for pair in self.dependent_pairs[:_WARNED_PAIRS]:
             message = (
                 f"Its answers go with those to {pair.item_ids[1]} beyond what ability explains "
                 f"(Q3 = {pair.q3:.2f}), so scores look surer than they are. Keep them apart."
             )
             yield FitWarning("dependent_pair", pair.item_ids[0], message)
+
+
+def _diagnosis(item: ItemStatistics) -> FitWarning:
+    """Responses can lie beside their curve, or be flatter than it, or be steeper."""
+    figures = f"(RMSD {item.rmsd:.2f}, infit {item.infit:.2f})"
+    code, message = "misfit", f"It discriminates less than its curve says {figures}. "
+    if item.mean_deviation**2 > item.rmsd**2 / 2:
+        way = "easier" if item.mean_deviation > 0 else "harder"
+        message = f"It is {way} than its curve says {figures}. Test for drift, or recalibrate it."
+    elif item.infit < 1:
+        code = "overfit"
+        message = f"It discriminates better than its curve says {figures}. Keep it."
+    else:
+        message += "Review its wording, or compare models."
+    return FitWarning(code, item.item_id, message)
 
 
 def item_fit(

@@ -11,7 +11,6 @@ from ogive.engine.analysis.dif.detection import (
     EVERYONE,
     MIN_ANCHORS,
     MIN_RESPONSES,
-    Difference,
     NothingToCompare,
     drift,
 )

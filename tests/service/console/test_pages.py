@@ -81,7 +81,9 @@ def test_the_calibration_report_leads_with_warnings_and_sorts_when_saved(page, s
     assert shows_text_as_text(page)
     page.click("text=a calibration")
     assert page.locator("h2").first.inner_text() == "Needs attention"
-    assert HOSTILE in page.locator(".notice").first.inner_text()
+    reliability, item = page.locator(".notice").all_inner_texts()[:2]
+    assert reliability.startswith("Low reliability")
+    assert HOSTILE in item
     assert shows_text_as_text(page)
     with page.expect_download() as download:
         page.click("text=Save this report")

@@ -94,7 +94,7 @@ def test_xi_by_keys_and_count(api, bank):
 
 def test_classical_statistics(api, bank):
     path, as_csv = f"{BANK}/statistics", {"Accept": "text/csv"}
-    assert api.get(path) == {"records": 0, "items": [], "by_keys": []}
+    assert api.get(path) == {"records": 0, "alpha": None, "items": [], "by_keys": []}
     assert api.get(path, headers=as_csv).startswith("item_id,scheduled_options,n,")
     records = [
         {
