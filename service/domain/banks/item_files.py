@@ -115,6 +115,10 @@ def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | Non
         "domc": domc,
     }
     table.faults.raise_any()
+    *worth, last = fields["max_score"] or [None]
+    if worth and last == sum(filter(None, worth)) and ids.matches("totals?|sum")[-1]:
+        message = f"This row holds a total. Pass {query(skip_rows=table.row_numbers[-1])}"
+        table.faults.add("ambiguous_row", message, table.place(len(worth), ids))
     items, rows = [], []
     for row, stated in _merged(table, fields, columns).values():
         try:
@@ -159,7 +163,9 @@ def item_column(table: Table, chosen: str | None) -> Column:
         column = index
     if column is None:
         cure = "Items are matched by id and never by position: add it, or pass ?item_column=."
-        if table.index():
+        if len(table) == 1:
+            cure += f" If the columns are items, pass {query(key_row=table.row_numbers[0])}"
+        elif table.index():
             cure += f" If the items' ids are these numbers of rows, pass {query(item_column='#1')}"
         raise table.missing("item_id", cure)
     table.mark_read([column])

@@ -14,6 +14,7 @@ from ogive.service.domain.records.files import moments, usual_names
 from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files import cells, names
+from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.table import Column, Table
 
 _OUT_OF = re.compile(r"(.*\S)(\s?)/\s?(\d{1,4}(?:[.,]\d+)?)")  # "Q. 1 /2.00"
@@ -95,6 +96,14 @@ def _canvas(table: Table, layout: Layout) -> bool:
     if not questions:
         return False
     free = {*table.free}
+    whole = {c for pair in pairwise(table.columns) if pair[1] in questions for c in pair}
+    for column in table.free:
+        if column not in whole and (_QUESTION.fullmatch(column.name) or cells.number(column.name)):
+            message = (
+                "Each question needs a header such as '901: Why?', and then one with its points. "
+                f"Mend this pair, or pass {query(ignore=column.label)}"
+            )
+            table.faults.add("unknown_column", message, table.place(None, column))
     layout.headings = {
         points: heading
         for (answers, points) in pairwise(table.columns)

@@ -21,6 +21,8 @@ _AVERAGE = r"(\w+ )?average"
 _SUMMARY = r"mean|median|totals?|sum|(%|percent) correct|p[ -]?values?|std\.? ?dev\w*"
 _IMPORT_ID = r'\{"ImportId".*'  # Qualtrics
 
+_MOST_COLUMNS = 20  # to look for labels in
+
 KeyRow = tuple[int, dict[Column, str]]  # its number, and its cells
 
 
@@ -45,7 +47,7 @@ def of_wide(
     """Skip averages, and refuse the rest. Returns a row of keys, so that one reply can say all."""
     own = list(dict.fromkeys(filter(None, [*heads.ids[:1], heads.examinee])))
     described = {*own, *items, *heads.attributes.values()}
-    others = [column for column in table.columns[:4] if column not in described]
+    others = [column for column in table.columns if column not in described][:_MOST_COLUMNS]
     if not (own or others):
         return None
     place = (own or others)[0]

@@ -240,6 +240,7 @@ class TestExports:
 
     def test_canvas(self):
         assert added(CANVAS) == {"71": [0, 1, 2], "73": [0, 1]}
+        assert faults(added, CANVAS.replace("73: ", "")) == [("unknown_column", (1, "1.0"))]
         assert read_records(CANVAS, [], add_items=True) == {
             "5:2": {"71": 2},
             "5:1": {"71": 1, "73": 0},
