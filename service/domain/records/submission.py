@@ -86,6 +86,8 @@ class Submission:
         if (offsets[offsets.searchsorted(falls)] == falls).all():
             return None
         starts = offsets[:-1].repeat(np.diff(offsets))
+        if self.shown is True and (self.record[1:] >= self.record[:-1]).all():
+            return (order - starts).astype(np.uint16)
         position = np.empty(len(order), np.uint16)
         position[(starts * (int(turn.max()) + 1) + turn).argsort(kind="stable")] = (
             np.arange(len(order)) - starts

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,22 @@ from ogive.service.domain.banks.catalogue import ABSENT, Catalogue
 from ogive.service.domain.records.files.cell_codes import NOT_GIVEN
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files.advice import FileFaults, query
+from ogive.service.kit.files.table import Column
 from ogive.service.kit.schema import Schema
 
 _FEWEST_IN_BOOKLET = 3
 _MOST_BOOKLETS = 500
 _FEWEST_DRAWN = 10  # records, for equal lengths to be no accident
 
+Entries = tuple[NDArray[Any], Any]  # records, and their slots or their one slot
 Where = Callable[[int, int], tuple[str, Place]]  # a record's cell for a slot, and its place
+
+
+class BlankText(NamedTuple):
+    code: int  # in its column
+    times: int
+    meaning: int
+    is_open: bool
 
 
 class BlankCounts(Schema):
@@ -33,7 +42,9 @@ class BlankCounts(Schema):
 class Blanks:
     def __init__(self, catalogue: Catalogue, form_ids: Sequence[str | None] | None) -> None:
         self._read_as: Counter[int] = Counter()
-        self._unexplained: list[tuple[NDArray[Any], Any]] = []  # records, and their slots
+        self._unexplained: list[
+            Callable[[], Entries]
+        ] = []  # most of a sparse file's are never needed
         self._forms = None
         if form_ids:
             known = {name: at for at, name in enumerate(catalogue.forms.keys() & set(form_ids))}
@@ -55,11 +66,26 @@ class Blanks:
             is_open = is_open & (role < 0)
         for meaning in (NOT_GIVEN, Outcome.OMITTED, Outcome.NOT_REACHED):
             self._read_as[meaning] += int(np.count_nonzero(outcome == meaning))
-        if is_open.all():
-            self._unexplained.append((record, slot))
-        elif is_open.any():
-            self._unexplained.append((record[is_open], np.broadcast_to(slot, len(record))[is_open]))
+        if is_open.any():
+            slots = np.broadcast_to(slot, len(record))
+            self._unexplained.append(lambda: (record[is_open], slots[is_open]))
         return outcome
+
+    def settle_column(
+        self, outcome: Any, column: Column, blank: list[BlankText], slot: int
+    ) -> None:
+        """The same for an item's column, with a row per record. Changes `outcome` in place."""
+        for code, times, meaning, is_open in blank:
+
+            def entries(code: int = code) -> Entries:
+                return np.flatnonzero(column.codes == code), slot
+
+            if self._forms is not None:
+                rows = entries()[0]
+                outcome[rows] = self.settle(outcome[rows], np.full(len(rows), is_open), rows, slot)
+            else:
+                self._read_as[meaning] += times
+                self._unexplained += [entries] * is_open
 
     @property
     def counts(self) -> BlankCounts:
@@ -83,7 +109,7 @@ class Blanks:
         sat = np.zeros(records, bool)
         sat[given] = True
         parts, count = [], 0
-        for record, slot in self._unexplained:
+        for record, slot in (entries() for entries in self._unexplained):
             kept = sat[record] & is_taken[slot]  # an absence or an unused item is no skip
             parts.append((record[kept], np.broadcast_to(slot, len(record))[kept]))
             if (count := count + len(parts[-1][0])) > len(given):

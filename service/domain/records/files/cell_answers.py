@@ -77,6 +77,8 @@ def either(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[Me
     """For cells that may hold scores or answers. A file is taken to keep to one of the two."""
     scores = [codes.score(cell.text, cell.item) for cell in found]
     is_open = [bool(cell.item.key.options) and not cell.item.out_of for cell in found]
+    if not any(is_open):
+        return list(scores)
     given = [
         (cell, score)
         for cell, score, may_be_answer in zip(found, scores, is_open, strict=True)

@@ -1,5 +1,6 @@
 """Rows of a table that are not examinees: keys, points, averages and further headers."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -21,6 +22,7 @@ _AVERAGE = r"(\w+ )?average"
 _SUMMARY = r"mean|median|totals?|sum|(%|percent) correct|p[ -]?values?|std\.? ?dev\w*"
 _IMPORT_ID = r'\{"ImportId".*'  # Qualtrics
 
+_GAP = "[ _.:-]*"
 _MOST_COLUMNS = 20  # to look for labels in
 
 KeyRow = tuple[int, dict[Column, str]]  # its number, and its cells
@@ -51,6 +53,11 @@ def of_wide(
     if not (own or others):
         return None
     place = (own or others)[0]
+    ids = [place.name, *(name for name in usual_names.ALL if name.endswith("id"))]
+    header = "|".join([_IMPORT_ID, *map(_loosely, ids)])
+    any_label = "|".join([header, _AVERAGE, _POINTS, _SUMMARY, KEY_LABEL])
+    if not any(column.matches(any_label).any() for column in (*own, *others)):
+        return None
 
     def labelled(pattern: str, edge: int) -> NDArray[np.bool_]:
         """In a column such as the name, a label counts only at an edge, or where no id is."""
@@ -66,8 +73,7 @@ def of_wide(
     if own:  # "average" beside an id could be what an examinee was rated
         is_average &= own[0].matches(f"{_AVERAGE}|")
     table.skip(is_average, "It holds averages.")
-    ids = [place.name or "id", *(name for name in usual_names.ALL if name.endswith("id"))]
-    headers = labelled("|".join([_IMPORT_ID, *map(_loosely, ids)]), 0)
+    headers = labelled(header, 0)
     if len(table) > 1 and place.at(1).startswith('{"ImportId"'):  # under the questions' texts
         headers[:2] = True
     _doubt(table, headers, place, "another header")
@@ -89,8 +95,8 @@ def of_wide(
 
 def _loosely(name: str) -> str:
     """A pattern for the name, in any spacing."""
-    letters = filter(str.isalnum, name[:100])
-    return r"[^\pL\pN]*".join(["", *letters, ""]) if any(map(str.isalnum, name)) else "id"
+    letters = (c if c.isalnum() else "." for c in re.sub(_GAP, "", name[:100]) or "id")
+    return _GAP.join(letters)
 
 
 def _doubt(table: Table, rows: NDArray[np.bool_], column: Column, what: str) -> None:

@@ -18,7 +18,7 @@ from ogive.service.domain.records.files import (
     points,
     wide_columns,
 )
-from ogive.service.domain.records.files.blanks import Blanks
+from ogive.service.domain.records.files.blanks import Blanks, BlankText
 from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
 from ogive.service.domain.records.files.heads import HeadColumns
 from ogive.service.domain.records.files.odd_rows import KeyRow
@@ -120,26 +120,18 @@ class WideFile:
                 table.faults.add("no_right_answer", points.NEVER_RIGHT, table.place(None, column))
         meanings = cell_answers.either(codes, found, table.encoding)
         by_code = entries.stand_ins(meanings)
-        is_blank = np.array(
-            [
-                cells.is_missing(c.text) and isinstance(m, int)
-                for c, m in zip(found, meanings, strict=True)
-            ],
-            bool,
-        )
-        is_open = is_blank & np.array([not codes.is_declared(cell.text) for cell in found], bool)
 
         # Cells that are not given go a column at a time, as they are most of a sparse file.
         rows, cell_codes, outcomes, scheduled, start = [], [], [], [], 0
         for item_id, column in self.items.items():
             own = slice(start, start + len(column.values))
             outcome = by_code[own].take(column.codes)
-            if is_blank[own].any():
-                empty = np.flatnonzero(is_blank[own].take(column.codes)).astype(np.int32)
-                are_open = is_open[own].take(column.codes.take(empty))
-                outcome[empty] = blanks.settle(
-                    outcome.take(empty), are_open, empty, catalogue.slots[item_id]
-                )
+            blank = [
+                BlankText(code, cell.times, meaning, not codes.is_declared(cell.text))
+                for code, (cell, meaning) in enumerate(zip(found[own], meanings[own], strict=True))
+                if cells.is_missing(cell.text) and isinstance(meaning, int)
+            ]
+            blanks.settle_column(outcome, column, blank, catalogue.slots[item_id])
             given = np.flatnonzero(outcome != NOT_GIVEN)
             rows.append(given.astype(np.int32))
             cell_codes.append(column.codes[given] + start)

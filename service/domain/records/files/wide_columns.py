@@ -198,4 +198,4 @@ class Leftovers:
             )
 
         weights = np.array(list(map(weight, column.values)))
-        return bool(weights.min(initial=0) >= 0 or weights[column.codes].sum() >= 0)
+        return bool(weights.min(initial=0) >= 0 or weights.take(column.codes).sum() >= 0)
