@@ -22,7 +22,7 @@ def server(request, tmp_path_factory):
 def load(server, name, bank_id, items=()):
     server.create_bank(items, bank_id)
     bank, content = f"/v1/banks/{bank_id}", (DATA / f"{name}.csv").read_bytes()
-    server.post(f"{bank}/records?add_items=true", content=content, headers=CSV)
+    server.post(f"{bank}/records?add_items=true&not_given=", content=content, headers=CSV)
     return bank, content
 
 
@@ -45,7 +45,7 @@ def test_mirts_fits_are_matched(server, fit):
             assert curves[item["id"]][f"{name}_se"] == pytest.approx(item[f"{name}_se"], rel=0.02)
 
     server.publish(calibration, bank)
-    scores = server.post(f"{bank}/score/batch", content=content, headers=CSV)["scores"][:10]
+    scores = server.post(f"{bank}/score/batch?not_given=", content=content)["scores"][:10]
     assert [score["theta"] for score in scores] == pytest.approx(fit["first_ten_theta"], abs=0.002)
     assert [score["se"] for score in scores] == pytest.approx(fit["first_ten_se"], abs=0.002)
 

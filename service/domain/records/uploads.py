@@ -137,7 +137,7 @@ class _Reader:
             sent = file.submission(record, len(found.ids), self.catalogue, new, blanks)
         else:
             # A version marks by its own keys, so a batch to score gives it none.
-            if (keyed := file.keyed_items(self.catalogue)) and self.to_store:
+            if (keyed := file.keyed_items(self.catalogue, new)) and self.to_store:
                 self.catalogue = self.catalogue.overlaid(keyed)
             sent = file.submission(self.catalogue, new, blanks)
         sent.forms = forms

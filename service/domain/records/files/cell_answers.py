@@ -43,7 +43,8 @@ def answers(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[M
             return cell_refusals.other_alphabet(text, foreign, WESTERN)
         meaning = cells.read_escaped(text, partial(_answer, codes, key))
         if meaning is _STRAY:
-            if not (codes.options.open_answers or is_option(key.options, token(text))):
+            is_answer = codes.options.open_answers or key.is_several(text)  # the validator's matter
+            if not (is_answer or is_option(key.options, token(text))):
                 return cell_refusals.stray(text)
             meaning = cells.without_zero_decimals(text)
         if isinstance(meaning, str) and not fits(Label, meaning):
@@ -66,7 +67,7 @@ def _answer(codes: Codes, key: Key, text: str) -> Meaning:
     if cells.may_be_thousands(text) and re.sub("[.,]", "", text) in keys:
         return cell_refusals.grouped(text)
     answer = cells.without_zero_decimals(text)
-    if key.accepts(answer) or key.is_several(answer):  # the validator speaks of the second
+    if key.accepts(answer):
         return answer
     if respelt := [each for each in keys if token(each) == token(text)]:
         return min(respelt)  # a spreadsheet saves the key 2.50 as 2.5 or 2,5

@@ -80,11 +80,12 @@ class WideFile:
             return points.by_its_cells(item_id, self.items[item_id].tally(), self.codes)
         return Item(id=item_id)
 
-    def keyed_items(self, catalogue: Catalogue) -> list[Item]:
+    def keyed_items(self, catalogue: Catalogue, new: Collection[str]) -> list[Item]:
         """Those that get their first keys from the key row. The others' must agree with it."""
         if self.key_row is None:
             return []
         (number, texts), keyed = self.key_row, []
+        is_named = self.codes.options.key_row  # or else only suspected, and the file is in doubt
         for item_id, column in self.items.items():
             place, slot = {"row": number, "column": column.label}, catalogue.slots[item_id]
             item = catalogue.items[slot]
@@ -97,13 +98,15 @@ class WideFile:
                 self.table.faults.add("invalid_cell", reason(error), place)
                 continue
             if keys and not item.answer_keys:
-                keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
+                if is_named or item_id in new:
+                    keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
             elif keys and Key.of(keys, marking).marks != catalogue.answer_keys[slot]:
                 message = (
                     f"The key here is {texts[column]!r}, but the item has {item.answer_keys}. Mend "
                     "whichever is wrong."
                 )
-                self.table.faults.add("conflicting_fields", message, place)
+                code = "conflicting_fields" if is_named else "ambiguous_row"
+                self.table.faults.add(code, message, place)
         return keyed
 
     def submission(self, catalogue: Catalogue, new: Collection[str], blanks: Blanks) -> Submission:

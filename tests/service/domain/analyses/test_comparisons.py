@@ -97,7 +97,7 @@ def test_timss_prefers_the_cllm_for_multiple_choice_alone(api, booklet):
     formats = {row["item_id"]: row["format"] for row in read_rows(f"{name}.items")}
     api.create_bank(formats)
     file = (DATA / f"{name}.csv").read_bytes()
-    api.post(f"{BANK}/records", content=file, headers={"Content-Type": "text/csv"})
+    api.post(f"{BANK}/records?not_given=", content=file, headers={"Content-Type": "text/csv"})
     for item_format, winner, side in [("MC", "cllm", "first"), ("CR", "rasch", "second")]:
         request = {
             "models": [{"model": "cllm"}, {"model": "rasch"}],

@@ -70,6 +70,18 @@ def test_marking_changes_only_by_a_correction(api):
     assert api.get(f"{BANK}/items/m")["marking"] == "all"
 
 
+def test_a_stored_answer_of_several_options_can_be_sent_again(api):
+    api.create_bank([{"id": "m", "answer_keys": ["A"], "marking": "all"}])
+    sitting = {"responses": [{"item_id": "m", "answer": "AC"}]}
+    api.put(f"{BANK}/records/r", sitting)
+    api.post(f"{BANK}/items", {"items": [{"id": "m", "marking": "any"}]})
+    api.put(f"{BANK}/records/r", sitting, status=200)
+    assert api.post(f"{BANK}/records", content="id,item,answer\nr,m,'AC\n")["unchanged"] == 1
+    assert api.put(f"{BANK}/records/s", sitting, status=422)["error_counts"] == {
+        "several_options": 1
+    }
+
+
 def keys(text, **options):
     return {item.id: item.answer_keys for item in read_items(text, **options).items}
 
