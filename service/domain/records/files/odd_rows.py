@@ -18,7 +18,7 @@ from ogive.service.kit.files.table import Column, Table
 _POINTS = (
     r"(max(imum|\.)?|possible)([ _]?(points|score|marks?))?|points([ _]possible)?|weights?|out of"
 )
-_AVERAGE = r"(\w+ )?average"
+_AVERAGE = r"((overall|group|class|item|question) )?averages?"
 _SUMMARY = r"mean|median|totals?|sum|(%|percent) correct|p[ -]?values?|std\.? ?dev\w*"
 _IMPORT_ID = r'\{"ImportId".*'  # Qualtrics
 

@@ -16,6 +16,7 @@ from ogive.service.domain.records.files import (
     layouts,
     odd_rows,
     points,
+    usual_names,
     wide_columns,
 )
 from ogive.service.domain.records.files.blanks import Blanks, BlankText
@@ -48,7 +49,7 @@ class WideFile:
             key_row = odd_rows.take_key_row(table, table.row_numbered(options.key_row, "key_row"))
         layout = layouts.find(table, options)
         items = wide_columns.claim_items(table, catalogue, layout)
-        if len(items) < 2:
+        if len(items) < 2 and not table.find(usual_names.ALL):
             wide_columns.refuse_no_header(table)
         columns = heads.find_columns(table, layout.options, is_long=False)
         new = [
