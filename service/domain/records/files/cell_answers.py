@@ -43,7 +43,8 @@ def answers(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[M
             return cell_refusals.other_alphabet(text, foreign, WESTERN)
         meaning = cells.read_escaped(text, partial(_answer, codes, key))
         if meaning is _STRAY:
-            if not (codes.options.open_answers or is_option(key.options, token(text))):
+            is_answer = codes.options.open_answers or key.is_several(text)  # the validator's matter
+            if not (is_answer or is_option(key.options, token(text))):
                 return cell_refusals.stray(text)
             meaning = cells.without_zero_decimals(text)
         if isinstance(meaning, str) and not fits(Label, meaning):
@@ -66,7 +67,7 @@ def _answer(codes: Codes, key: Key, text: str) -> Meaning:
     if cells.may_be_thousands(text) and re.sub("[.,]", "", text) in keys:
         return cell_refusals.grouped(text)
     answer = cells.without_zero_decimals(text)
-    if key.accepts(answer) or key.is_several(answer):  # the validator speaks of the second
+    if key.accepts(answer):
         return answer
     if respelt := [each for each in keys if token(each) == token(text)]:
         return min(respelt)  # a spreadsheet saves the key 2.50 as 2.5 or 2,5
@@ -77,6 +78,8 @@ def either(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[Me
     """For cells that may hold scores or answers. A file is taken to keep to one of the two."""
     scores = [codes.score(cell.text, cell.item) for cell in found]
     is_open = [bool(cell.item.key.options) and not cell.item.out_of for cell in found]
+    if not any(is_open):
+        return list(scores)
     given = [
         (cell, score)
         for cell, score, may_be_answer in zip(found, scores, is_open, strict=True)

@@ -16,9 +16,10 @@ from ogive.service.domain.records.files import (
     layouts,
     odd_rows,
     points,
+    usual_names,
     wide_columns,
 )
-from ogive.service.domain.records.files.blanks import Blanks
+from ogive.service.domain.records.files.blanks import Blanks, BlankText
 from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
 from ogive.service.domain.records.files.heads import HeadColumns
 from ogive.service.domain.records.files.odd_rows import KeyRow
@@ -48,7 +49,7 @@ class WideFile:
             key_row = odd_rows.take_key_row(table, table.row_numbered(options.key_row, "key_row"))
         layout = layouts.find(table, options)
         items = wide_columns.claim_items(table, catalogue, layout)
-        if len(items) < 2:
+        if len(items) < 2 and not table.find(usual_names.ALL):
             wide_columns.refuse_no_header(table)
         columns = heads.find_columns(table, layout.options, is_long=False)
         new = [
@@ -80,11 +81,12 @@ class WideFile:
             return points.by_its_cells(item_id, self.items[item_id].tally(), self.codes)
         return Item(id=item_id)
 
-    def keyed_items(self, catalogue: Catalogue) -> list[Item]:
+    def keyed_items(self, catalogue: Catalogue, new: Collection[str]) -> list[Item]:
         """Those that get their first keys from the key row. The others' must agree with it."""
         if self.key_row is None:
             return []
         (number, texts), keyed = self.key_row, []
+        is_named = self.codes.options.key_row  # or else only suspected, and the file is in doubt
         for item_id, column in self.items.items():
             place, slot = {"row": number, "column": column.label}, catalogue.slots[item_id]
             item = catalogue.items[slot]
@@ -97,13 +99,15 @@ class WideFile:
                 self.table.faults.add("invalid_cell", reason(error), place)
                 continue
             if keys and not item.answer_keys:
-                keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
+                if is_named or item_id in new:
+                    keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
             elif keys and Key.of(keys, marking).marks != catalogue.answer_keys[slot]:
                 message = (
                     f"The key here is {texts[column]!r}, but the item has {item.answer_keys}. Mend "
                     "whichever is wrong."
                 )
-                self.table.faults.add("conflicting_fields", message, place)
+                code = "conflicting_fields" if is_named else "ambiguous_row"
+                self.table.faults.add(code, message, place)
         return keyed
 
     def submission(self, catalogue: Catalogue, new: Collection[str], blanks: Blanks) -> Submission:
@@ -120,26 +124,18 @@ class WideFile:
                 table.faults.add("no_right_answer", points.NEVER_RIGHT, table.place(None, column))
         meanings = cell_answers.either(codes, found, table.encoding)
         by_code = entries.stand_ins(meanings)
-        is_blank = np.array(
-            [
-                cells.is_missing(c.text) and isinstance(m, int)
-                for c, m in zip(found, meanings, strict=True)
-            ],
-            bool,
-        )
-        is_open = is_blank & np.array([not codes.is_declared(cell.text) for cell in found], bool)
 
         # Cells that are not given go a column at a time, as they are most of a sparse file.
         rows, cell_codes, outcomes, scheduled, start = [], [], [], [], 0
         for item_id, column in self.items.items():
             own = slice(start, start + len(column.values))
             outcome = by_code[own].take(column.codes)
-            if is_blank[own].any():
-                empty = np.flatnonzero(is_blank[own].take(column.codes)).astype(np.int32)
-                are_open = is_open[own].take(column.codes.take(empty))
-                outcome[empty] = blanks.settle(
-                    outcome.take(empty), are_open, empty, catalogue.slots[item_id]
-                )
+            blank = [
+                BlankText(code, cell.times, meaning, not codes.is_declared(cell.text))
+                for code, (cell, meaning) in enumerate(zip(found[own], meanings[own], strict=True))
+                if cells.is_missing(cell.text) and isinstance(meaning, int)
+            ]
+            blanks.settle_column(outcome, column, blank, catalogue.slots[item_id])
             given = np.flatnonzero(outcome != NOT_GIVEN)
             rows.append(given.astype(np.int32))
             cell_codes.append(column.codes[given] + start)

@@ -70,6 +70,18 @@ def test_marking_changes_only_by_a_correction(api):
     assert api.get(f"{BANK}/items/m")["marking"] == "all"
 
 
+def test_a_stored_answer_of_several_options_can_be_sent_again(api):
+    api.create_bank([{"id": "m", "answer_keys": ["A"], "marking": "all"}])
+    sitting = {"responses": [{"item_id": "m", "answer": "AC"}]}
+    api.put(f"{BANK}/records/r", sitting)
+    api.post(f"{BANK}/items", {"items": [{"id": "m", "marking": "any"}]})
+    api.put(f"{BANK}/records/r", sitting, status=200)
+    assert api.post(f"{BANK}/records", content="id,item,answer\nr,m,'AC\n")["unchanged"] == 1
+    assert api.put(f"{BANK}/records/s", sitting, status=422)["error_counts"] == {
+        "several_options": 1
+    }
+
+
 def keys(text, **options):
     return {item.id: item.answer_keys for item in read_items(text, **options).items}
 
@@ -102,4 +114,5 @@ def test_marking_and_points_in_a_file_of_items():
     assert (x.answer_keys, x.marking, y.marking) == (["B", "D"], "all", "any")
     assert (y.max_score, z.max_score, z.scores) == (3, 2, [0, 2])
     assert faults(keys, "item,max_score,scores\nx,3,0|2\n") == [("value_error", (2, "scores"))]
+    assert faults(keys, "item,max_score\nx,3\ny,1\nTotal,4\n") == [("ambiguous_row", (4, "item"))]
     assert faults(keys, "item,max_score\nx,1.5\n") == [("invalid_cell", (2, "max_score"))]
