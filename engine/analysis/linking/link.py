@@ -14,6 +14,7 @@ from ogive.engine.analysis.dif.detection import (
     NothingToCompare,
     drift,
 )
+from ogive.engine.analysis.dif.results import Difference
 from ogive.engine.analysis.linking import constants
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
