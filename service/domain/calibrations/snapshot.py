@@ -16,7 +16,7 @@ from ogive.service.domain.banks import items
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.schemas import FitRequest, Selection
-from ogive.service.domain.records import queries
+from ogive.service.domain.records import attributes, queries
 from ogive.service.domain.records.selection import RecordSelection, conditions, require_matches
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.records.tables import records
@@ -73,7 +73,7 @@ def attribute(
     connection: sa.Connection, bank: Bank, selection: RecordSelection, name: str
 ) -> list[str | None]:
     """Its value in each of the selected records."""
-    column = records.c.attributes[name].as_string()
+    column = attributes.value(bank, name)
     values = [value or None for value in connection.scalars(select(bank, selection, column))]
     if not any(values):
         raise TooLittleData(
