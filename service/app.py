@@ -16,6 +16,7 @@ from ogive.service.api.routes import (
     audit,
     banks,
     batches,
+    examinees,
     forms,
     health,
     items,
@@ -41,7 +42,7 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 
 # In the order in which /docs shows them.
 ROUTES = (
-    *(scoring, batches, schedules, sittings, records, scores, banks, items, forms),
+    *(scoring, batches, schedules, sittings, records, scores, examinees, banks, items, forms),
     *(versions, parameter_files, jobs, statistics, keys, audit, health),
 )
 

@@ -11,6 +11,8 @@ from sqlalchemy.exc import ArgumentError
 
 MIB = 2**20
 
+_SCHEMES = "sqlite", "postgres", "postgresql", "postgresql+psycopg"
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="OGIVE_", env_ignore_empty=True, frozen=True)
@@ -39,7 +41,7 @@ class Settings(BaseSettings):
             parsed = make_url(url.get_secret_value())
         except (ArgumentError, ValueError):
             parsed = URL.create("")
-        supported = parsed.drivername in ("sqlite", "postgresql", "postgresql+psycopg")
+        supported = parsed.drivername in _SCHEMES
         if not supported or parsed.database in (None, "", ":memory:"):
             raise ValueError("must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
         return url

@@ -5,8 +5,6 @@ FastAPI's own body is read before the key is checked, and parsed laxly by the sl
 
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Generic, TypeVar
 
 from fastapi import Request
@@ -17,8 +15,11 @@ from ogive.service.kit.errors import TooLarge
 from ogive.service.kit.files.upload import Upload, is_json
 from ogive.service.kit.helpers import LIGHT_BYTES
 from ogive.service.kit.schema import parse_json
+from ogive.service.kit.spools import spool
 
 T = TypeVar("T")
+
+SILENT_SECONDS = 60
 
 
 class Body(Generic[T]):
@@ -45,11 +46,11 @@ class JsonOrFile(Body[T]):
         settings = (await services_of(request)).settings
         content_type = request.headers.get("content-type", "")
         limit = settings.max_json_bytes if is_json(content_type) else settings.max_upload_bytes
-        with NamedTemporaryFile(prefix="ogive-") as file:
+        with spool() as (file, path):
             async for chunk in _chunks(request, limit):
                 file.write(chunk)
             file.flush()
-            yield Upload(Path(file.name), content_type, file.tell(), limit)
+            yield Upload(path, content_type, file.tell(), limit)
 
 
 async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:

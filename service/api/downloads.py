@@ -1,19 +1,24 @@
 """Replies as CSV, for callers who ask with `Accept: text/csv`."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO, Annotated, Any, Concatenate, ParamSpec
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from python_multipart.multipart import parse_options_header
+from starlette.types import Message, Receive, Scope, Send
 
+from ogive.service.api import bodies
 from ogive.service.domain.services import Services
+from ogive.service.kit.spools import spool
 
 P = ParamSpec("P")
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**18
 # For a route's `responses`.
 OR_CSV: dict[int | str, dict[str, Any]] = {
     200: {
@@ -47,16 +52,29 @@ async def csv_reply(
     *args: P.args,
     **kwargs: P.kwargs,
 ) -> Response:
-    """Stream the parts that `export` yields as `name`.csv. It is run as `Helpers.run` would.
+    """A `spooled_reply` that is saved as `name`.csv."""
+    reply = await spooled_reply(services, "text/csv", size, export, *args, **kwargs)
+    reply.headers.update(_headers(name))
+    return reply
 
-    The parts pass through a file. So a slow client holds no database connection, and a failure
-    is an error reply and not a file that looks whole.
+
+async def spooled_reply(
+    services: Services,
+    media_type: str,
+    size: int,
+    export: Callable[Concatenate[Services, P], Iterable[bytes]],
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> Response:
+    """Send the parts that `export` yields, and any headers that it returns.
+
+    It is run as `Helpers.run` would, and the parts pass through a file. So a slow client holds
+    no database connection, and a failure is an error reply and not a file that looks whole.
     """
-    with NamedTemporaryFile(prefix="ogive-") as spool:
-        length = await services.helpers.run(size, _spool, Path(spool.name), export, args, kwargs)
-        file = Path(spool.name).open("rb")  # noqa: SIM115 - it outlives its name
-    headers = _headers(name) | {"Content-Length": str(length)}
-    return StreamingResponse(_chunks(file), headers=headers, media_type="text/csv")
+    with ExitStack() as stack:
+        file, path = stack.enter_context(spool())
+        headers = await services.helpers.run(size, _fill, path, export, args, kwargs)
+        return _Download(file, stack.pop_all(), headers, media_type)
 
 
 def small_csv_reply(name: str, parts: Iterable[bytes]) -> Response:
@@ -68,15 +86,31 @@ def _headers(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}.csv"', "Vary": "Accept"}
 
 
-def _spool(
-    services: Services, path: Path, export: Callable[..., Iterable[bytes]], args: Any, kwargs: Any
-) -> int:
+def _fill(
+    services: Services, path: Path, export: Callable[..., Any], args: Any, kwargs: Any
+) -> dict[str, str]:
+    headers: dict[str, str] = {}
+
+    def parts() -> Iterator[bytes]:
+        headers.update((yield from export(services, *args, **kwargs)) or {})
+
     with path.open("r+b") as file:  # never made anew, or a cancelled request would leave it behind
-        file.writelines(export(services, *args, **kwargs))
-        return file.tell()
+        file.writelines(parts())
+        return headers | {"Content-Length": str(file.tell())}
 
 
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(CHUNK_BYTES):
-            yield chunk
+class _Download(StreamingResponse):
+    """Lets go of its file however it ends: sent, dropped, or no longer being read."""
+
+    def __init__(
+        self, file: IO[bytes], closing: ExitStack, headers: dict[str, str], media_type: str
+    ) -> None:
+        super().__init__(iter(partial(file.read, CHUNK_BYTES), b""), 200, headers, media_type)
+        self._closing = closing
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_in_time(message: Message) -> None:
+            await asyncio.wait_for(send(message), bodies.SILENT_SECONDS)
+
+        with self._closing, suppress(TimeoutError):  # the server drops an unfinished reply
+            await super().__call__(scope, receive, send_in_time)

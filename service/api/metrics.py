@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from ogive.service.domain import health
 from ogive.service.domain.services import Services
-from ogive.service.kit.database import OUTAGES
+from ogive.service.kit.errors import Unavailable
 
 _REQUESTS = Histogram(
     "ogive_request_seconds",
@@ -44,7 +44,7 @@ class _Stored(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             gauges = list(_gauges(health.backlog(self._services)))
-        except OUTAGES:
+        except Unavailable:
             gauges = []
         yield GaugeMetricFamily("ogive_database_up", "Whether the database answers.", bool(gauges))
         yield from gauges

@@ -1,5 +1,6 @@
 """Every error leaves as application/problem+json."""
 
+import errno
 import logging
 from collections.abc import Mapping
 
@@ -9,7 +10,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ogive.engine import EngineError
-from ogive.service.kit.database import OUTAGES
 from ogive.service.kit.errors import (
     Faults,
     Invalid,
@@ -37,6 +37,9 @@ async def handle(request: Request, error: Exception) -> Response:
             return reply(
                 error, {"WWW-Authenticate": 'Basic realm="ogive: the key is the password"'}
             )
+        case Unavailable():
+            log.warning("%s", error.detail)
+            return reply(error)
         case Problem():
             return reply(error)
         case RequestValidationError():
@@ -51,13 +54,12 @@ async def handle(request: Request, error: Exception) -> Response:
             return reply(NotFound("There is no such path. See /docs."))
         case ClientDisconnect():
             return reply(Invalid("The request was cut short."))
-        case _ if isinstance(error, OUTAGES):
-            log.warning("the database is unavailable: %s", type(error).__name__)
-            return reply(Unavailable("The database is unavailable. Try again shortly."))
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return await handle(request, Unavailable("The server's temporary folder is full."))
     raise error
 
 
 def install(app: FastAPI) -> None:
     expected = (Problem, RequestValidationError, EngineError, HTTPException, ClientDisconnect)
-    for kind in (*expected, *OUTAGES):
+    for kind in (*expected, OSError):
         app.add_exception_handler(kind, handle)

@@ -187,6 +187,12 @@ def revoke_key(
 def _services() -> "Services":
     from ogive.service.domain.services import Services
 
+    url = _settings().database
+    if url.get_backend_name() == "sqlite" and not Path(str(url.database)).exists():
+        _stop(
+            f"There is no database at {url.database}. Run this in the server's folder, or set "
+            "OGIVE_DATA_DIR. To make a new database here, run: ogive migrate"
+        )
     return Services(_open()[0])
 
 
@@ -212,6 +218,7 @@ def _open(*, migrating: bool = False) -> tuple["Settings", "Database"]:
 
     from ogive.service.kit import logs, migrate
     from ogive.service.kit.database import Database
+    from ogive.service.kit.errors import Unavailable
 
     settings = _settings()
     logs.configure()
@@ -220,8 +227,9 @@ def _open(*, migrating: bool = False) -> tuple["Settings", "Database"]:
         (migrate.migrate if migrating else migrate.prepare)(database)
     except migrate.WrongFormat as error:
         _stop(str(error))
-    except (DBAPIError, OSError) as error:
-        _stop(f"Cannot open the database {settings.database}: {getattr(error, 'orig', error)}")
+    except (Unavailable, DBAPIError, OSError) as error:
+        cause = getattr(error.__cause__ or error, "orig", error)
+        _stop(f"Cannot open the database {settings.database}: {cause}")
     database.engine.dispose()
     return settings, database
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ogive.service.domain.banks.tables import banks
 from ogive.service.domain.jobs.tables import heartbeats, jobs
 from ogive.service.domain.services import Services
 from ogive.service.domain.webhooks.tables import deliveries
@@ -16,9 +15,9 @@ class Backlog(NamedTuple):
     webhooks: int
 
 
-def check_ready(services: Services) -> None:
-    with services.database.read() as connection:
-        connection.execute(banks.select().limit(1))
+async def check_ready(services: Services) -> None:
+    """Leased, so that probes share one write, and none hangs on a silent database."""
+    await services.readiness.get(None)
 
 
 def backlog(services: Services) -> Backlog:

@@ -28,6 +28,7 @@ class Services:
         self.outbox = Outbox(settings)
         self.scorers = Scorers()
         self.leased_banks = Leases(self._find_bank)
+        self.readiness = Leases[None, None](lambda _: self.database.check_writable())
 
     @cached_property
     def gate(self) -> Gate:

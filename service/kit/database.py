@@ -1,20 +1,24 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import repeat, starmap
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
 from sqlalchemy.dialects.postgresql import JSONB
 
+from ogive.service.kit import backends
+from ogive.service.kit.database_errors import Busy, DiskFull, meaning
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.schema import Page
 
 T = TypeVar("T")
+
+FULL_SECONDS = 30
 
 _AFTER_COMMIT = "ogive.after_commit"
 
@@ -26,9 +30,6 @@ metadata = sa.MetaData(
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
     }
 )
-
-# What a lost connection, a lock that never came or an exhausted pool raises.
-OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 
 Row = sa.Row[*tuple[Any, ...]]  # as it is fetched; each table's owner gives it a type at once
 
@@ -65,46 +66,47 @@ def now() -> datetime:
 
 
 class Database:
+    """Its errors leave as those of `database_errors`."""
+
     def __init__(self, url: sa.URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = sa.create_engine(
-            url,
-            connect_args={"timeout": 60} if self.is_sqlite else {"connect_timeout": 3},
-            pool_pre_ping=not self.is_sqlite,
-            # On SQLite, writers queue for its one lock, and must leave connections for readers.
-            max_overflow=-1 if self.is_sqlite else 15,
-            hide_parameters=True,  # errors are logged, and parameters hold examinees' data
-            json_serializer=lambda value: to_json(value).decode(),
-            json_deserializer=from_json,
-        )
-        if self.is_sqlite:
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self.backend = backends.Sqlite(url) if self.is_sqlite else backends.Postgres(url)
+        self.engine = self.backend.engine
+        self._full_until = 0.0
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A transaction that sees one snapshot and blocks nobody."""
-        with self.engine.connect() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+        with self._explained(), self._begin(writing=False) as connection:
             yield connection
 
     @contextmanager
     def write(self, *, dry_run: bool = False) -> Iterator[sa.Connection]:
         """A transaction that commits, unless it raises or is a dry run."""
         hooks: set[Callable[[], None]] = set()
-        with self.engine.begin() as connection:
-            connection.info[_AFTER_COMMIT] = hooks
-            if self.is_sqlite:
-                # Stands in for row locks; a reader that turned writer later could only fail.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            if dry_run:
-                connection.rollback()
-                return
+        try:
+            with self._explained(), self._begin(writing=True) as connection:
+                connection.info[_AFTER_COMMIT] = hooks
+                yield connection
+                if dry_run:
+                    return
+                connection.commit()
+        except Busy:
+            self._alone(self.backend.end_frozen_writers)
+            raise
         for hook in hooks:
             hook()
+
+    def check_writable(self) -> None:
+        """A small write can fit on a full disk, so a recent failure counts too."""
+        if time.monotonic() < self._full_until:
+            raise DiskFull("The database's disk was full a moment ago.")
+        with suppress(Busy), self.read() as connection:
+            self.backend.try_a_write(connection)
+
+    def empty_log(self) -> None:
+        """SQLite's log keeps deleted rows. A long read prevents this, so workers try again."""
+        self._alone(self.backend.empty_log)
 
     def fold_in_log(self) -> None:
         """Leave SQLite as one file. Closing the last connection does; a worker never closes."""
@@ -113,16 +115,37 @@ class Database:
                 connection.exec_driver_sql("PRAGMA schema_version")
             self.engine.dispose()
 
+    def _begin(self, *, writing: bool, again: bool = True) -> sa.Connection:
+        """The first statement also finds out a connection that died in the pool."""
+        connection = self.engine.connect()
+        try:
+            self.backend.begin(connection, writing)
+        except sa.exc.DBAPIError as error:
+            connection.close()
+            if again and error.connection_invalidated:
+                return self._begin(writing=writing, again=False)
+            raise
+        return connection
+
+    def _alone(self, step: Callable[[sa.Connection], None]) -> None:
+        with self._explained(), self.engine.connect() as connection:
+            step(connection)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.SQLAlchemyError as error:
+            if (problem := meaning(error)) is None:
+                raise
+            if isinstance(problem, DiskFull):
+                self._full_until = time.monotonic() + FULL_SECONDS
+            raise problem from error
+
 
 def after_commit(connection: sa.Connection, hook: Callable[[], None]) -> None:
     """Call `hook` once, when this `write` has committed and let go of its locks."""
     connection.info[_AFTER_COMMIT].add(hook)
-
-
-def _configure_sqlite(connection: Any, _record: object) -> None:
-    connection.isolation_level = None  # the driver would begin transactions too late
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
 
 
 def insert_many(

@@ -13,11 +13,13 @@ from typing import Generic, TypeVar
 import sqlalchemy as sa
 
 from ogive.service.kit.database import after_commit
+from ogive.service.kit.database_errors import Outage
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 LEASE_SECONDS = 0.2
+PATIENCE_SECONDS = 5
 
 
 def outlast_leases(connection: sa.Connection) -> None:
@@ -43,7 +45,11 @@ class Leases(Generic[K, V]):
             self._held[key] = moment + LEASE_SECONDS, reading
         try:
             # Requests that arrive during a read share it, and none may cancel it for the rest.
-            return reading.result() if reading.done() else await asyncio.shield(reading)
+            if not reading.done():
+                await asyncio.wait([reading], timeout=PATIENCE_SECONDS)
+            if not reading.done():
+                raise Outage("The database does not answer. Try again shortly.")
+            return reading.result()
         except Exception:
             self._held.pop(key, None)  # what is missing now may be created a moment later
             raise

@@ -7,7 +7,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from dbos import DBOS
+from dbos import DBOS, DBOSClient, error
 
 from ogive.service.kit.database import Database
 
@@ -44,6 +44,9 @@ def migrate(database: Database) -> None:
         file.touch(mode=0o600)
     with database.write() as connection:
         if not database.is_sqlite:
+            connection.exec_driver_sql(
+                "SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0"
+            )
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
             # Waiting long for a table would queue every request behind us.
             connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
@@ -57,5 +60,14 @@ def prepare(database: Database) -> None:
     if database.is_sqlite:
         migrate(database)
     with database.read() as connection:
-        if not is_current(connection):
+        if not (is_current(connection) and _queue_is_current(database)):
             raise WrongFormat("The database is not in this release's format. Run: ogive migrate")
+
+
+def _queue_is_current(database: Database) -> bool:
+    """DBOS has its own tables and versions. Its workers check them, but its client does not."""
+    try:
+        DBOSClient(system_database_engine=database.engine, lazy=True)._sys_db.verify_migrations()
+    except error.DBOSInitializationError:
+        return False
+    return True

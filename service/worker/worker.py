@@ -14,7 +14,7 @@ from ogive.service.domain.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from ogive.service.domain.jobs.schemas import JobError
 from ogive.service.domain.services import Services
 from ogive.service.domain.webhooks.courier import start_couriers
-from ogive.service.kit.database import OUTAGES
+from ogive.service.kit.database_errors import Outage
 from ogive.service.kit.processes import defer_garbage_collection
 from ogive.service.settings import Settings
 
@@ -46,7 +46,7 @@ class Worker:
         while not self._stopping.wait(BEAT_SECONDS):
             try:
                 self._keep_watch()
-            except OUTAGES as error:
+            except Outage as error:
                 log.warning("the database is unavailable: %s", type(error).__name__)
         try:
             self._hand_back()

@@ -47,5 +47,5 @@ def delete_bank(
     bank_id: BankId,
     confirm: Annotated[Id | None, Query(description="The bank's id, if it holds records.")] = None,
 ) -> None:
-    """Deletes its items, records, versions, scores and jobs with it."""
+    """Deletes its items, records, versions, scores and jobs, and takes it off every key."""
     actions.delete_bank(services, caller, bank_id, confirm)

@@ -20,10 +20,10 @@ async def check_alive() -> Health:
     return Health()
 
 
-@router.get("/readyz", responses={503: {"description": "The database is unavailable."}})
-def check_ready(services: Injected) -> Health:
-    """The database answers."""
-    health.check_ready(services)
+@router.get("/readyz", responses={503: {"description": "The database is away, read-only or full."}})
+async def check_ready(services: Injected) -> Health:
+    """The database answers, and takes writes."""
+    await health.check_ready(services)
     return Health()
 
 

@@ -1,5 +1,6 @@
 """The issued scores, for reporting pipelines."""
 
+from collections.abc import Generator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -10,6 +11,7 @@ from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
 from ogive.service.api.parameters import BankId
 from ogive.service.domain.scores import actions, feed
 from ogive.service.domain.scores.schemas import ScoreFeed
+from ogive.service.domain.services import Services
 
 router = APIRouter(tags=["scores"])
 
@@ -28,16 +30,16 @@ async def list_scores(
 
     Keep `cursor` (with CSV, the header X-Cursor) and pass it as `after` to get every later
     change: new scores, rescores, and entries with no score for voided or deleted records.
-    With filters, that includes the entry by which a record has ceased to match them.
+    A record that has ceased to match your filters comes with no score too.
     """
     if not as_csv:
         return await run_in_threadpool(actions.list_scores, services, bank_id, asked)
-    bank, span = await run_in_threadpool(actions.new_scores, services, bank_id, asked)
-    size = (
-        BYTES_PER_SCORE
-        * (1 + 10 * len(asked.include))
-        * min(bank.record_count, span.last.position - span.cursor.position)
-    )
-    reply = await csv_reply(services, "scores", size, actions.export_scores, bank.uuid, asked, span)
-    reply.headers["X-Cursor"] = str(span.last)
-    return reply
+    count = await run_in_threadpool(actions.count_new_scores, services, bank_id, asked)
+    size = BYTES_PER_SCORE * (1 + 10 * len(asked.include)) * count
+    return await csv_reply(services, "scores", size, _export, bank_id, asked)
+
+
+def _export(
+    services: Services, bank_id: str, asked: feed.FeedQuery
+) -> Generator[bytes, None, dict[str, str]]:
+    return {"X-Cursor": (yield from actions.export_scores(services, bank_id, asked))}

@@ -1,8 +1,8 @@
-"""One record: submitted and scored, voided, erased."""
+"""One record: submitted and scored, voided, deleted."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter
@@ -10,7 +10,6 @@ from ogive.service.api.parameters import BankId, RecordId
 from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.scores import actions
 from ogive.service.domain.scores.schemas import (
-    Erased,
     IssuedScore,
     Note,
     Receipt,
@@ -18,7 +17,7 @@ from ogive.service.domain.scores.schemas import (
     SubmittedSitting,
 )
 from ogive.service.domain.scoring.schemas import Explanations
-from ogive.service.kit.schema import Id, Page
+from ogive.service.kit.schema import Page
 
 router = APIRouter(prefix="/v1", tags=["records"])
 
@@ -96,14 +95,3 @@ def reinstate_record(
 def delete_record(caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId) -> None:
     """Deletes its earlier revisions, its scores and its pending webhooks with it."""
     actions.delete_record(services, caller, bank_id, record_id)
-
-
-@router.delete("/examinees/{id}")
-def erase_examinee(
-    caller: Admin,
-    services: Injected,
-    examinee_id: Annotated[Id, Path(alias="id", examples=["e-77"])],
-) -> Erased:
-    """Remove the examinee's records, revisions, scores and pending webhooks from every bank."""
-    caller.require_all_banks()
-    return actions.erase_examinee(services, caller, examinee_id)

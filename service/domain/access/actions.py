@@ -30,4 +30,4 @@ def list_audit_entries(
     services: Services, caller: Caller, bank_id: str | None, paging: Paging
 ) -> Page[AuditEntry]:
     with services.database.read() as connection:
-        return audit.page(connection, frozenset({bank_id}) if bank_id else caller.banks, paging)
+        return audit.page(connection, caller, bank_id, paging)

@@ -4,6 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.schemas import AuditEntry
 from ogive.service.domain.access.tables import audit_log
 from ogive.service.kit.database import Paging, now
@@ -19,11 +20,20 @@ def record(
 
 
 def page(
-    connection: sa.Connection, bank_ids: frozenset[str] | None, paging: Paging
+    connection: sa.Connection, caller: Caller, bank_id: str | None, paging: Paging
 ) -> Page[AuditEntry]:
     query = audit_log.select()
-    if bank_ids is not None:
-        query = query.where(audit_log.c.bank_id.in_(bank_ids))
+    if bank_id is not None:
+        query = query.where(audit_log.c.bank_id == bank_id)
+    if caller.banks is not None:
+        # An earlier bank with the same id was perhaps someone else's.
+        deletion = audit_log.alias()
+        is_earlier = sa.exists().where(
+            deletion.c.bank_id == audit_log.c.bank_id,
+            deletion.c.number >= audit_log.c.number,
+            deletion.c.action == "bank.deleted",
+        )
+        query = query.where(audit_log.c.bank_id.in_(caller.banks), ~is_earlier)
     return paging.fetch(
         connection, query, audit_log.c.number, lambda row: AuditEntry(**row._mapping)
     )

@@ -74,6 +74,21 @@ def revoke(connection: sa.Connection, key_id: str) -> bool:
     return row.revoked_at is None
 
 
+def forget_bank(connection: sa.Connection, bank_id: str) -> list[str]:
+    """Its id may go to someone else. Returns the keys that had no other bank, and are revoked."""
+    limited = sa.select(api_keys.c.id, api_keys.c.banks).where(api_keys.c.banks.is_not(None))
+    live = limited.where(api_keys.c.revoked_at.is_(None)).order_by(api_keys.c.id)
+    revoked = []
+    for key_id, named in connection.execute(live.with_for_update()).all():
+        if not (others := [name for name in named if name != bank_id]):
+            revoke(connection, key_id)
+            revoked.append(key_id)
+        elif others != named:
+            connection.execute(api_keys.update().where(api_keys.c.id == key_id), {"banks": others})
+    outlast_leases(connection)
+    return revoked
+
+
 def page(connection: sa.Connection, paging: Paging) -> Page[Key]:
     key = partial(Key.model_validate, from_attributes=True)
     return paging.fetch(connection, api_keys.select(), api_keys.c.id, key)

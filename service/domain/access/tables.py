@@ -25,4 +25,5 @@ audit_log = sa.Table(
     sa.Column("bank_id", sa.Text),
     sa.Column("details", Document, nullable=False),
     sa.Index(None, "bank_id", "number"),
+    sa.Index(None, "bank_id", "action", "number"),
 )

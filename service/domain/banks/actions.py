@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from ogive.service.domain.access import audit
+from ogive.service.domain.access import audit, keys
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks, item_files, items
 from ogive.service.domain.banks.catalogue import Catalogue
@@ -16,7 +16,7 @@ from ogive.service.domain.jobs import jobs
 from ogive.service.domain.records import queries
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
-from ogive.service.kit.database import Paging
+from ogive.service.kit.database import Paging, after_commit
 from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.reading import FileReport
 from ogive.service.kit.files.upload import Upload
@@ -57,6 +57,9 @@ def delete_bank(services: Services, caller: Caller, bank_id: str, confirm: str |
     with services.changing(bank_id) as (connection, bank):
         banks.delete(connection, bank, confirm)
         audit.record(connection, caller.key_id, "bank.deleted", bank.id, records=bank.record_count)
+        for key_id in keys.forget_bank(connection, bank.id):
+            audit.record(connection, caller.key_id, "key.revoked", None, key=key_id)
+        after_commit(connection, services.database.empty_log)
 
 
 def upload_items(

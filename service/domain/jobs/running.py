@@ -15,7 +15,7 @@ from ogive.service.domain.jobs.endings import announce_end
 from ogive.service.domain.jobs.schemas import JobError
 from ogive.service.domain.jobs.work import JobEnded, Work
 from ogive.service.domain.services import Services
-from ogive.service.kit.database import OUTAGES
+from ogive.service.kit.database_errors import Outage
 from ogive.service.kit.errors import NotFound, Problem
 
 RETRY_SECONDS = 2
@@ -28,7 +28,7 @@ def run(services: Services, job_id: str) -> None:
     while True:
         try:
             return _attempt(services, job_id)
-        except OUTAGES as error:
+        except Outage as error:
             log.warning("job %s waits for the database: %s", job_id, type(error).__name__)
             time.sleep(RETRY_SECONDS)
 
@@ -45,7 +45,7 @@ def _attempt(services: Services, job_id: str) -> None:
         outcome = task(work, shape(**dict(row), result=None).request)
     except JobEnded:
         return
-    except OUTAGES:
+    except Outage:
         raise
     except Exception as error:
         outcome = _explain(error, job_id)

@@ -1,6 +1,7 @@
 """Issuing, reading, withdrawing and erasing scores. Scoring runs are jobs."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Sequence
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,12 +15,13 @@ from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import NewRecord, Record, RecordsStored
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads
-from ogive.service.domain.scores import erasure, feed, issuing, ledger
+from ogive.service.domain.scores import erasure, feed, issuing, ledger, personal_data
 from ogive.service.domain.scores.decisions import Decision, Occasion
 from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scores.schemas import (
     Erased,
     IssuedScore,
+    PersonalData,
     Reason,
     Receipt,
     ScoreFeed,
@@ -32,7 +34,7 @@ from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
 from ogive.service.domain.versions.schemas import Version
-from ogive.service.kit.database import Row
+from ogive.service.kit.database import Row, after_commit
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
 
 _COLUMNS = [
@@ -204,46 +206,89 @@ def list_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> Scor
     return page
 
 
-def new_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> tuple[Bank, feed.Span]:
+def count_new_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> int:
+    """At most so many; cheap to ask before an export."""
     with services.reading(bank_id) as (connection, bank):
-        return bank, feed.span(connection, bank, asked)
+        new = feed.span(connection, bank, asked)
+    return min(bank.record_count, new.last.position - new.cursor.position)
 
 
 def export_scores(
-    services: Services, bank_uuid: str, asked: feed.FeedQuery, span: feed.Span
-) -> Iterator[bytes]:
-    with services.database.read() as connection:
-        bank = banks.get(connection, bank_uuid)
-        issuer = Issuer(connection, services.scorers, bank)
+    services: Services, bank_id: str, asked: feed.FeedQuery
+) -> Generator[bytes, None, str]:
+    """Yields the file and returns its cursor, both from one snapshot."""
+    with services.reading(bank_id) as (connection, bank):
+        new, issuer = feed.span(connection, bank, asked), Issuer(connection, services.scorers, bank)
+        columns = [*_COLUMNS, *export.columns(connection, bank, asked.include)]
 
         def flattened(rows: Sequence[Row]) -> list[dict[str, Any]]:
             entries = list(map(ledger.issued, rows))
             issuer.explain(entries, asked.include)
             return list(map(_flat, entries))
 
-        parts = queries.in_parts(connection, feed.select(bank, asked, span))
-        yield from export.to_csv(map(flattened, parts), _COLUMNS)
+        rows = chain.from_iterable(queries.in_parts(connection, feed.select(bank, asked, new)))
+        yield from export.to_csv(map(flattened, export.in_parts(rows, len(columns))), columns)
+    return str(new.last)
 
 
 def _flat(entry: IssuedScore) -> dict[str, Any]:
     described = {"attributes": entry.attributes} if entry.attributes else {}
-    return {**{name: getattr(entry, name) for name in _COLUMNS}, **(entry.score or {}), **described}
+    filled = {name: value for name, value in (entry.score or {}).items() if value not in (None, [])}
+    return {**{name: getattr(entry, name) for name in _COLUMNS}, **filled, **described}
 
 
 def delete_record(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:
     with services.changing(bank_id) as (connection, bank):
         number = queries.find(connection, bank, record_id).number
-        erasure.erase_records(connection, bank, [number])
+        erasure.erase_record(connection, bank, number)
         audit.record(connection, caller.key_id, "record.deleted", bank.id, record_number=number)
+        after_commit(connection, services.database.empty_log)
 
 
-def erase_examinee(services: Services, caller: Caller, examinee_id: str) -> Erased:
-    total = Erased()
-    with services.database.write() as connection:
-        for uuid in erasure.banks_of(connection, examinee_id):
-            bank = banks.get(connection, uuid, lock=True)
-            erased = erasure.erase_examinee(connection, bank, examinee_id)
-            audit.record(connection, caller.key_id, "examinee.erased", bank.id, **dict(erased))
-            total.records += erased.records
-            total.scores += erased.scores
+def export_examinee(services: Services, bank_id: str, examinee_id: str) -> PersonalData:
+    with services.reading(bank_id) as (connection, bank):
+        catalogue = services.scorers.catalogue(connection, bank)
+        held = personal_data.gather(connection, bank, catalogue, examinee_id)
+    if not held.records:
+        raise NotFound("The bank holds nothing on this examinee.")
+    return held
+
+
+def erase_examinee(
+    services: Services, caller: Caller, bank_id: str, examinee_id: str, *, dry_run: bool
+) -> Erased:
+    with services.changing(bank_id, dry_run=dry_run) as (connection, bank):
+        return _erase(services, connection, caller, [bank], examinee_id, dry_run)
+
+
+def erase_examinee_anywhere(
+    services: Services, caller: Caller, examinee_id: str, *, all_banks: bool, dry_run: bool
+) -> Erased:
+    with services.database.write(dry_run=dry_run) as connection:
+        uuids = erasure.banks_of(connection, examinee_id)
+        if len(uuids) > 1 and not all_banks:
+            named = ", ".join(sorted(banks.get(connection, uuid).id for uuid in uuids))
+            raise Conflict(
+                f"This id is in several banks, and may be another person's in each: {named}. "
+                "Erase it at /v1/banks/{bank}/examinees/{id}, or pass ?all_banks=true."
+            )
+        locked = [banks.get(connection, uuid, lock=True) for uuid in uuids]
+        return _erase(services, connection, caller, locked, examinee_id, dry_run)
+
+
+def _erase(
+    services: Services,
+    connection: sa.Connection,
+    caller: Caller,
+    locked: Sequence[Bank],
+    examinee_id: str,
+    dry_run: bool,
+) -> Erased:
+    total = Erased(dry_run=dry_run)
+    for bank in locked:
+        erased = erasure.erase_examinee(connection, bank, examinee_id)
+        audit.record(connection, caller.key_id, "examinee.erased", bank.id, **erased.model_dump())
+        total.records += erased.records
+        total.scores += erased.scores
+    after_commit(connection, services.database.empty_log)
     return total

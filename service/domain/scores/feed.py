@@ -16,6 +16,8 @@ from ogive.service.kit.database import Row
 from ogive.service.kit.errors import Conflict, Invalid
 from ogive.service.kit.schema import AttributeName, Id, Label, Moment, Text, adapter
 
+_ENTRIES = sa.select(scores.c.number, scores.c.issued_at, scores.c.bank)
+
 
 def _names_an_attribute(pair: str) -> str:
     name, equals, _ = pair.partition("=")
@@ -68,18 +70,24 @@ class Span(NamedTuple):
 
 
 def span(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> Span:
-    entries = sa.select(scores.c.number, scores.c.issued_at, scores.c.bank)
-    current = entries.where(scores.c.bank == bank.uuid, scores.c.current)
+    current = _ENTRIES.where(scores.c.bank == bank.uuid, scores.c.current)
     latest = connection.execute(current.order_by(scores.c.number.desc()).limit(1)).first()
     end = latest.number if latest else 0
     cursor = Cursor.parse(asked.after) if asked.after else Cursor(0, end, 0)
-    seen = connection.execute(entries.where(scores.c.number == cursor.position)).first()
-    if cursor.position > end or (seen and (seen.bank != bank.uuid or cursor.at(seen) != cursor)):
+    if cursor.position and not _is_ours(connection, bank, cursor, end):
         raise StaleCursor(
             "This cursor is another bank's, or dates from before a backup was restored. "
             "Empty your copy, and read again without `after`."
         )
     return Span(cursor, cursor.at(latest) if latest else cursor)
+
+
+def _is_ours(connection: sa.Connection, bank: Bank, cursor: Cursor, end: int) -> bool:
+    if seen := connection.execute(_ENTRIES.where(scores.c.number == cursor.position)).first():
+        return bool(seen.bank == bank.uuid and cursor.at(seen) == cursor)
+    # Release 0.1.0 deleted the entries that it erased. A deleted bank's precede all of ours.
+    earlier = _ENTRIES.where(scores.c.bank == bank.uuid, scores.c.number < cursor.position)
+    return cursor.position < end and connection.execute(earlier.limit(1)).first() is not None
 
 
 def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
@@ -94,14 +102,17 @@ def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
     )
     if filters := _filters(bank, asked, scores):
         # The reader may hold a record that no longer matches, or of which nothing is left to match.
-        seen = scores.alias()
+        seen, matches = scores.alias(), sa.and_(*filters)
         matched = sa.exists().where(
             seen.c.record_number == scores.c.record_number,
             seen.c.number <= position,
-            *_filters(bank, asked, seen),
+            sa.and_(*_filters(bank, asked, seen)) | (seen.c.reason == ledger.BLANK),
         )
         left = (scores.c.number > start) & ((scores.c.reason == "deleted") | matched)
-        query = query.where(sa.and_(*filters) | (left if asked.after else sa.false()))
+        query = query.where(matches | (left if asked.after else sa.false()))
+        # It is sent with no score, which is what tells a reader to drop its copy.
+        score = sa.case((matches, scores.c.score)).label("score")
+        query = query.with_only_columns(*(c for c in scores.c if c.name != "score"), score)
     return query.order_by(scores.c.number)
 
 

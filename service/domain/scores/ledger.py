@@ -15,9 +15,11 @@ from ogive.service.kit.database import Row, at_offset, in_chunks, insert_many, n
 
 Entry = dict[str, Any]
 
+BLANK = "erased"  # the reason on an entry that `expunge` has emptied, which no reply shows
+
 _OF_RECORD = (
     scores.select()
-    .where(scores.c.record_number == sa.bindparam("record"))
+    .where(scores.c.record_number == sa.bindparam("record"), scores.c.reason != BLANK)
     .order_by(scores.c.number)
 )
 _SUPERSEDE = scores.update().where(
@@ -82,12 +84,18 @@ def history(connection: sa.Connection, record_number: int) -> list[IssuedScore]:
     return list(map(issued, rows))
 
 
-def expunge(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:
-    """Delete entries of this bank. Where one was current, leave word for the pipelines."""
-    gone = connection.execute(
-        scores.delete().where(which).returning(scores.c.record_number, scores.c.current)
-    ).all()
+def expunge(connection: sa.Connection, bank: Bank, any_of: list[sa.ColumnElement[bool]]) -> int:
+    """Empty entries of this bank. Where one was current, leave word for the pipelines.
+
+    The empty rows stay, since the feed must know that a reader may have seen something there.
+    """
+    emptied = {column.name: None for column in scores.c if column.nullable}
+    blanking = scores.update().values(current=False, reason=BLANK, **emptied)
+    withdrawn, count = list[int](), 0
+    for which in any_of:
+        current = sa.select(scores.c.record_number).where(which, scores.c.current)
+        withdrawn += connection.scalars(current)
+        count += connection.execute(blanking.where(which, scores.c.reason != BLANK)).rowcount
     notice = {"bank": bank.uuid, "current": True, "reason": "deleted", "issued_at": now()}
-    if notices := [notice | {"record_number": row.record_number} for row in gone if row.current]:
-        connection.execute(scores.insert(), notices)
-    return len(gone)
+    insert_many(connection, scores, notice, {"record_number": withdrawn})
+    return count

@@ -1,11 +1,11 @@
 from datetime import datetime
 from operator import not_
-from typing import Annotated, ClassVar, Literal, NotRequired, Self
+from typing import Annotated, Any, ClassVar, Literal, NotRequired, Self
 
 from pydantic import BaseModel, Field, model_validator, with_config
 
 from ogive.service.domain.jobs.schemas import Job
-from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Sitting
+from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Record, Sitting
 from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.scoring.schemas import Explanations, Score
 from ogive.service.kit.schema import CLOSED, Id, Label, Schema, VersionNumber, example
@@ -74,7 +74,9 @@ class IssuedScore(BaseModel):
     taken_at: datetime | None
     form_id: str | None
     attributes: dict[str, str] | None
-    score: Score | None = Field(description="Null when the record was voided or deleted.")
+    score: Score | None = Field(
+        description="Null when the record was voided or deleted, or has left the feed's filter."
+    )
 
 
 class ScoreFeed(BaseModel):
@@ -86,6 +88,7 @@ class ScoreFeed(BaseModel):
 class Erased(BaseModel):
     records: int = 0
     scores: int = 0
+    dry_run: bool = Field(False, exclude_if=not_, description="Present if nothing was erased.")
 
 
 class ScoringRunRequest(RecordSelection, Note):
@@ -123,6 +126,21 @@ class LevelChange(BaseModel):
     before: Standing
     after: Standing
     kept: bool = Field(description="`keep_passes` let the earlier score stand.")
+
+
+class RunLevelChange(LevelChange):
+    scoring_run_id: str
+
+
+class PersonalData(BaseModel):
+    """All that one bank holds on one examinee."""
+
+    bank_id: str
+    examinee_id: str
+    records: list[Record] = Field(description="Each revision that bears the examinee's id.")
+    scores: list[IssuedScore] = Field(description="Those since superseded too.")
+    level_changes: list[RunLevelChange] = Field(description="In the results of scoring runs.")
+    webhook_events: list[dict[str, Any]] = Field(description="Those not yet delivered.")
 
 
 class PassedOver(BaseModel):

@@ -55,7 +55,8 @@ def score_batch(
 def export_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> Iterator[bytes]:
-    return export.to_csv(in_chunks(score_batch(services, bank_id, upload, options)["scores"]))
+    scores = score_batch(services, bank_id, upload, options)["scores"]
+    return export.to_csv(in_chunks(scores), ["id", *export.ALWAYS])
 
 
 def draw_schedules(services: Services, bank_id: str, request: ScheduleRequest) -> Schedules:

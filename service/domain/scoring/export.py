@@ -1,19 +1,70 @@
 """Scores as CSV."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice, product
+from typing import Any, TypeVar
 
-from ogive.service.domain.scoring.schemas import Score
+import sqlalchemy as sa
+
+from ogive.service.domain.banks import items
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.scoring.explanations import NO_DOMAIN
+from ogive.service.domain.scoring.schemas import (
+    DomainScore,
+    ItemContribution,
+    Luck,
+    Part,
+    PersonFit,
+    Score,
+)
+from ogive.service.domain.versions import versions
 from ogive.service.kit.files import writing
 
-_ALWAYS = [name for name in Score.__annotations__ if name in Score.__required_keys__]
+T = TypeVar("T")
+
+ALWAYS = [name for name in Score.__annotations__ if name in Score.__required_keys__]
+CELLS_PER_PART = 250_000
 
 
-def to_csv(
-    parts: Iterable[Sequence[writing.Row]], leading: Sequence[str] = ("id",)
-) -> Iterator[bytes]:
-    """A row per score, from dicts that come a part at a time. `leading` says whose each is.
+def columns(connection: sa.Connection, bank: Bank, include: Collection[Part]) -> list[str]:
+    """Every column that a score of this bank can fill, whichever are exported."""
+    summaries = versions.latest(connection, bank, 1_000_000)[::-1]
+    levels = (v.reporting.levels for v in summaries if v.reporting and v.reporting.cuts)
+    names = [*ALWAYS, "scale_score", "scale_se", "level"]
+    names += [f"level_probabilities.{level}" for ladder in levels for level in ladder]
+    item_ids: dict[str, None] = {}
+    domains = set()
+    if {"domains", "items"}.intersection(include):
+        domains = {item.domain for item in items.catalogue(connection, bank).items}
+        for version in versions.every(connection, bank):
+            item_ids |= dict.fromkeys(item.id for item in version.items)
+            domains |= {item.domain for item in version.items}
+    by_part = {
+        "domains": _nested(sorted(d or NO_DOMAIN for d in domains if any(domains)), DomainScore),
+        "luck": list(Luck.__annotations__),
+        "person_fit": list(PersonFit.__annotations__),
+        "items": _nested(item_ids, ItemContribution),
+    }
+    names += [f"{part}.{name}" for part in by_part if part in include for name in by_part[part]]
+    names += [f"attributes.{name}" for name in bank.attribute_names]
+    return list(dict.fromkeys([*names, "excluded_items"]))
+
+
+def _nested(names: Iterable[str], shape: Any) -> list[str]:
+    """The first field of each entry in a list is its name."""
+    return list(map(".".join, product(names, list(shape.__annotations__)[1:])))
+
+
+def in_parts(rows: Iterable[T], width: int) -> Iterator[list[T]]:
+    """The wider the rows the fewer at a time, so that a part takes about the same memory."""
+    remaining = iter(rows)
+    return iter(lambda: list(islice(remaining, CELLS_PER_PART // width + 1)), [])
+
+
+def to_csv(parts: Iterable[Sequence[writing.Row]], first: Sequence[str]) -> Iterator[bytes]:
+    """A row per score, from dicts that come a part at a time.
 
     A nested field becomes columns such as `level_probabilities.pass` or `domains.Networks.theta`,
     and a list of texts one cell.
     """
-    return writing.from_rows(parts, [*leading, *_ALWAYS])
+    return writing.from_rows(parts, first)

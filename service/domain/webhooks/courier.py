@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from standardwebhooks import Webhook
 
 from ogive.service.domain.webhooks.tables import deliveries
-from ogive.service.kit.database import OUTAGES, Database, now
+from ogive.service.kit.database import Database, now
+from ogive.service.kit.database_errors import Outage
 from ogive.service.settings import Settings
 
 BATCH = 100
@@ -52,7 +53,7 @@ class Courier:
                 if not self.deliver_batch():
                     stopping.wait(IDLE_SECONDS)
             except Exception as error:
-                if not isinstance(error, OUTAGES):
+                if not isinstance(error, Outage):
                     log.exception("delivering webhooks failed")
                 stopping.wait(1)
 

@@ -107,3 +107,21 @@ def test_the_audit_log_names_the_key_behind_every_change_and_no_examinee(api):
     assert {entry["key_id"] for entry in entries} == {created["id"]}
     assert "private-id" not in str(entries)
     assert created["key"] not in str(api.get("/v1/audit-log"))
+
+
+def test_nothing_passes_between_a_deleted_bank_and_a_new_one_of_its_id(api):
+    for bank_id in ("exam", "other"):
+        api.create_bank(["a"], bank_id)
+    api.post(f"{BANK}/items", {"items": [{"id": "a", "answer_keys": ["the old key"]}]})
+    only, both = (api.create_key("read", banks=banks) for banks in (["exam"], ["exam", "other"]))
+    api.delete(BANK)
+    api.create_bank(["a"])
+    api.get(f"{BANK}/records", key=only, status=401)
+    api.get(f"{BANK}/records", key=both, status=403)
+    api.get("/v1/banks/other/records", key=both)
+
+    successor = api.create_key("read", banks=["exam"])
+    for query in ("", "?bank_id=exam"):
+        entries = api.get(f"/v1/audit-log{query}", key=successor)["items"]
+        assert [entry["action"] for entry in entries] == ["bank.created"]
+    assert "the old key" in str(api.get("/v1/audit-log?bank_id=exam"))

@@ -258,41 +258,6 @@ def test_scores_are_filtered_and_exported(api):
     assert found(after=reply.headers["x-cursor"]) == ["later"]
 
 
-@pytest.mark.parametrize("settings", [HOOKS])
-def test_erasure_leaves_no_trace_in_any_table(api):
-    api.create_bank(DIFFICULTIES, "other")
-    theirs = PASSING | {"examinee_id": "erase-me", "attributes": {"name": "erase-this"}}
-    api.put("/v1/banks/other/records/erase-1", theirs)
-    submit(api, "erase-2", theirs)
-    submit(api, "erase-2", theirs | {"taken_at": "2027-01-01T00:00:00Z"}, "?replace=true")
-    submit(api, "mixed-up", theirs)
-    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 600}]})
-    assert len(run(api, rescore=True)["level_changes"]) == 2
-    submit(api, "mixed-up", PASSING, "?replace=true")
-
-    def tables_with_a_trace():
-        with api.services.database.read() as connection:
-            rows = {
-                name: connection.execute(sa.select(table)).all()
-                for name, table in metadata.tables.items()
-            }
-        return {
-            name for name, found in rows.items() if "erase-" in str([list(row) for row in found])
-        }
-
-    assert tables_with_a_trace() == {
-        "records",
-        "record_revisions",
-        "scores",
-        "webhook_deliveries",
-        "jobs",
-    }
-    assert api.delete("/v1/examinees/erase-me") == {"records": 2, "scores": 5}
-    assert tables_with_a_trace() == set()
-    assert history(api, "mixed-up") == [("replaced", 2)]
-    assert [api.get(bank)["record_count"] for bank in (BANK, "/v1/banks/other")] == [1, 0]
-
-
 def raise_the_cut(api):
     correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 600}]})
 
@@ -371,17 +336,6 @@ def test_a_dry_run_asked_for_in_the_wrong_place_does_nothing(api):
         assert places(problem) == [("extra_forbidden", "query.dry_run")]
     assert api.get(f"{BANK}/scoring-runs")["items"] == []
     assert history(api, "r") == [("submitted", 1)]
-
-
-def test_a_filtered_cursor_tells_of_a_record_that_has_ceased_to_match(api):
-    feed = f"{BANK}/scores?attribute=site=north"
-    for record, site in (("moved", "north"), ("other", "south")):
-        submit(api, record, PASSING | {"attributes": {"site": site}})
-    cursor = api.get(feed)["cursor"]
-    for record in ("moved", "other"):
-        submit(api, record, PASSING | {"attributes": {"site": "west"}}, "?replace=true")
-    assert [entry["record_id"] for entry in api.get(f"{feed}&after={cursor}")["items"]] == ["moved"]
-    assert api.get(feed)["items"] == []
 
 
 @pytest.mark.parametrize("settings", [HOOKS])

@@ -1,0 +1,51 @@
+"""One person's data: a copy of it, and its erasure."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+
+from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.parameters import BankId
+from ogive.service.domain.scores import actions
+from ogive.service.domain.scores.schemas import Erased, PersonalData
+from ogive.service.kit.schema import Id
+
+router = APIRouter(prefix="/v1", tags=["examinees"])
+
+ExamineeId = Annotated[Id, Path(alias="id", examples=["e-77"])]
+DryRun = Annotated[bool, Query(description="Count what would be erased, and erase nothing.")]
+
+
+@router.get("/banks/{bank}/examinees/{id}")
+def export_examinee(
+    _: Reader, services: Injected, bank_id: BankId, examinee_id: ExamineeId
+) -> PersonalData:
+    """All that the bank holds on the examinee."""
+    return actions.export_examinee(services, bank_id, examinee_id)
+
+
+@router.delete("/banks/{bank}/examinees/{id}")
+def erase_bank_examinee(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    examinee_id: ExamineeId,
+    dry_run: DryRun = False,
+) -> Erased:
+    """Remove the examinee's records, revisions, scores and pending webhooks from the bank."""
+    return actions.erase_examinee(services, caller, bank_id, examinee_id, dry_run=dry_run)
+
+
+@router.delete("/examinees/{id}")
+def erase_examinee(
+    caller: Admin,
+    services: Injected,
+    examinee_id: ExamineeId,
+    all_banks: Annotated[bool, Query(description="Needed if several banks have the id.")] = False,
+    dry_run: DryRun = False,
+) -> Erased:
+    """The same, in whichever bank has the id."""
+    caller.require_all_banks()
+    return actions.erase_examinee_anywhere(
+        services, caller, examinee_id, all_banks=all_banks, dry_run=dry_run
+    )
