@@ -46,7 +46,7 @@ def balanced_schedules(form: Parameters, number: int, rng: np.random.Generator) 
     for schedule in range(number):
         curves = ends.searchsorted(starts + rng.random((len(sizes), candidates)))
         curves = curves.clip(index.first[:, None], last)
-        sizes_of_luck = np.linalg.norm(gains[curves].sum(axis=0), axis=1)
+        sizes_of_luck = np.linalg.norm([gain[curves].sum(axis=0) for gain in gains.T], axis=0)
         best = sizes_of_luck.argmin()
         counts[schedule], lucks[schedule] = index.scheduled[curves[:, best]], sizes_of_luck[best]
     return Schedules(counts, lucks)
