@@ -26,6 +26,19 @@ class Sheets:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def between(self, start: int, stop: int) -> "Sheets":
+        """Consecutive records."""
+        entries = slice(self.offsets[start], self.offsets[stop])
+        return Sheets(
+            self.offsets[start : stop + 1] - self.offsets[start],
+            self.slot[entries],
+            self.scheduled[entries],
+            self.outcome[entries],
+            self.detail and self.detail.take(entries),
+            None if self.is_seed is None else self.is_seed[entries],
+            self.form_ids and self.form_ids[start:stop],
+        )
+
     @property
     def record(self) -> NDArray[np.intp]:
         """Of each response."""
