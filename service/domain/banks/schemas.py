@@ -123,6 +123,7 @@ class BankChange(Schema):
 class Bank(Schema):
     uuid: str = Field(exclude=True)
     items_revision: int = Field(exclude=True)
+    webhook_count: int = Field(0, exclude=True)
     id: str
     title: str | None
     active_version: int | None

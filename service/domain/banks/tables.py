@@ -10,6 +10,7 @@ banks = sa.Table(
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("title", sa.Text),
     sa.Column("active_version", sa.Integer),
+    sa.Column("webhook_count", sa.Integer, nullable=False, server_default="0"),
     sa.Column("items_revision", sa.Integer, nullable=False),  # counts changes to forms too
     sa.Column("item_count", sa.Integer, nullable=False),
     sa.Column("record_count", sa.BigInteger, nullable=False),
