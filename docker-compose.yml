@@ -5,11 +5,21 @@ x-ogive: &ogive
   restart: unless-stopped
   stop_grace_period: 45s
   environment:
-    OGIVE_DATABASE_URL: postgresql://ogive@postgres/ogive
+    OGIVE_DATABASE_URL: ${OGIVE_DATABASE_URL:-postgresql://ogive@postgres/ogive}
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
     OGIVE_ADMIN_KEY: ${OGIVE_ADMIN_KEY:?set OGIVE_ADMIN_KEY}
+    # An empty one keeps its default.
+    OGIVE_ROOT_PATH: ${OGIVE_ROOT_PATH:-}
     OGIVE_WEBHOOK_URLS: ${OGIVE_WEBHOOK_URLS:-}
     OGIVE_WEBHOOK_SECRET: ${OGIVE_WEBHOOK_SECRET:-}
+    OGIVE_WEBHOOK_HOSTS: ${OGIVE_WEBHOOK_HOSTS:-}
+    OGIVE_MAX_JSON_BYTES: ${OGIVE_MAX_JSON_BYTES:-}
+    OGIVE_MAX_UPLOAD_BYTES: ${OGIVE_MAX_UPLOAD_BYTES:-}
+    OGIVE_MAX_CACHE_BYTES: ${OGIVE_MAX_CACHE_BYTES:-}
+    OGIVE_MAX_BATCH_RECORDS: ${OGIVE_MAX_BATCH_RECORDS:-}
+    OGIVE_MAX_QUEUED_JOBS: ${OGIVE_MAX_QUEUED_JOBS:-}
+    OGIVE_MAX_REQUESTS_PER_SECOND: ${OGIVE_MAX_REQUESTS_PER_SECOND:-}
+    OGIVE_DRAIN_SECONDS: ${OGIVE_DRAIN_SECONDS:-}
   depends_on:
     migrate:
       condition: service_completed_successfully

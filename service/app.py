@@ -1,7 +1,5 @@
 """The FastAPI application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
 from functools import cache, partial
 from importlib.metadata import version
 
@@ -10,6 +8,7 @@ from fastapi_offline import FastAPIOffline
 
 from ogive.service.api import openapi, problems
 from ogive.service.api.dependencies import may_read, may_report
+from ogive.service.api.lifespan import lifespan
 from ogive.service.api.observer import Observer
 from ogive.service.api.permissions import services_of
 from ogive.service.api.routes import (
@@ -30,9 +29,9 @@ from ogive.service.api.routes import (
     sittings,
     statistics,
     versions,
+    webhooks,
 )
 from ogive.service.console import pages
-from ogive.service.domain.services import Services
 from ogive.service.settings import Settings
 
 DESCRIPTION = """
@@ -43,17 +42,11 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 # In the order in which /docs shows them.
 ROUTES = (
     *(scoring, batches, schedules, sittings, records, scores, examinees, banks, items, forms),
-    *(versions, parameter_files, jobs, statistics, keys, audit, health),
+    *(versions, parameter_files, jobs, statistics, webhooks, keys, audit, health),
 )
 
 
 def create_app(settings: Settings) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Services]]:
-        with closing(Services(app.state.settings)) as services:
-            _ = services.gate  # which makes the operator's key at the first start
-            yield {"services": services}
-
     app = FastAPIOffline(
         title="ogive",
         version=version("ogive"),

@@ -12,6 +12,7 @@ from sqlalchemy.exc import ArgumentError
 MIB = 2**20
 
 _SCHEMES = "sqlite", "postgres", "postgresql", "postgresql+psycopg"
+HostPattern = Annotated[str, Field(pattern=r"^[\w.*:-]+$")]
 
 
 class Settings(BaseSettings):
@@ -20,12 +21,15 @@ class Settings(BaseSettings):
     data_dir: Path = Path("ogive-data")
     database_url: SecretStr | None = None
     admin_key: SecretStr | None = None
+    root_path: Annotated[str, Field(pattern=r"^(/[A-Za-z0-9_.~-]+)*$")] = ""
 
     webhook_urls: Annotated[tuple[HttpUrl, ...], NoDecode] = ()
     webhook_secret: SecretStr | None = None
+    webhook_hosts: Annotated[tuple[HostPattern, ...], NoDecode] = ()
 
     max_json_bytes: PositiveInt = 64 * MIB
     max_upload_bytes: PositiveInt = 1024 * MIB
+    max_cache_bytes: PositiveInt = 512 * MIB
     max_batch_records: PositiveInt = 1_000_000
     max_queued_jobs: PositiveInt = 100
     max_requests_per_second: PositiveInt = 20_000
@@ -46,7 +50,7 @@ class Settings(BaseSettings):
             raise ValueError("must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
         return url
 
-    @field_validator("webhook_urls", mode="before")
+    @field_validator("webhook_urls", "webhook_hosts", mode="before")
     @classmethod
     def _split_at_commas(cls, urls: object) -> object:
         return urls.replace(",", " ").split() if isinstance(urls, str) else urls

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 
+from ogive.service.settings import Settings
 from tests.support.api import ADMIN_KEY, BANK, answered
 from tests.support.live import Deployment
 from tests.support.records import DIFFICULTIES, simulated
@@ -21,6 +22,13 @@ def test_no_secret_has_a_default():
         "${POSTGRES_PASSWORD:?"
     )
     assert SERVICES["api"]["environment"]["OGIVE_ADMIN_KEY"].startswith("${OGIVE_ADMIN_KEY:?")
+
+
+def test_every_setting_reaches_the_containers():
+    names = {f"OGIVE_{name.upper()}" for name in Settings.model_fields} - {"OGIVE_DATA_DIR"}
+    for service in ("migrate", "api", "worker"):
+        passed = SERVICES[service]["environment"]
+        assert [name for name in names if not passed.get(name, "").startswith(f"${{{name}:")] == []
 
 
 def test_the_commands_make_a_working_service(postgres, tmp_path):

@@ -3,23 +3,33 @@
 FastAPI's own body is read before the key is checked, and parsed laxly by the slower json module.
 """
 
+import asyncio
+import sys
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Generic, TypeVar
 
 from fastapi import Request
-from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from ogive.service.api.permissions import services_of
-from ogive.service.kit.errors import TooLarge
+from ogive.service.kit.errors import TooLarge, TooSlow
 from ogive.service.kit.files.upload import Upload, is_json
 from ogive.service.kit.helpers import LIGHT_BYTES
 from ogive.service.kit.schema import parse_json
 from ogive.service.kit.spools import spool
+from ogive.service.settings import MIB
 
 T = TypeVar("T")
 
-SILENT_SECONDS = 60
+# Parsing can take a hundred times a body's size, so each route's limit is just above real use.
+ONE_RECORD = MIB
+LISTS_OF_IDS = 4 * MIB
+WHOLE_BANK = sys.maxsize  # leaves it to the setting
+
+SILENT_SECONDS = 60.0
+SLOWEST_BYTES_PER_SECOND = 1000
 
 
 class Body(Generic[T]):
@@ -32,12 +42,17 @@ class Body(Generic[T]):
 class Json(Body[T]):
     """JSON whatever the Content-Type says, so that `curl -d` works."""
 
+    def __init__(self, shape: type[T], max_bytes: int = ONE_RECORD) -> None:
+        super().__init__(shape)
+        self._max_bytes = max_bytes
+
     async def __call__(self, request: Request) -> T:
-        limit = (await services_of(request)).settings.max_json_bytes
-        body = b"".join([chunk async for chunk in _chunks(request, limit)])
-        body = body.removeprefix(BOM_UTF8) or b"{}"
+        services, chunks = await services_of(request), list[bytes]()
+        limit = min(self._max_bytes, services.settings.max_json_bytes)
+        await _receive(request, limit, chunks.append)
+        body = b"".join(chunks).removeprefix(BOM_UTF8) or b"{}"
         if len(body) > LIGHT_BYTES:
-            return await run_in_threadpool(parse_json, self.shape, body)
+            return await services.helpers.in_thread(partial(parse_json, self.shape, body))
         return parse_json(self.shape, body)
 
 
@@ -47,20 +62,28 @@ class JsonOrFile(Body[T]):
         content_type = request.headers.get("content-type", "")
         limit = settings.max_json_bytes if is_json(content_type) else settings.max_upload_bytes
         with spool() as (file, path):
-            async for chunk in _chunks(request, limit):
-                file.write(chunk)
+            await _receive(request, limit, file.write)
             file.flush()
             yield Upload(path, content_type, file.tell(), limit)
 
 
-async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
+async def _receive(request: Request, limit: int, keep: Callable[[bytes], object]) -> None:
     # Starlette's own limit replies in plain text, and not with a problem.
-    declared, received = int(request.headers.get("content-length", 0)), 0
-    if declared <= limit:
-        async for chunk in request.stream():
-            received += len(chunk)
-            if received > limit:
-                break
-            yield chunk
+    declared, received, more = int(request.headers.get("content-length", 0)), 0, True
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + SILENT_SECONDS
+    while more and max(declared, received) <= limit:
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await request.receive()
+        except TimeoutError:
+            raise TooSlow("The body stopped arriving, so nothing was stored.") from None
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunk, more = message.get("body", b""), message.get("more_body", False)
+        keep(chunk)
+        received += len(chunk)
+        # Each chunk buys time, so that a trickle runs out of it too.
+        deadline = min(deadline + len(chunk) / SLOWEST_BYTES_PER_SECOND, clock() + SILENT_SECONDS)
     if max(declared, received) > limit:
         raise TooLarge(f"This body may be at most {limit:,} bytes. Send it in parts.")

@@ -55,8 +55,9 @@ def _gauges(backlog: health.Backlog) -> Iterator[Metric]:
     for kind, status, count in backlog.jobs:
         by_status.add_metric((kind, status), count)
     yield by_status
-    live = "Workers that have neither stopped nor been found dead."
-    yield GaugeMetricFamily("ogive_workers", live, backlog.workers)
-    yield GaugeMetricFamily(
-        "ogive_webhooks_pending", "Events that await delivery.", backlog.webhooks
-    )
+    for name, meaning, value in (
+        ("workers", "Workers that are taking jobs.", backlog.workers),
+        ("webhooks_pending", "Events that await delivery.", backlog.pending_events),
+        ("webhooks_failed", "Events that await a replay.", backlog.failed_events),
+    ):
+        yield GaugeMetricFamily(f"ogive_{name}", meaning, value)

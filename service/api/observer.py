@@ -40,19 +40,25 @@ class Observer:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
             await send(message)
 
-        # PostgreSQL cannot even look up a text that holds NUL.
-        has_nul = "\0" in scope["path"] or b"%00" in scope["query_string"]
-        app = problems.reply(Invalid("A URL may not hold %00.")) if has_nul else self._app
+        app = problems.reply(Invalid(fault)) if (fault := _fault_in_url(scope)) else self._app
         try:
             await app(scope, receive, send_with_id)
         except Exception:
             log.exception("the request failed")
             if status:
                 raise  # drops the connection, so that half a reply cannot pass for a whole one
-            fault = Problem("This is a fault in ogive. The log has it under the X-Request-ID.")
-            await problems.reply(fault)(scope, receive, send_with_id)
+            ours = Problem("This is a fault in ogive. The log has it under the X-Request-ID.")
+            await problems.reply(ours)(scope, receive, send_with_id)
         finally:
             self._log.add(_note(scope, status, perf_counter() - started))
+
+
+def _fault_in_url(scope: Scope) -> str | None:
+    if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+        return "A URL may not hold %00."  # PostgreSQL cannot even look such a text up
+    if b"%2f" in scope["raw_path"].lower():
+        return "An id may not hold a slash, even as %2F."  # it would lead to another route
+    return None
 
 
 def _request_id(scope: Scope) -> bytes:

@@ -1,15 +1,16 @@
 """The OpenAPI document, completed with what our own dependencies know."""
 
+import re
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import iter_route_contexts
-from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core.core_schema import WithDefaultSchema
+from pydantic_core import to_json
 
 from ogive.service.api import problems
 from ogive.service.api.bodies import Body, JsonOrFile
+from ogive.service.api.events import EVENTS
 from ogive.service.api.permissions import Permit
 from ogive.service.kit.errors import ProblemDetails
 from ogive.service.kit.schema import adapter
@@ -26,20 +27,20 @@ _ERRORS = {
     "401": "The key is missing, unknown or revoked.",
     "403": "The key lacks the scope, or is limited to other banks.",
     "404": "Something that the request names does not exist.",
+    "408": "The body stopped arriving.",
     "409": "The request does not fit the state of the bank.",
     "413": "The request is past a stated limit of size.",
     "422": "The request is invalid. `errors` names each place, and nothing was stored.",
     "429": "Too many requests or waiting jobs. See Retry-After.",
-    "503": "The database is unavailable. See Retry-After.",
+    "503": "The database is unavailable, or the bank is busy. See Retry-After.",
 }
 
 
-class _NoNullDefaults(GenerateJsonSchema):
-    """A generated client would send the null, which in a partial update clears the field."""
-
-    def default_schema(self, schema: WithDefaultSchema) -> dict[str, Any]:
-        described = super().default_schema(schema)
-        return {key: value for key, value in described.items() if (key, value) != ("default", None)}
+_SIGNED = {
+    "webhook-id": "The same on every attempt, so drop repeats by it.",
+    "webhook-timestamp": "Of this attempt, in seconds since 1970.",
+    "webhook-signature": "As Standard Webhooks says; two during a rotation.",
+}
 
 
 def describe(app: FastAPI) -> dict[str, Any]:
@@ -51,9 +52,7 @@ def describe(app: FastAPI) -> dict[str, Any]:
         schemas.pop(unused, None)
 
     def refer(shape: Any) -> dict[str, str]:
-        schema = adapter(shape).json_schema(
-            ref_template=_REFERENCE, schema_generator=_NoNullDefaults
-        )
+        schema = adapter(shape).json_schema(ref_template=_REFERENCE)
         for name, definition in (schema.pop("$defs", {}) | {schema["title"]: schema}).items():
             schemas.setdefault(name, definition)
         return {"$ref": _REFERENCE.format(model=schema["title"])}
@@ -71,7 +70,42 @@ def describe(app: FastAPI) -> dict[str, Any]:
                 for status, meaning in _ERRORS.items():
                     operation["responses"][status] = {"description": meaning, "content": problem}
             if isinstance(needed, Body):
-                content = {"application/json": {"schema": refer(needed.shape)}}
+                body = refer(needed.shape)
+                content = {"application/json": {"schema": body}}
                 files = _FILES if isinstance(needed, JsonOrFile) else {}
                 operation["requestBody"] = {"required": True, "content": content | files}
+                _describe_defaults(schemas, body["$ref"].rpartition("/")[2])
+    document["webhooks"] = {
+        event: {"post": _webhook(event, shape.__doc__, refer(shape))}
+        for event, shape in EVENTS.items()
+    }
     return document
+
+
+def _describe_defaults(schemas: dict[str, Any], name: str) -> None:
+    """In words: a generated client requires a field that has a `default`, or sends it unasked."""
+    for field in schemas[name].get("properties", {}).values():
+        if (default := field.pop("default", None)) is not None:
+            said = f"{field.get('description', '')} By default `{to_json(default).decode()}`."
+            field["description"] = said.strip()
+    pattern = _REFERENCE.format(model=r'([^"]+)')
+    for inner in set(re.findall(pattern, to_json(schemas[name]).decode())) - {name}:
+        _describe_defaults(schemas, inner)
+
+
+def _webhook(event: str, summary: str | None, body: dict[str, str]) -> dict[str, Any]:
+    header = {"in": "header", "required": True, "schema": {"type": "string"}}
+    return {
+        "operationId": f"on_{event.replace('.', '_')}",
+        "summary": summary,
+        "tags": ["webhooks"],
+        "parameters": [
+            header | {"name": name, "description": why} for name, why in _SIGNED.items()
+        ],
+        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
+        "responses": {
+            "2XX": {"description": "The event is delivered."},
+            "410": {"description": "Nothing more is sent until a replay."},
+            "default": {"description": "It is sent again, no sooner than any Retry-After."},
+        },
+    }

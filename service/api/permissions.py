@@ -1,6 +1,7 @@
 """Who is calling, and whether they may."""
 
 from base64 import b64decode
+from functools import partial
 
 from fastapi import Request
 from fastapi.security import HTTPBearer
@@ -9,6 +10,7 @@ from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.schemas import Scope
 from ogive.service.domain.services import Services
 from ogive.service.kit.errors import Unauthenticated
+from ogive.service.kit.turns import Asker, asker
 
 
 async def services_of(request: Request) -> Services:
@@ -29,7 +31,15 @@ class Permit(HTTPBearer):
         caller.require(*self.scopes)
         if (bank_id := request.path_params.get("bank")) is not None:
             caller.require_bank(bank_id)
+        # Reads have a line of their own, since they need not wait for the bank's lock.
+        line = bank_id or caller.key_id, request.method == "GET"
+        asker.set(Asker(line, partial(_disconnection, request)))
         return caller
+
+
+async def _disconnection(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def _secret(request: Request) -> str:

@@ -21,6 +21,8 @@ from ogive.service.settings import Settings
 from ogive.service.worker.supervisor import supervised_worker
 
 SHORTEST_PUBLIC_KEY = 16
+# A load balancer must be the one to close an idle connection. Google's waits 600 s.
+KEEP_ALIVE_SECONDS = 620
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +65,10 @@ def run(
             access_log=False,  # it would show paths and queries, which hold examinees' ids
             proxy_headers=False,  # nothing here uses the caller's address
             server_header=False,
+            ws="none",  # its refusals would be logged with their paths
+            root_path=settings.root_path,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_worker_healthcheck=30,  # it kills a process that is silent for this long
             timeout_graceful_shutdown=30,
         )
 

@@ -11,6 +11,7 @@ from ogive.service.domain.access.gate import Gate
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.queue import Queue
+from ogive.service.domain.jobs.watch import JobWatch
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.database import Database
@@ -26,8 +27,9 @@ class Services:
         self.settings = settings
         self.database = Database(settings.database)
         self.outbox = Outbox(settings)
-        self.scorers = Scorers()
+        self.scorers = Scorers(settings.max_cache_bytes)
         self.leased_banks = Leases(self._find_bank)
+        self.job_watch = JobWatch(self.database)
         self.readiness = Leases[None, None](lambda _: self.database.check_writable())
 
     @cached_property

@@ -71,6 +71,11 @@ class MethodNotAllowed(Problem):
     status, code = 405, "method-not-allowed"
 
 
+class TooSlow(Problem):
+    status, code = 408, "too-slow"
+    headers: ClassVar = {"Connection": "close"}
+
+
 class Conflict(Problem):
     status, code = 409, "conflict"
 

@@ -1,35 +1,29 @@
-"""Large requests run in other processes, since a thread would hold up /score through the GIL."""
+"""Where a request's work runs. Large work gets a process, as a thread would hold the GIL."""
 
 import asyncio
+import math
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
 
-from ogive.service.kit.errors import Unavailable
+from ogive.service.kit.errors import Invalid, Unavailable
 from ogive.service.kit.processes import SPAWN, start_as_child
+from ogive.service.kit.turns import Turns, asker
 
 P = ParamSpec("P")
 S = TypeVar("S")
 T = TypeVar("T")
 
-PROCESSES = 2
+PROCESSES = 3  # of which one line of requests gets all but one
+THREADS_PER_LINE = 3
+PATIENCE_SECONDS = 30  # for a thread
 LIGHT_BYTES = 256 * 1024
 HEAVY = LIGHT_BYTES + 1  # the size to give for work that is never light
-
-_shared_in_child: Any = None
-
-
-def _start(make_shared: Callable[[], object]) -> None:
-    global _shared_in_child
-    start_as_child()
-    _shared_in_child = make_shared()
-
-
-def _run(task: Callable[..., T], args: Any, kwargs: Any) -> T:
-    return task(_shared_in_child, *args, **kwargs)
 
 
 class Helpers(Generic[S]):
@@ -37,28 +31,90 @@ class Helpers(Generic[S]):
 
     def __init__(self, shared: S, make_shared: Callable[[], S]) -> None:
         self._shared, self._make_shared = shared, make_shared
-        self._pool = self._new_pool()
-
-    def _new_pool(self) -> ProcessPoolExecutor:
-        """Each process starts at its first use."""
-        return ProcessPoolExecutor(PROCESSES, SPAWN, _start, (self._make_shared,))
+        self._thread_turns = Turns(THREADS_PER_LINE, PATIENCE_SECONDS)
+        self._process_turns = Turns(PROCESSES - 1, None)
+        self._threads, self._processes = CapacityLimiter(math.inf), asyncio.Semaphore(PROCESSES)
+        self._idle: list[_Helper] = []
 
     async def run(
         self, size: int, task: Callable[Concatenate[S, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a module-level function on about `size` bytes of data; in a thread if that is few."""
         if size <= LIGHT_BYTES:
-            return await run_in_threadpool(task, self._shared, *args, **kwargs)
-        pool = self._pool
+            return await self.in_thread(partial(task, self._shared, *args, **kwargs))
+        work = asyncio.ensure_future(self._in_process((task, args, kwargs)))
+        left = asyncio.ensure_future(asker.get().leaves())
         try:
-            return await asyncio.wrap_future(pool.submit(_run, task, args, kwargs))
-        except BrokenProcessPool:
-            if self._pool is pool:
-                self._pool = self._new_pool()
+            await asyncio.wait([work, left], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            left.cancel()
+            work.cancel()
+            await asyncio.wait([work])  # its process must be gone before its spools are
+        if work.cancelled():
+            raise Invalid("The request was given up.")
+        found: T = work.result()
+        return found
+
+    async def in_thread(self, task: Callable[[], T]) -> T:
+        async with self._thread_turns.take():
+            return await run_sync(task, limiter=self._threads)
+
+    async def _in_process(self, call: object) -> Any:
+        async with self._process_turns.take(), self._processes:
+            self._idle = [helper for helper in self._idle if helper.is_alive()]
+            helper = self._idle.pop() if self._idle else _Helper(self._make_shared)
+            try:
+                found, error = await run_sync(helper.ask, call, abandon_on_cancel=True)
+            except BaseException:
+                helper.kill()
+                raise
+            self._idle.append(helper)
+        if error:
+            raise error
+        return found
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().kill()
+
+
+class _Helper:
+    """One task at a time, so that it can be killed, or die, at no other's cost."""
+
+    def __init__(self, make_shared: Callable[[], object]) -> None:
+        self._pipe, theirs = SPAWN.Pipe()
+        self._process = SPAWN.Process(target=_serve, args=(theirs, make_shared), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
+
+    def ask(self, call: object) -> Any:
+        try:
+            self._pipe.send(call)
+            return self._pipe.recv()
+        except (EOFError, OSError):
             raise Unavailable(
                 "The process that handled this request died, perhaps for lack of memory. "
                 "Send it again, in parts if it is large."
             ) from None
 
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+
+def _serve(pipe: "Connection[Any, Any]", make_shared: Callable[[], object]) -> None:
+    start_as_child()
+    shared = make_shared()
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            pipe.send(_outcome(shared, *pipe.recv()))
+
+
+def _outcome(shared: object, task: Callable[..., T], args: Any, kwargs: Any) -> tuple[Any, Any]:
+    try:
+        return task(shared, *args, **kwargs), None
+    except Exception as error:
+        return None, error

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import sys
 import traceback
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from logging.config import dictConfig
@@ -38,9 +39,10 @@ class RequestLog:
             self.flush()
 
     def flush(self) -> None:
-        if self._waiting:
-            sys.stderr.write("\n".join(self._waiting) + "\n")
-            self._waiting.clear()
+        lines, self._waiting = self._waiting, []
+        if lines:
+            with suppress(OSError):  # these lines are lost, but no request and no later line is
+                sys.stderr.write("\n".join(lines) + "\n")
 
 
 class JsonFormatter(logging.Formatter):
@@ -61,6 +63,7 @@ CONFIG: dict[str, Any] = {
     "root": {"level": "WARNING", "handlers": ["stderr"]},
     "loggers": {
         "ogive": {"level": "INFO"},
+        "uvicorn.error": {"level": "INFO"},  # at which it tells of an API process's death
         "dbos": {"level": "WARNING", "handlers": ["stderr"], "propagate": False},
     },
 }

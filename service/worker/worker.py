@@ -1,10 +1,12 @@
 """A worker's life: take jobs from DBOS, watch the other workers, and hand back at shutdown."""
 
+import asyncio
 import logging
 import os
 import signal
 import threading
-from typing import NoReturn
+from itertools import count
+from typing import Any, NoReturn
 from uuid import uuid4
 
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -13,16 +15,14 @@ from ogive.service.domain.jobs import queue, running
 from ogive.service.domain.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from ogive.service.domain.jobs.schemas import JobError
 from ogive.service.domain.services import Services
-from ogive.service.domain.webhooks.courier import start_couriers
-from ogive.service.kit.database_errors import Outage
+from ogive.service.domain.webhooks.courier import Courier
+from ogive.service.kit.database import Database
+from ogive.service.kit.errors import Problem
 from ogive.service.kit.processes import defer_garbage_collection
 from ogive.service.settings import Settings
 
-CRASHED = JobError(
-    code="worker_crashed",
-    message="The worker died each time it ran this job, most likely for lack of memory. "
-    "Use fewer items or records, or give the worker more memory.",
-)
+EMPTY_LOG_EVERY = 60  # beats
+STRANDED = JobError(code="internal_error", message="This is a fault in ogive; the log has more.")
 
 log = logging.getLogger(__name__)
 
@@ -39,17 +39,25 @@ class Worker:
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self._stopping.set())
         defer_garbage_collection()
-        self._heartbeat.beat()  # before taking a job, or nobody could take it over
+        # Before taking a job, or nobody could take it over.
+        self._heartbeat.beat(working=False)
         self._launch()
-        start_couriers(self._services.settings, self._services.database, self._stopping)
+        courier = Courier(self._services.settings, self._services.database, self._stopping)
+        delivering = threading.Thread(target=asyncio.run, args=(courier.run(),), daemon=True)
+        delivering.start()
         log.info("worker %s is ready", self._id)
-        while not self._stopping.wait(BEAT_SECONDS):
+        for beat in count():
             try:
                 self._keep_watch()
-            except Outage as error:
-                log.warning("the database is unavailable: %s", type(error).__name__)
+                if beat % EMPTY_LOG_EVERY == 0:  # for an erasure that could not
+                    self._services.database.empty_log()
+            except Exception as error:
+                log.warning("the worker cannot keep watch: %s", _without_data(error))
+            if self._stopping.wait(BEAT_SECONDS):
+                break
         try:
             self._hand_back()
+            delivering.join(1)  # to let go of its addresses
         finally:
             logging.shutdown()
             os._exit(0)  # a fit that is still running cannot be stopped, only left behind
@@ -64,6 +72,7 @@ class Worker:
                 "executor_id": self._id,
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
+                "db_engine_kwargs": {"connect_args": _connect_args(services.database)},
                 "log_level": "WARNING",
             }
         )
@@ -72,13 +81,15 @@ class Worker:
         def run_task(job_id: str) -> None:
             running.run(services, job_id)
 
-        @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=2)
+        @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=None)  # `running` counts them
         def run_job(job_id: str) -> None:
             run_task(job_id)
 
         DBOS.launch()
-        # One at a time, so that a job that crashes its worker takes no other with it.
-        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.05)
+        for name in queue.QUEUES:
+            DBOS.register_queue(
+                name, worker_concurrency=1, partition_worker_concurrency=1, polling_interval_sec=0.1
+            )
 
     def _keep_watch(self) -> None:
         if dead := self._heartbeat.beat():
@@ -88,16 +99,28 @@ class Worker:
         if unfinished := running.unfinished_ids(self._services):
             given_up = ["MAX_RECOVERY_ATTEMPTS_EXCEEDED", "ERROR"]
             for workflow in self._client.list_workflows(workflow_ids=unfinished, status=given_up):
-                running.end(self._services, workflow.workflow_id, CRASHED)
+                running.end(self._services, workflow.workflow_id, STRANDED)
 
     def _running(self) -> list[str]:
         pending = self._client.list_workflows(executor_id=self._id, status="PENDING")
         return [workflow.workflow_id for workflow in pending]
 
     def _hand_back(self) -> None:
-        """Resuming clears a job's count of crashes, which a deploy must not add to."""
+        """A deploy must not count as a crash."""
         drain = self._services.settings.drain_seconds if self._running() else 0
         DBOS.destroy(workflow_completion_timeout_sec=drain)
         if unfinished := self._running():
-            self._client.resume_workflows(unfinished, queue_name=queue.QUEUE)
+            for job_id in unfinished:
+                running.set_starts(self._services, job_id, 0)
+            self._client.resume_workflows(unfinished)
         self._heartbeat.forget([self._id])
+
+
+def _connect_args(database: Database) -> dict[str, Any]:
+    """DBOS has connections of its own, which may pass through a pooler."""
+    unprepared = {} if database.is_sqlite else {"prepare_threshold": None}
+    return database.backend.connect_args | unprepared
+
+
+def _without_data(error: Exception) -> str:
+    return error.detail if isinstance(error, Problem) else type(error).__name__

@@ -34,7 +34,7 @@ def database_url(request):
 @pytest.fixture
 def settings():
     """Override or parametrize this with the settings that a test needs."""
-    return {}
+    return {"webhook_hosts": "hooks.example.com"}  # as in the examples; `api` sends nothing
 
 
 @pytest.fixture(scope="session")

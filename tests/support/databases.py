@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -15,6 +16,8 @@ import psycopg
 from ogive.service.kit.database import Database
 from ogive.service.kit.migrate import migrate
 from ogive.service.settings import Settings
+
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 
 
 def free_port():
@@ -91,6 +94,26 @@ class Postgres:
 
     def url(self, name):
         return f"postgresql://ogive@127.0.0.1:{self.port}/{name}"
+
+    @contextmanager
+    def pooled(self, name):
+        """A URL through PgBouncer, which gives each transaction another session."""
+        port, settings = free_port(), self.folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n{name} = host=127.0.0.1 port={self.port} user=ogive\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen(
+            [PGBOUNCER, settings], user=self.user, stderr=subprocess.PIPE
+        ) as pool:
+            try:
+                assert any(b"process up" in line for line in pool.stderr)
+                threading.Thread(target=pool.stderr.read, daemon=True).start()
+                yield f"postgres://ogive@127.0.0.1:{port}/{name}"
+            finally:
+                pool.kill()
+                pool.wait()
 
     def execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:

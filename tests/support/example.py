@@ -47,7 +47,9 @@ def example_bank(api):
     api.put(f"{BANK}/records/sat", example_body(document, "PUT", "/v1/banks/{bank}/records/{id}"))
     api.put(f"{BANK}/forms/A", example_body(document, "PUT", "/v1/banks/{bank}/forms/{form}"))
     api.post(f"{BANK}/items", example_body(document, "POST", "/v1/banks/{bank}/items"))
+    webhook = example_body(document, "POST", "/v1/banks/{bank}/webhooks")
     ids = {
+        "webhooks": api.post(f"{BANK}/webhooks", webhook)["id"],
         "items": "q21",
         "records": "sat",
         "examinees": "e-77",

@@ -2,11 +2,12 @@ from fastapi import APIRouter
 
 from ogive.service.api.dependencies import Injected, Reader
 from ogive.service.api.parameters import Paged
+from ogive.service.api.routing import Route
 from ogive.service.domain.access import actions
 from ogive.service.domain.access.schemas import AuditEntry
 from ogive.service.kit.schema import Id, Page
 
-router = APIRouter(tags=["audit"])
+router = APIRouter(tags=["audit"], route_class=Route)
 
 
 @router.get("/v1/audit-log")

@@ -2,19 +2,20 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from ogive.service.api.bodies import Json
+from ogive.service.api.bodies import WHOLE_BANK, Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import BankId, Paged
+from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import Bank, BankChange, NewBank
 from ogive.service.kit.schema import Id, Page
 
-router = APIRouter(prefix="/v1/banks", tags=["banks"])
+router = APIRouter(prefix="/v1/banks", tags=["banks"], route_class=Route)
 
 
 @router.post("", status_code=201)
 def create_bank(
-    caller: Admin, services: Injected, new: Annotated[NewBank, Depends(Json(NewBank))]
+    caller: Admin, services: Injected, new: Annotated[NewBank, Depends(Json(NewBank, WHOLE_BANK))]
 ) -> Bank:
     caller.require_bank(new.id)
     return actions.create_bank(services, caller, new)

@@ -3,17 +3,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic_core import to_json
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Injected, Platform
-from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
+from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply, spooled_reply
 from ogive.service.api.parameters import BankId
 from ogive.service.domain.records.schemas import RecordList
 from ogive.service.domain.scoring import actions
 from ogive.service.domain.scoring.actions import BatchOptions
 from ogive.service.domain.scoring.schemas import BatchScores
-from ogive.service.domain.services import Services
 from ogive.service.kit.files.upload import Upload
 
 router = APIRouter(prefix="/v1/banks/{bank}/score", tags=["scoring"])
@@ -34,10 +32,6 @@ async def score_batch(
         return await csv_reply(
             services, "scores", size, actions.export_batch, bank_id, upload, options
         )
-    body = await services.helpers.run(size, _as_json, bank_id, upload, options)
-    return Response(body, media_type="application/json")
-
-
-def _as_json(services: Services, bank_id: str, upload: Upload, options: BatchOptions) -> bytes:
-    """In the helper, since bytes come back from it far faster than objects."""
-    return to_json(actions.score_batch(services, bank_id, upload, options))
+    return await spooled_reply(
+        services, "application/json", size, actions.score_batch, bank_id, upload, options
+    )

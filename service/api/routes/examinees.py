@@ -6,11 +6,12 @@ from fastapi import APIRouter, Path, Query
 
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import BankId
+from ogive.service.api.routing import Route
 from ogive.service.domain.scores import actions
 from ogive.service.domain.scores.schemas import Erased, PersonalData
 from ogive.service.kit.schema import Id
 
-router = APIRouter(prefix="/v1", tags=["examinees"])
+router = APIRouter(prefix="/v1", tags=["examinees"], route_class=Route)
 
 ExamineeId = Annotated[Id, Path(alias="id", examples=["e-77"])]
 DryRun = Annotated[bool, Query(description="Count what would be erased, and erase nothing.")]

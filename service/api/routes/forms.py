@@ -6,6 +6,7 @@ from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
 from ogive.service.api.parameters import BankId, FormId, Paged
+from ogive.service.api.routing import Route
 from ogive.service.domain.forms import actions
 from ogive.service.domain.forms.schemas import (
     ConversionQuery,
@@ -18,7 +19,7 @@ from ogive.service.domain.forms.schemas import (
 from ogive.service.kit.files import writing
 from ogive.service.kit.schema import Page
 
-router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"])
+router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"], route_class=Route)
 
 WORK_PER_ITEM = 5000  # as much as parsing this many bytes
 

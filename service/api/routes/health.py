@@ -5,9 +5,10 @@ from pydantic import BaseModel
 
 from ogive.service.api import metrics
 from ogive.service.api.dependencies import Injected, Reader
+from ogive.service.api.routing import Route
 from ogive.service.domain import health
 
-router = APIRouter(tags=["health"])
+router = APIRouter(tags=["health"], route_class=Route)
 
 
 class Health(BaseModel):

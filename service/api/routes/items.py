@@ -6,6 +6,7 @@ from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
 from ogive.service.api.parameters import BankId, ItemId, Paged
+from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.actions import ItemsReport
 from ogive.service.domain.banks.item_files import ItemFileOptions
@@ -13,7 +14,7 @@ from ogive.service.domain.banks.schemas import Item, ItemList
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
 
-router = APIRouter(prefix="/v1/banks/{bank}/items", tags=["banks"])
+router = APIRouter(prefix="/v1/banks/{bank}/items", tags=["banks"], route_class=Route)
 
 
 @router.post("")

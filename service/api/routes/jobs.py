@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
 
-from ogive.service.api.bodies import Json
+from ogive.service.api.bodies import LISTS_OF_IDS, Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, Paged
+from ogive.service.api.routing import Route
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
 from ogive.service.domain.jobs.schemas import Job, JobSummary
@@ -19,7 +20,7 @@ Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the
 def _routes_of(shape: type[Job]) -> APIRouter:
     kind = shape.kind
     plural = f"{kind.replace('_', '-')}s"
-    router = APIRouter(tags=[plural])
+    router = APIRouter(tags=[plural], route_class=Route)
     request_shape: Any = shape.model_fields["request"].annotation
 
     @router.post(
@@ -33,12 +34,13 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         caller: Admin,
         services: Injected,
         bank_id: BankId,
-        request: Annotated[BaseModel, Depends(Json(request_shape))],
+        request: Annotated[BaseModel, Depends(Json(request_shape, LISTS_OF_IDS))],
+        http: Request,
         response: Response,
         key: IdempotencyKey = None,
     ) -> Job:
         job = actions.start_job(services, caller, shape, bank_id, request, key)
-        response.headers["Location"] = f"/v1/{plural}/{job.id}"
+        response.headers["Location"] = f"{http.scope['root_path']}/v1/{plural}/{job.id}"
         return job
 
     @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kind}s")

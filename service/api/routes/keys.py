@@ -5,11 +5,12 @@ from fastapi import APIRouter, Depends, Path, Response
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import Paged
+from ogive.service.api.routing import Route
 from ogive.service.domain.access import actions
 from ogive.service.domain.access.schemas import CreatedKey, Key, NewKey
 from ogive.service.kit.schema import Page
 
-router = APIRouter(prefix="/v1/keys", tags=["keys"])
+router = APIRouter(prefix="/v1/keys", tags=["keys"], route_class=Route)
 
 
 @router.post("", status_code=201)

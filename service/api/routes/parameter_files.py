@@ -8,6 +8,7 @@ from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
 from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, VersionInPath
+from ogive.service.api.routing import Route
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.jobs.actions import get_job
 from ogive.service.domain.versions import actions, curve_files
@@ -16,7 +17,7 @@ from ogive.service.domain.versions.curve_files import ParameterSet
 from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.upload import Upload
 
-router = APIRouter(prefix="/v1")
+router = APIRouter(prefix="/v1", route_class=Route)
 
 
 @router.post(

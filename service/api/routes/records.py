@@ -1,19 +1,19 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
-from starlette.concurrency import run_in_threadpool
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Injected, Platform, Reader
 from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
 from ogive.service.api.parameters import BankId, Paged, RecordId
+from ogive.service.api.routing import Route
 from ogive.service.domain.records import actions
 from ogive.service.domain.records.actions import RecordsReport, UploadOptions
 from ogive.service.domain.records.schemas import Record, RecordList
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Id, Page
 
-router = APIRouter(prefix="/v1/banks/{bank}/records", tags=["records"])
+router = APIRouter(prefix="/v1/banks/{bank}/records", tags=["records"], route_class=Route)
 
 BYTES_PER_RECORD = 2000  # as CSV, roughly
 
@@ -49,7 +49,7 @@ async def list_records(
 ) -> Page[Record] | Response:
     """As CSV, a long file that uploads again unchanged."""
     if not as_csv:
-        return await run_in_threadpool(actions.list_records, services, bank_id, examinee_id, paging)
+        return await services.helpers.run(0, actions.list_records, bank_id, examinee_id, paging)
     count = 0 if examinee_id else (await services.leased_banks.get(bank_id)).record_count
     size, export = count * BYTES_PER_RECORD, actions.export_records
     return await csv_reply(services, "records", size, export, bank_id, examinee_id, with_voided)

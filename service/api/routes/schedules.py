@@ -12,7 +12,7 @@ from ogive.service.domain.scoring.schedules import ScheduleRequest, Schedules
 
 router = APIRouter(tags=["scoring"])
 
-WORK_PER_SCHEDULE = 100_000  # as much as parsing this many bytes
+WORK_PER_SCHEDULE, WORK_PER_ITEM = 100_000, 500  # as much as parsing this many bytes
 
 
 @router.post("/v1/banks/{bank}/schedules")
@@ -23,6 +23,6 @@ async def draw_schedules(
     request: Annotated[ScheduleRequest, Depends(Json(ScheduleRequest))],
 ) -> Schedules:
     """Random counts for a form, balanced at every ability. Use each schedule once."""
-    return await services.helpers.run(
-        request.count * WORK_PER_SCHEDULE, actions.draw_schedules, bank_id, request
-    )
+    items = len(request.items or ()) or (await services.leased_banks.get(bank_id)).item_count
+    size = request.count * max(WORK_PER_SCHEDULE, WORK_PER_ITEM * items)
+    return await services.helpers.run(size, actions.draw_schedules, bank_id, request)

@@ -4,7 +4,6 @@ from collections.abc import Generator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from starlette.concurrency import run_in_threadpool
 
 from ogive.service.api.dependencies import Injected, Reporter
 from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
@@ -33,8 +32,8 @@ async def list_scores(
     A record that has ceased to match your filters comes with no score too.
     """
     if not as_csv:
-        return await run_in_threadpool(actions.list_scores, services, bank_id, asked)
-    count = await run_in_threadpool(actions.count_new_scores, services, bank_id, asked)
+        return await services.helpers.run(0, actions.list_scores, bank_id, asked)
+    count = await services.helpers.run(0, actions.count_new_scores, bank_id, asked)
     size = BYTES_PER_SCORE * (1 + 10 * len(asked.include)) * count
     return await csv_reply(services, "scores", size, _export, bank_id, asked)
 

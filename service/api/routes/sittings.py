@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter
 from ogive.service.api.parameters import BankId, RecordId
+from ogive.service.api.routing import Route
 from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.scores import actions
 from ogive.service.domain.scores.schemas import (
@@ -19,7 +20,7 @@ from ogive.service.domain.scores.schemas import (
 from ogive.service.domain.scoring.schemas import Explanations
 from ogive.service.kit.schema import Page
 
-router = APIRouter(prefix="/v1", tags=["records"])
+router = APIRouter(prefix="/v1", tags=["records"], route_class=Route)
 
 RECORD = "/banks/{bank}/records/{id}"
 WithNote = Annotated[Note, Depends(Json(Note))]

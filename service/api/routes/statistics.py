@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from ogive.service.api.bodies import Json
+from ogive.service.api.bodies import LISTS_OF_IDS, Json
 from ogive.service.api.dependencies import Injected, Reader
 from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
 from ogive.service.api.parameters import BankId, VersionInPath
@@ -75,7 +75,7 @@ async def select_statistics(
     _: Reader,
     services: Injected,
     bank_id: BankId,
-    request: Annotated[StatisticsRequest, Depends(Json(StatisticsRequest))],
+    request: Annotated[StatisticsRequest, Depends(Json(StatisticsRequest, LISTS_OF_IDS))],
     as_csv: WantsCsv,
 ) -> ClassicalStatistics | Response:
     """The same as GET, for the items and records that a calibration's request would select."""

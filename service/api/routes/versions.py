@@ -1,11 +1,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
-from starlette.concurrency import run_in_threadpool
 
-from ogive.service.api.bodies import Json
+from ogive.service.api.bodies import WHOLE_BANK, Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import BankId, IdempotencyKey, Paged, VersionInPath
+from ogive.service.api.routing import Route
 from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.schemas import (
     Activation,
@@ -16,7 +16,7 @@ from ogive.service.domain.versions.schemas import (
 )
 from ogive.service.kit.schema import Page
 
-router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"])
+router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"], route_class=Route)
 
 WORK_PER_RECORD = 200  # of a refit or a dry run: as much as parsing this many bytes
 
@@ -31,7 +31,7 @@ async def create_version(
     caller: Admin,
     services: Injected,
     bank_id: BankId,
-    new: Annotated[NewVersion, Depends(Json(NewVersion))],
+    new: Annotated[NewVersion, Depends(Json(NewVersion, WHOLE_BANK))],
     key: IdempotencyKey = None,
     dry_run: Annotated[
         bool, Query(description="Store nothing, and add the `impact` on the stored records.")
@@ -49,8 +49,8 @@ async def create_version(
             size, actions.try_version, caller, bank_id, new, refitted
         )
     else:
-        found = await run_in_threadpool(
-            actions.create_version, services, caller, bank_id, new, key, refitted
+        found = await services.helpers.run(
+            0, actions.create_version, caller, bank_id, new, key, refitted
         )
     return Response(found.model_dump_json(), 200 if dry_run else 201, media_type="application/json")
 

@@ -1,11 +1,7 @@
 """What can be done with every kind of job: start, list, read, wait for, and cancel."""
 
-import asyncio
-import time
-
 import sqlalchemy as sa
 from pydantic import BaseModel
-from starlette.concurrency import run_in_threadpool
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
@@ -58,16 +54,13 @@ def get_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> 
 async def wait_for_job(
     services: Services, caller: Caller, shape: type[J], job_id: str, seconds: float
 ) -> J:
-    def has_ended() -> bool:
+    def is_unfinished() -> bool:
         with services.database.read() as connection:
-            return _visible(connection, caller, shape, job_id).status not in UNFINISHED
+            return _visible(connection, caller, shape, job_id).status in UNFINISHED
 
-    started = time.monotonic()
-    while (waited := time.monotonic() - started) < seconds:
-        if await run_in_threadpool(has_ended):
-            break
-        await asyncio.sleep(min(0.02 + waited / 50, 0.5))
-    return await run_in_threadpool(get_job, services, caller, shape, job_id)
+    if seconds and await services.helpers.in_thread(is_unfinished):
+        await services.job_watch.wait(job_id, seconds)
+    return await services.helpers.run(0, get_job, caller, shape, job_id)
 
 
 def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> J:
@@ -77,6 +70,8 @@ def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) 
             audit.record(connection, caller.key_id, f"{shape.kind}.cancelled", bank.id, id=job_id)
             announce_end(connection, services.outbox, bank, job_id)
         job = jobs.get(connection, shape, job_id)
+    if job.status == "running":
+        raise Conflict("The run has begun to issue its scores, and will now issue them all.")
     if job.status != "cancelled":
         raise Conflict(f"The job has {job.status} already.")
     return job

@@ -1,7 +1,7 @@
 """Noticing that another worker has died, which DBOS leaves to us."""
 
 from ogive.service.domain.jobs.tables import heartbeats
-from ogive.service.kit.database import Database
+from ogive.service.kit.database import Database, now
 
 BEAT_SECONDS = 1
 SILENT_BEATS = 10
@@ -18,12 +18,13 @@ class Heartbeat:
         self._worker_id = worker_id
         self._silences: dict[tuple[str, int], int] = {}
 
-    def beat(self) -> list[str]:
+    def beat(self, *, working: bool = True) -> list[str]:
         """Show that we live, and name the workers that have gone silent."""
         with self._database.write() as connection:
             ours = heartbeats.update().where(heartbeats.c.worker_id == self._worker_id)
-            if not connection.execute(ours.values(beats=heartbeats.c.beats + 1)).rowcount:
-                connection.execute(heartbeats.insert(), {"worker_id": self._worker_id, "beats": 0})
+            state = {"worker_id": self._worker_id, "working_at": now() if working else None}
+            if not connection.execute(ours.values(beats=heartbeats.c.beats + 1, **state)).rowcount:
+                connection.execute(heartbeats.insert(), state | {"beats": 0})
             counts = [(row.worker_id, row.beats) for row in connection.execute(heartbeats.select())]
         self._silences = {count: self._silences.get(count, -1) + 1 for count in counts}
         return [worker for (worker, _), beats in self._silences.items() if beats >= SILENT_BEATS]

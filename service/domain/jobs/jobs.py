@@ -72,8 +72,22 @@ def latest(connection: sa.Connection, bank: Bank, count: int) -> list[StoredJob]
     return [StoredJob(**row._mapping) for row in connection.execute(query.limit(count))]
 
 
-def unfinished_ids(connection: sa.Connection) -> list[str]:
-    return list(connection.scalars(sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED))))
+def unfinished_ids(connection: sa.Connection, bank: Bank | None = None) -> list[str]:
+    query = sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED)).order_by(jobs.c.number)
+    return list(connection.scalars(query.where(jobs.c.bank == bank.uuid) if bank else query))
+
+
+def set_starts(connection: sa.Connection, job_id: str, starts: int) -> None:
+    _change(connection, job_id, starts=starts)
+
+
+def commit_to(connection: sa.Connection, job_id: str, progress: float) -> bool:
+    """As `advance`, in a transaction that shows part of the job's work. No cancel can follow."""
+    return _change(connection, job_id, committed=True, progress=progress)
+
+
+def is_committed(connection: sa.Connection, job_id: str) -> bool:
+    return bool(connection.scalar(sa.select(jobs.c.committed).where(jobs.c.id == job_id)))
 
 
 def advance(connection: sa.Connection, job_id: str, progress: float) -> bool:
@@ -93,7 +107,7 @@ def fail(connection: sa.Connection, job_id: str, error: JobError) -> bool:
 
 
 def cancel(connection: sa.Connection, job_id: str) -> bool:
-    return _end(connection, job_id, "cancelled")
+    return not is_committed(connection, job_id) and _end(connection, job_id, "cancelled")
 
 
 def _end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -> bool:

@@ -1,6 +1,6 @@
 """Handing jobs to the workers, through DBOS's tables in our own database."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
@@ -15,10 +15,18 @@ from ogive.service.kit.errors import TooManyRequests
 J = TypeVar("J", bound=Job)
 
 APPLICATION = "ogive"
-QUEUE = "jobs"
+# A worker runs one job from each at a time, so that nothing waits behind a slower kind of work.
+SCORING, FITS, SAMPLING = QUEUES = "scoring", "jobs", "sampling"
 WORKFLOW = "run_job"
 # Fixed, since DBOS would hash the code, and an upgrade would strand the jobs in the queue.
 APPLICATION_VERSION = "1"
+
+
+def queue_for(kind: str, request: dict[str, Any]) -> str:
+    if kind == "scoring_run":
+        return SCORING
+    fits = request, *request.get("models", ())
+    return SAMPLING if any(fit.get("estimator") == "mcmc" for fit in fits) else FITS
 
 
 def client(database: Database) -> DBOSClient:
@@ -40,11 +48,12 @@ class Queue:
         self, connection: sa.Connection, shape: type[J], bank: Bank, request: BaseModel
     ) -> J:
         """Write the job and enqueue it in one transaction, so that neither exists alone."""
-        if len(jobs.unfinished_ids(connection)) >= self._max_jobs:
-            raise TooManyRequests(f"{self._max_jobs:,} jobs are waiting already. Try again later.")
+        if len(jobs.unfinished_ids(connection, bank)) >= self._max_jobs:
+            raise TooManyRequests(f"The bank has {self._max_jobs:,} jobs waiting. Try again later.")
         job = jobs.create(connection, shape, bank, request)
         options: EnqueueOptions = {
-            "queue_name": QUEUE,
+            "queue_name": queue_for(shape.kind, request.model_dump()),
+            "queue_partition_key": bank.uuid,  # DBOS draws among the banks that are waiting
             "workflow_name": WORKFLOW,
             "workflow_id": job.id,
             "app_version": APPLICATION_VERSION,

@@ -1,9 +1,12 @@
 """Running one job, from its row to its ending."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -12,47 +15,84 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.endings import announce_end
-from ogive.service.domain.jobs.schemas import JobError
+from ogive.service.domain.jobs.queue import QUEUES, queue_for
+from ogive.service.domain.jobs.schemas import JobError, StoredJob
 from ogive.service.domain.jobs.work import JobEnded, Work
 from ogive.service.domain.services import Services
 from ogive.service.kit.database_errors import Outage
-from ogive.service.kit.errors import NotFound, Problem
+from ogive.service.kit.errors import NotFound, Problem, Unavailable
 
 RETRY_SECONDS = 2
+MOST_OUTAGES = 10  # in the course of one job, which by then is likely to be their cause
+MOST_CRASHES = 3
+
+CRASHED = JobError(
+    code="worker_crashed",
+    message="The worker died each time it ran this job, most likely for lack of memory. "
+    "Use fewer items or records, or give the worker more memory.",
+)
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+_slots = {name: threading.Lock() for name in QUEUES}
+
 
 def run(services: Services, job_id: str) -> None:
-    """An outage of the database is not the job's fault, so the job starts again."""
+    def find() -> StoredJob | None:
+        with services.database.read() as connection:
+            return jobs.summary(connection, job_id)
+
+    if (job := _patiently(find, job_id)) is None:  # deleted with its bank
+        return
+    outcome: BaseModel | None = CRASHED
+    if job.starts < MOST_CRASHES:
+        with ExitStack() as held:
+            # A crash counts against all the jobs in the worker, so the last chance is had alone.
+            is_last = job.starts == MOST_CRASHES - 1
+            for name in QUEUES if is_last else [queue_for(job.kind, job.request)]:
+                held.enter_context(_slots[name])
+            _patiently(lambda: set_starts(services, job_id, job.starts + 1), job_id)
+            outcome = _outcome(services, job, find)
+    if outcome is not None:
+        _patiently(lambda: end(services, job_id, outcome), job_id)
+
+
+def _patiently(step: Callable[[], T], job_id: str) -> T:
+    """For the small steps around a job. If these fail, so would any other job's."""
     while True:
         try:
-            return _attempt(services, job_id)
-        except Outage as error:
-            log.warning("job %s waits for the database: %s", job_id, type(error).__name__)
+            return step()
+        except Unavailable as error:
+            log.warning("job %s waits: %s", job_id, error.detail)
             time.sleep(RETRY_SECONDS)
 
 
-def _attempt(services: Services, job_id: str) -> None:
-    with services.database.read() as connection:
-        row = jobs.summary(connection, job_id)
-    if row is None:  # deleted with its bank
-        return
-    shape, _, task = KINDS[row.kind]
-    work = Work(services.database, services.outbox, job_id, row.bank)
-    try:
-        work.progress(0)
-        outcome = task(work, shape(**dict(row), result=None).request)
-    except JobEnded:
-        return
-    except Outage:
-        raise
-    except Exception as error:
-        outcome = _explain(error, job_id)
-    end(services, job_id, outcome)
+def _outcome(
+    services: Services, job: StoredJob, find: Callable[[], StoredJob | None]
+) -> BaseModel | None:
+    """An outage of the database is not the job's fault, so the job starts again."""
+    shape, _, task = KINDS[job.kind]
+    outages = 0
+    while fresh := _patiently(find, job.id):  # an erasure can change its request
+        work = Work(services.database, services.outbox, job.id, job.bank)
+        try:
+            _patiently(partial(work.progress, 0), job.id)
+            return task(work, shape(**dict(fresh), result=None).request)
+        except JobEnded:
+            return None
+        except Exception as error:
+            if not isinstance(error, Outage) or (outages := outages + 1) == MOST_OUTAGES:
+                return _explain(error, job.id)
+            log.warning("job %s starts again: %s", job.id, error.detail)
+            time.sleep(RETRY_SECONDS)
+    return None
 
 
 def _explain(error: Exception, job_id: str) -> JobError:
+    if isinstance(error, Unavailable):
+        return JobError(code="database_error", message=error.detail)
     if isinstance(error, EngineError | Problem):
         return JobError(code=error.code.replace("-", "_"), message=str(error))
     if isinstance(error, MemoryError):
@@ -65,6 +105,11 @@ def _explain(error: Exception, job_id: str) -> JobError:
 def unfinished_ids(services: Services) -> list[str]:
     with services.database.read() as connection:
         return jobs.unfinished_ids(connection)
+
+
+def set_starts(services: Services, job_id: str, starts: int) -> None:
+    with services.database.write() as connection:
+        jobs.set_starts(connection, job_id, starts)
 
 
 def end(services: Services, job_id: str, outcome: BaseModel) -> None:

@@ -29,6 +29,7 @@ class StoredJob(JobSummary):
 
     bank: str  # its UUID
     kind: str
+    starts: int
 
 
 class Job(JobSummary):

@@ -12,6 +12,8 @@ jobs = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("status", sa.Text, nullable=False, index=True),
     sa.Column("progress", sa.Double, nullable=False),
+    sa.Column("starts", sa.Integer, nullable=False, server_default="0"),  # since a handing back
+    sa.Column("committed", sa.Boolean, nullable=False, server_default=sa.false()),  # past a cancel
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Column("started_at", Timestamp),
     sa.Column("finished_at", Timestamp),
@@ -27,4 +29,5 @@ heartbeats = sa.Table(
     metadata,
     sa.Column("worker_id", sa.Text, primary_key=True),
     sa.Column("beats", sa.BigInteger, nullable=False),
+    sa.Column("working_at", Timestamp),  # of its last beat, once it has begun to take jobs
 )

@@ -62,7 +62,7 @@ def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Seque
         columns = {name: [new[name] for new in chunk] for name in chunk[0]}
         columns["utc_offset"] = list(map(offset_of, columns["taken_at"]))
         insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns)
-        if not outbox.is_heard:
+        if not outbox.is_heard(bank):
             continue
         newest = connection.scalars(_NEWEST.limit(len(chunk)), {"bank": bank.uuid}).all()
         events = [

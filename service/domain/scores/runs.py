@@ -1,5 +1,9 @@
-"""The scoring run: scores are worked out on a snapshot, then issued all at once or not at all."""
+"""The scoring run: all scores are worked out on a snapshot, and then issued a part at a time.
 
+The bank takes sittings between the parts. After the first, the run can only go on to its end.
+"""
+
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +16,7 @@ from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.work import JobEnded, Work
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, require_matches
-from ogive.service.domain.records.tables import records
+from ogive.service.domain.records.tables import records, revisions
 from ogive.service.domain.scores import issuing, ledger
 from ogive.service.domain.scores.decisions import Decision, Occasion, Outcome
 from ogive.service.domain.scores.issuing import IS_SCORED, WITH_CURRENT_SCORE, Case, Issuer
@@ -25,10 +29,15 @@ from ogive.service.domain.scores.schemas import (
 )
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.scoring.cache import Scorers
+from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.kit.database import in_chunks
 from ogive.service.kit.errors import Faults
+
+PART = 2000
+REST = 0.5  # after a part, as a share of the time that it held the bank
+PLANNING = 0.5  # of the work
 
 
 class State(NamedTuple):
@@ -66,26 +75,62 @@ def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -
 def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
     outcomes = Counter[str]()
     with work.database.read() as connection:
+        changes = _issued_before_a_crash(connection, work, outcomes)
         plans = list(_plan(connection, work, request, outcomes))
-    with work.database.write() as connection:
-        bank = banks.get(connection, work.bank_uuid, lock=True)
-        valid = list(_still_valid(connection, plans))
+
+    def issue(connection: sa.Connection, bank: Bank, part: Sequence[Planned]) -> None:
+        valid = list(_still_valid(connection, part))
         outcomes.update(plan.outcome for plan in valid)
-        outcomes["changed_meanwhile"] = len(plans) - len(valid)
+        outcomes["changed_meanwhile"] += len(part) - len(valid)
+        changes.extend(plan.level_change for plan in valid if plan.level_change)
+        if not request.dry_run:
+            ledger.append(connection, work.outbox, bank, [p.entry for p in valid if p.entry])
+            issuing.release(connection, [p.state.number for p in valid if p.entry and p.state.held])
+
+    *starts, last = range(0, len(plans) or 1, PART)
+    for start in starts:
+        with work.database.write() as connection:
+            bank, began = banks.get(connection, work.bank_uuid, lock=True), time.monotonic()
+            go_on = jobs.advance if request.dry_run else jobs.commit_to
+            if not go_on(connection, work.job_id, PLANNING + (1 - PLANNING) * start / len(plans)):
+                raise JobEnded
+            issue(connection, bank, plans[start : start + PART])
+        time.sleep((time.monotonic() - began) * REST)
+    with work.database.write() as connection:
+        issue(connection, banks.get(connection, work.bank_uuid, lock=True), plans[last:])
         result = ScoringRunResult(
             selected=outcomes.total(),
             issued=outcomes.pop("issued", 0),
             kept=outcomes.pop("kept", 0),
             passed_over=PassedOver(**outcomes),
-            level_changes=[plan.level_change for plan in valid if plan.level_change],
+            level_changes=list(_not_erased(connection, changes)),
         )
         # Ended in this transaction, so that a cancel or a second run cannot issue anything.
         if not jobs.succeed(connection, work.job_id, result):
             raise JobEnded
-        if not request.dry_run:
-            ledger.append(connection, work.outbox, bank, [p.entry for p in valid if p.entry])
-            issuing.release(connection, [p.state.number for p in valid if p.entry and p.state.held])
     return result
+
+
+def _issued_before_a_crash(
+    connection: sa.Connection, work: Work, outcomes: Counter[str]
+) -> list[LevelChange]:
+    """The ledger has what an earlier start of this job did."""
+    if not jobs.is_committed(connection, work.job_id):
+        return []
+    earlier = scores.alias()
+    shown = sa.select(earlier.c.score).where(
+        earlier.c.record_number == scores.c.record_number, earlier.c.number < scores.c.number
+    )
+    before = shown.order_by(earlier.c.number.desc()).limit(1).scalar_subquery()
+    ours = scores.c.bank == work.bank_uuid, scores.c.scoring_run_id == work.job_id
+    query = sa.select(
+        *scores.c["record_number", "record_id", "examinee_id"], before, scores.c.score
+    )
+    changes = []
+    for rows in queries.in_parts(connection, query.where(*ours).order_by(scores.c.number)):
+        outcomes["issued"] += len(rows)
+        changes += [_level_change(*row) for row in rows]
+    return list(filter(None, changes))
 
 
 def _plan(
@@ -108,6 +153,10 @@ def _plan(
     selected = queries.select(bank, *conditions(bank, request))
     if request.record_ids is not None:
         selected = selected.where(records.c.id.in_(request.record_ids))
+    if jobs.is_committed(connection, work.job_id):
+        ours = scores.alias()
+        issued = ours.c.record_number == records.c.number, ours.c.scoring_run_id == work.job_id
+        selected = selected.where(~sa.exists().where(*issued))
     if not request.rescore:  # `decide` would leave these unchanged, so they need not be read
         scored = selected.select_from(WITH_CURRENT_SCORE).where(IS_SCORED)
         outcomes["unchanged"] = connection.execute(
@@ -122,25 +171,51 @@ def _plan(
             else:
                 outcomes[decision.outcome] += 1
         done += len(cases)
-        work.progress(0.8 * done / bank.record_count)
+        work.progress(PLANNING * done / bank.record_count)
 
 
 def _planned(case: Case, decision: Decision, note: str | None, run_id: str) -> Planned:
-    record, earned, change = case.record, decision.refused or decision.score, None
-    if case.shown and earned and case.shown.get("level") != earned.get("level"):
-        change = LevelChange(
-            record_number=record.number,
-            record_id=record.id,
-            examinee_id=record.examinee_id,
-            before=Standing.model_validate(case.shown),
-            after=Standing.model_validate(earned),
-            kept=decision.outcome == "kept",
-        )
+    record, earned = case.record, decision.refused or decision.score
+    whose = record.number, record.id, record.examinee_id
+    change = _level_change(*whose, case.shown, earned, kept=decision.outcome == "kept")
     entry = None
     if decision.reason:
         entry = ledger.entry(record, decision.score, decision.reason, note, run_id)
     state = State(record.number, record.revision, record.pinned_version, record.held, case.entry)
     return Planned(state, decision.outcome, entry, change)
+
+
+def _level_change(
+    number: int,
+    record_id: str,
+    examinee_id: str | None,
+    before: Score | None,
+    after: Score | None,
+    *,
+    kept: bool = False,
+) -> LevelChange | None:
+    if not (before and after and before.get("level") != after.get("level")):
+        return None
+    return LevelChange(
+        record_number=number,
+        record_id=record_id,
+        examinee_id=examinee_id,
+        before=Standing.model_validate(before),
+        after=Standing.model_validate(after),
+        kept=kept,
+    )
+
+
+def _not_erased(connection: sa.Connection, changes: Sequence[LevelChange]) -> Iterator[LevelChange]:
+    """An erasure between two parts could not reach a result that was not yet stored."""
+    for chunk in in_chunks(changes):
+        numbers = [change.record_number for change in chunk]
+        latest, past = (
+            sa.select(number, number.table.c.examinee_id).where(number.in_(numbers))
+            for number in (records.c.number, revisions.c.record)
+        )
+        held = set(map(tuple, connection.execute(latest.union_all(past))))
+        yield from (c for c in chunk if (c.record_number, c.examinee_id) in held)
 
 
 def _still_valid(connection: sa.Connection, plans: Sequence[Planned]) -> Iterator[Planned]:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
+import numpy as np
+from pydantic_core import to_json
 
 from ogive.service.domain.records import from_json, uploads, validation
 from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.records.uploads import Batch
 from ogive.service.domain.scoring import export, schedules
 from ogive.service.domain.scoring.schedules import ScheduleRequest, Schedules
 from ogive.service.domain.scoring.schemas import Score, ScoreOptions, ScoreRequest
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
-from ogive.service.kit.database import in_chunks
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.upload import Upload
 
@@ -28,12 +29,12 @@ async def score(
     """Nearly always without a query or a thread."""
     bank = await services.leased_banks.get(bank_id)
     number = versions.chosen(bank, options.version)
-    scorer = services.scorers.ready(bank, number) or await run_in_threadpool(
-        _scorer, services, bank_id, number
+    scorer = services.scorers.ready(bank, number) or await services.helpers.run(
+        0, _scorer, bank_id, number
     )
     sheets = validation.check(from_json.submission([sent], ""), scorer.catalogue)
     if options.include:
-        (found,) = await run_in_threadpool(scorer.score, sheets, options)
+        (found,) = await services.helpers.in_thread(lambda: scorer.score(sheets, options))
     else:
         (found,) = scorer.score(sheets, options)
     if not found["items_scored"]:
@@ -44,19 +45,39 @@ async def score(
 
 def score_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
-) -> dict[str, Any]:
-    scorer = _scorer(services, bank_id, options.version)
-    batch = uploads.read(upload, services.settings, options, scorer.catalogue)
-    scores = zip(batch.heads.ids, scorer.score(batch.sheets, options), strict=True)
+) -> Iterator[bytes]:
+    """`BatchScores` as JSON, in parts."""
+    batch, parts = _scored(services, bank_id, upload, options)
     report = {} if batch.ignored_columns is None else {"ignored_columns": batch.ignored_columns}
-    return {**report, "scores": [{"id": record_id, **found} for record_id, found in scores]}
+    yield to_json({**report, "scores": []}).removesuffix(b"]}")
+    for position, scores in enumerate(parts):
+        yield b"," * bool(position) + to_json(scores)[1:-1]
+    yield b"]}"
 
 
 def export_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> Iterator[bytes]:
-    scores = score_batch(services, bank_id, upload, options)["scores"]
-    return export.to_csv(in_chunks(scores), ["id", *export.ALWAYS])
+    _, parts = _scored(services, bank_id, upload, options)
+    return export.to_csv(parts, ["id", *export.ALWAYS])
+
+
+def _scored(
+    services: Services, bank_id: str, upload: Upload, options: BatchOptions
+) -> tuple[Batch, Iterator[list[dict[str, Any]]]]:
+    """A part at a time, since scores take far more memory than responses."""
+    scorer = _scorer(services, bank_id, options.version)
+    batch = uploads.read(upload, services.settings, options, scorer.catalogue)
+    ids, width = batch.heads.ids, len(export.ALWAYS)
+    if options.include:
+        width += np.diff(batch.sheets.offsets).max(initial=0)
+
+    def parts() -> Iterator[list[dict[str, Any]]]:
+        for part in export.in_parts(range(len(ids)), width):
+            scores = scorer.score(batch.sheets.between(part[0], part[-1] + 1), options)
+            yield [{"id": ids[at], **found} for at, found in zip(part, scores, strict=True)]
+
+    return batch, parts()
 
 
 def draw_schedules(services: Services, bank_id: str, request: ScheduleRequest) -> Schedules:

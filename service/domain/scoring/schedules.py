@@ -49,6 +49,9 @@ def draw(scorer: VersionScorer, request: ScheduleRequest) -> Schedules:
     named = scorer.catalogue.require([*item_ids, *seeds], "items[{}]")
     counted = set(item_ids if request.form_id else scorer.version.counted_items())
     shapes = {item.id: domc for item in named if (domc := item.for_engine().domc)}
+    if len(shapes) > MAX_RESPONSES:
+        message = f"Nobody can sit {len(shapes):,} DOMC items. Name a form, or its items."
+        raise Invalid.at("form_id", "missing", message)
     if len(shapes) * request.count > MAX_COUNTS:
         raise TooLarge(f"One request draws at most {MAX_COUNTS:,} counts. Ask for fewer schedules.")
     form, rng = scorer.assessor.parameters.only(counted & shapes.keys()), np.random.default_rng()

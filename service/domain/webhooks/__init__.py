@@ -1,1 +1,1 @@
-"""Events sent to the operator's addresses."""
+"""Events sent to a bank's own addresses, and to the operator's."""

@@ -1,122 +1,119 @@
-"""Delivering one address's events, at least once each, with Standard Webhooks signatures."""
+"""Delivering events at least once each, as Standard Webhooks says."""
 
+import asyncio
 import logging
 import threading
 import time
-from collections.abc import Sequence
-from datetime import timedelta
-from typing import NamedTuple
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 
 import httpx
-import sqlalchemy as sa
+from anyio.to_thread import run_sync
 from standardwebhooks import Webhook
 
-from ogive.service.domain.webhooks.tables import deliveries
+from ogive.service.domain.webhooks import hosts, schedule
+from ogive.service.domain.webhooks.schedule import Delivery, Failure
 from ogive.service.kit.database import Database, now
-from ogive.service.kit.database_errors import Outage
+from ogive.service.kit.errors import Unavailable
 from ogive.service.settings import Settings
 
-BATCH = 100
 IDLE_SECONDS = 0.2
-TIMEOUT_SECONDS = 10
-CLAIM_SECONDS = 2 * TIMEOUT_SECONDS  # how long a dead worker's batch waits for another
-LONGEST_WAIT_SECONDS = 600
+TIMEOUT_SECONDS = 15.0  # for the whole exchange, however slowly the reply trickles
+ROUND_SECONDS = 5
+MOST_REPLY_BYTES = 2**16
 
 log = logging.getLogger(__name__)
 
 
-class Delivery(NamedTuple):
-    number: int
-    event_id: str
-    attempts: int
-    body: str
-
-
-def start_couriers(settings: Settings, database: Database, stopping: threading.Event) -> None:
-    """A thread for each address, so that neither a fit nor a slow receiver holds up the rest."""
-    for address in settings.webhook_urls:
-        assert settings.webhook_secret is not None
-        courier = Courier(database, str(address), settings.webhook_secret.get_secret_value())
-        threading.Thread(target=courier.run, args=(stopping,), daemon=True).start()
-
-
 class Courier:
-    def __init__(self, database: Database, address: str, secret: str) -> None:
-        self._database = database
-        self._address = address
-        self._signer = Webhook(secret)
-        self._client = httpx.Client(timeout=TIMEOUT_SECONDS)
+    """Each address has a task of its own, so a slow receiver holds up no other."""
 
-    def run(self, stopping: threading.Event) -> None:
-        while not stopping.is_set():
-            try:
-                if not self.deliver_batch():
-                    stopping.wait(IDLE_SECONDS)
-            except Exception as error:
-                if not isinstance(error, Outage):
-                    log.exception("delivering webhooks failed")
-                stopping.wait(1)
+    def __init__(self, settings: Settings, database: Database, stopping: threading.Event) -> None:
+        self._settings, self._database, self._stopping = settings, database, stopping
+        self._tls = httpx.create_ssl_context()
 
-    def deliver_batch(self) -> bool:
+    async def run(self) -> None:
+        rounds: dict[str, asyncio.Task[None]] = {}
+        while not self._stopping.is_set():
+            rounds = {webhook_id: task for webhook_id, task in rounds.items() if not task.done()}
+            with suppress(Unavailable):
+                for webhook_id in await run_sync(schedule.due_webhooks, self._database):
+                    if webhook_id not in rounds:
+                        rounds[webhook_id] = asyncio.create_task(self._keep_at(webhook_id))
+            await asyncio.sleep(IDLE_SECONDS)
+        await asyncio.gather(*rounds.values())
+
+    async def _keep_at(self, webhook_id: str) -> None:
+        try:
+            while not self._stopping.is_set() and await self.deliver(webhook_id):
+                pass
+        except Unavailable:
+            pass  # the claim runs out by itself
+        except Exception:
+            log.exception("delivering to webhook %s failed", webhook_id)
+
+    async def deliver(self, webhook_id: str) -> bool:
         """Send events until one fails, and say whether to go straight on."""
-        claimed = self._claim()
-        deadline, sent, failed = time.monotonic() + CLAIM_SECONDS - TIMEOUT_SECONDS, [], None
-        for row in claimed:
-            if time.monotonic() > deadline:
-                break
-            if not self._send(row):
-                failed = row
-                break
-            sent.append(row.number)
-        if claimed:
-            self._settle([row.number for row in claimed], sent, failed)
-        return bool(claimed) and failed is None
+        database, claim_seconds = self._database, 2 * ROUND_SECONDS + TIMEOUT_SECONDS
+        if not (numbers := await run_sync(schedule.claim, database, webhook_id, claim_seconds)):
+            return False
+        deadline, sent, failed = time.monotonic() + ROUND_SECONDS, [], None
+        async with httpx.AsyncClient(verify=self._tls, timeout=None) as client:
+            for number in numbers:
+                if time.monotonic() > deadline or self._stopping.is_set():
+                    break
+                if (event := await run_sync(schedule.load, database, number)) is None:
+                    continue
+                if failure := await self._send(client, event):
+                    log.warning("%s to %s failed: %s", event.event_id, webhook_id, failure.error)
+                    failed = event, failure
+                    break
+                sent.append(number)
+        await run_sync(schedule.settle, database, webhook_id, sent, failed)
+        return failed is None
 
-    def _claim(self) -> Sequence[Delivery]:
-        due = sa.select(*deliveries.c[Delivery._fields]).where(
-            deliveries.c.address == self._address, deliveries.c.due_at <= now()
-        )
-        with self._database.read() as connection:  # an idle courier takes no lock
-            if connection.execute(due.limit(1)).first() is None:
-                return ()
-        due = due.order_by(deliveries.c.due_at, deliveries.c.number).limit(BATCH)
-        with self._database.write() as connection:
-            rows = list(
-                map(Delivery._make, connection.execute(due.with_for_update(skip_locked=True)))
-            )
-            _put_off(connection, [row.number for row in rows], CLAIM_SECONDS)
-        return rows
-
-    def _send(self, row: Delivery) -> bool:
+    async def _send(self, client: httpx.AsyncClient, event: Delivery) -> Failure | None:
+        if event.bank and not hosts.is_allowed(event.url, self._settings.webhook_hosts):
+            return Failure("the worker's OGIVE_WEBHOOK_HOSTS lacks its host")
+        if not (secrets := self._secrets(event)):
+            return Failure("the worker has no OGIVE_WEBHOOK_SECRET")
         moment = now()
+        signatures = (Webhook(key).sign(event.event_id, moment, event.body) for key in secrets)
         headers = {
             "content-type": "application/json",
-            "webhook-id": row.event_id,
+            "webhook-id": event.event_id,
             "webhook-timestamp": str(int(moment.timestamp())),
-            "webhook-signature": self._signer.sign(row.event_id, moment, row.body),
+            "webhook-signature": " ".join(signatures),
         }
         try:
-            reply = self._client.post(self._address, content=row.body, headers=headers)
-            if reply.is_success:
-                return True
-            failure = f"status {reply.status_code}"
-        except httpx.HTTPError as error:
-            failure = type(error).__name__
-        # The host alone, since the rest of an address may be a secret.
-        log.warning(
-            "webhook %s to %s failed: %s", row.event_id, httpx.URL(self._address).host, failure
-        )
-        return False
+            async with (
+                asyncio.timeout(TIMEOUT_SECONDS),
+                client.stream("POST", event.url, content=event.body, headers=headers) as reply,
+            ):
+                async for _ in reply.aiter_raw():  # only so that the connection can be used again
+                    if reply.num_bytes_downloaded > MOST_REPLY_BYTES:
+                        break
+        except (httpx.HTTPError, TimeoutError) as error:
+            return Failure(type(error).__name__)
+        if reply.is_success:
+            return None
+        wait = _seconds(reply.headers.get("retry-after", ""))
+        return Failure(f"status {reply.status_code}", wait, is_gone=reply.status_code == 410)
 
-    def _settle(self, claimed: list[int], sent: list[int], failed: Delivery | None) -> None:
-        with self._database.write() as connection:
-            connection.execute(deliveries.delete().where(deliveries.c.number.in_(sent)))
-            _put_off(connection, claimed, 0)
-            if failed is not None:
-                wait = min(2 ** min(failed.attempts, 20), LONGEST_WAIT_SECONDS)
-                _put_off(connection, [failed.number], wait, attempts=failed.attempts + 1)
+    def _secrets(self, event: Delivery) -> list[str]:
+        if event.secret is None:
+            operators = self._settings.webhook_secret
+            return [operators.get_secret_value()] if operators else []
+        if event.old_secret and event.old_secret_until and now() < event.old_secret_until:
+            return [event.secret, event.old_secret]
+        return [event.secret]
 
 
-def _put_off(connection: sa.Connection, numbers: list[int], seconds: float, **also: int) -> None:
-    update = deliveries.update().where(deliveries.c.number.in_(numbers))
-    connection.execute(update, {"due_at": now() + timedelta(seconds=seconds), **also})
+def _seconds(retry_after: str) -> float:
+    """The header holds a number of seconds, or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        return (parsedate_to_datetime(retry_after) - now()).total_seconds()
+    except (ValueError, TypeError, OverflowError):
+        return 0

@@ -8,22 +8,32 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.webhooks.tables import deliveries
+from ogive.service.domain.webhooks.tables import deliveries, webhooks
 from ogive.service.kit.database import now
 from ogive.service.settings import Settings
+
+_LISTENERS = sa.select(*webhooks.c["id", "events", "status"]).where(
+    (webhooks.c.bank == sa.bindparam("bank")) | webhooks.c.bank.is_(None),
+    webhooks.c.status != "removed",
+)
 
 
 class Outbox:
     def __init__(self, settings: Settings) -> None:
-        self._addresses = [str(url) for url in settings.webhook_urls]
-        self.is_heard = bool(self._addresses)
+        self._operator_listens = bool(settings.webhook_urls)
+
+    def is_heard(self, bank: Bank) -> bool:
+        """Known without a query, so that a bank with no webhook pays nothing."""
+        return self._operator_listens or bank.webhook_count > 0
 
     def announce(self, connection: sa.Connection, bank: Bank, event: str, **data: Any) -> None:
-        self.announce_all(connection, bank, [(event, data)])
+        if self.is_heard(bank):
+            self.announce_all(connection, bank, [(event, data)])
 
     def announce_all(
         self, connection: sa.Connection, bank: Bank, events: Iterable[tuple[str, dict[str, Any]]]
     ) -> None:
+        listeners = connection.execute(_LISTENERS, {"bank": bank.uuid}).all()
         moment, rows = now(), []
         for event, data in events:
             body = {"type": event, "timestamp": moment, "data": {"bank_id": bank.id, **data}}
@@ -34,8 +44,13 @@ class Outbox:
                 "examinee_id": data.get("examinee_id"),
                 "attempts": 0,
                 "due_at": moment,
+                "queued_at": moment,
                 "body": to_json(body).decode(),
             }
-            rows += [row | {"address": address} for address in self._addresses]
+            rows += [
+                row | {"webhook": webhook_id, "failed": status == "gone"}
+                for webhook_id, wanted, status in listeners
+                if wanted is None or event in wanted
+            ]
         if rows:
             connection.execute(deliveries.insert(), rows)

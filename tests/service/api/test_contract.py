@@ -17,9 +17,24 @@ def test_every_example_works(api):
     for method, path, operation in ordered:
         if operation["operationId"] != "create_bank":  # which made the bank
             url, options = request_for(document, method, path, job_ids)
-            cancels_the_finished = path.endswith("/cancel")
-            api.call(method, url, **options, status=409 if cancels_the_finished else None)
+            # The jobs have finished, and the webhook is a bank's and not the operator's.
+            status = 409 if path.endswith("/cancel") else 404 if "/v1/webhooks/" in path else None
+            api.call(method, url, **options, status=status)
     api.run_jobs()
+
+
+def test_a_generated_client_need_not_send_what_has_a_default(api):
+    """openapi-typescript makes a field required if it has a `default`."""
+    document = api.get("/openapi.json")
+    schemas, seen = document["components"]["schemas"], set()
+    text = str([operation.get("requestBody") for *_, operation in operations(document)])
+    while names := set(re.findall(r"#/components/schemas/([^']+)", text)) - seen:
+        seen |= names
+        text = str([schemas[name] for name in names])
+        assert "'default':" not in text
+    assert (
+        "By default `86400`." in schemas["Rotation"]["properties"]["overlap_seconds"]["description"]
+    )
 
 
 def test_the_reference_needs_no_key_and_no_other_host(api):

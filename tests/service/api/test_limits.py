@@ -47,3 +47,24 @@ def test_a_key_past_its_rate_holds_up_no_other(api):
     refusal = next(r for r in (api.client.get("/v1/banks") for _ in range(50)) if r.is_error)
     assert (refusal.status_code, refusal.headers["retry-after"]) == (429, "1")
     api.get("/v1/banks", key=quiet)
+
+
+def test_each_route_takes_no_more_than_its_real_use(api):
+    longest = [f"{n:0200}" for n in range(2000)]
+    api.create_bank({"id": item, "domc": {"keys": 1, "options": 20}} for item in longest)
+    log = {"schedule": [False] * 19 + [True], "answers": [False] * 19 + [True]}
+    api.put(f"{BANK}/records/r", {"responses": [{"item_id": item} | log for item in longest]})
+    for method, path, mebibytes in [
+        ("POST", "score", 1),
+        ("PUT", "records/r", 1),
+        ("POST", "schedules", 1),
+        ("POST", "calibrations", 4),
+    ]:
+        api.call(method, f"{BANK}/{path}", content=b" " * (mebibytes * 2**20 + 1), status=413)
+
+
+def test_an_encoded_slash_leads_to_no_other_route(api):
+    api.create_bank(["a"])
+    api.put(f"{BANK}/records/r", {"responses": answered(a=1)})
+    api.delete(f"{BANK}%2Frecords%2fr", status=422)
+    api.get(f"{BANK}/records/r%2Fscores", status=422)

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 
@@ -103,6 +104,9 @@ def test_logs_and_metrics_cover_every_process_and_hold_no_secrets(tmp_path):
         counted = 'count{method="GET",route="/v1/banks/{bank}/records/{id}",status="200"} 40.0'
         eventually(lambda: counted in server.get("/metrics"))
         assert "secret" not in server.get("/metrics")
+        if killed := children(server.process)[:1]:
+            os.kill(killed[0], signal.SIGKILL)
+            eventually(lambda: f"[{killed[0]}] died" in deployment.log.read_text())
         server.stop()
 
         log = deployment.log.read_text()
@@ -111,6 +115,25 @@ def test_logs_and_metrics_cover_every_process_and_hold_no_secrets(tmp_path):
         assert lines["call-7"].items() >= {("status", 200), ("key_id", "admin")}
         stored = b"".join(file.read_bytes() for file in (tmp_path / "ogive-data").iterdir())
         assert key.encode() not in stored
+
+
+def test_behind_a_proxy_every_link_has_its_prefix(tmp_path):
+    with Deployment(None, tmp_path) as deployment:
+        deployment.settings["ROOT_PATH"] = "/ogive"
+        server = deployment.serve("--no-worker")
+        server.create_bank(["a"])
+        started = server.client.post(f"{BANK}/calibrations", json={"model": "cllm"})
+        links, report = (
+            [started.headers["location"]],
+            f"/v1/calibrations/{started.json()['id']}/report",
+        )
+        for page in ("/docs", "/", report):
+            found = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", server.get(page))
+            links += [urljoin(f"/ogive{page}", link) for link in found]
+        for link in links:
+            assert link.startswith("/ogive/")
+            server.get(link.removeprefix("/ogive"))
+        assert server.get("/openapi.json")["servers"] == [{"url": "/ogive"}]
 
 
 def test_shutdown_lets_a_request_in_flight_finish(tmp_path):
@@ -132,10 +155,11 @@ def test_shutdown_lets_a_request_in_flight_finish(tmp_path):
 
 def test_keys_are_managed_from_the_command_line(tmp_path):
     with Deployment(None, tmp_path) as deployment:
-        key = deployment.run(
-            "keys", "create", "--scope", "read", "--name", "[bold]x"
-        ).stdout.strip()
+        create = "keys", "create", "--scope", "read", "--name", "[bold]x"
+        assert "There is no database" in deployment.run(*create).stderr
+        assert not (tmp_path / "ogive-data").exists()
         server = deployment.serve("--no-worker")
+        key = deployment.run(*create).stdout.strip()
         (listed,) = server.get("/v1/keys", key=key)["items"]
         assert re.search(rf"{listed['id']} +\[bold\]x +read", deployment.run("keys", "list").stdout)
         deployment.run("keys", "revoke", listed["id"])

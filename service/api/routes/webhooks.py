@@ -1,0 +1,124 @@
+"""A bank's own webhooks, and the operator's view of all of them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Response
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.parameters import BankId, Paged
+from ogive.service.api.routing import Route
+from ogive.service.domain.webhooks import actions
+from ogive.service.domain.webhooks.schemas import (
+    NewWebhook,
+    Replayed,
+    Rotation,
+    UndeliveredEvent,
+    Webhook,
+    WebhookChange,
+    WebhookWithSecret,
+)
+from ogive.service.kit.schema import Page
+
+router = APIRouter(prefix="/v1", tags=["webhooks"], route_class=Route)
+
+OF_BANK = "/banks/{bank}/webhooks"
+WebhookId = Annotated[str, Path(alias="id")]
+
+
+@router.post(OF_BANK, status_code=201)
+def create_webhook(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    new: Annotated[NewWebhook, Depends(Json(NewWebhook))],
+) -> WebhookWithSecret:
+    """Send this bank's events to an address, signed with a secret of its own."""
+    return actions.create_webhook(services, caller, bank_id, new)
+
+
+@router.get(OF_BANK)
+def list_webhooks(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[Webhook]:
+    return actions.list_webhooks(services, bank_id, paging)
+
+
+@router.get(OF_BANK + "/{id}")
+def get_webhook(_: Reader, services: Injected, bank_id: BankId, webhook_id: WebhookId) -> Webhook:
+    return actions.get_webhook(services, bank_id, webhook_id)
+
+
+@router.patch(OF_BANK + "/{id}")
+def update_webhook(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    webhook_id: WebhookId,
+    change: Annotated[WebhookChange, Depends(Json(WebhookChange))],
+) -> Webhook:
+    return actions.update_webhook(services, caller, bank_id, webhook_id, change)
+
+
+@router.delete(OF_BANK + "/{id}", status_code=204, response_class=Response)
+def delete_webhook(
+    caller: Admin, services: Injected, bank_id: BankId, webhook_id: WebhookId
+) -> None:
+    """Its undelivered events go with it."""
+    actions.delete_webhook(services, caller, bank_id, webhook_id)
+
+
+@router.post(OF_BANK + "/{id}/rotate-secret")
+def rotate_webhook_secret(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    webhook_id: WebhookId,
+    rotation: Annotated[Rotation, Depends(Json(Rotation))],
+) -> WebhookWithSecret:
+    """Make a new secret. For a while, events carry a signature by the old one too."""
+    return actions.rotate_secret(services, caller, bank_id, webhook_id, rotation)
+
+
+@router.get(OF_BANK + "/{id}/events")
+def list_webhook_events(
+    _: Reader, services: Injected, bank_id: BankId, webhook_id: WebhookId, paging: Paged
+) -> Page[UndeliveredEvent]:
+    """Those not yet delivered, oldest first."""
+    return actions.list_undelivered(services, bank_id, webhook_id, paging)
+
+
+@router.post(OF_BANK + "/{id}/replay")
+def replay_webhook(
+    caller: Admin, services: Injected, bank_id: BankId, webhook_id: WebhookId
+) -> Replayed:
+    """Try every undelivered event again now, even after a 410."""
+    return actions.replay(services, caller, bank_id, webhook_id)
+
+
+@router.get("/webhooks")
+def list_all_webhooks(caller: Reader, services: Injected, paging: Paged) -> Page[Webhook]:
+    """Every bank's, and the addresses in OGIVE_WEBHOOK_URLS."""
+    caller.require_all_banks()
+    return actions.list_webhooks(services, None, paging)
+
+
+@router.get("/webhooks/{id}/events")
+def list_operator_webhook_events(
+    caller: Reader, services: Injected, webhook_id: WebhookId, paging: Paged
+) -> Page[UndeliveredEvent]:
+    """Those not yet delivered to an address in OGIVE_WEBHOOK_URLS."""
+    caller.require_all_banks()
+    return actions.list_undelivered(services, None, webhook_id, paging)
+
+
+@router.post("/webhooks/{id}/replay")
+def replay_operator_webhook(caller: Admin, services: Injected, webhook_id: WebhookId) -> Replayed:
+    """Try again every event for an address in OGIVE_WEBHOOK_URLS."""
+    caller.require_all_banks()
+    return actions.replay(services, caller, None, webhook_id)
+
+
+@router.delete("/webhooks/{id}", status_code=204, response_class=Response)
+def delete_operator_webhook(caller: Admin, services: Injected, webhook_id: WebhookId) -> None:
+    """Discard the events of an address that is no longer in OGIVE_WEBHOOK_URLS."""
+    caller.require_all_banks()
+    actions.delete_webhook(services, caller, None, webhook_id)

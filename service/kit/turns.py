@@ -1,0 +1,37 @@
+"""Waiting without a thread or a connection, so that one customer cannot take them all."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from ogive.service.kit.errors import Unavailable
+
+
+class Asker(NamedTuple):
+    line: Hashable  # requests that have this in common take turns
+    leaves: Callable[[], Awaitable[object]]  # returns once nobody waits for the reply
+
+
+asker = ContextVar("asker", default=Asker(None, lambda: asyncio.Event().wait()))  # noqa: B039
+
+
+class Turns:
+    def __init__(self, at_once: int, patience_seconds: float | None) -> None:
+        self._at_once, self._patience = at_once, patience_seconds
+        self._lines = WeakValueDictionary[Hashable, asyncio.Semaphore]()
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        line = self._lines.setdefault(asker.get().line, asyncio.Semaphore(self._at_once))
+        try:
+            async with asyncio.timeout(self._patience):
+                await line.acquire()
+        except TimeoutError:
+            raise Unavailable("Too many requests wait for this bank. Try again shortly.") from None
+        try:
+            yield
+        finally:
+            line.release()
