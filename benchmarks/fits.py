@@ -109,12 +109,7 @@ def model_4(peers, seed):
     )
     theta = np.random.default_rng(0).normal(size=2000)
     errors = [
-        np.sqrt(
-            np.mean(
-                (p.expected_scores(theta) - truth.expected_scores(theta))
-                ** 2
-            )
-        )
+        np.sqrt(np.mean((p.expected_scores(theta) - truth.expected_scores(theta)) ** 2))
         for p in (ours.parameters, as_parameters(found, truth))
     ]
     check = "curves' RMSE {:.4f}, the peer's {:.4f}".format(*errors)

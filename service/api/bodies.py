@@ -45,12 +45,15 @@ class Json(Body[T]):
     def __init__(self, shape: type[T], max_bytes: int = ONE_RECORD) -> None:
         super().__init__(shape)
         self._max_bytes = max_bytes
+        self._max_fields = max_bytes // 32  # each unknown one takes a kilobyte to report
 
     async def __call__(self, request: Request) -> T:
         services, chunks = await services_of(request), list[bytes]()
         limit = min(self._max_bytes, services.settings.max_json_bytes)
         await _receive(request, limit, chunks.append)
         body = b"".join(chunks).removeprefix(BOM_UTF8) or b"{}"
+        if len(body) > self._max_fields and body.count(b":") > self._max_fields:
+            raise TooLarge(f"This body may have at most {self._max_fields:,} fields.")
         if len(body) > LIGHT_BYTES:
             return await services.helpers.in_thread(partial(parse_json, self.shape, body))
         return parse_json(self.shape, body)

@@ -61,6 +61,7 @@ def test_each_route_takes_no_more_than_its_real_use(api):
         ("POST", "calibrations", 4),
     ]:
         api.call(method, f"{BANK}/{path}", content=b" " * (mebibytes * 2**20 + 1), status=413)
+    api.post(f"{BANK}/score", dict.fromkeys(range(40_000), 0), status=413)
 
 
 def test_an_encoded_slash_leads_to_no_other_route(api):
