@@ -55,14 +55,15 @@ def requests():
     yield "PUT, with the most faults that fit", "PUT", "small/records/r", most_faults()
     in_a_list = b'{"records":[{"attributes":%b}]}' % fields(52_000)
     yield "A batch, 256 KiB of faults", "POST", "small/score/batch", in_a_list
-    batch = f"small/score/batch?{EVERYTHING}"
-    yield "A batch, 256 KiB of one-item records, explained", "POST", batch, wide(1, 130_000)
-    yield "An upload of the same", "POST", "small/records", wide(1, 130_000)
+    yield "A batch, 256 KiB of one-item records", "POST", "small/score/batch", wide(1, 130_000)
+    explained = f"small/score/batch?{EVERYTHING}"
+    yield "A batch, 50 KiB of them, explained", "POST", explained, wide(1, 26_000)
+    yield "An upload, 256 KiB of them", "POST", "small/records", wide(1, 130_000)
     yield (
-        "A batch of 200,000 × 59, with items",
+        "A batch of 200,000 × 10, with items",
         "POST",
         "small/score/batch?include=items",
-        wide(59, 200_000),
+        wide(10, 200_000),
     )
     yield "A gzip of 49 million rows", "POST", "small/records", gzip.compress(wide(1, 49_000_000))
     short, long = (sitting(items, scheduled_options=2) for items in (60, 2000))
@@ -75,6 +76,7 @@ def requests():
 
 
 def measure(server):
+    deployment = server.deployment
     add_bank(server, "small", 59)
     add_bank(server, "large", 10_000, options=4)
     key = {"Authorization": f"Bearer {server.create_key('score')}"}
@@ -83,7 +85,7 @@ def measure(server):
         if not all(word in name for word in sys.argv[1:]):
             continue
         server.stop()
-        server = server.deployment.serve("--no-worker")
+        server = deployment.serve("--no-worker")
         server.post("/v1/banks/small/score", content=sitting(59))
         api = server.process.pid
         resting = megabytes(api, "VmRSS")

@@ -27,7 +27,7 @@ async def score_batch(
     as_csv: WantsCsv,
 ) -> Response:
     """Score many records. Each gets the score that it would get alone."""
-    size = upload.unzipped_size
+    size = upload.unzipped_size * (1 + len(options.include))
     if as_csv:
         return await csv_reply(
             services, "scores", size, actions.export_batch, bank_id, upload, options

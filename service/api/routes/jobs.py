@@ -20,7 +20,7 @@ Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the
 def _routes_of(shape: type[Job]) -> APIRouter:
     kind = shape.kind
     plural = f"{kind.replace('_', '-')}s"
-    router = APIRouter(tags=[plural], route_class=Route)
+    router = APIRouter(prefix="/v1", tags=[plural], route_class=Route)
     request_shape: Any = shape.model_fields["request"].annotation
 
     @router.post(
@@ -59,6 +59,6 @@ def _routes_of(shape: type[Job]) -> APIRouter:
     return router
 
 
-router = APIRouter(prefix="/v1")
+router = APIRouter()
 for listed in KINDS.values():
     router.include_router(_routes_of(listed.shape))

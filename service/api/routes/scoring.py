@@ -38,6 +38,7 @@ async def score(
 
 
 async def _score_directly(request: Request) -> Response:
+    request.scope["route"] = direct_route  # for the log and the metrics
     caller, services = await may_score.permit(request), await services_of(request)
     options, sent = _options(request.scope["query_string"]), await read_request(request)
     # Requests that take each stage together find its code and tables in the CPU's caches.

@@ -23,7 +23,7 @@ from ogive.service.kit.files import writing
 T = TypeVar("T")
 
 ALWAYS = [name for name in Score.__annotations__ if name in Score.__required_keys__]
-CELLS_PER_PART = 250_000
+CELLS_PER_PART = 100_000
 
 
 def columns(connection: sa.Connection, bank: Bank, include: Collection[Part]) -> list[str]:

@@ -97,6 +97,7 @@ def test_logs_and_metrics_cover_every_process_and_hold_no_secrets(tmp_path):
         server.post(f"{BANK}/records", {"records": [sitting | {"id": "secret-record"}]}, key=key)
         server.get(f"{BANK}/records?examinee_id=secret-person", key=key)
         server.get("/secret-path", status=404)
+        server.post(f"{BANK}/score", {"responses": []}, status=409)
         for n in range(40):  # a connection each, so that both processes take some
             headers = {"Connection": "close", "X-Request-ID": f"call-{n}"}
             reply = server.client.get(f"{BANK}/records/secret-record", headers=headers)
@@ -113,6 +114,7 @@ def test_logs_and_metrics_cover_every_process_and_hold_no_secrets(tmp_path):
         assert not any(secret in log for secret in ("secret-", key, ADMIN_KEY))
         lines = {line.get("request_id"): line for line in map(json.loads, log.splitlines())}
         assert lines["call-7"].items() >= {("status", 200), ("key_id", "admin")}
+        assert '"route":"/v1/banks/{bank}/score"' in log
         stored = b"".join(file.read_bytes() for file in (tmp_path / "ogive-data").iterdir())
         assert key.encode() not in stored
 
