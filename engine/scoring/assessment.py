@@ -41,6 +41,12 @@ class Assessor(Scorer):
         self._thresholds = np.asarray(thresholds, float)
         self._probes: dict[ScoringTable, _Probe] = {}
 
+    @property
+    def table_bytes(self) -> int:
+        """Of the tables built so far. Each is built when a record first needs it."""
+        built = [*self._tables.values(), *self._probes.values(), *self._raw.tables.values()]
+        return sum(getattr(field, "nbytes", 0) for table in built for field in vars(table).values())
+
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
         is_quick = len(responses) == 1 and method == "eap"
         if is_quick and (alone := self._one(rows := self._rows_of(responses))):

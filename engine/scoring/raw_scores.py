@@ -63,7 +63,7 @@ class RawScorer:
 
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
-        self._tables: dict[int, _Chances] = {}
+        self.tables: dict[int, _Chances] = {}
         self._remembered = lru_cache(_REMEMBERED)(self._alone)
 
     def curves_of(self, rows: Indices) -> tuple[Indices, Indices]:
@@ -89,9 +89,9 @@ class RawScorer:
 
     def _batch(self, curves: Indices, raw_scores: Indices, records: Indices) -> list[Posterior]:
         length = length_class(curves.shape[1], len(self._parameters.items))
-        if length not in self._tables:
-            self._tables[length] = _Chances(self._parameters, length)
-        found, left = self._tables[length].posteriors(curves[records], raw_scores[records])
+        if length not in self.tables:
+            self.tables[length] = _Chances(self._parameters, length)
+        found, left = self.tables[length].posteriors(curves[records], raw_scores[records])
         parts = [replace(found, records=records[found.records])] if len(found.records) else []
         searched: dict[tuple[bytes, int], Posterior] = {}
         for record in records[left].tolist():
