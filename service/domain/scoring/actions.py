@@ -18,6 +18,8 @@ from ogive.service.domain.versions import versions
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.upload import Upload
 
+QUICK_RESPONSES = 1024
+
 
 class BatchOptions(RecordFileOptions, ScoreOptions):
     pass
@@ -29,14 +31,14 @@ async def score(
     """Nearly always without a query or a thread."""
     bank = await services.leased_banks.get(bank_id)
     number = versions.chosen(bank, options.version)
-    scorer = services.scorers.ready(bank, number) or await services.helpers.run(
-        0, _scorer, bank_id, number
-    )
+    ready = services.scorers.ready(bank, number)
+    scorer = ready or await services.helpers.run(0, _scorer, bank_id, number)
     sheets = validation.check(from_json.submission([sent], ""), scorer.catalogue)
-    if options.include:
-        (found,) = await services.helpers.in_thread(lambda: scorer.score(sheets, options))
-    else:
+    # A scorer's first score builds a table, which other banks' requests must not wait for.
+    if ready and not options.include and len(sheets.slot) <= QUICK_RESPONSES:
         (found,) = scorer.score(sheets, options)
+    else:
+        (found,) = await services.helpers.in_thread(lambda: scorer.score(sheets, options))
     if not found["items_scored"]:
         message = "None of these responses is to an item that counts."
         raise Invalid.at("responses", "no_scored_items", message)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from threading import Lock, RLock
+from threading import RLock
 from time import monotonic
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -17,15 +17,21 @@ from ogive.service.domain.versions import versions
 
 T = TypeVar("T", Catalogue, VersionScorer)
 
-# Measured, with the tables that a scorer builds as it is used.
-BYTES_PER_ITEM, BYTES_PER_CURVE = 2000, 8000
+BYTES_PER_ITEM, BYTES_PER_CURVE = 2000, 3000  # as measured, without a scorer's tables
+TRIM_SECONDS = 1  # between looks, since those tables grow as it is used
 
 
 @dataclass(slots=True)
 class _Kept:
     value: Any
-    size: int
     used_at: float
+
+    @property
+    def size(self) -> int:
+        if isinstance(self.value, Catalogue):
+            return BYTES_PER_ITEM * len(self.value.items)
+        scorer: VersionScorer = self.value
+        return BYTES_PER_CURVE * len(scorer.version.curves) + scorer.assessor.table_bytes
 
 
 class Scorers:
@@ -34,7 +40,7 @@ class Scorers:
     def __init__(self, max_bytes: int = 2**29) -> None:
         self._max_bytes = max_bytes
         self._kept: dict[tuple[str, int, int | None], _Kept] = {}
-        self._keeping = Lock()
+        self._keeping, self._trimmed_at = RLock(), monotonic()
         self._making = WeakValueDictionary[str, Any]()
 
     def ready(self, bank: Bank, number: int) -> VersionScorer | None:
@@ -44,6 +50,8 @@ class Scorers:
     def _ready(self, bank: Bank, number: int | None) -> Any:
         if kept := self._kept.get((bank.uuid, bank.items_revision, number)):
             kept.used_at = monotonic()
+            if kept.used_at > self._trimmed_at + TRIM_SECONDS:
+                self._trim(bank)
             return kept.value
         return None
 
@@ -65,24 +73,21 @@ class Scorers:
                 making = self._making.setdefault(bank.uuid, RLock())
             with making:  # or each request that missed it would make its own
                 if (value := self._ready(bank, number)) is None:
-                    self._keep(bank, number, value := make())
+                    value = make()
+                    with self._keeping:
+                        key = bank.uuid, bank.items_revision, number
+                        self._kept[key] = _Kept(value, monotonic())
+                        self._trim(bank)
         return value
 
-    def _keep(self, bank: Bank, number: int | None, value: Catalogue | VersionScorer) -> None:
-        curves = len(value.version.curves) if isinstance(value, VersionScorer) else 0
-        size = BYTES_PER_ITEM * bank.item_count + BYTES_PER_CURVE * curves
+    def _trim(self, bank: Bank) -> None:
+        """Drop what the bank's edits have made obsolete, and then the least recently used."""
         with self._keeping:
-            others = [
-                ((uuid, revision, version), kept)
-                for (uuid, revision, version), kept in self._kept.items()
-                if uuid != bank.uuid or revision >= bank.items_revision
-            ]
-            others.sort(key=lambda pair: pair[1].used_at, reverse=True)
-            kept, room = {}, self._max_bytes - size
-            for key, other in others:
-                room -= other.size
-                # A scorer holds on to its catalogue, so dropping that would free nothing.
-                if room >= 0 or key == (bank.uuid, bank.items_revision, None):
-                    kept[key] = other
-            kept[bank.uuid, bank.items_revision, number] = _Kept(value, size, monotonic())
-            self._kept = kept
+            latest_first = sorted(self._kept.items(), key=lambda pair: -pair[1].used_at)
+            room, self._trimmed_at = self._max_bytes, monotonic()
+            for rank, (key, kept) in enumerate(latest_first):
+                is_obsolete = key[0] == bank.uuid and key[1] < bank.items_revision
+                room -= 0 if is_obsolete else kept.size
+                # However large, one scorer stays, with its catalogue.
+                if is_obsolete or (room < 0 and rank > 1):
+                    del self._kept[key]

@@ -11,11 +11,8 @@ from tests.support.records import DIFFICULTIES, simulated
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
-ONE_SCORER = 6 * (cache.BYTES_PER_ITEM + cache.BYTES_PER_CURVE)
 
-
-@pytest.mark.parametrize("settings", [{"max_cache_bytes": int(2.5 * ONE_SCORER)}])
-def test_the_cache_drops_what_is_obsolete_and_then_what_is_least_used(api):
+def test_the_cache_drops_what_is_obsolete_and_then_what_is_least_used(api, monkeypatch):
     def kept_after(*numbers):
         for number in numbers:
             api.post(f"{BANK}/score?version={number}", {"responses": answered(a=1)})
@@ -24,7 +21,12 @@ def test_the_cache_drops_what_is_obsolete_and_then_what_is_least_used(api):
     api.create_bank(DIFFICULTIES)
     for _ in range(3):
         api.import_version(DIFFICULTIES)
-    assert kept_after(1, 2, 1, 3) == {None, 1, 3}
+    kept_after(1)
+    scorers = api.services.scorers
+    catalogue, scorer = (kept.size for kept in scorers._kept.values())
+    assert scorer > 6 * cache.BYTES_PER_CURVE  # its table counts
+    monkeypatch.setattr(scorers, "_max_bytes", catalogue + 2.5 * scorer)
+    assert kept_after(2, 1, 3) == {None, 1, 3}
     api.post(f"{BANK}/items", {"items": [{"id": "a", "domain": "Networks"}]})
     assert (kept_after(2), len(api.services.scorers._kept)) == ({None, 2}, 2)
 
