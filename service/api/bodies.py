@@ -13,10 +13,11 @@ from typing import Generic, TypeVar
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
-from ogive.service.api.permissions import services_of
+from ogive.service.api.permissions import admit, services_of
 from ogive.service.kit.errors import TooLarge, TooSlow
 from ogive.service.kit.files.upload import Upload, is_json
 from ogive.service.kit.helpers import LIGHT_BYTES
+from ogive.service.kit.leases import LEASE_SECONDS
 from ogive.service.kit.schema import parse_json
 from ogive.service.kit.spools import spool
 from ogive.service.settings import MIB
@@ -74,7 +75,7 @@ async def _receive(request: Request, limit: int, keep: Callable[[bytes], object]
     # Starlette's own limit replies in plain text, and not with a problem.
     declared, received, more = int(request.headers.get("content-length", 0)), 0, True
     clock = asyncio.get_running_loop().time
-    deadline = clock() + SILENT_SECONDS
+    deadline = (started := clock()) + SILENT_SECONDS
     while more and max(declared, received) <= limit:
         try:
             async with asyncio.timeout_at(deadline):
@@ -90,3 +91,5 @@ async def _receive(request: Request, limit: int, keep: Callable[[bytes], object]
         deadline = min(deadline + len(chunk) / SLOWEST_BYTES_PER_SECOND, clock() + SILENT_SECONDS)
     if max(declared, received) > limit:
         raise TooLarge(f"This body may be at most {limit:,} bytes. Send it in parts.")
+    if clock() - started > LEASE_SECONDS:
+        await admit(request)  # the key, or its bank, may have gone meanwhile

@@ -26,15 +26,19 @@ class Permit(HTTPBearer):
         self.scopes = scopes
 
     async def permit(self, request: Request) -> Caller:
-        caller = await (await services_of(request)).gate.admit(_secret(request))
-        request.scope["key_id"] = caller.key_id  # for the log
+        caller = await admit(request)
         caller.require(*self.scopes)
-        if (bank_id := request.path_params.get("bank")) is not None:
-            caller.require_bank(bank_id)
-        # Reads have a line of their own, since they need not wait for the bank's lock.
-        line = bank_id or caller.key_id, request.method == "GET"
-        asker.set(Asker(line, partial(_disconnection, request)))
+        owner = request.path_params.get("bank") or caller.key_id
+        asker.set(Asker(owner, partial(_disconnection, request), request.method == "GET"))
         return caller
+
+
+async def admit(request: Request) -> Caller:
+    caller = await (await services_of(request)).gate.admit(_secret(request))
+    request.scope["key_id"] = caller.key_id  # for the log
+    if (bank_id := request.path_params.get("bank")) is not None:
+        caller.require_bank(bank_id)
+    return caller
 
 
 async def _disconnection(request: Request) -> None:

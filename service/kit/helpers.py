@@ -19,7 +19,7 @@ P = ParamSpec("P")
 S = TypeVar("S")
 T = TypeVar("T")
 
-PROCESSES = 3  # of which one line of requests gets all but one
+PROCESSES = 3  # of which one owner gets all but one
 THREADS_PER_LINE = 3
 PATIENCE_SECONDS = 30  # for a thread
 LIGHT_BYTES = 256 * 1024
@@ -56,11 +56,12 @@ class Helpers(Generic[S]):
         return found
 
     async def in_thread(self, task: Callable[[], T]) -> T:
-        async with self._thread_turns.take():
+        # Reads have a line of their own, since they need not wait for a lock.
+        async with self._thread_turns.take((asker.get().owner, asker.get().is_reading)):
             return await run_sync(task, limiter=self._threads)
 
     async def _in_process(self, call: object) -> Any:
-        async with self._process_turns.take(), self._processes:
+        async with self._process_turns.take(asker.get().owner), self._processes:
             self._idle = [helper for helper in self._idle if helper.is_alive()]
             helper = self._idle.pop() if self._idle else _Helper(self._make_shared)
             try:

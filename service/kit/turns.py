@@ -11,11 +11,12 @@ from ogive.service.kit.errors import Unavailable
 
 
 class Asker(NamedTuple):
-    line: Hashable  # requests that have this in common take turns
+    owner: str  # requests that have this in common take turns
     leaves: Callable[[], Awaitable[object]]  # returns once nobody waits for the reply
+    is_reading: bool = False
 
 
-asker = ContextVar("asker", default=Asker(None, lambda: asyncio.Event().wait()))  # noqa: B039
+asker = ContextVar("asker", default=Asker("", lambda: asyncio.Event().wait()))  # noqa: B039
 
 
 class Turns:
@@ -24,14 +25,14 @@ class Turns:
         self._lines = WeakValueDictionary[Hashable, asyncio.Semaphore]()
 
     @asynccontextmanager
-    async def take(self) -> AsyncIterator[None]:
-        line = self._lines.setdefault(asker.get().line, asyncio.Semaphore(self._at_once))
+    async def take(self, line: Hashable) -> AsyncIterator[None]:
+        turns = self._lines.setdefault(line, asyncio.Semaphore(self._at_once))
         try:
             async with asyncio.timeout(self._patience):
-                await line.acquire()
+                await turns.acquire()
         except TimeoutError:
             raise Unavailable("Too many requests wait for this bank. Try again shortly.") from None
         try:
             yield
         finally:
-            line.release()
+            turns.release()

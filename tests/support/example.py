@@ -27,6 +27,7 @@ def _records(count=80):
         domc, letter, plain = (theta + random.logistic(size=3) / 2 > 0).tolist()
         yield {
             "id": f"sim-{number}",
+            "examinee_id": f"person-{number}",
             "taken_at": f"202{6 + number % 2}-03-01T09:00:00Z",
             "attributes": {"cohort": "2027A" if number % 2 else "2026B"},
             "responses": [
@@ -52,7 +53,7 @@ def example_bank(api):
         "webhooks": api.post(f"{BANK}/webhooks", webhook)["id"],
         "items": "q21",
         "records": "sat",
-        "examinees": "e-77",
+        "examinees": "person-0",
         "keys": api.post("/v1/keys", {"scopes": ["read"]})["id"],
     }
     for method, path, operation in operations(document):

@@ -23,10 +23,10 @@ def _bank(api, monkeypatch):
     api.post(f"{BANK}/records", {"records": simulated(20)})
 
 
-def exchange(api, method, path, receive, send=None):
+def exchange(api, method, path, receive, send=None, key=ADMIN_KEY):
     """As the server would call the application. Returns the status of the reply."""
     statuses = []
-    headers = [(b"authorization", f"Bearer {ADMIN_KEY}".encode()), (b"accept", b"text/csv")]
+    headers = [(b"authorization", f"Bearer {key}".encode()), (b"accept", b"text/csv")]
     scope = {"type": "http", "method": method, "path": path, "raw_path": path.encode()}
     scope |= {"headers": headers, "query_string": b"", "state": {"services": api.services}}
 
@@ -76,3 +76,15 @@ def test_heavy_work_ends_when_its_client_goes(api, monkeypatch):
     monkeypatch.setattr(api.services.helpers, "_in_process", lambda _: silence())
     messages = [GONE, EMPTY]
     assert exchange(api, "GET", f"{BANK}/records", lambda: asyncio.sleep(0, messages.pop())) == 422
+
+
+def test_a_slow_body_does_not_carry_a_key_into_a_new_bank_of_the_same_id(api, monkeypatch):
+    def start_over():
+        api.delete(f"{BANK}?confirm=exam")
+        api.create_bank(DIFFICULTIES)
+        return EMPTY
+
+    monkeypatch.setattr(bodies, "SILENT_SECONDS", 60)
+    monkeypatch.setattr(bodies, "LEASE_SECONDS", 0)
+    key, receive = api.create_key("read", banks=["exam"]), lambda: asyncio.to_thread(start_over)
+    assert exchange(api, "POST", f"{BANK}/statistics", receive, key=key) == 401
