@@ -25,7 +25,7 @@ def settings():
 def _banks(api):
     api.create_bank(DIFFICULTIES)
     api.create_bank(DIFFICULTIES, "other")
-    api.import_version(DIFFICULTIES, reporting=PASS_AT_520)
+    api.import_version(DIFFICULTIES, "rasch", reporting=PASS_AT_520)
 
 
 def leave_traces(api):

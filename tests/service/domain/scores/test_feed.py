@@ -17,7 +17,7 @@ PASSING = {"responses": answered(a=1, b=1, c=1, d=1, e=1, f=0)}
 @pytest.fixture(autouse=True)
 def _bank(api):
     api.create_bank({"id": item, "domain": "Early" if item < "d" else "Late"} for item in "abcdef")
-    api.import_version(DIFFICULTIES, reporting=PASS_AT_520)
+    api.import_version(DIFFICULTIES, "rasch", reporting=PASS_AT_520)
 
 
 def export(api, query=""):

@@ -17,7 +17,7 @@ PASSING = {"responses": answered(a=1, b=1, c=1, d=1, e=1, f=0)}
 def rescore(api, monkeypatch):
     """Fails five who had passed, two at a time, and calls `between` after the first two."""
     api.create_bank(DIFFICULTIES)
-    api.import_version(DIFFICULTIES, reporting=PASS_AT_520)
+    api.import_version(DIFFICULTIES, "rasch", reporting=PASS_AT_520)
     for name in "vwxyz":
         api.put(f"{BANK}/records/{name}", PASSING | {"examinee_id": name})
     raised = {"cuts": [{"label": "pass", "scale_score": 600}]}

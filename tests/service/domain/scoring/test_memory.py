@@ -26,7 +26,8 @@ def test_the_cache_drops_what_is_obsolete_and_then_what_is_least_used(api, monke
     catalogue, scorer = (kept.size for kept in scorers._kept.values())
     assert scorer > 6 * cache.BYTES_PER_CURVE  # its table counts
     monkeypatch.setattr(scorers, "_max_bytes", catalogue + 2.5 * scorer)
-    assert kept_after(2, 1, 3) == {None, 1, 3}
+    monkeypatch.setattr(cache, "TRIM_SECONDS", 0)
+    assert kept_after(2, 1, 3, 3) == {None, 1, 3}
     api.post(f"{BANK}/items", {"items": [{"id": "a", "domain": "Networks"}]})
     assert (kept_after(2), len(api.services.scorers._kept)) == ({None, 2}, 2)
 
