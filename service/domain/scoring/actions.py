@@ -61,7 +61,7 @@ def export_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> Iterator[bytes]:
     _, parts = _scored(services, bank_id, upload, options)
-    return export.to_csv(parts, ["id", *export.ALWAYS])
+    return export.to_csv(parts)
 
 
 def _scored(
