@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from ogive.service.domain import health
 from ogive.service.domain.services import Services
-from ogive.service.kit.database import OUTAGES
+from ogive.service.kit.errors import Unavailable
 
 _REQUESTS = Histogram(
     "ogive_request_seconds",
@@ -44,7 +44,7 @@ class _Stored(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             gauges = list(_gauges(health.backlog(self._services)))
-        except OUTAGES:
+        except Unavailable:
             gauges = []
         yield GaugeMetricFamily("ogive_database_up", "Whether the database answers.", bool(gauges))
         yield from gauges
@@ -55,8 +55,9 @@ def _gauges(backlog: health.Backlog) -> Iterator[Metric]:
     for kind, status, count in backlog.jobs:
         by_status.add_metric((kind, status), count)
     yield by_status
-    live = "Workers that have neither stopped nor been found dead."
-    yield GaugeMetricFamily("ogive_workers", live, backlog.workers)
-    yield GaugeMetricFamily(
-        "ogive_webhooks_pending", "Events that await delivery.", backlog.webhooks
-    )
+    for name, meaning, value in (
+        ("workers", "Workers that are taking jobs.", backlog.workers),
+        ("webhooks_pending", "Events that await delivery.", backlog.pending_events),
+        ("webhooks_failed", "Events that await a replay.", backlog.failed_events),
+    ):
+        yield GaugeMetricFamily(f"ogive_{name}", meaning, value)
