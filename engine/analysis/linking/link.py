@@ -11,10 +11,10 @@ from ogive.engine.analysis.dif.detection import (
     EVERYONE,
     MIN_ANCHORS,
     MIN_RESPONSES,
-    Difference,
     NothingToCompare,
     drift,
 )
+from ogive.engine.analysis.dif.results import Difference
 from ogive.engine.analysis.linking import constants
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
