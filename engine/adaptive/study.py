@@ -1,0 +1,90 @@
+"""What an adaptive form does to a simulated population: length, error, decisions and exposure."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.engine.adaptive.form import AdaptiveForm
+from ogive.engine.adaptive.simulation import administer
+from ogive.engine.adaptive.stopping import STOPS
+from ogive.engine.arrays import Floats
+from ogive.engine.population import Population
+from ogive.engine.scoring.scorer import Scorer
+
+_BANDS = 10
+
+
+class Band(NamedTuple):
+    """Some examinees' means. Errors are the score less the true θ."""
+
+    theta: float
+    length: float
+    bias: float
+    rmse: float
+    se: float
+
+
+class Decisions(NamedTuple):
+    """At one cut, as shares of all examinees."""
+
+    pass_rate: float
+    accuracy: float
+    false_passes: float
+    false_fails: float
+
+
+class Study(NamedTuple):
+    overall: Band
+    bands: list[Band]  # by tenths of the examinees, from the least able
+    reliability: float  # the squared correlation of scores with θ
+    lengths: dict[int, float]  # the share with each length, in items that count
+    stops: dict[str, float]
+    decisions: list[Decisions]
+    exposure: Floats  # of each of the form's items
+    overlap: float  # the share of one sitting's items that another is expected to have too
+    off_blueprint: float  # the share of sittings in which some domain ran out
+
+
+def study(
+    form: AdaptiveForm,
+    examinees: int,
+    seed: int,
+    method: str = "eap",
+    population: Population | None = None,
+    progress: Callable[[float], None] = lambda _: None,
+) -> Study:
+    """The examinees come from `population`, which is by default the one that scores them."""
+    pool, rules = form.stopping.pool, form.rules
+    # A stream apart from that of exposure control, which would flatter itself.
+    population, rng = population or pool.population, np.random.default_rng([1, seed])
+    theta = population.theta(population.standard.sample(rng, examinees))
+    sittings = administer(form, theta, rng, progress)
+    scores = Scorer(pool, pool.items).score(sittings.responses(pool), method)
+    lengths, errors = sittings.lengths, scores.theta - theta
+
+    def band(columns: Floats) -> Band:
+        ability, length, bias, squared, se = columns.mean(axis=0).tolist()
+        return Band(ability, length, bias, squared**0.5, se)
+
+    def decisions(cut: float) -> Decisions:
+        passes, should = scores.theta >= cut, theta >= cut
+        cases = passes, passes == should, passes & ~should, ~passes & should
+        return Decisions(*np.mean(cases, axis=1).tolist())
+
+    columns = np.column_stack([theta, lengths, errors, errors**2, scores.se])[theta.argsort()]
+    in_pool = form.selection.in_pool
+    counted, strata = sittings.given[:, in_pool], form.selection.strata[in_pool]
+    by_stratum = [counted[:, strata == at].sum(axis=1) for at in range(rules.quotas.shape[1])]
+    uses = counted.sum(axis=0)
+    return Study(
+        band(columns),
+        [band(part) for part in np.array_split(columns, min(_BANDS, examinees))],
+        float(np.corrcoef(theta, scores.theta)[0, 1] ** 2),
+        {at: n / examinees for at, n in enumerate(np.bincount(lengths).tolist()) if n},
+        {stop: float(np.mean(sittings.stops == at)) for at, stop in enumerate(STOPS) if stop},
+        [decisions(cut) for cut in form.stopping.thresholds.tolist()],
+        sittings.given.mean(axis=0),
+        float(uses @ (uses - 1) / (uses.sum() * (examinees - 1))),
+        float((np.transpose(by_stratum) != rules.quotas[lengths]).any(axis=1).mean()),
+    )

@@ -1,0 +1,1 @@
+"""Automated assembly of parallel forms."""
