@@ -119,6 +119,9 @@ def _users_of(connection: sa.Connection, bank: Bank, item_id: str) -> Iterator[s
     for form_id, form in catalogue.forms.items():
         if item_id in (*form.counted, *form.pretest):
             yield f"the form {form_id!r}"
+    for item in catalogue.items:
+        if item_id in (item.enemies or ()):
+            yield f"the list of enemies of {item.id!r}"
     for version in versions.every(connection, bank):
         if item_id in (*(item.id for item in version.items), *version.excluded_items):
             yield f"version {version.version}"

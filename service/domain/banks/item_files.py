@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pydantic import Field, ValidationError
 from pydantic_core import from_json, to_json
 
+from ogive.service.domain.banks.enemy_cells import enemies_cell, read_enemies
 from ogive.service.domain.banks.items import in_json
 from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, ItemList, OptionCount
 from ogive.service.kit.errors import Place, TooLarge
@@ -22,6 +23,7 @@ _USUAL = {
     "status": ("status", "role"),
     "domain": ("domain", "content_domain", "content_area"),
     "answer_keys": ("answer_keys", "answer_key", "key", "correct_answer", "answer"),
+    "enemies": ("enemies", "enemy_items"),
 }
 _KIND = ("type", "item_type", "format")
 _KEYS, _OPTIONS = ("n_keys", "keys"), ("n_options", "options")
@@ -59,7 +61,7 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
     if len(table) > MAX_ITEMS:
         raise TooLarge(f"A bank holds at most {MAX_ITEMS:,} items, and this lists {len(table):,}.")
     ids = item_column(table, options.item_column)
-    columns = {field: table.take(usual, chosen[field]) for field, usual in _USUAL.items()}
+    columns = {field: table.take(usual, chosen.get(field)) for field, usual in _USUAL.items()}
     keys, options_count, is_domc = _domc_columns(table)
     columns["answer_keys"] = columns["answer_keys"] or table.take(["keys"])
     columns |= {"id": ids, "domc": keys}
@@ -69,6 +71,7 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
 
     fields = {
         "id": table.cells(ids, adapter(Id).validate_python),
+        "enemies": table.cells(columns["enemies"], read_enemies),
         "status": table.cells(columns["status"], cells.optional(names.squeezed)),
         "domain": table.cells(columns["domain"], lambda text: cells.read_escaped(text, _domain)),
         "answer_keys": table.cells(columns["answer_keys"], _answer_keys),
@@ -185,6 +188,7 @@ def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
             "status": item.status,
             "domain": item.domain and cells.escaped(item.domain, _domain),
             "answer_keys": item.answer_keys and _keys_cell(item.answer_keys),
+            "enemies": enemies_cell(item.enemies),
         }
         for item in items
     ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
-from ogive.service.domain.banks.catalogue import Catalogue, vacancy
+from ogive.service.domain.banks.catalogue import Catalogue, unknown_item, vacancy
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Bank, Item, ItemsSaved
 from ogive.service.domain.banks.tables import items
 from ogive.service.kit.database import Paging, Row
@@ -70,6 +70,7 @@ def save(
     _check(merged, place)
     _protect_stored_responses(before, merged, slots_in_use, place)
     after = before.overlaid(merged)
+    _check_enemies(sent, after, place)
     if len(after.items) > MAX_ITEMS:
         raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items.")
 
@@ -111,6 +112,20 @@ def _check(merged: Sequence[Item], place: Callable[[int, str], Place]) -> None:
             message = f"A DOMC item is right or wrong, so give it scores: [0, {item.max_score}]."
             faults.add("partial_credit_on_domc_item", message, place(position, "max_score"))
         seen.add(item.id)
+    faults.raise_any()
+
+
+def _check_enemies(
+    sent: Sequence[Item], after: Catalogue, place: Callable[[int, str], Place]
+) -> None:
+    faults = Faults()
+    for position, item in enumerate(sent):
+        for enemy in item.enemies or ():
+            if enemy not in after.slots:
+                faults.add("unknown_item", unknown_item(enemy), place(position, "enemies"))
+            elif enemy == item.id:
+                message = "An item cannot be its own enemy."
+                faults.add("duplicate_item", message, place(position, "enemies"))
     faults.raise_any()
 
 

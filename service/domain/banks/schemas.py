@@ -10,6 +10,7 @@ from ogive.service.kit.schema import Id, Label, Schema, Text, example, without_d
 
 MAX_ITEMS = 20_000
 MAX_OPTIONS = 20
+MAX_ENEMIES = 100
 MAX_RESPONSES = 2000  # in a record, and so on a form
 
 OptionCount = Annotated[int, Field(ge=1, le=MAX_OPTIONS)]
@@ -55,6 +56,9 @@ class Item(Schema):
     max_score: Annotated[Points, Field(ge=1)] = Field(1, description="A new item is worth 1 point.")
     scores: Annotated[list[Points], Field(min_length=2, max_length=MAX_SCORE + 1)] | None = Field(
         None, description="Those that it can give, as in [0, 2]. By default all up to `max_score`."
+    )
+    enemies: Annotated[list[Id], Field(max_length=MAX_ENEMIES)] | None = Field(
+        None, description="Items that no one may see with this one. Stating it on either is enough."
     )
 
     @model_validator(mode="after")

@@ -36,6 +36,7 @@ items = sa.Table(
     sa.Column("answer_keys", Document),
     sa.Column("max_score", sa.Integer, nullable=False, server_default="1"),
     sa.Column("scores", Document),
+    sa.Column("enemies", Document),
     sa.UniqueConstraint("bank", "id"),
 )
 

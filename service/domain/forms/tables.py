@@ -10,4 +10,6 @@ forms = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("items", Document, nullable=False),
     sa.Column("pretest", Document, nullable=False),
+    sa.Column("adaptive", Document),
+    sa.Column("secret", sa.LargeBinary),  # keys an adaptive form's draws, and is never sent
 )

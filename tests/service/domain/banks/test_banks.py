@@ -46,7 +46,7 @@ def test_an_update_changes_only_the_fields_that_it_states(api):
         ("unchanged", 1),
     }
     item = api.get(f"{BANK}/items")["items"][0]
-    unstated = {"answer_keys": None, "max_score": 1, "scores": None}
+    unstated = {"answer_keys": None, "max_score": 1, "scores": None, "enemies": None}
     assert item == DOMC | {"status": "pretest", "domain": "Networks"} | unstated
 
 
