@@ -1,11 +1,18 @@
+import asyncio
+from functools import lru_cache
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic_core import to_json
+from starlette.datastructures import QueryParams
+from starlette.routing import Route
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import Admin, Injected, Platform, Reader, may_score
 from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
 from ogive.service.api.parameters import BankId, FormId, Paged
+from ogive.service.api.permissions import services_of
+from ogive.service.api.queries import parse_query
 from ogive.service.domain.forms import actions
 from ogive.service.domain.forms.schemas import (
     ConversionQuery,
@@ -15,12 +22,16 @@ from ogive.service.domain.forms.schemas import (
     RatedForm,
     VersionQuery,
 )
+from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
 from ogive.service.kit.files import writing
-from ogive.service.kit.schema import Page
+from ogive.service.kit.schema import Page, composed
 
 router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"])
 
 WORK_PER_ITEM = 5000  # as much as parsing this many bytes
+NEXT_ITEM = "/{form}/next-item"
+
+read_sitting = Json(NextItemRequest)
 
 
 @router.put("/{form}", responses={201: {"model": Form, "description": "The form is new."}})
@@ -79,3 +90,41 @@ async def get_conversion_table(
 def delete_form(caller: Admin, services: Injected, bank_id: BankId, form_id: FormId) -> None:
     """Only while no stored record names it."""
     actions.delete_form(services, caller, bank_id, form_id)
+
+
+@router.post(NEXT_ITEM, response_model=NextItem)
+async def next_item(
+    caller: Platform,
+    services: Injected,
+    bank_id: BankId,
+    form_id: FormId,
+    query: Annotated[VersionQuery, Query()],
+    sent: Annotated[NextItemRequest, Depends(read_sitting)],
+) -> Response:
+    """The item to give next on an adaptive form, or else why the sitting is over.
+
+    Send all the responses so far. Nothing is stored, and the same request gives the same reply.
+    """
+    found = await actions.next_item(services, caller, bank_id, form_id, sent, query.version)
+    return Response(to_json(found), media_type="application/json")
+
+
+async def _next_item_directly(request: Request) -> Response:
+    caller, services = await may_score.permit(request), await services_of(request)
+    query, sent = _query(request.scope["query_string"]), await read_sitting(request)
+    await asyncio.sleep(0)
+    bank_id, form_id = request.path_params["bank"], composed(request.path_params["form"])
+    reply = await next_item(caller, services, bank_id, form_id, query, sent)
+    await asyncio.sleep(0)
+    return reply
+
+
+@lru_cache(256)
+def _query(query: bytes) -> VersionQuery:
+    return parse_query(VersionQuery, QueryParams(query))
+
+
+# Matched before the route above, for the same reasons as that of /score.
+direct_route = Route(
+    router.prefix + NEXT_ITEM, _next_item_directly, methods=["POST"], include_in_schema=False
+)

@@ -1,6 +1,7 @@
-"""Declaring forms, and what a version makes of one."""
+"""Declaring forms, what a version makes of one, and the next item of an adaptive one."""
 
 import sqlalchemy as sa
+from starlette.concurrency import run_in_threadpool
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
@@ -15,11 +16,13 @@ from ogive.service.domain.forms.schemas import (
     RatedForm,
 )
 from ogive.service.domain.records import queries
-from ogive.service.domain.scoring import conversion
+from ogive.service.domain.scoring import conversion, next_items
+from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
+from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
-from ogive.service.domain.versions import versions
+from ogive.service.domain.versions import activation, versions
 from ogive.service.kit.database import Paging
-from ogive.service.kit.errors import Conflict
+from ogive.service.kit.errors import Conflict, Invalid
 from ogive.service.kit.schema import Page
 
 
@@ -27,16 +30,20 @@ def save_form(
     services: Services, caller: Caller, bank_id: str, form_id: str, new: NewForm
 ) -> tuple[Form, bool]:
     """Also says whether the form is new."""
-    form = Form(id=form_id, **dict(new))
+    form = forms.declared(form_id, new)
     with services.changing(bank_id) as (connection, bank):
-        forms.check(new, items.catalogue(connection, bank))
+        forms.check(form, items.catalogue(connection, bank))
         earlier = forms.get(connection, bank, form_id)
-        if earlier and ({*earlier.items}, {*earlier.pretest}) != ({*new.items}, {*new.pretest}):
+        if earlier and _substance(earlier) != _substance(form):
             _require_unused(connection, bank, form_id)
         if form != earlier:
             forms.save(connection, bank, form)
-            audit.record(connection, caller.key_id, "form.saved", bank.id, **dict(form))
+            audit.record(connection, caller.key_id, "form.saved", bank.id, **form.model_dump())
     return form, earlier is None
+
+
+def _substance(form: Form) -> tuple[object, ...]:
+    return {*form.items}, {*form.pretest}, form.adaptive
 
 
 def delete_form(services: Services, caller: Caller, bank_id: str, form_id: str) -> None:
@@ -66,7 +73,8 @@ def get_form(services: Services, bank_id: str, form_id: str, number: int | None)
         if (number := number or bank.active_version) is None:
             return RatedForm(**dict(form))
         version = versions.get(connection, bank, number)
-    return conversion.rated(form, version)
+        bank_items = services.scorers.catalogue(connection, bank)
+    return conversion.rated(form, version, bank_items)
 
 
 def get_conversion_table(
@@ -76,3 +84,34 @@ def get_conversion_table(
         form = forms.find(connection, bank, form_id)
         version = versions.get(connection, bank, versions.chosen(bank, query.version))
     return conversion.table(form, version, query.method)
+
+
+async def next_item(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    form_id: str,
+    sent: NextItemRequest,
+    version: int | None = None,
+) -> NextItem:
+    """Nearly always without a query or a thread. It stores nothing, and locks nothing."""
+    if version and sent.get("version") not in (None, version):
+        raise Invalid.at("version", "conflicting_fields", "The query names another version.")
+    bank = await services.leased_banks.get(bank_id)
+    number = versions.chosen(bank, version or sent.get("version"))
+    scorer = services.scorers.ready(bank, number)
+    is_published = scorer and (number == bank.active_version or scorer.version.activated_at)
+    if not (scorer and is_published and form_id in scorer.adaptive.ready):
+        scorer = await run_in_threadpool(_readied, services, caller, bank_id, form_id, number)
+    return next_items.step(scorer, form_id, sent)
+
+
+def _readied(
+    services: Services, caller: Caller, bank_id: str, form_id: str, number: int
+) -> VersionScorer:
+    with services.reading(bank_id) as (connection, bank):
+        if number != bank.active_version:
+            activation.check_pin(connection, bank, caller, number)
+        scorer = services.scorers.get(connection, bank, number)
+    scorer.adaptive.delivery(form_id)
+    return scorer

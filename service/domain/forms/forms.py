@@ -1,5 +1,6 @@
 """Reading and saving a bank's forms. Whatever writes needs the bank locked."""
 
+from secrets import token_bytes
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,6 +8,8 @@ import sqlalchemy as sa
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.catalogue import Catalogue, FormItems, unknown_item
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, Bank
+from ogive.service.domain.forms import pools
+from ogive.service.domain.forms.adaptive import MAX_LENGTH, Adaptive
 from ogive.service.domain.forms.schemas import MAX_FORMS, Form, NewForm
 from ogive.service.domain.forms.tables import forms
 from ogive.service.kit.database import Paging
@@ -19,8 +22,16 @@ def catalogue(connection: sa.Connection, bank: Bank) -> Catalogue:
 
 
 def by_id(connection: sa.Connection, bank: Bank) -> dict[str, FormItems]:
-    rows = connection.execute(_of(bank).order_by(forms.c.id))
-    return {row.id: FormItems(row.items, row.pretest) for row in rows}
+    rows = connection.execute(_of(bank).add_columns(forms.c.secret).order_by(forms.c.id))
+    return {
+        row.id: FormItems(
+            row.items,
+            row.pretest,
+            Adaptive(**row.adaptive).for_engine() if row.adaptive else None,
+            row.secret or b"",
+        )
+        for row in rows
+    }
 
 
 def get(connection: sa.Connection, bank: Bank, form_id: str) -> Form | None:
@@ -38,9 +49,22 @@ def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[Form]:
     return paging.fetch(connection, _of(bank), forms.c.id, lambda row: Form(**row._mapping))
 
 
-def check(new: NewForm, bank_items: Catalogue) -> None:
+def declared(form_id: str, new: NewForm) -> Form:
+    """With its defaults filled in."""
+    if new.id not in (None, form_id):
+        raise Invalid.at("id", "id_mismatch", "The id differs from the one in the path.")
+    adaptive = new.adaptive
+    if adaptive and adaptive.pretest_items is None:
+        adaptive = adaptive.model_copy(update={"pretest_items": len(new.pretest)})
+    if adaptive and (adaptive.pretest_items or 0) > (most := min(len(new.pretest), MAX_LENGTH)):
+        message = f"Say how many pretest items each sitting gets, which can be {most} at most."
+        raise Invalid.at("adaptive.pretest_items", "too_few_items", message)
+    return Form(id=form_id, items=new.items, pretest=new.pretest, adaptive=adaptive)
+
+
+def check(new: Form, bank_items: Catalogue) -> None:
     faults, seen = Faults(), set()
-    for field, item_ids in new:
+    for field, item_ids in {"items": new.items, "pretest": new.pretest}.items():
         for position, item_id in enumerate(item_ids):
             place = {"path": f"{field}[{position}]"}
             if item_id not in bank_items.slots:
@@ -52,6 +76,10 @@ def check(new: NewForm, bank_items: Catalogue) -> None:
     if len(seen) > MAX_RESPONSES:
         message = f"A form holds at most {MAX_RESPONSES:,} items, with its pretest items."
         raise Invalid.at("pretest", "too_long", message)
+    if new.adaptive:
+        offered = sorted(pools.scored(bank_items).intersection(new.items))
+        shortfalls = new.adaptive.for_engine().shortfalls(offered, pools.content(bank_items))
+        pools.refuse(shortfalls, "adaptive.{}")
 
 
 def save(connection: sa.Connection, bank: Bank, form: Form) -> None:
@@ -61,7 +89,8 @@ def save(connection: sa.Connection, bank: Bank, form: Form) -> None:
             f"A bank holds at most {MAX_FORMS:,} forms. A form that is made for one examinee need "
             "not be declared: send its seeds with counted: false."
         )
-    connection.execute(forms.insert(), {"bank": bank.uuid, **dict(form)})
+    row = {"bank": bank.uuid, **form.model_dump()}
+    connection.execute(forms.insert(), row | {"secret": token_bytes(32) if form.adaptive else None})
 
 
 def delete(connection: sa.Connection, bank: Bank, form_id: str) -> None:
@@ -70,4 +99,6 @@ def delete(connection: sa.Connection, bank: Bank, form_id: str) -> None:
 
 
 def _of(bank: Bank) -> sa.Select[Any]:
-    return sa.select(*forms.c["id", "items", "pretest"]).where(forms.c.bank == bank.uuid)
+    return sa.select(*forms.c["id", "items", "pretest", "adaptive"]).where(
+        forms.c.bank == bank.uuid
+    )

@@ -1,24 +1,44 @@
-from typing import Literal
+from operator import not_
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from ogive.service.domain.banks.schemas import MAX_RESPONSES
+from ogive.service.domain.forms.adaptive import Adaptive
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 MAX_FORMS = 2000
 
+Ignored = SkipJsonSchema[Any]
+
 
 class NewForm(Schema):
+    """A form in an assembly's result can be sent just as it is: its figures are ignored."""
+
     model_config = example({"items": ["q18", "q19", "q20"]})
 
-    items: list[Id] = Field(min_length=1, max_length=MAX_RESPONSES, description="Those that count.")
+    items: list[Id] = Field(
+        min_length=1,
+        max_length=MAX_RESPONSES,
+        description="Those that count; with `adaptive`, the pool.",
+    )
     pretest: list[Id] = Field([], max_length=MAX_RESPONSES, description="Given, but not counted.")
+    adaptive: Adaptive | None = Field(None, description="Left out for a fixed form.")
+
+    id: SkipJsonSchema[Id | None] = None
+    domains: Ignored = None
+    max_score: Ignored = None
+    reliability: Ignored = None
+    cuts: Ignored = None
+    curves: Ignored = None
 
 
 class Form(BaseModel):
     id: str
     items: list[str]
     pretest: list[str]
+    adaptive: Annotated[Adaptive | None, Field(exclude_if=not_)] = None
 
 
 class FormCut(BaseModel):
@@ -35,13 +55,19 @@ class FormCut(BaseModel):
 
 
 class RatedForm(Form):
-    """A form under a version. The figures are null until a version can score it."""
+    """A form under a version. The figures are null until a version can score it.
+
+    An adaptive form has none: a simulation gives them.
+    """
 
     version: int | None = None
     uncalibrated_items: list[str] = Field(
         [], description="They count here, but the version lacks them or has them as pretest."
     )
     excluded_items: list[str] = []
+    obstacles: list[str] = Field(
+        [], exclude_if=not_, description="Why no sitting can begin on this adaptive form."
+    )
     max_score: int | None = None
     reliability: float | None = Field(None, description="Marginal, of the items that count.")
     cuts: list[FormCut] = []

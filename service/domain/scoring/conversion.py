@@ -5,6 +5,7 @@ from ogive.engine.errors import listed
 from ogive.engine.scoring.classification import classification
 from ogive.engine.scoring.conversion import Conversion
 from ogive.engine.scoring.scorer import NUMBER_CORRECT
+from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.forms.schemas import (
     ConversionRow,
     ConversionTable,
@@ -12,21 +13,23 @@ from ogive.service.domain.forms.schemas import (
     FormCut,
     RatedForm,
 )
+from ogive.service.domain.scoring import adaptive
 from ogive.service.domain.scoring.numbers import estimate
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict
 
 
-def rated(form: Form, version: Version) -> RatedForm:
+def rated(form: Form, version: Version, bank_items: Catalogue) -> RatedForm:
     parts, reporting = version.split(form.items), version.reporting or Reporting()
     found = RatedForm(
         **dict(form),
         version=version.version,
         uncalibrated_items=parts.uncalibrated,
         excluded_items=parts.excluded,
+        obstacles=adaptive.obstacles(version, bank_items, form.id),
     )
-    if parts.uncalibrated or not parts.counted:
+    if form.adaptive or parts.uncalibrated or not parts.counted:
         return found
     parameters, cuts = version.parameters().only(parts.counted), reporting.for_engine()
     conversion = Conversion(parameters, reporting.method, cuts.scale)
@@ -49,6 +52,11 @@ def rated(form: Form, version: Version) -> RatedForm:
 
 
 def table(form: Form, version: Version, method: str | None) -> ConversionTable:
+    if form.adaptive:
+        raise Conflict(
+            "An adaptive form has no conversion table. Each sitting has its own items, so a raw "
+            "score stands for no one score."
+        )
     parts, reporting = version.split(form.items), version.reporting or Reporting()
     if parts.uncalibrated or not parts.counted:
         raise Conflict(

@@ -1,7 +1,8 @@
 """Which of a record's responses count, and whether they are enough for a level.
 
 The record's form says which items are meant to count. With no form, they are the version's scored
-items, less any seeds. A record that has been scored keeps what was meant then.
+items, less any seeds. A record that has been scored keeps what was meant then. A sitting on
+an adaptive form is complete if it reached a stop.
 """
 
 from collections.abc import Collection, Sequence
@@ -44,9 +45,16 @@ class Counting:
         self._forms: dict[str, FormParts] = {}
 
     def count(
-        self, sheets: Sheets, settled: Sequence[Settled | None] = (), recount: bool = False
+        self,
+        sheets: Sheets,
+        settled: Sequence[Settled | None] = (),
+        recount: bool = False,
+        stopped: Collection[int] = (),
     ) -> tuple[Mask, list[Tally]]:
-        """Whether each response counts, and each record's tally."""
+        """Whether each response counts, and each record's tally.
+
+        `stopped` has the positions of the adaptive sittings that reached a stop.
+        """
         slot, form_ids = sheets.slot, sheets.form_ids or [None] * len(sheets)
         meant = self._usually_meant.take(slot)
         if sheets.is_seed is not None:
@@ -74,11 +82,14 @@ class Counting:
             unscored, excluded, awaits = list[str](), None, False
             if left_out := others.get(record):
                 unscored, excluded, awaits = self._left_out(sheets, meant, left_out)
-            flags = (
-                self._on_form(form_id, last - first)
-                if form_id
-                else self._with_no_form(end - start - len(unscored), len(excluded or ()), awaits)
-            )
+            counted, lost = end - start - len(unscored), len(excluded or ())
+            if not form_id:
+                flags = self._with_no_form(counted, lost, awaits)
+            elif form_id in self._catalogue.adaptive_forms:
+                lacks = np.count_nonzero(meant[start:end]) > counted + lost
+                flags = _flags(record in stopped, bool(lacks), counted, lost)
+            else:
+                flags = self._on_form(form_id, last - first)
             tallies.append(Tally(unscored, excluded, flags))
         return counts, tallies
 
@@ -112,11 +123,8 @@ class Counting:
         """`given` is how many of the form's items the record has, the excluded ones aside."""
         if form_id not in self._forms:
             self._forms[form_id] = self._version.split(self._catalogue.forms[form_id].counted)
-        counted, excluded, uncalibrated = self._forms[form_id]
-        flags = ["incomplete"] * (given < len(counted) + len(uncalibrated))
-        if uncalibrated:
-            return [*flags, "uncalibrated_items"]
-        return flags + ["too_few_items_left"] * (len(counted) < len(excluded))
+        counted, excluded, uncalibrated = map(len, self._forms[form_id])
+        return _flags(given >= counted + uncalibrated, uncalibrated > 0, counted, excluded)
 
     def _with_no_form(self, counted: int, excluded: int, awaits: bool) -> list[str]:
         """Excluding an item shortens no record."""
@@ -126,3 +134,11 @@ class Counting:
         elif counted + excluded < (fewest or 0):
             flags += ["incomplete", "uncalibrated_items"] if awaits else ["incomplete"]
         return flags + ["too_few_items_left"] * (counted < excluded)
+
+
+def _flags(is_complete: bool, lacks_curves: bool, counted: int, excluded: int) -> list[str]:
+    """Of a record that names a form."""
+    flags = [] if is_complete else ["incomplete"]
+    if lacks_curves:
+        return [*flags, "uncalibrated_items"]
+    return flags + ["too_few_items_left"] * (counted < excluded)

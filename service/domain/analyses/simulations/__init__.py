@@ -1,0 +1,1 @@
+"""Simulating an adaptive form before it goes live."""

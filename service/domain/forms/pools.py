@@ -1,0 +1,28 @@
+"""A bank's items, as adaptive tests and assembly choose among them."""
+
+from collections.abc import Iterable
+
+from ogive.engine.pool import Content, Shortfall
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.kit.errors import Faults
+
+
+def content(bank_items: Catalogue) -> Content:
+    """Domains and enemies are the bank's as they are now, since they change no score."""
+    items = bank_items.items
+    return Content(
+        {item.id: item.domain for item in items},
+        [(item.id, enemy) for item in items for enemy in item.enemies or ()],
+    )
+
+
+def scored(bank_items: Catalogue) -> set[str]:
+    return {item.id for item in bank_items.items if item.status == "scored"}
+
+
+def refuse(shortfalls: Iterable[Shortfall], path: str = "{}") -> None:
+    """`path` is where the request states a rule, with {} for its name."""
+    faults = Faults()
+    for shortfall in shortfalls:
+        faults.add("pool_too_small", shortfall.message, {"path": path.format(shortfall.rule)})
+    faults.raise_any()
