@@ -65,7 +65,7 @@ def create_app(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings = settings
-    app.router.routes.insert(0, scoring.direct_route)
+    app.router.routes[:0] = scoring.direct_route, forms.direct_route
     for module in ROUTES:
         app.include_router(module.router)
     app.include_router(pages.routes(may_read, may_report, services_of))

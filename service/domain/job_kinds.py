@@ -7,8 +7,12 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ogive.service.domain.analyses import dif_runs, item_fits, version_comparisons
+from ogive.service.domain.analyses.assemblies import assembling
+from ogive.service.domain.analyses.assemblies.schemas import Assembly
 from ogive.service.domain.analyses.comparisons import comparing
 from ogive.service.domain.analyses.comparisons.schemas import Comparison
+from ogive.service.domain.analyses.simulations import simulating
+from ogive.service.domain.analyses.simulations.schemas import Simulation
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import fitting
 from ogive.service.domain.calibrations.schemas import Calibration
@@ -31,6 +35,8 @@ KINDS = {
         Kind(Calibration, fitting.prepare, fitting.calibrate),
         Kind(Comparison, comparing.prepare, comparing.compare),
         Kind(ScoringRun, runs.prepare, runs.run),
+        Kind(Assembly, assembling.prepare, assembling.run),
+        Kind(Simulation, simulating.prepare, simulating.run),
         Kind(item_fits.ItemFitJob, item_fits.prepare, item_fits.run),
         Kind(dif_runs.DifRun, dif_runs.prepare, dif_runs.run),
         Kind(

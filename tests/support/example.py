@@ -46,6 +46,8 @@ def example_bank(api):
         api.post(f"{BANK}/versions", example_body(document, "POST", "/v1/banks/{bank}/versions"))
     api.put(f"{BANK}/records/sat", example_body(document, "PUT", "/v1/banks/{bank}/records/{id}"))
     api.put(f"{BANK}/forms/A", example_body(document, "PUT", "/v1/banks/{bank}/forms/{form}"))
+    pool = {"items": ["q18", "q19", "q20"], "adaptive": {"max_items": 2}}
+    api.put(f"{BANK}/forms/adaptive", pool)
     api.post(f"{BANK}/items", example_body(document, "POST", "/v1/banks/{bank}/items"))
     ids = {
         "items": "q21",
@@ -63,6 +65,7 @@ def example_bank(api):
 def request_for(document, method, path, ids, bank="it-cert"):
     """The URL, and the options of `Api.call`."""
     resource = path.partition("/{id}")[0].rpartition("/")[2]
-    url = path.format(bank=bank, version=1, form="A", id=ids.get(resource))
+    form = "adaptive" if path.endswith("/next-item") else "A"
+    url = path.format(bank=bank, version=1, form=form, id=ids.get(resource))
     query = "?confirm=it-cert" if (method.upper(), url) == ("DELETE", BANK) else ""
     return url + query, {"json": example_body(document, method, path)}

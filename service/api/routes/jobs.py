@@ -18,7 +18,8 @@ Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the
 
 def _routes_of(shape: type[Job]) -> APIRouter:
     kind = shape.kind
-    plural = f"{kind.replace('_', '-')}s"
+    kinds = f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}s"
+    plural = kinds.replace("_", "-")
     router = APIRouter(tags=[plural])
     request_shape: Any = shape.model_fields["request"].annotation
 
@@ -41,7 +42,7 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         response.headers["Location"] = f"/v1/{plural}/{job.id}"
         return job
 
-    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kind}s")
+    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kinds}")
     def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[JobSummary]:
         """Oldest first, and without their results."""
         return actions.list_jobs(services, shape, bank_id, paging)

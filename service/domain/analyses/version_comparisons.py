@@ -15,6 +15,8 @@ from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import RecordSelection, conditions
 from ogive.service.domain.records.tables import records
+from ogive.service.domain.scoring import stops
+from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.changes import Change, changes
@@ -98,12 +100,14 @@ def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResul
         numbers = versions.chosen(bank, request.from_version), request.version
         before, after = (versions.get(connection, bank, number) for number in numbers)
         scorers = [VersionScorer(version, catalogue) for version in (before, after)]
+        pinned = Scorers()
         query = queries.select(bank, ~records.c.voided, *conditions(bank, request))
         found: dict[str, tuple[list[Any], list[Any]]] = {field: ([], []) for field in _FIELDS}
         for rows in queries.records_in_parts(connection, query):
             sheets = queries.sheets_of(rows)
+            ended = stops.as_pinned(connection, pinned, bank, rows)
             for side, scorer in enumerate(scorers):
-                scores = scorer.score_stored(sheets)
+                scores = scorer.score_stored(sheets, stops=ended)
                 for field, columns in found.items():
                     columns[side].extend(score.get(field) for score in scores)
             work.progress(len(found["theta"][0]) / bank.record_count)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.engine.adaptive.rules import Rules
 from ogive.engine.responses import codes_of
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.kit.errors import Faults
@@ -17,8 +18,10 @@ ABSENT, COUNTED, PRETEST = range(3)
 
 
 class FormItems(NamedTuple):
-    counted: list[str]
+    counted: list[str]  # on an adaptive form, the pool
     pretest: list[str]
+    adaptive: Rules | None = None
+    secret: bytes = b""
 
 
 def vacancy(slot: int) -> Item:
@@ -29,6 +32,7 @@ def vacancy(slot: int) -> Item:
 class Catalogue:
     def __init__(self, items: Iterable[Item], forms: Mapping[str, FormItems] | None = None) -> None:
         self.items, self.forms = tuple(items), forms or {}
+        self.adaptive_forms = {name for name, form in self.forms.items() if form.adaptive}
         self.slots = {item.id: slot for slot, item in enumerate(self.items) if item.id[0] != "/"}
         self._roles: dict[str, NDArray[np.int8]] = {}
         self.engine_items = tuple(item.for_engine() for item in self.items)

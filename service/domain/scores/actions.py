@@ -54,10 +54,15 @@ def submit_sitting(
     sent: NewRecord = {**sitting, "id": record_id}
     submission = from_json.submission([sent], "")
     with services.changing(bank_id) as (connection, bank):
-        sheets = validation.check(submission, services.scorers.catalogue(connection, bank))
+        catalogue = services.scorers.catalogue(connection, bank)
+        sheets = validation.check(submission, catalogue)
         stored = store_records(
             connection, caller, bank, from_json.heads([sent], ""), sheets, options
         )
+        if stored.created and sent.get("form_id") in catalogue.adaptive_forms:
+            # Only the version that chose its items can say whether it reached a stop.
+            pin = options.version or bank.active_version
+            issuing.mark_unscored(connection, bank, [record_id], pin=pin, hold=False)
         record = queries.find(connection, bank, record_id)
         if stored.replaced:
             audit.record(

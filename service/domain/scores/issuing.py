@@ -14,6 +14,7 @@ from ogive.service.domain.scores import ledger
 from ogive.service.domain.scores.decisions import Decision, Needs, Occasion, Past, decide
 from ogive.service.domain.scores.schemas import IssuedScore
 from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.scoring import stops
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.counting import Settled
 from ogive.service.domain.scoring.schemas import Part, Score
@@ -107,8 +108,15 @@ class Issuer:
     def score(
         self, scorer: VersionScorer, cases: Sequence[Case], recount: bool = False
     ) -> list[Score]:
-        sheets = queries.sheets_of([case.record for case in cases])
-        return scorer.score_stored(sheets, list(map(self._settled, cases)), recount=recount)
+        stored, settled = [case.record for case in cases], list(map(self._settled, cases))
+        sheets = queries.sheets_of(stored)
+        ended = {
+            at: has_ended
+            for at in scorer.adaptive.among(sheets.form_ids)
+            if (has_ended := _settled_stop(cases[at])) is not None
+        }
+        found = stops.as_pinned(self._connection, self._scorers, self._bank, stored, ended)
+        return scorer.score_stored(sheets, settled, recount=recount, stops=found)
 
     def explain(self, entries: Sequence[IssuedScore], include: Collection[Part]) -> None:
         """Add explanations to issued scores, from the responses and the version that each had."""
@@ -164,6 +172,21 @@ class Issuer:
 
 def _paper(record: StoredRecord) -> tuple[object, ...]:
     return record.responses, record.answers, record.form_id, record.pinned_version
+
+
+def _settled_stop(case: Case) -> bool | None:
+    """Whether an adaptive sitting reached a stop, if its last score still says so.
+
+    No correction changes that, and no mended answer takes a stop away from one who reached it.
+    """
+    record, past, then = case[:3]
+    if not past.last or (then.form_id, past.same_pin) != (record.form_id, True):
+        return None
+    had_ended = "incomplete" not in past.last["flags"]
+    if past.same_paper:
+        return had_ended
+    before, after = (queries.sheets_of([each]).slot.tolist() for each in (then, record))
+    return True if had_ended and before == after else None
 
 
 def mark_unscored(

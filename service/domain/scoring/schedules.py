@@ -45,7 +45,10 @@ def draw(scorer: VersionScorer, request: ScheduleRequest) -> Schedules:
             raise Invalid.at("items", "conflicting_fields", "Give only one of form_id and items.")
         if request.form_id not in scorer.catalogue.forms:
             raise Invalid.at("form_id", "unknown_form", unknown_form(request.form_id))
-        item_ids, seeds = scorer.catalogue.forms[request.form_id]
+        if request.form_id in scorer.catalogue.adaptive_forms:
+            message = "On an adaptive form, next-item draws the count of each item that it gives."
+            raise Invalid.at("form_id", "adaptive_form", message)
+        item_ids, seeds = scorer.catalogue.forms[request.form_id][:2]
     named = scorer.catalogue.require([*item_ids, *seeds], "items[{}]")
     counted = set(item_ids if request.form_id else scorer.version.counted_items())
     shapes = {item.id: domc for item in named if (domc := item.for_engine().domc)}

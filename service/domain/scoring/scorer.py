@@ -1,6 +1,6 @@
 """A version made ready to score."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, cast
@@ -13,6 +13,7 @@ from ogive.engine.scoring.reporting import Scale
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.scoring.adaptive import AdaptiveForms, method_under
 from ogive.service.domain.scoring.counting import Counting, Settled, Tally
 from ogive.service.domain.scoring.explanations import Explainer
 from ogive.service.domain.scoring.numbers import estimate
@@ -46,6 +47,7 @@ class VersionScorer:
             self._cuts.thresholds,
         )
         self._explainer = Explainer(self.assessor, self.catalogue, self._scale)
+        self.adaptive = AdaptiveForms(version, self.assessor.parameters, self.catalogue, bank_items)
 
     def score(
         self,
@@ -53,15 +55,44 @@ class VersionScorer:
         options: ScoreOptions = AS_ISSUED,
         settled: Sequence[Settled | None] = (),
         recount: bool = False,
+        stops: Mapping[int, bool] | None = None,
     ) -> list[Score]:
-        """Score sheets that were checked against this scorer's catalogue."""
-        counts, tallies = self._counting.count(sheets, settled, recount)
-        responses, method = (
-            self._mark(sheets).without(~counts),
-            options.method or self.reporting.method,
-        )
+        """Score sheets that were checked against this scorer's catalogue.
+
+        `stops` says whether some adaptive sittings reached one. This version judges the rest.
+        """
+        marked, adaptive = self.mark(sheets), self.adaptive.among(sheets.form_ids)
+        stopped = self.adaptive.stopped(marked, adaptive, stops or {}) if adaptive else ()
+        counts, tallies = self._counting.count(sheets, settled, recount, stopped)
+        responses = marked.without(~counts)
+        if not adaptive:
+            return self._by_method(self.reporting.method, responses, tallies, options)
+        scores: dict[int, Score] = {}
+        fixed = [at for at in range(len(sheets)) if at not in adaptive]
+        for own, places in (
+            (self.reporting.method, fixed),
+            (method_under(self.reporting), [*adaptive]),
+        ):
+            if places:
+                part = responses.take(places), [tallies[at] for at in places]
+                scores.update(zip(places, self._by_method(own, *part, options), strict=True))
+        return [scores[at] for at in range(len(sheets))]
+
+    def stops(self, sheets: Sheets) -> dict[int, bool]:
+        """Of the adaptive sittings whose items this version has, whether each reached a stop."""
+        tallies, adaptive = self._counting.count(sheets)[1], self.adaptive.among(sheets.form_ids)
+        stopped = self.adaptive.stopped(self.mark(sheets), adaptive, {})
+        return {
+            at: at in stopped for at in adaptive if "uncalibrated_items" not in tallies[at].flags
+        }
+
+    def _by_method(
+        self, own: Method, responses: Responses, tallies: Sequence[Tally], options: ScoreOptions
+    ) -> list[Score]:
+        """Only the records' `own` method gives a level."""
+        method = options.method or own
         assessments = zip(self.assessor.assess(responses, method), tallies, strict=True)
-        scores = [self._report(found, method, tally) for found, tally in assessments]
+        scores = [self._report(found, method, method == own, tally) for found, tally in assessments]
         if options.include:
             self._explainer.add(scores, options.include, responses)
         return scores
@@ -73,6 +104,7 @@ class VersionScorer:
         *,
         recount: bool = False,
         include: Collection[Part] = (),
+        stops: Mapping[int, bool] | None = None,
     ) -> list[Score]:
         """Score sheets that were checked against the bank's items, which may have been edited."""
         ours, slot = self.catalogue, sheets.slot
@@ -87,9 +119,9 @@ class VersionScorer:
                 "answer_keys. Make a version that has the item as it is now."
             )
         options = ScoreOptions(include=list(include)) if include else AS_ISSUED
-        return self.score(sheets, options, settled, recount)
+        return self.score(sheets, options, settled, recount, stops)
 
-    def _mark(self, sheets: Sheets) -> Responses:
+    def mark(self, sheets: Sheets) -> Responses:
         responses = sheets.mark(self.catalogue)
         if not self.version.credited_items:
             return responses
@@ -104,7 +136,7 @@ class VersionScorer:
             scheduled=np.maximum(responses.scheduled, easiest),
         )
 
-    def _report(self, found: Assessment, method: Method, tally: Tally) -> Score:
+    def _report(self, found: Assessment, method: Method, is_own: bool, tally: Tally) -> Score:
         flags = tally.flags
         score: Any = {
             "version": self.version.version,
@@ -120,7 +152,7 @@ class VersionScorer:
             flags.insert(0, "no_finite_estimate" if found.items_scored else "no_scored_items")
         if self._cuts.scores:
             score["level"] = score["level_probabilities"] = None
-            if not flags and method == self.reporting.method:
+            if not flags and is_own:
                 score["level"] = self._levels[
                     self._cuts.reached(score.get("scale_score", score["theta"]))
                 ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice, pairwise
 from math import inf
 
-from ogive.engine import EngineError
+from ogive.engine import EngineError, Parameters
 from ogive.engine.errors import listed
 from ogive.engine.scoring.classification import classification, random_forms
 from ogive.engine.scoring.conversion import Conversion
@@ -108,7 +108,9 @@ class _Placer:
     def __init__(
         self, version: Version, reporting: StoredReporting, forms: Mapping[str, FormItems]
     ) -> None:
-        self.version, self.reporting, self.forms = version, reporting, forms
+        self.version, self.reporting = version, reporting
+        self.forms = {name: form for name, form in forms.items() if not form.adaptive}
+        self._adaptive = {name: form for name, form in forms.items() if form.adaptive}
         self.parameters, self.scale = version.parameters(), reporting.for_engine().scale
         self._conversions: dict[frozenset[str], Conversion] = {}
 
@@ -147,6 +149,8 @@ class _Placer:
         cuts, counted = self.reporting.cuts, self.parameters.only(self.version.counted_items())
         forms = [cut.raw_rule.items or [] for cut in cuts if cut.raw_rule and cut.raw_score]
         forms = forms or list(islice(self._declared(), _RATED_FORMS))
+        # Unlike the whole pool, random items do not flatter an adaptive form.
+        forms = forms or next((random_forms(*pool) for pool in self._adaptive_pools()), [])
         if not forms:
             share = len(counted.items) / (len(counted.items) + len(self.version.excluded_items))
             length = round(self.reporting.min_items * share) if self.reporting.min_items else None
@@ -169,6 +173,12 @@ class _Placer:
                 )
                 raise Invalid.at(f"{path}.items", "ambiguous_raw_score", message)
             (form_id,) = self.forms
+        if form_id in self._adaptive:
+            message = (
+                "Each sitting on an adaptive form has its own items, so a raw score means nothing "
+                "there. Set the cut on a fixed form, or as a scale_score or a theta."
+            )
+            raise Invalid.at(f"{path}.form_id", "adaptive_form", message)
         if form_id and form_id not in self.forms:
             raise Invalid.at(f"{path}.form_id", "unknown_form", unknown_form(form_id))
         parts = self.version.split(self.forms[form_id].counted if form_id else items or ())
@@ -190,7 +200,7 @@ class _Placer:
     def _at(self, label: str, theta: float, path: str) -> StoredCut:
         cut, highest = self._on_the_scale(label, theta, path), []
         score = self.scale.score(cut.theta)
-        for items in chain(self._pool(), self._declared()):
+        for items in chain(self._pool(), self._declared(), self._hardest()):
             highest.append(self._conversion(items).highest)
             if highest[-1] >= score:
                 return cut
@@ -232,6 +242,19 @@ class _Placer:
         """The items that count on each form that can give a level."""
         every = (self.version.split(form.counted) for form in self.forms.values())
         return (parts.counted for parts in every if parts.gives_levels)
+
+    def _adaptive_pools(self) -> Iterator[tuple[Parameters, int]]:
+        """With the length of the longest sitting on each."""
+        for form in self._adaptive.values():
+            pool = self.parameters.only(self.version.split(form.counted).counted)
+            if form.adaptive and len(pool.items) >= form.adaptive.max_items:
+                yield pool, form.adaptive.max_items
+
+    def _hardest(self) -> Iterator[list[str]]:
+        """About the items that a perfect adaptive sitting is given."""
+        for pool, length in self._adaptive_pools():
+            hardest = pool.functions.b[pool.index.first].argsort()[-length:]
+            yield [pool.items[at].id for at in hardest]
 
     def _pool(self) -> list[list[str]]:
         """The longest record with no form, if such a record can have a level."""

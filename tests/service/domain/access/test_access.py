@@ -6,7 +6,14 @@ from tests.support.api import ADMIN_KEY, BANK, answered
 from tests.support.example import example_bank, operations, request_for
 
 OPEN = {"check_alive", "check_ready"}
-PLATFORM = {"score", "score_batch", "upload_records", "submit_record", "draw_schedules"}
+PLATFORM = {
+    "score",
+    "score_batch",
+    "upload_records",
+    "submit_record",
+    "draw_schedules",
+    "next_item",
+}
 # Besides these, `read` may use every GET, and `admin` everything.
 ALLOWED = {
     "score": PLATFORM,
