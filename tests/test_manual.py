@@ -79,6 +79,18 @@ def test_the_platforms_guide(demo):
     assert '"level": "pass"' in follow(demo, blocks("docs/guides/platform.md", "sh"))
 
 
+def test_the_adaptive_guide(demo):
+    printed = follow(demo, blocks("docs/guides/adaptive.md", "sh"))
+    assert '"stop":"decided"' in printed
+    assert '"level": "pass"' in printed
+
+
+def test_the_page_on_assembly(demo):
+    printed = follow(demo, blocks("docs/assembly.md", "sh"))
+    assert printed.count('"raw_score"') == 2
+    assert printed.endswith("25\n")
+
+
 def test_the_administrators_guide(demo):
     printed = follow(demo, blocks("docs/guides/administrator.md", "sh"))
     assert '"version": 3,\n  "scale": 1,' in printed
