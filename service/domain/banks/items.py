@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.answer_keys import comparable
-from ogive.service.domain.banks.catalogue import Catalogue, vacancy
+from ogive.service.domain.banks.catalogue import Catalogue, unknown_item, vacancy
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Bank, Item, ItemsSaved
 from ogive.service.domain.banks.tables import items
 from ogive.service.kit.database import Paging, Row
@@ -71,6 +71,7 @@ def save(
     _check(whole, place)
     _protect_stored_responses(before, whole, slots_in_use, place)
     after = before.overlaid(whole)
+    _check_enemies(sent, after, place)
     if len(after.items) > MAX_ITEMS:
         raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items.")
 
@@ -139,6 +140,20 @@ def _changed_field(before: Item, after: Item) -> str:
         "option_ids": not set(before.option_ids or ()).issubset(after.option_ids or ()),
     }
     return next((field for field, has_changed in changes.items() if has_changed), "")
+
+
+def _check_enemies(
+    sent: Sequence[Item], after: Catalogue, place: Callable[[int, str], Place]
+) -> None:
+    faults = Faults()
+    for position, item in enumerate(sent):
+        for enemy in item.enemies or ():
+            if enemy not in after.slots:
+                faults.add("unknown_item", unknown_item(enemy), place(position, "enemies"))
+            elif enemy == item.id:
+                message = "An item cannot be its own enemy."
+                faults.add("duplicate_item", message, place(position, "enemies"))
+    faults.raise_any()
 
 
 def _protect_stored_responses(

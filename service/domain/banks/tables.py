@@ -39,6 +39,7 @@ items = sa.Table(
     sa.Column("option_ids", Document),
     sa.Column("max_score", sa.Integer, nullable=False, server_default="1"),
     sa.Column("scores", Document),
+    sa.Column("enemies", Document),
     sa.UniqueConstraint("bank", "id"),
 )
 

@@ -61,6 +61,10 @@ def submit_sitting(
         stored = store_records(
             connection, caller, bank, from_json.heads([sent], ""), sheets, options
         )
+        if stored.created and sent.get("form_id") in catalogue.adaptive_forms:
+            # Only the version that chose its items can say whether it reached a stop.
+            pin = options.version or bank.active_version
+            issuing.mark_unscored(connection, bank, [record_id], pin=pin, hold=False)
         record = queries.find(connection, bank, record_id)
         if stored.replaced:
             audit.record(

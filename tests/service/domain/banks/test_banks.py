@@ -46,7 +46,7 @@ def test_an_update_changes_only_the_fields_that_it_states(api):
         ("unchanged", 1),
     }
     item = api.get(f"{BANK}/items")["items"][0]
-    unstated = dict.fromkeys(["answer_keys", "option_ids", "scores"]) | {
+    unstated = dict.fromkeys(["answer_keys", "option_ids", "scores", "enemies"]) | {
         "marking": "any",
         "max_score": 1,
     }
