@@ -1,6 +1,7 @@
 """Who is calling, and whether they may."""
 
 from base64 import b64decode
+from functools import partial
 
 from fastapi import Request
 from fastapi.security import HTTPBearer
@@ -9,6 +10,7 @@ from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.schemas import Scope
 from ogive.service.domain.services import Services
 from ogive.service.kit.errors import Unauthenticated
+from ogive.service.kit.turns import Asker, asker
 
 
 async def services_of(request: Request) -> Services:
@@ -24,12 +26,24 @@ class Permit(HTTPBearer):
         self.scopes = scopes
 
     async def permit(self, request: Request) -> Caller:
-        caller = await (await services_of(request)).gate.admit(_secret(request))
-        request.scope["key_id"] = caller.key_id  # for the log
+        caller = await admit(request)
         caller.require(*self.scopes)
-        if (bank_id := request.path_params.get("bank")) is not None:
-            caller.require_bank(bank_id)
+        owner = request.path_params.get("bank") or caller.key_id
+        asker.set(Asker(owner, partial(_disconnection, request), request.method == "GET"))
         return caller
+
+
+async def admit(request: Request) -> Caller:
+    caller = await (await services_of(request)).gate.admit(_secret(request))
+    request.scope["key_id"] = caller.key_id  # for the log
+    if (bank_id := request.path_params.get("bank")) is not None:
+        caller.require_bank(bank_id)
+    return caller
+
+
+async def _disconnection(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def _secret(request: Request) -> str:

@@ -27,6 +27,7 @@ def _records(count=80):
         domc, letter, plain = (theta + random.logistic(size=3) / 2 > 0).tolist()
         yield {
             "id": f"sim-{number}",
+            "examinee_id": f"person-{number}",
             "taken_at": f"202{6 + number % 2}-03-01T09:00:00Z",
             "attributes": {"cohort": "2027A" if number % 2 else "2026B"},
             "responses": [
@@ -46,11 +47,15 @@ def example_bank(api):
         api.post(f"{BANK}/versions", example_body(document, "POST", "/v1/banks/{bank}/versions"))
     api.put(f"{BANK}/records/sat", example_body(document, "PUT", "/v1/banks/{bank}/records/{id}"))
     api.put(f"{BANK}/forms/A", example_body(document, "PUT", "/v1/banks/{bank}/forms/{form}"))
+    pool = {"items": ["q18", "q19", "q20"], "adaptive": {"max_items": 2}}
+    api.put(f"{BANK}/forms/adaptive", pool)
     api.post(f"{BANK}/items", example_body(document, "POST", "/v1/banks/{bank}/items"))
+    webhook = example_body(document, "POST", "/v1/banks/{bank}/webhooks")
     ids = {
+        "webhooks": api.post(f"{BANK}/webhooks", webhook)["id"],
         "items": "q21",
         "records": "sat",
-        "examinees": "e-77",
+        "examinees": "person-0",
         "keys": api.post("/v1/keys", {"scopes": ["read"]})["id"],
     }
     for method, path, operation in operations(document):
@@ -63,6 +68,7 @@ def example_bank(api):
 def request_for(document, method, path, ids, bank="it-cert"):
     """The URL, and the options of `Api.call`."""
     resource = path.partition("/{id}")[0].rpartition("/")[2]
-    url = path.format(bank=bank, version=1, form="A", id=ids.get(resource))
+    form = "adaptive" if path.endswith("/next-item") else "A"
+    url = path.format(bank=bank, version=1, form=form, id=ids.get(resource))
     query = "?confirm=it-cert" if (method.upper(), url) == ("DELETE", BANK) else ""
     return url + query, {"json": example_body(document, method, path)}

@@ -5,9 +5,10 @@ from pydantic import BaseModel
 
 from ogive.service.api import metrics
 from ogive.service.api.dependencies import Injected, Reader
+from ogive.service.api.routing import Route
 from ogive.service.domain import health
 
-router = APIRouter(tags=["health"])
+router = APIRouter(tags=["health"], route_class=Route)
 
 
 class Health(BaseModel):
@@ -20,10 +21,10 @@ async def check_alive() -> Health:
     return Health()
 
 
-@router.get("/readyz", responses={503: {"description": "The database is unavailable."}})
-def check_ready(services: Injected) -> Health:
-    """The database answers."""
-    health.check_ready(services)
+@router.get("/readyz", responses={503: {"description": "The database is away, read-only or full."}})
+async def check_ready(services: Injected) -> Health:
+    """The database answers, and takes writes."""
+    await health.check_ready(services)
     return Health()
 
 

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
 
-from ogive.service.api.bodies import Json
+from ogive.service.api.bodies import LISTS_OF_IDS, Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, Paged
+from ogive.service.api.routing import Route
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
 from ogive.service.domain.jobs.schemas import Job, JobSummary
@@ -18,8 +19,9 @@ Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the
 
 def _routes_of(shape: type[Job]) -> APIRouter:
     kind = shape.kind
-    plural = f"{kind.replace('_', '-')}s"
-    router = APIRouter(tags=[plural])
+    kinds = f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}s"
+    plural = kinds.replace("_", "-")
+    router = APIRouter(prefix="/v1", tags=[plural], route_class=Route)
     request_shape: Any = shape.model_fields["request"].annotation
 
     @router.post(
@@ -33,15 +35,16 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         caller: Admin,
         services: Injected,
         bank_id: BankId,
-        request: Annotated[BaseModel, Depends(Json(request_shape))],
+        request: Annotated[BaseModel, Depends(Json(request_shape, LISTS_OF_IDS))],
+        http: Request,
         response: Response,
         key: IdempotencyKey = None,
     ) -> Job:
         job = actions.start_job(services, caller, shape, bank_id, request, key)
-        response.headers["Location"] = f"/v1/{plural}/{job.id}"
+        response.headers["Location"] = f"{http.scope['root_path']}/v1/{plural}/{job.id}"
         return job
 
-    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kind}s")
+    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kinds}")
     def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[JobSummary]:
         """Oldest first, and without their results."""
         return actions.list_jobs(services, shape, bank_id, paging)
@@ -57,6 +60,6 @@ def _routes_of(shape: type[Job]) -> APIRouter:
     return router
 
 
-router = APIRouter(prefix="/v1")
+router = APIRouter()
 for listed in KINDS.values():
     router.include_router(_routes_of(listed.shape))

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks import keys_across
+from ogive.service.domain.banks.enemy_cells import enemies_cell, read_enemies
 from ogive.service.domain.banks.item_cells import keys_cell, read_keys, read_option_ids, read_scores
 from ogive.service.domain.banks.items import in_json
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item, ItemList, Marking, OptionCount
@@ -31,6 +32,7 @@ _USUAL = {
     "option_ids": ("option_ids",),
     "max_score": ("max_score", "max_points"),
     "scores": ("scores",),
+    "enemies": ("enemies", "enemy_items"),
 }
 _KIND = ("type", "item_type", "format")
 _KEYS, _OPTIONS = ("n_keys", "keys"), ("n_options", "options")
@@ -102,6 +104,7 @@ def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | Non
     domc = _domc(table, keys, options_count, is_domc)
     fields = {
         "id": table.cells(ids, adapter(Id).validate_python),
+        "enemies": table.cells(columns["enemies"], read_enemies),
         "status": table.cells(columns["status"], cells.optional(names.squeezed)),
         "domain": table.cells(columns["domain"], lambda text: cells.read_escaped(text, _domain)),
         "answer_keys": answer_keys,
@@ -248,6 +251,7 @@ def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
             "option_ids": item.option_ids,
             "max_score": item.max_score,
             "scores": item.scores,
+            "enemies": enemies_cell(item.enemies),
         }
         for item in items
     ]

@@ -26,7 +26,7 @@ def rated(form: Form, version: Version) -> RatedForm:
         uncalibrated_items=parts.uncalibrated,
         excluded_items=parts.excluded,
     )
-    if parts.uncalibrated or not parts.counted:
+    if form.adaptive or parts.uncalibrated or not parts.counted:
         return found
     parameters, cuts = version.parameters().only(parts.counted), reporting.for_engine()
     conversion = Conversion(parameters, reporting.method, cuts.scale)
@@ -49,6 +49,11 @@ def rated(form: Form, version: Version) -> RatedForm:
 
 
 def table(form: Form, version: Version, method: str | None) -> ConversionTable:
+    if form.adaptive:
+        raise Conflict(
+            "An adaptive form has no conversion table. Each sitting has its own items, so a raw "
+            "score stands for no one score."
+        )
     parts, reporting = version.split(form.items), version.reporting or Reporting()
     if parts.uncalibrated or not parts.counted:
         raise Conflict(

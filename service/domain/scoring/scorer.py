@@ -1,6 +1,6 @@
 """A version made ready to score."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, cast
@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from ogive.engine import Responses
+from ogive.engine.arrays import Indices
 from ogive.engine.scoring.assessment import Assessment, Assessor
 from ogive.engine.scoring.reporting import Scale
 from ogive.service.domain.banks.answer_keys import Key
@@ -15,6 +16,7 @@ from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.scoring.adaptive import AdaptiveForms, method_under
 from ogive.service.domain.scoring.counting import Counting, Settled, Tally
 from ogive.service.domain.scoring.explanations import Explainer
 from ogive.service.domain.scoring.numbers import estimate
@@ -56,6 +58,7 @@ class VersionScorer:
             self._cuts.thresholds,
         )
         self._explainer = Explainer(self.assessor, self.catalogue, self._scale)
+        self.adaptive = AdaptiveForms(version, self.assessor.parameters, self.catalogue, bank_items)
 
     def score(
         self,
@@ -63,21 +66,59 @@ class VersionScorer:
         options: ScoreOptions = AS_ISSUED,
         settled: Sequence[Settled | None] = (),
         recount: bool = False,
+        stops: Mapping[int, bool] | None = None,
     ) -> list[Score]:
-        """Score sheets that were checked against this scorer's catalogue."""
-        counts, tallies = self._counting.count(sheets, settled, recount)
-        marked, method = (
-            sheets.mark_to_score(self.catalogue),
-            options.method or self.reporting.method,
-        )
-        responses = self._with_credit(marked.responses).without(~counts)
-        assessments = zip(self.assessor.assess(responses, method), tallies, strict=True)
-        scores = [self._report(found, method, tally) for found, tally in assessments]
-        for entry in marked.credited.tolist():
+        """Score sheets that were checked against this scorer's catalogue.
+
+        `stops` says whether some adaptive sittings reached one. This version judges the rest.
+        """
+        (marked, undecided), adaptive = self._marked(sheets), self.adaptive.among(sheets.form_ids)
+        stopped = self.adaptive.stopped(marked, adaptive, stops or {}) if adaptive else ()
+        counts, tallies = self._counting.count(sheets, settled, recount, stopped)
+        scores = self._by_form(marked.without(~counts), adaptive, tallies, options)
+        for entry in undecided.tolist():
             if counts[entry]:
                 score = scores[sheets.offsets.searchsorted(entry, "right") - 1]
                 item = self.catalogue.items[sheets.slot[entry]]
                 score.setdefault("undecided_items", []).append(item.id)
+        return scores
+
+    def _by_form(
+        self,
+        responses: Responses,
+        adaptive: Collection[int],
+        tallies: Sequence[Tally],
+        options: ScoreOptions,
+    ) -> list[Score]:
+        """The adaptive sittings among these may need another method than the rest."""
+        if not adaptive:
+            return self._by_method(self.reporting.method, responses, tallies, options)
+        scores: dict[int, Score] = {}
+        fixed = [at for at in range(len(responses)) if at not in adaptive]
+        for own, places in (
+            (self.reporting.method, fixed),
+            (method_under(self.reporting), [*adaptive]),
+        ):
+            if places:
+                part = responses.take(places), [tallies[at] for at in places]
+                scores.update(zip(places, self._by_method(own, *part, options), strict=True))
+        return [scores[at] for at in range(len(responses))]
+
+    def stops(self, sheets: Sheets) -> dict[int, bool]:
+        """Of the adaptive sittings whose items this version has, whether each reached a stop."""
+        tallies, adaptive = self._counting.count(sheets)[1], self.adaptive.among(sheets.form_ids)
+        stopped = self.adaptive.stopped(self.mark(sheets), adaptive, {})
+        return {
+            at: at in stopped for at in adaptive if "uncalibrated_items" not in tallies[at].flags
+        }
+
+    def _by_method(
+        self, own: Method, responses: Responses, tallies: Sequence[Tally], options: ScoreOptions
+    ) -> list[Score]:
+        """Only the records' `own` method gives a level."""
+        method = options.method or own
+        assessments = zip(self.assessor.assess(responses, method), tallies, strict=True)
+        scores = [self._report(found, method, method == own, tally) for found, tally in assessments]
         if options.include:
             self._explainer.add(scores, options.include, responses)
         return scores
@@ -89,6 +130,7 @@ class VersionScorer:
         *,
         recount: bool = False,
         include: Collection[Part] = (),
+        stops: Mapping[int, bool] | None = None,
     ) -> list[Score]:
         """Score sheets that were checked against the bank's items, which may have been edited."""
         ours, slot = self.catalogue, sheets.slot
@@ -103,7 +145,15 @@ class VersionScorer:
                 "answer_keys. Make a version that has the item as it is now."
             )
         options = ScoreOptions(include=list(include)) if include else AS_ISSUED
-        return self.score(sheets, options, settled, recount)
+        return self.score(sheets, options, settled, recount, stops)
+
+    def mark(self, sheets: Sheets) -> Responses:
+        return self._marked(sheets)[0]
+
+    def _marked(self, sheets: Sheets) -> tuple[Responses, Indices]:
+        """Also the responses that were credited because their logs cannot decide them."""
+        marked = sheets.mark_to_score(self.catalogue)
+        return self._with_credit(marked.responses), marked.credited
 
     def _with_credit(self, responses: Responses) -> Responses:
         if not self.version.credited_items:
@@ -119,7 +169,7 @@ class VersionScorer:
             scheduled=np.maximum(responses.scheduled, easiest),
         )
 
-    def _report(self, found: Assessment, method: Method, tally: Tally) -> Score:
+    def _report(self, found: Assessment, method: Method, is_own: bool, tally: Tally) -> Score:
         flags = tally.flags
         score: Any = {
             "version": self.version.version,
@@ -135,7 +185,7 @@ class VersionScorer:
             flags.insert(0, "no_finite_estimate" if found.items_scored else "no_scored_items")
         if self._cuts.scores:
             score["level"] = score["level_probabilities"] = None
-            if not flags and method == self.reporting.method:
+            if not flags and is_own:
                 score["level"] = self._levels[
                     self._cuts.reached(score.get("scale_score", score["theta"]))
                 ]
