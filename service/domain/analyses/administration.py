@@ -1,7 +1,7 @@
 """Chosen records as a version scores them, which is how a rescore would leave them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple, TypeVar
@@ -55,6 +55,7 @@ class Administration:
     is_scored: Mask  # of each chosen record; the rest of these fields have only those that are
     sittings: list[Sitting]
     responses: Responses  # those that count
+    adaptive_forms: Collection[str]
 
     def column(self, field: str) -> Floats:
         return np.array([getattr(sitting, field) for sitting in self.sittings], float)
@@ -68,10 +69,15 @@ class Administration:
         return Scores(number, self.column("score"), [sitting.level for sitting in self.sittings])
 
     def commonest_forms(self, most: int) -> list[TakenForm]:
-        """The largest first. A named form appears once, as most of its complete records took it."""
+        """The largest first. A named form appears once, as most of its complete records took it.
+
+        One path through an adaptive test is no form, however many took it.
+        """
         sets = ItemSets.of(self.responses).number.tolist()
         keys = [
-            (sitting.form_id, number) if sitting.is_complete else None
+            (sitting.form_id, number)
+            if sitting.is_complete and sitting.form_id not in self.adaptive_forms
+            else None
             for sitting, number in zip(self.sittings, sets, strict=True)
         ]
         found: list[TakenForm] = []
@@ -107,7 +113,8 @@ def of(
         raise TooLittleData(
             f"Version {number} can score none of the {len(is_scored):,} records chosen."
         )
-    return Administration(scorer.version, np.array(is_scored), sittings, _joined(parts))
+    adaptive = {name for name, form in scorer.catalogue.forms.items() if form.adaptive}
+    return Administration(scorer.version, np.array(is_scored), sittings, _joined(parts), adaptive)
 
 
 def _is_wanted(score: Score, sample: Sample) -> bool:

@@ -24,6 +24,7 @@ from ogive.service.domain.analyses.technical_reports.schemas import (
 )
 from ogive.service.domain.forms.schemas import Form
 from ogive.service.domain.scoring import conversion
+from ogive.service.domain.scoring.adaptive import method_under
 from ogive.service.domain.scoring.explanations import NO_DOMAIN
 from ogive.service.domain.versions.reporting import Reporting
 
@@ -114,7 +115,11 @@ class Rater:
         forms = [self._taken.item_ids(record) for record in some.tolist()]
         used = self._parameters.only({item_id for form in forms for item_id in form})
         reporting = self._reporting
-        return np.transpose(classification(used, reporting.for_engine(), forms, reporting.method))
+        is_adaptive = any(
+            self._taken.sittings[at].form_id in self._taken.adaptive_forms for at in some
+        )
+        method = method_under(reporting) if is_adaptive else reporting.method
+        return np.transpose(classification(used, reporting.for_engine(), forms, method))
 
     def _cuts(self, records: Indices, rates: Floats) -> list[CutPrecision]:
         levels, method = self._reporting.levels, self._reporting.method
