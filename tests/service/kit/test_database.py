@@ -78,8 +78,9 @@ def test_a_frozen_writer_loses_its_lock(api, monkeypatch, in_a_batch):
             wire.flush()
             api.put(f"{BANK}/records/r", SENT, status=503)
             monkeypatch.setattr(backends, "SILENT_SECONDS", 0.5)
-        eventually(lambda: api.client.put(f"{BANK}/records/r", json=SENT).is_success)
+        eventually(lambda: api.client.put(f"{BANK}/records/r", json=SENT).is_success, 10)
         connection.exec_driver_sql("SELECT 1")
+    api.get(f"{BANK}/records/r")  # out here, since leaving a broken connection hides any failure
 
 
 @pytest.mark.usefixtures("_banks")
