@@ -1,9 +1,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
+from pydantic_core import to_json
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import Admin, Injected, Platform, Reader
+from ogive.service.api.direct import direct
 from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
 from ogive.service.api.parameters import BankId, FormId, Paged
 from ogive.service.api.routing import Route
@@ -16,12 +18,16 @@ from ogive.service.domain.forms.schemas import (
     RatedForm,
     VersionQuery,
 )
+from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
 from ogive.service.kit.files import writing
 from ogive.service.kit.schema import Page
 
 router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"], route_class=Route)
 
 WORK_PER_ITEM = 5000  # as much as parsing this many bytes
+NEXT_ITEM = "/{form}/next-item"
+
+read_sitting = Json(NextItemRequest)
 
 
 @router.put("/{form}", responses={201: {"model": Form, "description": "The form is new."}})
@@ -80,3 +86,23 @@ async def get_conversion_table(
 def delete_form(caller: Admin, services: Injected, bank_id: BankId, form_id: FormId) -> None:
     """Only while no stored record names it."""
     actions.delete_form(services, caller, bank_id, form_id)
+
+
+@router.post(NEXT_ITEM, response_model=NextItem)
+async def next_item(
+    caller: Platform,
+    services: Injected,
+    bank_id: BankId,
+    form_id: FormId,
+    query: Annotated[VersionQuery, Query()],
+    sent: Annotated[NextItemRequest, Depends(read_sitting)],
+) -> Response:
+    """The item to give next on an adaptive form, or else why the sitting is over.
+
+    Send all the responses so far. Nothing is stored, and the same request gives the same reply.
+    """
+    found = await actions.next_item(services, caller, bank_id, form_id, sent, query.version)
+    return Response(to_json(found), media_type="application/json")
+
+
+direct_route = direct(router.prefix + NEXT_ITEM, next_item, VersionQuery, read_sitting)

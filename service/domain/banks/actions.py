@@ -18,7 +18,7 @@ from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
 from ogive.service.kit.database import Paging, after_commit
 from ogive.service.kit.errors import Conflict
-from ogive.service.kit.files.reading import FileReport
+from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
 
@@ -68,7 +68,7 @@ def upload_items(
     sent = item_files.read(upload, options, services.settings.max_json_bytes)
     with services.changing(bank_id, dry_run=options.dry_run) as (connection, bank):
         saved = save_items(connection, caller, bank, sent)
-    return ItemsReport(**dict(saved), dry_run=options.dry_run, ignored_columns=sent.ignored_columns)
+    return ItemsReport(**dict(saved), **dict(sent.report) | {"dry_run": options.dry_run})
 
 
 def save_items(
@@ -122,6 +122,9 @@ def _users_of(connection: sa.Connection, bank: Bank, item_id: str) -> Iterator[s
     for form_id, form in catalogue.forms.items():
         if item_id in (*form.counted, *form.pretest):
             yield f"the form {form_id!r}"
+    for item in catalogue.items:
+        if item_id in (item.enemies or ()):
+            yield f"the list of enemies of {item.id!r}"
     for version in versions.every(connection, bank):
         if item_id in (*(item.id for item in version.items), *version.excluded_items):
             yield f"version {version.version}"

@@ -50,7 +50,7 @@ def score_batch(
 ) -> Iterator[bytes]:
     """`BatchScores` as JSON, in parts."""
     batch, parts = _scored(services, bank_id, upload, options)
-    report = {} if batch.ignored_columns is None else {"ignored_columns": batch.ignored_columns}
+    report = batch.report.model_dump()
     yield to_json({**report, "scores": []}).removesuffix(b"]}")
     for position, scores in enumerate(parts):
         yield b"," * bool(position) + to_json(scores)[1:-1]

@@ -1,16 +1,17 @@
 """Settling a new version's reporting, from what was asked and what it inherits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from math import inf
 
-from ogive.engine import EngineError
+from ogive.engine import EngineError, Parameters
 from ogive.engine.errors import listed
 from ogive.engine.scoring.classification import classification, random_forms
 from ogive.engine.scoring.conversion import Conversion
 from ogive.engine.scoring.reporting import THETA_DECIMALS
 from ogive.service.domain.banks.catalogue import FormItems, unknown_form
+from ogive.service.domain.versions import scales
 from ogive.service.domain.versions.reporting import (
     BELOW,
     FARTHEST_CUT,
@@ -43,7 +44,6 @@ def settle(
     )
     has_cuts = bool(inherited.cuts if asked.cuts is None else asked.cuts)
     reporting = StoredReporting(
-        scale=asked.scale or inherited.scale,
         min_items=asked.min_items or inherited.min_items,
         method=asked.method or by_default,
         method_is_settled=bool(asked.method or has_cuts or inherited.method_is_settled),
@@ -52,13 +52,19 @@ def settle(
     if parent and has_cuts and reporting.min_items and asked.min_items is None:
         _check_nothing_retired(version, parent)
 
-    placer = _Placer(version, reporting, forms)
-    if asked.cuts is not None:
-        placed = [placer.place(cut, _path(at)) for at, cut in enumerate(asked.cuts)]
-    elif parent:
-        placed = [placer.inherit(cut, _path(at), parent) for at, cut in enumerate(inherited.cuts)]
+    wanted: Sequence[NewCut | StoredCut] = inherited.cuts if asked.cuts is None else asked.cuts
+    pins = asked.scale.pin if asked.scale else {}
+    if asked.scale:
+        # A pinned cut is placed on θ first, and the scale is then drawn through it.
+        on_theta = _Placer(version, reporting, forms, parent)
+        pinned = [
+            on_theta.settle(cut, _path(at)) for at, cut in enumerate(wanted) if cut.label in pins
+        ]
+        reporting.scale = scales.through(asked.scale, pinned)
     else:
-        placed = []
+        reporting.scale = inherited.scale
+    placer = _Placer(version, reporting, forms, parent, pins)
+    placed = [placer.settle(cut, _path(at)) for at, cut in enumerate(wanted)]
     reporting.cuts = sorted(placed, key=lambda cut: cut.theta)
     if len(set(reporting.levels)) < len(reporting.levels):
         message = f"Each cut needs a label of its own, and {BELOW!r} is taken."
@@ -106,13 +112,27 @@ def _check_nothing_retired(version: Version, parent: Version) -> None:
 
 class _Placer:
     def __init__(
-        self, version: Version, reporting: StoredReporting, forms: Mapping[str, FormItems]
+        self,
+        version: Version,
+        reporting: StoredReporting,
+        forms: Mapping[str, FormItems],
+        parent: Version | None,
+        pins: Mapping[str, float] | None = None,
     ) -> None:
-        self.version, self.reporting, self.forms = version, reporting, forms
+        self._parent, self._pins = parent, pins or {}
+        self.version, self.reporting = version, reporting
+        self.forms = {name: form for name, form in forms.items() if not form.adaptive}
+        self._adaptive = {name: form for name, form in forms.items() if form.adaptive}
         self.parameters, self.scale = version.parameters(), reporting.for_engine().scale
         self._conversions: dict[frozenset[str], Conversion] = {}
 
-    def place(self, cut: NewCut, path: str) -> StoredCut:
+    def settle(self, cut: NewCut | StoredCut, path: str) -> StoredCut:
+        if isinstance(cut, NewCut):
+            return self._place(cut, path)
+        assert self._parent
+        return self._inherit(cut, path, self._parent)
+
+    def _place(self, cut: NewCut, path: str) -> StoredCut:
         if cut.raw_score is not None:
             form_id, items = self._out_of(cut, path)
             rule = NewCut(label=cut.label, raw_score=cut.raw_score, items=items)
@@ -123,11 +143,14 @@ class _Placer:
             not self.reporting.scale
             or round(cut.scale_score, self.scale.decimals) != cut.scale_score
         ):
-            message = "A cut's scale_score needs a scale, and must be a score that it can give."
+            message = (
+                "A cut's scale_score needs a scale, and must be a score that it can give. A pinned "
+                "cut is given by raw_score or theta."
+            )
             raise Invalid.at(f"{path}.scale_score", "cut_off_the_scale", message)
         return self._at(cut.label, self.scale.theta(cut.scale_score), path)
 
-    def inherit(self, cut: StoredCut, path: str, parent: Version) -> StoredCut:
+    def _inherit(self, cut: StoredCut, path: str, parent: Version) -> StoredCut:
         """A cut keeps its θ. But "18 of these 20" still means that, where all 20 still count.
 
         A link that moves their curves is the exception: it is there to hold the cut on the scale.
@@ -147,6 +170,8 @@ class _Placer:
         cuts, counted = self.reporting.cuts, self.parameters.only(self.version.counted_items())
         forms = [cut.raw_rule.items or [] for cut in cuts if cut.raw_rule and cut.raw_score]
         forms = forms or list(islice(self._declared(), _RATED_FORMS))
+        # Unlike the whole pool, random items do not flatter an adaptive form.
+        forms = forms or next((random_forms(*pool) for pool in self._adaptive_pools()), [])
         if not forms:
             share = len(counted.items) / (len(counted.items) + len(self.version.excluded_items))
             length = round(self.reporting.min_items * share) if self.reporting.min_items else None
@@ -169,6 +194,12 @@ class _Placer:
                 )
                 raise Invalid.at(f"{path}.items", "ambiguous_raw_score", message)
             (form_id,) = self.forms
+        if form_id in self._adaptive:
+            message = (
+                "Each sitting on an adaptive form has its own items, so a raw score means nothing "
+                "there. Set the cut on a fixed form, or as a scale_score or a theta."
+            )
+            raise Invalid.at(f"{path}.form_id", "adaptive_form", message)
         if form_id and form_id not in self.forms:
             raise Invalid.at(f"{path}.form_id", "unknown_form", unknown_form(form_id))
         parts = self.version.split(self.forms[form_id].counted if form_id else items or ())
@@ -182,7 +213,8 @@ class _Placer:
             raw = self._conversion(rule.items or []).place(rule.raw_score or 0)
         except EngineError as error:
             raise Invalid.at(f"{path}.raw_score", "cut_off_the_scale", str(error)) from None
-        cut = self._on_the_scale(rule.label, self.scale.theta(raw.score), path)
+        score = self._pins.get(rule.label, raw.score)
+        cut = self._on_the_scale(rule.label, self.scale.theta(score), path)
         cut.raw_score, cut.disagreement = raw.raw_score, round(raw.disagreement, 4)
         cut.raw_rule, cut.raw_form_id, cut.form_id = rule, form_id, form_id
         return cut
@@ -190,7 +222,7 @@ class _Placer:
     def _at(self, label: str, theta: float, path: str) -> StoredCut:
         cut, highest = self._on_the_scale(label, theta, path), []
         score = self.scale.score(cut.theta)
-        for items in chain(self._pool(), self._declared()):
+        for items in chain(self._pool(), self._declared(), self._hardest()):
             highest.append(self._conversion(items).highest)
             if highest[-1] >= score:
                 return cut
@@ -232,6 +264,19 @@ class _Placer:
         """The items that count on each form that can give a level."""
         every = (self.version.split(form.counted) for form in self.forms.values())
         return (parts.counted for parts in every if parts.gives_levels)
+
+    def _adaptive_pools(self) -> Iterator[tuple[Parameters, int]]:
+        """With the length of the longest sitting on each."""
+        for form in self._adaptive.values():
+            pool = self.parameters.only(self.version.split(form.counted).counted)
+            if form.adaptive and len(pool.items) >= form.adaptive.max_items:
+                yield pool, form.adaptive.max_items
+
+    def _hardest(self) -> Iterator[list[str]]:
+        """About the items that a perfect adaptive sitting is given."""
+        for pool, length in self._adaptive_pools():
+            hardest = pool.functions.b[pool.index.first].argsort()[-length:]
+            yield [pool.items[at].id for at in hardest]
 
     def _pool(self) -> list[list[str]]:
         """The longest record with no form, if such a record can have a level."""

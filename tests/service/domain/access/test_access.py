@@ -6,13 +6,26 @@ from tests.support.api import ADMIN_KEY, BANK, answered
 from tests.support.example import example_bank, operations, request_for
 
 OPEN = {"check_alive", "check_ready"}
-PLATFORM = {"score", "score_batch", "upload_records", "submit_record", "draw_schedules"}
+PLATFORM = {
+    "score",
+    "score_batch",
+    "upload_records",
+    "submit_record",
+    "draw_schedules",
+    "next_item",
+}
 # Besides these, `read` may use every GET, and `admin` everything.
 ALLOWED = {
     "score": PLATFORM,
     "submit": PLATFORM,
-    "report": {"list_scores", "list_record_scores", "get_record_score", "get_score_report"},
-    "read": {"select_statistics"},
+    "report": {
+        "list_scores",
+        "list_record_scores",
+        "get_record_score",
+        "get_score_report",
+        "get_score_summary",
+    },
+    "read": {"select_statistics", "get_impact_table"},
 }
 
 

@@ -1,0 +1,40 @@
+"""Plain Starlette routes, for the calls that a platform makes during an exam.
+
+FastAPI takes twice as long to work out a route's dependencies as scoring takes. So a direct route
+is matched first and calls the same function, while FastAPI's own route documents it.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from typing import Any
+
+from fastapi import Request, Response
+from pydantic import BaseModel
+from starlette.datastructures import QueryParams
+from starlette.routing import Route
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import may_score
+from ogive.service.api.permissions import services_of
+from ogive.service.api.queries import parse_query
+
+
+def direct(
+    path: str, endpoint: Callable[..., Awaitable[Response]], query: type[BaseModel], body: Json[Any]
+) -> Route:
+    """`endpoint` takes the caller, the services, the path's parameters, the query and the body."""
+    parsed = lru_cache(256)(lambda text: parse_query(query, QueryParams(text)))
+
+    async def handle(request: Request) -> Response:
+        request.scope["route"] = route  # for the log and the metrics
+        caller, services = await may_score.permit(request), await services_of(request)
+        options, sent = parsed(request.scope["query_string"]), await body(request)
+        # Requests that take each stage together find its code and tables in the CPU's caches.
+        await asyncio.sleep(0)
+        reply = await endpoint(caller, services, *request.path_params.values(), options, sent)
+        await asyncio.sleep(0)
+        return reply
+
+    route = Route(path, handle, methods=["POST"], include_in_schema=False)
+    return route
