@@ -16,6 +16,7 @@ from ogive.engine.population import Family
 
 # exp of anything far lower is a denormal, and arithmetic on those is very slow.
 LOG_FLOOR = -300.0
+_CELLS = 1 << 18  # rows × nodes evaluated at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,12 @@ class Grid:
 
     def midpoints(self) -> "Grid":
         return Grid(self.family, self.nodes + self.spacing / 2, self.spacing)
+
+
+def pieces(nodes: int, rows: int) -> list[slice]:
+    """The nodes, in runs on which so many rows take little memory."""
+    width = max(1, _CELLS // max(1, rows))
+    return [slice(start, start + width) for start in range(0, nodes, width)]
 
 
 def exponentiate(logs: Floats) -> Floats:

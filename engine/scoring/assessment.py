@@ -13,7 +13,7 @@ from ogive.engine.design import distinct
 from ogive.engine.items import Item
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.posterior import Posterior
+from ogive.engine.scoring.posterior import PatternLikelihood, Posterior
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Columns, Scorer
 from ogive.engine.scoring.table import ScoringTable
 
@@ -74,26 +74,29 @@ class Assessor(Scorer):
     def _of_patterns(
         self, responses: Responses, method: str, table: ScoringTable | None, part: Posterior
     ) -> Columns:
-        probe = self._probe(table) if table else self._probe_for_search(part)
         own = responses.take(part.records)
-        used, places = distinct(self._finder.rows(own), self.parameters.index.row_count)
-        sways = probe.sways(used, part.heights, part.theta, part.se)
-        record = np.arange(len(own)).repeat(own.lengths)
-        swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
+        if table:
+            probe = self._probe(table)
+            used, places = distinct(self._finder.rows(own), self.parameters.index.row_count)
+            sways = probe.sways(used, part.heights, part.theta, part.se)
+            record = np.arange(len(own)).repeat(own.lengths)
+            swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
+        else:  # these records are all alike, and were searched for
+            highest = np.argsort(part.heights[:, 0])[-_MOST_NODES:]
+            pattern = PatternLikelihood(self.parameters, self._finder.rows(own.take([0])))
+            logs = pattern.by_response(part.nodes[highest])
+            probe = _Probe(logs, part.nodes, highest, self._thresholds)
+            sways = probe.sways(np.arange(len(logs)), part.heights, part.theta, part.se)
+            swayed = sways.sum(axis=0) > 0
         records, columns = self._columns(part, responses, method)
         return records, [*columns, probe.above(part.heights).T, swayed]
 
     def _probe(self, table: ScoringTable) -> "_Probe":
         if table not in self._probes:
             every_second = slice(None, None, 2)  # which the table has checked to be enough
-            self._probes[table] = _Probe(
-                self.parameters, table.nodes, every_second, self._thresholds
-            )
+            logs = table.logs[:, every_second]
+            self._probes[table] = _Probe(logs, table.nodes, every_second, self._thresholds)
         return self._probes[table]
-
-    def _probe_for_search(self, posterior: Posterior) -> "_Probe":
-        highest = np.argsort(posterior.heights[:, 0])[-_MOST_NODES:]
-        return _Probe(self.parameters, posterior.nodes, highest, self._thresholds)
 
 
 def _masses(nodes: Floats, thresholds: Floats) -> Floats:
@@ -108,14 +111,14 @@ def _masses(nodes: Floats, thresholds: Floats) -> Floats:
 class _Probe:
     """Puts questions to posteriors on one even grid. `heights` is (Q,), or (Q, R) for many."""
 
-    def __init__(
-        self, parameters: Parameters, nodes: Floats, used: slice | Indices, thresholds: Floats
-    ) -> None:
+    def __init__(self, logs: Floats, nodes: Floats, used: slice | Indices, thresholds: Floats) -> None:
+        """`logs` has the log-likelihoods of responses on the `used` nodes."""
         self._masses = _masses(nodes, thresholds)
         # Dividing a posterior by a response's likelihood leaves that response out.
-        logs = parameters.index.table(parameters.functions.logs(nodes[used]))
-        reciprocals = np.exp(np.minimum(logs.max(axis=1, keepdims=True) - logs, _LARGEST_LOG))
-        self._moments = np.stack([reciprocals, reciprocals * nodes[used]])
+        self._moments = np.empty((2, *logs.shape))  # filled in place, as a bank's may be large
+        reciprocals = np.subtract(logs.max(axis=1, keepdims=True), logs, out=self._moments[0])
+        np.exp(reciprocals.clip(max=_LARGEST_LOG, out=reciprocals), out=reciprocals)
+        np.multiply(reciprocals, nodes[used], out=self._moments[1])
         self._used = used
 
     def above(self, heights: Floats) -> Floats:

@@ -6,7 +6,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import Scorer
 
-_ENTRIES = 1 << 21  # scored at once
+_ENTRIES = 1 << 18  # scored at once
 
 
 def theta_without(scorer: Scorer, responses: Responses, entries: Indices) -> Floats:

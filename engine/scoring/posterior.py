@@ -9,13 +9,12 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
-from ogive.engine.quadrature import exponentiate
+from ogive.engine.quadrature import exponentiate, pieces
 
 _AGREEMENT = 1e-8  # strict, as the search does not know how sharp the posterior's edges are
 _DEPTH = 40.0  # the search keeps all that may be within this much of the log-posterior's peak
 _STEEPNESS_SPACING = 0.25  # over the steepest slope
 _FINEST_SPACING = 1e-7  # in θ: what lies between two such nodes is placed well enough
-_CELLS = 1 << 18  # curves × nodes evaluated at once
 
 Number = TypeVar("Number", float, Floats)
 
@@ -152,12 +151,19 @@ class PatternLikelihood:
 
     def at(self, theta: Floats) -> Floats:
         """A category's probability is P(X = k | X ≥ k), which falls with θ, times P(X ≥ k)."""
-        pieces = min(len(theta), 1 + len(theta) * self._functions.values.shape[1] // _CELLS)
-        return np.hstack([self._sums(part) for part in np.array_split(theta, pieces)])
+        parts = pieces(len(theta), self._functions.values.shape[1])
+        return np.hstack([self._sums(theta[part]) for part in parts])
+
+    def by_response(self, theta: Floats) -> Floats:
+        """The log-likelihood of each response that is scored, in no set order: (N, Q)."""
+        logs = self._functions.logs(theta)
+        return np.vstack([logs[self._counted], self._averages(logs)])
+
+    def _averages(self, logs: Floats) -> Floats:
+        return np.logaddexp.reduceat(logs[self._averaged] + self._log_chances, self._starts)
 
     def _sums(self, theta: Floats) -> Floats:
         logs = self._functions.logs(theta)
         rising = self._functions.categories.rising(logs)[self._counted]
-        averages = np.logaddexp.reduceat(logs[self._averaged] + self._log_chances, self._starts)
-        falling = (logs[self._counted] - rising).sum(axis=0) + averages.sum(axis=0)
+        falling = (logs[self._counted] - rising).sum(axis=0) + self._averages(logs).sum(axis=0)
         return np.stack([falling + rising.sum(axis=0), falling, rising.sum(axis=0)])

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.design import Block
 from ogive.engine.parameters import Parameters
-from ogive.engine.quadrature import LOG_FLOOR, Grid, exponentiate
+from ogive.engine.quadrature import LOG_FLOOR, Grid, exponentiate, pieces
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments
 
 # Every second node must agree with the rest this closely. The whole grid, which resolves every
@@ -19,7 +19,7 @@ NARROW, WIDE = 12.5, 36.0
 TAIL = -25.0  # the most that the log-posterior may reach beyond the ends, from its peak
 _STEEPNESS_SPACING = 0.4  # over the steepest slope
 _SE_SPACING = 0.6  # times the smallest standard error expected
-_MAX_CELLS = 1 << 23
+_MAX_CELLS = 1 << 22
 _FAR = 1e6  # in SDs: where a curve has levelled off, or the prior has nothing left
 _EXTRAS = 4
 
@@ -39,21 +39,25 @@ class ScoringTable:
         self._population = parameters.population
         self.nodes = self._population.theta(grid.nodes)
         self._moment_rows = moment_rows(grid.nodes)
-        theta = np.append(self.nodes, self._population.theta(np.array([-_FAR, _FAR])))
-        logs = parameters.functions.logs(theta)
-        rows, ends = index.table(logs), logs[:, [-2, 0, -3, -1]]
+        self._rows = rows = np.empty((index.row_count, len(self.nodes) + _EXTRAS))
+        for part in pieces(len(self.nodes), len(rows)):
+            self.logs[:, part] = index.table(parameters.functions.logs(self.nodes[part]))
+        ends = parameters.functions.logs(self._population.theta(np.array([-_FAR, *grid.nodes[[0, -1]], _FAR])))
         # On any interval, a row is at most its falling part at the left plus its rising part at
         # the right.
         rising = index.categories.rising(ends)
-        rows[:, -2:] = index.table((ends - rising)[:, ::2] + rising[:, 1::2])
-        tallies = np.stack([np.arange(len(rows)) != index.ignored_row, index.row_points], axis=1)
-        self._rows = np.hstack([rows, tallies])
+        rows[:, -4:-2] = index.table((ends - rising)[:, ::2] + rising[:, 1::2])
+        rows[:, -2], rows[:, -1] = np.arange(len(rows)) != index.ignored_row, index.row_points
         self._prior = np.concatenate([grid.log_weights, grid.log_weights[[0, -1]], [0, 0]])
         self._span = None
         if all(model.has_linear_log_odds for model, _ in parameters.functions.kinds):
             # Then a weighted raw score says all.
             lines = np.linalg.qr(np.vander(grid.nodes, 2))[0].T
             self._span = block_diag(lines, np.eye(_EXTRAS))
+
+    @property
+    def logs(self) -> Floats:
+        return self._rows[:, :-_EXTRAS]
 
     def score_one(self, rows: Indices) -> Single | None:
         """None if this grid will not do.
@@ -111,9 +115,12 @@ def grid_for(parameters: Parameters, length: int, depth: float) -> Grid:
     population, family = parameters.population, parameters.population.standard
     steepest = parameters.functions.steepest * population.sd
     rough = _covering(parameters, min(_STEEPNESS_SPACING / steepest, family.max_spacing), depth)
-    by_curve = parameters.functions.information(population.theta(rough.nodes))
-    by_item = np.maximum.reduceat(by_curve, parameters.index.first)
-    information = np.sort(by_item, axis=0)[-length:].sum(axis=0).max() * population.sd**2
+    information = 0.0
+    for part in pieces(len(rough.nodes), parameters.index.row_count):
+        by_curve = parameters.functions.information(population.theta(rough.nodes[part]))
+        by_item = np.maximum.reduceat(by_curve, parameters.index.first)
+        most = np.sort(by_item, axis=0)[-length:].sum(axis=0).max()
+        information = max(information, most * population.sd**2)
     return _covering(parameters, min(_SE_SPACING / sqrt(1 + information), rough.spacing), depth)
 
 

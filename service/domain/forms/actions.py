@@ -1,7 +1,6 @@
 """Declaring forms, what a version makes of one, and the next item of an adaptive one."""
 
 import sqlalchemy as sa
-from starlette.concurrency import run_in_threadpool
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
@@ -104,7 +103,7 @@ async def next_item(
     scorer = services.scorers.ready(bank, number)
     is_published = scorer and (number == bank.active_version or scorer.version.activated_at)
     if not (scorer and is_published and form_id in scorer.adaptive.ready):
-        scorer = await run_in_threadpool(_readied, services, caller, bank_id, form_id, number)
+        scorer = await services.helpers.run(0, _readied, caller, bank_id, form_id, number)
     return next_items.step(scorer, form_id, sent)
 
 
