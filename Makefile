@@ -9,7 +9,7 @@ run: install  ## Serve a demo bank on http://127.0.0.1:8000, or on PORT
 	$(BIN)/ogive serve --demo --port $(PORT)
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

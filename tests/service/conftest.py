@@ -1,4 +1,4 @@
-"""Fixtures for the service. Each test that takes a database runs on SQLite and on PostgreSQL."""
+"""Fixtures for the service. A test that takes a database runs on both, unless it is marked."""
 
 import pytest
 from fastapi.testclient import TestClient

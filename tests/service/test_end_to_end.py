@@ -12,10 +12,9 @@ from tests.support.records import SCALE
 CSV = {"Content-Type": "text/csv"}
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
-def server(request, tmp_path_factory):
-    database = request.getfixturevalue(request.param).fresh()
-    with database as url, Deployment(url, tmp_path_factory.mktemp("served")) as deployment:
+@pytest.fixture(scope="module")
+def server(postgres, tmp_path_factory):
+    with postgres.fresh() as url, Deployment(url, tmp_path_factory.mktemp("served")) as deployment:
         yield deployment.serve()
 
 

@@ -12,12 +12,17 @@ from pathlib import Path
 from uuid import uuid4
 
 import psycopg
+import pytest
 
 from ogive.service.kit.database import Database
 from ogive.service.kit.migrate import migrate
 from ogive.service.settings import Settings
 
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+# For a slow test whose subject is not the database.
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+on_postgres = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 
 
 def free_port():

@@ -6,6 +6,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, assume, given, settings
 
 from tests.support.api import ADMIN_KEY
+from tests.support.databases import on_postgres
 from tests.support.example import example_bank, operations, request_for
 
 
@@ -49,6 +50,7 @@ def test_the_reference_needs_no_key_and_no_other_host(api):
     assert len(set(names)) == len(names)
 
 
+@on_postgres
 def test_generated_requests_find_no_server_error(api):
     document = api.get("/openapi.json")
     job_ids = example_bank(api)

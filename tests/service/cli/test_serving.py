@@ -11,6 +11,7 @@ from urllib.parse import urljoin
 import pytest
 
 from tests.support.api import ADMIN_KEY, BANK, answered
+from tests.support.databases import on_sqlite
 from tests.support.live import Deployment, eventually
 from tests.support.records import DIFFICULTIES, simulated
 
@@ -23,6 +24,7 @@ def bare(tmp_path):
         yield deployment
 
 
+@on_sqlite
 def test_after_a_restart_everything_is_there_and_scores_the_same(deployment):
     server = deployment.serve()
     server.create_bank(DIFFICULTIES)

@@ -15,13 +15,12 @@ from ogive.service.kit import backends, helpers, leases, migrate
 from ogive.service.kit.database_errors import Outage
 from tests.support import databases
 from tests.support.api import BANK, answered
+from tests.support.databases import on_postgres
 from tests.support.live import Deployment, eventually
 from tests.support.records import DIFFICULTIES, simulated
 
 SENT = {"responses": answered(a=1), "taken_at": "2027-02-01T09:00:00Z"}
 OTHER = "/v1/banks/other"
-
-on_postgres = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 
 
 @pytest.fixture

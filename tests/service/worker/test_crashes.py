@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import odd_worker
 from tests.support.api import BANK, answered
-from tests.support.databases import Postgres
+from tests.support.databases import Postgres, on_postgres, on_sqlite
 from tests.support.live import Deployment, eventually
 from tests.support.odd_worker import start_odd_worker
 from tests.support.records import DIFFICULTIES, simulated
@@ -78,6 +78,7 @@ def test_another_worker_finishes_the_fit_of_a_killed_one(deployment, server):
     assert len(server.get(f"{BANK}/calibrations")["items"]) == 2
 
 
+@on_postgres
 def test_repeated_deploys_do_not_fail_a_job(deployment, server):
     job = start_job(server)
     for _ in range(4):
@@ -88,6 +89,7 @@ def test_repeated_deploys_do_not_fail_a_job(deployment, server):
     assert server.get(f"{job}?wait=60")["status"] == "succeeded"
 
 
+@on_sqlite
 def test_a_job_that_always_crashes_its_worker_fails_alone(deployment, server):
     crashing, neighbour = start_job(server, seed=odd_worker.CRASHING_SEED), start_job(server)
     workers = [start_odd_worker(deployment)]

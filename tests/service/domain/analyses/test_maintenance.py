@@ -8,6 +8,7 @@ from ogive.service.cli.simulated import as_items, as_records
 from studies.cohorts import changed, cohort, ids, mixed_bank
 from tests.shared_data import DATA, needs_shared_data, read_rows
 from tests.support.api import BANK, places
+from tests.support.databases import on_sqlite
 from tests.support.records import DIFFICULTIES, PASS_AT_520, simulated
 
 TRUTH = mixed_bank("cllm", 14, 1)
@@ -83,6 +84,7 @@ def test_a_fixed_link_adds_items_and_changes_no_score(api, first, abler):
 
 
 @pytest.mark.parametrize("method", ["stocking_lord", "haebara"])
+@on_sqlite
 def test_a_link_by_constants_renews_the_curves_that_were_seen(api, first, abler, method):
     calibration = api.calibrate("cllm", link={"method": method}, standard_errors=False)
     link = calibration["result"]["link"]
@@ -96,6 +98,7 @@ def test_a_link_by_constants_renews_the_curves_that_were_seen(api, first, abler,
     assert abs(found["theta"]["mean"]) < 0.04 < found["theta"]["highest"] - found["theta"]["lowest"]
 
 
+@on_sqlite
 def test_a_drifted_anchor_gets_a_new_curve_unless_it_is_kept(api, first):
     store(api, cohort(changed(TRUTH, ["q05"], -1.2), 400, 1, 0.5), "new")
     calibration = api.calibrate("cllm", link={})
@@ -108,6 +111,7 @@ def test_a_drifted_anchor_gets_a_new_curve_unless_it_is_kept(api, first):
     assert curves(api.publish(kept), OLD) == first["curves"]
 
 
+@on_sqlite
 def test_records_that_predate_the_curves_do_not_hide_drift(api, first):
     store(api, cohort(TRUTH, 600, 2, forms=[OLD]), "old", attributes={"year": "old"})
     store(api, cohort(TRUTH, 50, 3, 0.5, forms=[NEW]), "trial", attributes={"year": "new"})
@@ -123,6 +127,7 @@ def test_records_that_predate_the_curves_do_not_hide_drift(api, first):
     assert chosen["result"]["records"] == 1050
 
 
+@on_sqlite
 def test_a_link_that_cannot_hold_is_refused_or_fails(api, abler):
     def refused(status=422, **request):
         return api.post(f"{BANK}/calibrations", {"model": "cllm"} | request, status=status)
@@ -157,6 +162,7 @@ def test_corrections_hold_through_a_link_even_if_made_after_it(api, abler):
     assert "'q04' is excluded" in problem["detail"]
 
 
+@on_sqlite
 def test_an_old_curve_is_never_published_under_other_keys(api, abler):
     earlier = api.calibrate("cllm", link={})
     api.force_keys("q03", ["B"])
@@ -172,6 +178,7 @@ def test_an_old_curve_is_never_published_under_other_keys(api, abler):
 
 @needs_shared_data
 @pytest.mark.parametrize("model", ["cllm", "lpe"])
+@on_sqlite
 def test_the_licensure_pretest_items_join_the_scale_and_no_score_changes(api, model):
     name = "credential_form1_with_pretest"
     roles = {row["item_id"]: row["role"] for row in read_rows(f"{name}.items")}
@@ -255,6 +262,7 @@ def test_dif_by_attribute_over_time_and_against_a_version(api, first):
         api.post(f"{BANK}/dif-runs", request, status=422)
 
 
+@on_sqlite
 def test_a_versions_own_records_do_not_hide_drift_from_it(api, first):
     store(api, cohort(TRUTH, 1500, 1, forms=[OLD]), "old", attributes={"year": "old"})
     api.publish(api.calibrate("cllm", standard_errors=False), activate=True, new_scale=True)
@@ -270,6 +278,7 @@ def test_a_versions_own_records_do_not_hide_drift_from_it(api, first):
     assert found(version=1)[1] == 0  # imported curves owe nothing to any record
 
 
+@on_sqlite
 def test_the_reference_is_the_earliest_period_that_took_the_items(api, first):
     for year, form in ((2024, NEW[8:]), (2025, OLD), (2026, OLD)):
         taken_at = f"{year}-05-01T00:00:00Z"

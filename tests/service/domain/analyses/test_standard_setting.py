@@ -8,8 +8,8 @@ import pytest
 
 from tests.support import exam
 from tests.support.api import BANK
+from tests.support.databases import on_sqlite
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 CSV = {"Accept": "text/csv"}
 
 IMPACT = f"{BANK}/impact-table"

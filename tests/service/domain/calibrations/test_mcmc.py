@@ -5,6 +5,7 @@ import pytest
 from ogive.engine.calibration.mcmc import diagnostics
 from ogive.service.domain.jobs import work
 from tests.support.api import BANK, answered, places
+from tests.support.databases import on_sqlite
 from tests.support.records import DIFFICULTIES, simulated
 
 START = f"{BANK}/calibrations"
@@ -17,6 +18,7 @@ def bank(api):
     api.post(f"{BANK}/records", {"records": simulated(200)})
 
 
+@on_sqlite
 def test_sample_publish_and_score(api):
     calibration = api.calibrate("cllm", **SHORT, seed=1)
     assert calibration["request"]["mcmc"] == SHORT["mcmc"] | {"target_accept": 0.8}
@@ -36,11 +38,13 @@ def test_sample_publish_and_score(api):
     assert api.calibrate("cllm")["result"]["mcmc"] is None
 
 
+@on_sqlite
 def test_chains_that_have_not_converged_fail_the_job(api, monkeypatch):
     monkeypatch.setattr(diagnostics, "_ESS", (10_000, 10_000))
     assert api.calibrate("cllm", ending="failed", **SHORT)["error"]["code"] == "not_converged"
 
 
+@on_sqlite
 def test_a_cancel_stops_the_sampler(api, monkeypatch):
     request = {"model": "cllm", "estimator": "mcmc", "mcmc": {"draws": 20_000}}
     path, report = "/v1/calibrations/" + api.post(START, request)["id"], work.Work.progress
@@ -56,6 +60,7 @@ def test_a_cancel_stops_the_sampler(api, monkeypatch):
     assert (job["status"], job["progress"] < 0.5) == ("cancelled", True)
 
 
+@on_sqlite
 def test_bad_settings_are_refused(api):
     request = {"model": "cllm", "estimator": "mcmc", "mcmc": {"chains": 1}}
     assert places(api.post(START, request, status=422))[0][1] == "mcmc.chains"
@@ -63,6 +68,7 @@ def test_bad_settings_are_refused(api):
     assert "need the estimator mcmc" in problem["detail"]
 
 
+@on_sqlite
 def test_without_the_extra_the_reply_says_how_to_install_it(api, monkeypatch):
     request = {"model": "cllm", "estimator": "mcmc"}
     earlier = api.post(START, request)

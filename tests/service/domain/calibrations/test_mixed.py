@@ -10,8 +10,7 @@ from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_items, as_records
 from tests.shared_data import DATA, SHARED, needs_shared_data, read_rows
 from tests.support.api import BANK, places
-
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+from tests.support.databases import on_sqlite
 
 TRUTH = standard_bank("2pl", 12, seed=1, scores=[(0, 1), (0, 1, 2, 3), (0, 2)])
 IDS = [item.id for item in TRUTH.items]

@@ -12,8 +12,8 @@ from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.calibrations.schemas import Calibration
 from tests.support import exam
 from tests.support.api import BANK, answered
+from tests.support.databases import on_sqlite
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 CSV = {"Accept": "text/csv"}
 
 

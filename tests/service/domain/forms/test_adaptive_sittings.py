@@ -13,9 +13,8 @@ from ogive.service.domain.forms import forms
 from ogive.service.domain.scoring import adaptive
 from ogive.service.domain.scoring.cache import Scorers
 from tests.support.api import BANK, places
+from tests.support.databases import on_sqlite
 from tests.support.pools import adaptive_form, as_bank, ids_of, mixed_pool, sitting_of
-
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 POOL, CONTENT = mixed_pool(60)
 IDS, FORM = ids_of(POOL), f"{BANK}/forms/cat"

@@ -6,12 +6,12 @@ import pytest
 from ogive.engine import MODELS
 from tests.shared_data import DATA, needs_shared_data, read_rows
 from tests.support.api import BANK, right
+from tests.support.databases import on_sqlite
 from tests.support.records import DIFFICULTIES, SCALE, simulated
 
 LICENSURE = "credential_form1_with_pretest"
 
 # Which database holds the data makes no difference to the arithmetic.
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def raw_cut(raw_score, length, **more):

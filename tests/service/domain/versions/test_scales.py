@@ -1,11 +1,9 @@
 """A scale that is stated by pinning cuts to chosen scores."""
 
-import pytest
-
 from tests.support import exam
 from tests.support.api import BANK, places
+from tests.support.databases import on_sqlite
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 CSV = {"Accept": "text/csv"}
 
 pytestmark = on_sqlite

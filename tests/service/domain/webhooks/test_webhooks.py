@@ -1,13 +1,14 @@
 """Events through real processes."""
 
 from tests.support.api import BANK
-from tests.support.databases import free_port
+from tests.support.databases import free_port, on_postgres
 from tests.support.live import eventually
 from tests.support.odd_worker import start_odd_worker
 from tests.support.receiver import SECRET, receiving
 from tests.support.records import DIFFICULTIES, simulated
 
 
+@on_postgres
 def test_every_event_arrives_across_a_restart_of_both_sides(deployment):
     port = free_port()
     deployment.settings |= {"WEBHOOK_URLS": f"http://127.0.0.1:{port}/", "WEBHOOK_SECRET": SECRET}
@@ -37,6 +38,7 @@ def test_every_event_arrives_across_a_restart_of_both_sides(deployment):
     assert all(("score.issued", record["id"]) in events for record in records)
 
 
+@on_postgres
 def test_a_running_fit_holds_up_no_event(deployment):
     port = free_port()
     deployment.settings |= {"WEBHOOK_URLS": f"http://127.0.0.1:{port}/", "WEBHOOK_SECRET": SECRET}

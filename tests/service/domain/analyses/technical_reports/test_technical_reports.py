@@ -7,8 +7,8 @@ from ogive.service.console import technical_report
 from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReport
 from tests.support import exam
 from tests.support.api import BANK, right
+from tests.support.databases import on_sqlite
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 CSV = {"Accept": "text/csv"}
 
 HOSTILE = "<img src=x>"

@@ -13,7 +13,7 @@ from tests.support.api import ADMIN_KEY, BANK, answered
 from tests.support.live import Deployment
 from tests.support.records import DIFFICULTIES, simulated
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
