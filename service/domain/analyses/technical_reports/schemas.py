@@ -102,7 +102,7 @@ class DifReport(BaseModel):
     error: str | None = Field(description="Why there is no result.")
 
 
-class Luck(BaseModel):
+class LuckOfTheDraw(BaseModel):
     """What the positions of DOMC keys did to these records, in raw points."""
 
     sd_in_raw_scores: float
@@ -135,7 +135,7 @@ class TechnicalReportResult(BaseModel):
     domains: list[DomainPrecision]
     items: list[ItemReport]
     dif: list[DifReport]
-    luck: Luck | None = Field(description="Null without DOMC items.")
+    luck: LuckOfTheDraw | None = Field(description="Null without DOMC items.")
     history: list[Step] = Field(description="From the first version on the scale.")
 
 
