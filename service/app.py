@@ -8,6 +8,7 @@ from fastapi_offline import FastAPIOffline
 
 from ogive.service.api import openapi, problems
 from ogive.service.api.dependencies import may_read, may_report
+from ogive.service.api.direct import DirectRoutes
 from ogive.service.api.lifespan import lifespan
 from ogive.service.api.observer import Observer
 from ogive.service.api.permissions import services_of
@@ -59,11 +60,11 @@ def create_app(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings = settings
-    app.router.routes[:0] = scoring.direct_route, forms.direct_route
     for module in ROUTES:
         app.include_router(module.router)
     app.include_router(pages.routes(may_read, may_report, services_of))
     problems.install(app)
+    app.add_middleware(DirectRoutes, routes=(scoring.direct_route, forms.direct_route))
     app.add_middleware(Observer)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     return app

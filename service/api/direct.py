@@ -1,19 +1,22 @@
-"""Plain Starlette routes, for the calls that a platform makes during an exam.
+"""A short way in, for the calls that a platform makes during an exam.
 
-FastAPI takes twice as long to work out a route's dependencies as scoring takes. So a direct route
-is matched first and calls the same function, while FastAPI's own route documents it.
+FastAPI takes twice as long to work out a route's dependencies as scoring takes, and its inner
+layers cost a tenth of the rate. So a direct route is matched first and calls the same function,
+while FastAPI's own route documents it.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from fastapi import Request, Response
 from pydantic import BaseModel
 from starlette.datastructures import QueryParams
-from starlette.routing import Route
+from starlette.routing import Match, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ogive.service.api import problems
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import may_score
 from ogive.service.api.permissions import services_of
@@ -27,7 +30,6 @@ def direct(
     parsed = lru_cache(256)(lambda text: parse_query(query, QueryParams(text)))
 
     async def handle(request: Request) -> Response:
-        request.scope["route"] = route  # for the log and the metrics
         caller, services = await may_score.permit(request), await services_of(request)
         options, sent = parsed(request.scope["query_string"]), await body(request)
         # Requests that take each stage together find its code and tables in the CPU's caches.
@@ -36,5 +38,23 @@ def direct(
         await asyncio.sleep(0)
         return reply
 
-    route = Route(path, handle, methods=["POST"], include_in_schema=False)
-    return route
+    return Route(path, handle, methods=["POST"])
+
+
+class DirectRoutes:
+    def __init__(self, app: ASGIApp, routes: Sequence[Route]) -> None:
+        self._app, self._routes = app, routes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        for route in self._routes:
+            match, found = route.matches(scope)
+            if match is Match.FULL:
+                scope.update(found, route=route)
+                request = Request(scope, receive)
+                try:
+                    reply = await route.endpoint(request)
+                except Exception as error:
+                    reply = await problems.handle(request, error)
+                await reply(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
