@@ -161,7 +161,7 @@ class Responses:
 
     def without(self, dropped: Mask) -> "Responses":
         """The same records, without the responses marked in `dropped`."""
-        if not dropped.any():
+        if not np.count_nonzero(dropped):
             return self
         offsets = self.offsets - np.searchsorted(np.flatnonzero(dropped), self.offsets)
         return self._entries(offsets, ~dropped)

@@ -44,7 +44,7 @@ class Assessor(Scorer):
     @property
     def table_bytes(self) -> int:
         """Of the tables built so far. Each is built when a record first needs it."""
-        built = [*self._tables.values(), *self._probes.values(), *self._raw.tables.values()]
+        built = [*set(self._tables.values()), *self._probes.values(), *self._raw.tables.values()]
         return sum(getattr(field, "nbytes", 0) for table in built for field in vars(table).values())
 
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
@@ -115,11 +115,9 @@ class _Probe:
         """`logs` has the log-likelihoods of responses on the `used` nodes."""
         self._masses = _masses(nodes, thresholds)
         # Dividing a posterior by a response's likelihood leaves that response out.
-        self._moments = np.empty((2, *logs.shape))  # filled in place, as a bank's may be large
-        reciprocals = np.subtract(logs.max(axis=1, keepdims=True), logs, out=self._moments[0])
-        np.exp(reciprocals.clip(max=_LARGEST_LOG, out=reciprocals), out=reciprocals)
-        np.multiply(reciprocals, nodes[used], out=self._moments[1])
-        self._used = used
+        falls = logs.max(axis=1, keepdims=True) - logs
+        self._reciprocals = np.exp(falls.clip(max=_LARGEST_LOG, out=falls), out=falls)
+        self._used, self._nodes = used, nodes[used]
 
     def above(self, heights: Floats) -> Floats:
         if len(self._masses) == 1:
@@ -131,7 +129,8 @@ class _Probe:
         self, rows: Indices, heights: Floats, theta: float | Floats, se: float | Floats
     ) -> Mask:
         """By table row (and record): whether θ moves by more than its SE without that response."""
-        mass, first = self._moments.take(rows, axis=1) @ heights[self._used]
+        reciprocals, heights = self._reciprocals.take(rows, axis=0), heights[self._used]
+        mass, first = reciprocals.dot(heights), reciprocals.dot((heights.T * self._nodes).T)
         first /= mass
         first -= theta
         return np.asarray((np.abs(first, out=first) > se) | (mass > _SATURATED))

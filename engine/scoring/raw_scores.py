@@ -23,6 +23,7 @@ from ogive.engine.errors import EngineError
 from ogive.engine.items import Item
 from ogive.engine.parallel import each
 from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import pieces
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments, search
 from ogive.engine.scoring.table import AGREEMENT, TAIL, WIDE, grid_for, length_class
 
@@ -142,9 +143,12 @@ class _Chances:
     def __init__(self, parameters: Parameters, length: int) -> None:
         self._population = parameters.population
         self._grid = grid_for(parameters, length, WIDE)
-        self._chances = np.exp(_log_chances(parameters, self._population.theta(self._grid.nodes)))
-        self._means = np.arange(self._chances.shape[1]) @ self._chances
-        self._max_scores = _max_scores(parameters)
+        self._max_scores, theta = _max_scores(parameters), self._population.theta(self._grid.nodes)
+        points = np.arange(self._max_scores.max(initial=1) + 1)
+        self._chances = np.empty((len(self._max_scores), len(points), len(theta)))
+        for part in pieces(len(theta), parameters.index.row_count):
+            self._chances[..., part] = np.exp(_log_chances(parameters, theta[part]))
+        self._means = points @ self._chances
 
     def posteriors(self, curves: Indices, raw_scores: Indices) -> tuple[Posterior, Indices]:
         """The posteriors of the records for which this grid will do, and the rest."""
@@ -208,8 +212,8 @@ class _RawScoreLikelihood:
 
     def at(self, theta: Floats) -> Floats:
         """P(s) is no more than P(at most s), which falls with θ, times P(at least s)."""
-        pieces = np.array_split(theta, 1 + len(theta) * len(self._parameters.index) // _CELLS)
-        return np.hstack([self._split(piece) for piece in pieces if len(piece)])
+        parts = pieces(len(theta), self._parameters.index.row_count)
+        return np.hstack([self._split(theta[part]) for part in parts])
 
     def _split(self, theta: Floats) -> Floats:
         chances = zip(

@@ -21,7 +21,7 @@ from ogive.engine.scoring import characteristic, modes
 from ogive.engine.scoring.pointwise import Pointwise
 from ogive.engine.scoring.posterior import PatternLikelihood, Posterior, search
 from ogive.engine.scoring.raw_scores import RawScorer
-from ogive.engine.scoring.table import ScoringTable, Single, length_class
+from ogive.engine.scoring.table import NARROW, WIDE, ScoringTable, Single, grid_for, length_class
 
 T = TypeVar("T")
 
@@ -163,7 +163,11 @@ class Scorer:
     def _table(self, length: int, wide: bool) -> ScoringTable:
         longest = length_class(length, len(self.parameters.items))
         if (longest, wide) not in self._tables:  # racing threads would only build equal tables
-            self._tables[longest, wide] = ScoringTable(self.parameters, longest, wide)
+            grid = grid_for(self.parameters, longest, WIDE if wide else NARROW)
+            # A large bank's grids are cut short, and can then be the same.
+            built = list(self._tables.values())
+            same = (table for table in built if np.array_equal(table.grid.nodes, grid.nodes))
+            self._tables[longest, wide] = next(same, None) or ScoringTable(self.parameters, grid)
         return self._tables[longest, wide]
 
 

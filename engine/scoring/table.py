@@ -34,8 +34,8 @@ class ScoringTable:
     can hide outside the grid.
     """
 
-    def __init__(self, parameters: Parameters, length: int, wide: bool) -> None:
-        index, grid = parameters.index, grid_for(parameters, length, WIDE if wide else NARROW)
+    def __init__(self, parameters: Parameters, grid: Grid) -> None:
+        index, self.grid = parameters.index, grid
         self._population = parameters.population
         self.nodes = self._population.theta(grid.nodes)
         self._moment_rows = moment_rows(grid.nodes)
