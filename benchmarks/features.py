@@ -112,7 +112,10 @@ def over_http(server, size, seed):
         lambda: [server.put(f"{bank}/records/put-{n}", exam.sitting) for n in range(100)],
     )
     yield "Start and stop a replica", lambda: server.deployment.serve("--no-worker").stop()
-    yield "Erase an examinee", lambda: server.delete(f"{bank}/examinees/{lines[0].partition(',')[0]}")
+    yield (
+        "Erase an examinee",
+        lambda: server.delete(f"{bank}/examinees/{lines[0].partition(',')[0]}"),
+    )
     yield "Delete the bank", lambda: server.delete(f"{bank}?confirm={bank.rpartition('/')[2]}")
 
 

@@ -111,7 +111,9 @@ def _masses(nodes: Floats, thresholds: Floats) -> Floats:
 class _Probe:
     """Puts questions to posteriors on one even grid. `heights` is (Q,), or (Q, R) for many."""
 
-    def __init__(self, logs: Floats, nodes: Floats, used: slice | Indices, thresholds: Floats) -> None:
+    def __init__(
+        self, logs: Floats, nodes: Floats, used: slice | Indices, thresholds: Floats
+    ) -> None:
         """`logs` has the log-likelihoods of responses on the `used` nodes."""
         self._masses = _masses(nodes, thresholds)
         # Dividing a posterior by a response's likelihood leaves that response out.

@@ -42,7 +42,9 @@ class ScoringTable:
         self._rows = rows = np.empty((index.row_count, len(self.nodes) + _EXTRAS))
         for part in pieces(len(self.nodes), len(rows)):
             self.logs[:, part] = index.table(parameters.functions.logs(self.nodes[part]))
-        ends = parameters.functions.logs(self._population.theta(np.array([-_FAR, *grid.nodes[[0, -1]], _FAR])))
+        ends = parameters.functions.logs(
+            self._population.theta(np.array([-_FAR, *grid.nodes[[0, -1]], _FAR]))
+        )
         # On any interval, a row is at most its falling part at the left plus its rising part at
         # the right.
         rising = index.categories.rising(ends)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Generator, Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -34,12 +35,13 @@ from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
 from ogive.service.domain.versions.schemas import Version
-from ogive.service.kit.database import Row, after_commit
+from ogive.service.kit.database import Row, after_commit, at_offset
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
 
 _COLUMNS = [
     name for name in IssuedScore.model_fields if name not in ("current", "attributes", "score")
 ]
+_OWN_COLUMNS = attrgetter(*_COLUMNS)
 
 
 def submit_sitting(
@@ -227,19 +229,19 @@ def export_scores(
         columns = [*_COLUMNS, *export.columns(connection, bank, asked.include)]
 
         def flattened(rows: Sequence[Row]) -> list[dict[str, Any]]:
-            entries = list(map(ledger.issued, rows))
-            issuer.explain(entries, asked.include)
-            return list(map(_flat, entries))
+            issuer.explain(rows, asked.include)
+            return list(map(_flat, rows))
 
         rows = chain.from_iterable(queries.in_parts(connection, feed.select(bank, asked, new)))
         yield from export.to_csv(map(flattened, export.in_parts(rows, len(columns))), columns)
     return str(new.last)
 
 
-def _flat(entry: IssuedScore) -> dict[str, Any]:
+def _flat(entry: Row) -> dict[str, Any]:
     described = {"attributes": entry.attributes} if entry.attributes else {}
     filled = {name: value for name, value in (entry.score or {}).items() if value not in (None, [])}
-    return {**{name: getattr(entry, name) for name in _COLUMNS}, **filled, **described}
+    own = dict(zip(_COLUMNS, _OWN_COLUMNS(entry), strict=True))
+    return own | {"taken_at": at_offset(entry.taken_at, entry.utc_offset)} | filled | described
 
 
 def delete_record(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:

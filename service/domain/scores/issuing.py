@@ -20,7 +20,7 @@ from ogive.service.domain.scoring.counting import Settled
 from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import versions
-from ogive.service.kit.database import in_chunks
+from ogive.service.kit.database import Row, in_chunks
 
 WITH_CURRENT_SCORE = records.outerjoin(
     scores, (scores.c.record_number == records.c.number) & scores.c.current
@@ -118,7 +118,7 @@ class Issuer:
         found = stops.as_pinned(self._connection, self._scorers, self._bank, stored, ended)
         return scorer.score_stored(sheets, settled, recount=recount, stops=found)
 
-    def explain(self, entries: Sequence[IssuedScore], include: Collection[Part]) -> None:
+    def explain(self, entries: Sequence[IssuedScore | Row], include: Collection[Part]) -> None:
         """Add explanations to issued scores, from the responses and the version that each had."""
         scored = [(entry, entry.score) for entry in entries if entry.score and include]
         latest = queries.by_number(self._connection, [entry.record_number for entry, _ in scored])
