@@ -3,13 +3,16 @@ PORT := 8000
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint check-package install benchmark
+.PHONY: run test test-slow lint check-package install benchmark
 
 run: install  ## Serve a demo bank on http://127.0.0.1:8000, or on PORT
 	$(BIN)/ogive serve --demo --port $(PORT)
 
 test: install
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-slow: install  ## Crashes, restarts, fuzzing and long chains. Run it before a release
+	$(BIN)/pytest -n 2 -m slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ def test_the_luck_in_number_correct_is_the_variance_of_the_chances_over_counts()
     assert domc_luck.luck_variance(retests.number_correct) == pytest.approx(exact, rel=0.3)
 
 
+@pytest.mark.slow
 def test_the_study_runs_on_a_small_bank(monkeypatch, capsys, tmp_path):
     """For speed, one run of MCMC stands in for all ten."""
 

@@ -29,6 +29,7 @@ def load(server, name, bank_id, items=()):
 @pytest.mark.parametrize(
     "fit", mirt_fits(), ids=lambda fit: f"{fit['data']}-{fit['format']}-{fit['model']}"
 )
+@pytest.mark.slow
 def test_mirts_fits_are_matched(server, fit):
     bank, content = load(server, fit["data"], f"{fit['data']}-{fit['format']}-{fit['model']}")
     ids = [item["id"] for item in fit["items"]]
@@ -54,6 +55,7 @@ def test_mirts_fits_are_matched(server, fit):
 @needs_shared_data
 @pytest.mark.parametrize("model", ["cllm", "lpe"])
 @pytest.mark.parametrize("name", ["credential_form1_with_pretest", "mars_ib"])
+@pytest.mark.slow
 def test_long_and_sparse_tests_go_through_with_default_settings(server, name, model):
     bank, content = load(server, name, f"{name}-{model}")
     server.publish(server.calibrate(model, bank), bank)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, assume, given, settings
 
@@ -51,6 +52,7 @@ def test_the_reference_needs_no_key_and_no_other_host(api):
 
 
 @on_postgres
+@pytest.mark.slow
 def test_generated_requests_find_no_server_error(api):
     document = api.get("/openapi.json")
     job_ids = example_bank(api)

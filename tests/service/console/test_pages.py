@@ -108,6 +108,7 @@ def test_a_comparison_has_a_page(page, server):
     assert page.inner_text("h1").endswith("cllm")
 
 
+@pytest.mark.slow
 def test_the_index_follows_a_job_without_being_reloaded(browser, tmp_path):
     with Deployment(None, tmp_path) as deployment:
         server = deployment.serve("--no-worker")

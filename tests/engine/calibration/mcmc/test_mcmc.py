@@ -68,6 +68,7 @@ def sample(responses, model, **options):
     return calibrate(responses, model, estimator="mcmc", **{"mcmc": SHORT, **options})
 
 
+@pytest.mark.slow
 def test_it_agrees_with_brute_force_integration():
     """One new LPE item beside anchors: a, b, xi and every ability are integrated on grids."""
     curves = [{"a": 1.3, "b": b, "xi": 1.0} for b in (-1.0, 0.0, 1.0)]
@@ -220,6 +221,7 @@ def test_the_gradient_and_the_jacobian_match_differences(model, effect):
 
 
 @pytest.mark.parametrize("model", DICHOTOMOUS)
+@pytest.mark.slow
 def test_every_model_can_be_sampled(model):
     responses = mixed_responses()
     fit = sample(responses, model, mcmc=replace(SHORT, draws=500 if model == "3pl" else 300))
@@ -235,6 +237,7 @@ def test_every_model_can_be_sampled(model):
     assert log_likelihoods(again, responses).sum() == pytest.approx(fit.log_likelihood)
 
 
+@pytest.mark.slow
 def test_partial_credit_a_shared_slope_and_groups_can_be_sampled():
     truth = mixture_of_models(1, 27, "rasch")
     truth = truth.only(["q01", "q03", "q06", "q07", "q09", "q10", "q12", "q17", "q21"])
@@ -282,6 +285,7 @@ def standard_normal(position, tick):
     return -0.5 * position @ position, -position
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_result_and_progress_only_rises():
     responses, shares = simulate(standard_bank("rasch", 4, 1), 100, 1).responses, []
     first = sample(responses, "rasch", seed=7, progress=shares.append)

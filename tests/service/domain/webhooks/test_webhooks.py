@@ -1,5 +1,7 @@
 """Events through real processes."""
 
+import pytest
+
 from tests.support.api import BANK
 from tests.support.databases import free_port, on_postgres
 from tests.support.live import eventually
@@ -9,6 +11,7 @@ from tests.support.records import DIFFICULTIES, simulated
 
 
 @on_postgres
+@pytest.mark.slow
 def test_every_event_arrives_across_a_restart_of_both_sides(deployment):
     port = free_port()
     deployment.settings |= {"WEBHOOK_URLS": f"http://127.0.0.1:{port}/", "WEBHOOK_SECRET": SECRET}
