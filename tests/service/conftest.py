@@ -58,3 +58,13 @@ def deployment(database_url, tmp_path):
     """Starts real `ogive` processes on loopback, and ends them."""
     with Deployment(database_url, tmp_path) as processes:
         yield processes
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """These folders are about arithmetic more than queries, so PostgreSQL's turn is `slow`."""
+    folders = {"analyses", "calibrations", "forms", "scoring", "versions"}
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if given.get("database_url") == "postgres" and folders & set(item.path.parts[-3:]):
+            item.add_marker(pytest.mark.slow)
