@@ -110,7 +110,8 @@ def test_the_pipelines_guide(demo):
     )
     assert len(everything) == len(table) - 1 >= 648
     assert [json.loads(line)["reason"] for line in changes] == ["voided"]
-    eventually(lambda: "score.voided sim-001" in demo.log.read_text())
+    # It queues behind the thousands of events that the other guides have caused.
+    eventually(lambda: "score.voided sim-001" in demo.log.read_text(), 240)
 
 
 def test_links_between_pages_lead_somewhere():
