@@ -102,6 +102,7 @@ def test_the_administrators_guide(demo):
     assert printed.endswith("true\n1000\n")
 
 
+@pytest.mark.slow
 def test_the_pipelines_guide(demo):
     follow(demo, blocks("docs/guides/pipeline.md", "sh"))
     everything, changes, table = (

@@ -10,6 +10,8 @@ from tests.support.api import BANK, answered
 
 SENT = {"responses": answered(a=1)}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def replicas(deployment):

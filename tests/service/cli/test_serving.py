@@ -15,6 +15,8 @@ from tests.support.databases import on_sqlite
 from tests.support.live import Deployment, eventually
 from tests.support.records import DIFFICULTIES, simulated
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def bare(tmp_path):
@@ -25,7 +27,6 @@ def bare(tmp_path):
 
 
 @on_sqlite
-@pytest.mark.slow
 def test_after_a_restart_everything_is_there_and_scores_the_same(deployment):
     server = deployment.serve()
     server.create_bank(DIFFICULTIES)
@@ -60,7 +61,6 @@ def is_running(pid):
 
 
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="finds the worker through /proc")
-@pytest.mark.slow
 def test_the_worker_is_restarted_and_never_orphaned(tmp_path):
     with Deployment(None, tmp_path) as deployment:
         server = deployment.serve()
@@ -75,7 +75,6 @@ def test_the_worker_is_restarted_and_never_orphaned(tmp_path):
 
 
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="only Linux lets a process choose")
-@pytest.mark.slow
 def test_the_worker_keeps_off_a_core_while_scoring_is_busy(tmp_path):
     if len(cores := os.sched_getaffinity(0)) < 2 or os.nice(0) > 0:
         pytest.skip("needs two cores, and normal priority")
@@ -160,7 +159,6 @@ def test_shutdown_lets_a_request_in_flight_finish(tmp_path):
         assert server.process.wait(30) == 0
 
 
-@pytest.mark.slow
 def test_keys_are_managed_from_the_command_line(tmp_path):
     with Deployment(None, tmp_path) as deployment:
         create = "keys", "create", "--scope", "read", "--name", "[bold]x"

@@ -15,6 +15,8 @@ from tests.support.live import Deployment, eventually
 from tests.support.odd_worker import start_odd_worker
 from tests.support.records import DIFFICULTIES, simulated
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(deployment):
@@ -68,7 +70,6 @@ def test_killing_the_api_loses_no_acknowledged_record_and_keeps_no_half(deployme
     assert stored in (len(uploaded) * upload_size, (len(uploaded) + 1) * upload_size)
 
 
-@pytest.mark.slow
 def test_another_worker_finishes_the_fit_of_a_killed_one(deployment, server):
     job = start_job(server)
     start_odd_worker(deployment, stall=True).kill()
@@ -80,7 +81,6 @@ def test_another_worker_finishes_the_fit_of_a_killed_one(deployment, server):
 
 
 @on_postgres
-@pytest.mark.slow
 def test_repeated_deploys_do_not_fail_a_job(deployment, server):
     job = start_job(server)
     for _ in range(4):
@@ -92,7 +92,6 @@ def test_repeated_deploys_do_not_fail_a_job(deployment, server):
 
 
 @on_sqlite
-@pytest.mark.slow
 def test_a_job_that_always_crashes_its_worker_fails_alone(deployment, server):
     crashing, neighbour = start_job(server, seed=odd_worker.CRASHING_SEED), start_job(server)
     workers = [start_odd_worker(deployment)]
@@ -107,7 +106,6 @@ def test_a_job_that_always_crashes_its_worker_fails_alone(deployment, server):
     assert server.get(f"{neighbour}?wait=60")["status"] == "succeeded"
 
 
-@pytest.mark.slow
 def test_a_restart_of_postgresql_gives_503_and_then_heals(postgres, tmp_path):
     with Postgres(postgres.programs) as own, own.fresh() as url, Deployment(url, tmp_path) as live:
         server = live.serve()
