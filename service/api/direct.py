@@ -1,8 +1,8 @@
 """A short way in, for the calls that a platform makes during an exam.
 
 FastAPI takes twice as long to work out a route's dependencies as scoring takes, and its inner
-layers cost a tenth of the rate. So a direct route is matched first and calls the same function,
-while FastAPI's own route documents it.
+layers add a little more. So a direct route is matched first and calls the same function, while
+FastAPI's own route documents it.
 """
 
 import asyncio
