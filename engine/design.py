@@ -36,11 +36,11 @@ class ItemSets:
             room = min(max(room, 2 * BLOCK_RECORDS), 4 * BLOCK_RECORDS)
             return cls(np.arange(len(responses)), np.array([len(responses)]), room)
         # Two sets with one hash would only share a block.
-        salts = _salts(len(responses.items))
-        hashes = [salts[:0]]
+        by_item = salts(len(responses.items))
+        hashes = [by_item[:0]]
         for chunk in responses.chunks():
             running = np.zeros(len(chunk.item) + 1, np.uint64)
-            np.cumsum(salts.take(chunk.item), out=running[1:])
+            np.cumsum(by_item.take(chunk.item), out=running[1:])
             hashes.append(np.diff(running[chunk.offsets]))
         joined = np.concatenate(hashes)
         return cls(np.argsort(joined, kind="stable"), np.unique(joined, return_counts=True)[1])
@@ -75,7 +75,8 @@ class ItemSets:
 
 
 @lru_cache(maxsize=4)
-def _salts(count: int) -> NDArray[np.uint64]:
+def salts(count: int) -> NDArray[np.uint64]:
+    """Fixed random numbers, whose sums serve as hashes."""
     return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64)
 
 

@@ -64,7 +64,9 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(module.router)
     app.include_router(pages.routes(may_read, may_report, services_of))
     problems.install(app)
-    app.add_middleware(DirectRoutes, routes=(scoring.direct_route, forms.direct_route))
+    app.add_middleware(
+        DirectRoutes, routes=[module.direct_route for module in (scoring, sittings, forms)]
+    )
     app.add_middleware(Observer)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     return app

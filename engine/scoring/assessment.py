@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,7 @@ from ogive.engine.scoring.table import ScoringTable
 _LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height still adds nothing
 _SATURATED = np.exp(_LARGEST_LOG - 10)
 _MOST_NODES = 512
+_FEW_RECORDS = 24  # are quicker one by one than laid out as a matrix
 
 
 class Assessment(NamedTuple):
@@ -48,11 +50,10 @@ class Assessor(Scorer):
         return sum(getattr(field, "nbytes", 0) for table in built for field in vars(table).values())
 
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
-        is_quick = len(responses) == 1 and method == "eap"
-        if is_quick and (alone := self._one(rows := self._rows_of(responses))):
-            probe, (theta, se, items, raw, heights) = self._probe(alone[0]), alone[1]
-            swayed = bool(np.count_nonzero(probe.sways(rows, heights, theta, se)))
-            return [Assessment(theta, se, items, raw, probe.above(heights).tolist(), swayed)]
+        if method == "eap" and len(responses) <= _FEW_RECORDS:
+            rows, spans = self._rows_of(responses), pairwise(responses.offsets.tolist())
+            if all(few := [self._alone(rows[start:end]) for start, end in spans]):
+                return cast(list[Assessment], few)
         assessed: list[Any] = [None] * len(responses)
         parts = (
             map(partial(self._of_raw_scores, responses, method), self._given_raw_scores(responses))
@@ -64,6 +65,13 @@ class Assessor(Scorer):
             for record, assessment in zip(records.tolist(), found, strict=True):
                 assessed[record] = assessment
         return assessed
+
+    def _alone(self, rows: Indices) -> Assessment | None:
+        if not (alone := self._one(rows)):
+            return None
+        probe, (theta, se, items, raw, heights) = self._probe(alone[0]), alone[1]
+        swayed = bool(np.count_nonzero(probe.sways(rows, heights, theta, se)))
+        return Assessment(theta, se, items, raw, probe.above(heights).tolist(), swayed)
 
     def _of_raw_scores(self, responses: Responses, method: str, part: Posterior) -> Columns:
         """No response sways such a score more than another does."""

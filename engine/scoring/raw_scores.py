@@ -15,10 +15,11 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import logsumexp, rel_entr
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.design import in_blocks
+from ogive.engine.design import in_blocks, salts
 from ogive.engine.errors import EngineError
 from ogive.engine.items import Item
 from ogive.engine.parallel import each
@@ -107,18 +108,14 @@ class RawScorer:
 
 
 def _batches(curves: Indices, raw_scores: Indices) -> list[Indices]:
-    """Records with the same curves, or else with the same raw score and so the same window."""
-    salts = np.random.default_rng(0).integers(2**63, size=curves.shape[1])
-    _, form, sizes = np.unique(curves @ salts, return_inverse=True, return_counts=True)
+    """Records with the same curves, and then the rest in order of raw score."""
+    hashes = curves.astype(np.uint64) @ salts(curves.shape[1])
+    _, form, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
     keys = np.where(sizes[form] >= _SHARED_RECORDS, -1 - form, raw_scores)
     order = np.argsort(keys, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    *shared, rest = np.split(order, np.flatnonzero(np.diff(keys[order].clip(max=0), append=0)) + 1)
     room = max(_CELLS // (50 * (curves.shape[1] + 1)), 1)  # a window has about 50 nodes
-    return [
-        batch
-        for group in groups
-        for batch in ([group] if keys[group[0]] < 0 else in_blocks(group, room))
-    ]
+    return [*shared, *in_blocks(rest, room)]
 
 
 def _log_chances(parameters: Parameters, theta: Floats) -> Floats:
@@ -138,7 +135,7 @@ def _max_scores(parameters: Parameters) -> Indices:
 
 
 class _Chances:
-    """The chances on one grid, of which each batch uses a window."""
+    """The chances on one grid, of which each record uses a window."""
 
     def __init__(self, parameters: Parameters, length: int) -> None:
         self._population = parameters.population
@@ -149,27 +146,36 @@ class _Chances:
         for part in pieces(len(theta), parameters.index.row_count):
             self._chances[..., part] = np.exp(_log_chances(parameters, theta[part]))
         self._means = points @ self._chances
+        prior = np.exp(self._grid.log_weights)  # its highest, at a node or beyond it
+        self._priors_below = np.maximum.accumulate(prior)
+        self._priors_above = np.maximum.accumulate(prior[::-1])[::-1]
 
     def posteriors(self, curves: Indices, raw_scores: Indices) -> tuple[Posterior, Indices]:
         """The posteriors of the records for which this grid will do, and the rest."""
-        everyone = np.arange(len(curves))
-        sets, own = (
-            (curves[:1], 0 * everyone) if (curves == curves[0]).all() else (curves, everyone)
-        )
-        most = self._max_scores[sets].max(axis=0)  # at each place in a record
-        window, prior = self._window(sets, np.unique(raw_scores)), self._grid.log_weights
-        chances: list[Floats] = []
-        for top in set(most.tolist()):
-            alike = self._chances[:, : top + 1, window][sets.T[most == top]]
-            chances.extend(np.ascontiguousarray(alike.swapaxes(1, 2)))
-        by_score = distribution(chances, (len(sets), window.stop - window.start))
-        heights = (by_score[raw_scores, own] * np.exp(prior[window])).T
-        # Raw scores rise with θ, so beyond the window a tail of their distribution is a bound.
-        at_least, at_most = by_score[::-1, :, 0].cumsum(0)[::-1], by_score[:, :, -1].cumsum(0)
+        everyone, prior = np.arange(len(curves)), self._grid.log_weights
+        if (curves == curves[0]).all():
+            sets, own, split = curves[:1], 0 * everyone, curves.shape[1]
+            ends = np.array([[raw_scores.min()], [raw_scores.max()]])
+        else:  # each wants one raw score's chance, and two halves give it for half the work
+            sets, own, split, ends = curves, everyone, curves.shape[1] // 2, raw_scores[None]
+        starts, width = self._windows(sets, ends)
+        first, second = (self._by_score(part, starts, width) for part in np.hsplit(sets, [split]))
+        # P(s) = Σ_t P₂(t) P₁(s − t). Raw scores rise with θ, so beyond a window a tail of their
+        # distribution is a bound.
+        rest, second = raw_scores - np.arange(len(second))[:, None], second[:, own]
+        at, (is_reached, is_passed) = rest.clip(0, len(first) - 1), (rest >= 0, rest < len(first))
+        second_only = second * (is_reached & is_passed)[:, :, None]
+        likelihoods = np.einsum("trq,trq->rq", second_only, first[at, own])
+        at_least = first[::-1, :, 0].cumsum(0)[::-1][at, own] * is_passed * second[:, :, 0]
+        at_most = first[:, :, -1].cumsum(0)[at, own] * is_reached * second[:, :, -1]
+        nodes = starts[own, None] + np.arange(width)
         beyond = np.maximum(
-            at_least[raw_scores, own] * np.exp(prior[: window.start + 1].max()),
-            at_most[raw_scores, own] * np.exp(prior[window.stop - 1 :].max()),
+            at_least.sum(axis=0) * self._priors_below[nodes[:, 0]],
+            at_most.sum(axis=0) * self._priors_above[nodes[:, -1]],
         )
+        window = slice(starts.min(), starts.max() + width)
+        heights = np.zeros((window.stop - window.start, len(curves)))
+        heights[nodes - window.start, everyone[:, None]] = likelihoods * np.exp(prior)[nodes]
         peaks = np.maximum(heights.max(axis=0), _SMALLEST_PEAK)
         heights = np.maximum(heights / peaks, _SMALLEST_PEAK)
         totals = moment_rows(self._grid.nodes[window]) @ heights
@@ -188,17 +194,32 @@ class _Chances:
         )
         return posterior, everyone[~passed]
 
-    def _window(self, sets: Indices, raw_scores: Indices) -> slice:
-        """Where the posteriors can have any mass, going by Hoeffding's bound on the likelihood."""
+    def _by_score(self, sets: Indices, starts: Indices, width: int) -> Floats:
+        """The distribution of each set's raw score, on its own window: (S, sets, width)."""
+        windows = sliding_window_view(self._chances, width, axis=2)
+        most = self._max_scores[sets].max(axis=0, initial=0)  # at each place in a record
+        chances: list[Floats] = []
+        for top in set(most.tolist()):
+            points = np.arange(top + 1)[:, None]
+            chances.extend(windows[sets.T[most == top, None], points, starts])
+        return distribution(chances, (len(sets), width))
+
+    def _windows(self, sets: Indices, raw_scores: Indices) -> tuple[Indices, int]:
+        """The first node of each set's window, and the width of all. `raw_scores` is (·, sets).
+
+        Outside it those scores' posteriors have no mass, by Hoeffding's bound on the likelihood.
+        """
         max_scores = self._max_scores[sets]
         most = max_scores.sum(axis=1, keepdims=True)
         expected = self._means[sets].sum(axis=1).clip(1e-9, np.maximum(most - 1e-9, 1e-9))
-        ends = np.minimum(raw_scores[[0, -1], None, None], most)
+        ends = np.minimum(raw_scores[:, :, None], most)
         lost = rel_entr(ends, expected) + rel_entr(most - ends, np.maximum(most - expected, 1e-9))
         bounds = self._grid.log_weights - lost / max_scores.max(initial=1)
-        possible = bounds >= bounds.max(axis=2, keepdims=True) - _WINDOW_DEPTH
-        nodes = np.flatnonzero(possible.any(axis=(0, 1)))
-        return slice(max(nodes[0] - 1, 0), min(nodes[-1] + 2, possible.shape[2]))
+        possible = (bounds >= bounds.max(axis=2, keepdims=True) - _WINDOW_DEPTH).any(axis=0)
+        count = possible.shape[1]
+        starts, stops = possible.argmax(axis=1) - 1, count + 1 - possible[:, ::-1].argmax(axis=1)
+        width = min(int((stops - starts).max()), count)
+        return starts.clip(0, count - width), width
 
 
 class _RawScoreLikelihood:

@@ -5,13 +5,13 @@ layers add a little more. So a direct route is matched first and calls the same 
 FastAPI's own route documents it.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from fastapi import Request, Response
-from pydantic import BaseModel
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.datastructures import QueryParams
 from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -21,24 +21,36 @@ from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import may_score
 from ogive.service.api.permissions import services_of
 from ogive.service.api.queries import parse_query
+from ogive.service.kit.schema import Id, adapter
 
 
 def direct(
-    path: str, endpoint: Callable[..., Awaitable[Response]], query: type[BaseModel], body: Json[Any]
+    path: str,
+    endpoint: Callable[..., Awaitable[Response]],
+    query: type[BaseModel],
+    body: Json[Any],
+    method: str = "POST",
 ) -> Route:
-    """`endpoint` takes the caller, the services, the path's parameters, the query and the body."""
+    """`endpoint` takes the caller, the services, the bank and other ids, the query and the body."""
     parsed = lru_cache(256)(lambda text: parse_query(query, QueryParams(text)))
 
     async def handle(request: Request) -> Response:
         caller, services = await may_score.permit(request), await services_of(request)
+        (_, bank_id), *others = request.path_params.items()
+        ids = [_id(name, text) for name, text in others]
         options, sent = parsed(request.scope["query_string"]), await body(request)
-        # Requests that take each stage together find its code and tables in the CPU's caches.
-        await asyncio.sleep(0)
-        reply = await endpoint(caller, services, *request.path_params.values(), options, sent)
-        await asyncio.sleep(0)
-        return reply
+        return await endpoint(caller, services, bank_id, *ids, options, sent)
 
-    return Route(path, handle, methods=["POST"])
+    return Route(path, handle, methods=[method])
+
+
+def _id(name: str, text: str) -> Any:
+    try:
+        return adapter(Id).validate_python(text)
+    except ValidationError as error:
+        raise RequestValidationError(
+            [e | {"loc": ("path", name)} for e in error.errors()]
+        ) from None
 
 
 class DirectRoutes:

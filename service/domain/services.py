@@ -14,8 +14,9 @@ from ogive.service.domain.jobs.queue import Queue
 from ogive.service.domain.jobs.watch import JobWatch
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.webhooks.outbox import Outbox
+from ogive.service.kit.batching import Batcher
 from ogive.service.kit.database import Database
-from ogive.service.kit.helpers import Helpers
+from ogive.service.kit.helpers import PATIENCE_SECONDS, Helpers
 from ogive.service.kit.leases import Leases
 from ogive.service.settings import Settings
 
@@ -29,6 +30,7 @@ class Services:
         self.outbox = Outbox(settings)
         self.scorers = Scorers(settings.max_cache_bytes)
         self.leased_banks = Leases(self._find_bank)
+        self.batcher = Batcher(PATIENCE_SECONDS)
         self.job_watch = JobWatch(self.database)
         self.readiness = Leases[None, None](lambda _: self.database.check_writable())
 

@@ -19,6 +19,11 @@ class Asker(NamedTuple):
 asker = ContextVar("asker", default=Asker("", lambda: asyncio.Event().wait()))  # noqa: B039
 
 
+class Overloaded(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("Too many requests wait for this bank. Try again shortly.")
+
+
 class Turns:
     def __init__(self, at_once: int, patience_seconds: float | None) -> None:
         self._at_once, self._patience = at_once, patience_seconds
@@ -31,7 +36,7 @@ class Turns:
             async with asyncio.timeout(self._patience):
                 await turns.acquire()
         except TimeoutError:
-            raise Unavailable("Too many requests wait for this bank. Try again shortly.") from None
+            raise Overloaded from None
         try:
             yield
         finally:

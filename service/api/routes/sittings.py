@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter
+from ogive.service.api.direct import direct
 from ogive.service.api.parameters import BankId, RecordId
 from ogive.service.api.routing import Route
 from ogive.service.domain.records.schemas import Record
@@ -25,21 +26,31 @@ router = APIRouter(prefix="/v1", tags=["records"], route_class=Route)
 RECORD = "/banks/{bank}/records/{id}"
 WithNote = Annotated[Note, Depends(Json(Note))]
 
+read_sitting = Json(SubmittedSitting)
 
-@router.put(RECORD, responses={201: {"model": Receipt, "description": "The record is new."}})
-def submit_record(
+
+@router.put(
+    RECORD,
+    response_model=Receipt,
+    responses={201: {"model": Receipt, "description": "The record is new."}},
+)
+async def submit_record(
     caller: Platform,
     services: Injected,
     bank_id: BankId,
     record_id: RecordId,
     options: Annotated[SubmitOptions, Query()],
-    sitting: Annotated[SubmittedSitting, Depends(Json(SubmittedSitting))],
-    response: Response,
-) -> Receipt:
+    sitting: Annotated[SubmittedSitting, Depends(read_sitting)],
+) -> Response:
     """Store a sitting and issue its score, in one transaction. A retry returns the first score."""
-    receipt, is_new = actions.submit_sitting(services, caller, bank_id, record_id, sitting, options)
-    response.status_code = 201 if is_new else 200
-    return receipt
+    receipt, is_new = await actions.submit_sitting(
+        services, caller, bank_id, record_id, sitting, options
+    )
+    status = 201 if is_new else 200
+    return Response(receipt.model_dump_json(), status, media_type="application/json")
+
+
+direct_route = direct(router.prefix + RECORD, submit_record, SubmitOptions, read_sitting, "PUT")
 
 
 @router.get(f"{RECORD}/scores", tags=["scores"])

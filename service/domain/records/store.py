@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -40,9 +41,22 @@ class Content(NamedTuple):
 
 
 _CONTENT = Content._fields
-_EXISTING = sa.select(*records.c["id", "number", *_CONTENT]).where(
+_content_of = attrgetter(*_CONTENT)
+_EXISTING = sa.select(*records.c[StoredRecord._fields]).where(
     records.c.bank == sa.bindparam("bank"), records.c.id.in_(sa.bindparam("ids", expanding=True))
 )
+
+
+class Stored(NamedTuple):
+    new: list[int]  # positions among the records that were sent
+    changed: list[int]
+    unchanged: int
+
+    @property
+    def counts(self) -> RecordsStored:
+        return RecordsStored(
+            created=len(self.new), replaced=len(self.changed), unchanged=self.unchanged
+        )
 
 
 class RecordExists(Conflict):
@@ -57,7 +71,7 @@ def store(
     *,
     replace: bool = False,
     pinned_version: int | None = None,
-) -> RecordsStored:
+) -> Stored:
     described = attributes.register(connection, bank, heads)
     form_ids = sheets.form_ids or [None] * len(sheets)
     packed = *packing.pack(sheets), *packing.pack_delivery(sheets)
@@ -69,9 +83,9 @@ def store(
     for position, record_id in enumerate(heads.ids):
         if (row := stored.get(record_id)) is None:
             new.append(position)
-        elif (old := row[2:]) != (sent := contents[position]) and not Content(*old).is_same(
-            Content(*sent)
-        ):
+        elif (old := _content_of(row)) != (sent := contents[position]) and not Content(
+            *old
+        ).is_same(Content(*sent)):
             changed.append(position)
     if sheets.doubts and (new or changed):
         sheets.doubts.raise_any()
@@ -98,9 +112,13 @@ def store(
         _replace(connection, {stored[heads.ids[at]].number: contents[at] for at in chunk}, common)
     if new:
         banks.update(connection, bank, record_count=bank.record_count + len(new))
-    return RecordsStored(
-        created=len(new), replaced=len(changed), unchanged=len(stored) - len(changed)
-    )
+    return Stored(new, changed, len(stored) - len(changed))
+
+
+def read_back(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> list[StoredRecord]:
+    """In the order of `ids`."""
+    found = {record.id: record for record in _existing(connection, bank, ids)}
+    return [found[record_id] for record_id in ids]
 
 
 def _clash(heads: Heads, position: int) -> str:
@@ -113,9 +131,10 @@ def _clash(heads: Heads, position: int) -> str:
     return message + "To replace it, pass ?replace=true."
 
 
-def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[Any]:
+def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[StoredRecord]:
     for chunk in in_chunks(ids if bank.record_count else ()):
-        yield from connection.execute(_EXISTING, {"bank": bank.uuid, "ids": list(chunk)})
+        rows = connection.execute(_EXISTING, {"bank": bank.uuid, "ids": list(chunk)}).all()
+        yield from map(StoredRecord._make, rows)
 
 
 def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:

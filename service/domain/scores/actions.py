@@ -1,6 +1,7 @@
 """Issuing, reading, withdrawing and erasing scores. Scoring runs are jobs."""
 
 from collections.abc import Collection, Generator, Sequence
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -11,12 +12,12 @@ from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import from_json, queries, store, validation
+from ogive.service.domain.records import queries, store
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import NewRecord, Record, RecordsStored
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads
-from ogive.service.domain.scores import erasure, feed, issuing, ledger, personal_data
+from ogive.service.domain.scores import erasure, feed, issuing, ledger, personal_data, submitting
 from ogive.service.domain.scores.decisions import Decision, Occasion
 from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scores.schemas import (
@@ -33,7 +34,7 @@ from ogive.service.domain.scores.schemas import (
 from ogive.service.domain.scoring import export
 from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.services import Services
-from ogive.service.domain.versions import activation, versions
+from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Row, after_commit, at_offset
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
@@ -44,7 +45,7 @@ _COLUMNS = [
 _OWN_COLUMNS = attrgetter(*_COLUMNS)
 
 
-def submit_sitting(
+async def submit_sitting(
     services: Services,
     caller: Caller,
     bank_id: str,
@@ -52,35 +53,23 @@ def submit_sitting(
     sitting: SubmittedSitting,
     options: SubmitOptions,
 ) -> tuple[Receipt, bool]:
-    """Also says whether the record is new."""
+    """Also says whether the record is new. Sittings that end together are committed together."""
     if sitting.get("id") not in (None, record_id):
         raise Invalid.at("id", "id_mismatch", "The id differs from the one in the path.")
-    sent: NewRecord = {**sitting, "id": record_id}
-    submission = from_json.submission([sent], "")
-    with services.changing(bank_id) as (connection, bank):
-        catalogue = services.scorers.catalogue(connection, bank)
-        sheets = validation.check(submission, catalogue, to_store=True)
-        stored = store_records(
-            connection, caller, bank, from_json.heads([sent], ""), sheets, options
-        )
-        if stored.created and sent.get("form_id") in catalogue.adaptive_forms:
-            # Only the version that chose its items can say whether it reached a stop.
-            pin = options.version or bank.active_version
-            issuing.mark_unscored(connection, bank, [record_id], pin=pin, hold=False)
-        record = queries.find(connection, bank, record_id)
-        if stored.replaced:
-            audit.record(
-                connection, caller.key_id, "record.replaced", bank.id, record_number=record.number
+
+    def commit(sittings: list[NewRecord]) -> list[submitting.Submitted]:
+        with services.changing(bank_id) as (connection, bank):
+            return submitting.submit(
+                connection, services.scorers, services.outbox, caller, bank, sittings, options
             )
-        issuer = Issuer(connection, services.scorers, bank)
-        case = issuer.case(record, () if stored.created else None)
-        (decision,) = issuer.decide([case], Occasion("submitted", bank.active_version))
-        if decision.reason:
-            entry = ledger.entry(record, decision.score, decision.reason)
-            ledger.append(connection, services.outbox, bank, [entry])
-        if decision.score:
-            issuer.explain_scores([(record, decision.score)], options.include)
-    return _receipt(record_id, decision), bool(stored.created)
+
+    sent: NewRecord = {**sitting, "id": record_id}
+    decision, is_new = await services.batcher.join(
+        (bank_id, caller, options.model_dump_json()),
+        lambda sittings: services.helpers.in_thread(partial(commit, sittings)),
+        sent,
+    )
+    return _receipt(record_id, decision), is_new
 
 
 def store_records(
@@ -91,17 +80,7 @@ def store_records(
     sheets: Sheets,
     options: StoreOptions,
 ) -> RecordsStored:
-    """A step of each action that takes records."""
-    if options.replace:
-        caller.require("score")
-    if options.version is not None:
-        activation.check_pin(connection, bank, caller, options.version)
-    stored = store.store(
-        connection, bank, heads, sheets, replace=options.replace, pinned_version=options.version
-    )
-    pin = options.version if stored.unchanged else None
-    issuing.mark_unscored(connection, bank, heads.ids, pin=pin, hold=options.hold)
-    return stored
+    return submitting.store_records(connection, caller, bank, heads, sheets, options).counts
 
 
 def _receipt(record_id: str, decision: Decision) -> Receipt:

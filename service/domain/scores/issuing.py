@@ -28,6 +28,9 @@ WITH_CURRENT_SCORE = records.outerjoin(
 IS_SCORED = (scores.c.revision == records.c.revision) & (
     scores.c.score["items_scored"].as_integer() > 0
 )
+_WAS_SCORED = sa.exists().where(
+    scores.c.record_number == records.c.number, scores.c.score["items_scored"].as_integer() > 0
+)
 
 
 class Case(NamedTuple):
@@ -193,15 +196,12 @@ def mark_unscored(
     connection: sa.Connection, bank: Bank, ids: Sequence[str], *, pin: int | None, hold: bool
 ) -> None:
     """A pin takes on a record that was never scored, and a hold on a revision that was not."""
-    scored = sa.exists().where(
-        scores.c.record_number == records.c.number, scores.c.score["items_scored"].as_integer() > 0
-    )
-    for chunk in in_chunks(ids):
+    for chunk in in_chunks(ids if pin or hold else ()):
         named = records.update().where(records.c.bank == bank.uuid, records.c.id.in_(chunk))
         if pin:
-            connection.execute(named.where(~scored), {"pinned_version": pin})
+            connection.execute(named.where(~_WAS_SCORED), {"pinned_version": pin})
         if hold:
-            this_revision = scored.where(scores.c.revision == records.c.revision)
+            this_revision = _WAS_SCORED.where(scores.c.revision == records.c.revision)
             connection.execute(named.where(~this_revision), {"held": True})
 
 

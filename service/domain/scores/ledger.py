@@ -54,11 +54,20 @@ def entry(
     }
 
 
-def append(connection: sa.Connection, outbox: Outbox, bank: Bank, entries: Sequence[Entry]) -> None:
+def append(
+    connection: sa.Connection,
+    outbox: Outbox,
+    bank: Bank,
+    entries: Sequence[Entry],
+    *,
+    are_first: bool = False,
+) -> None:
+    """With `are_first`, the records are known to have no entry that these would supersede."""
     stamp = {"current": True, "issued_at": now()}
     for chunk in in_chunks(entries):
-        superseded = {"records": [new["record_number"] for new in chunk], "current": False}
-        connection.execute(_SUPERSEDE, superseded)
+        if not are_first:
+            superseded = {"records": [new["record_number"] for new in chunk], "current": False}
+            connection.execute(_SUPERSEDE, superseded)
         columns = {name: [new[name] for new in chunk] for name in chunk[0]}
         columns["utc_offset"] = list(map(offset_of, columns["taken_at"]))
         insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns)

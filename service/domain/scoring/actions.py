@@ -1,6 +1,7 @@
 """Scoring that stores nothing."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,19 @@ async def score(
     number = versions.chosen(bank, options.version)
     ready = services.scorers.ready(bank, number)
     scorer = ready or await services.helpers.run(0, _scorer, bank_id, number)
-    sheets = validation.check(from_json.submission([sent], ""), scorer.catalogue)
+
+    def score_all(papers: list[ScoreRequest]) -> list[Score]:
+        sheets = validation.check(from_json.submission(papers, ""), scorer.catalogue)
+        return scorer.score(sheets, options)
+
+    async def at_once(papers: list[ScoreRequest]) -> list[Score]:
+        return score_all(papers)
+
     # A scorer's first score builds a table, which other banks' requests must not wait for.
-    if ready and not options.include and len(sheets.slot) <= QUICK_RESPONSES:
-        (found,) = scorer.score(sheets, options)
+    if ready and not options.include and len(sent["responses"]) <= QUICK_RESPONSES:
+        found = await services.batcher.join((scorer, options.method), at_once, sent)
     else:
-        (found,) = await services.helpers.in_thread(lambda: scorer.score(sheets, options))
+        (found,) = await services.helpers.in_thread(partial(score_all, [sent]))
     if not found["items_scored"]:
         message = "None of these responses is to an item that counts."
         raise Invalid.at("responses", "no_scored_items", message)
