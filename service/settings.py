@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     root_path: Annotated[str, Field(pattern=r"^(/[A-Za-z0-9_.~-]+)*$")] = ""
 
+    public_origin: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+$")] | None = None
     webhook_urls: Annotated[tuple[HttpUrl, ...], NoDecode] = ()
     webhook_secret: SecretStr | None = None
     webhook_hosts: Annotated[tuple[HostPattern, ...], NoDecode] = ()

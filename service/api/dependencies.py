@@ -8,6 +8,7 @@ from ogive.service.api.permissions import Permit, services_of
 from ogive.service.api.queries import refuse_unknown_names
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.services import Services
+from ogive.service.web.admission import mark_as_page
 
 
 class Entrance(Permit):
@@ -18,6 +19,14 @@ class Entrance(Permit):
         if request.scope["query_string"]:
             refuse_unknown_names(request)
         return caller
+
+
+class PageEntrance(Entrance):
+    """For a report, which the console's session opens too."""
+
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        mark_as_page(request)
+        return await super().__call__(request)
 
 
 may_score, may_read, may_report = (

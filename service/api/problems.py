@@ -1,29 +1,15 @@
-"""Every error leaves as application/problem+json."""
+"""Every error of the API leaves as application/problem+json."""
 
-import errno
-import logging
 from collections.abc import Mapping
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import Request, Response
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
-from ogive.engine import EngineError
-from ogive.service.kit.errors import (
-    Faults,
-    Invalid,
-    MethodNotAllowed,
-    NotFound,
-    Problem,
-    Unauthenticated,
-    Unavailable,
-    json_path,
-)
+from ogive.service.kit.errors import Problem, Unauthenticated
+from ogive.service.web.admission import BASIC_CHALLENGE
+from ogive.service.web.refusals import as_problem, wants_html
 
 MEDIA_TYPE = "application/problem+json"
-
-log = logging.getLogger(__name__)
 
 
 def reply(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
@@ -32,34 +18,6 @@ def reply(problem: Problem, headers: Mapping[str, str] | None = None) -> Respons
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    match error:
-        case Unauthenticated() if "text/html" in request.headers.get("accept", ""):
-            return reply(
-                error, {"WWW-Authenticate": 'Basic realm="ogive: the key is the password"'}
-            )
-        case Unavailable():
-            log.warning("%s", error.detail)
-            return reply(error)
-        case Problem():
-            return reply(error)
-        case RequestValidationError():
-            faults = Faults()
-            faults.add_validation(error.errors(), json_path)
-            return reply(Invalid(faults.summary, faults))
-        case EngineError():
-            return reply(Invalid.at("", error.code, str(error)))
-        case HTTPException(status_code=405):
-            return reply(MethodNotAllowed("This path does not take that method."), error.headers)
-        case HTTPException():
-            return reply(NotFound("There is no such path. See /docs."))
-        case ClientDisconnect():
-            return reply(Invalid("The request was cut short."))
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            return await handle(request, Unavailable("The server's temporary folder is full."))
-    raise error
-
-
-def install(app: FastAPI) -> None:
-    expected = (Problem, RequestValidationError, EngineError, HTTPException, ClientDisconnect)
-    for kind in (*expected, OSError):
-        app.add_exception_handler(kind, handle)
+    if isinstance(error, Unauthenticated) and wants_html(request):
+        return reply(error, BASIC_CHALLENGE)
+    return reply(as_problem(error), error.headers if isinstance(error, HTTPException) else None)

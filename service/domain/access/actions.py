@@ -1,6 +1,6 @@
-"""Keys, and the audit log."""
+"""Keys, the console's sessions, and the audit log."""
 
-from ogive.service.domain.access import audit, keys
+from ogive.service.domain.access import audit, keys, sessions
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.schemas import AuditEntry, CreatedKey, Key, NewKey
 from ogive.service.domain.services import Services
@@ -24,6 +24,23 @@ def revoke_key(services: Services, caller: Caller, key_id: str) -> None:
     with services.database.write() as connection:
         if keys.revoke(connection, key_id):
             audit.record(connection, caller.key_id, "key.revoked", None, key=key_id)
+
+
+async def sign_in(services: Services, secret: str) -> str:
+    """Returns the token of a new session."""
+    caller = await services.gate.admit(secret)
+    caller.require("report", "read", "admin")
+    return await services.helpers.run(0, _start_session, caller, keys.digest(secret))
+
+
+def _start_session(services: Services, caller: Caller, key_digest: str) -> str:
+    with services.database.write() as connection:
+        return sessions.start(connection, caller, key_digest)
+
+
+def sign_out(services: Services, token: str) -> None:
+    with services.database.write() as connection:
+        sessions.end(connection, token)
 
 
 def list_audit_entries(

@@ -22,6 +22,13 @@ def record(
 def page(
     connection: sa.Connection, caller: Caller, bank_id: str | None, paging: Paging
 ) -> Page[AuditEntry]:
+    query = visible(caller, bank_id)
+    return paging.fetch(
+        connection, query, audit_log.c.number, lambda row: AuditEntry(**row._mapping)
+    )
+
+
+def visible(caller: Caller, bank_id: str | None) -> sa.Select[Any]:
     query = audit_log.select()
     if bank_id is not None:
         query = query.where(audit_log.c.bank_id == bank_id)
@@ -34,6 +41,4 @@ def page(
             deletion.c.action == "bank.deleted",
         )
         query = query.where(audit_log.c.bank_id.in_(caller.banks), ~is_earlier)
-    return paging.fetch(
-        connection, query, audit_log.c.number, lambda row: AuditEntry(**row._mapping)
-    )
+    return query

@@ -11,9 +11,14 @@ class Caller:
     key_id: str
     scopes: frozenset[str]
     banks: frozenset[str] | None  # None means all
+    name: str | None = None
+    has_session: bool = False
+
+    def may(self, *any_of: Scope) -> bool:
+        return "admin" in self.scopes or not self.scopes.isdisjoint(any_of)
 
     def require(self, *any_of: Scope) -> None:
-        if "admin" not in self.scopes and self.scopes.isdisjoint(any_of):
+        if not self.may(*any_of):
             raise Forbidden(f"This needs a key with the scope {' or '.join(any_of)}.")
 
     def knows(self, bank_id: str) -> bool:

@@ -1,6 +1,8 @@
 """From a key's secret to its caller, nearly always without a query."""
 
-from ogive.service.domain.access import keys
+from anyio.to_thread import run_sync
+
+from ogive.service.domain.access import keys, sessions
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.rates import RateLimit
 from ogive.service.kit.database import Database
@@ -21,6 +23,16 @@ class Gate:
         caller = keys.OPERATOR if is_operator else await self._callers.get(digest)
         self._rate_limit.admit(caller.key_id)
         return caller
+
+    async def resume(self, token: str) -> Caller | None:
+        """The caller of a console's session, unless it has ended."""
+        if caller := await run_sync(self._of_session, token):
+            self._rate_limit.admit(caller.key_id)
+        return caller
+
+    def _of_session(self, token: str) -> Caller | None:
+        with self._database.read() as connection:
+            return sessions.identify(connection, token, self._operator_digest)
 
     def _identify(self, digest: str) -> Caller:
         with self._database.read() as connection:

@@ -11,13 +11,13 @@ import sqlalchemy as sa
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.schemas import CreatedKey, Key, NewKey
 from ogive.service.domain.access.tables import api_keys
-from ogive.service.kit.database import Paging, now
+from ogive.service.kit.database import Paging, Row, now
 from ogive.service.kit.errors import NotFound, Unauthenticated
 from ogive.service.kit.leases import outlast_leases
 from ogive.service.kit.schema import Page
 from ogive.service.settings import Settings
 
-OPERATOR = Caller("admin", frozenset({"admin"}), None)
+OPERATOR = Caller("admin", frozenset({"admin"}), None, "Operator")
 COMMAND_LINE = Caller("cli", frozenset({"admin"}), None)
 
 
@@ -50,9 +50,12 @@ def identify(connection: sa.Connection, key_digest: str) -> Caller:
     row = connection.execute(live).first()
     if row is None:
         raise Unauthenticated("This key is unknown, or has been revoked.")
-    return Caller(
-        row.id, frozenset(row.scopes), None if row.banks is None else frozenset(row.banks)
-    )
+    return caller_of(row)
+
+
+def caller_of(row: Row) -> Caller:
+    banks = None if row.banks is None else frozenset(row.banks)
+    return Caller(row.id, frozenset(row.scopes), banks, row.name)
 
 
 def add(connection: sa.Connection, new: NewKey) -> CreatedKey:

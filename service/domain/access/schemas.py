@@ -9,7 +9,7 @@ Scope = Literal["score", "submit", "report", "read", "admin"]
 
 
 class NewKey(Schema):
-    model_config = example({"name": "exam platform", "scopes": ["score"], "banks": ["it-cert"]})
+    model_config = example({"name": "exam platform", "scopes": ["score"], "banks": ["demo"]})
 
     name: Label | None = None
     scopes: list[Scope] = Field(

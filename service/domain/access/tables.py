@@ -27,3 +27,12 @@ audit_log = sa.Table(
     sa.Index(None, "bank_id", "number"),
     sa.Index(None, "bank_id", "action", "number"),
 )
+
+sessions = sa.Table(
+    "console_sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("key_id", sa.Text, nullable=False),  # no foreign key: the operator's key has no row
+    sa.Column("seal", sa.Text, nullable=False),
+    sa.Column("expires_at", Timestamp, nullable=False),
+)

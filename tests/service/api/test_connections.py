@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from ogive.service.api import bodies, downloads
 from ogive.service.kit import helpers
+from ogive.service.web import downloads, receiving
 from tests.support.api import ADMIN_KEY, BANK
 from tests.support.records import DIFFICULTIES, simulated
 
@@ -18,7 +18,7 @@ GONE = {"type": "http.disconnect"}
 
 @pytest.fixture(autouse=True)
 def _bank(api, monkeypatch):
-    monkeypatch.setattr(bodies, "SILENT_SECONDS", 0.2)
+    monkeypatch.setattr(receiving, "SILENT_SECONDS", 0.2)
     api.create_bank(DIFFICULTIES)
     api.post(f"{BANK}/records", {"records": simulated(20)})
 
@@ -84,7 +84,7 @@ def test_a_slow_body_does_not_carry_a_key_into_a_new_bank_of_the_same_id(api, mo
         api.create_bank(DIFFICULTIES)
         return EMPTY
 
-    monkeypatch.setattr(bodies, "SILENT_SECONDS", 60)
-    monkeypatch.setattr(bodies, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(receiving, "SILENT_SECONDS", 60)
+    monkeypatch.setattr(receiving, "LEASE_SECONDS", 0)
     key, receive = api.create_key("read", banks=["exam"]), lambda: asyncio.to_thread(start_over)
     assert exchange(api, "POST", f"{BANK}/statistics", receive, key=key) == 401

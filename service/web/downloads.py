@@ -1,47 +1,23 @@
-"""Replies as CSV, for callers who ask with `Accept: text/csv`."""
+"""Replies that are files."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Annotated, Any, Concatenate, ParamSpec
+from typing import IO, Any, Concatenate, ParamSpec
 
-from fastapi import Depends, Request, Response
+from fastapi import Response
 from fastapi.responses import StreamingResponse
-from python_multipart.multipart import parse_options_header
 from starlette.types import Message, Receive, Scope, Send
 
-from ogive.service.api import bodies
 from ogive.service.domain.services import Services
 from ogive.service.kit.spools import spool
+from ogive.service.web import receiving
 
 P = ParamSpec("P")
 
 CHUNK_BYTES = 2**18
-# For a route's `responses`.
-OR_CSV: dict[int | str, dict[str, Any]] = {
-    200: {
-        "description": "With `Accept: text/csv`, one CSV file that is not cut into pages.",
-        "content": {"text/csv": {"schema": {"type": "string"}}},
-    }
-}
-
-
-async def _wants_csv(request: Request) -> bool:
-    accept = request.headers.get("accept", "").lower()
-    weights = {
-        media_type: float(options.get(b"q", b"1")) if _is_weight(options.get(b"q", b"1")) else 0
-        for media_type, options in map(parse_options_header, accept.split(","))
-    }
-    return weights.get(b"text/csv", 0) > weights.get(b"application/json", 0)
-
-
-def _is_weight(text: bytes) -> bool:
-    return text.replace(b".", b"", 1).isdigit()
-
-
-WantsCsv = Annotated[bool, Depends(_wants_csv)]
 
 
 async def csv_reply(
@@ -110,7 +86,7 @@ class _Download(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_in_time(message: Message) -> None:
-            await asyncio.wait_for(send(message), bodies.SILENT_SECONDS)
+            await asyncio.wait_for(send(message), receiving.SILENT_SECONDS)
 
         with self._closing, suppress(TimeoutError):  # the server drops an unfinished reply
             await super().__call__(scope, receive, send_in_time)

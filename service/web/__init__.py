@@ -1,0 +1,1 @@
+"""What the API and the console share of HTTP: who is calling, bodies, downloads and errors."""

@@ -1,0 +1,43 @@
+"""The files that grow with a bank's records."""
+
+from collections.abc import Generator, Iterator
+
+from fastapi import Response
+
+from ogive.service.domain import workloads
+from ogive.service.domain.records.actions import export_records
+from ogive.service.domain.scores import actions, feed
+from ogive.service.domain.services import Services
+from ogive.service.web.downloads import csv_reply, spooled_reply
+
+BYTES_PER_SCORE = 300
+
+
+async def scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> Response:
+    count = await services.helpers.run(0, actions.count_new_scores, bank_id, asked)
+    size = BYTES_PER_SCORE * (1 + 10 * len(asked.include)) * count
+    return await csv_reply(services, "scores", size, _scores, bank_id, asked)
+
+
+def _scores(
+    services: Services, bank_id: str, asked: feed.FeedQuery
+) -> Generator[bytes, None, dict[str, str]]:
+    return {"X-Cursor": (yield from actions.export_scores(services, bank_id, asked))}
+
+
+async def records(
+    services: Services, bank_id: str, examinee_id: str | None = None, with_voided: bool = False
+) -> Response:
+    size = 0 if examinee_id else await workloads.RECORDS_AS_CSV.size(services, bank_id)
+    return await csv_reply(
+        services, "records", size, export_records, bank_id, examinee_id, with_voided
+    )
+
+
+async def examinee(services: Services, bank_id: str, examinee_id: str) -> Response:
+    size = await workloads.EACH_RECORD.size(services, bank_id)
+    return await spooled_reply(services, "application/json", size, _examinee, bank_id, examinee_id)
+
+
+def _examinee(services: Services, bank_id: str, examinee_id: str) -> Iterator[bytes]:
+    yield actions.export_examinee(services, bank_id, examinee_id).model_dump_json().encode()

@@ -1,0 +1,53 @@
+"""The problem that a caller is told of, for each error that is no fault in ogive."""
+
+import errno
+import logging
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from ogive.engine import EngineError
+from ogive.service.kit.errors import (
+    Faults,
+    Invalid,
+    MethodNotAllowed,
+    NotFound,
+    Problem,
+    Unavailable,
+    json_path,
+)
+
+EXPECTED = (Problem, RequestValidationError, EngineError, HTTPException, ClientDisconnect, OSError)
+
+log = logging.getLogger(__name__)
+
+
+def wants_html(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "")
+
+
+def as_problem(error: Exception) -> Problem:
+    """Raises any other error again."""
+    match error:
+        case Unavailable():
+            log.warning("%s", error.detail)
+            return error
+        case Problem():
+            return error
+        case RequestValidationError():
+            faults = Faults()
+            faults.add_validation(error.errors(), json_path)
+            return Invalid(faults.summary, faults)
+        case EngineError():
+            return Invalid.at("", error.code, str(error))
+        case HTTPException(status_code=405):
+            return MethodNotAllowed("This path does not take that method.")
+        case HTTPException():
+            return NotFound("There is no such path. See /docs.")
+        case ClientDisconnect():
+            return Invalid("The request was cut short.")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return as_problem(Unavailable("The server's temporary folder is full."))
+    raise error
