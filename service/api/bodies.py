@@ -3,24 +3,22 @@
 FastAPI's own body is read before the key is checked, and parsed laxly by the slower json module.
 """
 
-import asyncio
 import sys
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Generic, TypeVar
 
 from fastapi import Request
-from starlette.requests import ClientDisconnect
 
-from ogive.service.api.permissions import admit, services_of
-from ogive.service.kit.errors import TooLarge, TooSlow
+from ogive.service.api.permissions import services_of
+from ogive.service.kit.errors import TooLarge
 from ogive.service.kit.files.upload import Upload, is_json
 from ogive.service.kit.helpers import LIGHT_BYTES
-from ogive.service.kit.leases import LEASE_SECONDS
 from ogive.service.kit.schema import parse_json
 from ogive.service.kit.spools import spool
 from ogive.service.settings import MIB
+from ogive.service.web.receiving import receive
 
 T = TypeVar("T")
 
@@ -28,9 +26,6 @@ T = TypeVar("T")
 ONE_RECORD = MIB
 LISTS_OF_IDS = 4 * MIB
 WHOLE_BANK = sys.maxsize  # leaves it to the setting
-
-SILENT_SECONDS = 60.0
-SLOWEST_BYTES_PER_SECOND = 1000
 
 
 class Body(Generic[T]):
@@ -51,7 +46,7 @@ class Json(Body[T]):
     async def __call__(self, request: Request) -> T:
         services, chunks = await services_of(request), list[bytes]()
         limit = min(self._max_bytes, services.settings.max_json_bytes)
-        await _receive(request, limit, chunks.append)
+        await receive(request, limit, chunks.append)
         body = b"".join(chunks).removeprefix(BOM_UTF8) or b"{}"
         if len(body) > self._max_fields and body.count(b":") > self._max_fields:
             raise TooLarge(f"This body may have at most {self._max_fields:,} fields.")
@@ -66,30 +61,6 @@ class JsonOrFile(Body[T]):
         content_type = request.headers.get("content-type", "")
         limit = settings.max_json_bytes if is_json(content_type) else settings.max_upload_bytes
         with spool() as (file, path):
-            await _receive(request, limit, file.write)
+            await receive(request, limit, file.write)
             file.flush()
             yield Upload(path, content_type, file.tell(), limit)
-
-
-async def _receive(request: Request, limit: int, keep: Callable[[bytes], object]) -> None:
-    # Starlette's own limit replies in plain text, and not with a problem.
-    declared, received, more = int(request.headers.get("content-length", 0)), 0, True
-    clock = asyncio.get_running_loop().time
-    deadline = (started := clock()) + SILENT_SECONDS
-    while more and max(declared, received) <= limit:
-        try:
-            async with asyncio.timeout_at(deadline):
-                message = await request.receive()
-        except TimeoutError:
-            raise TooSlow("The body stopped arriving, so nothing was stored.") from None
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunk, more = message.get("body", b""), message.get("more_body", False)
-        keep(chunk)
-        received += len(chunk)
-        # Each chunk buys time, so that a trickle runs out of it too.
-        deadline = min(deadline + len(chunk) / SLOWEST_BYTES_PER_SECOND, clock() + SILENT_SECONDS)
-    if max(declared, received) > limit:
-        raise TooLarge(f"This body may be at most {limit:,} bytes. Send it in parts.")
-    if clock() - started > LEASE_SECONDS:
-        await admit(request)  # the key, or its bank, may have gone meanwhile
