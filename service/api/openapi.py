@@ -63,6 +63,9 @@ def describe(app: FastAPI) -> dict[str, Any]:
             continue
         (method,) = route.methods or {""}
         operation = document["paths"][route.path_format][method.lower()]
+        for parameter in operation.get("parameters", ()):
+            if examples := parameter["schema"].get("examples"):
+                parameter["example"] = examples[0]  # the one that /docs fills its field with
         for needed in (dependency.call for dependency in route.dependant.dependencies):
             if isinstance(needed, Permit):
                 scopes = f"Scope: {' or '.join(f'`{scope}`' for scope in needed.scopes)}."

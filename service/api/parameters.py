@@ -16,10 +16,12 @@ async def _paging(
 
 
 Paged = Annotated[Paging, Depends(_paging)]
-BankId = Annotated[str, Path(alias="bank", examples=["it-cert"])]
-RecordId = Annotated[Id, Path(alias="id", examples=["r-1001"])]
-ItemId = Annotated[Id, Path(alias="id", examples=["q21"])]
+BankId = Annotated[str, Path(alias="bank", examples=["demo"])]
+RecordId = Annotated[Id, Path(alias="id", examples=["sim-001"])]
+NewRecordId = Annotated[Id, Path(alias="id", examples=["r-1001"])]
+ItemId = Annotated[Id, Path(alias="id", examples=["q84"])]
 FormId = Annotated[Id, Path(alias="form", examples=["A"])]
+AdaptiveFormId = Annotated[Id, Path(alias="form", examples=["adaptive"])]
 JobId = Annotated[str, Path(alias="id")]
 VersionInPath = Annotated[VersionNumber, Path(alias="version", examples=[1])]
 IdempotencyKey = Annotated[

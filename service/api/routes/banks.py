@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 
 from ogive.service.api.bodies import WHOLE_BANK, Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
@@ -45,7 +45,7 @@ def update_bank(
 def delete_bank(
     caller: Admin,
     services: Injected,
-    bank_id: BankId,
+    bank_id: Annotated[str, Path(alias="bank", examples=["it-cert"])],  # the one that POST makes
     confirm: Annotated[Id | None, Query(description="The bank's id, if it holds records.")] = None,
 ) -> None:
     """Deletes its items, records, versions, scores and jobs, and takes it off every key."""

@@ -6,13 +6,14 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Injected, Platform
-from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply, spooled_reply
+from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId
 from ogive.service.domain.records.schemas import RecordList
 from ogive.service.domain.scoring import actions
 from ogive.service.domain.scoring.actions import BatchOptions
 from ogive.service.domain.scoring.schemas import BatchScores
 from ogive.service.kit.files.upload import Upload
+from ogive.service.web.downloads import csv_reply, spooled_reply
 
 router = APIRouter(prefix="/v1/banks/{bank}/score", tags=["scoring"])
 

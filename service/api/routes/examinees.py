@@ -1,24 +1,20 @@
 """One person's data: a copy of it, and its erasure."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.downloads import spooled_reply
 from ogive.service.api.parameters import BankId
 from ogive.service.api.routing import Route
 from ogive.service.domain.scores import actions
 from ogive.service.domain.scores.schemas import Erased, PersonalData
-from ogive.service.domain.services import Services
 from ogive.service.kit.schema import Id
+from ogive.service.web import exports
 
 router = APIRouter(prefix="/v1", tags=["examinees"], route_class=Route)
 
-WORK_PER_RECORD = 200  # of the bank, any of which may be the examinee's
-
-ExamineeId = Annotated[Id, Path(alias="id", examples=["e-77"])]
+ExamineeId = Annotated[Id, Path(alias="id", examples=["sim-002"])]
 DryRun = Annotated[bool, Query(description="Count what would be erased, and erase nothing.")]
 
 
@@ -27,12 +23,7 @@ async def export_examinee(
     _: Reader, services: Injected, bank_id: BankId, examinee_id: ExamineeId
 ) -> Response:
     """All that the bank holds on the examinee."""
-    size = WORK_PER_RECORD * (await services.leased_banks.get(bank_id)).record_count
-    return await spooled_reply(services, "application/json", size, _as_json, bank_id, examinee_id)
-
-
-def _as_json(services: Services, bank_id: str, examinee_id: str) -> Iterator[bytes]:
-    yield actions.export_examinee(services, bank_id, examinee_id).model_dump_json().encode()
+    return await exports.examinee(services, bank_id, examinee_id)
 
 
 @router.delete("/banks/{bank}/examinees/{id}")

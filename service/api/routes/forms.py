@@ -6,9 +6,10 @@ from pydantic_core import to_json
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reader
 from ogive.service.api.direct import direct
-from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
-from ogive.service.api.parameters import BankId, FormId, Paged
+from ogive.service.api.formats import OR_CSV, WantsCsv
+from ogive.service.api.parameters import AdaptiveFormId, BankId, FormId, Paged
 from ogive.service.api.routing import Route
+from ogive.service.domain import workloads
 from ogive.service.domain.forms import actions
 from ogive.service.domain.forms.schemas import (
     ConversionQuery,
@@ -21,10 +22,10 @@ from ogive.service.domain.forms.schemas import (
 from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
 from ogive.service.kit.files import writing
 from ogive.service.kit.schema import Page
+from ogive.service.web.downloads import small_csv_reply
 
 router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"], route_class=Route)
 
-WORK_PER_ITEM = 5000  # as much as parsing this many bytes
 NEXT_ITEM = "/{form}/next-item"
 
 read_sitting = Json(NextItemRequest)
@@ -59,7 +60,7 @@ async def get_form(
     query: Annotated[VersionQuery, Query()],
 ) -> RatedForm:
     """With its raw cuts, reliability, and the accuracy and consistency of its decisions."""
-    size = WORK_PER_ITEM * (await services.leased_banks.get(bank_id)).item_count
+    size = await workloads.FORM_FIGURES.size(services, bank_id)
     return await services.helpers.run(size, actions.get_form, bank_id, form_id, query.version)
 
 
@@ -73,7 +74,7 @@ async def get_conversion_table(
     as_csv: WantsCsv,
 ) -> ConversionTable | Response:
     """The score that each raw score stands for."""
-    size = WORK_PER_ITEM * (await services.leased_banks.get(bank_id)).item_count
+    size = await workloads.FORM_FIGURES.size(services, bank_id)
     table = await services.helpers.run(size, actions.get_conversion_table, bank_id, form_id, query)
     if as_csv:
         return small_csv_reply(
@@ -93,7 +94,7 @@ async def next_item(
     caller: Platform,
     services: Injected,
     bank_id: BankId,
-    form_id: FormId,
+    form_id: AdaptiveFormId,
     query: Annotated[VersionQuery, Query()],
     sent: Annotated[NextItemRequest, Depends(read_sitting)],
 ) -> Response:

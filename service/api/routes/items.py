@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
+from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId, ItemId, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
@@ -13,6 +13,7 @@ from ogive.service.domain.banks.item_files import ItemFileOptions
 from ogive.service.domain.banks.schemas import Item, ItemList
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
+from ogive.service.web.downloads import small_csv_reply
 
 router = APIRouter(prefix="/v1/banks/{bank}/items", tags=["banks"], route_class=Route)
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.downloads import OR_CSV, WantsCsv, small_csv_reply
+from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, VersionInPath
 from ogive.service.api.routing import Route
 from ogive.service.domain.calibrations.schemas import Calibration
@@ -16,6 +16,7 @@ from ogive.service.domain.versions.actions import ImportedVersion, ImportOptions
 from ogive.service.domain.versions.curve_files import ParameterSet
 from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.upload import Upload
+from ogive.service.web.downloads import small_csv_reply
 
 router = APIRouter(prefix="/v1", route_class=Route)
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Injected, Platform, Reader
-from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
+from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId, Paged, RecordId
 from ogive.service.api.routing import Route
 from ogive.service.domain.records import actions
@@ -12,10 +12,9 @@ from ogive.service.domain.records.actions import RecordsReport, UploadOptions
 from ogive.service.domain.records.schemas import Record, RecordList
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Id, Page
+from ogive.service.web import exports
 
 router = APIRouter(prefix="/v1/banks/{bank}/records", tags=["records"], route_class=Route)
-
-BYTES_PER_RECORD = 2000  # as CSV, roughly
 
 
 @router.post("")
@@ -27,8 +26,6 @@ async def upload_records(
     upload: Annotated[Upload, Depends(JsonOrFile(RecordList))],
 ) -> RecordsReport:
     """Store all of the records or none. This issues no scores; a scoring run does."""
-    if options.add_items:
-        caller.require("admin")
     size = upload.unzipped_size
     return await services.helpers.run(
         size, actions.upload_records, caller, bank_id, upload, options
@@ -50,9 +47,7 @@ async def list_records(
     """As CSV, a long file that uploads again unchanged."""
     if not as_csv:
         return await services.helpers.run(0, actions.list_records, bank_id, examinee_id, paging)
-    count = 0 if examinee_id else (await services.leased_banks.get(bank_id)).record_count
-    size, export = count * BYTES_PER_RECORD, actions.export_records
-    return await csv_reply(services, "records", size, export, bank_id, examinee_id, with_voided)
+    return await exports.records(services, bank_id, examinee_id, with_voided)
 
 
 @router.get("/{id}")

@@ -1,20 +1,17 @@
 """The issued scores, for reporting pipelines."""
 
-from collections.abc import Generator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from ogive.service.api.dependencies import Injected, Reporter
-from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply
+from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId
 from ogive.service.domain.scores import actions, feed
 from ogive.service.domain.scores.schemas import ScoreFeed
-from ogive.service.domain.services import Services
+from ogive.service.web import exports
 
 router = APIRouter(tags=["scores"])
-
-BYTES_PER_SCORE = 300
 
 
 @router.get("/v1/banks/{bank}/scores", response_model=ScoreFeed, responses=OR_CSV)
@@ -33,12 +30,4 @@ async def list_scores(
     """
     if not as_csv:
         return await services.helpers.run(0, actions.list_scores, bank_id, asked)
-    count = await services.helpers.run(0, actions.count_new_scores, bank_id, asked)
-    size = BYTES_PER_SCORE * (1 + 10 * len(asked.include)) * count
-    return await csv_reply(services, "scores", size, _export, bank_id, asked)
-
-
-def _export(
-    services: Services, bank_id: str, asked: feed.FeedQuery
-) -> Generator[bytes, None, dict[str, str]]:
-    return {"X-Cursor": (yield from actions.export_scores(services, bank_id, asked))}
+    return await exports.scores(services, bank_id, asked)

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json
 from ogive.service.api.dependencies import Injected, Reader, Reporter
-from ogive.service.api.downloads import OR_CSV, WantsCsv, csv_reply, small_csv_reply
+from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId, VersionInPath
+from ogive.service.domain import workloads
 from ogive.service.domain.analyses import actions
 from ogive.service.domain.analyses.classical import (
     ClassicalStatistics,
@@ -25,13 +26,11 @@ from ogive.service.domain.analyses.standard_setting import (
 from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.services import Services
+from ogive.service.web.downloads import csv_reply, small_csv_reply
 
 T = TypeVar("T")
 
 router = APIRouter(prefix="/v1/banks/{bank}", tags=["statistics"])
-
-# The work that each brings, as so many bytes to parse.
-WORK_PER_ITEM, WORK_PER_RECORD = 1000, 100
 
 
 @router.get("/versions/{version}/information")
@@ -132,8 +131,8 @@ async def get_impact_table(
 
 
 async def _of_version(services: Services, bank_id: str, action: Callable[..., T], *args: Any) -> T:
-    bank = await services.leased_banks.get(bank_id)
-    return await services.helpers.run(WORK_PER_ITEM * bank.item_count, action, bank_id, *args)
+    size = await workloads.VERSION_FIGURES.size(services, bank_id)
+    return await services.helpers.run(size, action, bank_id, *args)
 
 
 async def _statistics(
@@ -154,8 +153,7 @@ async def _of_records(
     asked: object,
 ) -> T | Response:
     """The action's result or, if there is an `export`, the file `name`.csv."""
-    bank = await services.leased_banks.get(bank_id)
-    size = WORK_PER_ITEM * bank.item_count + WORK_PER_RECORD * bank.record_count
+    size = await workloads.STATISTICS.size(services, bank_id)
     if export:
         return await csv_reply(services, name, size, export, bank_id, asked)
     return await services.helpers.run(size, action, bank_id, asked)

@@ -18,8 +18,6 @@ from ogive.service.kit.schema import Page
 
 router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"], route_class=Route)
 
-WORK_PER_RECORD = 200  # of a refit or a dry run: as much as parsing this many bytes
-
 
 @router.post(
     "/versions",
@@ -38,20 +36,10 @@ async def create_version(
     ] = False,
 ) -> Response:
     """Publish a calibration, import parameters, or correct a version. A version never changes."""
-    refitted, size = [], 0
-    if new.answer_keys or dry_run:
-        size = WORK_PER_RECORD * (await services.leased_banks.get(bank_id)).record_count
-    if new.answer_keys:
-        replayed = None if dry_run else key
-        refitted = await services.helpers.run(size, actions.refit_curves, bank_id, new, replayed)
     if dry_run:
-        found: Version = await services.helpers.run(
-            size, actions.try_version, caller, bank_id, new, refitted
-        )
+        found: Version = (await actions.try_version(services, caller, bank_id, new)).version
     else:
-        found = await services.helpers.run(
-            0, actions.create_version, caller, bank_id, new, key, refitted
-        )
+        found = await actions.create_version(services, caller, bank_id, new, key)
     return Response(found.model_dump_json(), 200 if dry_run else 201, media_type="application/json")
 
 

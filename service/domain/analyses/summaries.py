@@ -60,9 +60,7 @@ def of_issued(connection: sa.Connection, bank: Bank, query: SummaryQuery) -> Sco
     """Of each record's current score. A voided record has none."""
     groupings.check(bank, query.by, "query.by[{}]")
     by = {name: groupings.named(connection, bank, name) for name in query.by}
-    issued = scores.c.score
-    reported = sa.func.coalesce(issued["scale_score"].as_float(), issued["theta"].as_float())
-    columns = issued["version"].as_integer(), reported, issued["level"].as_string()
+    columns = scores.c["version", "reported", "level"]
     chosen = snapshot.select(bank, query.selection(), *columns, *(g.column for g in by.values()))
     rows: Iterable[Any] = connection.execute(chosen.select_from(WITH_CURRENT_SCORE).order_by(None))
     if not (scored := [row for row in rows if row[1] is not None]):

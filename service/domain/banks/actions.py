@@ -1,6 +1,6 @@
 """Banks and their items."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
@@ -65,10 +65,23 @@ def delete_bank(services: Services, caller: Caller, bank_id: str, confirm: str |
 def upload_items(
     services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
 ) -> ItemsReport:
+    return upload_and_list_items(services, caller, bank_id, upload, options)[0]
+
+
+def upload_and_list_items(
+    services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
+) -> tuple[ItemsReport, Sequence[Item]]:
+    """Also gives the items, with the fields that the file states."""
     sent = item_files.read(upload, options, services.settings.max_json_bytes)
     with services.changing(bank_id, dry_run=options.dry_run) as (connection, bank):
         saved = save_items(connection, caller, bank, sent)
-    return ItemsReport(**dict(saved), **dict(sent.report) | {"dry_run": options.dry_run})
+    report = ItemsReport(**dict(saved), **dict(sent.report) | {"dry_run": options.dry_run})
+    return report, sent.items
+
+
+def save_item(services: Services, caller: Caller, bank_id: str, item: Item) -> None:
+    with services.changing(bank_id) as (connection, bank):
+        save_items(connection, caller, bank, SentItems([item], lambda _, field: {"path": field}))
 
 
 def save_items(

@@ -98,7 +98,7 @@ Items = Annotated[list[Item], Field(max_length=MAX_ITEMS)]
 class ItemList(Schema):
     """Items to add or update. An update changes only the fields that it states."""
 
-    model_config = example({"items": [{"id": "q21", "status": "pretest"}]})
+    model_config = example({"items": [{"id": "q84", "status": "pretest"}]})
 
     items: Items
 

@@ -66,6 +66,12 @@ def list_forms(services: Services, bank_id: str, paging: Paging) -> Page[Form]:
         return forms.page(connection, bank, paging)
 
 
+def get_declared_form(services: Services, bank_id: str, form_id: str) -> Form:
+    """Without the figures that a version gives it."""
+    with services.reading(bank_id) as (connection, bank):
+        return forms.find(connection, bank, form_id)
+
+
 def get_form(services: Services, bank_id: str, form_id: str, number: int | None) -> RatedForm:
     with services.reading(bank_id) as (connection, bank):
         form = forms.find(connection, bank, form_id)

@@ -1,5 +1,7 @@
 """What can be done with every kind of job: start, list, read, wait for, and cancel."""
 
+from collections.abc import Callable
+
 import sqlalchemy as sa
 from pydantic import BaseModel
 
@@ -15,7 +17,7 @@ from ogive.service.domain.jobs.jobs import J
 from ogive.service.domain.jobs.schemas import UNFINISHED, Job, JobSummary, StoredJob
 from ogive.service.domain.services import Services
 from ogive.service.kit.database import Paging
-from ogive.service.kit.errors import Conflict
+from ogive.service.kit.errors import Conflict, NotFound
 from ogive.service.kit.schema import Page
 
 
@@ -26,13 +28,17 @@ def start_job(
     bank_id: str,
     request: BaseModel,
     key: str | None,
+    check: Callable[[sa.Connection, Bank], None] = lambda *_: None,
 ) -> J:
+    """`check` can refuse the job, with the bank locked. A replay does not meet it."""
     with services.changing(bank_id) as (connection, bank):
 
         def submit() -> J:
+            check(connection, bank)
             prepared = KINDS[shape.kind].prepare(connection, bank, request)
             job = services.queue.submit(connection, shape, bank, prepared)
-            audit.record(connection, caller.key_id, f"{shape.kind}.started", bank.id, id=job.id)
+            details = {"id": job.id} | prepared.model_dump(include={"dry_run"})
+            audit.record(connection, caller.key_id, f"{shape.kind}.started", bank.id, **details)
             return job
 
         return Idempotent(shape.kind, key, request, shape).once(connection, bank, submit)
@@ -77,9 +83,13 @@ def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) 
     return job
 
 
-def latest_jobs(services: Services, bank: Bank, count: int) -> list[StoredJob]:
-    with services.database.read() as connection:
-        return jobs.latest(connection, bank, count)
+def get_job_summary(services: Services, bank_id: str, job_id: str) -> StoredJob:
+    """Of a job of any kind."""
+    with services.reading(bank_id) as (connection, bank):
+        job = jobs.summary(connection, job_id)
+    if job is None or job.bank != bank.uuid:
+        raise NotFound(f"The bank has no job {job_id!r}.")
+    return job
 
 
 def _visible(connection: sa.Connection, caller: Caller, shape: type[Job], job_id: str) -> StoredJob:

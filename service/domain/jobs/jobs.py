@@ -25,7 +25,7 @@ from ogive.service.kit.schema import Page
 J = TypeVar("J", bound=Job)
 
 # Results are large, and are read only when one job is asked for.
-_SUMMARIES = sa.select(
+SUMMARIES = sa.select(
     *(column for column in jobs.c if column is not jobs.c.result), banks.c.id.label("bank_id")
 ).join(banks)
 
@@ -38,7 +38,7 @@ def create(connection: sa.Connection, shape: type[J], bank: Bank, request: BaseM
 
 
 def summary(connection: sa.Connection, job_id: str) -> StoredJob | None:
-    row = connection.execute(_SUMMARIES.where(jobs.c.id == job_id)).first()
+    row = connection.execute(SUMMARIES.where(jobs.c.id == job_id)).first()
     return None if row is None else StoredJob(**row._mapping)
 
 
@@ -47,7 +47,7 @@ def missing(shape: type[Job], job_id: str) -> NotFound:
 
 
 def get(connection: sa.Connection, shape: type[J], job_id: str, *, bank: Bank | None = None) -> J:
-    query = _SUMMARIES.add_columns(jobs.c.result).where(jobs.c.id == job_id)
+    query = SUMMARIES.add_columns(jobs.c.result).where(jobs.c.id == job_id)
     row = connection.execute(query).first()
     if row is None or row.kind != shape.kind or (bank is not None and row.bank != bank.uuid):
         raise missing(shape, job_id)
@@ -57,7 +57,7 @@ def get(connection: sa.Connection, shape: type[J], job_id: str, *, bank: Bank | 
 def page(
     connection: sa.Connection, shape: type[Job], bank: Bank, paging: Paging
 ) -> Page[JobSummary]:
-    query = _SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
+    query = SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
     return paging.fetch(connection, query, jobs.c.number, lambda row: JobSummary(**row._mapping))
 
 
@@ -68,7 +68,7 @@ def every(connection: sa.Connection, shape: type[J], bank: Bank) -> Iterator[J]:
 
 def latest(connection: sa.Connection, bank: Bank, count: int) -> list[StoredJob]:
     """Jobs of every kind, the newest first."""
-    query = _SUMMARIES.where(jobs.c.bank == bank.uuid).order_by(jobs.c.number.desc())
+    query = SUMMARIES.where(jobs.c.bank == bank.uuid).order_by(jobs.c.number.desc())
     return [StoredJob(**row._mapping) for row in connection.execute(query.limit(count))]
 
 

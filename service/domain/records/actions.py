@@ -47,6 +47,20 @@ class RecordsReport(RecordFileReport, RecordsStored):
 def upload_records(
     services: Services, caller: Caller, bank_id: str, upload: Upload, options: UploadOptions
 ) -> RecordsReport:
+    return upload_with_sample(services, caller, bank_id, upload, options, sample=0)[0]
+
+
+def upload_with_sample(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    upload: Upload,
+    options: UploadOptions,
+    sample: int,
+) -> tuple[RecordsReport, list[Record]]:
+    """Also gives the file's first `sample` records as they are stored, or in a dry run would be."""
+    if options.add_items:
+        caller.require("admin")
     # Validate first and lock after, so that a large upload holds up other writers least.
     with services.reading(bank_id) as (connection, seen):
         catalogue = forms.catalogue(connection, seen)
@@ -69,13 +83,18 @@ def upload_records(
             audit.record(
                 connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced
             )
-    return RecordsReport(
+        first = []
+        if ids := batch.heads.ids[:sample]:
+            catalogue = items.catalogue(connection, bank)
+            first = [queries.as_sent(queries.find(connection, bank, i), catalogue) for i in ids]
+    report = RecordsReport(
         **dict(stored),
         **dict(batch.report) | {"dry_run": options.dry_run},
         responses=len(batch.sheets.slot) if options.dry_run else None,
         added_items=[item.id for item in batch.new_items],
         keyed_items=[item.id for item in batch.keyed_items],
     )
+    return report, first
 
 
 def list_records(
@@ -103,4 +122,4 @@ def get_record(services: Services, bank_id: str, record_id: str, revision: int |
     with services.reading(bank_id) as (connection, bank):
         latest = queries.find(connection, bank, record_id)
         record = queries.revision(connection, latest, revision or latest.revision)
-        return queries.as_sent(record, items.catalogue(connection, bank))
+        return queries.as_sent(record, services.scorers.catalogue(connection, bank))

@@ -54,8 +54,8 @@ Responses = Annotated[list[Response], Field(max_length=MAX_RESPONSES)]
 
 EXAMPLE_RESPONSES = [
     {"item_id": "q18", "correct": True, "scheduled_options": 3},
-    {"item_id": "q19", "answer": "C"},
-    {"item_id": "q20", "correct": True},
+    {"item_id": "q19", "correct": False, "scheduled_options": 4},
+    {"item_id": "q20", "correct": True, "scheduled_options": 1},
 ]
 
 
@@ -81,7 +81,7 @@ class NewRecord(Sitting):
     id: Id
 
 
-@with_config(CLOSED | example({"records": [{"id": "r-1001", "responses": EXAMPLE_RESPONSES}]}))
+@with_config(CLOSED | example({"records": [{"id": "r-1002", "responses": EXAMPLE_RESPONSES}]}))
 class RecordList(TypedDict):
     records: list[NewRecord]
 

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import store
 from ogive.service.domain.records.tables import records, revisions
+from ogive.service.domain.reports.tables import signers
 from ogive.service.domain.scores import ledger, mentions
 from ogive.service.domain.scores.schemas import Erased
 from ogive.service.domain.scores.tables import scores
@@ -48,6 +49,8 @@ def _erase(
         attributes += connection.scalars(deleted)
     for pending in concerned(deliveries.c.record_number):
         connection.execute(deliveries.delete().where(pending))
+    for signer in concerned(signers.c.record):
+        connection.execute(signers.delete().where(signer))
     erased = Erased(
         scores=ledger.expunge(connection, bank, concerned(scores.c.record_number)),
         records=store.delete(connection, bank, which),

@@ -8,7 +8,7 @@ from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Record, Sitting
 from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.scoring.schemas import Explanations, Score
-from ogive.service.kit.schema import CLOSED, Id, Label, Schema, VersionNumber, example
+from ogive.service.kit.schema import CLOSED, Id, Label, Moment, Schema, VersionNumber, example
 
 
 @with_config(CLOSED | example({"examinee_id": "e-77", "responses": EXAMPLE_RESPONSES}))
@@ -100,6 +100,11 @@ class ScoringRunRequest(RecordSelection, Note):
     keep_passes: bool = Field(False, description="Let a score stand if the new level is lower.")
     record_ids: Annotated[list[Id], Field(max_length=10_000)] | None = Field(
         None, description="Only these records. Naming a held record releases it."
+    )
+    stored_before: Moment | None = Field(
+        None,
+        description="Leave out the records that were stored or replaced since. Give a run the "
+        "value that its dry run had, and it covers the same records.",
     )
     release: bool = Field(False, description="Also score the held records that are selected.")
     recount: bool = Field(

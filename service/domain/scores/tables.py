@@ -1,6 +1,10 @@
+from collections.abc import Sequence
+from typing import Any
+
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.tables import owning_bank
+from ogive.service.domain.scoring.schemas import Score
 from ogive.service.kit.database import Document, SearchableDocument, Serial, Timestamp, metadata
 
 # A ledger: each row supersedes the record's row before it. Numbers are handed out under the
@@ -26,7 +30,21 @@ scores = sa.Table(
     sa.Column("form_id", sa.Text),
     sa.Column("attributes", SearchableDocument),
     sa.Column("score", Document),
+    # Copied out of `score` by `figures`, so that scores are counted without decoding them.
+    sa.Column("version", sa.Integer),
+    sa.Column("level", sa.Text),
+    sa.Column("reported", sa.Double),  # the scale score, or else θ
     sa.Index(None, "bank", "current", "number"),
     sa.Index(None, "examinee_id", "bank", "current", "number"),
     sqlite_autoincrement=True,
 )
+
+
+def figures(column: Sequence[Score | None]) -> dict[str, list[Any]]:
+    """The three columns that go with a column of scores. A score of no items is no score."""
+    issued = [score if score and score["items_scored"] else None for score in column]
+    return {
+        "version": [score and score["version"] for score in issued],
+        "level": [score and score.get("level") for score in issued],
+        "reported": [score and score.get("scale_score", score["theta"]) for score in issued],
+    }

@@ -6,6 +6,7 @@ from functools import partial
 import sqlalchemy as sa
 from pydantic import Field
 
+from ogive.service.domain import workloads
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks, items
@@ -14,6 +15,7 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import publishing, refits
 from ogive.service.domain.forms import forms
 from ogive.service.domain.scores import impact
+from ogive.service.domain.scores.impact import Trial
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import corrections, curve_files, drafts, versions
 from ogive.service.domain.versions.activation import activate
@@ -25,7 +27,6 @@ from ogive.service.domain.versions.schemas import (
     NewVersion,
     Publication,
     Source,
-    TriedVersion,
     Version,
     VersionSummary,
 )
@@ -53,23 +54,36 @@ class TriedImport(FileReport, ParameterSet):
     pass
 
 
-def refit_curves(services: Services, bank_id: str, new: NewVersion, key: str | None) -> list[Curve]:
-    """The slow part of a correction with `answer_keys`, whose result `create_version` takes."""
+async def create_version(
+    services: Services, caller: Caller, bank_id: str, new: NewVersion, key: str | None
+) -> Version:
+    draft = await _drafter(services, bank_id, new, key)
+    return await services.helpers.run(0, _publish, caller, bank_id, new, key, draft)
+
+
+async def try_version(services: Services, caller: Caller, bank_id: str, new: NewVersion) -> Trial:
+    """Everything that `create_version` does, undone, and what the version does to the records."""
+    draft = await _drafter(services, bank_id, new, None)
+    size = await workloads.EACH_RECORD.size(services, bank_id)
+    return await services.helpers.run(size, _try, caller, bank_id, new, draft)
+
+
+async def _drafter(services: Services, bank_id: str, new: NewVersion, key: str | None) -> Drafter:
+    """Refitting is the slow part of a correction with `answer_keys`, so it is done first."""
+    refitted = []
+    if new.answer_keys:
+        size = await workloads.EACH_RECORD.size(services, bank_id)
+        refitted = await services.helpers.run(size, _refit_curves, bank_id, new, key)
+    return partial(_draft, new, refitted)
+
+
+def _refit_curves(
+    services: Services, bank_id: str, new: NewVersion, key: str | None
+) -> list[Curve]:
     with services.reading(bank_id) as (connection, bank):
         if Idempotent("version", key, new, Version).replay(connection, bank):
             return []
     return refits.curves(services.database, bank_id, new)
-
-
-def create_version(
-    services: Services,
-    caller: Caller,
-    bank_id: str,
-    new: NewVersion,
-    key: str | None,
-    refitted: list[Curve],
-) -> Version:
-    return _publish(services, caller, bank_id, new, key, partial(_draft, new, refitted))
 
 
 def import_version(
@@ -94,14 +108,12 @@ def import_version(
     return ImportedVersion(**dict(version), **dict(sent.report))
 
 
-def try_version(
-    services: Services, caller: Caller, bank_id: str, new: NewVersion, refitted: list[Curve]
-) -> TriedVersion:
-    """Everything that `create_version` does, undone, and what the version does to the records."""
-    version = _publish(services, caller, bank_id, new, None, partial(_draft, new, refitted), True)
+def _try(
+    services: Services, caller: Caller, bank_id: str, new: NewVersion, draft: Drafter
+) -> Trial:
+    version = _publish(services, caller, bank_id, new, None, draft, dry_run=True)
     with services.reading(bank_id) as (connection, bank):
-        found = impact.of(connection, services.scorers, bank, version)
-    return TriedVersion(**dict(version) | {"active": False, "activated_at": None}, impact=found)
+        return impact.of(connection, services.scorers, bank, version)
 
 
 def _publish(
@@ -207,9 +219,9 @@ def list_versions(services: Services, bank_id: str, paging: Paging) -> Page[Vers
         return versions.page(connection, bank, paging)
 
 
-def latest_versions(services: Services, bank: Bank, count: int) -> list[VersionSummary]:
-    with services.database.read() as connection:
-        return versions.latest(connection, bank, count)
+def get_version_summary(services: Services, bank_id: str, number: int) -> VersionSummary:
+    with services.reading(bank_id) as (connection, bank):
+        return versions.summary(connection, bank, number)
 
 
 def get_version(services: Services, bank_id: str, number: int) -> Version:

@@ -96,18 +96,9 @@ class NewVersion(Publication):
 
     model_config = example(
         {
-            "model": "cllm",
-            "population": {"mean": 0, "sd": 1},
-            "curves": [
-                *({"item_id": "q18", "scheduled_options": k, "b": k / 2 - 1} for k in (1, 2, 3, 4)),
-                {"item_id": "q19", "b": 0.4},
-                {"item_id": "q20", "b": -0.3},
-            ],
-            "reporting": {
-                "scale": {"slope": 100, "intercept": 500, "min": 200, "max": 800},
-                "cuts": [{"label": "pass", "scale_score": 520}],
-                "min_items": 3,
-            },
+            "from_version": 1,
+            "exclude_items": ["q20"],
+            "reporting": {"cuts": [{"label": "pass", "scale_score": 510}]},
         }
     )
 

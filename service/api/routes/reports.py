@@ -1,0 +1,55 @@
+"""The look of a bank's score reports, and the links that open one with no key."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from ogive.service.api.bodies import Json
+from ogive.service.api.dependencies import Admin, Injected, Reader, Reporter
+from ogive.service.api.parameters import BankId, RecordId
+from ogive.service.api.routing import Route
+from ogive.service.domain.reports import actions
+from ogive.service.domain.reports.schemas import Branding, NewReportLink, ReportLink
+from ogive.service.web import addresses
+
+router = APIRouter(prefix="/v1/banks/{bank}", tags=["scores"], route_class=Route)
+
+LINKS = "/records/{id}/report-links"
+
+
+@router.post(LINKS, status_code=201)
+def create_report_link(
+    caller: Reporter,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    new: Annotated[NewReportLink, Depends(Json(NewReportLink))],
+    request: Request,
+) -> ReportLink:
+    """A signed link to the record's score report. It stops working if the record is erased."""
+    token, expires_at = actions.create_report_link(services, caller, bank_id, record_id, new)
+    return ReportLink(url=addresses.report_link(request, token), expires_at=expires_at)
+
+
+@router.delete(LINKS, status_code=204, response_class=Response)
+def withdraw_report_links(
+    caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId
+) -> None:
+    """Every link that has been made to the record's report stops working."""
+    actions.withdraw_report_links(services, caller, bank_id, record_id)
+
+
+@router.get("/branding")
+def get_branding(_: Reader, services: Injected, bank_id: BankId) -> Branding:
+    return actions.get_branding(services, bank_id)
+
+
+@router.put("/branding")
+def set_branding(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    new: Annotated[Branding, Depends(Json(Branding))],
+) -> Branding:
+    """The logo, the note and the candidate's name on score reports. What is left out is removed."""
+    return actions.set_branding(services, caller, bank_id, new)

@@ -1,0 +1,1 @@
+"""What people browse: the state of a bank, and lists that search and page. Nothing here writes."""

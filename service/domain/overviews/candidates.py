@@ -1,0 +1,110 @@
+"""Finding records, each with its current score."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.overviews.listing import Browse, Listing
+from ogive.service.domain.records import attributes
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.reports import branding
+from ogive.service.domain.scores.issuing import WITH_CURRENT_SCORE
+from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.scoring.schemas import Score
+from ogive.service.domain.versions.reporting import BELOW
+from ogive.service.kit.database import Row, at_offset
+from ogive.service.kit.errors import NotFound
+
+_IS_SCORED = scores.c.version.is_not(None)
+_IS_UP_TO_DATE = _IS_SCORED & (scores.c.revision == records.c.revision)
+STATES: dict[str, sa.ColumnElement[bool]] = {
+    "passed": scores.c.level != BELOW,
+    "below": scores.c.level == BELOW,
+    "no_result": _IS_SCORED & scores.c.level.is_(None),
+    "waiting": ~records.c.voided & ~records.c.held & _IS_UP_TO_DATE.is_not(True),
+    "held": records.c.held & ~records.c.voided,
+    "voided": records.c.voided,
+}
+
+
+class Candidate(NamedTuple):
+    """A record without its responses."""
+
+    record_id: str
+    examinee_id: str | None
+    name: str | None
+    taken_at: datetime | None
+    form_id: str | None
+    attributes: dict[str, str]
+    voided: bool
+    held: bool
+    score: Score | None
+    is_replaced: bool  # since it was scored
+
+
+class Finder:
+    """With `only_issued`, it tells no more than the ledger does, as suits a `report` key."""
+
+    def __init__(self, connection: sa.Connection, bank: Bank, only_issued: bool) -> None:
+        self._connection, self._bank = connection, bank
+        self._branding = branding.get(connection, bank)
+        self._who = who = scores if only_issued else records
+        described = who.c["examinee_id", "taken_at", "utc_offset", "form_id", "attributes"]
+        self._query: sa.Select[Any] = (
+            sa.select(*records.c["id", "voided", "held"], *described, *scores.c["score", "version"])
+            .add_columns((scores.c.revision != records.c.revision).label("is_replaced"))
+            .select_from(WITH_CURRENT_SCORE)
+            .where(records.c.bank == bank.uuid)
+            .where(scores.c.revision.is_not(None) if only_issued else sa.true())
+            .order_by(records.c.number.desc())
+        )
+
+    def one(self, record_id: str) -> Candidate:
+        row = self._connection.execute(self._query.where(records.c.id == record_id)).first()
+        if row is None:
+            what = "score for the record" if self._who is scores else "record"
+            raise NotFound(f"The bank has no {what} {record_id!r}.")
+        return self._candidate(row)
+
+    def of_examinee(self, examinee_id: str, browse: Browse) -> Listing[Candidate]:
+        query = self._query.where(records.c.number.in_(self._theirs(examinee_id)))
+        return browse.fetch(self._connection, query, self._candidate)
+
+    def search(self, browse: Browse, state: str) -> Listing[Candidate]:
+        """A whole id is found by an index. Only if there is none are parts of ids looked for."""
+        query = self._query.where(STATES.get(state, sa.true()))
+        if browse.text:
+            by_id = sa.select(records.c.number).filter_by(bank=self._bank.uuid, id=browse.text)
+            exact = records.c.number.in_(by_id.correlate(None).union(self._theirs(browse.text)))
+            is_known = self._connection.execute(self._query.where(exact).limit(1)).first()
+            query = query.where(exact if is_known else browse.matching(*self._searched()))
+        return browse.fetch(self._connection, query, self._candidate, counted=False)
+
+    def _theirs(self, examinee_id: str) -> sa.Select[Any]:
+        whose = {"bank": self._bank.uuid, "examinee_id": examinee_id}
+        if self._who is scores:
+            numbers = sa.select(scores.c.record_number).filter_by(current=True, **whose)
+        else:
+            numbers = sa.select(records.c.number).filter_by(**whose)
+        return numbers.correlate(None)
+
+    def _searched(self) -> list[sa.ColumnElement[Any]]:
+        name = self._branding.name_attribute
+        names = [attributes.value(self._bank, name, self._who)] if name else []
+        return [records.c.id, self._who.c.examinee_id, *names]
+
+    def _candidate(self, row: Row) -> Candidate:
+        return Candidate(
+            row.id,
+            row.examinee_id,
+            branding.name_in(self._branding, row.attributes),
+            at_offset(row.taken_at, row.utc_offset),
+            row.form_id,
+            row.attributes or {},
+            row.voided,
+            row.held,
+            row.score if row.version else None,
+            bool(row.version and row.is_replaced),
+        )

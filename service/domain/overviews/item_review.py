@@ -1,0 +1,136 @@
+"""Items with what is known of them: a list of many, and the story of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+
+from ogive.service.domain.access.tables import audit_log
+from ogive.service.domain.banks import items
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Bank, Item
+from ogive.service.domain.calibrations.warnings import FitWarning
+from ogive.service.domain.overviews import evidence, lists
+from ogive.service.domain.overviews.evidence import CurveSource, InCalibration, InVersion
+from ogive.service.domain.overviews.listing import Browse, Listing
+from ogive.service.domain.versions.schemas import Curve, VersionSummary
+
+LATEST_EDITS = 10
+
+
+class ListedItem(NamedTuple):
+    item: Item
+    role: str  # its status in the bank, unless the active version has corrected it
+    curves: list[Curve]
+    warnings: list[FitWarning]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Warnings come from the calibration. Curves come from it too if it was asked for by id."""
+
+    version: InVersion | None
+    calibration: InCalibration | None
+    of_curves: CurveSource | None
+
+
+class Appearance(NamedTuple):
+    """An item in one version."""
+
+    version: VersionSummary
+    role: str | None
+    item: Item | None
+    curves: list[Curve]
+
+
+class Edit(NamedTuple):
+    at: datetime
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ItemStory:
+    item: Item
+    sources: Sources
+    forms: dict[str, bool]  # whether it counts on each
+    history: Listing[Appearance]
+    edits: list[Edit]
+
+
+def sources(connection: sa.Connection, bank: Bank, calibration_id: str | None) -> Sources:
+    version = InVersion(connection, bank, bank.active_version) if bank.active_version else None
+    job_id = calibration_id or evidence.usual_calibration(connection, bank)
+    calibration = InCalibration(connection, bank, job_id) if job_id else None
+    return Sources(version, calibration, calibration if calibration_id else version or calibration)
+
+
+def listed(
+    bank_items: Sequence[Item], known: Sources, browse: Browse, state: str
+) -> Listing[ListedItem]:
+    """`state` is a role, or `flagged`, or empty for all."""
+    warned = known.calibration.warnings if known.calibration else {}
+
+    def role(item: Item) -> str:
+        own = known.version and known.version.role(item.id)
+        return own if own in ("excluded", "credited") else item.status
+
+    def is_wanted(item: Item) -> bool:
+        if state == "flagged":
+            return any(each.harm != "low" for each in warned.get(item.id, ()))
+        return state in ("", role(item))
+
+    found = browse.take([i for i in bank_items if browse.finds(i.id, i.domain) and is_wanted(i)])
+    curves = known.of_curves.curves if known.of_curves else lambda _: []
+    rows = [ListedItem(i, role(i), curves(i.id), warned.get(i.id, [])) for i in found.rows]
+    return Listing(rows, found.page, found.first, found.has_more, found.total)
+
+
+def story(
+    connection: sa.Connection,
+    bank: Bank,
+    catalogue: Catalogue,
+    item_id: str,
+    calibration_id: str | None,
+    browse: Browse,
+) -> ItemStory:
+    item, known = items.find(connection, bank, item_id), sources(connection, bank, calibration_id)
+
+    def appearance(number: int) -> Appearance:
+        active = known.version if number == bank.active_version else None
+        own = active or InVersion(connection, bank, number)
+        return Appearance(own.version, own.role(item_id), own.item(item_id), own.curves(item_id))
+
+    page = browse.take(lists.choices(connection, bank).versions)
+    history = list(map(appearance, page.rows))
+    forms = {
+        form_id: item_id in form.counted
+        for form_id, form in catalogue.forms.items()
+        if item_id in form.counted or item_id in form.pretest
+    }
+    return ItemStory(
+        item,
+        known,
+        forms,
+        Listing(history, page.page, page.first, page.has_more, page.total),
+        _edits(connection, bank, item_id),
+    )
+
+
+def _edits(connection: sa.Connection, bank: Bank, item_id: str) -> list[Edit]:
+    mention = f'"id":{to_json(item_id).decode()}'
+    query = (
+        sa.select(*audit_log.c["at", "details"])
+        .filter_by(bank_id=bank.id, action="items.saved")
+        .where(audit_log.c.at >= bank.created_at)  # and not of an earlier bank with this id
+        .where(sa.cast(audit_log.c.details, sa.Text).contains(mention, autoescape=True))
+        .order_by(audit_log.c.number.desc())
+    )
+    return [
+        Edit(at, {name: value for name, value in stated.items() if name != "id"})
+        for at, details in connection.execute(query.limit(LATEST_EDITS))
+        for stated in details["items"]
+        if stated["id"] == item_id
+    ]

@@ -1,0 +1,101 @@
+"""A bank's current scores and its records, counted by the database."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.scores.issuing import WITH_CURRENT_SCORE
+from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.reporting import BELOW
+from ogive.service.domain.versions.schemas import VersionSummary
+
+STEPS_PER_POINT = 100
+
+
+@dataclass
+class IssuedTally:
+    by_version: Counter[int] = field(default_factory=Counter)
+    levels: Counter[str | None] = field(default_factory=Counter)
+    # The rest is of the scores on one version's scale, since no others can be set beside them.
+    scale_of: VersionSummary | None = None
+    scores: Counter[tuple[str | None, float]] = field(default_factory=Counter)  # level and score
+    total: float = 0
+
+    @property
+    def scored(self) -> int:
+        return self.levels.total()
+
+    @property
+    def judged(self) -> int:
+        return self.scored - self.levels[None]
+
+    @property
+    def passed(self) -> int:
+        """Those that reached a cut."""
+        return self.judged - self.levels[BELOW]
+
+    @property
+    def mean(self) -> float | None:
+        return self.total / self.scores.total() if self.scores else None
+
+
+@dataclass(frozen=True)
+class RecordTally:
+    voided: int
+    held: int
+    waiting: int  # for a scoring run
+
+
+def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
+    """Scores are rounded down to a hundredth, so that θ too makes few groups."""
+    current = scores.c.bank == bank.uuid, scores.c.current, scores.c.version.is_not(None)
+    # The small term keeps 0.29 × 100 from falling short of 29.
+    step = sa.func.floor(sa.func.coalesce(scores.c.reported, 0) * STEPS_PER_POINT + 1e-6)
+    keys = scores.c.version, scores.c.level, step.label("step")
+    counted = sa.func.count(), sa.func.count(scores.c.reported), sa.func.sum(scores.c.reported)
+    rows = connection.execute(sa.select(*keys, *counted).where(*current).group_by(*keys)).all()
+    tally = IssuedTally()
+    for number, level, _, count, *_ in rows:
+        tally.by_version[number] += count
+        tally.levels[level] += count
+    if not rows:
+        return tally
+
+    used = {number: versions.summary(connection, bank, number) for number in tally.by_version}
+    active = bank.active_version and versions.summary(connection, bank, bank.active_version)
+    fits_active = active and any(_is_one_scale(active, each) for each in used.values())
+    tally.scale_of = active if active and fits_active else used[max(used)]
+    alike = {number for number, each in used.items() if _is_one_scale(each, tally.scale_of)}
+    for number, level, at, _, finite, total in rows:
+        if finite and number in alike:
+            tally.scores[level, at / STEPS_PER_POINT] += finite
+            tally.total += total
+    return tally
+
+
+def _is_one_scale(one: VersionSummary, other: VersionSummary) -> bool:
+    lines = [each.reporting and each.reporting.scale for each in (one, other)]
+    return one.scale == other.scale and lines[0] == lines[1]
+
+
+def of_records(connection: sa.Connection, bank: Bank, scored: int) -> RecordTally:
+    """Only the few records that are voided, held or replaced are joined with their scores."""
+    is_odd = records.c.voided | records.c.held | (records.c.revision > 1)
+    is_scored = scores.c.version.is_not(None)
+    query = (
+        sa.select(
+            sa.func.count().filter(records.c.voided),
+            sa.func.count().filter(records.c.held & ~records.c.voided),
+            sa.func.count().filter(
+                is_scored & (records.c.held | (scores.c.revision != records.c.revision))
+            ),
+        )
+        .select_from(WITH_CURRENT_SCORE)
+        .where(records.c.bank == bank.uuid, is_odd)
+    )
+    voided, held, outdated = connection.execute(query).one()
+    return RecordTally(voided, held, bank.record_count - voided - held - (scored - outdated))

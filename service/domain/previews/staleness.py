@@ -1,0 +1,35 @@
+"""Whether a dry run still tells what the same run would do."""
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.jobs.schemas import UNFINISHED
+from ogive.service.domain.jobs.tables import jobs
+from ogive.service.domain.records.selection import conditions
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.scores.schemas import ScoringRun, ScoringRunRequest
+from ogive.service.domain.scores.tables import scores
+from ogive.service.kit.errors import Conflict
+
+
+def refuse(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> None:
+    """Sittings that came later do not matter, since `stored_before` leaves them out."""
+    waiting = sa.select(jobs.c.request).where(
+        jobs.c.bank == bank.uuid, jobs.c.kind == ScoringRun.kind, jobs.c.status.in_(UNFINISHED)
+    )
+    if not all(other["dry_run"] for other in connection.scalars(waiting)):
+        raise Conflict("Another run is issuing scores. When it has ended, preview this one again.")
+    changed = (
+        sa.select(scores.c.number)
+        .join(records, records.c.number == scores.c.record_number)
+        .where(scores.c.bank == bank.uuid, scores.c.current, *conditions(bank, request))
+        .where(scores.c.issued_at >= request.stored_before)
+        .where(records.c.stored_at < request.stored_before)
+    )
+    if request.record_ids is not None:
+        changed = changed.where(records.c.id.in_(request.record_ids))
+    if connection.execute(changed.limit(1)).first():
+        raise Conflict(
+            "Some of these records have been scored, voided or reinstated since the preview, so "
+            "it may no longer be right. Preview it again."
+        )
