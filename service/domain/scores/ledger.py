@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.scores.schemas import IssuedScore, Reason
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.scores.tables import figures, scores
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.database import Row, at_offset, in_chunks, insert_many, now, offset_of
@@ -69,6 +69,7 @@ def append(
             superseded = {"records": [new["record_number"] for new in chunk], "current": False}
             connection.execute(_SUPERSEDE, superseded)
         columns = {name: [new[name] for new in chunk] for name in chunk[0]}
+        columns |= figures(columns["score"])
         columns["utc_offset"] = list(map(offset_of, columns["taken_at"]))
         insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns)
         if not outbox.is_heard(bank):
