@@ -153,6 +153,8 @@ def _plan(
     selected = queries.select(bank, *conditions(bank, request))
     if request.record_ids is not None:
         selected = selected.where(records.c.id.in_(request.record_ids))
+    if request.stored_before:
+        selected = selected.where(records.c.stored_at < request.stored_before)
     if jobs.is_committed(connection, work.job_id):
         ours = scores.alias()
         issued = ours.c.record_number == records.c.number, ours.c.scoring_run_id == work.job_id
