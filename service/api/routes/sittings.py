@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter
 from ogive.service.api.direct import direct
-from ogive.service.api.parameters import BankId, RecordId
+from ogive.service.api.parameters import BankId, NewRecordId, RecordId
 from ogive.service.api.routing import Route
 from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.scores import actions
@@ -38,7 +38,7 @@ async def submit_record(
     caller: Platform,
     services: Injected,
     bank_id: BankId,
-    record_id: RecordId,
+    record_id: NewRecordId,
     options: Annotated[SubmitOptions, Query()],
     sitting: Annotated[SubmittedSitting, Depends(read_sitting)],
 ) -> Response:
