@@ -3,15 +3,14 @@
 from functools import cache, partial
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 
 from ogive.service.api import openapi, problems
-from ogive.service.api.dependencies import may_read, may_report
+from ogive.service.api.dependencies import PageEntrance
 from ogive.service.api.direct import DirectRoutes
 from ogive.service.api.lifespan import lifespan
 from ogive.service.api.observer import Observer
-from ogive.service.api.permissions import services_of
 from ogive.service.api.routes import (
     audit,
     banks,
@@ -24,6 +23,7 @@ from ogive.service.api.routes import (
     keys,
     parameter_files,
     records,
+    reports,
     schedules,
     scores,
     scoring,
@@ -32,8 +32,9 @@ from ogive.service.api.routes import (
     versions,
     webhooks,
 )
-from ogive.service.console import pages
+from ogive.service.console import documents, errors, pages
 from ogive.service.settings import Settings
+from ogive.service.web.refusals import EXPECTED
 
 DESCRIPTION = """
 Calibrates item response models and scores examinees. Make a bank, upload records, calibrate,
@@ -42,8 +43,8 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 
 # In the order in which /docs shows them.
 ROUTES = (
-    *(scoring, batches, schedules, sittings, records, scores, examinees, banks, items, forms),
-    *(versions, parameter_files, jobs, statistics, webhooks, keys, audit, health),
+    *(scoring, batches, schedules, sittings, records, scores, reports, examinees, banks, items),
+    *(forms, versions, parameter_files, jobs, statistics, webhooks, keys, audit, health),
 )
 
 
@@ -62,11 +63,17 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.settings = settings
     for module in ROUTES:
         app.include_router(module.router)
-    app.include_router(pages.routes(may_read, may_report, services_of))
-    problems.install(app)
+    app.include_router(documents.routes(PageEntrance("read"), PageEntrance("report", "read")))
+    app.router.routes.extend(pages.ROUTES)
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, _refuse)
     app.add_middleware(
         DirectRoutes, routes=[module.direct_route for module in (scoring, sittings, forms)]
     )
     app.add_middleware(Observer)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    return await errors.for_a_browser(request, error) or await problems.handle(request, error)

@@ -13,6 +13,8 @@ from ogive.service.settings import Settings
 
 BANK = "/v1/banks/demo"
 TITLE = "Simulated DOMC certification"
+COHORTS = "spring", "autumn"
+ADAPTIVE = {"min_items": 10, "max_items": 30, "stop": {"confidence": 0.975}}
 REPORTING = {
     "scale": {"slope": 100, "intercept": 500, "min": 200, "max": 800},
     "cuts": [{"label": "pass", "scale_score": 520}],
@@ -30,7 +32,7 @@ def show(settings: Settings, url: str) -> None:
             print("The bank 'demo' is one of yours, so the demo leaves it alone.", flush=True)
             return
         print("Simulating a DOMC bank, and calibrating it.", flush=True)
-        sitting = _set_up(client, bank.json() if bank.is_success else None)
+        sitting = set_up(client, bank.json() if bank.is_success else None)
 
     key = (
         "$OGIVE_ADMIN_KEY"
@@ -42,8 +44,8 @@ def show(settings: Settings, url: str) -> None:
         f"\nThe simulated bank 'demo' is calibrated and published. Score five responses:\n\n"
         f'curl -s {url}{BANK}/score \\\n  -H "Authorization: Bearer {key}" \\\n'
         f"  -d '{{\"responses\": [\n  {responses}]}}'\n\n"
-        f"The reference is at {url}/docs, and the reports at {url}/\n"
-        f"(sign in with any name, and the admin key as the password). Ctrl-C stops the server.\n",
+        f"The reference is at {url}/docs, and the console at {url}/\n"
+        f"(sign in with the admin key). Ctrl-C stops the server.\n",
         flush=True,
     )
 
@@ -58,7 +60,7 @@ def _wait_for(client: httpx.Client) -> None:
             return
 
 
-def _set_up(client: httpx.Client, bank: Any) -> list[Any]:
+def set_up(client: httpx.Client, bank: Any) -> list[Any]:
     """Take up wherever an earlier start left off. Returns one examinee's responses."""
 
     def post(path: str, body: object) -> Any:
@@ -69,6 +71,8 @@ def _set_up(client: httpx.Client, bank: Any) -> list[Any]:
 
     responses = simulated.domc_test(648, seed=1).responses
     records = simulated.as_records(responses)
+    for number, record in enumerate(records):
+        record["attributes"] = {"cohort": COHORTS[2 * number // len(records)]}
     if bank is None:
         bank = post(
             "/v1/banks", {"id": "demo", "title": TITLE, "items": simulated.as_items(responses)}
@@ -78,4 +82,9 @@ def _set_up(client: httpx.Client, bank: Any) -> list[Any]:
         job = finish("calibrations", {"model": "lpe"})
         post(f"{BANK}/versions", {"calibration_id": job["id"], "reporting": REPORTING})
         finish("scoring-runs", {})
+        # The examples in /docs name these. No record does, so a reader can change them.
+        fixed = {"items": [response["item_id"] for response in records[0]["responses"]]}
+        pool = {"items": [item.id for item in responses.items], "adaptive": ADAPTIVE}
+        for form_id, form in {"A": fixed, "adaptive": pool}.items():
+            client.put(f"{BANK}/forms/{form_id}", json=form).raise_for_status()
     return list(records[0]["responses"])

@@ -1,1 +1,1 @@
-"""Read-only pages, rendered on the server."""
+"""The pages that people use, rendered on the server from the same actions as the API."""

@@ -20,13 +20,13 @@ class Panel(NamedTuple):
 
 def of(by_item: Mapping[str, Sequence[Option]], warnings: Iterable[FitWarning]) -> dict[str, Panel]:
     rivals = {warning.item_id: warning.better_key for warning in warnings if warning.better_key}
-    return {item_id: _panel(own, rivals.get(item_id)) for item_id, own in by_item.items()}
+    return {item_id: panel(own, rivals.get(item_id)) for item_id, own in by_item.items()}
 
 
-def _panel(options: Sequence[Option], better_key: str | None) -> Panel:
+def panel(options: Sequence[Option], better_key: str | None, height: int = 130) -> Panel:
     groups = np.arange(len(options[0].by_ability))
     names = {0.0: "lowest", groups[-1] / 2: "middle", float(groups[-1]): "highest"}
-    plot = Plot((-0.3, groups[-1] + 0.3), (0, 1), x_names=names)
+    plot = Plot((-0.3, groups[-1] + 0.3), (0, 1), height, x_names=names)
     named = [each for each in options if each.option is not None]
     commonest = sorted(named, key=lambda each: (not each.key, -each.n))[:COLOURS]
     drawn = [each.option for each in named if each in commonest]

@@ -1,5 +1,9 @@
-"""Small SVG plots. A report has hundreds, which a plotting library would take a minute to draw."""
+"""Small SVG plots. A report has hundreds, which a plotting library would take a minute to draw.
 
+A plot is as wide as its place on the page. Marks are stretched to fit, and text keeps its size.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import ceil, floor, log10
 from typing import NamedTuple
@@ -9,29 +13,50 @@ from numpy.typing import ArrayLike
 
 Range = tuple[float, float]
 
-LEFT, RIGHT, TOP, BOTTOM = 34, 10, 8, 20
+ACROSS = 1000  # the units of a mark's path, from left to right
+_LONGEST_LABEL = 20
 
 
 class Mark(NamedTuple):
-    kind: str  # line, key, dots or bars: page.css says how each looks
-    series: int  # picks the colour
+    kind: str  # line, key, dots or bars: console.css says how each looks
+    series: int | str  # picks the colour
     path: str
+
+
+class Rule(NamedTuple):
+    at: float  # in percent of the width
+    label: str
+    row: int
+    is_before: bool  # the label is to the left of the line
+
+
+def rules(cuts: Iterable[tuple[float, str, str]]) -> list[Rule]:
+    """From each cut's place, name and score. Each label has a row, so close cuts stay apart.
+
+    Labels run towards the middle, and the outermost is highest, so few lines cross one.
+    """
+    outermost_first = sorted(cuts, key=lambda cut: -abs(cut[0] - 50))
+    return [
+        Rule(round(at, 2), f"{_shortened(name)} {score}".strip(), row, at > 50)
+        for row, (at, name, score) in enumerate(outermost_first)
+    ]
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…"
 
 
 @dataclass
 class Plot:
     x: Range
     y: Range
-    width: int = 240
-    height: int = 160
+    height: int = 130
+    x_label: str = ""
     marks: list[Mark] = field(default_factory=list)
     x_names: dict[float, str] = field(default_factory=dict)  # in place of numbers on that axis
-    rules: list[tuple[float, str]] = field(default_factory=list)
-
-    @property
-    def frame(self) -> tuple[int, int, int, int]:
-        """Left, top, right and bottom."""
-        return LEFT, TOP, self.width - RIGHT, self.height - BOTTOM
+    key: dict[int | str, str] = field(default_factory=dict)  # what each series stands for
+    key_title: str = ""
+    _cuts: list[tuple[float, str, str]] = field(default_factory=list)
 
     def line(self, x: ArrayLike, y: ArrayLike, series: int = 0, kind: str = "line") -> None:
         """What lies above the plot, or is NaN, is left out."""
@@ -43,42 +68,56 @@ class Plot:
         self.marks.append(Mark(kind, series, "".join("LM"[int(new)] + at for new, at in steps)))
 
     def dots(self, x: ArrayLike, y: ArrayLike, series: int = 0) -> None:
-        self.marks.append(Mark("dots", series, "".join(f"M{at}h0" for at in self._points(x, y))))
+        self.marks.append(Mark("dots", series, "".join(f"M{at}h.01" for at in self._points(x, y))))
 
-    def bars(self, edges: ArrayLike, heights: ArrayLike, series: int = 0) -> None:
-        outline = self._points(np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1))
-        self.marks.append(Mark("bars", series, "M" + "L".join(outline)))
+    def bars(self, edges: ArrayLike, heights: ArrayLike, series: int | str = 1) -> None:
+        across, tops = self._across(edges).round().astype(int).tolist(), self._down(heights)
+        path = "".join(
+            f"M{left} {self.height}V{top:.1f}H{right}V{self.height}"
+            for left, right, top in zip(across, across[1:], tops.tolist(), strict=False)
+            if top < self.height
+        )
+        self.marks.append(Mark("bars", series, path))
 
-    def rule(self, x: float, label: str) -> None:
+    def rule(self, x: float, name: str, score: str = "") -> None:
         """A vertical line, as for a cut."""
-        self.rules.append((round(float(self._across(x)), 1), label))
+        self._cuts.append((self._percent(x), name, score))
+
+    @property
+    def rules(self) -> list[Rule]:
+        return rules(self._cuts)
 
     def x_ticks(self) -> list[tuple[float, str]]:
         return [
-            (round(float(self._across(at)), 1), label)
-            for at, label in self.x_names.items() or _ticks(self.x, self.width // 45)
+            (self._percent(at), label)
+            for at, label in self.x_names.items() or _ticks(self.x, 7 if self.x_label else 5)
         ]
 
     def y_ticks(self) -> list[tuple[float, str]]:
-        return [
-            (round(float(self._down(at)), 1), label)
-            for at, label in _ticks(self.y, self.height // 45)
-        ]
+        ticks = _ticks(self.y, self.height // 36)
+        return [(round(float(self._down(at)), 1), label) for at, label in ticks]
+
+    def _percent(self, x: float) -> float:
+        return round(100 * float(self._across(x)) / ACROSS, 2)
 
     def _across(self, x: ArrayLike) -> np.ndarray:
-        return np.asarray(np.interp(np.asarray(x, float), self.x, self.frame[0::2]))
+        return np.asarray(np.interp(np.asarray(x, float), self.x, (0, ACROSS)))
 
     def _down(self, y: ArrayLike) -> np.ndarray:
-        return np.asarray(np.interp(np.asarray(y, float), self.y, self.frame[:0:-2]))
+        return np.asarray(np.interp(np.asarray(y, float), self.y, (self.height, 0)))
 
     def _points(self, x: ArrayLike, y: ArrayLike) -> list[str]:
         pairs = zip(self._across(x).tolist(), self._down(y).tolist(), strict=True)
-        return [f"{across:.1f} {down:.1f}" for across, down in pairs]
+        return [f"{across:.0f} {down:.1f}" for across, down in pairs]
+
+
+def round_step(rough: float) -> float:
+    """The least of 1, 2, 5, 10, 20 and so on, or of their tenths, that is no less than `rough`."""
+    return next(s for s in (m * 10.0 ** floor(log10(rough)) for m in (1, 2, 5, 10)) if s >= rough)
 
 
 def _ticks(span: Range, most: int) -> list[tuple[float, str]]:
     low, high = span
-    rough = (high - low) / most
-    step = next(s for s in (m * 10.0 ** floor(log10(rough)) for m in (1, 2, 5, 10)) if s >= rough)
+    step = round_step((high - low) / most or 1)
     places = (n * step for n in range(ceil(low / step - 1e-9), floor(high / step + 1e-9) + 1))
     return [(place, f"{place:,g}".replace("-", "−")) for place in places]

@@ -1,19 +1,15 @@
-"""Templates, with every value escaped."""
+"""Templates, with every value escaped, and the headers that go with a page."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
 from typing import Any
 
+from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-
-def _number(value: float | None, decimals: int = 2) -> str:
-    return "–" if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
-
-
-def _percent(share: float | None, decimals: int = 1) -> str:
-    return "–" if share is None else f"{share:.{decimals}%}"
+from ogive.service.console import words
 
 
 @cache
@@ -24,19 +20,37 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    environment.filters["number"] = _number
-    environment.filters["percent"] = _percent
-    environment.filters["moment"] = lambda moment: f"{moment:%Y-%m-%d %H:%M %Z}"
+    environment.filters |= words.FILTERS
+    environment.globals["say"] = words
     return environment
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, /, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
 @cache
-def security_policy() -> str:
-    """Should escaping ever fail, the browser still runs only our script, and fetches nothing."""
-    script = b64encode(sha256(render("sort.js").encode()).digest()).decode()
-    return f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script}'"
+def _headers() -> dict[str, str]:
+    """Should escaping ever fail, the browser still runs only our script, and asks no other host."""
+    script = b64encode(sha256(render("console.js").encode()).digest()).decode()
+    policy = (
+        f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script}'; "
+        "img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
+    )
+    return {
+        "Content-Security-Policy": policy,
+        "Cache-Control": "no-store",
+        "Referrer-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "X-Frame-Options": "DENY",
+        "X-Robots-Tag": "noindex",
+    }
+
+
+def page_reply(
+    html: str, status: int = 200, headers: Mapping[str, str] | None = None
+) -> HTMLResponse:
+    return HTMLResponse(html, status, {**_headers(), **(headers or {})})

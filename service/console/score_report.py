@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
+from ogive.service.console import charts, plots
 from ogive.service.console.rendering import render
-from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.scores.schemas import IssuedScore
+from ogive.service.domain.reports.actions import Report
 from ogive.service.domain.scoring.schemas import DomainScore, Score
 from ogive.service.domain.versions.reporting import BELOW, Reporting
-from ogive.service.domain.versions.schemas import Version
 
 THETA_DECIMALS = 2
 
@@ -21,13 +20,11 @@ class Band:
     high: float
 
 
-def page(bank: Bank, version: Version, entry: IssuedScore, score: Score) -> str:
+def page(report: Report) -> str:
+    version, score = report.version, report.score
     reporting = version.reporting or Reporting()
     scale = reporting.for_engine().scale
-    cuts = [
-        (cut.label, cut.theta if cut.scale_score is None else cut.scale_score)
-        for cut in reporting.cuts
-    ]
+    cuts = list(charts.cut_scores(version).items())
 
     def band(estimate: Score | DomainScore) -> Band | None:
         shown, se = estimate.get("scale_score", estimate["theta"]), estimate["se"]
@@ -47,18 +44,26 @@ def page(bank: Bank, version: Version, entry: IssuedScore, score: Score) -> str:
     ]
     low, high = min(marks), max(marks)
     decimals = scale.decimals if reporting.scale else _decimals_that_agree(overall, cuts)
+
+    def shown(value: float) -> str:
+        return f"{value:z.{decimals}f}".replace("-", "−")
+
+    def along(value: float) -> float:
+        return round(100 * (value - low) / ((high - low) or 1), 2)
+
     return render(
-        "score_report.html",
-        bank=bank,
-        entry=entry,
+        "reports/score_report.html",
+        report=report,
+        entry=report.entry,
+        rules=plots.rules((along(value), label, shown(value)) for label, value in cuts),
         score=score,
         overall=overall,
         domains=domains,
         cuts=cuts,
         is_below=score.get("level") == BELOW,
         ends=(low, high),
-        shown=lambda value: f"{value:z.{decimals}f}".replace("-", "−"),
-        along=lambda value: f"{100 * (value - low) / ((high - low) or 1):.2f}%",
+        shown=shown,
+        along=along,
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ogive.service.console import option_panels
+from ogive.service.console import charts, option_panels
 from ogive.service.console.plots import Plot
 from ogive.service.console.rendering import render
 from ogive.service.domain.analyses.technical_reports.schemas import (
@@ -13,7 +13,7 @@ from ogive.service.domain.versions.changes import Change
 from ogive.service.domain.versions.reporting import Reporting
 
 
-def page(job: TechnicalReport, result: TechnicalReportResult) -> str:
+def page(job: TechnicalReport, result: TechnicalReportResult, root: str | None = None) -> str:
     reporting = result.version.reporting or Reporting()
     flags = defaultdict(list)
     for warning in result.warnings:
@@ -25,11 +25,12 @@ def page(job: TechnicalReport, result: TechnicalReportResult) -> str:
                 flags[each.item_id].append(f"DIF {each.severity}")
     options = {item.item_id: item.options for item in result.items if item.options}
     return render(
-        "technical_report.html",
+        "reports/technical_report.html",
+        root=root,
         job=job,
         result=result,
         reporting=reporting,
-        histogram=_histogram(result, reporting),
+        histogram=histogram(result),
         flags=flags,
         large_dif=[item_id for item_id, own in flags.items() if "DIF C" in own],
         changes={step.version.version: _alike(step.changes) for step in result.history},
@@ -46,12 +47,14 @@ def _alike(changes: list[Change]) -> list[tuple[Change, list[str]]]:
     return list(found.values())
 
 
-def _histogram(result: TechnicalReportResult, reporting: Reporting) -> Plot:
+def histogram(result: TechnicalReportResult) -> Plot:
+    reporting = result.version.reporting or Reporting()
     bars, cuts = result.scores.histogram, reporting.for_engine().scores
     assert bars  # one version's scores are on one scale
     span = min(*bars.edges, *cuts), max(*bars.edges, *cuts)
-    plot = Plot(span, (0, max(1.15 * max(bars.counts), 5)), 760, 220)
-    plot.bars(bars.edges, bars.counts, 1)
+    plot = Plot(span, (0, max(1.15 * max(bars.counts), 5)), 200)
+    plot.x_label = "Scale score" if reporting.scale else charts.ABILITY
+    plot.bars(bars.edges, bars.counts, "pass")
     for cut, score in zip(reporting.cuts, cuts, strict=True):
         plot.rule(score, cut.label)
     return plot

@@ -6,9 +6,11 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, assume, given, settings
 
+from ogive.service.cli import demo
+from ogive.service.kit import helpers
 from tests.support.api import ADMIN_KEY
-from tests.support.databases import on_postgres
-from tests.support.example import example_bank, operations, request_for
+from tests.support.databases import on_postgres, on_sqlite
+from tests.support.example import example_bank, example_body, operations, request_for
 
 
 def test_every_example_works(api):
@@ -23,6 +25,32 @@ def test_every_example_works(api):
             status = 409 if path.endswith("/cancel") else 404 if "/v1/webhooks/" in path else None
             api.call(method, url, **options, status=status)
     api.run_jobs()
+
+
+def deletions_last(operation):
+    method, path, _ = operation
+    return method == "DELETE" and 1 / len(path)
+
+
+@on_sqlite
+def test_every_example_works_on_the_demo_as_it_stands(api, monkeypatch):
+    """From the top of /docs to the bottom. Jobs, keys and webhooks have no id to give."""
+    monkeypatch.setattr(helpers, "LIGHT_BYTES", 2**40)
+    api.client.event_hooks["response"] = [lambda reply: reply.status_code == 202 and api.run_jobs()]
+    demo.set_up(api.client, None)
+    document, tried = api.get("/openapi.json"), []
+    for method, path, operation in sorted(operations(document), key=deletions_last):
+        in_path = [each for each in operation.get("parameters", ()) if each["in"] == "path"]
+        if not all("example" in each for each in in_path):
+            assert re.search(r"^/v1/(?!banks|examinees)|/webhooks/", path), path
+            continue
+        url = path.format(**{each["name"]: each["example"] for each in in_path})
+        reply = api.call(method, url, example_body(document, method, path))
+        if operation["operationId"].startswith("start_"):
+            job = api.get(f"/v1/{path.rpartition('/')[2]}/{reply['id']}")
+            assert job["status"] == "succeeded", job["error"]
+        tried.append(url)
+    assert "/v1/banks/demo/score" in tried
 
 
 def test_a_generated_client_need_not_send_what_has_a_default(api):

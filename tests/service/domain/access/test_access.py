@@ -24,8 +24,9 @@ ALLOWED = {
         "get_record_score",
         "get_score_report",
         "get_score_summary",
+        "create_report_link",
     },
-    "read": {"select_statistics", "get_impact_table"},
+    "read": {"select_statistics", "get_impact_table", "create_report_link"},
 }
 
 
@@ -70,7 +71,6 @@ def test_a_key_for_one_bank_learns_nothing_of_another(api):
     while_it_exists = list(replies())
     assert api.get("/v1/banks/it-cert")["record_count"] == 81
     assert {path for _, path, status, _ in while_it_exists if status < 400} == {
-        "/",
         "/healthz",
         "/readyz",
         "/v1/banks",
@@ -79,16 +79,15 @@ def test_a_key_for_one_bank_learns_nothing_of_another(api):
     assert not any("it-cert" in text for *_, text in while_it_exists)
     api.delete("/v1/banks/it-cert?confirm=it-cert")
     assert list(replies()) == while_it_exists
-    for path in ("/?bank_id=it-cert", "/v1/audit-log?bank_id=it-cert"):
-        api.get(path, key=key, status=403)
+    api.get("/v1/audit-log?bank_id=it-cert", key=key, status=403)
 
 
 def test_basic_credentials_can_only_read(api):
     del api.client.headers["Authorization"]
-    challenge = api.client.get("/", headers={"Accept": "text/html"}).headers["www-authenticate"]
-    assert challenge.startswith("Basic ")
-    api.get("/", auth=("anyone", ADMIN_KEY))
-    api.get("/", auth=(ADMIN_KEY, "wrong"), status=401)
+    challenged = api.client.get("/v1/banks", headers={"Accept": "text/html"})
+    assert challenged.headers["www-authenticate"].startswith("Basic ")
+    api.get("/v1/banks", auth=("anyone", ADMIN_KEY))
+    api.get("/v1/banks", auth=(ADMIN_KEY, "wrong"), status=401)
     api.post("/v1/banks", {"id": "exam"}, auth=("anyone", ADMIN_KEY), status=401)
 
 

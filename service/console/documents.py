@@ -1,0 +1,100 @@
+"""The reports that the API documents: each is one self-contained file.
+
+A browser opens them with the console's session, or with HTTP Basic and a key as the password.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Query, Request
+from fastapi.responses import HTMLResponse
+
+from ogive.service.console import calibration_report, score_report, technical_report
+from ogive.service.console.rendering import page_reply, render
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.analyses.comparisons.schemas import Comparison
+from ogive.service.domain.analyses.dif_runs import DifRun
+from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReport
+from ogive.service.domain.banks.actions import get_catalogue
+from ogive.service.domain.calibrations.schemas import Calibration
+from ogive.service.domain.jobs.actions import get_job
+from ogive.service.domain.jobs.schemas import Job
+from ogive.service.domain.reports.actions import get_report
+from ogive.service.domain.services import Services
+from ogive.service.kit.helpers import HEAVY
+from ogive.service.kit.schema import Id
+from ogive.service.web.addresses import path_to
+from ogive.service.web.admission import services_of
+from ogive.service.web.refusals import wants_html
+
+SignIn = Callable[[Request], Awaitable[Caller]]
+Injected = Annotated[Services, Depends(services_of)]
+Download = Annotated[bool, Query(description="Have a browser save the report as a file.")]
+
+# By the word in each one's address: its job, the work that it is, and what it holds.
+REPORTS: dict[str, tuple[type[Job], int, str]] = {
+    "calibrations": (Calibration, HEAVY, "What needs attention, the fit, and every item's curves."),
+    "comparisons": (Comparison, 0, "The models side by side, and which is recommended."),
+    "dif-runs": (DifRun, 0, "The items to review, with those of class C and B first."),
+    "technical-reports": (TechnicalReport, HEAVY, "The whole report, ready to print."),
+}
+
+
+def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
+    """The application hands in the API's dependencies, which document each route's scopes."""
+    router = APIRouter(tags=["pages"], default_response_class=HTMLResponse)
+
+    def add(plural: str, shape: type[Job], size: int, description: str) -> None:
+        @router.get(
+            f"/v1/{plural}/{{id}}/report", name=f"show_{shape.kind}", description=description
+        )
+        async def show(
+            caller: Annotated[Caller, Depends(may_read)],
+            services: Injected,
+            job_id: Annotated[str, Path(alias="id")],
+            request: Request,
+            download: Download = False,
+        ) -> HTMLResponse:
+            root = _root(request, download)
+            html = await services.helpers.run(size, _of_job, caller, shape, job_id, root)
+            return _reply(html, download and f"{shape.kind}-{job_id[:8]}")
+
+    for plural, report in REPORTS.items():
+        add(plural, *report)
+
+    @router.get("/v1/banks/{bank}/records/{id}/report", tags=["scores"])
+    async def get_score_report(
+        _: Annotated[Caller, Depends(may_report)],
+        services: Injected,
+        bank_id: Annotated[str, Path(alias="bank", examples=["demo"])],
+        record_id: Annotated[Id, Path(alias="id", examples=["sim-001"])],
+        download: Download = False,
+    ) -> HTMLResponse:
+        """The record's current score, as one printable page for the candidate."""
+        report = await services.helpers.run(0, get_report, bank_id, record_id)
+        return _reply(score_report.page(report), download and "score-report")
+
+    return router
+
+
+def _root(request: Request, download: bool) -> str | None:
+    """Where the console is, for a report that a browser shows. One that is saved has no links."""
+    return path_to(request) if wants_html(request) and not download else None
+
+
+def _reply(html: str, file_name: str | bool) -> HTMLResponse:
+    saving = {"Content-Disposition": f'attachment; filename="{file_name}.html"'}
+    return page_reply(html, headers=saving if file_name else None)
+
+
+def _of_job(
+    services: Services, caller: Caller, shape: type[Job], job_id: str, root: str | None
+) -> str:
+    job: Any = get_job(services, caller, shape, job_id)
+    if job.result is None:
+        return render("reports/unfinished.html", job=job, root=root)
+    if shape is Calibration:
+        return calibration_report.page(job, job.result, get_catalogue(services, job.bank_id), root)
+    if shape is TechnicalReport:
+        return technical_report.page(job, job.result, root)
+    return render(f"reports/{shape.kind}.html", job=job, result=job.result, root=root)

@@ -1,0 +1,166 @@
+"""One way to read a form into a request's schema, and to show each refusal by its field."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Any, TypeVar
+
+from fastapi import Response
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+
+from ogive.engine import EngineError
+from ogive.service.console.fields import Field, Section, look_up
+from ogive.service.console.visits import Visit
+from ogive.service.kit import errors
+from ogive.service.kit.errors import Faults, Problem
+from ogive.service.kit.schema import composed
+from ogive.service.web.refusals import as_problem
+
+M = TypeVar("M", bound=BaseModel)
+
+MOST_PER_FIELD = 5
+_MENDABLE = (errors.Invalid, errors.Conflict, errors.TooLarge, errors.TooManyRequests, EngineError)
+# Where a refusal tells a program what to send.
+_FOR_PEOPLE = {
+    r"Field required": "Fill this in.",
+    r"Input should be a valid integer.*": "Write a whole number.",
+    r"Input should be a valid number.*": "Write a number, such as 12 or 0.5.",
+    r"^(Input|String|List) should": "This should",
+    r"POST a version with .*": "correct the active version.",
+    r"pass new_scale: true": "tick new_scale",
+    r"Calibrate with link": "Link the calibration",
+    r"Send only one of": "Use only one of",
+}
+_OTHER_NAMES = {"answer_keys": "keys", "max_score": "points", "form_id": "form"}
+
+
+class Form:
+    def __init__(
+        self, visit: Visit, sections: Sequence[Section], initial: Mapping[str, Any] | None = None
+    ) -> None:
+        """A form that has not been sent shows the query's values, or `initial`, or its defaults."""
+        self.visit, self.sections, self._initial = visit, sections, initial or {}
+        self.fields = {each.name: each for section in sections for each in section.fields}
+        self.errors: dict[str, list[str]] = defaultdict(list)  # "" has those of no one field
+        self.status, self.fingerprint, self.has_changed = 200, "", False
+        self.mentioned: set[str] = set()  # fields that the page tells the reader to use
+
+    @property
+    def is_sent(self) -> bool:
+        return self.visit.posted is not None
+
+    def sent(self, name: str) -> list[str]:
+        if self.visit.posted:
+            return self.visit.posted.values.getlist(name)
+        if (field := self.fields.get(name)) is None:
+            return []
+        initial = look_up(self._initial, name)
+        asked = self.visit.request.query_params.getlist(name)
+        return asked or field.written(field.default if initial is None else initial)
+
+    def text(self, name: str) -> str:
+        return next(iter(self.sent(name)), "")
+
+    def value(self, name: str) -> Any:
+        try:
+            return self.fields[name].read(self.sent(name))
+        except ValueError as error:
+            raise errors.Invalid.at(name, "invalid", str(error)) from None
+
+    def is_open(self, section: Section) -> bool:
+        """A folded section opens to show an error, or a value that is not the default."""
+        return any(
+            each.name in {*self.errors, *self.mentioned}
+            or [
+                bool(text) if each.kind == "check" else text
+                for text in self.sent(each.name)
+                if text
+            ]
+            != [each.kind == "check" or text for text in each.written(each.default)]
+            for each in section.fields
+        )
+
+    def data(self) -> dict[str, Any]:
+        """The request, without the fields that were left empty."""
+        found: dict[str, Any] = {}
+        faults = Faults()
+        for name, field in self.fields.items():
+            if (value := self.value(name)) is None and field.required and field.kind != "file":
+                faults.add("missing", "Fill this in.", {"path": name})
+            if value is not None and not field.is_own:
+                *parents, last = name.split(".")
+                part = found
+                for parent in parents:
+                    part = part.setdefault(parent, {})
+                part[last] = value
+        faults.raise_any()
+        return found
+
+    def read(self, shape: type[M], data: Mapping[str, Any] | None = None) -> M:
+        try:
+            return shape.model_validate_json(to_json(self.data() if data is None else data))
+        except ValidationError as error:
+            raise errors.invalid_json(error) from None
+
+    def confirms(self, *previewed: object) -> bool:
+        """Whether the reader has confirmed just this. If not, the page previews it afresh."""
+        self.fingerprint = sha256(to_json(previewed)).hexdigest()
+        seen = self.text("confirm")
+        self.has_changed = seen not in ("", self.fingerprint)
+        return seen == self.fingerprint
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """A refusal that the reader can mend is shown on the form, with all that was typed."""
+        try:
+            yield
+        except _MENDABLE as error:
+            self.blame(as_problem(error))
+
+    def blame(self, problem: Problem) -> None:
+        self.status = problem.status
+        for fault in problem.faults.listed or [{"code": "", "message": problem.detail}]:
+            own = self.errors[self._field_at(fault.get("path", ""))]
+            if (message := self.plain(fault["message"])) not in own and len(own) < MOST_PER_FIELD:
+                own.append(message)
+
+    def plain(self, message: str) -> str:
+        """With each field called by its label."""
+        for pattern, wording in _FOR_PEOPLE.items():
+            message = re.sub(pattern, wording, message)
+        labels = {name.rpartition(".")[2]: each.label for name, each in self.fields.items()}
+
+        def label(found: re.Match[str]) -> str:
+            return f"“{labels[found[0]]}”" if found[0] in labels else found[0]
+
+        message = re.sub(r"(?<!['\w])[a-z]+(_[a-z]+)+(?!['\w])", label, message)
+        for name, wording in _OTHER_NAMES.items():
+            message = message.replace(name, wording)
+        return message if message.endswith((".", "?")) else f"{message}."
+
+    def _field_at(self, path: str) -> str:
+        """The field that holds the place, or else the first one within it."""
+        place = re.sub(r"\[(\d+)\]", r".\1", path).removeprefix("query.") + "."
+        holders = [name for name in self.fields if place.startswith(f"{name}.")]
+        within = (name for name in self.fields if name.startswith(place))
+        return max(holders, key=len) if holders else next(within, "")
+
+    def page(self, template: str = "form.html", /, **values: Any) -> Response:
+        return self.visit.page(template, self.status, form=self, **values)
+
+
+def of_fields(visit: Visit, *fields: Field, initial: Mapping[str, Any] | None = None) -> Form:
+    return Form(visit, [Section("", fields)], initial)
+
+
+def to_confirm_by_typing(visit: Visit, what: str, text: str) -> Form:
+    """For what cannot be undone. `require_typed` checks it."""
+    return of_fields(visit, Field("typed", f"To confirm, type {what}", help=text, required=True))
+
+
+def require_typed(form: Form, text: str) -> None:
+    if composed(form.data()["typed"]) != text:
+        raise errors.Invalid.at("typed", "mismatch", f"Type {text!r} exactly.")

@@ -1,0 +1,69 @@
+"""A trial of a version, as someone who is setting a cut wants to see it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ogive.service.console import charts, words
+from ogive.service.console.plots import Plot, round_step
+from ogive.service.domain.analyses.distributions import finest_step, metric_of
+from ogive.service.domain.scores.impact import Trial
+
+REACH = 5  # rows to either side of the cut
+STEPS_NEAR_A_CUT = 60  # across all the scores
+
+
+class Alternative(NamedTuple):
+    cut: float
+    passed: int
+    share: float
+    is_chosen: bool
+
+
+@dataclass(frozen=True)
+class Shown:
+    trial: Trial
+    plot: Plot | None
+    metric: str  # of the alternatives
+    alternatives: list[Alternative]
+
+
+def of(trial: Trial) -> Shown:
+    version = trial.version
+    plot = charts.distribution(trial.scores, version) if trial.scores else None
+    first = next(iter(words.cuts_of(version)), None)
+    if trial.raw_scores and (first is None or first.raw_score):
+        chosen = first.raw_score if first else None
+        return Shown(trial, plot, "Raw score", _alternatives(trial.raw_scores, chosen, 1))
+    judged = Counter[float]()
+    for (level, score), count in trial.scores.items():
+        if level or first is None:
+            judged[score] += count
+    cut = next(iter(charts.cut_scores(version).values()), None)
+    metric = "Scale score" if metric_of(version) == "scale_score" else "θ"
+    return Shown(trial, plot, metric, _alternatives(judged, cut, finest_step(version)))
+
+
+def _alternatives(
+    counts: Mapping[int, int] | Mapping[float, int], chosen: float | None, finest: float
+) -> list[Alternative]:
+    """Cuts near the chosen one or, if there is none yet, across all the scores."""
+    if not counts:
+        return []
+    low, high, total = min(counts), max(counts), sum(counts.values())
+    cuts: Iterable[float]
+    if chosen is None:
+        step = round_step(max((high - low) / (3 * REACH), finest))
+        cuts = (step * n for n in range(int(low // step) + 1, int(high // step) + 1))
+    else:
+        is_raw = isinstance(low, int)
+        step = 1 if is_raw else round_step(max((high - low) / STEPS_NEAR_A_CUT, finest))
+        cuts = (chosen + step * n for n in range(-REACH, REACH + 1))
+    found = []
+    for cut in (round(cut, 9) for cut in cuts):
+        is_chosen = chosen is not None and abs(cut - chosen) < step / 2
+        passed = sum(count for score, count in counts.items() if score >= cut)
+        if is_chosen or low <= cut <= high:
+            found.append(Alternative(cut, passed, passed / total, is_chosen))
+    return found

@@ -1,0 +1,65 @@
+"""The plots and lists that a job's page adds to its result."""
+
+from collections import Counter
+from typing import Any
+
+from ogive.service.console import charts, technical_report
+from ogive.service.console.plots import Plot
+from ogive.service.domain.analyses.assemblies.schemas import AssemblyResult
+from ogive.service.domain.analyses.item_fits import ItemFitResult
+from ogive.service.domain.analyses.simulations.schemas import SimulationResult
+from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReportResult
+from ogive.service.domain.calibrations.schemas import CalibrationResult
+from ogive.service.domain.jobs.schemas import Job
+from ogive.service.domain.overviews.listing import Browse
+from ogive.service.domain.scores.schemas import ScoringRunResult
+
+
+def extras(job: Job, browse: Browse) -> dict[str, Any]:
+    match result := job.result:
+        case CalibrationResult():
+            return {"targeting": charts.targeting(result.item_fit.scores, result.curves)}
+        case ScoringRunResult():
+            changes = result.level_changes
+            moves = Counter((each.before.level, each.after.level, each.kept) for each in changes)
+            found = [each for each in changes if browse.finds(each.record_id, each.examinee_id)]
+            return {"moves": moves, "listing": browse.take(found)}
+        case ItemFitResult():
+            worst_first = sorted(result.item_fit.items, key=lambda each: -each.rmsd)
+            return {"listing": browse.take([i for i in worst_first if browse.finds(i.item_id)])}
+        case AssemblyResult():
+            return {"plots": _of_assembly(result)}
+        case SimulationResult():
+            return {"plots": _of_simulation(result)}
+        case TechnicalReportResult():
+            return {"histogram": technical_report.histogram(result)}
+    return {}
+
+
+def _of_assembly(result: AssemblyResult) -> dict[str, Plot]:
+    forms = [*result.forms, *filter(None, [result.like])]
+    plots = {
+        title: charts.lines(
+            forms[0].curves.theta,
+            {form.id: getattr(form.curves, name) for form in forms},
+            charts.ABILITY,
+        )
+        for title, name in (("Information", "information"), ("Expected score", "expected_score"))
+    }
+    for plot in plots.values():
+        for cut in forms[0].cuts:
+            plot.rule(cut.theta, cut.label)
+    return plots
+
+
+def _of_simulation(result: SimulationResult) -> dict[str, Plot]:
+    bands = result.by_ability
+    theta, label = [band.theta for band in bands], "True ability (θ)"
+    errors = {
+        "True error (RMSE)": [band.rmse for band in bands],
+        "Reported standard error": [band.se for band in bands],
+    }
+    return {
+        "Items in a sitting": charts.lines(theta, {"": [band.length for band in bands]}, label),
+        "Error of the score": charts.lines(theta, errors, label),
+    }

@@ -1,0 +1,22 @@
+"""The console's own routes. A page checks the caller, calls actions and fills in a template."""
+
+from ogive.service.console.pages import (
+    access,
+    banks,
+    candidates,
+    exam_forms,
+    items,
+    jobs,
+    overview,
+    publishing,
+    records,
+    sign_in,
+    uploads,
+    versions,
+)
+
+_MODULES = (
+    *(sign_in, access, banks, overview, candidates, records),
+    *(items, exam_forms, versions, publishing, uploads, jobs),
+)
+ROUTES = [route for module in _MODULES for route in module.pages.routes]

@@ -1,0 +1,67 @@
+"""Keys, and the audit log."""
+
+from fastapi import Response
+
+from ogive.service.console import forms, words
+from ogive.service.console.fields import Field
+from ogive.service.console.routing import ADMIN, BANK, READER, Pages
+from ogive.service.console.visits import Visit
+from ogive.service.domain.access import actions
+from ogive.service.domain.access.schemas import NewKey
+from ogive.service.domain.overviews.actions import find_changes, find_keys
+
+pages = Pages()
+
+NEW_KEY = (
+    Field("name", "Name", help="Who or what will use it. The audit log shows this.", required=True),
+    Field("scopes", "What it allows", "checks", choices=words.SCOPES, default=["report"]),
+    Field("banks", "Banks", "list", "Their ids, separated by commas. Leave it empty for all."),
+)
+
+
+@pages("page", "/audit-log", READER)
+@pages("page", f"{BANK}/audit-log", READER)
+def audit_log(visit: Visit) -> Response:
+    bank_id = visit.found_bank.id if visit.found_bank else None
+    listing = find_changes(visit.services, visit.caller, bank_id, visit.browse())
+    return visit.page("audit_log.html", listing=listing)
+
+
+@pages("page", "/keys", READER)
+def keys(visit: Visit) -> Response:
+    visit.caller.require_all_banks()
+    return visit.page("keys.html", listing=find_keys(visit.services, visit.browse()))
+
+
+@pages("form", "/new-key", ADMIN)
+def new_key(visit: Visit) -> Response:
+    visit.caller.require_all_banks()
+    form = forms.of_fields(visit, *NEW_KEY)
+    if form.is_sent:
+        with form.checking():
+            created = actions.create_key(visit.services, visit.caller, form.read(NewKey))
+            return visit.page(
+                "secret.html",
+                title="The new key",
+                label=f"Key for {created.name}",
+                secret=created.key,
+                advice="Copy it now. Only its hash is stored, so it cannot be shown again.",
+                back=visit.url("keys"),
+            )
+    return form.page(title="New key", button="Make the key", back=visit.url("keys"))
+
+
+@pages("form", "/keys/{id}/revoke", ADMIN)
+def revoke_key(visit: Visit) -> Response:
+    visit.caller.require_all_banks()
+    form, key_id = forms.of_fields(visit), visit.step("id")
+    if form.is_sent:
+        actions.revoke_key(visit.services, visit.caller, key_id)
+        return visit.redirect(visit.url("keys", done="revoked"))
+    return form.page(
+        title=f"Revoke {key_id}",
+        lead="The key stops working at once, and whoever signed in with it is signed out.",
+        button="Revoke the key",
+        is_grave=True,
+        back=visit.url("keys"),
+    )

@@ -1,0 +1,107 @@
+"""The list of banks, and making, dressing and deleting one."""
+
+from fastapi import Response
+
+from ogive.service.console import forms
+from ogive.service.console.fields import Field, one_of
+from ogive.service.console.forms import Form
+from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
+from ogive.service.console.visits import Visit
+from ogive.service.domain.banks import actions
+from ogive.service.domain.banks.schemas import BankChange, NewBank
+from ogive.service.domain.overviews.actions import find_banks
+from ogive.service.domain.reports.actions import get_branding, set_branding
+from ogive.service.domain.reports.schemas import MAX_LOGO_BYTES, Branding, as_data_url
+from ogive.service.kit.errors import Invalid
+
+pages = Pages()
+
+TITLE = Field("title", "Name", help="The exam's full name. It heads each candidate's report.")
+NEW_BANK = (
+    Field("id", "Id", help="Short, such as nursing. It cannot be changed later.", required=True),
+    TITLE,
+)
+
+
+@pages("page", "/", REPORTER)
+def banks(visit: Visit) -> Response:
+    listing = find_banks(visit.services, visit.caller, visit.browse())
+    return visit.page("banks.html", listing=listing)
+
+
+@pages("form", "/new-bank", ADMIN)
+def new_bank(visit: Visit) -> Response:
+    form = forms.of_fields(visit, *NEW_BANK)
+    if form.is_sent:
+        with form.checking():
+            new = form.read(NewBank)
+            visit.caller.require_bank(new.id)
+            actions.create_bank(visit.services, visit.caller, new)
+            return visit.redirect(visit.url("banks", new.id, done="bank"))
+    return form.page(
+        title="New bank",
+        lead="A bank holds one exam's items, its candidates' responses and their scores.",
+        button="Make the bank",
+        back=visit.url(),
+    )
+
+
+@pages("form", f"{BANK}/settings", ADMIN)
+def settings(visit: Visit) -> Response:
+    services, caller, bank = visit.services, visit.caller, visit.bank
+    branding = get_branding(services, bank.id)
+    names = dict.fromkeys(filter(None, [*bank.attribute_names, branding.name_attribute]))
+    form = forms.of_fields(
+        visit,
+        TITLE,
+        Field(
+            "name_attribute",
+            "Candidate's name",
+            "select",
+            "The attribute of a record that holds it. An upload can keep any column as one.",
+            one_of(names, "Show no name"),
+        ),
+        Field("note", "Note", "prose", "At the foot of each report, such as how to appeal."),
+        Field("logo", "Logo", "file", "A PNG or a JPEG, of up to 256 KiB.", is_own=True),
+        *[Field("no_logo", "Remove the logo", "check", is_own=True)] * bool(branding.logo),
+        initial={"title": bank.title, **dict(branding)},
+    )
+    if form.is_sent:
+        with form.checking():
+            data = form.data()
+            change = form.read(BankChange, {"title": data.pop("title", None)})
+            new = form.read(Branding, data | {"logo": _logo(form, branding.logo)})
+            set_branding(services, caller, bank.id, new)
+            if change.title != bank.title:
+                actions.update_bank(services, caller, bank.id, change)
+            return visit.redirect(visit.at("settings", done="saved"))
+    return form.page("settings.html", logo=branding.logo)
+
+
+def _logo(form: Form, earlier: str | None) -> str | None:
+    if not (upload := form.visit.posted and form.visit.posted.upload):
+        return None if form.text("no_logo") else earlier
+    try:
+        with upload.path.open("rb") as file:
+            return as_data_url(file.read(MAX_LOGO_BYTES + 1))
+    except ValueError as error:
+        raise Invalid.at("logo", "invalid_logo", str(error)) from None
+
+
+@pages("form", f"{BANK}/delete", ADMIN)
+def delete_bank(visit: Visit) -> Response:
+    bank = visit.bank
+    form = forms.to_confirm_by_typing(visit, "the bank's id", bank.id)
+    if form.is_sent:
+        with form.checking():
+            forms.require_typed(form, bank.id)
+            actions.delete_bank(visit.services, visit.caller, bank.id, bank.id)
+            return visit.redirect(visit.url(done="deleted"))
+    return form.page(
+        title="Delete this bank",
+        lead=f"This deletes all that it holds: items ({bank.item_count:,}), records "
+        f"({bank.record_count:,}), versions and issued scores. It cannot be undone.",
+        button="Delete the bank",
+        is_grave=True,
+        back=visit.at("settings"),
+    )

@@ -1,0 +1,84 @@
+"""Finding candidates, downloading their scores, and erasing one."""
+
+from fastapi import Response
+
+from ogive.service.console import forms
+from ogive.service.console.routing import ADMIN, BANK, READER, REPORTER, Pages
+from ogive.service.console.visits import Visit
+from ogive.service.console.words import count
+from ogive.service.domain.overviews.actions import find_candidates, list_sittings
+from ogive.service.domain.scores.actions import erase_examinee
+from ogive.service.domain.scores.feed import FeedQuery
+from ogive.service.kit.errors import NotFound
+from ogive.service.web import exports
+
+pages = Pages(BANK)
+
+STATES = {
+    "": "All records",
+    "passed": "Reached a cut",
+    "below": "Below the cut",
+    "no_result": "Scored, with no result",
+    "voided": "Voided",
+}
+UNSCORED = {"waiting": "Waiting for a score", "held": "Held"}
+
+
+@pages("page", "/candidates", REPORTER)
+def candidates(visit: Visit) -> Response:
+    caller, state = visit.caller, visit.asked("state")
+    listing = find_candidates(visit.services, caller, visit.bank.id, visit.browse(), state)
+    states = STATES | UNSCORED if caller.may("read") else STATES
+    return visit.page("candidates.html", listing=listing, states=states)
+
+
+@pages("page", "/scores.csv", REPORTER)
+async def download_scores(visit: Visit) -> Response:
+    return await exports.scores(visit.services, visit.bank.id, FeedQuery())
+
+
+@pages("page", "/records.csv", READER)
+async def download_records(visit: Visit) -> Response:
+    return await exports.records(visit.services, visit.bank.id)
+
+
+@pages("page", "/examinees/{id}", REPORTER)
+def examinee(visit: Visit) -> Response:
+    whose = visit.step("id")
+    listing = list_sittings(visit.services, visit.caller, visit.bank.id, whose, visit.browse())
+    if not listing.total:
+        raise NotFound(f"The bank has no candidate {whose!r}.")
+    return visit.page("examinee.html", examinee_id=whose, listing=listing)
+
+
+@pages("page", "/examinees/{id}/data.json", READER)
+async def download_examinee(visit: Visit) -> Response:
+    reply = await exports.examinee(visit.services, visit.bank.id, visit.step("id"))
+    reply.headers["Content-Disposition"] = 'attachment; filename="personal-data.json"'
+    return reply
+
+
+@pages("form", "/examinees/{id}/erase", ADMIN)
+def erase(visit: Visit) -> Response:
+    whose = visit.step("id")
+    asking = visit.services, visit.caller, visit.bank.id, whose
+    form = forms.to_confirm_by_typing(visit, "the candidate's id", whose)
+    listing = list_sittings(*asking, visit.browse())
+    foreseen = erase_examinee(*asking, dry_run=True)
+    if not (foreseen.records or foreseen.scores):
+        raise NotFound(f"The bank has no candidate {whose!r}.")
+    if form.confirms(foreseen, listing.rows):
+        with form.checking():
+            forms.require_typed(form, whose)
+            erased = erase_examinee(*asking, dry_run=False)
+            return visit.redirect(visit.at("candidates", done="erased", n=erased.records))
+    return form.page(
+        title=f"Erase candidate {whose}",
+        lead=f"This removes {count(foreseen.records, 'record')} and "
+        f"{count(foreseen.scores, 'entry', 'entries')} in the history of scores from this bank. "
+        "Links to the reports stop working. It cannot be undone.",
+        affected=listing.rows,
+        button="Erase the candidate",
+        is_grave=True,
+        back=visit.at("examinees", whose),
+    )

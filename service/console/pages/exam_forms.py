@@ -1,0 +1,158 @@
+"""An exam's forms: the list, each one's figures, and declaring one."""
+
+from typing import Any
+
+from fastapi import Response
+
+from ogive.service.console import charts, forms
+from ogive.service.console.fields import Field, Section
+from ogive.service.console.forms import Form
+from ogive.service.console.routing import ADMIN, BANK, READER, Pages
+from ogive.service.console.visits import Visit
+from ogive.service.domain import workloads
+from ogive.service.domain.analyses.assemblies.schemas import Assembly
+from ogive.service.domain.banks.actions import get_catalogue
+from ogive.service.domain.forms import actions
+from ogive.service.domain.forms.schemas import ConversionQuery, ConversionTable, NewForm, RatedForm
+from ogive.service.domain.jobs.actions import get_job
+from ogive.service.domain.overviews.actions import find_forms, get_choices
+from ogive.service.domain.services import Services
+from ogive.service.kit.errors import Invalid, NotFound
+from ogive.service.kit.files import writing
+from ogive.service.web.downloads import small_csv_reply
+
+pages = Pages(BANK)
+
+ID = Field("id", "Id", help="As your records name it, such as 2027A.", required=True)
+ITEMS = (
+    Field("items", "Items that count", "ids", "Separated by commas or lines.", required=True),
+    Field("pretest", "Pretest items", "ids", "They are given, but not counted."),
+)
+ADAPTIVE = Section(
+    "Adaptive testing",
+    (
+        Field("adaptive.max_items", "Most items", "number"),
+        Field("adaptive.min_items", "Fewest items", "number"),
+        Field("adaptive.stop.confidence", "Stop at this confidence", "number", "Such as 0.975."),
+        Field("adaptive.stop.se", "Or stop at this standard error", "number", "On θ, such as 0.3."),
+        Field("adaptive.max_exposure", "Highest exposure", "number", "A share, such as 0.2."),
+        Field("adaptive.pretest_items", "Pretest items in a sitting", "number"),
+        Field("adaptive.blueprint", "Blueprint", "pairs", "A line for each, as in Networks = 0.3."),
+    ),
+    "Leave these empty for a fixed form. On an adaptive form, the items above are the pool.",
+    is_folded=True,
+)
+
+
+@pages("page", "/forms", READER)
+def listed(visit: Visit) -> Response:
+    listing = find_forms(visit.services, visit.bank.id, visit.browse())
+    return visit.page("exam_forms.html", listing=listing)
+
+
+@pages("page", "/forms/{id}", READER)
+async def one(visit: Visit) -> Response:
+    found, table = await _figures(
+        visit, None if not visit.asked("version") else visit.version_number()
+    )
+    plot = None
+    if table and (rows := [row for row in table.items if row.theta is not None]):
+        scores = [
+            row.scale_score if row.scale_score is not None else row.theta or 0 for row in rows
+        ]
+        plot = charts.lines([row.raw_score for row in rows], {"": scores}, "Raw score")
+        for cut in found.cuts:
+            if cut.raw_score is not None:
+                plot.rule(cut.raw_score, cut.label, str(cut.raw_score))
+    return visit.page("exam_form.html", found=found, table=table, plot=plot)
+
+
+@pages("page", "/forms/{id}/conversion-table.csv", READER)
+async def download_table(visit: Visit) -> Response:
+    _, table = await _figures(visit, visit.version_number())
+    if table is None:
+        raise NotFound("This version gives the form no conversion table.")
+    return small_csv_reply("conversion-table", writing.from_rows([list(map(dict, table.items))]))
+
+
+async def _figures(visit: Visit, number: int | None) -> tuple[RatedForm, ConversionTable | None]:
+    size = await workloads.FORM_FIGURES.size(visit.services, visit.bank.id)
+    return await visit.services.helpers.run(size, _rated, visit.bank.id, visit.step("id"), number)
+
+
+def _rated(
+    services: Services, bank_id: str, form_id: str, number: int | None
+) -> tuple[RatedForm, ConversionTable | None]:
+    found = actions.get_form(services, bank_id, form_id, number)
+    if found.max_score is None or found.adaptive:
+        return found, None
+    query = ConversionQuery(version=found.version)
+    return found, actions.get_conversion_table(services, bank_id, form_id, query)
+
+
+@pages("form", "/new-form", ADMIN)
+def new_form(visit: Visit) -> Response:
+    form = Form(
+        visit, [Section("", (ID, *ITEMS)), ADAPTIVE], None if visit.posted else _offer(visit)
+    )
+    if form.is_sent:
+        with form.checking():
+            new, taken = form.read(NewForm), get_choices(visit.services, visit.bank.id)
+            if new.id in (*taken.fixed_forms, *taken.adaptive_forms):
+                raise Invalid.at("id", "form_exists", "The bank has a form with this id already.")
+            return _save(visit, str(new.id), new)
+    return form.page(
+        title="Declare a form",
+        lead="A form lists the items that are given together. It is fixed once a record names it.",
+        button="Declare the form",
+        back=visit.at("forms"),
+    )
+
+
+def _offer(visit: Visit) -> dict[str, Any]:
+    """An assembled form, or else all the bank's items, for the reader to prune."""
+    if job_id := visit.asked("assembly"):
+        job = get_job(visit.services, visit.caller, Assembly, job_id)
+        made = job.result.forms if job.result and job.bank_id == visit.bank.id else []
+        return next(({"items": each.items} for each in made if each.id == visit.asked("id")), {})
+    items = get_catalogue(visit.services, visit.bank.id).items
+    return {
+        name: [item.id for item in items if item.status == status]
+        for name, status in (("items", "scored"), ("pretest", "pretest"))
+    }
+
+
+@pages("form", "/forms/{id}/edit", ADMIN)
+def edit_form(visit: Visit) -> Response:
+    earlier = actions.get_declared_form(visit.services, visit.bank.id, visit.step("id"))
+    form = Form(visit, [Section("", ITEMS), ADAPTIVE], earlier.model_dump())
+    if form.is_sent:
+        with form.checking():
+            return _save(visit, earlier.id, form.read(NewForm))
+    return form.page(
+        title=f"Edit form {earlier.id}",
+        lead="A form can be changed until a stored record names it.",
+        button="Save the form",
+        back=visit.at("forms", earlier.id),
+    )
+
+
+def _save(visit: Visit, form_id: str, new: NewForm) -> Response:
+    actions.save_form(visit.services, visit.caller, visit.bank.id, form_id, new)
+    return visit.redirect(visit.at("forms", done="saved"))
+
+
+@pages("form", "/forms/{id}/delete", ADMIN)
+def delete_form(visit: Visit) -> Response:
+    form, form_id = forms.of_fields(visit), visit.step("id")
+    if form.is_sent:
+        with form.checking():
+            actions.delete_form(visit.services, visit.caller, visit.bank.id, form_id)
+            return visit.redirect(visit.at("forms", done="deleted"))
+    return form.page(
+        title=f"Delete form {form_id}",
+        lead="Its items stay in the bank. A form that a stored record names cannot be deleted.",
+        button="Delete the form",
+        is_grave=True,
+        back=visit.at("forms", form_id),
+    )

@@ -1,0 +1,127 @@
+"""Uploading records, items or parameters: read the file, answer its questions, and then store it.
+
+The server keeps nothing between the steps. The browser sends the file each time.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, get_origin
+from urllib.parse import parse_qsl
+
+from fastapi import Response
+from pydantic import BaseModel
+
+from ogive.service.console import questions, upload_fields
+from ogive.service.console.fields import Section
+from ogive.service.console.forms import Form
+from ogive.service.console.routing import ADMIN, BANK, Pages
+from ogive.service.console.visits import Visit
+from ogive.service.domain.banks.actions import upload_and_list_items
+from ogive.service.domain.banks.item_files import ItemFileOptions
+from ogive.service.domain.overviews.actions import get_choices
+from ogive.service.domain.overviews.lists import Choices
+from ogive.service.domain.records.actions import UploadOptions, upload_with_sample
+from ogive.service.domain.services import Services
+from ogive.service.domain.versions.actions import ImportOptions, import_version
+from ogive.service.kit.errors import Conflict, Invalid, NotFound
+
+pages = Pages(BANK)
+
+SAMPLE = 6
+
+Read = tuple[Any, list[Any]]  # the report, and the first of what the file holds
+
+
+def _records(services: Services, *asking: Any) -> Read:
+    return upload_with_sample(services, *asking, sample=SAMPLE)  # type: ignore[misc]
+
+
+def _items(services: Services, *asking: Any) -> Read:
+    report, items = upload_and_list_items(services, *asking)
+    return report, list(items[:SAMPLE])
+
+
+def _parameters(services: Services, *asking: Any) -> Read:
+    found = import_version(services, *asking, key=None)  # type: ignore[misc]
+    return found, found.curves[:SAMPLE]
+
+
+class Kind(NamedTuple):
+    title: str
+    lead: str
+    shape: type[BaseModel]
+    sections: Callable[[Choices], list[Section]]
+    act: Callable[..., Read]
+    after: Callable[[Visit, Any], str]
+
+
+KINDS = {
+    "records": Kind(
+        "Upload responses",
+        "A row for each candidate and a column for each item, or a row for each response.",
+        UploadOptions,
+        upload_fields.of_records,
+        _records,
+        lambda visit, report: visit.at(done="records", n=report.created + report.replaced),
+    ),
+    "items": Kind(
+        "Upload items",
+        "A row for each item, with its id and any of its key, domain, status and points.",
+        ItemFileOptions,
+        upload_fields.of_items,
+        _items,
+        lambda visit, report: visit.at(done="items", n=report.created + report.updated),
+    ),
+    "parameters": Kind(
+        "Import parameters",
+        "A row for each curve, as ogive or R's mirt writes it. They become a draft version.",
+        ImportOptions,
+        upload_fields.of_parameters,
+        _parameters,
+        lambda visit, made: visit.at("versions", made.version, done="published", n=made.version),
+    ),
+}
+
+
+@pages("file", "/upload/{kind}", ADMIN)
+async def upload(visit: Visit) -> Response:
+    if (kind := KINDS.get(visit.step("kind"))) is None:
+        raise NotFound("There is no page at this address.")
+    services, bank, posted = visit.services, visit.bank, visit.posted
+    choices = await services.helpers.run(0, get_choices, bank.id)
+    form = Form(visit, kind.sections(choices), {"add_items": not bank.item_count})
+    answers = list(dict.fromkeys(questions.answers_in(posted.values))) if posted else []
+    report, sample, asked = None, list[Any](), []
+    if posted:
+        with form.checking():
+            if posted.upload is None:
+                raise Invalid.at("file", "missing", "Choose the file.")
+            data = _options(form, kind.shape, [*answers, form.text("blanks")])
+            is_confirmed = form.confirms(posted.file_digest, data, bank.items_revision)
+            options = form.read(kind.shape, data | {"dry_run": not is_confirmed})
+            asking = visit.caller, bank.id, posted.upload, options
+            try:
+                size = posted.upload.unzipped_size
+                report, sample = await services.helpers.run(size, kind.act, *asking)
+            except (Invalid, Conflict) as problem:
+                asked = questions.of(problem, form)
+            else:
+                if is_confirmed:
+                    return visit.redirect(kind.after(visit, report))
+    return form.page(
+        "upload.html",
+        kind=kind,
+        report=report,
+        sample=sample,
+        questions=asked,
+        answers={answer: questions.choice(answer, form).in_full for answer in answers},
+    )
+
+
+def _options(form: Form, shape: type[BaseModel], answers: list[str]) -> dict[str, Any]:
+    """An answer is a piece of the API's query, such as `omitted=9`, and adds to the fields."""
+    data = form.data()
+    for name, value in parse_qsl("&".join(answers), keep_blank_values=True):
+        if name in form.fields and name in shape.model_fields:
+            is_list = get_origin(shape.model_fields[name].annotation) is list
+            data[name] = [*data.get(name, ()), value] if is_list else value
+    return data | ({"activate": False} if shape is ImportOptions else {})

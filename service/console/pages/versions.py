@@ -1,0 +1,75 @@
+"""Versions: the list, what each one reports, and activating one."""
+
+from fastapi import Response
+
+from ogive.service.console import forms
+from ogive.service.console.fields import Field
+from ogive.service.console.routing import ADMIN, BANK, READER, Pages
+from ogive.service.console.visits import Visit
+from ogive.service.domain.overviews.actions import find_versions, get_choices
+from ogive.service.domain.versions import actions, curve_files
+from ogive.service.domain.versions.changes import Change, changes
+from ogive.service.domain.versions.schemas import Activation, Version
+from ogive.service.web.downloads import small_csv_reply
+
+pages = Pages(BANK + "/versions")
+
+NEW_SCALE = Field(
+    "new_scale",
+    "Start a new scale",
+    "check",
+    "This version is not linked to the active one, so their scores and cuts do not compare.",
+)
+
+
+def _version(visit: Visit) -> Version:
+    return actions.get_version(visit.services, visit.bank.id, visit.version_number())
+
+
+def _changes_from(visit: Visit, number: int | None, version: Version) -> list[Change]:
+    if number is None:
+        return []
+    return list(changes(actions.get_version(visit.services, visit.bank.id, number), version))
+
+
+@pages("page", "", READER)
+def listed(visit: Visit) -> Response:
+    listing = find_versions(visit.services, visit.bank.id, visit.browse())
+    return visit.page("versions.html", listing=listing)
+
+
+@pages("page", "/{version}", READER)
+def one(visit: Visit) -> Response:
+    version = _version(visit)
+    return visit.page(
+        "version.html",
+        version=version,
+        changes=_changes_from(visit, version.parent, version),
+        form_ids=get_choices(visit.services, visit.bank.id).fixed_forms,
+    )
+
+
+@pages("page", "/{version}/curves.csv", READER)
+def download_curves(visit: Visit) -> Response:
+    return small_csv_reply("curves", curve_files.to_csv(_version(visit)))
+
+
+@pages("form", "/{version}/activate", ADMIN)
+def activate(visit: Visit) -> Response:
+    services, bank, version = visit.services, visit.bank, _version(visit)
+    number, active = version.version, bank.active_version
+    scale = actions.get_version_summary(services, bank.id, active or number).scale
+    form = forms.of_fields(visit, *[NEW_SCALE] * (scale != version.scale))
+    if form.confirms(number, active):
+        with form.checking():
+            activation = form.read(Activation, form.data() | {"version": number})
+            actions.activate_version(services, visit.caller, bank.id, activation)
+            return visit.redirect(visit.at(done="activated", n=number))
+    return form.page(
+        title=f"Activate version {number}",
+        lead="It will score every sitting from now on. Scores that have been issued stay as they "
+        "are, unless you rescore them.",
+        changes=_changes_from(visit, active, version),
+        button=f"Activate version {number}",
+        back=visit.at("versions", number),
+    )

@@ -1,0 +1,94 @@
+"""One request for a page: who asks, what they sent, and the ways to answer."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+
+from ogive.service.console import posts, words
+from ogive.service.console.posts import Posted
+from ogive.service.console.rendering import page_reply, render
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.overviews.listing import Browse
+from ogive.service.domain.services import Services
+from ogive.service.kit.errors import NotFound
+from ogive.service.kit.schema import VersionNumber, composed, fits
+from ogive.service.web.addresses import path_to
+
+NOBODY = Caller("", frozenset(), frozenset())
+
+
+@dataclass
+class Visit:
+    request: Request
+    services: Services
+    caller: Caller = NOBODY
+    found_bank: Bank | None = None
+    posted: Posted | None = None
+    sign_in_secret: str = field(default="", repr=False)
+
+    @property
+    def bank(self) -> Bank:
+        assert self.found_bank
+        return self.found_bank
+
+    @cached_property
+    def token(self) -> str:
+        """For the hidden field of each form that changes something."""
+        return posts.token_for(self.sign_in_secret or posts.session_of(self.request))
+
+    def step(self, name: str) -> str:
+        """A part of the path."""
+        return str(self.request.path_params[name])
+
+    def asked(self, name: str) -> str:
+        """A value in the query."""
+        return composed(self.request.query_params.get(name, "").strip()[:200])
+
+    def whole_number(self, name: str) -> int:
+        """In the path or the query; 0 if there is none."""
+        text = self.request.path_params.get(name) or self.asked(name)
+        return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else 0
+
+    def version_number(self) -> int:
+        if not fits(VersionNumber, number := self.whole_number("version")):
+            raise NotFound("The bank has no such version.")
+        return number
+
+    def browse(self, size: int = Browse.size) -> Browse:
+        return Browse(self.asked("q"), max(self.whole_number("page"), 1), size)
+
+    @property
+    def notice(self) -> str | None:
+        """The address picks one of our sentences, so a link cannot put words on a page."""
+        text = words.DONE.get(self.asked("done"))
+        return text and text.format(n=f"{self.whole_number('n'):,}")
+
+    @property
+    def steps(self) -> list[str]:
+        """Of this page's path, without a proxy's prefix."""
+        scope = self.request.scope
+        path: str = scope["path"].removeprefix(scope.get("root_path", "") + "/")
+        return path.removeprefix("/").split("/")
+
+    def url(self, *steps: object, **query: object) -> str:
+        return path_to(self.request, *steps, **query)
+
+    def at(self, *steps: object, **query: object) -> str:
+        """An address within the bank."""
+        return self.url("banks", self.bank.id, *steps, **query)
+
+    def again(self, **changes: object) -> str:
+        """This page, with another query."""
+        kept = {**self.request.query_params, "done": None, "n": None}
+        return path_to(self.request, *self.steps, **kept | changes)
+
+    def page(self, template: str, /, status: int = 200, **values: Any) -> Response:
+        shared = {"visit": self, "caller": self.caller, "bank": self.found_bank, "at": self.at}
+        return page_reply(render(template, **shared, **values), status)
+
+    def redirect(self, address: str) -> Response:
+        return RedirectResponse(address, 303, {"Cache-Control": "no-store"})

@@ -1,0 +1,227 @@
+"""How the service's codes and numbers are put to a reader. Templates have this module as `say`."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+
+from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.versions.reporting import BELOW, Cut, Scale
+from ogive.service.domain.versions.schemas import VersionSummary
+
+MODELS = {
+    "rasch": "Rasch",
+    "2pl": "2PL",
+    "3pl": "3PL",
+    "cllm": "CLLM",
+    "nllm": "NLLM",
+    "lpe": "LPE",
+    "pcm": "Partial credit",
+    "gpcm": "Generalised partial credit",
+    "graded": "Graded response",
+}
+ESTIMATORS = {
+    "map": "Marginal likelihood with weak priors",
+    "ml": "Marginal maximum likelihood",
+    "mcmc": "MCMC",
+}
+METHODS = {
+    "eap": "Pattern of responses (EAP)",
+    "map": "Pattern of responses (MAP)",
+    "wle": "Pattern of responses (WLE)",
+    "ml": "Pattern of responses (ML)",
+    "summed_eap": "Raw score (summed EAP)",
+    "tcc": "Raw score (test characteristic curve)",
+}
+LINKS = {
+    "fixed": "Hold the anchors' curves fixed",
+    "stocking_lord": "Stocking and Lord's method",
+    "haebara": "Haebara's method",
+}
+JOBS = {
+    "calibration": "Calibration",
+    "comparison": "Comparison of models",
+    "scoring_run": "Scoring run",
+    "dif_run": "DIF analysis",
+    "item_fit": "Check of item fit",
+    "version_comparison": "Comparison of versions",
+    "assembly": "Assembly of forms",
+    "simulation": "Adaptive simulation",
+    "technical_report": "Technical report",
+}
+REASONS = {
+    "submitted": "Scored on submission",
+    "scoring_run": "Scored by a run",
+    "released": "Released",
+    "replaced": "Scored again, as the record was replaced",
+    "rescored": "Rescored",
+    "voided": "Voided",
+    "reinstated": "Reinstated",
+    "deleted": "Deleted",
+}
+FLAGS = {
+    "incomplete": "The sitting has too few items to be complete, so it gets no result.",
+    "no_form": "The sitting names no form, so it gets no result.",
+    "too_few_items_left": "Most of the sitting's items were excluded, so it gets no result.",
+    "uncalibrated_items": "The version lacks some of the sitting's items.",
+    "no_finite_estimate": "The scoring method gives no finite score for these responses.",
+    "no_scored_items": "None of the responses counts.",
+    "influential_response": "One response moves this score unusually far.",
+}
+PASSED_OVER = {
+    "unchanged": "Already have the score that this run gives",
+    "held": "Are held",
+    "voided": "Are voided",
+    "pinned": "Are pinned to a version that this one does not correct",
+    "other_form": "Keep their score, as this version lacks items that they took",
+    "uncalibrated": "Get no score, as this version lacks items that they took",
+    "changed_meanwhile": "Were changed by someone else during the run",
+}
+SCOPES = {
+    "report": "Report: see issued scores and reports, and make links to them",
+    "read": "Read: see everything, and change nothing",
+    "admin": "Admin: see and do everything",
+    "submit": "Submit: for a platform that sends sittings",
+    "score": "Score: for a platform that may also replace them",
+}
+# What a page says after a change, by the `done` of its address. {n} is a number.
+DONE = {
+    "bank": "The bank is ready. Add its items or its responses next.",
+    "saved": "Your changes are saved.",
+    "deleted": "It has been deleted.",
+    "records": "Records stored: {n}. No score has been issued or changed.",
+    "items": "Items added or changed: {n}.",
+    "published": "Version {n} is published. It scores nothing until it is activated.",
+    "activated": "Version {n} is now active. Scores that were issued earlier have not changed.",
+    "voided": "The record is voided.",
+    "reinstated": "The record is reinstated.",
+    "released": "The record is released.",
+    "erased": "Records erased: {n}.",
+    "withdrawn": "Every link to this report has stopped working.",
+    "revoked": "The key is revoked.",
+}
+
+
+def number(value: float | None, decimals: int = 2) -> str:
+    return "–" if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def percent(share: float | None, decimals: int = 1) -> str:
+    return "–" if share is None else f"{share:.{decimals}%}"
+
+
+def exact(value: float) -> str:
+    return f"{value:z.10g}".replace("-", "−")
+
+
+def moment(at: datetime | None) -> str:
+    return f"{at:%Y-%m-%d %H:%M %Z}" if at else "–"
+
+
+def count(n: int, one: str, many: str = "") -> str:
+    return f"{n:,} {one if n == 1 else many or one + 's'}"
+
+
+def sentence(code: str) -> str:
+    """A code such as `version.activated` or `possible_miskey`, in words."""
+    text = code.replace("_", " ").replace(".", " ").replace("dif run", "DIF analysis")
+    return text[:1].upper() + text[1:]
+
+
+def score(found: Any) -> str:
+    """Of a score, or of anything else with its `scale_score` and `theta`."""
+    fields = found if isinstance(found, Mapping) else dict(found)
+    if fields.get("scale_score") is not None:
+        return exact(fields["scale_score"])
+    return "–" if fields["theta"] is None else f"θ = {number(fields['theta'], 3)}"
+
+
+def level(label: str | None) -> str:
+    return "No result" if label is None else "Below the cut" if label == BELOW else label
+
+
+def cuts_of(version: VersionSummary | None) -> list[Cut]:
+    return version.reporting.cuts if version and version.reporting else []
+
+
+def value(found: Any) -> str:
+    """Any part of a request or of an audit entry. A long list is cut short."""
+    match found:
+        case None | [] | "":
+            return "none"
+        case bool():
+            return "yes" if found else "no"
+        case float():
+            return exact(found)
+        case {"label": label, "theta": _}:
+            return f"{label} at {score(found)}"
+        case Mapping():
+            stated = ((name, part) for name, part in found.items() if part not in (None, [], {}))
+            return "; ".join(f"{name.replace('_', ' ')}: {value(part)}" for name, part in stated)
+        case list():
+            first = (
+                each.get("id", each) if isinstance(each, dict) else each for each in found[:12]
+            )
+            more = f" and {len(found) - 12:,} more" * (len(found) > 12)
+            return ", ".join(map(value, first)) + more
+    return str(found)
+
+
+def model(name: str) -> str:
+    return MODELS[name]
+
+
+def formula(scale: Scale) -> str:
+    line = f"{scale.slope:.7g} × θ {'−' if scale.intercept < 0 else '+'} {abs(scale.intercept):.7g}"
+    limits = (("from", scale.min), ("up to", scale.max))
+    return " ".join([line, *(f"{word} {exact(end)}" for word, end in limits if end is not None)])
+
+
+def kind_of(item: Item) -> str:
+    keys = (" and " if item.marking == "all" else " or ").join(item.answer_keys or ())
+    parts = (
+        item.domc and f"DOMC, {count(item.domc.keys, 'key')} of {item.domc.options}",
+        keys and f"Key {keys}",
+        item.max_score > 1 and f"{item.max_score} points",
+    )
+    return ", ".join(part for part in parts if part) or "Right or wrong"
+
+
+def response(given: Mapping[str, Any]) -> str:
+    if "unanswered" in given:
+        return "skipped" if given["unanswered"] == "omitted" else "not reached"
+    if "score" in given:
+        return count(given["score"], "point")
+    return str(given.get("answer") or ("right" if given.get("correct") else "wrong"))
+
+
+def job_title(kind: str, request: Mapping[str, Any]) -> str:
+    if kind == "scoring_run":
+        what = "rescore" if request.get("rescore") else "scoring run"
+        return f"Preview of a {what}" if request.get("dry_run") else what.capitalize()
+    if kind == "calibration" and request.get("link"):
+        return "Linked calibration"
+    if kind == "dif_run" and request.get("against_version"):
+        return "Drift analysis"
+    return JOBS[kind]
+
+
+def job_gist(request: Mapping[str, Any]) -> str:
+    """The few settings that tell a job from others of its kind."""
+    models = [each["model"] for each in request.get("models", ())] or [request.get("model")]
+    groups, version = request.get("attribute") or request.get("period"), request.get("version")
+    parts = (
+        request.get("title"),
+        ", ".join(MODELS[model] for model in models if model),
+        groups and f"by {groups}",
+        request.get("forms") and f"forms {value(request['forms'])}",
+        request.get("form_id") and f"form {request['form_id']}",
+        request.get("where") and value(request["where"]),
+        version and f"version {version}",
+    )
+    return " · ".join(filter(None, parts))
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    each.__name__: each
+    for each in (number, percent, exact, moment, sentence, score, level, value, model)
+}
