@@ -131,7 +131,7 @@ def rates(server, ids):
     }
     rounds = [
         [
-            measure(f"{server.url}{BANK}/{path}", body, key, 2).per_second
+            measure(f"{server.url}{BANK}/{path}", [body], key, 2).per_second
             for path, body in loads.items()
         ]
         for _ in range(3)

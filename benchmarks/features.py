@@ -4,18 +4,16 @@ import gzip
 import io
 import json
 import statistics
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import openpyxl
 
-from benchmarks.live import CSV, Exam, served
+from benchmarks.live import CSV, Exam, served, served_on_postgres
 from benchmarks.timing import best_of, duration, row, table, timed
 from ogive.engine import calibrate, score, simulate
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from ogive.service.cli import simulated
 from ogive.service.cli.demo import REPORTING
-from tests.support import databases
 
 SIZES = (500, 5000, 50_000)
 AS_CSV = {"Accept": "text/csv"}
@@ -163,9 +161,6 @@ def one_sitting(server, seed, label, with_scoring):
         return timed(lambda: server.put(f"{bank}/records/r{number}", exam.sitting))[0]
 
     row(f"PUT record, {label}", duration(statistics.median(map(submit, range(300)))))
-    with ThreadPoolExecutor(8) as pool:
-        seconds, _ = timed(lambda: list(pool.map(submit, range(300, 1100))))
-    row(f"PUT record, {label}, 8 at a time", f"{800 / seconds:,.0f} a second")
     if with_scoring:
         for query in (
             "method=eap",
@@ -188,11 +183,7 @@ def run(options):
     table("One sitting, as a Python client sees it", "Work", "Time")
     with served() as server:
         one_sitting(server, seed, "SQLite", with_scoring=True)
-    with (
-        databases.Postgres(databases.postgres_programs(), durable=True) as postgres,
-        postgres.fresh() as url,
-        served(url) as server,
-    ):
+    with served_on_postgres() as server:
         one_sitting(server, seed, "PostgreSQL", with_scoring=False)
     with served() as server:
         by_size("DOMC records over HTTP, on SQLite", lambda size: over_http(server, size, seed))

@@ -14,13 +14,15 @@ from ogive.engine.simulation import domc_paper_design, simulate, standard_bank
 
 SCRIPTS = Path(__file__).parent / "peers"
 SLOWEST_SIZE_FOR_R = 20_000
-FIVE_CATEGORIES = (0, 1, 2, 3, 4)
+IN_PYTHON = ("mirt", "mirt-eap", "theta-irt", "fast-mlsirm")
+FIVE_CATEGORIES = [(0, 1, 2, 3, 4)]
+MIXED = [(0, 1)] * 8 + [(0, 1, 2), (0, 1, 2, 3, 4)]
 
 
 def ask(peers, task, correct, item=None):
     with TemporaryDirectory() as folder:
-        if task in ("mirt", "mirt-eap", "theta-irt"):
-            np.save(f"{folder}/correct.npy", correct)
+        if task in IN_PYTHON:
+            np.save(f"{folder}/points.npy", correct)
             command = [peers / "py/bin/python", SCRIPTS / "fit.py"]
         else:
             np.savetxt(f"{folder}/correct.csv", correct, "%g", ",")
@@ -33,17 +35,19 @@ def ask(peers, task, correct, item=None):
 
 
 def as_parameters(found, like):
-    names = [name for name in ("a", "b", "xi", "steps") if name in found]
-    curves = [
-        row | {"b": None} | {name: found[name][at] for name in names}
-        for at, row in enumerate(like.curves())
-    ]
+    curves = like.curves()
+    for at, curve in enumerate(curves):
+        curve |= {name: found[name][at] for name in ("a", "b", "xi") if name in found}
+        if "steps" in found and curve.get("steps"):
+            curve |= {"b": None, "steps": found["steps"][at][: len(curve["steps"])]}
+        elif "steps" in found:
+            curve["b"] = found["steps"][at][0]
     population = Population(sd=found.get("sd", 1))
     return Parameters.from_curves(like.model.name, population, like.items, curves)
 
 
-def standard_data(model, examinees, items, seed):
-    truth = standard_bank(model, items, seed, [FIVE_CATEGORIES] if model == "gpcm" else None)
+def standard_data(model, examinees, items, seed, scores=None):
+    truth = standard_bank(model, items, seed, scores)
     points = simulate(truth, examinees, seed).responses.points
     return truth, points.reshape(examinees, items).astype(np.int64)
 
@@ -63,8 +67,8 @@ def report(work, ours, with_errors, peer, theirs, needed, check, agrees):
     )
 
 
-def by_likelihood(peers, model, examinees, items, tasks, needed, seed):
-    truth, correct = standard_data(model, examinees, items, seed)
+def by_likelihood(peers, model, examinees, items, tasks, needed, seed, scores=None):
+    truth, correct = standard_data(model, examinees, items, seed, scores)
 
     def fit(errors):
         responses = Responses.from_matrix(correct, items=truth.items)
@@ -78,7 +82,7 @@ def by_likelihood(peers, model, examinees, items, tasks, needed, seed):
     lead = log_likelihoods(ours.parameters, responses).sum() - best
     fastest = min(answers, key=lambda task: answers[task]["seconds"])
     report(
-        f"{model.upper()} fit, {examinees:,} × {items}",
+        f"{'2PL and GPCM' if scores == MIXED else model.upper()} fit, {examinees:,} × {items}",
         seconds,
         duration(with_errors),
         {"mirt": "Python mirt", "cllm": "R mirt", "gpcm": "TAM"}.get(fastest, fastest),
@@ -127,8 +131,8 @@ def model_4(peers, seed):
     )
 
 
-def eap(peers, seed):
-    truth, correct = standard_data("2pl", 100_000, 60, seed)
+def eap(peers, examinees, items, seed):
+    truth, correct = standard_data("2pl", examinees, items, seed)
     found = ask(peers, "mirt-eap", correct)
     parameters = as_parameters(found, truth)
     seconds, ours = best_of(
@@ -142,12 +146,12 @@ def eap(peers, seed):
     errors = [np.abs(theta[:2000] - exact).max() for theta in (ours.theta, found["theta"])]
     check = "worst error {:.0e}, the peer's {:.0e}".format(*errors)
     report(
-        "EAP, 100,000 × 60",
+        f"EAP, {examinees:,} × {items}",
         seconds,
         "",
         "Python mirt",
         found["seconds"],
-        2,
+        3,
         check,
         errors[0] < 1e-6,
     )
@@ -167,10 +171,14 @@ def run(options):
         "Same answer",
     )
     for examinees, items in ((1000, 40), (20_000, 60), (100_000, 60)):
-        tasks = ["mirt", "theta-irt"] + ["R mirt", "TAM"] * (examinees <= SLOWEST_SIZE_FOR_R)
-        by_likelihood(peers, "2pl", examinees, items, tasks, 4, seed)
+        tasks = ["mirt", "theta-irt", "fast-mlsirm"] + ["R mirt", "TAM"] * (
+            examinees <= SLOWEST_SIZE_FOR_R
+        )
+        by_likelihood(peers, "2pl", examinees, items, tasks, 8, seed)
     for examinees, items in ((1000, 40), (20_000, 60)):
         by_likelihood(peers, "cllm", examinees, items, ["cllm"], 100, seed)
-    by_likelihood(peers, "gpcm", 20_000, 30, ["gpcm"], 20, seed)
+    by_likelihood(peers, "gpcm", 20_000, 30, ["mirt", "gpcm"], 20, seed, FIVE_CATEGORIES)
+    by_likelihood(peers, "2pl", 20_000, 40, ["mirt", "gpcm"], 20, seed, MIXED)
     model_4(peers, seed)
-    eap(peers, seed)
+    for examinees, items in ((20_000, 30), (50_000, 40), (100_000, 60)):
+        eap(peers, examinees, items, seed)

@@ -11,10 +11,9 @@ from itertools import count
 
 import numpy as np
 
-from benchmarks.live import Exam, served
+from benchmarks.live import Exam, served_on_postgres
 from benchmarks.timing import duration, row, table, verdict
 from ogive.service.cli.demo import REPORTING
-from tests.support.databases import Postgres, postgres_programs
 
 QUIET_SECONDS = 10
 LONGEST_BUSY_SECONDS = 70
@@ -101,9 +100,5 @@ def measure(server, records):
 
 
 if __name__ == "__main__":
-    with (
-        Postgres(postgres_programs(), durable=True) as postgres,
-        postgres.fresh() as url,
-        served(url) as server,
-    ):
+    with served_on_postgres() as server:
         measure(server, int(sys.argv[1]) if sys.argv[1:] else 200_000)

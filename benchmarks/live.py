@@ -2,14 +2,19 @@
 
 import json
 import re
+import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from uuid import uuid4
+
+from pydantic_core import to_json
 
 from ogive.service.cli import simulated
-from tests.support.live import Deployment
+from tests.support.databases import Postgres, free_port, postgres_programs
+from tests.support.live import Deployment, eventually
 
 CSV = {"Content-Type": "text/csv"}
 
@@ -21,6 +26,28 @@ def served(database_url=None):
         server.deployment, server.folder = deployment, Path(folder)
         yield server
         deployment.log.unlink()
+
+
+@contextmanager
+def served_on_postgres():
+    with (
+        Postgres(postgres_programs(), durable=True) as postgres,
+        postgres.fresh() as url,
+        served(url) as server,
+    ):
+        yield server
+
+
+def start_peer(server, program, *arguments):
+    port = free_port()
+    server.deployment.start(*arguments, str(port), program=program)
+
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    eventually(is_listening)
+    return f"http://127.0.0.1:{port}"
 
 
 class Exam:
@@ -58,22 +85,34 @@ class Load(NamedTuple):
     p99: float
 
 
+# wrk sends the bodies in turn. Each PUT has a new id at the end of its path.
+SCRIPT = """
+local bodies, sent = {}, 0
+for line in io.lines("BODIES") do bodies[#bodies + 1] = line end
+wrk.headers["Content-Type"] = "application/json"
+function request()
+  sent = sent + 1
+  local path = "METHOD" == "PUT" and wrk.path .. "RUN-" .. sent or wrk.path
+  return wrk.format("METHOD", path, nil, bodies[sent % #bodies + 1])
+end
+"""
+
+
 @contextmanager
-def load(url, body, key, seconds, connections=16):
+def load(url, bodies, key, seconds, connections=16, method="POST"):
     """Loopback only, and it stops by itself. Yields a function that waits for the result."""
     assert url.startswith("http://127.0.0.1:")
     with TemporaryDirectory() as folder:
-        script = Path(folder, "post.lua")
-        script.write_text(
-            f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n'
-            f'wrk.headers["Content-Type"] = "application/json"\n'
-            f'wrk.headers["Authorization"] = "Bearer {key}"\n'
-        )
+        script, lines = Path(folder, "load.lua"), Path(folder, "bodies")
+        lines.write_bytes(b"\n".join(map(to_json, bodies)))
+        filled = SCRIPT.replace("METHOD", method).replace("RUN", uuid4().hex[:8])
+        script.write_text(filled.replace("BODIES", str(lines)))
         command = [
             "wrk",
             "-t1",
             f"-c{connections}",
             f"-d{seconds}s",
+            f"-HAuthorization: Bearer {key}",
             "--latency",
             "-s",
             script,
@@ -92,8 +131,8 @@ def load(url, body, key, seconds, connections=16):
             yield wrk
 
 
-def measure(url, body, key, seconds=3, connections=16):
-    with load(url, body, key, seconds, connections) as wrk:
+def measure(url, bodies, key, seconds=3, connections=16, method="POST"):
+    with load(url, bodies, key, seconds, connections, method) as wrk:
         return wrk.result()
 
 

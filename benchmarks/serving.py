@@ -1,83 +1,12 @@
-"""The service over HTTP: /score, the path from a file to scores, and both at once."""
+"""The path from a file to scores over HTTP, and /score meanwhile."""
 
 import signal
-import socket
 import statistics
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from benchmarks.live import Exam, descendants, load, measure, megabytes, served
 from benchmarks.timing import best_of, csv_reader_seconds, duration, row, table, timed, verdict
 from ogive.engine import calibrate
-from ogive.service.cli.demo import REPORTING
-from tests.support.databases import free_port
-from tests.support.live import eventually
-
-PEERS = Path(__file__).parent / "peers"
-ROUNDS = 5
-
-
-def start_peer(server, program, *arguments):
-    port = free_port()
-    server.deployment.start(*arguments, str(port), program=program)
-
-    def is_listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    eventually(is_listening)
-    return f"http://127.0.0.1:{port}/score"
-
-
-def scoring(server, options):
-    exam, key = Exam(server, 10, options.seed), server.create_key("score")
-    bank = exam.new_bank()
-    exam.import_truth(bank)
-    exam.import_truth(bank, reporting=REPORTING)
-    uvicorn = "-m", "uvicorn", "benchmarks.peers.parse_only:app", "--no-access-log", "--port"
-    urls = {
-        "parse": start_peer(server, sys.executable, *uvicorn),
-        "plain": f"{server.url}{bank}/score",
-        "reporting": f"{server.url}{bank}/score?version=2",
-    }
-    # In turns, so that a change in the machine's mood falls on all alike.
-    rounds = [
-        {name: measure(url, exam.sitting, key, 2).per_second for name, url in urls.items()}
-        for _ in range(ROUNDS)
-    ]
-    rates = {name: statistics.median(found[name] for found in rounds) for name in urls}
-    plumber = start_peer(server, options.peers / "r/bin/Rscript", PEERS / "score.R")
-    slow = measure(plumber, exam.sitting, key, connections=2).per_second
-    share, beside = (
-        rates["plain"] / rates["parse"],
-        f"{rates['parse']:,.0f}/s (FastAPI, parsing only)",
-    )
-    row(
-        "POST /score, 59 responses",
-        f"{rates['plain']:,.0f}/s",
-        beside,
-        f"{share:.0%}",
-        "75%",
-        verdict(share >= 0.75),
-    )
-    row(
-        "The same with a scale and a cut",
-        f"{rates['reporting']:,.0f}/s",
-        beside,
-        f"{rates['reporting'] / rates['parse']:.0%}",
-        "",
-        "",
-    )
-    row(
-        "The same against R",
-        f"{rates['plain']:,.0f}/s",
-        f"{slow:,.0f}/s (plumber and mirt)",
-        f"{rates['plain'] / slow:.0f}×",
-        "",
-        "",
-    )
-    return urls["plain"], exam.sitting, key
 
 
 def from_file_to_scores(server, exam):
@@ -100,8 +29,8 @@ def pipeline(server, exam):
         f"{duration(sum(steps))} ({each})",
         beside,
         f"{ratio:.1f} times",
-        "≤ 12",
-        verdict(ratio <= 12),
+        "≤ 7",
+        verdict(ratio <= 7),
     )
     ratio = steps[0] / reading
     row(
@@ -116,8 +45,10 @@ def pipeline(server, exam):
     row("Its largest process", f"{peak:,.0f} MB", "", "", "< 1,500 MB", verdict(peak < 1500))
 
 
-def responsiveness(server, exam, url, sitting, key):
-    fitted = exam.new_bank()
+def responsiveness(server, exam):
+    fitted, key, sitting = exam.new_bank(), server.create_key("score"), [exam.sitting]
+    exam.import_truth(fitted)
+    url = f"{server.url}{fitted}/score"
     exam.send(f"{fitted}/records", "application/json")
     for connections in (1, 16):
         quiet, bank = measure(url, sitting, key, 4, connections).p99, exam.new_bank()
@@ -156,10 +87,9 @@ def waiting(server, options):
 
 
 def run(options):
-    table("Over HTTP", "Work", "ogive", "Beside", "Ratio", "Needed", "")
+    table("From a file to scores", "Work", "ogive", "Beside", "Ratio", "Needed", "")
     with served() as server:
-        scored = scoring(server, options)
         waiting(server, options)
         exam = Exam(server, 100_000, options.seed)
         pipeline(server, exam)
-        responsiveness(server, exam, *scored)
+        responsiveness(server, exam)

@@ -37,7 +37,7 @@ def run(options):
             server.delete(f"{scratch}?confirm={scratch.rpartition('/')[2]}")
 
         with (
-            load(f"{server.url}{bank}/score", exam.sitting, key, 60 * MINUTES, 4) as wrk,
+            load(f"{server.url}{bank}/score", [exam.sitting], key, 60 * MINUTES, 4) as wrk,
             ThreadPoolExecutor() as pool,
         ):
             loops = [pool.submit(repeat, work) for work in (submit, upload_and_fit)]

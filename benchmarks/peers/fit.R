@@ -19,7 +19,8 @@ fit_gpcm <- function() {
   nodes <- seq(-6, 6, len = 61)
   fit <- TAM::tam.mml.2pl(data, irtmodel = "GPCM", verbose = FALSE, control = list(nodes = nodes))
   a <- fit$B[, 2, 1]
-  list(a = a, steps = matrix(fit$xsi$xsi, nrow = ncol(data), byrow = TRUE) / a)
+  item <- rep(seq_along(a), apply(data, 2, max))
+  list(a = a, steps = lapply(split(fit$xsi$xsi / a[item], item), function(own) I(unname(own))))
 }
 
 fit_cllm <- function() {

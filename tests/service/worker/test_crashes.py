@@ -35,10 +35,11 @@ def start_job(server, **options):
 def test_killing_the_api_loses_no_acknowledged_record_and_keeps_no_half(deployment, server):
     server.import_version(DIFFICULTIES)
     upload_size, put, uploaded = 6000, [], []  # an upload of this size takes several statements
+    submitters = 8  # whose sittings share commits
 
-    def keep_writing(acknowledged, write):
+    def keep_writing(acknowledged, write, first=0, step=1):
         with pytest.raises(httpx.TransportError):  # noqa: PT012
-            for n in count():
+            for n in count(first, step):
                 write(n)
                 acknowledged.append(n)
 
@@ -48,9 +49,9 @@ def test_killing_the_api_loses_no_acknowledged_record_and_keeps_no_half(deployme
     def upload(n):
         server.post(f"{BANK}/records", {"records": simulated(upload_size, f"upload-{n}-")})
 
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(submitters + 1) as pool:
         writers = (
-            pool.submit(keep_writing, put, put_one),
+            *(pool.submit(keep_writing, put, put_one, n, submitters) for n in range(submitters)),
             pool.submit(keep_writing, uploaded, upload),
         )
         eventually(lambda: len(uploaded) >= 2 and put)
