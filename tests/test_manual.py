@@ -1,4 +1,4 @@
-"""The commands of the README and the guides, run as a reader would against the demo."""
+"""The commands of the README and the manual, run as a reader would against the demo."""
 
 import json
 import re
@@ -46,6 +46,25 @@ def follow(demo, commands):
     return run.stdout
 
 
+def follow_page(demo, page):
+    """With the shell functions that the page on the API defines for all the others."""
+    return follow(demo, [blocks("docs/api.md", "sh")[0], *blocks(page, "sh")])
+
+
+def values(printed):
+    """The JSON values that some commands printed, one after another."""
+    decoder, found = json.JSONDecoder(), []
+    while printed := printed.lstrip():
+        value, end = decoder.raw_decode(printed)
+        found.append(value)
+        printed = printed[end:]
+    return found
+
+
+def first_shown(page):
+    return json.loads(blocks(page, "json")[0].replace(", ...}", "}"))
+
+
 def test_the_demo_prints_a_command_that_scores_and_no_key(demo):
     log, data = demo.log.read_text(), demo.folder / "ogive-data"
     command = re.search(r"^curl .*?}'$", log, re.M | re.S)[0]
@@ -58,7 +77,7 @@ def test_the_demo_prints_a_command_that_scores_and_no_key(demo):
 
 def test_the_readme_shows_the_score_that_it_gets(demo):
     found = json.loads(follow(demo, [b for b in blocks("README.md", "sh") if b.startswith("curl")]))
-    shown = json.loads(blocks("README.md", "json")[0].replace(", ...}", "}"))
+    shown = first_shown("README.md")
     assert {name: found[name] for name in shown} == pytest.approx(shown, abs=0.001)
 
 
@@ -75,12 +94,49 @@ def test_the_python_page_runs():
     assert names["again"].theta.tolist() == names["scores"].theta.tolist()
 
 
+def test_the_page_on_the_api(demo):
+    assert values(follow_page(demo, "docs/api.md"))[1] == {"status": "succeeded", "records": 648}
+
+
+def test_the_page_on_models(demo):
+    (result,) = values(follow_page(demo, "docs/models.md"))
+    assert result["first_curve"]["model"] == "lpe"
+
+
+def test_the_page_on_choosing_a_model(demo):
+    assert follow_page(demo, "docs/comparing.md").startswith("Use lpe.")
+
+
+def test_the_page_on_maintaining_finds_no_fault_in_the_demo(demo):
+    fit, drifted = values(follow_page(demo, "docs/maintaining.md"))
+    assert fit["warnings"] == drifted == []
+
+
+def test_the_page_on_scores_shows_the_score_that_it_gets(demo):
+    score, levels, explained = values(follow_page(demo, "docs/reporting.md"))
+    shown = first_shown("docs/reporting.md")
+    assert score.keys() == shown.keys()
+    for name, value in shown.items():
+        assert score[name] == pytest.approx(value, abs=0.001)
+    assert levels.keys() == {"below", "pass", "merit"}
+    assert all(explained.values())
+
+
+def test_the_page_on_response_files_shows_the_reply_that_it_gets(demo):
+    reply = values(follow_page(demo, "docs/files.md"))[-1]
+    assert first_shown("docs/files.md").items() <= reply.items()
+
+
+def test_the_page_on_item_files(demo):
+    assert values(follow_page(demo, "docs/item-files.md"))[-1]["raw_score"] == 3
+
+
 def test_the_platforms_guide(demo):
     assert '"level": "pass"' in follow(demo, blocks("docs/guides/platform.md", "sh"))
 
 
 def test_the_page_on_reviewing(demo):
-    assert '"pass": 0.4' in follow(demo, blocks("docs/reviewing.md", "sh"))
+    assert '"pass": 0.4' in follow_page(demo, "docs/reviewing.md")
     assert "The luck of key positions" in (demo.folder / "report.html").read_text()
 
 
@@ -91,7 +147,7 @@ def test_the_adaptive_guide(demo):
 
 
 def test_the_page_on_assembly(demo):
-    printed = follow(demo, blocks("docs/assembly.md", "sh"))
+    printed = follow_page(demo, "docs/assembly.md")
     assert printed.count('"raw_score"') == 2
     assert printed.endswith("25\n")
 
@@ -113,6 +169,21 @@ def test_the_pipelines_guide(demo):
     assert [json.loads(line)["reason"] for line in changes] == ["voided"]
     # It queues behind the thousands of events that the other guides have caused.
     eventually(lambda: "score.voided sim-001" in demo.log.read_text(), 240)
+
+
+# The next two change the demo's scores and records, so they come after the other pages.
+def test_the_page_on_corrections(demo):
+    version, changes, issued, *history = values(follow_page(demo, "docs/corrections.md"))
+    assert version == 2
+    assert changes
+    assert issued > 600
+    assert [entry["reason"] for entry in history] == ["scoring_run", "rescored"]
+
+
+def test_the_page_on_personal_data(demo):
+    preview, erased = values(follow_page(demo, "docs/personal-data.md"))
+    assert preview == erased | {"dry_run": True}
+    assert erased["records"] == 1
 
 
 def test_links_between_pages_lead_somewhere():
