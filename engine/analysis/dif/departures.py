@@ -16,6 +16,8 @@ import numpy as np
 from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort
 from ogive.engine.arrays import Floats, Indices
+from ogive.engine.calibration.grouping import find_groups
+from ogive.engine.groups import Mixture, Subpopulation
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
 from ogive.engine.responses import Responses
@@ -33,20 +35,52 @@ def locate(
 
     Under the curves' own population, an abler group would look as if all items had got easier.
     """
-    return replace(parameters, population=Departures(parameters, responses, False, tick).population)
+    found = Departures(parameters, responses, False, tick, by_form(parameters, responses, tick))
+    return replace(parameters, population=found.population)
+
+
+def by_form(
+    parameters: Parameters, responses: Responses, tick: Callable[[], None] = lambda: None
+) -> Mixture | None:
+    """Where each form's examinees lie, if together they have the parameters' population.
+
+    Under one population, the items that only abler examinees took would look easier than they are.
+    None where a calibration would give everyone one population too.
+    """
+    grouping = find_groups(responses.only(item.id for item in parameters.items))
+    if grouping.estimated < 2:
+        return None
+    located = [
+        Departures(parameters, responses.take(grouping.number == at), False, tick).population
+        for at in range(grouping.estimated)
+    ]
+    means, sds = np.array([(each.mean, each.sd) for each in located]).T
+    sizes = grouping.sizes[: grouping.estimated]
+    mean = float(np.average(means, weights=sizes))
+    sd = float(np.average(sds**2 + (means - mean) ** 2, weights=sizes) ** 0.5)
+    # A last group that is too small to be located follows the whole.
+    columns = grouping.labels, grouping.sizes.tolist(), [*means, mean], [*sds, sd]
+    mixture = Mixture(tuple(map(Subpopulation, *columns)), grouping.number)
+    slope = parameters.population.sd / sd
+    return mixture.rescaled(slope, parameters.population.mean - slope * mean)
 
 
 class Departures:
     """`estimates` are (I, D) and `covariances` (I, D, D), over the parameters' items.
 
     What all items share is only a matter of the group's mean and SD, so only contrasts between
-    items have a meaning.
+    items have a meaning. The parts of a `mixture` keep their places as the whole group moves.
     """
 
     def __init__(
-        self, parameters: Parameters, responses: Responses, tilts: bool, tick: Callable[[], None]
+        self,
+        parameters: Parameters,
+        responses: Responses,
+        tilts: bool,
+        tick: Callable[[], None],
+        mixture: Mixture | None = None,
     ) -> None:
-        self._cohort = cohort = Cohort(parameters, responses)
+        self._cohort = cohort = Cohort(parameters, responses, mixture)
         self._parameters, self._origin, self._size = parameters, parameters.population, 1 + tilts
         index = parameters.index
         self._functions = functions = parameters.functions

@@ -1,7 +1,8 @@
 """Differential item functioning: items that work differently for equally able examinees.
 
 Drift is the same thing, between periods or between new records and the curves themselves. Each
-group gets its own mean and SD, and each item is judged against the others that show no difference.
+group gets its own mean and SD, as does each form within it, and each item is judged against the
+others that show no difference.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.engine.analysis.dif.contrasts import Allowance, Contrasts, purified
-from ogive.engine.analysis.dif.departures import Departures
+from ogive.engine.analysis.dif.departures import Departures, by_form
 from ogive.engine.analysis.dif.mantel_haenszel import MantelHaenszel, mantel_haenszel
 from ogive.engine.analysis.dif.results import Dif, Difference, Group
 from ogive.engine.analysis.dif.slope_misfit import innocent_shifts
@@ -165,7 +166,8 @@ def _fit(
         progress(len(fits) / len(members))
 
     for label, chosen in members.items():
-        fits[label] = Departures(parameters, responses.take(chosen), tilts, tick)
+        own = responses.take(chosen)
+        fits[label] = Departures(parameters, own, tilts, tick, by_form(parameters, own, tick))
     return fits
 
 

@@ -19,6 +19,7 @@ import numpy as np
 from scipy.special import chdtrc, rel_entr
 
 from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort, usable
+from ogive.engine.analysis.dif.departures import by_form
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.analysis.fit.dependence import DependentPair, dependent_pairs
 from ogive.engine.arrays import Floats
@@ -114,11 +115,11 @@ def item_fit(
     parameters: Parameters, responses: Responses, mixture: Mixture | None = None
 ) -> ItemFit:
     """The population must be these examinees' own: pass the `mixture` of a fit to them, or call
-    `locate` first.
+    `locate` first. Without a mixture, each form's examinees are located within that population.
 
     Of more than `MAX_RECORDS` records, a random sample is used, the same one each time.
     """
-    if mixture:
+    if mixture := mixture or by_form(parameters, responses):
         mixture.check(len(responses))
     responses, records = usable(parameters, responses)
     if len(responses) > MAX_RECORDS:

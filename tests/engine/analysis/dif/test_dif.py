@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ogive.engine import EngineError, Responses, calibrate
+from ogive.engine.analysis import item_fit, locate
 from ogive.engine.analysis.dif.departures import Departures
 from ogive.engine.analysis.dif.detection import Flagging, dif, drift
 from ogive.engine.simulation import standard_bank
@@ -154,3 +155,26 @@ def test_random_halves_of_real_data_do_not_differ(model):
     halves = np.random.default_rng(1).choice(["a", "b"], len(responses)).tolist()
     p_values = np.array([each.p_value for each in dif(parameters, responses, halves).items])
     assert 0.01 < (p_values < 0.05).mean() < 0.09
+
+
+@pytest.mark.parametrize("model", ["rasch", "2pl"])
+def test_forms_taken_by_unlike_cohorts_within_one_group_show_no_false_differences(model):
+    bank = standard_bank(model, 25, 0)
+    first, second = ids(bank)[:15], ids(bank)[10:]
+
+    def cohorts(bank, gap, seed):
+        return joined(
+            cohort(bank, 1500, seed, -gap / 2, forms=[first]),
+            cohort(bank, 1500, seed + 1, gap / 2, forms=[second]),
+        )
+
+    unlike = cohorts(bank, 1.2, 1)
+    assert drift(bank, unlike).flagged == []
+    assert drift(bank, cohorts(changed(bank, ["q20"], 0.6), 1.2, 1)).flagged == ["q20"]
+    both = joined(unlike, cohorts(bank, 0, 3))
+    assert dif(bank, both, ["a"] * 3000 + ["b"] * 3000).flagged == []
+
+    located = locate(bank, unlike)
+    assert located.population.sd == pytest.approx(np.hypot(1, 0.6), abs=0.06)
+    deviations = [item.mean_deviation for item in item_fit(located, unlike).items]
+    assert np.mean(deviations[15:]) - np.mean(deviations[:10]) == pytest.approx(0, abs=0.01)
