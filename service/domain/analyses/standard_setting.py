@@ -161,8 +161,10 @@ def _judged(taken: Administration, metric: CutMetric) -> tuple[str | None, Indic
         raise TooLittleData("None of the records chosen is complete, so none could pass.")
     if metric != "raw_score":
         return None, complete
-    (form,) = taken.commonest_forms(1)
-    return form.form_id, form.records
+    for form in taken.commonest_forms(1):
+        return form.form_id, form.records
+    message = "Raw scores on an adaptive form do not compare. Use theta or scale_score."
+    raise Invalid.at("metric", "adaptive_form", message)
 
 
 def _usual_cuts(scores: Floats, metric: CutMetric, finest: float) -> Floats:
