@@ -10,9 +10,11 @@ from ogive.engine.adaptive.simulation import administer
 from ogive.engine.adaptive.stopping import STOPS
 from ogive.engine.arrays import Floats
 from ogive.engine.population import Population
+from ogive.engine.scoring.classification import Classification
 from ogive.engine.scoring.scorer import Scorer
 
 _BANDS = 10
+_EXAMINEES = 5000  # to rate the cuts, with a standard error of 0.007 at most
 
 
 class Band(NamedTuple):
@@ -88,3 +90,17 @@ def study(
         float(uses @ (uses - 1) / (uses.sum() * (examinees - 1))),
         float((np.transpose(by_stratum) != rules.quotas[lengths]).any(axis=1).mean()),
     )
+
+
+def retest(
+    form: AdaptiveForm, method: str, progress: Callable[[float], None] = lambda _: None
+) -> Classification:
+    """Decision accuracy and consistency, from giving the form twice to the same examinees."""
+    pool, rng = form.stopping.pool, np.random.default_rng(2)
+    theta = pool.population.theta(pool.population.standard.sample(rng, _EXAMINEES))
+    sittings = administer(form, np.tile(theta, 2), rng, progress)
+    scores = Scorer(pool, pool.items).score(sittings.responses(pool), method).theta
+    cuts = form.stopping.thresholds[:, None]
+    once, again = np.hsplit(scores >= cuts, 2)
+    is_accurate = (scores >= cuts) == (sittings.theta >= cuts)
+    return Classification(is_accurate.mean(axis=1), (once == again).mean(axis=1))

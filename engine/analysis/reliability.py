@@ -10,14 +10,19 @@ and sd(X | θ) / (dE[X | θ] / dθ) for one that uses the raw score alone.
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.cohort import usable
+from ogive.engine.arrays import Floats
+from ogive.engine.curves import RowFinder
+from ogive.engine.design import ItemSets
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer
+from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, log_likelihoods
 
 _SITTINGS = 500  # forms differ little in precision, so a sample of the records is enough
+_RECORDS_PER_FORM = 10  # with fewer on average, each record is taken to have items of its own
 
 
 def coefficient_alpha(responses: Responses) -> float | None:
@@ -57,7 +62,8 @@ def reliability_as_taken(parameters: Parameters, responses: Responses) -> float:
     )
     by_item = index.per_item(index.probability[:, None] * parameters.functions.information(theta))
     information = taken @ by_item
-    return float(np.mean(information / (information + parameters.population.sd**-2) @ weights))
+    by_record = information / (information + parameters.population.sd**-2)
+    return float((_shares(parameters, sittings, theta) * by_record).sum(axis=0) @ weights)
 
 
 def conditional_se(
@@ -73,5 +79,20 @@ def conditional_se(
             squares = variance / slope**2
         else:
             squares = 1 / points.per_record(points.information(points.at(at)))
-        error = float(np.sqrt(squares.mean()))
+        error = float(np.sqrt(squares @ _shares(parameters, sittings, at[:1])[:, 0]))
     return error if np.isfinite(error) else None
+
+
+def _shares(parameters: Parameters, sittings: Responses, theta: Floats) -> Floats:
+    """How far each record's items stand for those given at each θ: (R, Q), summing to 1 over R.
+
+    A fixed form could be given to anyone. But an adaptive test gives hard items only to the able,
+    so there a record speaks for each θ in proportion to its posterior density.
+    """
+    records, index = len(sittings), parameters.index
+    if len(ItemSets.of(sittings).sizes) * _RECORDS_PER_FORM <= records:
+        return np.full((records, len(theta)), 1 / records)
+    rows = RowFinder(index, sittings.items).rows(sittings)
+    answered = csr_array((np.ones(len(rows)), rows, sittings.offsets), (records, index.row_count))
+    logs = answered @ index.table(parameters.functions.logs(theta))
+    return np.asarray(softmax(logs - log_likelihoods(parameters, sittings)[:, None], axis=0))

@@ -51,11 +51,18 @@ class TakenForm(NamedTuple):
 
 @dataclass(frozen=True)
 class Administration:
-    version: Version
+    scorer: VersionScorer
     is_scored: Mask  # of each chosen record; the rest of these fields have only those that are
     sittings: list[Sitting]
     responses: Responses  # those that count
-    adaptive_forms: Collection[str]
+
+    @property
+    def version(self) -> Version:
+        return self.scorer.version
+
+    @property
+    def adaptive_forms(self) -> Collection[str]:
+        return self.scorer.catalogue.adaptive_forms
 
     def column(self, field: str) -> Floats:
         return np.array([getattr(sitting, field) for sitting in self.sittings], float)
@@ -113,8 +120,7 @@ def of(
         raise TooLittleData(
             f"Version {number} can score none of the {len(is_scored):,} records chosen."
         )
-    adaptive = {name for name, form in scorer.catalogue.forms.items() if form.adaptive}
-    return Administration(scorer.version, np.array(is_scored), sittings, _joined(parts), adaptive)
+    return Administration(scorer, np.array(is_scored), sittings, _joined(parts))
 
 
 def _is_wanted(score: Score, sample: Sample) -> bool:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from ogive.engine import Responses, calibrate, simulate
+from ogive.engine.adaptive.rules import Rules
+from ogive.engine.adaptive.simulation import administer
 from ogive.engine.analysis import form_profiles, item_fit, marginal_reliability
 from ogive.engine.analysis.reliability import (
     coefficient_alpha,
@@ -12,6 +14,7 @@ from ogive.engine.analysis.reliability import (
 )
 from ogive.engine.simulation import standard_bank
 from tests.shared_data import needs_shared_data, read_matrix
+from tests.support.pools import adaptive_form
 
 BANK = standard_bank("2pl", 12, 1, [(0, 1), (0, 1, 2), (0, 2)])
 IDS = [item.id for item in BANK.items]
@@ -56,3 +59,19 @@ def test_the_conditional_se_follows_the_method():
     of_raw_scores = conditional_se(BANK, responses, 0.5, "summed_eap")
     assert of_raw_scores == pytest.approx(raw.std() / slope, rel=0.015)
     assert of_raw_scores > of_patterns
+
+
+def test_an_adaptive_test_is_judged_by_the_items_that_each_ability_is_given():
+    pool, rng = standard_bank("2pl", 100, 1), np.random.default_rng(0)
+    form = adaptive_form(pool, Rules(15, 15))
+
+    def information(theta):
+        given = administer(form, theta, rng).given
+        return (given * pool.functions.information(theta).T).sum(axis=1)
+
+    responses = administer(form, rng.normal(size=500), rng).responses(pool)
+    in_population = information(rng.normal(size=2000))
+    reliability = np.mean(in_population / (in_population + 1))
+    assert reliability_as_taken(pool, responses) == pytest.approx(reliability, abs=0.005)
+    se = np.mean(1 / information(np.ones(500))) ** 0.5
+    assert conditional_se(pool, responses, 1, "eap") == pytest.approx(se, rel=0.02)

@@ -80,11 +80,8 @@ def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
         "sample": sample,
         "population": fit.population,
         "scores": summarise(taken.scores, [version], {})[0],
-        "breakdowns": [
-            Breakdown(by=name, groups=summarise(taken.scores, [version], {name: _pooled(own)}))
-            for name, own in by.items()
-        ],
-        "precision": rater.overall(forms),
+        "breakdowns": [_breakdown(taken, name, own) for name, own in by.items()],
+        "precision": rater.overall(forms, lambda _: work.progress(0.5)),
         "forms": forms,
         "domains": list(rater.domains()),
         "items": list(_items(version, data, fit.item_fit)),
@@ -109,9 +106,12 @@ def _groupings(
     return found
 
 
-def _pooled(labels: Labels) -> Labels:
+def _breakdown(taken: Administration, name: str, labels: Labels) -> Breakdown:
+    """Small groups are pooled, and are left out if even the pool is small."""
     sizes = Counter(labels)
-    return [label if sizes[label] >= SMALLEST_GROUP else SMALL_GROUPS for label in labels]
+    pooled = [label if sizes[label] >= SMALLEST_GROUP else SMALL_GROUPS for label in labels]
+    groups = summarise(taken.scores, [taken.version], {name: pooled})
+    return Breakdown(by=name, groups=[group for group in groups if group.n >= SMALLEST_GROUP])
 
 
 def _sample(

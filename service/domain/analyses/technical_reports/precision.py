@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ogive.engine import Responses
+from ogive.engine.adaptive.form import PoolExhausted
+from ogive.engine.adaptive.study import retest
 from ogive.engine.analysis.reliability import (
     coefficient_alpha,
     conditional_se,
@@ -14,6 +17,7 @@ from ogive.engine.analysis.reliability import (
 )
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.checks import MIN_RECORDS
+from ogive.engine.calibration.progress import Progress
 from ogive.engine.scoring.classification import classification
 from ogive.service.domain.analyses.administration import Administration, TakenForm
 from ogive.service.domain.analyses.technical_reports.schemas import (
@@ -27,6 +31,7 @@ from ogive.service.domain.scoring import conversion
 from ogive.service.domain.scoring.adaptive import method_under
 from ogive.service.domain.scoring.explanations import NO_DOMAIN
 from ogive.service.domain.versions.reporting import Reporting
+from ogive.service.kit.errors import Conflict
 
 MAX_FORMS = 20
 _OTHER_SITTINGS = 40  # simulated, to stand for those on no common form
@@ -48,14 +53,18 @@ class Rater:
             tick()
             yield self._form(form)
 
-    def overall(self, forms: Sequence[FormReport]) -> ExamPrecision:
-        """Decisions are rated on each of `forms` and on the other sittings, and then averaged."""
+    def overall(self, forms: Sequence[FormReport], progress: Progress) -> ExamPrecision:
+        """Decisions are rated on `forms`, on adaptive forms and on the rest, and then averaged."""
         rates = [np.array([(cut.accuracy, cut.consistency) for cut in f.cuts]) for f in forms]
         weights = [form.records for form in forms]
         is_other = self._taken.column("is_complete") > 0
         for form in self._forms:
             is_other[form.records] = False
-        if self._reporting.cuts and (is_other.any() or not forms):
+        for own, rate in self._adaptive_rates(progress) if self._reporting.cuts else ():
+            rates.append(rate)
+            weights.append(len(own))
+            is_other[own] = False
+        if self._reporting.cuts and (is_other.any() or not rates):
             others = np.flatnonzero(is_other if is_other.any() else ~is_other)
             rates.append(self._rates_of_some(others))
             weights.append(len(others))
@@ -108,6 +117,20 @@ class Rater:
             if len(responses.reached().item)
             else None,
         }
+
+    def _adaptive_rates(self, progress: Progress) -> Iterator[tuple[Indices, Floats]]:
+        """Each adaptive form's complete records, and its rates, if it can still be given.
+
+        Rating its paths as fixed forms would give easy items to able examinees, as it never does.
+        """
+        taken, method = self._taken, method_under(self._reporting)
+        form_ids = np.array([s.form_id if s.is_complete else None for s in taken.sittings], object)
+        for form_id in sorted({*form_ids.tolist()}.intersection(taken.adaptive_forms)):
+            with suppress(Conflict, PoolExhausted):
+                form, obstacles = taken.scorer.adaptive.delivery(form_id, progress)
+                if not obstacles:
+                    rates = np.transpose(retest(form, method, progress))
+                    yield np.flatnonzero(form_ids == form_id), rates
 
     def _rates_of_some(self, records: Indices) -> Floats:
         """Accuracy and consistency, on the items of a sample of these records: (cuts, 2)."""

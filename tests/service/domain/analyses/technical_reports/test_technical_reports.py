@@ -3,11 +3,17 @@
 import numpy as np
 import pytest
 
+from ogive.engine.adaptive.rules import Rules
+from ogive.engine.adaptive.simulation import administer
+from ogive.engine.pool import Content
+from ogive.engine.simulation import standard_bank
+from ogive.service.cli.simulated import as_records
 from ogive.service.console import technical_report
 from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReport
 from tests.support import exam
-from tests.support.api import BANK, right
+from tests.support.api import BANK, places, right
 from tests.support.databases import on_sqlite
+from tests.support.pools import adaptive_form, as_bank, ids_of
 
 CSV = {"Accept": "text/csv"}
 
@@ -101,3 +107,32 @@ def test_a_report_with_no_common_form_and_no_scale_names_nobody(api):
     assert report["precision"]["cuts"][0]["accuracy"] == pytest.approx(expected, abs=0.01)
     assert "Not tested. DIF needs two groups" in page
     assert "Name " not in str(report) + page
+
+
+@on_sqlite
+def test_a_report_on_an_adaptive_form(api):
+    pool, rng = standard_bank("2pl", 80, 1), np.random.default_rng(0)
+    items, version = as_bank(pool, Content())
+    api.create_bank(items)
+    rules = {"min_items": 4, "max_items": 20, "stop": {"confidence": 0.95}}
+    api.put(f"{BANK}/forms/cat", {"items": ids_of(pool), "adaptive": rules})
+    reporting = {"cuts": [{"label": "pass", "theta": 0.8}]}
+    api.post(f"{BANK}/versions", version | {"reporting": reporting})
+    form = adaptive_form(pool, Rules(4, 20, confidence=0.95), cuts=[0.8])
+    sittings = administer(form, rng.normal(size=400), rng)
+    assert np.unique(sittings.given, axis=0, return_counts=True)[1].max() > 20  # on one path
+    records = as_records(sittings.responses(pool))
+    for at, record in enumerate(records):
+        record["attributes"] = {"site": "Leeds" if at else "Only hers"}
+    api.post(f"{BANK}/records?form_id=cat", {"records": records})
+
+    job = api.run_job("technical-reports", {"by": ["site"]})
+    report, (cut,) = job["result"], job["result"]["precision"]["cuts"]
+    assert (report["forms"], report["precision"]["alpha"]) == ([], None)
+    assert [group["n"] for group in report["breakdowns"][0]["groups"]] == [399]
+    simulated = api.run_job("simulations", {"form_id": "cat", "examinees": 20_000})["result"]
+    assert cut["accuracy"] == pytest.approx(simulated["cuts"][0]["accuracy"], abs=0.012)
+    assert 2 * cut["accuracy"] - 1 < cut["consistency"] < cut["accuracy"]
+    assert f"{cut['se']:.2f}" in page_of(job)
+    problem = api.post(f"{BANK}/impact-table", {"metric": "raw_score"}, status=422)
+    assert places(problem) == [("adaptive_form", "metric")]
