@@ -16,8 +16,10 @@ ItemChoice = Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)]
 class Sample(RecordSelection):
     """Which of a bank's records to study. Voided records are always left out."""
 
-    without_zero_scores: bool = Field(
-        False, description="Leave out records that earned no point, such as those of absentees."
+    without_zero_scores: bool | None = Field(
+        None,
+        description="Leave out records that earned no point, such as those of absentees. By "
+        "default a calibration or comparison does so if there are too many for all to have tried.",
     )
 
 
