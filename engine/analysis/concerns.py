@@ -25,23 +25,38 @@ def reliability_warnings(reliability: float) -> Iterator[FitWarning]:
         )
 
 
-def zero_score_warnings(responses: Responses) -> Iterator[FitWarning]:
-    """Absentees marked as wrong make a spike at 0, which a hard test's floor does not.
+def absentees(responses: Responses) -> Mask:
+    """The records that earned no point, if there are too many for all to have tried.
 
-    The model is no judge of this, since it bends to fit them. So the zeros are tested against a
-    Poisson count of twice as many as got just one item.
+    Absentees marked as wrong make a spike at 0, which a hard test's floor does not. The model is no
+    judge of this, since it bends to fit them. So the zeros are tested against a Poisson count of
+    twice as many as got just one item.
     """
     reached = responses.reached()
-    credited = _items_with_points(reached)[reached.lengths > 1]
+    credited = np.where(reached.lengths > 1, _items_with_points(reached), -1)
     zeros, ones = (int(np.count_nonzero(credited == count)) for count in (0, 1))
-    if zeros > _ZEROS_SHARE * len(credited) and pdtrc(zeros - 1, 2 * ones + 1) < _ZEROS_LEVEL:
-        yield FitWarning(
-            "zero_scores",
-            None,
-            f"{zeros:,} of {len(credited):,} records earned no point at all, while only {ones:,} "
-            "got just one item. If those examinees were absent, they inflate the slopes and the "
-            "reliability. Void them, or ask again with without_zero_scores.",
+    is_spike = (
+        zeros > _ZEROS_SHARE * np.count_nonzero(credited >= 0)
+        and pdtrc(zeros - 1, 2 * ones + 1) < _ZEROS_LEVEL
+    )
+    return np.asarray((credited == 0) & is_spike)
+
+
+def zero_score_warnings(responses: Responses, left_out: bool = False) -> Iterator[FitWarning]:
+    """`left_out` says that the caller goes on without the absentees."""
+    if count := np.count_nonzero(absentees(responses)):
+        outcome = (
+            "They were left out, since they would inflate the slopes and the reliability. If they "
+            "did sit the exam, ask again with without_zero_scores set to false."
+            if left_out
+            else "They inflate the slopes and the reliability. If they were absent, void their "
+            "records, or ask again with without_zero_scores set to true."
         )
+        message = (
+            f"{count:,} records earned no point at all. That is far more than got just one item "
+            f"right, so these examinees were probably absent. {outcome}"
+        )
+        yield FitWarning("zero_scores", None, message)
 
 
 def has_zero_score(responses: Responses) -> Mask:

@@ -6,7 +6,7 @@ from ogive.engine.analysis.options import Answer, Option, option_statistics
 from ogive.service.domain.banks.answer_keys import Key, comparable
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.calibrations.snapshot import Snapshot
-from ogive.service.domain.records.option_logs import Log, flags
+from ogive.service.domain.records.option_logs import Log, flags, have_orders
 
 
 def options(data: Snapshot) -> dict[str, list[Option]]:
@@ -14,8 +14,7 @@ def options(data: Snapshot) -> dict[str, list[Option]]:
     if data.answers is None:
         return {}
     (codes, texts), catalogue, slot = data.answers, data.catalogue, data.responses.item
-    has_order = np.array([*(text.count("/") == 2 for text in texts), False])
-    names_options = np.where(catalogue.most[slot] > 0, has_order[codes], codes >= 0)
+    names_options = np.where(catalogue.most[slot] > 0, have_orders(texts)[codes], codes >= 0)
     known = names_options & catalogue.keyed[slot]
     pairs, which = data.answers.pairs(slot, known)
     given = np.full(len(codes), -1)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ogive import engine
+from ogive.engine.analysis.concerns import absentees
 from ogive.engine.analysis.dif.detection import MIN_ANCHORS
 from ogive.engine.errors import TooLittleData, listed
 from ogive.engine.responses import is_score
@@ -14,6 +15,7 @@ from ogive.service.domain.calibrations import baseline
 from ogive.service.domain.calibrations.results import result_of
 from ogive.service.domain.forms import forms
 from ogive.service.domain.records import queries
+from ogive.service.domain.records.option_logs import have_orders
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.versions import corrections, versions
@@ -53,14 +55,15 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
             "These items were calibrated under other keys, and too few are left to hold the "
             f"scale: {listed(sorted(stale))}. Fix the bank's items, and calibrate again."
         )
+    responses = responses.only(held | stale)
     try:
         fit = engine.calibrate(
-            responses.only(held | stale),
+            responses.without(absentees(responses).repeat(responses.lengths)),
             base.version.model,
             item_models=base.parameters().only(stale).model_names,
             population=engine.PopulationSpec(base.version.population.family),
             anchors=base.parameters().only(held),
-            equivalent_groups=True,  # the version's own calibration has linked the forms
+            forms=sheets.form_ids,
         )
     except TooLittleData:  # the records that gave the curves are gone, so there are no better ones
         return []
@@ -72,7 +75,7 @@ def _refuse_unlogged_responses(
 ) -> None:
     """A DOMC response with no order would silently keep the mark that the wrong key gave it."""
     codes, texts = sheets.detail or (np.full(len(sheets.slot), -1), [])
-    is_ordered = np.array([*(text.count("/") == 2 for text in texts), False])[codes]
+    is_ordered = have_orders(texts)[codes]
     unlogged = np.bincount(
         sheets.slot[is_score(sheets.outcome) & ~is_ordered], None, len(after.items)
     )

@@ -37,7 +37,7 @@ def of(
     fit, options = item_fit(parameters, data.responses, mixture), answers.options(data)
     reliability = reliability_as_taken(parameters, data.responses)
     every = [
-        *zero_score_warnings(data.responses),
+        *(data.warnings or zero_score_warnings(data.responses)),
         *reliability_warnings(reliability),
         *miskey_warnings(options),
         # The engine sees every item of the bank, and misses the responses to those not selected.

@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from ogive import engine
-from ogive.engine.analysis.concerns import has_zero_score
+from ogive.engine.analysis.concerns import absentees, has_zero_score, zero_score_warnings
 from ogive.engine.arrays import Mask
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks import items
@@ -33,6 +33,7 @@ class Snapshot:
     groups: Sequence[str | None] | None
     catalogue: Catalogue  # whose keys marked the answers
     answers: Coded | None  # by response
+    warnings: tuple[engine.FitWarning, ...] = ()  # of records that were left out unasked
 
     def of_records(self, kept: Mask) -> "Snapshot":
         forms, groups = (
@@ -49,6 +50,10 @@ class Snapshot:
             return self
         answers = self.answers and self.answers.take(~dropped)
         return replace(self, responses=self.responses.without(dropped), answers=answers)
+
+    def emptied(self, records: Mask) -> "Snapshot":
+        """They are not removed, so that the records stay in step with `select`."""
+        return self.without(records.repeat(self.responses.lengths))
 
     @property
     def digest(self) -> str:
@@ -116,7 +121,13 @@ def take(
         catalogue,
         sheets.detail,
     ).without(~catalogue.among(item_ids)[sheets.slot])
-    if not selection.without_zero_scores:
-        return data
-    # Emptied and not removed, so that the records stay in step with `select`.
-    return data.without(has_zero_score(data.responses).repeat(data.responses.lengths))
+    if selection.without_zero_scores:
+        return data.emptied(has_zero_score(data.responses))
+    if selection.without_zero_scores is None and isinstance(selection, FitRequest):
+        warnings = tuple(zero_score_warnings(data.responses, left_out=True))
+        return (
+            replace(data.emptied(absentees(data.responses)), warnings=warnings)
+            if warnings
+            else data
+        )
+    return data

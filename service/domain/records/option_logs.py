@@ -7,6 +7,9 @@ options' ids are known, a third part lists them in the order planned: "NYYN/NYN/
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.answer_keys import JOINER, comparable
 
@@ -17,6 +20,11 @@ def letters(flags: Sequence[bool]) -> str:
 
 def flags(text: str) -> list[bool]:
     return [letter == "Y" for letter in text]
+
+
+def have_orders(texts: Sequence[str]) -> NDArray[np.bool_]:
+    """For each log, and last for a response that has none."""
+    return np.array([*(text.count("/") == 2 for text in texts), False])
 
 
 class Log(NamedTuple):

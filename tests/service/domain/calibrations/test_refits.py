@@ -7,6 +7,7 @@ from ogive.engine import Responses, calibrate, score, simulate
 from ogive.engine.simulation import standard_bank
 from ogive.service.domain.calibrations import refits
 from tests.support.api import BANK, places
+from tests.support.databases import on_sqlite
 
 EXAMINEES, ITEMS = 600, 20
 
@@ -79,3 +80,22 @@ def test_a_replay_gives_the_first_reply_and_fits_nothing(api, monkeypatch):
     first = api.post(f"{BANK}/versions", request, headers=key)
     monkeypatch.delattr(refits, "curves")
     assert api.post(f"{BANK}/versions", request, headers=key) == first
+
+
+@on_sqlite
+def test_an_item_that_only_the_abler_cohort_took_is_not_made_too_easy(api):
+    truth, size = standard_bank("rasch", 10, seed=0), 2000
+    theta = np.random.default_rng(0).normal(np.repeat([0.8, -0.8], size), 0.6)
+    right = simulate(truth, 2 * size, 0, theta=theta).responses.outcome.reshape(-1, 10)
+    marks = right.astype(float)
+    marks[:size, 7:] = marks[size:, :3] = np.nan
+    ids = [item.id for item in truth.items]
+    api.create_bank({"id": id, "answer_keys": ["B" if id == "q01" else "A"]} for id in ids)
+    answers = np.where(np.isnan(marks), "", np.where(right, "A", "B"))
+    lines = [["id", *ids], *([f"r{at}", *row] for at, row in enumerate(answers))]
+    api.post(f"{BANK}/records", content="\n".join(map(",".join, lines)))
+    api.publish(api.calibrate("rasch"))
+    found = np.array([curve["b"] for curve in fix(api, q01=["A"])["curves"]])
+    expected = calibrate(Responses.from_matrix(marks, items=ids), "rasch").parameters.b50
+    errors = found - expected
+    assert errors[0] == pytest.approx(errors[1:7].mean(), abs=0.05)

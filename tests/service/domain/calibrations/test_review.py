@@ -86,12 +86,15 @@ def test_noise_is_called_noise(api):
 
 
 @on_sqlite
-def test_absentees_are_warned_of_and_can_be_left_out(api):
+def test_absentees_are_warned_of_and_left_out(api):
     marks = simulated([1] * 15, 400)
     marks[:120] = False
     marks_to_bank(api, marks)
-    assert codes(api.calibrate("2pl"))[0] == ("zero_scores", None)
+    by_default, kept = api.calibrate("2pl"), api.calibrate("2pl", without_zero_scores=False)
+    assert codes(by_default)[0] == codes(kept)[0] == ("zero_scores", None)
+    assert kept["result"]["records"] == 400
     job = api.calibrate("2pl", without_zero_scores=True)
+    assert by_default["result"]["curves"] == job["result"]["curves"]
     assert (job["result"]["records"], codes(job)) == (marks.any(axis=1).sum(), [])
     assert np.mean([curve["a"] for curve in job["result"]["curves"]]) == pytest.approx(1, abs=0.15)
 
