@@ -21,6 +21,7 @@ IDLE_SECONDS = 0.2
 TIMEOUT_SECONDS = 15.0  # for the whole exchange, however slowly the reply trickles
 ROUND_SECONDS = 5
 MOST_REPLY_BYTES = 2**16
+MOST_AT_ONCE = 6  # as many connections as a browser opens, so any web server takes them
 
 log = logging.getLogger(__name__)
 
@@ -53,22 +54,31 @@ class Courier:
             log.exception("delivering to webhook %s failed", webhook_id)
 
     async def deliver(self, webhook_id: str) -> bool:
-        """Send events until one fails, and say whether to go straight on."""
+        """Send events until one fails, and say whether to go straight on.
+
+        The first goes alone, so that a receiver that is down gets one request at a time.
+        """
         database, claim_seconds = self._database, 2 * ROUND_SECONDS + TIMEOUT_SECONDS
         if not (numbers := await run_sync(schedule.claim, database, webhook_id, claim_seconds)):
             return False
-        deadline, sent, failed = time.monotonic() + ROUND_SECONDS, [], None
+        deadline, at_once = time.monotonic() + ROUND_SECONDS, 1
+        sent: list[int] = []
+        failed: tuple[Delivery, Failure] | None = None
         async with httpx.AsyncClient(verify=self._tls, timeout=None) as client:
-            for number in numbers:
-                if time.monotonic() > deadline or self._stopping.is_set():
-                    break
-                if (event := await run_sync(schedule.load, database, number)) is None:
-                    continue
-                if failure := await self._send(client, event):
-                    log.warning("%s to %s failed: %s", event.event_id, webhook_id, failure.error)
-                    failed = event, failure
-                    break
-                sent.append(number)
+            while numbers and not (
+                failed or self._stopping.is_set() or time.monotonic() > deadline
+            ):
+                events = await run_sync(schedule.load, database, numbers[:at_once])
+                numbers, at_once = numbers[at_once:], MOST_AT_ONCE
+                failures = await asyncio.gather(*(self._send(client, event) for event in events))
+                for event, failure in zip(events, failures, strict=True):
+                    if failure is None:
+                        sent.append(event.number)
+                    else:
+                        log.warning(
+                            "%s to %s failed: %s", event.event_id, webhook_id, failure.error
+                        )
+                        failed = failed or (event, failure)
         await run_sync(schedule.settle, database, webhook_id, sent, failed)
         return failed is None
 

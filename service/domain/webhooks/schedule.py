@@ -40,7 +40,8 @@ class Failure(NamedTuple):
 _DELIVERY = (
     sa.select(*deliveries.c[Delivery._fields[:4]], *addresses.c[Delivery._fields[4:]])
     .join_from(deliveries, addresses, deliveries.c.webhook == addresses.c.id)
-    .where(deliveries.c.number == sa.bindparam("number"))
+    .where(deliveries.c.number.in_(sa.bindparam("numbers", expanding=True)))
+    .order_by(deliveries.c.number)
 )
 
 
@@ -72,11 +73,10 @@ def claim(database: Database, webhook_id: str, seconds: float) -> list[int]:
         return list(connection.scalars(_waiting(webhook_id).order_by(*order).limit(BATCH)))
 
 
-def load(database: Database, number: int) -> Delivery | None:
+def load(database: Database, numbers: list[int]) -> list[Delivery]:
     """At the last moment, so that nothing is sent that has been erased or redirected since."""
     with database.read() as connection:
-        row = connection.execute(_DELIVERY, {"number": number}).first()
-    return Delivery._make(row) if row else None
+        return list(map(Delivery._make, connection.execute(_DELIVERY, {"numbers": numbers})))
 
 
 def settle(

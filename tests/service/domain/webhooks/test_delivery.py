@@ -1,5 +1,6 @@
 """Banks' webhooks and the operator's, delivered in this process and on a clock of the test's."""
 
+import threading
 import time
 from datetime import timedelta
 from email.utils import format_datetime
@@ -139,6 +140,22 @@ def test_what_is_erased_during_a_round_is_not_sent(api, receiver, hook):
     deliver(api.services)
     events = receiver.events(secret=hook["secret"]).values()
     assert [event["data"]["examinee_id"] for event in events] == ["first", "last"]
+
+
+def test_once_an_address_has_taken_an_event_it_gets_several_at_a_time(api, receiver, hook):
+    sit(api, "alone", "refused", *"abcde", "later")
+    together = threading.Barrier(courier.MOST_AT_ONCE, timeout=10)
+
+    def answer(_, event):
+        if (examinee := event["data"]["examinee_id"]) != "alone":
+            together.wait()
+        return 500 if examinee == "refused" else 204, {}
+
+    receiver.answer = answer
+    deliver(api.services)
+    assert (len(receiver.requests), state(api, hook)) == (7, ("active", 2, 0))
+    waiting = api.get(f"{HOOKS}/{hook['id']}/events")["items"]
+    assert [event["attempts"] for event in waiting] == [1, 0]
 
 
 def test_a_failing_address_waits_longer_each_time_then_gives_up_until_a_replay(
