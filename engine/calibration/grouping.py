@@ -15,7 +15,7 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.design import ItemSets
-from ogive.engine.errors import EngineError, TooLarge, listed
+from ogive.engine.errors import EngineError, TooLarge
 from ogive.engine.responses import Responses
 
 Labels = Sequence[str | None]
@@ -80,10 +80,11 @@ def _by_label(groups: Labels, usable: Mask) -> Grouping:
     if len(large) > MAX_GROUPS:
         raise TooLarge(f"There are {len(large)} groups; the limit is {MAX_GROUPS}. Choose fewer.")
     found = _grouping([names[at] for at in large], _renumbered(number, large, len(names)), usable)
-    if small := [names[at] for at in np.flatnonzero((sizes > 0) & (sizes < MIN_GROUP_RECORDS))]:
+    # They are counted and not named, since the label of a small group can be a person's name.
+    if small := np.count_nonzero((sizes > 0) & (sizes < MIN_GROUP_RECORDS)):
         message = (
-            f"These groups have fewer than {MIN_GROUP_RECORDS} records, so they have no mean and "
-            f"SD of their own: {listed(small)}."
+            f"A group needs {MIN_GROUP_RECORDS} records to get its own mean and SD. Those with "
+            f"fewer ({small:,} in all) were pooled with the records that are in no group."
         )
         return replace(found, warnings=(FitWarning("small_groups", None, message),))
     return found

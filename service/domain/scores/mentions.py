@@ -16,7 +16,8 @@ from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.webhooks.tables import deliveries
 
 ERASED = "(erased)"
-LONGEST_NOTE = 200
+LONGEST_TEXT = 200
+_FREE_TEXT = ("note", "title")
 
 Json = dict[str, Any]
 
@@ -91,9 +92,10 @@ class _Cleaner:
             clean["where"] = {name: self._values(name, values) for name, values in where.items()}
         if request.get("attribute") and request.get("reference"):
             clean["reference"] = self._values(request["attribute"], request["reference"])
-        if self._examinee_id and request.get("note"):
-            word = rf"(?<!\w){re.escape(self._examinee_id)}(?!\w)"
-            clean["note"] = re.sub(word, ERASED, request["note"])[:LONGEST_NOTE]
+        for field in _FREE_TEXT:
+            if self._examinee_id and request.get(field):
+                word = rf"(?<!\w){re.escape(self._examinee_id)}(?!\w)"
+                clean[field] = re.sub(word, ERASED, request[field])[:LONGEST_TEXT]
         return clean
 
     def _values(self, name: str, value: Any) -> Any:
