@@ -92,7 +92,9 @@ class AdaptiveForm:
         margins = self.eligibility - chances[:size]
         chosen = selection.choose(len(counted), now, by_stratum, barred, margins)
         if barred[chosen]:
-            raise PoolExhausted("The pool has no item left that this sitting can be given.")
+            raise PoolExhausted(
+                "The pool has no item left that this sitting can be given. Enlarge the pool."
+            )
         return self._giving(chosen, key)
 
     def seeds(self, chances: Floats) -> list[int]:

@@ -28,7 +28,7 @@ class Rules:
 
     def __post_init__(self) -> None:
         if not 1 <= self.min_items <= self.max_items:
-            raise EngineError("An adaptive test needs 1 ≤ min_items ≤ max_items.")
+            raise EngineError("min_items must be at least 1, and no more than max_items.")
         if sum(self.blueprint.values()) > 1 + 1e-9:
             raise EngineError("The shares of a blueprint cannot add up to more than 1.")
 
@@ -59,18 +59,28 @@ class Rules:
             name = stratum_name(named, stratum)
             spread = ceil(round(fewest / (self.max_exposure or 1), 9))
             if sure < most:
-                has = f"{size}" if sure == size else f"only {sure} once enemies are apart"
-                message = f"{name} is {most - sure} short: a sitting can need {most}, and it has"
+                has = (
+                    f"{size}"
+                    if sure == size
+                    else f"only {sure} that can be given together without enemies"
+                )
+                message = (
+                    f"{name} is {most - sure} short. One sitting can need {most} items from it, "
+                    "and it has"
+                )
                 yield Shortfall(
-                    "blueprint" if named else "max_items", most - sure, f"{message} {has}."
+                    "blueprint" if named else "max_items",
+                    most - sure,
+                    f"{message} {has}. Add items, or shorten the test.",
                 )
             elif size < spread:
                 yield Shortfall(
                     "max_exposure",
                     spread - size,
-                    f"{name} is {spread - size} short: to give {fewest} items to everyone and "
-                    f"none to more than {self.max_exposure:g} takes {spread}, and it has "
-                    f"{size}.",
+                    f"{name} is {spread - size} short. Every sitting needs {fewest} items from "
+                    f"it, and no item may go to more than {(self.max_exposure or 1) * 100:g}% of "
+                    f"examinees. That takes {spread} items, and it has {size}. Add items, or "
+                    "raise max_exposure.",
                 )
 
 

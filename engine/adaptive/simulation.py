@@ -83,7 +83,9 @@ def _block(
             barred, margins = barred[stays], margins[stays]
         chosen, each = selection.choose(turn, now, counts, barred, margins), np.arange(len(going))
         if barred[each, chosen].any():
-            raise PoolExhausted(f"A sitting had no item left after {turn}. Enlarge the pool.")
+            raise PoolExhausted(
+                f"A simulated sitting ran out of items after {turn} of them. Enlarge the pool."
+            )
         answered = _answer(stopping.pool, in_pool[chosen], theta[going], luck[turn][:, going])
         rows[going, turn], given[going, chosen] = answered, True
         logs += stopping.table[answered]

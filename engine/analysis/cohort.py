@@ -40,7 +40,10 @@ class Cohort:
         self.parameters, self.index = parameters, parameters.index
         self.responses, records = usable(parameters, responses)
         if not len(records):
-            raise TooLittleData("No record has a response to an item that has curves.")
+            raise TooLittleData(
+                "None of the records has a response to a calibrated item. Choose other records, "
+                "or another version."
+            )
         self.population = pooled = parameters.population  # it may be moved, and the grid follows
         group = mixture.membership[records] if mixture else np.zeros_like(records)
         self._sample = Sample(

@@ -94,7 +94,7 @@ def miskey_warnings(by_item: Mapping[str, Sequence[Option]]) -> Iterator[FitWarn
     """The clearest first."""
     rivals = {item: rival for item, options in by_item.items() if (rival := better_key(options))}
     for item, rival in sorted(rivals.items(), key=lambda pair: -_z(pair[1])):
-        message = f"Abler examinees pick {_described(rival)}"
+        message = f"Abler examinees tend to pick the option {_described(rival)}"
         if key := min((each for each in by_item[item] if each.key), key=_z, default=None):
             message += f", and not the key {_described(key)}"
         message += f". Check whether {rival.option} should be a key."

@@ -66,7 +66,8 @@ def _fill_together(constraints: Constraints, clock: Clock) -> Mask:
                 rule,
                 int(short[stratum]),
                 f"{constraints.name(stratum)} is {short[stratum]} short over all the forms, with "
-                f"{kept}{'' if is_proven else ', in the best that the search found'}.",
+                f"{kept}{'' if is_proven else ', in the best that the search found'}. Add items, "
+                "allow more overlap, or ask for fewer forms.",
             )
             for stratum in np.flatnonzero(short).tolist()
         ]

@@ -42,7 +42,9 @@ class Constraints:
             [*asked.blueprint.values(), asked.length - sum(asked.blueprint.values())]
         )
         if self.quotas.min() < 0:
-            raise EngineError(f"The blueprint asks for more than {asked.length} items.")
+            raise EngineError(
+                f"The blueprint asks for more than the form's length of {asked.length} items."
+            )
         self.enemies = content.enemy_pairs(item_ids)
         self.is_anchor: Mask = np.isin(item_ids, list(asked.anchors))
         # Forms that exist, and limit the overlap as new ones do: (0 or 1, I).
@@ -70,7 +72,12 @@ class Constraints:
     def evident_shortfalls(self) -> list[Shortfall]:
         """Those that counting shows, with no search."""
         found = [
-            Shortfall("anchors", 1, f"The anchors {one} and {other} are enemies.")
+            Shortfall(
+                "anchors",
+                1,
+                f"The anchors {one} and {other} are enemies, so they cannot both be on every "
+                "form. Drop one of them.",
+            )
             for pair in self.enemies[self.is_anchor[self.enemies].all(axis=1)]
             for one, other in [[self.item_ids[at] for at in pair]]
         ]
@@ -82,7 +89,10 @@ class Constraints:
         forms, overlap, free = self.asked.forms, self.asked.max_overlap, members & ~self.is_anchor
         anchors = int(np.count_nonzero(members & self.is_anchor))
         if anchors > quota:
-            message = f"{name} has {anchors} anchors, {anchors - quota} more than a form takes."
+            message = (
+                f"{name} has {anchors} anchors, which is {anchors - quota} more than a form takes "
+                "from it. Name fewer anchors."
+            )
             return [Shortfall("anchors", anchors - quota, message)]
         # Each form can share so many with each form before it, and the rest must be new.
         needed = sum(max(quota - anchors - overlap * before, 0) for before in range(forms))
@@ -90,8 +100,9 @@ class Constraints:
         if (short := needed - (has := int(np.count_nonzero(free)) - taken)) <= 0:
             return []
         message = (
-            f"{name} is {short} short: {forms} × {quota} items with an overlap of at most "
-            f"{overlap} take {needed}{' beside the anchors' * bool(anchors)}, and it has "
-            f"{has}{' that the form to match leaves' * bool(taken)}."
+            f"{name} is {short} short. To fill {forms} × {quota} places with an overlap of at "
+            f"most {overlap} takes {needed} items{' besides the anchors' * bool(anchors)}, and it "
+            f"has {has}{' that are not taken by the form to match' * bool(taken)}. Add items, "
+            "allow more overlap, or ask for fewer forms."
         )
         return [Shortfall("length" if members.all() else "blueprint", short, message)]

@@ -25,8 +25,8 @@ _SHOWN_Z, _SHOWN_CORRELATION = 5.0, 0.05
 def require_records(records: int) -> None:
     if records < MIN_RECORDS:
         raise TooLittleData(
-            f"Only {records} records have responses to use, and a calibration needs "
-            f"{MIN_RECORDS}. Add records, or choose more of them."
+            f"Only {records} records have responses to use, but at least {MIN_RECORDS} are "
+            "needed. Add records, or choose more of them."
         )
 
 
@@ -53,7 +53,9 @@ def require_finite_likelihood(sample: Sample, layout: Parameterisation) -> None:
         hopeless[index.first] |= wrong[index.first] == 0
         hopeless[last] |= right[last] == 0
     if item_ids := index.ids(hopeless & ~layout.anchored[index.item]):
-        raise no_maximum(item_ids, "no one has one of the scores, in all or at some count")
+        raise no_maximum(
+            item_ids, "one of their scores was never earned, overall or at some scheduled count"
+        )
 
 
 def link_warnings(forms: Responses, sizes: Indices, anchored: Mask) -> list[FitWarning]:
@@ -92,7 +94,8 @@ def link_warnings(forms: Responses, sizes: Indices, anchored: Mask) -> list[FitW
         if sizes[pending].sum() >= MIN_RECORDS and (few_items or records < _THIN_LINK_RECORDS):
             message = (
                 f"Only {items} items and {records} records link these items to the others: "
-                f"{names}. Their place on the scale is uncertain; add common items."
+                f"{names}. Their place on the scale is therefore uncertain. Give the forms more "
+                "items in common."
             )
             warnings.append(FitWarning("thin_link", None, message))
         reached |= touched
@@ -104,9 +107,10 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
         yield FitWarning(
             "shown_options",
             None,
-            f"Abler examinees have larger counts (r = {rest.with_count:.2f}), which a schedule "
-            "fixed in advance cannot give. These look like the numbers of options shown, and would "
-            "bias every score. Send the position of the last key as scheduled_options.",
+            "Abler examinees have larger values of scheduled_options (r = "
+            f"{rest.with_count:.2f}), which cannot happen if the order of options is fixed in "
+            "advance. The values look like the numbers of options shown, and would bias every "
+            "score. Send the position of the last key as scheduled_options.",
         )
     estimated, categories = ~anchored, index.categories
     unused = (sample.by_category == 0) & (categories.steps > 1)[categories.curve]
@@ -119,31 +123,37 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
     rules = {
         "all_correct": (
             estimated & (sample.points == given * categories.max_score[index.first]),
-            "All {n:.0f} answers were right, so the estimate rests on the prior.",
+            "All {n:.0f} answers to this item were right, so its estimate rests on the prior. "
+            "Calibrate it again when there are more responses.",
         ),
         "all_wrong": (
             estimated & (sample.points == 0),
-            "All {n:.0f} answers were wrong, so the estimate rests on the prior. Check the key.",
+            "All {n:.0f} answers to this item were wrong, so its estimate rests on the prior. "
+            "Check the key.",
         ),
         "unused_category": (
             estimated & _varies(sample) & (np.bincount(unused_item, minlength=len(given)) > 0),
-            "No one scored {unused}, so the steps beside that rest on the prior. Check the rubric.",
+            "No one scored {unused} on this item, so the steps next to that score rest on the "
+            "prior. Check the rubric.",
         ),
         "thin_data": (
             estimated & (given < _THIN_ITEM),
-            "Only {n:.0f} responses, so the estimate is rough.",
+            "This item has only {n:.0f} responses, so its estimate is rough. Calibrate it again "
+            "when there are more.",
         ),
         "thin_count": (
             estimated & (given >= _THIN_ITEM) & (rarest < _THIN_CURVE),
-            "One scheduled count has only {rarest:.0f} responses, so its curve is rough.",
+            "One position of this item's last key has only {rarest:.0f} responses, so the curve "
+            "for that position is rough.",
         ),
         "possible_miskey": (
             miskeyed,
-            "Abler examinees get it wrong more often (item-rest r = {r:.2f}). Check the key.",
+            "Abler examinees get this item wrong more often than weaker ones (item-rest r = "
+            "{r:.2f}). Check the key.",
         ),
         "low_discrimination": (
             weak & ~miskeyed,
-            "It barely tells abler examinees from weaker (item-rest r = {r:.2f}). "
+            "This item barely tells abler examinees from weaker ones (item-rest r = {r:.2f}). "
             "Check the key and the wording.",
         ),
     }

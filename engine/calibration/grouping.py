@@ -66,7 +66,9 @@ def find_groups(
                 f"There are {len(labels)} {name} labels for {len(responses)} records."
             )
     if groups is not None and equivalent_groups:
-        raise EngineError("equivalent_groups asks for one population, so it cannot go with groups.")
+        raise EngineError(
+            "equivalent_groups asks for one population, so it cannot be given together with groups."
+        )
     if equivalent_groups or not len(responses) or (groups is forms is None and responses.is_matrix):
         return Grouping.single(len(responses))
     usable = responses.reached().lengths > 0
@@ -78,7 +80,10 @@ def _by_label(groups: Labels, usable: Mask) -> Grouping:
     sizes = np.bincount(number[usable & (number >= 0)], minlength=len(names))
     large = sorted(np.flatnonzero(sizes >= MIN_GROUP_RECORDS).tolist(), key=names.__getitem__)
     if len(large) > MAX_GROUPS:
-        raise TooLarge(f"There are {len(large)} groups; the limit is {MAX_GROUPS}. Choose fewer.")
+        raise TooLarge(
+            f"The records fall into {len(large)} groups, but the limit is {MAX_GROUPS}. Choose "
+            "fewer or broader groups."
+        )
     found = _grouping([names[at] for at in large], _renumbered(number, large, len(names)), usable)
     # They are counted and not named, since the label of a small group can be a person's name.
     if small := np.count_nonzero((sizes > 0) & (sizes < MIN_GROUP_RECORDS)):
@@ -155,13 +160,18 @@ def _only_form(strays: Responses, forms: Sequence[_Form]) -> Indices:
 
 def _unclear(is_routed: bool) -> FitWarning:
     verdict = (
-        "They were taken for paths of one test, with one population. If they are cohorts, name "
-        "them as groups."
+        "The forms were treated as paths through one multistage test, with one population. If "
+        "they were given to separate cohorts, name those as groups."
         if is_routed
-        else "They were taken for cohorts, with a population each. If the responses chose the "
-        "forms, set equivalent_groups."
+        else (
+            "The forms were treated as given to separate cohorts, each with its own population. "
+            "If examinees were routed to them by their responses, set equivalent_groups."
+        )
     )
-    message = f"Those who took two of the forms differ greatly on their common items. {verdict}"
+    message = (
+        "The examinees who took two of the forms differ greatly on the items that those forms "
+        f"share. {verdict}"
+    )
     return FitWarning("unclear_forms", None, message)
 
 

@@ -13,9 +13,15 @@ class CannotBackUp(Exception):
 
 def copy(database: Database, target: Path) -> None:
     if not database.is_sqlite:
-        raise CannotBackUp("Back PostgreSQL up with: pg_dump --format=custom --file=FILE URL")
+        raise CannotBackUp(
+            "This command copies only SQLite. For PostgreSQL, run: pg_dump --format=custom "
+            "--file=FILE URL"
+        )
     if not Path(str(database.engine.url.database)).exists():
-        raise CannotBackUp(f"There is no database at {database.engine.url.database}.")
+        raise CannotBackUp(
+            f"There is no database at {database.engine.url.database}. Run this in the server's "
+            "folder, or set OGIVE_DATA_DIR."
+        )
     if target.exists():
         raise CannotBackUp(f"{target} exists already. Name a new file.")
     # Linked into place when whole, so that an interrupted backup cannot pass for a good one.

@@ -40,7 +40,7 @@ def serve(
     from ogive.service.cli import server
 
     if demo and no_worker:
-        _stop("The demo calibrates, so it needs the worker.")
+        _stop("The demo runs a calibration, which needs the worker. Leave out --no-worker.")
     settings, database = _open()
     try:
         server.run(settings, host, port, workers, demo=demo, with_worker=not no_worker)
@@ -106,7 +106,7 @@ def simulate(
     from ogive.service.cli import simulated
 
     if items and not model:
-        _stop("--items needs --model. The DOMC test always has 83.")
+        _stop("--items needs --model. Without a model, the DOMC test of 83 items is simulated.")
     try:
         with _working(f"Simulating {examinees:,} examinees"):
             test = (

@@ -36,7 +36,10 @@ def run(
 ) -> None:
     is_private = _claim(host, port)
     if len(keys.admin_key(settings)) < SHORTEST_PUBLIC_KEY and not is_private:
-        raise CannotStart(f"OGIVE_ADMIN_KEY: use {SHORTEST_PUBLIC_KEY} random characters or more.")
+        raise CannotStart(
+            "OGIVE_ADMIN_KEY is too short for a server that other machines can reach. Use "
+            f"{SHORTEST_PUBLIC_KEY} random characters or more."
+        )
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     key_place = "OGIVE_ADMIN_KEY" if settings.admin_key else settings.admin_key_file
     log.info(
@@ -87,4 +90,6 @@ def _claim(host: str, port: int) -> bool:
         with socket.create_server((host, port), family=family) as probe:
             return ip_address(probe.getsockname()[0]).is_loopback
     except OSError as error:
-        raise CannotStart(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+        raise CannotStart(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None

@@ -22,11 +22,21 @@ class DiskFull(Refusal):
 
 
 _AWAY = Outage, "The database is unavailable. Try again shortly."
-_BUSY = Busy, "Another change has held this data for too long. Try again shortly."
-_READ_ONLY = Outage, "The database is read-only for now, so nothing was stored."
-_FULL = DiskFull, "The database's disk is full, so nothing was stored."
-_TIMED_OUT = Refusal, "The database cancelled a statement, most likely at its statement_timeout."
-_REFUSED = Refusal, "The database could not do this. Its own log says why."
+_BUSY = Busy, "Another request has kept this data locked for too long. Try again shortly."
+_READ_ONLY = Outage, "The database is read-only for now, so nothing was stored. Try again shortly."
+_FULL = (
+    DiskFull,
+    "The database's disk is full, so nothing was stored. Ask the operator to free space.",
+)
+_TIMED_OUT = (
+    Refusal,
+    "The database cancelled a statement, most likely because it ran past statement_timeout. Ask ",
+)
+"the operator to raise that limit."
+_REFUSED = (
+    Refusal,
+    "The database could not carry out this request. Ask the operator to look in its log.",
+)
 
 # By how PostgreSQL's SQLSTATE or SQLite's name for the error begins.
 _MEANINGS: list[tuple[tuple[str, ...], tuple[type[Unavailable], str]]] = [

@@ -155,10 +155,11 @@ class Faults:
 
 
 _PLAIN_WORDS = {
-    "extra_forbidden": "Unknown field.",
+    "extra_forbidden": "There is no field of this name. Check its spelling against /docs.",
     "string_pattern_mismatch": (
-        "Text may hold no control character. An id or name also has no slash and no space at "
-        "either end, and an attribute's name has no double quote or backslash."
+        "Text cannot contain a control character. An id or a name also cannot contain a slash, "
+        "or begin or end with a space. An attribute's name cannot contain a double quote or a "
+        "backslash."
     ),
 }
 

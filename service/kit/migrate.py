@@ -61,7 +61,10 @@ def prepare(database: Database) -> None:
         migrate(database)
     with database.read() as connection:
         if not (is_current(connection) and _queue_is_current(database)):
-            raise WrongFormat("The database is not in this release's format. Run: ogive migrate")
+            raise WrongFormat(
+                "The database is not in this release's format. Back it up, and then run: ogive "
+                "migrate"
+            )
 
 
 def _queue_is_current(database: Database) -> bool:

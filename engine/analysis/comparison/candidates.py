@@ -36,7 +36,9 @@ class Candidate:
     def of(cls, options: Mapping[str, Any]) -> "Candidate":
         """From the keyword arguments of `calibrate`."""
         if "model" not in options or options.get("anchors"):
-            raise EngineError("Each model of a comparison needs `model`, and takes no anchors.")
+            raise EngineError(
+                "Each entry in a comparison must name its `model`, and cannot have anchors."
+            )
         return cls(Specification.of(**{key: options[key] for key in _OPTIONS if key in options}))
 
     @property
@@ -117,6 +119,8 @@ def names(candidates: Sequence[Candidate]) -> list[str]:
         apart = ", ".join(own for own, theirs in traits if own and len(set(theirs)) > 1)
         name = f"{candidate.title} ({apart})" if apart else candidate.title
         if candidate in candidates[:number]:
-            raise EngineError(f"The comparison lists {name} twice, with the same settings.")
+            raise EngineError(
+                f"The comparison lists {name} twice, with the same settings. Remove one."
+            )
         found.append(f"{name} no. {number + 1}" if name in found else name)
     return found

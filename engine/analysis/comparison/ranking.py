@@ -110,16 +110,20 @@ def recommend(
             f"{gap(others[0])} in log-likelihood."
         )
     else:
-        reason = "has the fewest parameters" if chosen != best else "leads, and is no larger"
+        reason = (
+            "has the fewest parameters"
+            if chosen != best
+            else "leads and has no more parameters than the rest"
+        )
         text = (
             f"These data cannot choose between {_and(tied)}. In held-out log-likelihood {best} "
             f"leads {_and([f'{name} by {gap(name)}' for name in tied[1:]])}, which is too little "
             f"to trust. Use {chosen}, which {reason}, unless you have other grounds."
         )
         if worse := [name for name in ranking if name not in tied]:
-            text += f" Clearly worse: {_and(worse)}."
+            text += f" These models are clearly worse: {_and(worse)}."
     if unranked:
-        text += f" Not ranked, because a fit failed: {_and(unranked)}."
+        text += f" These models were not ranked, because a fit failed: {_and(unranked)}."
     return Recommendation(chosen, [name for name in tied if name != chosen], text)
 
 

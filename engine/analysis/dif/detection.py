@@ -72,12 +72,16 @@ def dif(
     """
     members = large_groups(parameters, responses, groups)
     if len(members) < 2:
-        raise TooLittleData(f"DIF needs two groups of {MIN_RECORDS} records that have responses.")
+        raise TooLittleData(
+            f"DIF needs two groups that each have at least {MIN_RECORDS} records with responses. "
+            "Choose more records, or broader groups."
+        )
     if reference is None:
         reference = max(members, key=lambda label: members[label].sum())
     if reference not in members:
         raise EngineError(
-            f"The reference must be a group of at least {MIN_RECORDS} records: {listed(members)}."
+            f"The reference must be a group of at least {MIN_RECORDS} records. Choose one of "
+            f"these: {listed(members)}."
         )
     fits = _fit(parameters, responses, members, True, progress)
     base = fits.pop(reference)
@@ -116,7 +120,10 @@ def drift(
     """
     labels = [EVERYONE] * len(responses) if groups is None else groups
     if not (members := large_groups(parameters, responses, labels)):
-        raise TooLittleData(f"Fewer than {MIN_RECORDS} records have responses to these curves.")
+        raise TooLittleData(
+            f"Fewer than {MIN_RECORDS} records in any one group have responses to calibrated "
+            "items, which is too few to test for drift. Choose more records."
+        )
     sizes = np.array([(calibrated_on or {}).get(item.id, 0) for item in parameters.items])
     has_slope = all(model.has_slope for model in parameters.item_models)
     fits = _fit(
@@ -149,7 +156,10 @@ def large_groups(
     sizes = Counter(labels.tolist())
     large = sorted(label for label, n in sizes.items() if label is not None and n >= MIN_RECORDS)
     if len(large) > MAX_GROUPS:
-        raise TooLarge(f"There are {len(large)} groups; the limit is {MAX_GROUPS}. Choose fewer.")
+        raise TooLarge(
+            f"The records fall into {len(large)} groups, but the limit is {MAX_GROUPS}. Choose "
+            "fewer or broader groups."
+        )
     return {label: labels == label for label in large}
 
 
@@ -230,8 +240,9 @@ def _conclude(
     differences = [each for _, own in found for each in own]
     if not differences:
         raise NothingToCompare(
-            f"No group shares {MIN_ANCHORS} anchors with the reference that have {MIN_RESPONSES} "
-            "responses in each. Choose larger groups, more anchors, or another reference."
+            f"No group can be compared with the reference. That takes {MIN_ANCHORS} anchors with "
+            f"at least {MIN_RESPONSES} responses on each side. Choose larger groups, more "
+            "anchors, or another reference."
         )
     adjusted = q_values(np.array([each.p_value for each in differences])).tolist()
     items = [

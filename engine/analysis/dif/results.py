@@ -76,10 +76,11 @@ class Dif:
                     m - (base or 0) for m in (group.mean, group.mean_on_all_items)
                 )
                 message = (
-                    f"{differing} of {len(own)} items differ for the group {group.label}. That is "
-                    f"too many to tell which are sound, so {what} is in doubt: {on_anchors:+z.2f} "
-                    f"on the anchors, and {on_all:+z.2f} on all the items. Another model may put "
-                    "it elsewhere, and flag other items. Name anchors that content experts trust."
+                    f"{differing} of {len(own)} items work differently for the group "
+                    f"{group.label}. That is too many to tell which items are sound, so {what} is "
+                    f"in doubt. It is {on_anchors:+z.2f} in θ on the anchors, and {on_all:+z.2f} "
+                    "on all the items. Other anchors or another model could flag other items. "
+                    "Name anchors that content experts trust."
                 )
                 found.append(FitWarning("uncertain_gap", None, message))
         return found

@@ -90,8 +90,9 @@ class ItemFit:
                 yield _diagnosis(item)
         for pair in self.dependent_pairs[:_WARNED_PAIRS]:
             message = (
-                f"Its answers go with those to {pair.item_ids[1]} beyond what ability explains "
-                f"(Q3 = {pair.q3:.2f}), so scores look surer than they are. Keep them apart."
+                f"Answers to this item and to {pair.item_ids[1]} agree more than ability explains "
+                f"(Q3 = {pair.q3:.2f}), so scores look more precise than they are. Keep the two "
+                "on different forms."
             )
             yield FitWarning("dependent_pair", pair.item_ids[0], message)
 
@@ -99,13 +100,15 @@ class ItemFit:
 def _diagnosis(item: ItemStatistics) -> FitWarning:
     """Responses can lie beside their curve, or be flatter than it, or be steeper."""
     figures = f"(RMSD {item.rmsd:.2f}, infit {item.infit:.2f})"
-    code, message = "misfit", f"It discriminates less than its curve says {figures}. "
+    code, message = "misfit", f"This item discriminates less than its curve says {figures}. "
     if item.mean_deviation**2 > item.rmsd**2 / 2:
         way = "easier" if item.mean_deviation > 0 else "harder"
-        message = f"It is {way} than its curve says {figures}. Test for drift, or recalibrate it."
+        message = (
+            f"This item is {way} than its curve says {figures}. Test for drift, or recalibrate it."
+        )
     elif item.infit < 1:
         code = "overfit"
-        message = f"It discriminates better than its curve says {figures}. Keep it."
+        message = f"This item discriminates better than its curve says {figures}. Keep it."
     else:
         message += "Review its wording, or compare models."
     return FitWarning(code, item.item_id, message)

@@ -32,7 +32,10 @@ def linking_constants(
     known = set(old.items)
     common = np.flatnonzero(np.array([item in known for item in new.items])[new.index.item])
     if method not in METHODS or old.model is not new.model or not len(common):
-        raise EngineError("Constants need stocking_lord or haebara, one model, and common items.")
+        raise EngineError(
+            "Linking constants need the method stocking_lord or haebara, and two sets of curves "
+            "that follow one model and have items in common."
+        )
     targets = old.functions.take(new.index.positions_in(old.index)[common])
     own = new.functions.take(common)
     shares = (new.index.probability if weights is None else weights)[common]
@@ -55,6 +58,6 @@ def linking_constants(
     found = least_squares(gaps, start, xtol=1e-12, ftol=1e-12, gtol=1e-12)  # type: ignore[operator]
     if not found.success:
         raise NotConverged(
-            "No linking constants were found. Choose other anchors, or link by fixed."
+            "No linking constants were found. Choose other anchors, or use the method fixed."
         )
     return constants(found.x)

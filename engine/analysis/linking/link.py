@@ -95,7 +95,8 @@ def calibrate_linked(
     if len(held.items) < MIN_ANCHORS:
         raise TooFewAnchors(
             f"These anchors have drifted: {listed(each.item_id for each in drifted)}. That leaves "
-            f"{len(held.items)}, and a link needs {MIN_ANCHORS}. Add anchors, or keep the drifted."
+            f"{len(held.items)}, and a link needs {MIN_ANCHORS}. Add anchors, or set drop_drifted "
+            "to false to keep those that drifted."
         )
     fit = calibrate(
         _since_drift(responses, cohorts, drifts) if drop_drifted else responses,
@@ -118,17 +119,22 @@ def check_link(base_model: str, method: str, model: str, population: PopulationS
     if method not in METHODS:
         raise EngineError(f"The linking method must be one of {', '.join(METHODS)}.")
     if model != base_model:
-        raise EngineError(f"The anchors follow {base_model}, so the model must too, not {model}.")
+        raise EngineError(
+            f"The anchors follow {base_model}, so a linked calibration must use that model too, "
+            f"and not {model}."
+        )
     if method != "fixed" and (population.mean, population.sd) != (None, None):
         raise EngineError(
-            f"Under {method} the link sets the population's mean and SD: give neither."
+            f"Under {method} the link sets the population's mean and SD, so leave both out."
         )
 
 
 def _item_models(common: Parameters, anchors: set[str], asked: Mapping[str, str]) -> dict[str, str]:
     held = common.model_names
     if other := sorted(name for name in anchors if asked.get(name, held[name]) != held[name]):
-        raise EngineError(f"These anchors follow other models: {listed(other)}.")
+        raise EngineError(
+            f"An anchor must keep its model, but item_models gives these another: {listed(other)}."
+        )
     return held | dict(asked)
 
 
@@ -172,16 +178,18 @@ def _anchors(base: Parameters, common: Parameters, asked: Collection[str] | None
     possible = {item.id for item in common.items}
     chosen = possible if asked is None else set(asked)
     if unknown := sorted(chosen - {item.id for item in base.items}):
-        raise EngineError(f"These anchors have no earlier curves: {listed(unknown)}.")
+        raise EngineError(
+            f"These items have no earlier curves, so they cannot be anchors: {listed(unknown)}."
+        )
     if silent := sorted(chosen - possible):
         raise TooFewAnchors(
-            f"These anchors have no responses, or another shape or scores now: {listed(silent)}. "
-            "Choose anchors that these examinees took."
+            "These anchors have no responses, or their domc or scores have changed: "
+            f"{listed(silent)}. Choose unchanged items that these examinees took."
         )
     if len(chosen) < MIN_ANCHORS:
         raise TooFewAnchors(
-            f"Only {len(chosen)} anchors have responses, and a link needs {MIN_ANCHORS}. Give the "
-            "new forms items of the old, or choose records that have them."
+            f"Only {len(chosen)} anchors have responses, and a link needs {MIN_ANCHORS}. Put more "
+            "of the earlier items on the new forms, or choose records that have them."
         )
     return chosen
 
@@ -194,7 +202,10 @@ def _rescaled(fit: Fit, slope: float, shift: float) -> Fit:
         held = values[ROWS[name]].clip(*LIMITS[name])
         outside |= held != values[ROWS[name]]
         values[ROWS[name]] = held
-    message = "On the linked scale a parameter was held at the limit of what can be scored."
+    message = (
+        "On the linked scale, one of this item's parameters was beyond what can be scored, so it "
+        "was held at the limit. Check the item."
+    )
     mean, sd = slope * own.population.mean + shift, slope * own.population.sd
     factors = [{"a": 1 / slope, "b": slope}.get(name, 1) for name in own.parameter_names]
     shifts = [shift * (name == "b") for name in own.parameter_names]
@@ -225,21 +236,25 @@ def _rescaled(fit: Fit, slope: float, shift: float) -> Fit:
 def _warnings(link: Link, untested: Collection[str]) -> Iterator[FitWarning]:
     for each in link.drifted:
         fate = (
-            "It was kept as an anchor, and pulls the scale with it."
+            "It was kept as an anchor, so it biases the scale. Consider dropping it."
             if each.item_id in link.anchors
             else "It was dropped as an anchor and has a new curve, which will change scores."
         )
         message = (
-            f"It has drifted: {abs(each.shift):.2f} {'harder' if each.shift > 0 else 'easier'} "
-            f"in θ, and its curves differ by {each.rms_difference:.2f}. {fate}"
+            f"This item has drifted. It is now {abs(each.shift):.2f} "
+            f"{'harder' if each.shift > 0 else 'easier'} in θ, and the chance of a right answer "
+            f"has changed by about {each.rms_difference:.2f}. {fate}"
         )
         yield FitWarning("anchor_drift", each.item_id, message)
     if untested:
         message = (
-            f"A test of drift needs {MIN_ANCHORS} anchors with {MIN_RESPONSES} responses each, so "
-            f"these were not tested: {listed(sorted(untested))}."
+            f"These anchors were not tested for drift: {listed(sorted(untested))}. The test needs "
+            f"{MIN_ANCHORS} anchors with {MIN_RESPONSES} responses each."
         )
         yield FitWarning("anchors_untested", None, message)
     if len(link.anchors) < _FEW_ANCHORS:
-        message = f"Only {len(link.anchors)} anchors set the scale, so it is uncertain. Add more."
+        message = (
+            f"Only {len(link.anchors)} anchors tie this calibration to the scale, so the link is "
+            "uncertain. Add more anchors."
+        )
         yield FitWarning("few_anchors", None, message)

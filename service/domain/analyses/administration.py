@@ -118,7 +118,8 @@ def of(
     if not sittings:
         require_matches(connection, bank, sample)
         raise TooLittleData(
-            f"Version {number} can score none of the {len(is_scored):,} records chosen."
+            f"Version {number} can score none of the {len(is_scored):,} records chosen. Choose "
+            "other records, or a version that has their items."
         )
     return Administration(scorer, np.array(is_scored), sittings, _joined(parts))
 

@@ -74,8 +74,8 @@ class DifRequest(Selection):
         self.against_version = self.against_version or not self.has_groups
         if self.against_version and (self.model or self.reference is not None):
             raise ValueError(
-                "model and reference are for comparing groups with each other: send attribute, "
-                "period or split_at, and not against_version."
+                "model and reference apply only when groups are compared with each other. Define "
+                "the groups with attribute, period or split_at, and leave against_version out."
             )
         return self
 
@@ -171,7 +171,10 @@ def _groups(connection: sa.Connection, bank: Bank, request: DifRequest) -> list[
         return snapshot.attribute(connection, bank, request, request.attribute)
     values = list(connection.scalars(snapshot.select(bank, request, records.c.taken_at)))
     if not any(values):
-        raise TooLittleData(f"None of the {len(values):,} records chosen has a taken_at.")
+        raise TooLittleData(
+            f"None of the {len(values):,} records chosen has a taken_at, so they cannot be "
+            "grouped by time. Group them by an attribute instead."
+        )
     labels = {moment: _period(moment, request) for moment in set(values) - {None}}
     return [labels.get(moment) for moment in values]
 

@@ -96,7 +96,10 @@ def information(version: Version, catalogue: Catalogue, query: RangeQuery) -> In
     counted = set(version.counted_items())
     scored = counted.intersection(named) if named else counted
     if not scored:
-        message = f"Version {version.version} counts none of these items."
+        message = (
+            f"Version {version.version} counts none of these items. Name items that it scores, or "
+            "leave items out."
+        )
         raise Invalid.at("query.items", "no_scored_items", message)
     credited = scored.intersection(version.credited_items)
     sure_points = sum(item.max_score for item in version.items if item.id in credited)
@@ -163,7 +166,9 @@ def _left_to_show(version: Version, query: CurvesQuery) -> list[engine.Item]:
     ids = list(dict.fromkeys(query.items) or items)
     if query.after is not None:
         if query.after not in ids:
-            raise Invalid.at("query.after", "bad_cursor", "Pass the `next` of an earlier page.")
+            raise Invalid.at(
+                "query.after", "bad_cursor", "`after` must be the `next` of an earlier page."
+            )
         ids = ids[ids.index(query.after) + 1 :]
     return [items[item_id] for item_id in ids]
 

@@ -40,7 +40,10 @@ def _check_models(request: CalibrationRequest, catalogue: Catalogue) -> None:
             len(catalogue.items[catalogue.slots[item_id]].possible_scores) > 2
             and model not in PARTIAL_CREDIT
         ):
-            message = f"This item gives partial credit, so it needs {listed(PARTIAL_CREDIT)}."
+            message = (
+                "This item gives partial credit, so its model must be one of "
+                f"{listed(PARTIAL_CREDIT)}."
+            )
             faults.add("model_mismatch", message, place)
     faults.raise_any()
 

@@ -88,8 +88,8 @@ def calibrate(
         **options,
     )
     message = (
-        f"Its answer keys are not those of version {base.version.version}, so it is no anchor and "
-        "has a new curve, which will change scores."
+        f"This item's answer keys have changed since version {base.version.version}. It was "
+        "therefore not used as an anchor, and has a new curve, which will change scores."
     )
     rekeyed = [
         engine.FitWarning("keys_changed", item.id, message)
@@ -103,8 +103,8 @@ def _barred(base: Baseline) -> dict[str, str]:
     """The version's items whose curves cannot be trusted to hold the scale, and why."""
     version = base.version
     reasons = {
-        "has other answer keys than in": base.rekeyed,
-        "has other domc or scores than in": base.reshaped,
+        "has had its answer keys changed since": base.rekeyed,
+        "has had its domc or scores changed since": base.reshaped,
         "is excluded in": version.excluded_items,
         "is credited in": version.credited_items,
     }
@@ -122,10 +122,15 @@ def _check_anchors(link: LinkRequest, base: Baseline, selected: set[str]) -> Non
             message = f"{item_id!r} {barred[item_id]} version {number}, so it cannot be an anchor."
             faults.add("unfit_anchor", message, place)
         elif item_id not in selected:
-            message = f"{item_id!r} is retired or not among items, so it cannot be an anchor."
+            message = (
+                f"{item_id!r} is retired, or is not listed in items, so it cannot be an anchor."
+            )
             faults.add("unfit_anchor", message, place)
     faults.raise_any()
     possible = set(link.anchors or (known & selected) - set(barred))
     if len(possible) < MIN_ANCHORS:
-        message = f"A link needs {MIN_ANCHORS} anchors, and there are {len(possible)}."
+        message = (
+            f"A link needs at least {MIN_ANCHORS} anchors, but only {len(possible)} can be used. "
+            "Include more items that the version has."
+        )
         raise Invalid.at("link.anchors", "too_few_anchors", message)

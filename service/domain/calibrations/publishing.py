@@ -19,7 +19,10 @@ def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.
     calibration = jobs.get(connection, Calibration, calibration_id, bank=bank)
     result, link = calibration.result, calibration.request.link
     if result is None:
-        raise Conflict(f"The calibration is {calibration.status}; publish one that has succeeded.")
+        raise Conflict(
+            "Only a calibration that has succeeded can be published, and this one's status is "
+            f"{calibration.status}."
+        )
     source = Source(kind="calibration", calibration_id=calibration_id)
     catalogue = items.catalogue(connection, bank)
     _require_same_keys(result, catalogue)
@@ -47,7 +50,7 @@ def _require_same_keys(result: CalibrationResult, catalogue: Catalogue) -> None:
         if item_id in fitted and catalogue.answer_keys[catalogue.slots[item_id]] != set(keys)
     ]:
         raise Conflict(
-            "These items were calibrated under other answer keys than they have now: "
+            "The answer keys of these items have changed since they were calibrated: "
             f"{listed(changed)}. Calibrate again."
         )
 
@@ -64,9 +67,10 @@ def _linked_curves(result: CalibrationResult, base: Baseline) -> list[Curve]:
     corrected = {*parent.excluded_items, *parent.credited_items}
     if stale := sorted((kept & base.rekeyed & scored) - corrected):
         raise Conflict(
-            f"These items would keep their curves from version {parent.version}, but have other "
-            f"answer keys now: {listed(stale)}. Calibrate again on records that have them, correct "
-            "and activate that version with answer_keys, or put the keys back."
+            f"These items would keep their curves from version {parent.version}, but their answer "
+            f"keys have changed since: {listed(stale)}. Calibrate again on records that include "
+            "them, or put the old keys back. You can also correct that version with answer_keys, "
+            "and activate the correction first."
         )
     return [
         *(curve for curve in parent.curves if curve.item_id in kept),

@@ -52,8 +52,9 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
     held -= unmarked
     if len(held) < MIN_ANCHORS:
         raise Conflict(
-            "These items were calibrated under other keys, and too few are left to hold the "
-            f"scale: {listed(sorted(stale))}. Fix the bank's items, and calibrate again."
+            "The new keys mean that these items must be fitted again, and too few other items "
+            f"are left to hold the scale: {listed(sorted(stale))}. Fix the keys of the bank's "
+            "items, and calibrate again."
         )
     responses = responses.only(held | stale)
     try:
@@ -84,8 +85,9 @@ def _refuse_unlogged_responses(
         slot = after.slots[item_id]
         if after.most[slot] and unlogged[slot] and before.keys[slot] != after.keys[slot]:
             message = (
-                f"{unlogged[slot]:,} stored responses to {item_id!r} have no order of options, so "
-                "they cannot be marked again. Put the item in credit_items or exclude_items too."
+                f"{unlogged[slot]:,} stored responses to {item_id!r} do not give the order of its "
+                "options, so they cannot be marked by the new keys. Put the item in credit_items "
+                "or exclude_items too."
             )
             faults.add("unlogged_responses", message, {"path": f"answer_keys.{item_id}"})
     faults.raise_any()
@@ -103,8 +105,9 @@ def _refuse_unchosen_keys(
     for item_id in item_ids:
         if answers[slot := catalogue.slots[item_id]] >= _ENOUGH_ANSWERS and not right[slot]:
             message = (
-                f"None of the {answers[slot]:,} stored answers to {item_id!r} is among these keys. "
-                "List each key by itself, as examinees' answers spell it."
+                f"None of the {answers[slot]:,} stored answers to {item_id!r} matches these keys, "
+                "so the keys are probably mistyped. List each key separately, spelt as it is in "
+                "examinees' answers."
             )
             faults.add("unchosen_key", message, {"path": f"answer_keys.{item_id}"})
     faults.raise_any()

@@ -37,8 +37,8 @@ def register(connection: sa.Connection, bank: Bank, heads: Heads) -> Sequence[At
     if beyond := new[max(MAX_NAMES - len(known), 0) :]:
         at = next(at for at, found in enumerate(heads.attributes) if beyond[0] in (found or ()))
         message = (
-            f"A bank's records have at most {MAX_NAMES} attribute names among them, and "
-            f"{beyond[0]!r} is one more. Put what varies in an attribute's value, not in its name."
+            f"A bank can have at most {MAX_NAMES} attribute names, and {beyond[0]!r} would be one "
+            "too many. Put what varies in an attribute's value, and not in its name."
         )
         faults.add("too_many_attributes", message, heads.place(at))
         faults.raise_any()
@@ -51,7 +51,10 @@ def register(connection: sa.Connection, bank: Bank, heads: Heads) -> Sequence[At
         merged: dict[str, str] = {}
         for name, text in found.items():
             if merged.setdefault(spelling[name], text) != text:
-                message = f"The attribute {name!r} has two values. Letter case makes no difference."
+                message = (
+                    f"This record gives two values for the attribute {name!r}, since names that "
+                    "differ only in case are one. Send only one."
+                )
                 faults.add("duplicate_attribute", message, heads.place(at))
         return merged
 

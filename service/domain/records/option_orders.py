@@ -38,11 +38,22 @@ def _fault(log: Log, item: Item) -> str:
     if not log.order:
         return ""
     if not item.option_ids:
-        return f"{item.id!r} has no option_ids. Give the item them (for scoring, in the version)."
+        return (
+            f"{item.id!r} has no option_ids, so this order cannot be read. Add them to the item. "
+            "To score by a version, that version's copy of the item needs them too."
+        )
     if sorted(log.options) != sorted(item.option_ids):
-        return f"List each option of {item.id!r} once, shown or not: {listed(item.option_ids)}."
+        return (
+            f"The order must list each option of {item.id!r} once, whether or not it was shown: "
+            f"{listed(item.option_ids)}."
+        )
     if not (log.schedule or item.answer_keys):
-        return f"{item.id!r} has no answer_keys, so the order needs its schedule."
+        return (
+            f"{item.id!r} has no answer_keys, so the order does not show where its keys were. "
+            "Send schedule too, or give the item its keys."
+        )
     if log.schedule and len(log.schedule) != len(log.options):
-        return "The schedule and the order must be of one length."
+        return (
+            "The schedule and the order must have the same length, with one entry for each option."
+        )
     return ""

@@ -60,9 +60,15 @@ def require_matches(connection: sa.Connection, bank: Bank, selection: RecordSele
     for name, values in selection.wanted.items():
         matching = queries.select(bank, queries.with_attributes(bank, {name: values}))
         if connection.execute(matching.limit(1)).first() is None:
-            raise TooLittleData(f"No record has the attribute {name!r} with a value in `where`.")
+            raise TooLittleData(
+                f"No record has the attribute {name!r} with any of the values that `where` gives "
+                "for it. Check the spelling."
+            )
     if selection.form_id and not queries.names_form(connection, bank, selection.form_id):
-        raise TooLittleData(f"No record names the form {selection.form_id!r}.")
+        raise TooLittleData(
+            f"No record names the form {selection.form_id!r}. Check the spelling, or leave "
+            "form_id out."
+        )
 
 
 def repeat_attempts(connection: sa.Connection, bank: Bank) -> set[int]:

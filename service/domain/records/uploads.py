@@ -174,6 +174,9 @@ class _Reader:
         named = dict.fromkeys(map(composed, dict.fromkeys(item_ids)))
         new = [name for name in named if name not in self.catalogue.slots and fits(Id, name)]
         if len(self.catalogue.items) + len(new) > MAX_ITEMS:
-            raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items, and this adds {len(new):,}.")
+            raise Invalid(
+                f"A bank holds at most {MAX_ITEMS:,} items, and the {len(new):,} new ones would "
+                "take it past that. Check the item ids, or use another bank."
+            )
         self.new_items = list(map(make, new))
         self.catalogue = self.catalogue.overlaid(self.new_items)

@@ -35,7 +35,8 @@ def activate(connection: sa.Connection, bank: Bank, number: int, new_scale: bool
     if active and active.scale != version.scale and not new_scale:
         raise ScaleChange(
             f"Version {number} is not on the scale of the active version {active.version}, so "
-            "their scores and cuts do not compare. Calibrate with link, or pass new_scale: true."
+            "their scores and cuts cannot be compared. To stay on the scale, calibrate with "
+            "link. To start a new scale, pass new_scale: true."
         )
     _carry_corrections(connection, bank, version)
     if version.activated_at is None:
@@ -75,9 +76,10 @@ def protect_active_keys(
             and keys not in (marking[item.id], before.answer_keys[before.slots[item.id]])
         ):
             message = (
-                f"The active version {bank.active_version} marks {item.id!r} by its own keys. To "
-                "change them or their marking, POST a version with from_version, answer_keys, any "
-                "marking, and activate: true."
+                f"The active version {bank.active_version} marks {item.id!r} by its own keys, so "
+                "editing the item would not change any marks. Make a correction instead: POST a "
+                "version with from_version, answer_keys and activate: true, and with marking if "
+                "that changes too."
             )
             faults.add("keys_in_use", message, place(position, "answer_keys"))
     faults.raise_any(Conflict)
@@ -106,8 +108,8 @@ def _refuse_outdated_keys(
         if own[item_id] and keys not in (own[item_id], in_use.get(item_id))
     ]:
         raise StaleVersion(
-            f"Version {version.version} would mark these items by other keys than the bank has for "
-            f"them now: {listed(outdated)}. Make it again, or correct it with answer_keys."
+            f"Version {version.version} has outdated answer keys for these items: "
+            f"{listed(outdated)}. Make the version again, or correct it with answer_keys."
         )
 
 
@@ -127,9 +129,10 @@ def _refuse_to_undo(
         if (change.item_id, change.field) not in decided and _is_inherited(change, version)
     ]:
         raise StaleVersion(
-            f"This version comes from version {fork}, so it would undo what the active version "
-            f"{active.version} has changed since: {listed(lost)}. Make it from version "
-            f"{active.version} instead. Or, to undo those changes, first activate version {fork}."
+            f"This version was made from version {fork}, so activating it would undo these later "
+            f"changes in the active version {active.version}: {listed(lost)}. Make it from "
+            f"version {active.version} instead. If you mean to undo those changes, first activate "
+            f"version {fork}."
         )
 
 

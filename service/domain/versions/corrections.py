@@ -63,10 +63,17 @@ def _check(parent: Version, new: NewVersion, catalogue: Catalogue) -> None:
         for position, item_id in enumerate(getattr(new, field)):
             place = {"path": f"{field}[{position}]"}
             if item_id not in allowed:
-                message = f"{item_id!r} is not a {kind} item of version {parent.version}."
+                message = (
+                    f"{item_id!r} is not a {kind} item of version {parent.version}, so it cannot "
+                    f"be in {field}."
+                )
                 faults.add("unknown_item", message, place)
             elif item_id in seen:
-                faults.add("duplicate_item", f"{item_id!r} is named twice.", place)
+                faults.add(
+                    "duplicate_item",
+                    f"{item_id!r} is named twice. List it only once, and in only one of the lists.",
+                    place,
+                )
             seen.add(item_id)
     for item_id in new.answer_keys:
         place = {"path": f"answer_keys.{item_id}"}

@@ -74,7 +74,8 @@ def number(text: str) -> float:
 def _count(text: str) -> float:
     if cells.may_be_thousands(text):
         raise ValueError(
-            f"{text!r} could have thousands or decimals. Write the count in digits alone."
+            f"The separator in {text!r} could mark thousands or decimals. Write the count in "
+            "digits alone."
         )
     return number(text)
 
@@ -176,8 +177,9 @@ class CurveColumns:
             rival = column and not getattr(self.options, option) and self.table.find(NAMES[field])
             if column and rival and self._loosely(rival) != self._loosely(column):
                 message = (
-                    f"This column and {column.label!r} could both be {field}, and they differ. "
-                    f"Name the right one, as in {query(**{option: rival.label})}"
+                    f"This column and {column.label!r} could both hold the parameter {field}, but "
+                    "their values differ. Name the right one, as in "
+                    f"{query(**{option: rival.label})}"
                 )
                 raise self.table.refuse("ambiguous_column", message, rival)
 
@@ -190,26 +192,30 @@ class CurveColumns:
             bool(values) and values <= {1.7, 1.702} and (b or not d) and form != "slope_intercept"
         )
         if constant and is_constant and scaling == 1:
-            message = "This looks like a scaling constant. Pass it as ?scaling=, or ?ignore= it."
+            message = (
+                "This column seems to hold a scaling constant. If the slopes were estimated with "
+                "it, pass its value as ?scaling=. If not, pass the column to ?ignore=."
+            )
             raise table.refuse("scaling_unstated", message, constant)
         if b and d and not self._is_intercept(d) and values:
             if form == "slope_intercept":
                 message = (
-                    f"{b.label!r} is not −d/a, so this is no intercept. If it is an upper "
-                    f"asymptote, as in catR, leave out the form. If {b.label!r} is something else, "
-                    f"pass {query(ignore=b.label)}"
+                    f"This column cannot be an intercept, because {b.label!r} is not −d/a. If it "
+                    f"is an upper asymptote, as in catR, leave out ?form=. If {b.label!r} is not "
+                    f"the difficulty, pass {query(ignore=b.label)}"
                 )
                 raise table.refuse("conflicting_fields", message, d)
             if not (is_constant or values == {1}):
                 message = (
-                    "This is not the intercept −ab. If it is an upper asymptote, no model here has "
-                    f"one. If it is something else, pass {query(ignore=d.label)}"
+                    "This column is not the intercept −ab. If it is an upper asymptote, the file "
+                    "cannot be imported, as no model here has one. If it is something else, pass "
+                    f"{query(ignore=d.label)}"
                 )
                 raise table.refuse("ambiguous_column", message, d)
         has_intercepts = self.series and self.series.kind == "intercept"
         if b and (form != "slope_intercept" or not (d or has_intercepts)):
             if form == "slope_intercept":
-                raise table.missing("d", "It has b, which is read if you leave out the form.")
+                raise table.missing("d", "To read its difficulties b instead, leave out ?form=.")
             self.columns.pop("d", None)
         elif (d or has_intercepts) and form == "slope_intercept":
             self.columns.pop("b", None)
@@ -218,9 +224,13 @@ class CurveColumns:
             cure = "If the logit is aθ + d, as in mirt's coef(), pass ?form=slope_intercept."
             if form:
                 raise table.missing(
-                    "b", "It has d. If the logit is aθ + d, the form is slope_intercept."
+                    "b",
+                    "It has intercepts d instead. If the logit is aθ + d, pass "
+                    "?form=slope_intercept.",
                 )
             table.faults.advise("form", "slope_intercept")
             raise table.refuse(
-                "form_unstated", f"The file has intercepts. {cure}", d or self.steps[0]
+                "form_unstated",
+                f"The file has intercepts, and programs differ in their sign. {cure}",
+                d or self.steps[0],
             )

@@ -87,8 +87,9 @@ class SentCurves:
             skips_scores = len(scores) <= scores[-1]
             if self.counts_categories and skips_scores and curve.model in ("pcm", "gpcm"):
                 message = (
-                    f"{curve.item_id!r} skips some scores, which other programs number 0, 1, 2 and "
-                    "so on. Give the item those scores, or send its curve as JSON, in points."
+                    f"{curve.item_id!r} skips some scores, but other programs number an item's "
+                    "scores 0, 1, 2 and so on. Give the item consecutive scores, or send its "
+                    "curve as JSON, with steps in the item's own points."
                 )
                 faults.add("invalid_curve", message, self.place(at, "steps"))
         faults.raise_any()
@@ -103,7 +104,10 @@ def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> Sent
     content = Content.of(upload, options)
     if content.is_document("curves") or content.first_line_has("curves"):
         if options.scaling != 1 or options.form == "slope_intercept":
-            raise Invalid("JSON is read as it stands, so ?scaling= and ?form= are for tables.")
+            raise Invalid(
+                "?scaling= and ?form= apply only to tables. Leave them out, and give a and b in "
+                "JSON for the logit a(θ − b)."
+            )
         return SentCurves(content.document(ParameterSet, max_json_bytes))
     if is_flexmirts := flexmirt.is_one(content.data):
         is_rasch = options.model in ("rasch", "pcm")
@@ -210,7 +214,9 @@ def _by_item(rows: list[_Row]) -> list[_Row]:
 def _leading(steps: list[float | None]) -> list[float]:
     filled = [step for step in steps if step is not None]
     if None in steps[: len(filled)]:
-        raise Misfit("steps", "A step is missing before the last.")
+        raise Misfit(
+            "steps", "This item has an empty step before its last one. Fill in every step."
+        )
     return filled
 
 
@@ -230,7 +236,7 @@ def _require(found: CurveColumns, lists: dict[str, Column], models: set[str]) ->
         for name in engine.MODELS[model].parameter_names:
             if name not in has:
                 cure = f" If it has another name, pass ?{name}_column=." * (name != "xi")
-                raise found.table.missing(name, f"The model {model} needs it.{cure}")
+                raise found.table.missing(name, f"The model {model} needs that parameter.{cure}")
 
 
 def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) -> None:

@@ -60,7 +60,10 @@ def settings(
             found.add(own[0])
         found.discard(None)
         if len(found) > 1:
-            message = f"A version has one {name}, but the rows and the query give several."
+            message = (
+                f"A version can have only one {name}, but the file and the query give several. "
+                "Make them agree."
+            )
             raise table.refuse("conflicting_fields", message, column or name)
         if found:
             stated[option] = found.pop()
@@ -70,8 +73,8 @@ def settings(
             **{option: {"model": "2pl", "mean": 0, "sd": 1}[option] for option in lacking}
         )
         message = (
-            f"The file does not state its {' or '.join(lacking)}. Pass those of the calibration, "
-            f"as in {likely}"
+            f"The file does not state its {' or '.join(lacking)}. Pass the model and the "
+            f"population that the items were calibrated under, as in {likely}"
         )
         raise Invalid.at(f"query.{lacking[0]}", "missing", message)
     return stated.pop("model"), Population(**stated)

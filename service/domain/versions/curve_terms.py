@@ -36,7 +36,11 @@ class Terms:
             steps and self.series and self.series.kind in ("intercept", "sum")
         )
         if is_divided and not a:
-            raise Misfit("a", "An intercept needs a slope above 0.")
+            raise Misfit(
+                "a",
+                "The slope is 0, so the intercept cannot be turned into a difficulty. Leave this "
+                "row out with ?skip_rows=.",
+            )
         if "d" in curve:
             curve["b"] = -curve.pop("d") / a
         if "xsi" in curve:
@@ -47,7 +51,11 @@ class Terms:
                 abs(w - at * weights[0]) > 0.01 * at
                 for at, w in enumerate(weights[: len(steps)], 1)
             ):
-                raise Misfit("steps", "Each category has a slope of its own, as no model here has.")
+                raise Misfit(
+                    "steps",
+                    "This item has a separate slope for each category, which no model here "
+                    "allows. Calibrate it as a partial credit or graded item.",
+                )
             if len(steps) == 1:
                 curve["b"] = curve.pop("steps")[0]
         name = curve["model"] = self._model(curve)
@@ -71,7 +79,11 @@ class Terms:
             case "offset" if b is not None:
                 return [b + offset for offset in cells]
             case "offset":
-                raise Misfit("b", "These steps are distances from the item's b, which it lacks.")
+                raise Misfit(
+                    "b",
+                    "These steps are distances from the item's b, but the row has no b. Fill it "
+                    "in.",
+                )
             case "intercept":
                 return [-each / a for each in (cells if family == "graded" else rises)]
             case "sum":
@@ -85,22 +97,31 @@ class Terms:
         name = stated or self.options.partial_credit or (first.gives_partial_credit and self.model)
         family = self.series and self.series.family
         if name and family and (name == "graded") != (family == "graded"):
-            raise Misfit("steps", f"These columns are those of the model {family}, and not {name}.")
+            raise Misfit(
+                "steps",
+                f"The names of these columns belong to the model {family}, and not to {name}. "
+                "Check the model that you stated.",
+            )
         if name or family == "graded":
             return name or "graded"
         if first.has_slope and not family:
             message = (
-                "Say whose steps these are, with ?partial_credit=gpcm or ?partial_credit=graded."
+                "These steps could belong to either of two models. Pass ?partial_credit=gpcm or "
+                "?partial_credit=graded."
             )
             raise Misfit("steps", message)
         return partial_credit_beside(first).name
 
     def _not_neutral(self, model: str, field: str, value: float) -> str:
         cure = {
-            "a": "With a slope or a scaling constant, the model is 2pl, or gpcm for steps.",
-            "c": "With guessing, the model is 3pl.",
-            "xi": "With xi, the model is lpe.",
-        }.get(field, "No model here has it.")
+            "a": (
+                "If the items have slopes or a scaling constant, use the model 2pl, or gpcm for "
+                "items with steps."
+            ),
+            "c": "If the items have a guessing parameter, use the model 3pl.",
+            "xi": "If the items have an exponent xi, use the model lpe.",
+        }.get(field, "No model here has that parameter.")
         return (
-            f"In the model {model}, {field} is {_NEUTRAL[field]}, but here it is {value:g}. {cure}"
+            f"In the model {model}, {field} must be {_NEUTRAL[field]}, but here it is {value:g}. "
+            f"{cure}"
         )

@@ -67,10 +67,17 @@ def settle(
     placed = [placer.settle(cut, _path(at)) for at, cut in enumerate(wanted)]
     reporting.cuts = sorted(placed, key=lambda cut: cut.theta)
     if len(set(reporting.levels)) < len(reporting.levels):
-        message = f"Each cut needs a label of its own, and {BELOW!r} is taken."
+        message = (
+            f"Each cut needs a label of its own. The label {BELOW!r} is reserved for scores that "
+            "reach no cut."
+        )
         raise Invalid.at("reporting.cuts", "duplicate_label", message)
     if any(lower.theta == upper.theta for lower, upper in pairwise(reporting.cuts)):
-        raise Invalid.at("reporting.cuts", "duplicate_cut", "Two cuts fall on the same score.")
+        raise Invalid.at(
+            "reporting.cuts",
+            "duplicate_cut",
+            "Two cuts fall on the same score. Move one, or give the scale more decimals.",
+        )
     if reporting.cuts:
         placer.rate()
     return reporting
@@ -85,18 +92,21 @@ def _check_length(
 ) -> None:
     if has_cuts and reporting.min_items is None and not has_forms:
         message = (
-            "Cuts need to know when a record is complete, or a few right answers alone could pass. "
-            "Declare the bank's forms, or give the form's length as min_items."
+            "A version with cuts must be able to tell a complete record, or a few right answers "
+            "alone could pass. Declare the bank's forms, or give the test's length as min_items."
         )
         raise Invalid.at("reporting.min_items", "missing", message)
     available = len(version.counted_items()) + len(version.excluded_items)
     if (reporting.min_items or 0) > available:
         message = (
-            f"The version counts {available} items, so no record could have {reporting.min_items}."
+            f"The version counts only {available} items, so no record could reach a min_items of "
+            f"{reporting.min_items}. Lower min_items."
         )
         raise Invalid.at("reporting.min_items", "too_few_items", message)
     if has_cuts and reporting.method == "ml":
-        message = "With ml a perfect record has no score, and could not pass. Use wle."
+        message = (
+            "The method ml gives a perfect record no score, so it could not pass. Use wle instead."
+        )
         raise Invalid.at("reporting.method", "method_without_level", message)
 
 
@@ -104,8 +114,9 @@ def _check_nothing_retired(version: Version, parent: Version) -> None:
     withdrawn = {item.id for item in version.items if item.status != "scored"}
     if lost := sorted(withdrawn.intersection(parent.counted_items())):
         message = (
-            "These items have been withdrawn, so a record that has one and names no form could be "
-            f"incomplete: {listed(lost)}. State min_items, or first exclude them by a correction."
+            f"These items no longer count: {listed(lost)}. A record that has one of them and "
+            "names no form could fall short of the inherited min_items. State min_items again, "
+            "or first exclude the items by a correction."
         )
         raise Invalid.at("reporting.min_items", "missing", message)
 
@@ -144,8 +155,9 @@ class _Placer:
             or round(cut.scale_score, self.scale.decimals) != cut.scale_score
         ):
             message = (
-                "A cut's scale_score needs a scale, and must be a score that it can give. A pinned "
-                "cut is given by raw_score or theta."
+                "A cut can be given as a scale_score only if the version has a scale, and can "
+                "report that score without rounding it. If the scale is pinned to this cut, give "
+                "the cut as a raw_score or a theta."
             )
             raise Invalid.at(f"{path}.scale_score", "cut_off_the_scale", message)
         return self._at(cut.label, self.scale.theta(cut.scale_score), path)
@@ -190,7 +202,8 @@ class _Placer:
                 return None, counted
             if len(self.forms) != 1:
                 message = (
-                    "Say what raw_score is out of: name the form with form_id, or list its items."
+                    "A raw_score needs a test to be out of. Name the form with form_id, or list "
+                    "the test's items."
                 )
                 raise Invalid.at(f"{path}.items", "ambiguous_raw_score", message)
             (form_id,) = self.forms
@@ -204,7 +217,10 @@ class _Placer:
             raise Invalid.at(f"{path}.form_id", "unknown_form", unknown_form(form_id))
         parts = self.version.split(self.forms[form_id].counted if form_id else items or ())
         if strangers := parts.uncalibrated + parts.excluded * (not (form_id and parts.counted)):
-            message = f"The version does not count {listed(strangers)}."
+            message = (
+                "The raw score cannot be out of these items, because the version does not count "
+                f"them: {listed(strangers)}. Choose another form, or other items."
+            )
             raise Invalid.at(f"{path}.{'form_id' if form_id else 'items'}", "unknown_item", message)
         return form_id, list(dict.fromkeys(parts.counted))
 
@@ -238,8 +254,8 @@ class _Placer:
         score = replace(self.scale, min=-inf, max=inf).score(theta)
         if not self.scale.min < score <= self.scale.max:
             message = (
-                f"The cut {label!r} falls at {score:g}. It must lie above the scale's min, and "
-                "not above its max."
+                f"The cut {label!r} falls at {score:g}, which is outside the scale. A cut must be "
+                "above the scale's min, and not above its max."
             )
             raise Invalid.at(path, "cut_off_the_scale", message)
         theta = round(self.scale.theta(score), THETA_DECIMALS + 4)

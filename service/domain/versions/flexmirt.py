@@ -39,18 +39,20 @@ def read(text: bytes, skip_rows: list[str], is_rasch: bool) -> Table:
                 kind, label, *texts = line.strip().split("\t")
                 _group, factors, *rest = map(_number, texts)
                 if factors != 1:
-                    raise _Unfit("It has several factors, and every model here has one.")
+                    raise _Unfit("It has several factors, but every model here has only one.")
                 if kind != "0":
                     rows[number] = {"item_id": label, **_item(rest, is_rasch)}
                 elif population:
-                    raise _Unfit("A version has one group. Put the others' lines in ?skip_rows=.")
+                    raise _Unfit(
+                        "It describes a second group, but a version has only one population."
+                    )
                 else:
                     population = _population(rest)
         except (ValueError, IndexError, ArithmeticError) as error:
             why = (
                 str(error) if isinstance(error, _Unfit) else "It is cut short, or has a slope of 0."
             )
-            message = f"This line of flexMIRT's cannot be read. {why} To leave it out, pass "
+            message = f"This line of the flexMIRT file cannot be read. {why} To leave it out, pass "
             raise refusals.unreadable(
                 "invalid_curve", message + query(skip_rows=number), row=number
             ) from None
@@ -90,7 +92,7 @@ def _item(values: list[float], is_rasch: bool) -> dict[str, object]:
     elif model == _NOMINAL and len(rest) == 2 * categories + 1 > 3:
         name, (a, steps) = "pcm" if is_rasch else "gpcm", _gpcm(rest, int(categories) - 1)
     else:
-        raise _Unfit("Only the 3PL, graded and GPC models are read.")
+        raise _Unfit("Only 3PL, graded and generalised partial credit (GPC) items can be imported.")
     if len(steps) == 1:
         return {"model": "rasch" if is_rasch else "2pl", "a": a, "b": steps[0]}
     return {"model": name, "a": a, "steps": LIST_SEPARATOR.join(map(str, steps))}
@@ -104,7 +106,10 @@ def _gpcm(values: list[float], count: int) -> tuple[float, list[float]]:
     contrast, *scoring = values[: count + 1]
     a, other_contrast, trend, *waves = values[count + 1 :]
     if contrast or other_contrast or scoring != [1] + [0] * (count - 1):
-        raise _Unfit("A nominal item is read only as a GPC item, with trend contrasts.")
+        raise _Unfit(
+            "A nominal item can be imported only if it is a generalised partial credit (GPC) "
+            "item with trend contrasts."
+        )
     category = np.arange(count + 1)
     sines = np.sin(np.pi * np.outer(category, np.arange(1, count)) / count)
     return a, [-rise / a for rise in np.diff(trend * category + sines @ waves).tolist()]

@@ -54,7 +54,10 @@ class NewScale(_Rounding):
     def _fixes_one_line(self) -> Self:
         stated = self.slope is not None, self.intercept is not None, len(self.pin)
         if stated not in ((True, True, 0), (True, False, 1), (False, False, 2)):
-            raise ValueError("Give slope and intercept, or slope and one pin, or two pins.")
+            raise ValueError(
+                "A scale needs a slope and an intercept, or a slope and one pinned cut, or two "
+                "pinned cuts."
+            )
         if any(round(score, self.decimals) != score for score in self.pin.values()):
             raise ValueError(f"A pinned score can have at most {self.decimals} decimals.")
         return self
@@ -79,7 +82,10 @@ class NewCut(Schema):
         if [self.scale_score, self.theta, self.raw_score].count(None) != 2:
             raise ValueError("Give exactly one of scale_score, theta and raw_score.")
         if (self.items or self.form_id) and self.raw_score is None:
-            raise ValueError("form_id and items go only with raw_score.")
+            raise ValueError(
+                "form_id and items say what a raw_score is out of, so send them only with "
+                "raw_score."
+            )
         if self.items and self.form_id:
             raise ValueError("Give only one of form_id and items.")
         return self

@@ -14,7 +14,12 @@ def through(asked: NewScale, pinned: Sequence[StoredCut]) -> Scale:
     """`pinned` has the cuts that `asked.pin` names, as they lie on θ."""
     cuts = {cut.label: cut for cut in pinned}
     if unknown := [label for label in asked.pin if label not in cuts]:
-        raise Invalid.at(_PATH, "unknown_cut", f"The version has no cut {listed(unknown)} to pin.")
+        raise Invalid.at(
+            _PATH,
+            "unknown_cut",
+            f"The version has no cut labelled {listed(unknown)}. Pin the scale to the label of "
+            "one of its cuts.",
+        )
     # A raw cut lies between two raw scores. So it goes where rounding turns to the pinned score,
     # half a step below, and then no rounding can move a candidate across it.
     half_step = 0.5 / 10**asked.decimals

@@ -44,7 +44,10 @@ def assemble(
         parent=draft.parent.version if draft.parent else None,
     )
     if not version.counted_items():
-        raise Invalid("The version would count no item: each is pretest, retired or excluded.")
+        raise Invalid(
+            "The version would count no item, because each is pretest, retired or excluded. At "
+            "least one item must have the status scored."
+        )
     version.reporting = cuts.settle(version, reporting, draft.parent, forms)
     return version
 

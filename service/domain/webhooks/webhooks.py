@@ -47,7 +47,9 @@ def find(connection: sa.Connection, bank: Bank | None, webhook_id: str) -> Webho
     """With no bank, one of the operator's."""
     wanted = webhooks.c.id == webhook_id, webhooks.c.bank == (bank.uuid if bank else None)
     if (row := connection.execute(_SHOWN.where(*wanted)).first()) is None:
-        raise NotFound(f"There is no webhook {webhook_id!r} here.")
+        raise NotFound(
+            f"There is no webhook {webhook_id!r} here. List the webhooks to find its id."
+        )
     return _shown(row)
 
 

@@ -26,7 +26,10 @@ def as_utf8(content: bytes, stated: str | None) -> tuple[bytes, str]:
         return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), encoding
     except UnicodeDecodeError as error:
         row = content.count(b"\n", 0, error.start) + 1
-        raise _refusal(f"Line {row} is not text in {encoding}. Save the file as UTF-8.") from None
+        raise _refusal(
+            f"Line {row} is not text in {encoding}. Save the file as UTF-8, or pass its true "
+            "encoding as ?encoding=."
+        ) from None
 
 
 def _western_or_refused(content: bytes) -> str:
@@ -38,8 +41,9 @@ def _western_or_refused(content: bytes) -> str:
     guess: str = chardetng_py.detect(content[start : start + _SAMPLE_BYTES]).lower()
     if guess != WESTERN:
         raise _refusal(
-            f"The file is not in UTF-8, and may be in {guess}. If so, pass ?encoding={guess}. "
-            f"A Western European file is in {WESTERN}. Or save the file as UTF-8."
+            f"The file is not in UTF-8, and looks as if it is in {guess}. If so, pass "
+            f"?encoding={guess}. If it is in a Western European language, pass "
+            f"?encoding={WESTERN}. You can also save the file as UTF-8."
         )
     return guess
 

@@ -47,7 +47,7 @@ def read(text: bytes, search: names.Search) -> Table:
         text = spaced.with_tabs(text, spaced_header)
         start = _start(_first_lines(text), "\t", search)
     if start.header.merit <= (0, 1):
-        raise refusals.not_a_table("No row names the columns of a table.")
+        raise refusals.not_a_table("The file has no header row that names the columns of a table.")
     at = start.header.row
     header = _fitted(start.rows[at], start.rows[at + 1 :], text.startswith(b'"', start.ends[at]))
     refusals.check_shape(_line_count(text), len(header), refusals.cell_limit(len(text)))
@@ -148,7 +148,9 @@ def _body(
     faults = _ragged_faults(compress(ragged, ~is_aside), separator, header, header_row)
     if parsed is None:
         faults.raise_any()
-        raise refusals.not_a_table("Its rows cannot be told apart; a quote may be left open.")
+        raise refusals.not_a_table(
+            "The file cannot be split into rows, perhaps because a quote is left open."
+        )
 
     numbers = np.arange(len(parsed) + len(ragged), dtype=np.int32) + (header_row + 1)
     numbers = np.delete(numbers, [row.number - 1 for row in ragged])
@@ -182,10 +184,13 @@ def _ragged_faults(
             continue
         count = row.actual_columns
         if count < width:
-            code, cure = "cut_short", "Is the file cut short, or a quote left open?"
+            code, cure = (
+                "cut_short",
+                "Check whether the file is cut short, or a quote is left open.",
+            )
         else:
             code, cure = "too_many_cells", f"Put quotes around any cell that holds {separator!r}."
         place = {"row": header_row + row.number, "column": header[min(count, width - 1)][:200]}
         cure += f" If the row is a note, pass {query(skip_rows=place['row'])}"
-        faults.add(code, f"The row has {count} cells, and the header {width}. {cure}", place)
+        faults.add(code, f"The row has {count} cells, but the header has {width}. {cure}", place)
     return faults

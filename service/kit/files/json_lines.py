@@ -41,7 +41,7 @@ def read(text: bytes) -> Table:
         parts.append({name: encoded([_text(row.get(name)) for row in rows]) for name in fields})
     if not header:
         faults.raise_any()
-        raise refusals.not_a_table("No line has a field.")
+        raise refusals.not_a_table("Every JSON object in the file is empty.")
     gaps = [encoded([""] * len(part)) for part in numbers]
     columns = (
         pa.chunked_array([part.get(name, gap) for part, gap in zip(parts, gaps, strict=True)])
@@ -56,7 +56,10 @@ def _object(number: int, line: bytes, faults: Faults) -> dict[str, Any]:
     except ValueError:
         row = None
     if not isinstance(row, dict):
-        message = "The line is not one whole JSON object. Is the file cut short?"
+        message = (
+            "This line is not one whole JSON object. Put one object on each line, and check that "
+            "the file is not cut short."
+        )
         faults.add("json_invalid", message, {"row": number})
         if faults.counts.total() >= LISTED_PER_KIND:
             faults.raise_any()

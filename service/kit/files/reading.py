@@ -76,12 +76,16 @@ class Content:
         if re.match(rb'\s*\{\s*("|\Z)', self.data):
             return json_lines.read(self.data)
         if re.match(rb"\s*\[\s*[{\]]", self.data):
-            message = 'Put the list in an object, as in {"records": [...]}, or send JSON Lines.'
+            message = (
+                "The body is a bare JSON list. Put the list in an object, as in "
+                '{"records": [...]}, or send JSON Lines.'
+            )
             raise refusals.unreadable("bare_list", message, path="")
         if "urlencoded" in self.upload.content_type and not re.search(rb"[\r\n]", self.data):
             raise refusals.unreadable(
                 "no_line_ends",
-                "The body is one line. curl -d drops a file's line ends: use --data-binary @FILE.",
+                "The file arrived as a single line. curl -d drops a file's line ends, so use "
+                "--data-binary @FILE instead.",
             )
         return delimited.read(self.data, search)
 

@@ -22,7 +22,7 @@ def not_a_table(why: str) -> Invalid:
 
 def binary() -> Invalid:
     return not_a_table(
-        "This holds NUL bytes. It is binary, or else UTF-16 with no byte-order mark."
+        "The file holds NUL bytes, so it is binary, or is UTF-16 with no byte-order mark."
     )
 
 
@@ -32,7 +32,10 @@ def damaged(what: str) -> Invalid:
 
 def check_bytes(size: int, limit: int, what: str = "file") -> None:
     if size > limit:
-        raise TooLarge(f"The {what} may be at most {limit:,} bytes, unzipped. Send it in parts.")
+        raise TooLarge(
+            f"The {what} is too large: it may be at most {limit:,} bytes once it is unzipped. "
+            "Send it in parts."
+        )
 
 
 def check_inflation(size: int, zipped: int) -> None:
@@ -52,7 +55,7 @@ def cell_limit(size: int) -> int:
 def check_shape(rows: int, columns: int, max_cells: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > max_cells:
         raise TooLarge(
-            f"The table reaches {rows:,} rows and {columns:,} columns. The limits for it are "
-            f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {max_cells:,} cells, empty ones too. "
-            "Send it in parts."
+            f"The table is too large, at {rows:,} rows and {columns:,} columns. The limits for "
+            f"this file are {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {max_cells:,} cells, "
+            "including empty ones. Send it in parts."
         )

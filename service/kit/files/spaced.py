@@ -57,7 +57,10 @@ def fields(spec: str, split: Callable[[str, int], Sequence[str] | None]) -> list
     for part in spec.split(","):
         match = _FIELD.fullmatch(part)
         if not match or not 0 < int(match[2]) <= int(match[3] or match[2]) <= refusals.MAX_COLUMNS:
-            message = "Write each column's name and characters, as in id:1-5,responses:12-23."
+            message = (
+                "fixed_width must give each column's name and the positions of its characters, "
+                "as in id:1-5,responses:12-23."
+            )
             raise Invalid.at("query.fixed_width", "invalid_pattern", message)
         name, start, stop = match[1], int(match[2]) - 1, int(match[3] or match[2])
         if each := split(name, stop - start):

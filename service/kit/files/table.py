@@ -128,7 +128,10 @@ class Table:
         """The row that the query's `option` names."""
         for row in np.flatnonzero(self.row_numbers == number):
             return int(row)
-        message = f"Row {number} is empty, or is not below the header in row {self.header_row}."
+        message = (
+            f"Row {number} is empty, or is not below the header in row {self.header_row}. Give "
+            "the row's number as a spreadsheet shows it."
+        )
         raise Invalid.at(f"query.{option}", "missing_row", message)
 
     def refuse(self, code: str, message: str, column: Column | str) -> Invalid:
@@ -210,7 +213,7 @@ class Table:
         raise self.missing(usual_names[0], cure)
 
     def missing(self, name: str, cure: str) -> Invalid:
-        message = f"The file has no such column; it has {self.listing()}. {cure}"
+        message = f"The file has no column {name[:200]!r}. Its columns are {self.listing()}. {cure}"
         return self.refuse("missing_column", message, name[:200])
 
     def named(self, name: str) -> list[Column]:

@@ -20,8 +20,8 @@ def _part_named_file(upload: Upload) -> bytes:
     found: list[bytes] = []
     one_part = refusals.unreadable(
         "bad_multipart",
-        "Send one whole part, named file (curl -F file=@records.csv), and put any options in "
-        "the query string.",
+        "A multipart request must have one whole part, named file, as in curl -F "
+        "file=@records.csv. Put any options in the query string.",
     )
 
     def keep(part: Field | File) -> None:

@@ -36,7 +36,9 @@ def read(content: bytes, search: names.Search, sheet: str | None, max_bytes: int
             rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
             found = _header(chosen, search)
     if found.merit <= (0, 1):
-        raise refusals.not_a_table(f"No row of the sheet {chosen.name!r} names columns.")
+        raise refusals.not_a_table(
+            f"The sheet {chosen.name!r} has no header row that names its columns."
+        )
     header, *body = rows[found.row :]
     columns = (encoded([_text(row[at]) for row in body]) for at in range(len(header)))
     numbers = np.arange(len(body), dtype=np.int32) + found.row + 2
@@ -51,7 +53,10 @@ def _refusing_damage() -> Iterator[None]:
     try:
         yield
     except (CalamineError, ParseError, LookupError, *from_zipfile):
-        message = "The workbook is cut short or damaged, or has a password. Save it again."
+        message = (
+            "The workbook is cut short or damaged, or has a password. Save it again, without a "
+            "password."
+        )
         raise refusals.unreadable("cut_short", message) from None
 
 
@@ -72,7 +77,7 @@ def _choose(workbook: CalamineWorkbook, search: names.Search, wanted: str | None
         fitting = [sheet for sheet in filled if _header(sheet, search).known] or filled
     if len(fitting) != 1:
         listing = ", ".join(repr(sheet.name) for sheet in sheets[:50])
-        message = f"Choose a sheet with ?sheet=. The workbook has {listing}."
+        message = f"The workbook has the sheets {listing}. Name the one to read with ?sheet=."
         raise refusals.unreadable("choose_sheet", message, path="query.sheet")
     return fitting[0]
 

@@ -100,7 +100,10 @@ def _plan(connection: sa.Connection, bank: Bank, request: AssemblyRequest) -> _P
     pool, faults = adaptive.usable(version, catalogue).difference(request.exclude_items), Faults()
     for position, item_id in enumerate(request.anchors):
         if item_id not in pool:
-            message = f"{item_id!r} is uncalibrated, pretest, retired, credited or excluded."
+            message = (
+                f"{item_id!r} cannot be an anchor, because it is uncalibrated, pretest, retired, "
+                "credited or excluded. Choose an item that counts."
+            )
             faults.add("unusable_item", message, {"path": f"anchors[{position}]"})
     faults.raise_any()
     content = pools.content(catalogue)
@@ -111,9 +114,17 @@ def _plan(connection: sa.Connection, bank: Bank, request: AssemblyRequest) -> _P
         blueprint = Counter(filter(None, map(content.domains.get, like)))
     blueprint = dict(sorted((blueprint or {}).items()))
     if not 1 <= length <= MAX_LENGTH:
-        raise Invalid.at("length", "missing", f"Give the forms' length, from 1 to {MAX_LENGTH}.")
+        raise Invalid.at(
+            "length",
+            "missing",
+            f"The forms need a length from 1 to {MAX_LENGTH} items. Give length, blueprint or "
+            "like.",
+        )
     if (total := sum(blueprint.values())) > length:
-        message = f"The blueprint adds up to {total}, which is {total - length} more than length."
+        message = (
+            f"The blueprint adds up to {total} items, which is {total - length} more than length. "
+            "Raise length, or ask for fewer items."
+        )
         raise Invalid.at("blueprint", "conflicting_fields", message)
     asked = Specification(
         len(request.forms),
@@ -131,10 +142,17 @@ def _to_match(form_id: str, version: Version, catalogue: Catalogue) -> list[str]
     if form_id not in catalogue.forms:
         raise Invalid.at("like", "unknown_form", unknown_form(form_id))
     if form_id in catalogue.adaptive_forms:
-        raise Invalid.at("like", "adaptive_form", "An adaptive form has no curves to match.")
+        raise Invalid.at(
+            "like",
+            "adaptive_form",
+            "An adaptive form has no fixed items, so it cannot be matched. Name a fixed form.",
+        )
     parts = version.split(catalogue.forms[form_id].counted)
     if parts.uncalibrated or not parts.counted:
-        message = f"The version does not count {listed(parts.uncalibrated or parts.excluded)}."
+        message = (
+            "The form cannot be matched, because the version does not count these of its items: "
+            f"{listed(parts.uncalibrated or parts.excluded)}. Choose another form or version."
+        )
         raise Invalid.at("like", "unknown_item", message)
     return parts.counted
 

@@ -85,7 +85,10 @@ def _rules(connection: sa.Connection, bank: Bank, request: SimulationRequest) ->
     if (form := forms.get(connection, bank, request.form_id)) is None:
         raise Invalid.at("form_id", "unknown_form", unknown_form(request.form_id))
     if form.adaptive is None:
-        message = "This form is not adaptive. GET it to see its reliability and accuracy."
+        message = (
+            "Only an adaptive form can be simulated. For a fixed form, GET the form to see its "
+            "reliability and accuracy."
+        )
         raise Invalid.at("form_id", "not_adaptive", message)
     if request.examinees > (most := MAX_CHOICES // (form.adaptive.max_items * len(form.items))):
         message = f"A form this large can be simulated with at most {most:,} examinees."
@@ -105,8 +108,9 @@ def _concerns(result: SimulationResult, examinees: int) -> Iterator[tuple[str, s
     if result.off_blueprint:
         yield (
             "off_blueprint",
-            f"In {result.off_blueprint:.1%} of the sittings, enemies left a domain with no item to "
-            "give, so another domain stood in. Add items to the smallest domains.",
+            f"In {result.off_blueprint:.1%} of the sittings, a domain had no item left that was "
+            "not an enemy of one already given, so an item from another domain was given "
+            "instead. Add items to the smallest domains.",
         )
 
 

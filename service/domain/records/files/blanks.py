@@ -121,10 +121,11 @@ class Blanks:
             return
         text, place = where(odd, int(slot[record == odd][0]))
         message = (
-            f"The blanks ({count:,} in all) do not fall in a pattern of booklets. If they were "
-            f"skipped, pass {query(omitted=text)} to score them as wrong. If those items were "
-            f"not on the examinee's form, pass {query(not_given=text)} to leave them out. If some "
-            "are each, declare the forms, and give each record its form_id."
+            f"The file has blank responses ({count:,} in all), and they do not fall in a pattern "
+            f"of booklets. If examinees skipped those items, pass {query(omitted=text)} to score "
+            f"them as wrong. If the items were not on their forms, pass {query(not_given=text)} "
+            "to leave them out. If the file has both kinds of blank, declare the forms, and give "
+            "each record its form_id."
         )
         faults.add("ambiguous_blanks", message, place)
         faults.advise("omitted", text)

@@ -58,7 +58,10 @@ class Codes:
         for option, meaning in _DECLARABLE.items():
             for code in (code for text in getattr(options, option) for code in text.split(",")):
                 if declared.setdefault(token(code), meaning) != meaning:
-                    message = f"The code {code[:200]!r} is declared to mean two things."
+                    message = (
+                        f"The code {code[:200]!r} is declared to mean two things. List it under "
+                        "only one option."
+                    )
                     raise Invalid.at(f"query.{option}", "conflicting_codes", message)
         self.options = options
         self._absent = {code: m for code, m in declared.items() if m not in _MARKS}

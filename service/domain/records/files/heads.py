@@ -46,14 +46,21 @@ def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> 
     if not (ids or is_long) and (found := table.find(usual_names.WIDE_RECORD)):
         ids = [found] if found not in kept.values() else []
     if not ids and is_long:
-        raise table.missing("record_id", "Name the record's columns with ?id_columns=.")
+        raise table.missing(
+            "record_id",
+            "A file with a row per response must say which record each row belongs to. Name that "
+            "column with ?id_columns=.",
+        )
     taken_at = table.take(["taken_at"], options.taken_at_column)
     table.mark_read([*ids, *kept.values()])
     form = table.take(["form_id"], options.form_column)
     table.ignore(filter(None, [table.index()]))
     for name, column in kept.items():
         if not fits(AttributeName, name):
-            message = "An attribute's name has 1-200 characters, and no slash or double quote."
+            message = (
+                "This header cannot name an attribute. A name has 1 to 200 characters, with no "
+                "slash or double quote. Rename the column."
+            )
             raise table.refuse("invalid_name", message, column)
     return HeadColumns(ids, examinee, taken_at, kept, form)
 
@@ -72,8 +79,9 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
         return None
     if all(text.isdigit() for text in index.values if text):
         message = (
-            "These could be ids, or row numbers left by sorting or filtering, which the next file "
-            "would repeat. Pass ?id_columns=%231 if they are ids, or else ?ignore=%231."
+            "The numbers in the unnamed first column could be ids, or row numbers left by "
+            "sorting or filtering. If they are ids, pass ?id_columns=%231. If they are not, pass "
+            "?ignore=%231."
         )
         raise table.refuse("ambiguous_column", message, index)
     return index
@@ -106,13 +114,19 @@ def read(
         return table.place(first_rows[position], (columns.ids or table.columns)[0])
 
     for column in columns.ids:
-        message = "Fill in the record's id. If the row is no examinee, put it in ?skip_rows=."
+        message = (
+            "This row has no record id. Fill it in or, if the row is not an examinee, pass its "
+            "number as ?skip_rows=."
+        )
         table.refuse_empty(column, "missing_id", message)
     id_parts = {column: of_records(column, _id) for column in columns.ids}
     ids = _joined(list(id_parts.values()), len(first_rows))
     if len(id_parts) > 1:
         too_long = [position for position, text in enumerate(ids) if len(text) > 200]
-        message = "Joined, the columns of the id are longer than 200 characters."
+        message = (
+            "The id columns of this record come to more than 200 characters when they are "
+            "joined. Choose fewer or shorter id_columns."
+        )
         table.faults.add_each("invalid_cell", too_long, lambda at: (message, place(at)))
 
     examinee = columns.examinee
@@ -125,7 +139,10 @@ def read(
         for row in zip(*values, strict=True)
     ] or [None] * len(ids)
     crowded = [at for at, found in enumerate(attributes) if found and len(found) > MAX_ATTRIBUTES]
-    message = f"A record has at most {MAX_ATTRIBUTES} attributes."
+    message = (
+        f"A record can have at most {MAX_ATTRIBUTES} attributes. Leave some columns out with "
+        "?ignore=."
+    )
     table.faults.add_each("too_many_attributes", crowded, lambda at: (message, place(at)))
     forms = NamedForms.of(
         of_records(columns.form, cells.optional(_check_id)),
@@ -165,8 +182,9 @@ def _agreed(table: Table, column: Column, record: NDArray[np.int32], count: int)
         column,
         "varies_within_record",
         lambda _: (
-            "An earlier row of this record has another value here. If they are two sittings, add "
-            "this column to ?id_columns=; or else ?ignore= it."
+            "An earlier row of this record has another value in this column. If the rows are two "
+            "sittings, add this column to ?id_columns=. If they are one, pass the column to "
+            "?ignore=."
         ),
     )
     return codes

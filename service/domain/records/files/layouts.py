@@ -66,7 +66,10 @@ def _by_pattern(table: Table, options: RecordFileOptions) -> dict[Column, Headin
     found = {column: match[1].strip() for column, match in matches if match and has_item}
     numbered = {column: item for column, item in found.items() if item.isdigit()}
     if not found:
-        message = f"Give a pattern such as Points{{item}} that fits some of {table.listing()}."
+        message = (
+            f"No column matches item_columns. Give a pattern such as Points{{item}} that fits "
+            f"some of {table.listing()}."
+        )
         raise Invalid.at("query.item_columns", "invalid_pattern", message)
     kept = numbered if 2 * len(numbered) > len(found) else found  # not PointsTotal
     return {column: Heading(item) for column, item in kept.items()}
@@ -100,8 +103,9 @@ def _canvas(table: Table, layout: Layout) -> bool:
     for column in table.free:
         if column not in whole and (_QUESTION.fullmatch(column.name) or cells.number(column.name)):
             message = (
-                "Each question needs a header such as '901: Why?', and then one with its points. "
-                f"Mend this pair, or pass {query(ignore=column.label)}"
+                "In a Canvas file, each question has a column with a header such as '901: Why?', "
+                "and then a column headed with its points. This column lacks its partner. Fix "
+                f"the header, or pass {query(ignore=column.label)}"
             )
             table.faults.add("unknown_column", message, table.place(None, column))
     layout.headings = {
@@ -183,8 +187,9 @@ def run_of_items(
         in_order = [] if form.pretest else form.counted  # no form says where its pretest items are
     if len(in_order) != length:
         message = (
-            f"There are {length} responses, so they are not the {'form' if form else 'bank'}'s "
-            "items in their order. Name each, as in m1:7,m2:8, or number them, as in m{n}:7-30."
+            f"The field has {length} responses, which cannot be matched one by one to the "
+            f"{'form' if form else 'bank'}'s items. Give each item its position, as in m1:7,m2:8, "
+            f"or number the items, as in m{{n}}:7-30."
         )
         raise Invalid.at("query.fixed_width", "invalid_pattern", message)
     return in_order

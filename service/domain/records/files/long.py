@@ -55,8 +55,9 @@ class LongFile:
         answer = table.take(usual_names.ANSWER, options.answer_column)
         if answer and not options.answer_column and table.find(usual_names.RESPONSE):
             message = (
-                "Beside a column of responses, this could be the examinee's answer or the item's "
-                "key. Name the examinee's with ?answer_column=, or ?ignore= the other."
+                "The file also has a column of responses, so this column could hold either the "
+                "examinee's answer or the item's key. Name the examinee's column with "
+                "?answer_column=, or pass the other to ?ignore=."
             )
             raise table.refuse("ambiguous_column", message, answer)
         response = None if answer else table.take(usual_names.RESPONSE)
@@ -66,7 +67,11 @@ class LongFile:
         if not (correct or answer or response or delivery.answers):
             correct = table.take(["points"])
             if not correct:
-                raise table.missing("correct", "Name it with ?correct_column= or ?answer_column=.")
+                raise table.missing(
+                    "correct",
+                    "Name the column of scores with ?correct_column=, or that of chosen answers "
+                    "with ?answer_column=.",
+                )
         odd_rows.of_long(table, [item, *columns.ids], options)
         unanswered = table.take(["unanswered"])
         scheduled = table.take(usual_names.SCHEDULED, options.scheduled_column)
@@ -124,7 +129,12 @@ class LongFile:
         given = outcome != NOT_GIVEN
         if item.blank >= 0:
             nameless = given & (item.codes == item.blank)
-            table.refuse_rows(nameless, item, "missing_item", lambda _: "Fill in the item's id.")
+            table.refuse_rows(
+                nameless,
+                item,
+                "missing_item",
+                lambda _: "This row has a response but no item. Fill in the item's id.",
+            )
             given &= ~nameless
         rows: Any = slice(None) if given.all() else np.flatnonzero(given)
         stated = self.correct or self.response or self.answer
@@ -197,8 +207,9 @@ class LongFile:
             fills_the_gaps = filled.any() and not (filled & given).any()
             if fills_the_gaps or (column.holds(_REASONS) & ~given).any():
                 message = (
-                    "Rows with no response are left out, but this column seems to hold theirs. "
-                    "Rename it correct, answer or unanswered, or else ?ignore= it."
+                    "Some rows have no response and would be left out, but this column seems to "
+                    "hold their responses. If so, rename it to correct, answer or unanswered. If "
+                    "not, pass it to ?ignore=."
                 )
                 self.table.faults.add("unknown_column", message, self.table.place(None, column))
 
@@ -219,7 +230,10 @@ class LongFile:
                 (stated & answered) | (reason == Outcome.RIGHT),
                 self.unanswered,
                 "conflicting_fields",
-                lambda _: "Write omitted or not_reached here, and only where there is no answer.",
+                lambda _: (
+                    "This column can hold only omitted or not_reached, and only in a row that "
+                    "has no answer."
+                ),
             )
             found.outcome[stated & ~answered] = reason[stated & ~answered]
         return found
@@ -273,8 +287,9 @@ class LongFile:
             column,
             "conflicting_fields",
             lambda text: (
-                f"The item's answer_keys mark {text!r} otherwise than this row's score does. Mend "
-                "the keys or their marking, or ?ignore= one of the two columns."
+                "This row's score disagrees with how the item's answer_keys mark the answer "
+                f"{text!r}. Fix the keys or their marking, or pass one of the two columns to "
+                "?ignore=."
             ),
         )
         by_answer = (score == NOT_GIVEN) | (mark >= 0) | (unanswered & (score == Outcome.WRONG))

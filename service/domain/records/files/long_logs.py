@@ -65,7 +65,7 @@ class Delivery:
             np.array([bool(log.answers and not (log.schedule or log.order)) for log in logs])[kind],
             self.schedule or self.order or filled[0],
             "missing",
-            lambda _: "The answers need their schedule or order.",
+            lambda _: "This row has DOMC answers, so it also needs their schedule or order.",
         )
         return entries.texts_among(
             [log.text if log.schedule or log.order else None for log in logs], kind
@@ -94,7 +94,10 @@ class Delivery:
 
 def _is_seed(text: str) -> bool:
     if text.upper() not in (*_FLAGS, *"YN01"):
-        raise ValueError("Write false or 0 for a seed, and true, 1 or nothing for any other item.")
+        raise ValueError(
+            "Write false or 0 for an item that must not count, and true, 1 or nothing for any "
+            "other."
+        )
     return _FLAGS.get(text.upper(), text.upper()) in ("N", "0")
 
 
@@ -105,7 +108,9 @@ def _seconds(text: str) -> float:
 
 def _position(text: str) -> float:
     if (number := cells.number(text)) is None:
-        raise ValueError("Write a number here, or ?ignore= the column.")
+        raise ValueError(
+            "This cell must hold a number. If the column means something else, pass it to ?ignore=."
+        )
     return number
 
 

@@ -35,13 +35,18 @@ def read(options: RecordFileOptions, text: str) -> datetime | None:
         return None
     if (moment := as_written(text, options.date_format)) is None:
         if options.date_format:
-            raise ValueError(f"{text[:50]!r} does not fit the format {options.date_format!r}.")
+            raise ValueError(
+                f"{text[:50]!r} does not fit the format {options.date_format!r}. Fix the cell, or "
+                "change ?date_format=."
+            )
         raise ValueError(
-            "Write the time in ISO 8601, as in 2027-01-31T09:30:00Z, or give its format. For "
-            f"31/01/2027 09:30, pass {query(date_format='%d/%m/%Y %H:%M')}"
+            "This time is in no known format. Write it in ISO 8601, as in 2027-01-31T09:30:00Z, "
+            f"or give its format. For 31/01/2027 09:30, pass {query(date_format='%d/%m/%Y %H:%M')}"
         )
     if moment.tzinfo is None and options.time_zone is None:
-        raise ValueError("The time has no offset. Pass ?time_zone=Europe/London or the like.")
+        raise ValueError(
+            "The time has no offset from UTC. Name its time zone, as in ?time_zone=Europe/London."
+        )
     checked: datetime = adapter(Moment).validate_python(
         moment.replace(tzinfo=moment.tzinfo or options.time_zone)
     )

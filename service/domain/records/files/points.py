@@ -43,6 +43,7 @@ def is_never_right(texts: Iterable[str], codes: Codes) -> bool:
 
 
 NEVER_RIGHT = (
-    "Under these codes no one gets this item right, though its cells vary. If items are worth "
-    "different points, leave out the codes for right and wrong, and give each item its max_score."
+    "With the codes that you gave for right and wrong, no one gets this item right, although its "
+    "cells vary. If items are worth different points, leave those codes out, and give each item "
+    "its max_score."
 )

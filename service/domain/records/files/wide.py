@@ -70,7 +70,10 @@ class WideFile:
             leftovers.refuse_all(items, catalogue)
         if not items:
             table.faults.raise_any()
-            raise table.missing("item_id", "Give each item a column, or each response a row.")
+            raise table.missing(
+                "item_id",
+                "No column names an item either. Give each item a column, or each response a row.",
+            )
         out_of = {i: layout.headings[c].out_of for i, c in items.items() if c in layout.headings}
         return cls(table, codes, columns, items, counts, out_of, key_row)
 
@@ -103,8 +106,8 @@ class WideFile:
                     keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
             elif keys and Key.of(keys, marking).marks != catalogue.answer_keys[slot]:
                 message = (
-                    f"The key here is {texts[column]!r}, but the item has {item.answer_keys}. Mend "
-                    "whichever is wrong."
+                    f"The key in this row is {texts[column]!r}, but the bank's item has "
+                    f"{item.answer_keys}. Fix whichever is wrong."
                 )
                 code = "conflicting_fields" if is_named else "ambiguous_row"
                 self.table.faults.add(code, message, place)

@@ -42,11 +42,13 @@ def claim_items(table: Table, catalogue: Catalogue, layout: Layout) -> dict[str,
         item_id = find(_heading(column, layout))
         if item_id and not is_named(column.name):
             if columns.setdefault(item_id, column) is not column:
-                message = f"{item_id!r} has two columns. Keep one."
+                message = f"The item {item_id!r} has two columns. Remove one of them."
                 table.faults.add("duplicate_item", message, table.place(None, column))
             table.mark_read([column])
     if len(columns) == 1 and _lists_items(next(iter(columns.values())), catalogue):
-        raise table.refuse("missing_column", f"No row names the columns. {_IF_LONG}", "item_id")
+        raise table.refuse(
+            "missing_column", f"The file's header row could not be found. {_IF_LONG}", "item_id"
+        )
     return columns
 
 
@@ -79,7 +81,10 @@ def refuse_no_header(table: Table) -> None:
 
 def claim_counts(table: Table, item_ids: list[str], pattern: str | None) -> dict[str, Column]:
     if pattern and "{item}" not in pattern:
-        message = "For a wide file, give a pattern such as {item}_count."
+        message = (
+            "In a file with a column per item, scheduled_column must be a pattern such as "
+            "{item}_count."
+        )
         raise Invalid.at("query.scheduled_column", "invalid_pattern", message)
     owners = {
         names.loose(each.replace("{item}", item_id)): item_id
@@ -127,7 +132,11 @@ class Leftovers:
             raise self.table.refuse("no_answer_keys", message, others[0])
         for column in unfit:
             is_named = fits(Id, named[column])
-            why = "These cells are not scores" if is_named else "No item can have this name"
+            why = (
+                "This column does not hold scores, so it cannot be added as an item"
+                if is_named
+                else "This column's name is not a valid item id"
+            )
             self._refuse(column, f"{why}.")
 
     def refuse_all(self, items: dict[str, Column], catalogue: Catalogue) -> None:
@@ -166,9 +175,9 @@ class Leftovers:
         if column.is_empty and len(table) and self.codes.score("") == NOT_GIVEN:
             return
         cure = f"To leave the column out, pass {query(ignore=label)}. "
-        cure += f"To keep it, pass {query(attributes=label)}."
+        cure += f"To keep it as an attribute, pass {query(attributes=label)}."
         if not self.has_ids and self._could_be_ids(column):
-            cure = f"If they name the records, pass {query(id_columns=label)}. {cure}"
+            cure = f"If the column names the records, pass {query(id_columns=label)}. {cure}"
             likely, self.has_ids = "id_columns", True
         table.faults.add("unknown_column", f"{why} {cure}", table.place(None, column))
         if likely:

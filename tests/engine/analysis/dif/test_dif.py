@@ -137,7 +137,7 @@ def test_small_groups_and_unshared_items_are_left_out():
     assert [(g.label, g.items_compared) for g in found.groups] == [("a", 4), ("b", 4), ("c", 0)]
     assert (found.reference, found.records_left_out) == ("a", 49)
     for labels, reference, message in [
-        (groups, "tiny", "at least 20 records: a, b, c"),
+        (groups, "tiny", "at least 20 records. Choose one of these: a, b, c"),
         (groups[1:], None, "648 group labels for 649"),
         (["a"] * 649, None, "two groups"),
         ([label if label != "b" else None for label in groups], None, "No group shares"),

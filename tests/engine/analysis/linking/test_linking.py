@@ -102,7 +102,7 @@ def test_a_link_that_cannot_hold_fails_clearly():
     for options, message in [
         ({"anchors": ["q1", "q3", "q4", "q5"]}, "no responses.*: q1"),
         ({"anchors": ["q3", "q4"]}, "Only 2 anchors"),
-        ({"anchors": ["q3", "q4", "q9"]}, "no earlier curves: q9"),
+        ({"anchors": ["q3", "q4", "q9"]}, "no earlier curves, so they cannot be anchors: q9"),
         ({"model": "lpe"}, "follow 2pl"),
         ({"method": "mean_mean"}, "must be one of"),
         ({"method": "haebara", "population": PopulationSpec(mean=0)}, "give neither"),
