@@ -2,10 +2,12 @@ PYTHON ?= python3
 PORT := 8000
 UV := .tools/bin/uv
 BIN := .venv/bin
+SYNC := $(UV) sync --quiet --frozen --compile-bytecode --python $(PYTHON)
 
 .PHONY: run test test-slow lint check-package install benchmark
 
-run: install  ## Serve a demo bank on http://127.0.0.1:8000, or on PORT
+run: $(UV)  ## Serve a demo bank on http://127.0.0.1:8000, or on PORT
+	$(SYNC) --no-dev --inexact
 	$(BIN)/ogive serve --demo --port $(PORT)
 
 test: install
@@ -23,8 +25,8 @@ lint: install
 check-package: install  ## Install a built wheel elsewhere, and drive it with a generated client
 	UV=$(CURDIR)/$(UV) $(BIN)/python -m tests.check_package
 
-install: $(UV)
-	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python $(PYTHON)
+install: $(UV)  ## Everything, with the MCMC sampler and the test tools. `make run` then keeps them
+	$(SYNC) --all-extras
 
 $(UV):
 	$(PYTHON) -m venv .tools
