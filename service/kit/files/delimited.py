@@ -192,5 +192,5 @@ def _ragged_faults(
             code, cure = "too_many_cells", f"Put quotes around any cell that holds {separator!r}."
         place = {"row": header_row + row.number, "column": header[min(count, width - 1)][:200]}
         cure += f" If the row is a note, pass {query(skip_rows=place['row'])}"
-        faults.add(code, f"The row has {count} cells, but the header has {width}. {cure}", place)
+        faults.add(code, f"The header has {width} cells, but this row has {count}. {cure}", place)
     return faults

@@ -38,6 +38,7 @@ class Content:
         data, encoding = unpacking.unpack(upload), None
         if not data.startswith((ZIP, OLD_EXCEL)):
             data, encoding = decoding.as_utf8(data, options.encoding)
+            data = data.removesuffix(b"\x1a")  # DOS's end of file, which scanners still write
         if not data or data.isspace():
             raise refusals.not_a_table("The file is empty.")
         return cls(upload, options, data, encoding)

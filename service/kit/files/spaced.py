@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files import refusals
-from ogive.service.kit.files.advice import query
+from ogive.service.kit.files.advice import FileFaults, query
 from ogive.service.kit.files.assembly import assemble
+from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Table
 
 Field = tuple[str, int, int]  # its name, and where it starts and stops, as in a slice
@@ -71,7 +72,7 @@ def fields(spec: str, split: Callable[[str, int], Sequence[str] | None]) -> list
     return found
 
 
-def read_fixed(text: bytes, columns: Sequence[Field]) -> Table:
+def read_fixed(text: bytes, columns: Sequence[Field], skip_rows: list[str]) -> Table:
     """Editors trim a line's last blanks, so a short line is whole."""
     count = max(text.count(b"\n"), text.count(b"\r")) + 1
     refusals.check_shape(count, len(columns), refusals.cell_limit(len(text)))
@@ -80,6 +81,37 @@ def read_fixed(text: bytes, columns: Sequence[Field]) -> Table:
     lines: Any = pc.split_pattern_regex(whole, r"\r\n?|\n").flatten()
     cut: Any = pc.binary_slice if is_ascii else pc.utf8_slice_codeunits
     lines = lines.cast(pa.large_binary()) if is_ascii else lines
-    cells = (cut(lines, *span).cast(pa.string()).dictionary_encode() for _, *span in columns)
     numbers = np.arange(1, len(lines) + 1, dtype=np.int32)
-    return assemble([name for name, *_ in columns], cells, numbers, 1)
+
+    def characters(start: int, stop: int) -> Any:
+        return cut(lines, start, stop).cast(pa.string())
+
+    cells = (characters(*span).dictionary_encode() for _, *span in columns)
+    table = assemble([name for name, *_ in columns], cells, numbers, 1)
+    rows = table.row_numbers[~among(skip_rows, table.row_numbers)]
+    for position, name in _margins(columns).items():
+        beside = pc.utf8_trim_whitespace(characters(position, position + 1))
+        is_filled = np.asarray(pc.binary_length(beside))[rows - 1] > 0
+        if 2 * is_filled.sum() <= len(rows):
+            _refuse_shifted(table.faults, rows[is_filled], position, name)
+    return table
+
+
+def _margins(columns: Sequence[Field]) -> dict[int, str]:
+    """The positions that are next to a field and in none, each with that field's name."""
+    is_read = np.zeros(max(stop for *_, stop in columns) + 1, bool)
+    for _, start, stop in columns:
+        is_read[start:stop] = True
+    beside = {at: name for name, start, stop in columns for at in (start - 1, stop)}
+    return {at: name for at, name in beside.items() if at >= 0 and not is_read[at]}
+
+
+def _refuse_shifted(faults: FileFaults, rows: Any, position: int, name: str) -> None:
+    """A line that has slipped by one character would give each item its neighbour's response."""
+    message = (
+        f"This line has a character at position {position + 1}, next to this field, where most "
+        "lines have none. Its fields seem to have shifted, as a long name or an accent can make "
+        f"them. Realign the line. If it is right as it is, add extra:{position + 1} to "
+        "fixed_width, and pass ?ignore=extra."
+    )
+    faults.add_each("shifted_row", rows, lambda row: (message, {"row": row, "column": name}))

@@ -65,7 +65,7 @@ class WideFile:
         codes = Codes(layout.options)
         leftovers = wide_columns.Leftovers(table, layout, codes, bool(columns.ids))
         if add_items:
-            leftovers.claim_as_items(items, has_keys=bool(key_row))
+            leftovers.claim_as_items(items, key_row[1] if key_row else None)
         else:
             leftovers.refuse_all(items, catalogue)
         if not items:

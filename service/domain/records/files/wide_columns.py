@@ -1,5 +1,6 @@
 """Which columns of a wide file are items, and what to say of those that cannot be."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.keys_across import KEY_LABEL
 from ogive.service.domain.records.files import layouts, usual_names
 from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Codes
 from ogive.service.domain.records.files.layouts import Heading, Layout
@@ -107,13 +109,14 @@ class Leftovers:
         self.table, self.layout, self.codes, self.has_ids = table, layout, codes, has_ids
         self.columns = [c for c in table.free if layout.has_other_items or c in layout.headings]
 
-    def claim_as_items(self, items: dict[str, Column], has_keys: bool) -> None:
+    def claim_as_items(self, items: dict[str, Column], keys: dict[Column, str] | None) -> None:
+        """`keys` has the cells of the row of keys, if there is one."""
         named = {column: _heading(column, self.layout) for column in self.columns}
         unfit = [
             column
             for column, name in named.items()
             if not fits(Id, name)
-            or not (has_keys or column in self.layout.headings or self._holds_scores(column))
+            or not (column in self.layout.headings or self._holds_responses(column, keys))
         ]
         for column in self.columns:
             if column not in unfit and items.setdefault(named[column], column) is not column:
@@ -133,7 +136,7 @@ class Leftovers:
         for column in unfit:
             is_named = fits(Id, named[column])
             why = (
-                "This column does not hold scores, so it cannot be added as an item"
+                "This column does not hold responses, so it cannot be added as an item"
                 if is_named
                 else "This column's name is not a valid item id"
             )
@@ -182,6 +185,13 @@ class Leftovers:
         table.faults.add("unknown_column", f"{why} {cure}", table.place(None, column))
         if likely:
             table.faults.advise(likely, "true" if likely == "add_items" else label)
+
+    def _holds_responses(self, column: Column, keys: dict[Column, str] | None) -> bool:
+        """The row of keys has its own name and total too, and those are no item's key."""
+        if keys is None:
+            return self._holds_scores(column)
+        is_label = re.fullmatch(KEY_LABEL, keys[column], re.IGNORECASE)
+        return not (is_label or names.squeezed(column.name) in usual_names.TOTAL)
 
     def _could_be_ids(self, column: Column) -> bool:
         return len(column.texts) >= len(self.table) > 1 and not self._holds_scores(column)

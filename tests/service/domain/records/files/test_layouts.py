@@ -342,3 +342,30 @@ def test_real_files_load_at_the_second_try_by_the_replys_advice():
     expected = [[set(row[key["item"]]) == set(key["key"]) for key in keys] for row in answers]
     found = marked("as-found/medical_key.csv", "as-found/medical_options.csv", marking="all")
     assert (found == expected).all()
+
+
+def test_the_name_and_the_total_in_a_row_of_keys_are_no_items():
+    text = "id,name,m1,m2,Score\n0,Answer key,A,B,2\ns1,Ann,A,B,2\ns2,Bob,B,B,1\n"
+    assert faults(added, text, key_row=2) == [
+        ("unknown_column", (1, "name")),
+        ("unknown_column", (1, "Score")),
+    ]
+    assert list(added(text, key_row=2, ignore=["name,Score"])) == ["m1", "m2"]
+
+
+class TestFixedWidthLinesThatHaveShifted:
+    def read(self, second, fields="id:1,responses:10-12", **options):
+        text = f"a Miller 110\n{second}\nc Li     011\n\x1a"
+        return read_records(text, [], add_items=True, fixed_width=fields, omitted=[""], **options)
+
+    @pytest.mark.parametrize(
+        ("line", "column"),
+        [("b Müller101", "1"), ("b Smithson101", "1"), ("b Mu\u0308ll   101", "3")],
+    )
+    def test_they_are_refused(self, line, column):
+        assert faults(self.read, line)[0] == ("shifted_row", (2, column))
+        assert list(self.read(line, skip_rows=["2"])) == ["a", "c"]
+
+    def test_a_line_that_only_fills_a_gap_can_be_read(self):
+        found = self.read("b Smithso101", "id:1,extra:9,responses:10-12", ignore=["extra"])
+        assert found["b"] == {"1": 1, "2": 0, "3": 1}
