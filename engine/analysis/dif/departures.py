@@ -15,6 +15,7 @@ import numpy as np
 
 from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort
+from ogive.engine.analysis.reliability import sample_of
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.grouping import find_groups
 from ogive.engine.groups import Mixture, Subpopulation
@@ -26,6 +27,7 @@ _PRIOR_SD = 2.0  # in z; it keeps finite an item that the whole group got right
 _LONGEST_STEP = 1.0  # in z
 _SETTLED_SES, _SETTLED_Z = 0.02, 1e-3
 _MOST_CYCLES = 60
+_FORM_RECORDS = 5000  # enough to place a form's examinees to 0.02 SD
 
 
 def locate(
@@ -50,9 +52,10 @@ def by_form(
     grouping = find_groups(responses.only(item.id for item in parameters.items))
     if grouping.estimated < 2:
         return None
+    forms = (responses.take(grouping.number == at) for at in range(grouping.estimated))
     located = [
-        Departures(parameters, responses.take(grouping.number == at), False, tick).population
-        for at in range(grouping.estimated)
+        Departures(parameters, sample_of(form, _FORM_RECORDS), False, tick).population
+        for form in forms
     ]
     means, sds = np.array([(each.mean, each.sd) for each in located]).T
     sizes = grouping.sizes[: grouping.estimated]

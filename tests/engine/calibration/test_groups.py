@@ -10,6 +10,7 @@ from ogive.engine import EngineError, Outcome, Responses, calibrate, score, simu
 from ogive.engine.analysis import calibrate_linked, compare, item_fit
 from ogive.engine.analysis.linking.link import METHODS
 from ogive.engine.calibration.grouping import find_groups
+from ogive.engine.groups import Mixture, Subpopulation
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from studies.cohorts import changed, cohort, ids, joined
 from tests.shared_data import SHARED, needs_shared_data
@@ -184,11 +185,13 @@ def test_item_fit_and_comparisons_allow_for_the_groups():
     assert (len(fit.groups), found.recommendation.model) == (2, "rasch")
     assert 0 < fit.log_likelihood - held_out.log_likelihood < 40
     assert found.pairs[0].vuong.p > 0.01
-    own, pooled = (
+    whole = fit.parameters.population
+    one = Mixture((Subpopulation(None, 4000, whole.mean, whole.sd),), np.zeros(4000, int))
+    own, by_default, pooled = (
         max(abs(each.mean_deviation) for each in item_fit(fit.parameters, responses, mixture).items)
-        for mixture in (fit.mixture, None)
+        for mixture in (fit.mixture, None, one)
     )
-    assert own < 0.003 < 0.02 < pooled
+    assert max(own, by_default) < 0.003 < 0.02 < pooled
 
 
 @pytest.mark.parametrize("method", METHODS)
