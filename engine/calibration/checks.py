@@ -133,8 +133,8 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
         ),
         "unused_category": (
             estimated & _varies(sample) & (np.bincount(unused_item, minlength=len(given)) > 0),
-            "No one scored {unused} on this item, so the steps next to that score rest on the "
-            "prior. Check the rubric.",
+            "No one scored {unused}, so this item's steps next to that score rest on the prior. "
+            "Check the rubric.",
         ),
         "thin_data": (
             estimated & (given < _THIN_ITEM),

@@ -181,7 +181,7 @@ def test_a_tie_is_admitted_and_goes_to_the_simpler_model():
         ["large"],
     )
     assert "cannot choose between large and small" in advice.text
-    assert advice.text.endswith("Clearly worse: bad.")
+    assert advice.text.endswith("These models are clearly worse: bad.")
 
 
 def test_equivalent_models_tie_and_are_not_tested():

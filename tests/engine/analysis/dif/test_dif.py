@@ -140,7 +140,7 @@ def test_small_groups_and_unshared_items_are_left_out():
         (groups, "tiny", "at least 20 records. Choose one of these: a, b, c"),
         (groups[1:], None, "648 group labels for 649"),
         (["a"] * 649, None, "two groups"),
-        ([label if label != "b" else None for label in groups], None, "No group shares"),
+        ([label if label != "b" else None for label in groups], None, "No group can be compared"),
     ]:
         with pytest.raises(EngineError, match=message):
             dif(bank, responses, labels, reference)

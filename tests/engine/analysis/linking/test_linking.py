@@ -105,7 +105,7 @@ def test_a_link_that_cannot_hold_fails_clearly():
         ({"anchors": ["q3", "q4", "q9"]}, "no earlier curves, so they cannot be anchors: q9"),
         ({"model": "lpe"}, "follow 2pl"),
         ({"method": "mean_mean"}, "must be one of"),
-        ({"method": "haebara", "population": PopulationSpec(mean=0)}, "give neither"),
+        ({"method": "haebara", "population": PopulationSpec(mean=0)}, "leave both out"),
     ]:
         with pytest.raises(EngineError, match=message):
             calibrate_linked(responses, base, **options)
