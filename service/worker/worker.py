@@ -5,7 +5,9 @@ import logging
 import os
 import signal
 import threading
+from contextlib import suppress
 from itertools import count
+from queue import Empty, SimpleQueue
 from typing import Any, NoReturn
 from uuid import uuid4
 
@@ -36,8 +38,10 @@ class Worker:
         self._stopping = threading.Event()
 
     def run(self) -> NoReturn:
+        # A handler must take no lock, as setting an event does: a second signal would deadlock.
+        signals = SimpleQueue[int]()
         for stop in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(stop, lambda *_: self._stopping.set())
+            signal.signal(stop, lambda number, _: signals.put(number))
         defer_garbage_collection()
         # Before taking a job, or nobody could take it over.
         self._heartbeat.beat(working=False)
@@ -53,8 +57,10 @@ class Worker:
                     self._services.database.empty_log()
             except Exception as error:
                 log.warning("the worker cannot keep watch: %s", _without_data(error))
-            if self._stopping.wait(BEAT_SECONDS):
+            with suppress(Empty):
+                signals.get(timeout=BEAT_SECONDS)
                 break
+        self._stopping.set()
         try:
             self._hand_back()
             delivering.join(1)  # to let go of its addresses
