@@ -19,6 +19,7 @@ import numpy as np
 from scipy.special import chdtrc, rel_entr
 
 from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort, usable
+from ogive.engine.analysis.dif.departures import by_form
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.analysis.fit.dependence import DependentPair, dependent_pairs
 from ogive.engine.arrays import Floats
@@ -89,8 +90,9 @@ class ItemFit:
                 yield _diagnosis(item)
         for pair in self.dependent_pairs[:_WARNED_PAIRS]:
             message = (
-                f"Its answers go with those to {pair.item_ids[1]} beyond what ability explains "
-                f"(Q3 = {pair.q3:.2f}), so scores look surer than they are. Keep them apart."
+                f"Answers to this item and to {pair.item_ids[1]} agree more than ability explains "
+                f"(Q3 = {pair.q3:.2f}), so scores look more precise than they are. Keep the two "
+                "on different forms."
             )
             yield FitWarning("dependent_pair", pair.item_ids[0], message)
 
@@ -98,13 +100,15 @@ class ItemFit:
 def _diagnosis(item: ItemStatistics) -> FitWarning:
     """Responses can lie beside their curve, or be flatter than it, or be steeper."""
     figures = f"(RMSD {item.rmsd:.2f}, infit {item.infit:.2f})"
-    code, message = "misfit", f"It discriminates less than its curve says {figures}. "
+    code, message = "misfit", f"This item discriminates less than its curve says {figures}. "
     if item.mean_deviation**2 > item.rmsd**2 / 2:
         way = "easier" if item.mean_deviation > 0 else "harder"
-        message = f"It is {way} than its curve says {figures}. Test for drift, or recalibrate it."
+        message = (
+            f"This item is {way} than its curve says {figures}. Test for drift, or recalibrate it."
+        )
     elif item.infit < 1:
         code = "overfit"
-        message = f"It discriminates better than its curve says {figures}. Keep it."
+        message = f"This item discriminates better than its curve says {figures}. Keep it."
     else:
         message += "Review its wording, or compare models."
     return FitWarning(code, item.item_id, message)
@@ -114,11 +118,11 @@ def item_fit(
     parameters: Parameters, responses: Responses, mixture: Mixture | None = None
 ) -> ItemFit:
     """The population must be these examinees' own: pass the `mixture` of a fit to them, or call
-    `locate` first.
+    `locate` first. Without a mixture, each form's examinees are located within that population.
 
     Of more than `MAX_RECORDS` records, a random sample is used, the same one each time.
     """
-    if mixture:
+    if mixture := mixture or by_form(parameters, responses):
         mixture.check(len(responses))
     responses, records = usable(parameters, responses)
     if len(responses) > MAX_RECORDS:

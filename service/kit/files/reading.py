@@ -38,6 +38,7 @@ class Content:
         data, encoding = unpacking.unpack(upload), None
         if not data.startswith((ZIP, OLD_EXCEL)):
             data, encoding = decoding.as_utf8(data, options.encoding)
+            data = data.removesuffix(b"\x1a")  # DOS's end of file, which scanners still write
         if not data or data.isspace():
             raise refusals.not_a_table("The file is empty.")
         return cls(upload, options, data, encoding)
@@ -76,12 +77,16 @@ class Content:
         if re.match(rb'\s*\{\s*("|\Z)', self.data):
             return json_lines.read(self.data)
         if re.match(rb"\s*\[\s*[{\]]", self.data):
-            message = 'Put the list in an object, as in {"records": [...]}, or send JSON Lines.'
+            message = (
+                "The body is a bare JSON list. Put the list in an object, as in "
+                '{"records": [...]}, or send JSON Lines.'
+            )
             raise refusals.unreadable("bare_list", message, path="")
         if "urlencoded" in self.upload.content_type and not re.search(rb"[\r\n]", self.data):
             raise refusals.unreadable(
                 "no_line_ends",
-                "The body is one line. curl -d drops a file's line ends: use --data-binary @FILE.",
+                "The file arrived as a single line. curl -d drops a file's line ends, so use "
+                "--data-binary @FILE instead.",
             )
         return delimited.read(self.data, search)
 

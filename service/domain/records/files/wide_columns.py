@@ -1,5 +1,6 @@
 """Which columns of a wide file are items, and what to say of those that cannot be."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.keys_across import KEY_LABEL
 from ogive.service.domain.records.files import layouts, usual_names
 from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Codes
 from ogive.service.domain.records.files.layouts import Heading, Layout
@@ -42,11 +44,13 @@ def claim_items(table: Table, catalogue: Catalogue, layout: Layout) -> dict[str,
         item_id = find(_heading(column, layout))
         if item_id and not is_named(column.name):
             if columns.setdefault(item_id, column) is not column:
-                message = f"{item_id!r} has two columns. Keep one."
+                message = f"The item {item_id!r} has two columns. Remove one of them."
                 table.faults.add("duplicate_item", message, table.place(None, column))
             table.mark_read([column])
     if len(columns) == 1 and _lists_items(next(iter(columns.values())), catalogue):
-        raise table.refuse("missing_column", f"No row names the columns. {_IF_LONG}", "item_id")
+        raise table.refuse(
+            "missing_column", f"The file's header row could not be found. {_IF_LONG}", "item_id"
+        )
     return columns
 
 
@@ -79,7 +83,10 @@ def refuse_no_header(table: Table) -> None:
 
 def claim_counts(table: Table, item_ids: list[str], pattern: str | None) -> dict[str, Column]:
     if pattern and "{item}" not in pattern:
-        message = "For a wide file, give a pattern such as {item}_count."
+        message = (
+            "In a file with a column per item, scheduled_column must be a pattern such as "
+            "{item}_count."
+        )
         raise Invalid.at("query.scheduled_column", "invalid_pattern", message)
     owners = {
         names.loose(each.replace("{item}", item_id)): item_id
@@ -102,13 +109,14 @@ class Leftovers:
         self.table, self.layout, self.codes, self.has_ids = table, layout, codes, has_ids
         self.columns = [c for c in table.free if layout.has_other_items or c in layout.headings]
 
-    def claim_as_items(self, items: dict[str, Column], has_keys: bool) -> None:
+    def claim_as_items(self, items: dict[str, Column], keys: dict[Column, str] | None) -> None:
+        """`keys` has the cells of the row of keys, if there is one."""
         named = {column: _heading(column, self.layout) for column in self.columns}
         unfit = [
             column
             for column, name in named.items()
             if not fits(Id, name)
-            or not (has_keys or column in self.layout.headings or self._holds_scores(column))
+            or not (column in self.layout.headings or self._holds_responses(column, keys))
         ]
         for column in self.columns:
             if column not in unfit and items.setdefault(named[column], column) is not column:
@@ -127,7 +135,11 @@ class Leftovers:
             raise self.table.refuse("no_answer_keys", message, others[0])
         for column in unfit:
             is_named = fits(Id, named[column])
-            why = "These cells are not scores" if is_named else "No item can have this name"
+            why = (
+                "This column does not hold responses, so it cannot be added as an item"
+                if is_named
+                else "This column's name is not a valid item id"
+            )
             self._refuse(column, f"{why}.")
 
     def refuse_all(self, items: dict[str, Column], catalogue: Catalogue) -> None:
@@ -166,13 +178,20 @@ class Leftovers:
         if column.is_empty and len(table) and self.codes.score("") == NOT_GIVEN:
             return
         cure = f"To leave the column out, pass {query(ignore=label)}. "
-        cure += f"To keep it, pass {query(attributes=label)}."
+        cure += f"To keep it as an attribute, pass {query(attributes=label)}."
         if not self.has_ids and self._could_be_ids(column):
-            cure = f"If they name the records, pass {query(id_columns=label)}. {cure}"
+            cure = f"If the column names the records, pass {query(id_columns=label)}. {cure}"
             likely, self.has_ids = "id_columns", True
         table.faults.add("unknown_column", f"{why} {cure}", table.place(None, column))
         if likely:
             table.faults.advise(likely, "true" if likely == "add_items" else label)
+
+    def _holds_responses(self, column: Column, keys: dict[Column, str] | None) -> bool:
+        """The row of keys has its own name and total too, and those are no item's key."""
+        if keys is None:
+            return self._holds_scores(column)
+        is_label = re.fullmatch(KEY_LABEL, keys[column], re.IGNORECASE)
+        return not (is_label or names.squeezed(column.name) in usual_names.TOTAL)
 
     def _could_be_ids(self, column: Column) -> bool:
         return len(column.texts) >= len(self.table) > 1 and not self._holds_scores(column)
