@@ -37,5 +37,5 @@ benchmark: install .peers  ## Also needs wrk and PostgreSQL; see docs/performanc
 
 .peers: | $(UV)
 	micromamba create --yes --quiet --prefix $(CURDIR)/.peers/r -c conda-forge r-mirt r-tam r-plumber r-jsonlite
-	$(UV) venv --quiet --python $(PYTHON) .peers/py
-	$(UV) pip install --quiet --python .peers/py mirt theta-irt
+	micromamba create --yes --quiet --prefix $(CURDIR)/.peers/py -c conda-forge python=3.12
+	$(UV) pip install --quiet --python .peers/py/bin/python mirt theta-irt fast-mlsirm

@@ -73,7 +73,13 @@ def read(
     """Each item's model, and the (3, T) values, from rows in any order."""
     items, credit = {item.id: item for item in index.items}, partial_credit_beside(first)
     if not items or len(items) < len(index.items):
-        raise InvalidCurves([CurveFault(None, "item_id", "List each item exactly once.")])
+        raise InvalidCurves(
+            [
+                CurveFault(
+                    None, "item_id", "There must be at least one item, and no id may appear twice."
+                )
+            ]
+        )
     wanted = dict(zip(index.labels(), index.categories.first_step.tolist(), strict=True))
     values = np.zeros((3, len(index.step_item)))
     values[A] = 1

@@ -102,7 +102,7 @@ def calibrate(
     elif standard_errors:
         errors = curve_errors(mode.objective, mode.point)
     meter.reach(1.0)
-    held = "A parameter was held at the limit of what can be scored. Check the item."
+    held = "A parameter of this item was beyond what can be scored, so it was held at the limit."
     return Fit(
         parameters,
         estimator,
@@ -155,7 +155,9 @@ def prepare(
     rest, prior = RestScores.of(sample), None if specification.estimator == "ml" else Prior(layout)
     warnings += checks.data_warnings(sample, rest, layout.anchored)
     warnings += [
-        FitWarning("no_responses", usable.items[item].id, "No responses, so it was left out.")
+        FitWarning(
+            "no_responses", usable.items[item].id, "This item has no responses, so it was left out."
+        )
         for item in np.flatnonzero(~answered)
     ]
     start = starting_vector(sample, rest, layout)

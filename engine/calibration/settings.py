@@ -82,7 +82,9 @@ class Specification:
                 )
             held = anchors.model_names
             if other := [name for name in named if held.get(name, named[name]) != named[name]]:
-                raise EngineError(f"These anchors follow other models: {listed(other)}.")
+                raise EngineError(
+                    f"item_models would change these anchors' models: {listed(other)}."
+                )
             named, partial_credit = held | named, partial_credit or anchors.partial_credit
         if partial_credit not in (None, *PARTIAL_CREDIT):
             raise EngineError(f"partial_credit must be one of {', '.join(PARTIAL_CREDIT)}.")
@@ -120,6 +122,7 @@ class Specification:
                 )
             if item.domc and item.id not in held and self.effect not in model.schedule_effects:
                 raise EngineError(
-                    f"Item {item.id} follows {model.name}, which cannot be {self.effect}."
+                    f"Item {item.id} follows the model {model.name}, which does not allow the "
+                    f"schedule effect {self.effect}."
                 )
         return models

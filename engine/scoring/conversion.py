@@ -76,7 +76,10 @@ class Conversion:
         """The cut on the scale that stands for this raw score or more."""
         row = int(self.table.raw_score.searchsorted(raw_score))
         if row == len(self.table.raw_score):
-            raise EngineError(f"No one can score {raw_score:g}: the most is {self.max_score}.")
+            raise EngineError(
+                f"No one can reach a raw score of {raw_score:g}, because the test is out of "
+                f"{self.max_score}."
+            )
         lowest, below, reached = int(self.table.raw_score[row]), *self._reported[row - 1 : row + 1]
         if not below < reached:
             raise EngineError(

@@ -46,6 +46,6 @@ def require_sampler() -> None:
     """Look for the extra without importing it, which takes seconds and much memory."""
     if not all(find_spec(name) for name in ("nutpie", "arviz")):
         raise EngineError(
-            "The estimator mcmc needs the extra of that name. Install it with: "
-            "pip install 'ogive[mcmc]'"
+            "The estimator mcmc needs the sampler, which is not installed. In a clone of ogive, "
+            "run `make install`, or else `pip install '.[mcmc]'`."
         )

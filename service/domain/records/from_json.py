@@ -81,7 +81,7 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
             message = "The answer is blank. Send unanswered in its place."
             faults.add("blank_answer", message, sent.place(entry, "answer"))
         elif answer and len(answer) > MAX_ANSWER:
-            message = f"Together, the options have at most {MAX_ANSWER} characters."
+            message = f"The chosen options can have at most {MAX_ANSWER} characters in all."
             faults.add("string_too_long", message, sent.place(entry, "answer"))
         elif answer:
             sent.outcome[entry], answers[entry] = CHOSEN, answer.strip()

@@ -35,7 +35,8 @@ class RecordSelection(Schema):
 
     @property
     def names_a_cohort(self) -> bool:
-        return bool(self.where or self.form_id or self.taken_from or self.taken_before)
+        """A form does not, since it can be given year after year."""
+        return bool(self.where or self.taken_from or self.taken_before)
 
     @property
     def wanted(self) -> dict[str, list[str]]:

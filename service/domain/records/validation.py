@@ -188,8 +188,9 @@ class _Check:
                 code,
                 field,
                 lambda at: (
-                    f"The options' log means {Outcome(says[at]).name.lower()} with "
-                    f"scheduled_options {count[at]}, but the response also says otherwise."
+                    f"The answers to the options make this response "
+                    f"{Outcome(says[at]).name.lower()}, with scheduled_options {count[at]}, but "
+                    "its other fields disagree. Fix them, or leave them out."
                 ),
             )
         self.scheduled = np.where(misshapen, fewest, np.where(logged, count, self.scheduled))
@@ -220,7 +221,7 @@ class _Check:
             "answer",
             lambda at: (
                 f"{self.name(at)!r} has no answer_keys to mark this against. Send correct, or give "
-                "the item its keys (for scoring, in the version)."
+                "the item its keys. To score by a version, its copy of the item needs them too."
             ),
         )
 
@@ -279,7 +280,10 @@ class _Check:
                 is_seed & (roles == COUNTED),
                 "conflicting_fields",
                 "counted",
-                lambda at: f"The form {forms.ids[record[at]]!r} counts {self.name(at)!r}.",
+                lambda at: (
+                    f"{self.name(at)!r} is sent with counted: false, but the form "
+                    f"{forms.ids[record[at]]!r} counts it. Leave counted out."
+                ),
             )
 
     def sort(self) -> Any:

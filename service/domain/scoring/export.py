@@ -47,7 +47,7 @@ def columns(connection: sa.Connection, bank: Bank, include: Collection[Part]) ->
     }
     names += [f"{part}.{name}" for part in by_part if part in include for name in by_part[part]]
     names += [f"attributes.{name}" for name in bank.attribute_names]
-    return list(dict.fromkeys([*names, "excluded_items"]))
+    return list(dict.fromkeys([*names, "excluded_items", "undecided_items"]))
 
 
 def _nested(names: Iterable[str], shape: Any) -> list[str]:

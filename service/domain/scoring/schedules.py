@@ -53,7 +53,10 @@ def draw(scorer: VersionScorer, request: ScheduleRequest) -> Schedules:
     counted = set(item_ids if request.form_id else scorer.version.counted_items())
     shapes = {item.id: domc for item in named if (domc := item.for_engine().domc)}
     if len(shapes) > MAX_RESPONSES:
-        message = f"Nobody can sit {len(shapes):,} DOMC items. Name a form, or its items."
+        message = (
+            f"A schedule can have at most {MAX_RESPONSES:,} DOMC items, and this one would have "
+            f"{len(shapes):,}. Name a form, or list its items."
+        )
         raise Invalid.at("form_id", "missing", message)
     if len(shapes) * request.count > MAX_COUNTS:
         raise TooLarge(f"One request draws at most {MAX_COUNTS:,} counts. Ask for fewer schedules.")

@@ -141,8 +141,9 @@ class VersionScorer:
         ):
             raise Conflict(
                 f"Version {self.version.version} cannot score these responses to "
-                f"{ours.items[slot[misfits][0]].id!r}: its copy has other domc or scores, or no "
-                "answer_keys. Make a version that has the item as it is now."
+                f"{ours.items[slot[misfits][0]].id!r}, because the item's domc, scores or "
+                "answer_keys have changed since it was made. Make a version that has the item as "
+                "it is now."
             )
         options = ScoreOptions(include=list(include)) if include else AS_ISSUED
         return self.score(sheets, options, settled, recount, stops)

@@ -18,6 +18,7 @@ from ogive.service.kit.schema import Schema
 
 _FEWEST_IN_BOOKLET = 3
 _MOST_BOOKLETS = 500
+_SPARSE = 4  # blanks for each response: more than skipping could explain
 _FEWEST_DRAWN = 10  # records, for equal lengths to be no accident
 
 Entries = tuple[NDArray[Any], Any]  # records, and their slots or their one slot
@@ -112,8 +113,8 @@ class Blanks:
         for record, slot in (entries() for entries in self._unexplained):
             kept = sat[record] & is_taken[slot]  # an absence or an unused item is no skip
             parts.append((record[kept], np.broadcast_to(slot, len(record))[kept]))
-            if (count := count + len(parts[-1][0])) > len(given):
-                return  # a sparse file
+            if (count := count + len(parts[-1][0])) > _SPARSE * len(given):
+                return
         if not count:
             return
         record, slot = map(np.concatenate, zip(*parts, strict=True))

@@ -266,16 +266,17 @@ def test_dif_by_attribute_over_time_and_against_a_version(api, first):
 
 @on_sqlite
 def test_a_versions_own_records_do_not_hide_drift_from_it(api, first):
-    store(api, cohort(TRUTH, 1500, 1, forms=[OLD]), "old", attributes={"year": "old"})
+    api.put(f"{BANK}/forms/A", {"items": OLD})
+    store(api, cohort(TRUTH, 1500, 1, forms=[OLD]), "old", attributes={"year": "old"}, form_id="A")
     api.publish(api.calibrate("cllm", standard_errors=False), activate=True, new_scale=True)
     moved = changed(TRUTH, ["q05"], -0.8)
-    store(api, cohort(moved, 150, 2, forms=[OLD]), "new", attributes={"year": "new"})
+    store(api, cohort(moved, 150, 2, forms=[OLD]), "new", attributes={"year": "new"}, form_id="A")
 
     def found(**request):
         result = api.run_job("dif-runs", request)["result"]
         return result["flagged"], result["records_left_out"]
 
-    assert found() == (["q05"], 1500)
+    assert found() == found(form_id="A") == (["q05"], 1500)
     assert found(where={"year": "old"}) == ([], 0)
     assert found(version=1)[1] == 0  # imported curves owe nothing to any record
 

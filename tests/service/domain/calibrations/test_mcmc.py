@@ -74,7 +74,7 @@ def test_without_the_extra_the_reply_says_how_to_install_it(api, monkeypatch):
     earlier = api.post(START, request)
     monkeypatch.setitem(sys.modules, "nutpie", None)
     problem = api.post(START, request, status=422)
-    assert "pip install 'ogive[mcmc]'" in problem["detail"]
+    assert "pip install '.[mcmc]'" in problem["detail"]
     assert places(problem)[0][1] == "estimator"
     api.run_jobs()
     job = api.get(f"/v1/calibrations/{earlier['id']}")
