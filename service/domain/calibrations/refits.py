@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ogive import engine
+from ogive.engine.analysis.concerns import absentees
 from ogive.engine.analysis.dif.detection import MIN_ANCHORS
 from ogive.engine.errors import TooLittleData, listed
 from ogive.engine.responses import is_score
@@ -14,6 +15,7 @@ from ogive.service.domain.calibrations import baseline
 from ogive.service.domain.calibrations.results import result_of
 from ogive.service.domain.forms import forms
 from ogive.service.domain.records import queries
+from ogive.service.domain.records.option_logs import have_orders
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.versions import corrections, versions
@@ -50,17 +52,19 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
     held -= unmarked
     if len(held) < MIN_ANCHORS:
         raise Conflict(
-            "These items were calibrated under other keys, and too few are left to hold the "
-            f"scale: {listed(sorted(stale))}. Fix the bank's items, and calibrate again."
+            "The new keys mean that these items must be fitted again, and too few other items "
+            f"are left to hold the scale: {listed(sorted(stale))}. Fix the keys of the bank's "
+            "items, and calibrate again."
         )
+    responses = responses.only(held | stale)
     try:
         fit = engine.calibrate(
-            responses.only(held | stale),
+            responses.without(absentees(responses).repeat(responses.lengths)),
             base.version.model,
             item_models=base.parameters().only(stale).model_names,
             population=engine.PopulationSpec(base.version.population.family),
             anchors=base.parameters().only(held),
-            equivalent_groups=True,  # the version's own calibration has linked the forms
+            forms=sheets.form_ids,
         )
     except TooLittleData:  # the records that gave the curves are gone, so there are no better ones
         return []
@@ -72,7 +76,7 @@ def _refuse_unlogged_responses(
 ) -> None:
     """A DOMC response with no order would silently keep the mark that the wrong key gave it."""
     codes, texts = sheets.detail or (np.full(len(sheets.slot), -1), [])
-    is_ordered = np.array([*(text.count("/") == 2 for text in texts), False])[codes]
+    is_ordered = have_orders(texts)[codes]
     unlogged = np.bincount(
         sheets.slot[is_score(sheets.outcome) & ~is_ordered], None, len(after.items)
     )
@@ -81,8 +85,9 @@ def _refuse_unlogged_responses(
         slot = after.slots[item_id]
         if after.most[slot] and unlogged[slot] and before.keys[slot] != after.keys[slot]:
             message = (
-                f"{unlogged[slot]:,} stored responses to {item_id!r} have no order of options, so "
-                "they cannot be marked again. Put the item in credit_items or exclude_items too."
+                f"{unlogged[slot]:,} stored responses to {item_id!r} do not give the order of its "
+                "options, so they cannot be marked by the new keys. Put the item in credit_items "
+                "or exclude_items too."
             )
             faults.add("unlogged_responses", message, {"path": f"answer_keys.{item_id}"})
     faults.raise_any()
@@ -100,8 +105,9 @@ def _refuse_unchosen_keys(
     for item_id in item_ids:
         if answers[slot := catalogue.slots[item_id]] >= _ENOUGH_ANSWERS and not right[slot]:
             message = (
-                f"None of the {answers[slot]:,} stored answers to {item_id!r} is among these keys. "
-                "List each key by itself, as examinees' answers spell it."
+                f"None of the {answers[slot]:,} stored answers to {item_id!r} matches these keys, "
+                "so the keys are probably mistyped. List each key separately, spelt as it is in "
+                "examinees' answers."
             )
             faults.add("unchosen_key", message, {"path": f"answer_keys.{item_id}"})
     faults.raise_any()

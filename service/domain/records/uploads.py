@@ -67,7 +67,7 @@ def _table(content: Content, options: RecordFileOptions, catalogue: Catalogue) -
     if options.fixed_width and content.encoding:
         split = partial(layouts.run_of_items, catalogue, options.form_id)
         fields = spaced.fields(options.fixed_width, split)
-        return content.trimmed(spaced.read_fixed(content.data, fields), is_id)
+        return content.trimmed(spaced.read_fixed(content.data, fields, options.skip_rows), is_id)
     is_usual = names.knowing([*usual_names.ALL, *usual_names.WIDE_RECORD, *options.named_columns])
     find = wide_columns.item_finder(catalogue.slots)
     return content.table(lambda name: is_usual(name) or bool(find(layouts.item_in(name))), is_id)
@@ -174,6 +174,9 @@ class _Reader:
         named = dict.fromkeys(map(composed, dict.fromkeys(item_ids)))
         new = [name for name in named if name not in self.catalogue.slots and fits(Id, name)]
         if len(self.catalogue.items) + len(new) > MAX_ITEMS:
-            raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items, and this adds {len(new):,}.")
+            raise Invalid(
+                f"A bank holds at most {MAX_ITEMS:,} items, and the {len(new):,} new ones would "
+                "take it past that. Check the item ids, or use another bank."
+            )
         self.new_items = list(map(make, new))
         self.catalogue = self.catalogue.overlaid(self.new_items)

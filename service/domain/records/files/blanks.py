@@ -18,6 +18,7 @@ from ogive.service.kit.schema import Schema
 
 _FEWEST_IN_BOOKLET = 3
 _MOST_BOOKLETS = 500
+_SPARSE = 4  # blanks for each response: more than skipping could explain
 _FEWEST_DRAWN = 10  # records, for equal lengths to be no accident
 
 Entries = tuple[NDArray[Any], Any]  # records, and their slots or their one slot
@@ -112,8 +113,8 @@ class Blanks:
         for record, slot in (entries() for entries in self._unexplained):
             kept = sat[record] & is_taken[slot]  # an absence or an unused item is no skip
             parts.append((record[kept], np.broadcast_to(slot, len(record))[kept]))
-            if (count := count + len(parts[-1][0])) > len(given):
-                return  # a sparse file
+            if (count := count + len(parts[-1][0])) > _SPARSE * len(given):
+                return
         if not count:
             return
         record, slot = map(np.concatenate, zip(*parts, strict=True))
@@ -121,10 +122,11 @@ class Blanks:
             return
         text, place = where(odd, int(slot[record == odd][0]))
         message = (
-            f"The blanks ({count:,} in all) do not fall in a pattern of booklets. If they were "
-            f"skipped, pass {query(omitted=text)} to score them as wrong. If those items were "
-            f"not on the examinee's form, pass {query(not_given=text)} to leave them out. If some "
-            "are each, declare the forms, and give each record its form_id."
+            f"The file has blank responses ({count:,} in all), and they do not fall in a pattern "
+            f"of booklets. If examinees skipped those items, pass {query(omitted=text)} to score "
+            f"them as wrong. If the items were not on their forms, pass {query(not_given=text)} "
+            "to leave them out. If the file has both kinds of blank, declare the forms, and give "
+            "each record its form_id."
         )
         faults.add("ambiguous_blanks", message, place)
         faults.advise("omitted", text)

@@ -103,6 +103,7 @@ class TestBlanks:
             ["10110011", "1 11 011"],
             ["10110011"] * 50 + ["1011001 "] * 20,
             ["101100  "] * 20 + ["  110011"] * 20 + ["  11 011"],
+            ["1      0", " 1  0   ", "  110   ", "     11 "],
         ],
     )
     def test_scattered_ones_must_be_explained(self, rows, layout):
@@ -118,7 +119,7 @@ class TestBlanks:
         [
             ["101100  "] * 3 + ["  110011"] * 3,
             ["10110011"] * 5 + ["10110   "] * 5,
-            ["1      0", " 1  0   ", "  110   ", "     11 "],
+            ["1      0", " 1      ", "  1     ", "    0   ", "     1  ", "   1  0 "],
             ["10110011", "        ", "00110011"],
             ["".join(" " if (at - n) % 8 < 2 else "1" for at in range(8)) for n in range(12)],
         ],
@@ -342,3 +343,30 @@ def test_real_files_load_at_the_second_try_by_the_replys_advice():
     expected = [[set(row[key["item"]]) == set(key["key"]) for key in keys] for row in answers]
     found = marked("as-found/medical_key.csv", "as-found/medical_options.csv", marking="all")
     assert (found == expected).all()
+
+
+def test_the_name_and_the_total_in_a_row_of_keys_are_no_items():
+    text = "id,name,m1,m2,Score\n0,Answer key,A,B,2\ns1,Ann,A,B,2\ns2,Bob,B,B,1\n"
+    assert faults(added, text, key_row=2) == [
+        ("unknown_column", (1, "name")),
+        ("unknown_column", (1, "Score")),
+    ]
+    assert list(added(text, key_row=2, ignore=["name,Score"])) == ["m1", "m2"]
+
+
+class TestFixedWidthLinesThatHaveShifted:
+    def read(self, second, fields="id:1,responses:10-12", **options):
+        text = f"a Miller 110\n{second}\nc Li     011\n\x1a"
+        return read_records(text, [], add_items=True, fixed_width=fields, omitted=[""], **options)
+
+    @pytest.mark.parametrize(
+        ("line", "column"),
+        [("b Müller101", "1"), ("b Smithson101", "1"), ("b Mu\u0308ll   101", "3")],
+    )
+    def test_they_are_refused(self, line, column):
+        assert faults(self.read, line)[0] == ("shifted_row", (2, column))
+        assert list(self.read(line, skip_rows=["2"])) == ["a", "c"]
+
+    def test_a_line_that_only_fills_a_gap_can_be_read(self):
+        found = self.read("b Smithso101", "id:1,extra:9,responses:10-12", ignore=["extra"])
+        assert found["b"] == {"1": 1, "2": 0, "3": 1}
