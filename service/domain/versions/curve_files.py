@@ -50,7 +50,7 @@ class ParameterSet(Schema):
         {
             "model": "rasch",
             "population": {"mean": 0, "sd": 1},
-            "curves": [{"item_id": "q20", "scheduled_options": k, "b": k / 2} for k in range(1, 5)],
+            "curves": [{"item_id": "q18", "scheduled_options": k, "b": k / 2} for k in range(1, 5)],
         }
     )
 
