@@ -75,7 +75,11 @@ def run_jobs(server):
     one_form = {"form_id": "F0"}
     for name, plural, request in (
         ("preview of a rescore", "scoring-runs", {"rescore": True, "dry_run": True}),
-        ("comparison", "comparisons", one_form | {"models": [{"model": "rasch"}, {"model": "cllm"}]}),
+        (
+            "comparison",
+            "comparisons",
+            one_form | {"models": [{"model": "rasch"}, {"model": "cllm"}]},
+        ),
         ("DIF", "dif-runs", one_form | {"attribute": "site"}),
         ("item fit", "item-fits", {}),
         ("version comparison", "version-comparisons", {"version": 1}),

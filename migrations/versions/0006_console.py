@@ -49,8 +49,8 @@ def _copy_figures_out_of_scores() -> None:
     op.add_column("scores", sa.Column("version", sa.Integer()))
     op.add_column("scores", sa.Column("level", sa.Text()))
     op.add_column("scores", sa.Column("reported", sa.Double()))
-    figures = map(sa.column, ("version", "level", "reported"))
-    scores = sa.table("scores", sa.column("score", sa.JSON), *figures)
+    figures = "version", "level", "reported"
+    scores = sa.table("scores", sa.column("score", sa.JSON), *map(sa.column, figures))
     score = scores.c.score
     op.execute(
         scores.update()

@@ -77,7 +77,8 @@ class Field:
         return self._choice(value)
 
     def _choice(self, value: Any) -> str:
-        return self.choices.get(str(value)) or words.value(value)
+        sent = str(value).lower() if isinstance(value, bool) else str(value)
+        return self.choices.get(sent) or words.value(value)
 
 
 @dataclass(frozen=True)

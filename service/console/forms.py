@@ -29,9 +29,9 @@ _FOR_PEOPLE = {
     r"Input should be a valid integer.*": "Write a whole number.",
     r"Input should be a valid number.*": "Write a number, such as 12 or 0.5.",
     r"^(Input|String|List) should": "This should",
-    r"POST a version with .*": "correct the active version.",
+    r": POST a version with .*": ".",
     r"pass new_scale: true": "tick new_scale",
-    r"Calibrate with link": "Link the calibration",
+    r"calibrate with link": "link the calibration",
     r"Send only one of": "Use only one of",
 }
 _OTHER_NAMES = {"answer_keys": "keys", "max_score": "points", "form_id": "form"}

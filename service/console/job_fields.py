@@ -8,7 +8,13 @@ from ogive.service.domain.overviews.lists import Choices
 _DEFAULT = {"": "The model's default"}
 _SEED = Field("seed", "Random seed", "number", default=0)
 _ITEMS = Field("items", "Only these items", "list", "By default, all but the retired ones.")
-_ZEROS = Field("without_zero_scores", "Leave out scores of zero", "check", "As of absentees.")
+_ZEROS = Field(
+    "without_zero_scores",
+    "Scores of zero",
+    "select",
+    "By default, a calibration leaves them out if so many suggest absentees.",
+    {"": "The default", "true": "Leave them out", "false": "Keep them"},
+)
 _PERIODS = {"year": "Year", "quarter": "Quarter", "month": "Month"}
 _SCHEDULE_EFFECTS = {
     "ordered": "Harder with each position",

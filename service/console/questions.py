@@ -68,14 +68,14 @@ def choice(answer: str, form: Form) -> Choice:
 def of(problem: Problem, form: Form) -> list[Question]:
     """A fault that is about one of the form's fields, and has no cure on offer, is shown there."""
     form.status = problem.status
-    found: dict[tuple[object, ...], Question] = {}
+    found: dict[object, Question] = {}
     for fault in problem.faults.listed or [{"code": "", "message": problem.detail}]:
         question = _question(fault, form)
         name = fault.get("path", "").removeprefix("query.")
         if name in form.fields and not question.choices:
             form.errors[name].append(question.text)
         elif (
-            first := found.setdefault((question.text, *question.choices), question)
+            first := found.setdefault(tuple(question.choices) or question.text, question)
         ) is not question:
             first.others += 1
     return _with_new_items_as_one(list(found.values()), problem, form)

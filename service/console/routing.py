@@ -39,6 +39,7 @@ class Pages:
     def __call__(self, kind: Kind, path: str, scopes: Scopes) -> Callable[[H], H]:
         def add(handler: H) -> H:
             async def endpoint(request: Request) -> Response:
+                request.scope["route"] = route  # for the log, as FastAPI does for its own routes
                 visit = Visit(request, await admission.services_of(request))
                 try:
                     return await _serve(visit, handler, kind, scopes)

@@ -110,7 +110,7 @@ def described(job: StoredJob, bank: Bank) -> Iterator[Setting]:
         for field in section.fields:
             told.add(field.name.partition(".")[0])
             value = look_up(request, field.name)
-            if _is_stated(value) or (value is False and field.default):
+            if _is_stated(value) or (value is False and (field.default or field.choices)):
                 stated.append(Setting(field.label, field.described(value), section.is_technical))
         if not stated and section.title == "Which records":
             stated.append(Setting("Records", "All that are not voided", False))

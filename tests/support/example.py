@@ -3,14 +3,18 @@
 import numpy as np
 
 BANK = "/v1/banks/it-cert"
-DOMC = ["q18", "q19", "q20"]  # as in the demo, for which the examples are written
+DOMC = ["q16", "q17", "q18"]  # as in the demo, for which the examples are written
 VERSION = {
     "model": "cllm",
     "population": {"mean": 0, "sd": 1},
     "curves": [
-        {"item_id": item_id, "scheduled_options": k, "b": k / 2 - 1}
-        for item_id in DOMC
-        for k in (1, 2, 3, 4)
+        *(
+            {"item_id": i, "scheduled_options": k, "b": k / 2 - 1}
+            for i in DOMC
+            for k in range(1, 5)
+        ),
+        {"item_id": "q19", "b": 0.4},
+        {"item_id": "q20", "b": -0.3},
     ],
     "reporting": {
         "scale": {"slope": 100, "intercept": 500, "min": 200, "max": 800},
@@ -39,15 +43,19 @@ def example_body(document, method, path):
 def _records(count=80):
     random = np.random.default_rng(1)
     for number, theta in enumerate(random.normal(size=count)):
-        outcomes = (theta + random.logistic(size=3) / 2 > 0).tolist()
+        *domc, letter, plain = (theta + random.logistic(size=5) / 2 > 0).tolist()
         yield {
             "id": f"sim-{number}",
             "examinee_id": f"person-{number}",
             "taken_at": f"202{6 + number % 2}-03-01T09:00:00Z",
             "attributes": {"cohort": "2027A" if number % 2 else "2026B"},
             "responses": [
-                {"item_id": item_id, "correct": correct, "scheduled_options": 1 + number % 4}
-                for item_id, correct in zip(DOMC, outcomes, strict=True)
+                *(
+                    {"item_id": item_id, "correct": correct, "scheduled_options": 1 + number % 4}
+                    for item_id, correct in zip(DOMC, domc, strict=True)
+                ),
+                {"item_id": "q19", "answer": "B" if letter else "C"},
+                {"item_id": "q20", "correct": plain},
             ],
         }
 
@@ -55,13 +63,16 @@ def _records(count=80):
 def example_bank(api):
     """Returns the id that stands for {id} after each kind of resource in a path."""
     document = api.get("/openapi.json")
-    api.create_bank([{"id": i, "domc": {"keys": 1, "options": 4}} for i in DOMC], "it-cert")
+    api.post("/v1/banks", example_body(document, "POST", "/v1/banks"))
+    api.post(
+        f"{BANK}/items", {"items": [{"id": i, "domc": {"keys": 1, "options": 4}} for i in DOMC]}
+    )
     api.post(f"{BANK}/records", {"records": list(_records())})
     for _ in range(2):
         api.post(f"{BANK}/versions", VERSION)
     api.put(f"{BANK}/records/sat", example_body(document, "PUT", "/v1/banks/{bank}/records/{id}"))
     api.put(f"{BANK}/forms/A", example_body(document, "PUT", "/v1/banks/{bank}/forms/{form}"))
-    pool = {"items": DOMC, "adaptive": {"max_items": 2}}
+    pool = {"items": ["q18", "q19", "q20"], "adaptive": {"max_items": 2}}
     api.put(f"{BANK}/forms/adaptive", pool)
     api.post(f"{BANK}/items", example_body(document, "POST", "/v1/banks/{bank}/items"))
     webhook = example_body(document, "POST", "/v1/banks/{bank}/webhooks")

@@ -9,19 +9,19 @@ from ogive.service.console.fields import Field, Section
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
-from ogive.service.domain import workloads
 from ogive.service.domain.analyses.assemblies.schemas import Assembly
 from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.forms import actions
-from ogive.service.domain.forms.schemas import ConversionQuery, ConversionTable, NewForm, RatedForm
+from ogive.service.domain.forms.schemas import ConversionTable, NewForm, RatedForm
 from ogive.service.domain.jobs.actions import get_job
 from ogive.service.domain.overviews.actions import find_forms, get_choices
-from ogive.service.domain.services import Services
 from ogive.service.kit.errors import Invalid, NotFound
 from ogive.service.kit.files import writing
 from ogive.service.web.downloads import small_csv_reply
 
 pages = Pages(BANK)
+
+WORK_PER_ITEM = 1000  # as much as parsing this many bytes
 
 ID = Field("id", "Id", help="As your records name it, such as 2027A.", required=True)
 ITEMS = (
@@ -76,18 +76,10 @@ async def download_table(visit: Visit) -> Response:
 
 
 async def _figures(visit: Visit, number: int | None) -> tuple[RatedForm, ConversionTable | None]:
-    size = await workloads.FORM_FIGURES.size(visit.services, visit.bank.id)
-    return await visit.services.helpers.run(size, _rated, visit.bank.id, visit.step("id"), number)
-
-
-def _rated(
-    services: Services, bank_id: str, form_id: str, number: int | None
-) -> tuple[RatedForm, ConversionTable | None]:
-    found = actions.get_form(services, bank_id, form_id, number)
-    if found.max_score is None or found.adaptive:
-        return found, None
-    query = ConversionQuery(version=found.version)
-    return found, actions.get_conversion_table(services, bank_id, form_id, query)
+    run, which = visit.services.helpers.run, (visit.bank.id, visit.step("id"))
+    form = await run(0, actions.get_declared_form, *which)
+    size = 0 if form.adaptive else WORK_PER_ITEM * len(form.items)
+    return await run(size, actions.get_form_and_table, *which, number)
 
 
 @pages("form", "/new-form", ADMIN)

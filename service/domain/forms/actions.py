@@ -20,6 +20,7 @@ from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
+from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Paging
 from ogive.service.kit.errors import Conflict, Invalid
 from ogive.service.kit.schema import Page
@@ -73,15 +74,35 @@ def get_declared_form(services: Services, bank_id: str, form_id: str) -> Form:
 
 
 def get_form(services: Services, bank_id: str, form_id: str, number: int | None) -> RatedForm:
+    return _rated(services, bank_id, form_id, number)[0]
+
+
+def get_form_and_table(
+    services: Services, bank_id: str, form_id: str, number: int | None
+) -> tuple[RatedForm, ConversionTable | None]:
+    """There is no table for an adaptive form, nor for one that the version cannot score."""
+    found, version = _rated(services, bank_id, form_id, number)
+    if version is None or found.max_score is None or found.adaptive:
+        return found, None
+    return found, conversion.table(found, version, None)
+
+
+def _rated(
+    services: Services, bank_id: str, form_id: str, number: int | None
+) -> tuple[RatedForm, Version | None]:
+    """The version comes back with only the form's items, which in a large bank saves most work."""
     with services.reading(bank_id) as (connection, bank):
         form = forms.find(connection, bank, form_id)
         if (number := number or bank.active_version) is None:
-            return RatedForm(**dict(form))
+            return RatedForm(**dict(form)), None
         version = versions.get(connection, bank, number)
         bank_items = services.scorers.catalogue(connection, bank)
+    obstacles, named = adaptive.obstacles(version, bank_items, form_id), set(form.items)
+    version.items = [item for item in version.items if item.id in named]
+    version.curves = [curve for curve in version.curves if curve.item_id in named]
     found = conversion.rated(form, version)
-    found.obstacles = adaptive.obstacles(version, bank_items, form_id)
-    return found
+    found.obstacles = obstacles
+    return found, version
 
 
 def get_conversion_table(

@@ -80,7 +80,11 @@ class Finder:
             exact = records.c.number.in_(by_id.correlate(None).union(self._theirs(browse.text)))
             is_known = self._connection.execute(self._query.where(exact).limit(1)).first()
             query = query.where(exact if is_known else browse.matching(*self._searched()))
-        return browse.fetch(self._connection, query, self._candidate, counted=False)
+        # The page is found by number alone, so that the rows that it skips are never read whole.
+        numbers = query.with_only_columns(records.c.number)
+        found = browse.fetch(self._connection, numbers, lambda row: row.number, counted=False)
+        rows = self._connection.execute(self._query.where(records.c.number.in_(found.rows)))
+        return found.with_rows(list(map(self._candidate, rows)))
 
     def _theirs(self, examinee_id: str) -> sa.Select[Any]:
         whose = {"bank": self._bank.uuid, "examinee_id": examinee_id}

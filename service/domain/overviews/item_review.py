@@ -85,7 +85,7 @@ def listed(
     found = browse.take([i for i in bank_items if browse.finds(i.id, i.domain) and is_wanted(i)])
     curves = known.of_curves.curves if known.of_curves else lambda _: []
     rows = [ListedItem(i, role(i), curves(i.id), warned.get(i.id, [])) for i in found.rows]
-    return Listing(rows, found.page, found.first, found.has_more, found.total)
+    return found.with_rows(rows)
 
 
 def story(
@@ -104,19 +104,13 @@ def story(
         return Appearance(own.version, own.role(item_id), own.item(item_id), own.curves(item_id))
 
     page = browse.take(lists.choices(connection, bank).versions)
-    history = list(map(appearance, page.rows))
+    history = page.with_rows(list(map(appearance, page.rows)))
     forms = {
         form_id: item_id in form.counted
         for form_id, form in catalogue.forms.items()
         if item_id in form.counted or item_id in form.pretest
     }
-    return ItemStory(
-        item,
-        known,
-        forms,
-        Listing(history, page.page, page.first, page.has_more, page.total),
-        _edits(connection, bank, item_id),
-    )
+    return ItemStory(item, known, forms, history, _edits(connection, bank, item_id))
 
 
 def _edits(connection: sa.Connection, bank: Bank, item_id: str) -> list[Edit]:

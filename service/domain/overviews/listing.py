@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from ogive.service.kit.database import Row
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Listing(Generic[T]):
     first: int  # the position of the first row, from 1
     has_more: bool
     total: int | None  # None where it would take long to count
+
+    def with_rows(self, rows: Sequence[U]) -> "Listing[U]":
+        return Listing(rows, self.page, self.first, self.has_more, self.total)
 
 
 @dataclass(frozen=True)

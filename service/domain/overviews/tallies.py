@@ -53,8 +53,8 @@ class RecordTally:
 def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
     """Scores are rounded down to a hundredth, so that θ too makes few groups."""
     current = scores.c.bank == bank.uuid, scores.c.current, scores.c.version.is_not(None)
-    # The small term keeps 0.29 × 100 from falling short of 29.
-    step = sa.func.floor(sa.func.coalesce(scores.c.reported, 0) * STEPS_PER_POINT + 1e-6)
+    # SQLite has no floor of its own. A little under a half keeps 0.29 × 100 from falling short.
+    step = sa.func.round(sa.func.coalesce(scores.c.reported, 0) * STEPS_PER_POINT - 0.499999)
     keys = scores.c.version, scores.c.level, step.label("step")
     counted = sa.func.count(), sa.func.count(scores.c.reported), sa.func.sum(scores.c.reported)
     rows = connection.execute(sa.select(*keys, *counted).where(*current).group_by(*keys)).all()

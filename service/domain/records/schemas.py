@@ -53,9 +53,9 @@ class Response(TypedDict):
 Responses = Annotated[list[Response], Field(max_length=MAX_RESPONSES)]
 
 EXAMPLE_RESPONSES = [
-    {"item_id": "q18", "correct": True, "scheduled_options": 3},
-    {"item_id": "q19", "correct": False, "scheduled_options": 4},
-    {"item_id": "q20", "correct": True, "scheduled_options": 1},
+    {"item_id": "q16", "correct": True, "scheduled_options": 3},
+    {"item_id": "q17", "correct": False, "scheduled_options": 4},
+    {"item_id": "q18", "correct": True, "scheduled_options": 1},
 ]
 
 

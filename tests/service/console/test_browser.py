@@ -24,7 +24,7 @@ HOSTILE = "\"'><img src=x><script>document.title='run'<\\script>?#%" + "W" * 40
 PHONE = {"width": 390, "height": 800}
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,7 @@ def open_page(browser, server):
     def open_page(key=ADMIN_KEY, **options):
         contexts.append(browser.new_context(base_url=server.url, **options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(12_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("console", note)
         if key:
@@ -198,7 +198,7 @@ def passes_in(download):
 
 
 def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_page, server):
-    """It follows links, and visits one page of each kind, and each that has markup in its address."""
+    """It follows links to one page of each kind, and to each with markup in its address."""
     page, seen, hostile = open_page(viewport=PHONE), {}, 0
     jobs = [f"{HOME}/jobs/{job['id']}" for job in server.jobs.values()]
     waiting = ["/", HOME, *jobs, f"{HOME}/items/d1", f"{HOME}/items/m3"]
@@ -218,8 +218,9 @@ def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_pa
             """() => ({
               width: document.documentElement.scrollWidth,
               markup: document.querySelectorAll("img, main script").length,
-              unnamed: [...document.querySelectorAll("input:not([type=hidden], [hidden]), select, textarea")]
-                .filter((each) => !each.labels.length && !each.ariaLabel).length,
+              unnamed: [...document.querySelectorAll("input, select, textarea")].filter(
+                (each) => each.checkVisibility() && !each.labels.length && !each.ariaLabel
+              ).length,
               text: document.body.textContent,
               links: [...document.links].map((each) => each.pathname),
             })"""

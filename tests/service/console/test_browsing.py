@@ -3,7 +3,9 @@
 import re
 
 import pytest
+from alembic import command
 
+from ogive.service.kit import migrate
 from tests.support.api import BANK, right
 from tests.support.console import HOME, Visitor
 from tests.support.databases import on_sqlite
@@ -42,6 +44,21 @@ def test_the_overview_agrees_with_the_summary_and_says_what_is_undone(api, admin
         "1 score has no result",
     ):
         assert said in text
+
+
+@pytest.mark.usefixtures("_odd_records")
+def test_scores_from_before_the_upgrade_are_counted(api):
+    before = api.get(f"{BANK}/scores/summary")
+    with api.services.database.write() as connection:
+        for statement in (
+            *(f"DROP TABLE {name}" for name in ("console_sessions", "brandings", "report_signers")),
+            *(f"ALTER TABLE scores DROP COLUMN {c}" for c in ("version", "level", "reported")),
+            "UPDATE alembic_version SET version_num = '0005'",
+        ):
+            connection.exec_driver_sql(statement)
+        command.upgrade(migrate.alembic_config(connection), "0006")
+    assert api.get(f"{BANK}/scores/summary") == before
+    assert before["items"][0]["n"] == 7
 
 
 def test_the_overview_asks_for_a_rescore_until_there_has_been_one(api, admin):

@@ -74,6 +74,13 @@ def test_many_unknown_items_are_one_question(api, admin):
 
 
 @on_sqlite
+def test_cells_with_one_cure_are_one_question(api, admin):
+    api.create_bank([{"id": "a", "answer_keys": ["1"]}])
+    page = admin.post(UPLOAD, status=422, file=b"examinee_id,a\n7001,1\n7002,2\n7003,3\n")
+    assert page.values(r"answer\.\d+") == ["cells=answers", "cells=scores"]
+
+
+@on_sqlite
 @pytest.mark.parametrize("settings", [{"max_upload_bytes": 2000}])
 def test_an_upload_has_the_limit_of_the_api(api, admin):
     api.create_bank(["a"])

@@ -176,6 +176,23 @@ def test_signing_in_leads_back_to_the_page_and_never_to_another_host(api):
 
 @on_sqlite
 @pytest.mark.usefixtures("scored")
+def test_behind_a_proxy_the_cookie_and_every_address_have_its_prefix(api, monkeypatch):
+    monkeypatch.setattr(api.client.app, "root_path", "/ogive")
+    visitor, path = Visitor(api, None), f"/ogive{HOME}/records/r6"
+    form = visitor.get(path)
+    reply = visitor.send("POST", form.path, data={"token": visitor.token, "key": ADMIN_KEY})
+    assert (reply.headers["location"], "Path=/ogive/;" in reply.headers["set-cookie"]) == (
+        path,
+        True,
+    )
+    page = visitor.get(path)
+    addresses = [*page.links, *re.findall(r'action="([^"]*)"', page.html)]
+    assert [each for each in addresses if not each.startswith("/ogive/")] == ["#content"]
+    assert "http://testserver/ogive/score-reports/" in visitor.post(f"{path}/link").text
+
+
+@on_sqlite
+@pytest.mark.usefixtures("scored")
 def test_errors_are_pages_with_a_way_on(api, admin, monkeypatch):
     def fail(*_):
         raise RuntimeError("a private detail")
