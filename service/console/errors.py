@@ -40,17 +40,13 @@ def page(visit: Visit, error: Exception) -> Response:
     detail, headers = problem.detail, problem.headers
     if isinstance(error, HTTPException):
         detail, headers = "There is no page at this address.", dict(error.headers or {})
-    back = visit.again().removeprefix(visit.url()) if request.method == "GET" else None
-    sign_in = visit.url("sign-in", next=back)
     if isinstance(problem, Unauthenticated):
         # The reports under /v1 ask for HTTP Basic, unless this browser uses the console.
         if wants_html(request) and (visit.steps[0] != "v1" or posts.session_of(request)):
-            return visit.redirect(sign_in)
+            return visit.redirect(visit.sign_in_address)
         detail, headers = "This page needs a key that is valid.", BASIC_CHALLENGE
     heading = _HEADINGS.get(problem.status, "That could not be done")
-    reply = visit.page(
-        "error.html", problem.status, heading=heading, detail=detail, sign_in=sign_in, of=problem
-    )
+    reply = visit.page("error.html", problem.status, heading=heading, detail=detail, of=problem)
     reply.headers.update(headers)
     return reply
 

@@ -59,7 +59,7 @@ async def _serve(visit: Visit, handler: Handler, kind: Kind, scopes: Scopes) -> 
     admission.mark_as_page(request)
     if scopes:
         visit.caller = await admission.permit(request, *scopes)
-        if kind != "page" and not visit.caller.has_session:
+        if request.method == "POST" and not visit.caller.has_session:
             raise Unauthenticated("Sign in to make changes.")
     else:
         admission.take_turns_as(request, "/strangers")  # which no bank's id can be

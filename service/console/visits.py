@@ -86,6 +86,12 @@ class Visit:
         kept = {**self.request.query_params, "done": None, "n": None}
         return path_to(self.request, *self.steps, **kept | changes)
 
+    @property
+    def sign_in_address(self) -> str:
+        """It leads back to this page."""
+        back = self.again().removeprefix(self.url()) if self.request.method == "GET" else None
+        return self.url("sign-in", next=back)
+
     def page(self, template: str, /, status: int = 200, **values: Any) -> Response:
         shared = {"visit": self, "caller": self.caller, "bank": self.found_bank, "at": self.at}
         return page_reply(render(template, **shared, **values), status)

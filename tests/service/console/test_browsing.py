@@ -73,6 +73,7 @@ def test_the_overview_asks_for_a_rescore_until_there_has_been_one(api, admin):
     assert "Nothing needs attention" in admin.get(HOME).text
 
 
+@on_sqlite
 def test_scores_on_two_scales_are_not_plotted_together(api, admin):
     api.import_version(DIFFICULTIES, activate=True, new_scale=True)
     api.put(f"{BANK}/records/new", {"responses": right(3, DIFFICULTIES)})

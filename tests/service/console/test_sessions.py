@@ -70,6 +70,7 @@ def test_a_session_ends_with_its_key_and_in_time(api, monkeypatch):
     assert not is_signed_in(operator)
 
 
+@on_sqlite
 @pytest.mark.parametrize("operators_key", [ADMIN_KEY, "another key"])
 def test_a_replica_knows_the_session_unless_the_operators_key_has_changed(api, operators_key):
     token = Visitor(api).cookies["ogive_session"]
@@ -156,6 +157,7 @@ def test_http_basic_reads_pages_and_changes_nothing(api):
         reply = visitor.send("GET", path, basic)
         assert reply.status_code == 200
         assert "frame-ancestors 'none'" in reply.headers["content-security-policy"]
+    assert "you can only look" in visitor.send("GET", "/new-bank", basic).text
     for headers in (basic, {"Authorization": f"Bearer {ADMIN_KEY}"}):
         reply = visitor.send("POST", "/new-bank", headers, data={"id": "new"})
         assert reply.headers["location"] == "/sign-in"

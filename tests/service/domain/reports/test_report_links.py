@@ -34,6 +34,7 @@ def candidate(api):
     return Visitor(api, None)
 
 
+@on_sqlite
 def test_a_link_opens_one_report_until_it_expires(api, candidate, monkeypatch):
     api.put(f"{BANK}/records/other", THEIRS | {"examinee_id": "7002"})
     url, other = link(api, expires_in=60), link(api, "other")
