@@ -4,6 +4,7 @@ import tempfile
 
 import pytest
 
+from tests.support import exam
 from tests.support.api import BANK, right
 from tests.support.console import HOME
 from tests.support.databases import on_sqlite
@@ -239,3 +240,26 @@ def test_a_job_says_what_was_asked_and_can_be_cancelled(api, admin):
     failed = api.calibrate("2pl", ending="failed")
     assert failed["error"]["message"] in admin.get(f"{HOME}/jobs/{failed['id']}").text
     assert "Calibration failed." in admin.get(HOME).text
+
+
+@on_sqlite
+def test_a_miskey_goes_from_its_flag_to_a_correction(api, admin):
+    exam.store(api, 200, miskeyed=["m3"])
+    path = f"{HOME}/jobs/{api.calibrate('rasch')['id']}/publish"
+    assert "no cut, so nobody would pass" in (uncut := admin.post(path, {"label.0": "pass"})).text
+    assert "Raw score Would pass Pass rate" in uncut.text
+    fields = {"metric": "theta", "label.0": "pass", "reporting.cuts.0": "0.29", "activate": "on"}
+    shown = admin.post(path, fields)
+    admin.post(path, fields | shown.confirmation)
+    passed = sum(score["level"] == "pass" for score in exam.issue(api).values())
+    assert f" 0.29 {passed} {passed / 200:.1%}" in shown.text
+    assert f"{passed} of 200 with a result" in (overview := admin.get(HOME).text)
+    assert "possible miskey (1)" in overview
+    assert "option C may be a key" in admin.get(f"{HOME}/items/m3").text
+    assert "Steps" in admin.get(f"{HOME}/items/e1").text
+
+    refused = admin.post(f"{HOME}/items/m3/edit", {"status": "scored", "answer_keys": "C"}, 409)
+    assert "Make a correction instead." in refused.text
+    path, fields = f"{HOME}/versions/1/correct", {"answer_keys": "m3 = C", "activate": "on"}
+    assert "miskey" not in admin.post(path, fields | admin.post(path, fields).confirmation).text
+    assert api.get(f"{BANK}/items/m3")["answer_keys"] == ["C"]
