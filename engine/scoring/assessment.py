@@ -1,9 +1,10 @@
 """What an issued score needs beyond θ: the chance of each cut, and whether one slip sways it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +22,7 @@ from ogive.engine.scoring.table import ScoringTable
 _LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height still adds nothing
 _SATURATED = np.exp(_LARGEST_LOG - 10)
 _MOST_NODES = 512
-_FEW_RECORDS = 24  # are quicker one by one than laid out as a matrix
+_FEW_RESPONSES = 4096
 
 
 class Assessment(NamedTuple):
@@ -50,10 +51,9 @@ class Assessor(Scorer):
         return sum(getattr(field, "nbytes", 0) for table in built for field in vars(table).values())
 
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
-        if method == "eap" and len(responses) <= _FEW_RECORDS:
-            rows, spans = self._rows_of(responses), pairwise(responses.offsets.tolist())
-            if all(few := [self._alone(rows[start:end]) for start, end in spans]):
-                return cast(list[Assessment], few)
+        is_small = len(responses) == 1 or len(responses.item) <= _FEW_RESPONSES
+        if method == "eap" and is_small and (few := self._of_few(responses)):
+            return few
         assessed: list[Any] = [None] * len(responses)
         parts = (
             map(partial(self._of_raw_scores, responses, method), self._given_raw_scores(responses))
@@ -66,12 +66,28 @@ class Assessor(Scorer):
                 assessed[record] = assessment
         return assessed
 
-    def _alone(self, rows: Indices) -> Assessment | None:
-        if not (alone := self._one(rows)):
-            return None
-        probe, (theta, se, items, raw, heights) = self._probe(alone[0]), alone[1]
-        swayed = bool(np.count_nonzero(probe.sways(rows, heights, theta, se)))
-        return Assessment(theta, se, items, raw, probe.above(heights).tolist(), swayed)
+    def _of_few(self, responses: Responses) -> list[Assessment] | None:
+        """Without laying the records out as a matrix. None unless the tables serve them all."""
+        rows, by_length = self._rows_of(responses), defaultdict[int, dict[int, Indices]](dict)
+        for record, (start, end) in enumerate(pairwise(responses.offsets.tolist())):
+            by_length[end - start][record] = rows[start:end]
+        assessed: list[Any] = [None] * len(responses)
+        for length, left in by_length.items():
+            for wide in (False, True):
+                table, own = self._table(length, wide), np.array(list(left.values()))
+                (found, heights), probe = table.score_few(own), self._probe(table)
+                estimates = np.array([each[:2] if each else (0, 0) for each in found])
+                swayed = probe.sways_own(own, heights, *estimates.T[:, :, None]).tolist()
+                columns = list(left), found, probe.above(heights.T).T.tolist(), swayed
+                for record, each, above, is_swayed in zip(*columns, strict=True):
+                    if each:
+                        assessed[record] = Assessment(*each, above, is_swayed)
+                        del left[record]
+                if not left:
+                    break
+            else:
+                return None
+        return assessed
 
     def _of_raw_scores(self, responses: Responses, method: str, part: Posterior) -> Columns:
         """No response sways such a score more than another does."""
@@ -117,7 +133,7 @@ def _masses(nodes: Floats, thresholds: Floats) -> Floats:
 
 
 class _Probe:
-    """Puts questions to posteriors on one even grid. `heights` is (Q,), or (Q, R) for many."""
+    """Puts questions to posteriors on one even grid. `heights` is (Q, R)."""
 
     def __init__(
         self, logs: Floats, nodes: Floats, used: slice | Indices, thresholds: Floats
@@ -128,6 +144,7 @@ class _Probe:
         falls = logs.max(axis=1, keepdims=True) - logs
         self._reciprocals = np.exp(falls.clip(max=_LARGEST_LOG, out=falls), out=falls)
         self._used, self._nodes = used, nodes[used]
+        self._powers = np.vander(self._nodes, 2, increasing=True)
 
     def above(self, heights: Floats) -> Floats:
         if len(self._masses) == 1:
@@ -135,12 +152,19 @@ class _Probe:
         masses = self._masses.dot(heights)
         return np.asarray(masses[1:] / masses[0])
 
-    def sways(
-        self, rows: Indices, heights: Floats, theta: float | Floats, se: float | Floats
-    ) -> Mask:
-        """By table row (and record): whether θ moves by more than its SE without that response."""
+    def sways(self, rows: Indices, heights: Floats, theta: Floats, se: Floats) -> Mask:
+        """By table row and record: whether θ moves by more than its SE without that response."""
         reciprocals, heights = self._reciprocals.take(rows, axis=0), heights[self._used]
-        mass, first = reciprocals.dot(heights), reciprocals.dot((heights.T * self._nodes).T)
-        first /= mass
-        first -= theta
-        return np.asarray((np.abs(first, out=first) > se) | (mass > _SATURATED))
+        return _moves(reciprocals @ heights, reciprocals @ (heights.T * self._nodes).T, theta, se)
+
+    def sways_own(self, rows: Indices, heights: Floats, theta: Floats, se: Floats) -> Mask:
+        """By record: whether any of its own (R, n) `rows` does. Here `heights` is (R, Q)."""
+        weights = heights[:, self._used, None] * self._powers
+        sums = self._reciprocals.take(rows, axis=0) @ weights
+        return np.asarray(np.logical_or.reduce(_moves(sums[..., 0], sums[..., 1], theta, se), 1))
+
+
+def _moves(mass: Floats, first_moment: Floats, theta: Floats, se: Floats) -> Mask:
+    first_moment /= mass
+    first_moment -= theta
+    return np.asarray((np.abs(first_moment, out=first_moment) > se) | (mass > _SATURATED))

@@ -60,12 +60,10 @@ class Scorer:
     def score(self, responses: Responses, method: str = "eap") -> Scores:
         if method not in METHODS:
             raise EngineError(f"The method must be one of {', '.join(METHODS)}.")
-        if (
-            len(responses) == 1
-            and method == "eap"
-            and (alone := self._one(self._rows_of(responses)))
-        ):
-            return Scores(*(np.array([number]) for number in alone[1][:4]))
+        if len(responses) == 1 and method == "eap":
+            rows = self._rows_of(responses)
+            if alone := self._table(len(rows), wide=False).score_few(rows[None])[0][0]:
+                return Scores(*(np.array([number]) for number in alone))
         if method in NUMBER_CORRECT:
             return self.convert(responses, None, method)
         columns = self._summaries(responses, lambda _, part: self._columns(part, responses, method))
@@ -131,13 +129,6 @@ class Scorer:
                 for part in self._raw.posteriors(curves[entries], totals):
                     yield replace(part, records=records[part.records])
             start += len(chunk)
-
-    def _one(self, rows: Indices) -> tuple[ScoringTable, Single] | None:
-        for wide in (False, True):
-            table = self._table(len(rows), wide)
-            if found := table.score_one(rows):
-                return table, found
-        return None
 
     def _columns(self, part: Posterior, responses: Responses, method: str) -> Columns:
         theta, se = part.theta, part.se

@@ -23,7 +23,7 @@ _MAX_CELLS = 1 << 22
 _FAR = 1e6  # in SDs: where a curve has levelled off, or the prior has nothing left
 _EXTRAS = 4
 
-Single = tuple[float, float, int, int, Floats]  # θ, its SE, the items, the raw score, the heights
+Single = tuple[float, float, int, int]  # θ, its SE, the items and the raw score
 
 
 class ScoringTable:
@@ -61,22 +61,24 @@ class ScoringTable:
     def logs(self) -> Floats:
         return self._rows[:, :-_EXTRAS]
 
-    def score_one(self, rows: Indices) -> Single | None:
-        """None if this grid will not do.
+    def score_few(self, rows: Indices) -> tuple[list[Single | None], Floats]:
+        """Of records with these (R, n) rows; None where this grid will not do. Also their heights.
 
-        This is `posteriors` for one record, in as few NumPy calls as can be.
+        This is `posteriors` in as few NumPy calls as can be.
         """
-        sums = np.add.reduce(self._rows.take(rows, axis=0), axis=0)
+        sums = np.add.reduce(self._rows.take(rows, axis=0), axis=1)
         sums += self._prior
-        below, above, items, raw = sums[-_EXTRAS:].tolist()
-        logs = sums[:-_EXTRAS]
-        peak = logs[logs.argmax()]
-        heights = np.exp(np.maximum(logs - peak, LOG_FLOOR))
-        mean, variance, margin = moments(AGREEMENT, *self._moment_rows.dot(heights).tolist())
-        if not items or margin <= 0 or max(below, above) >= peak + TAIL:
-            return None
-        centre, sd = self._population.mean, self._population.sd
-        return centre + sd * mean, sd * sqrt(variance), int(items), int(raw), heights
+        peaks = np.maximum.reduce(sums[:, :-_EXTRAS], axis=1, keepdims=True)
+        heights = np.exp(np.maximum(sums[:, :-_EXTRAS] - peaks, LOG_FLOOR))
+        columns = peaks, sums[:, -_EXTRAS:], heights.dot(self._moment_rows.T)
+        centre, sd, found = self._population.mean, self._population.sd, list[Single | None]()
+        for peak, below, above, items, raw, *totals in np.concatenate(columns, axis=1).tolist():
+            mean, variance, margin = moments(AGREEMENT, *totals)
+            if items and margin > 0 and max(below, above) < peak + TAIL:
+                found.append((centre + sd * mean, sd * sqrt(variance), int(items), int(raw)))
+            else:
+                found.append(None)
+        return found, heights
 
     def posteriors(self, block: Block) -> tuple[Posterior, Indices]:
         """The posteriors of the records for which this grid will do, and the rest."""
