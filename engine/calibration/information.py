@@ -13,6 +13,7 @@ from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.curve_rows import LIMITS
 from ogive.engine.errors import NoFiniteEstimate, TooLarge, listed
 from ogive.engine.models.base import SHAPE
+from ogive.engine.quadrature import pieces
 
 MAX_PARAMETERS = 14_000  # the matrix then takes 1.6 GB
 
@@ -60,16 +61,25 @@ def curve_errors(objective: Objective, point: Point) -> Floats:
     layout, decoded = objective.layout, point.tables.decoded
     if not layout.item_size:
         return np.full(layout.estimated.shape, np.nan)
-    upper, _ = lapack.dpotri(information_root(objective, point), overwrite_c=True)
-    rows, columns = layout.places[:, :, None], layout.places[:, None]
-    covariance = upper[np.minimum(rows, columns), np.maximum(rows, columns)][layout.index.step_item]
+    # The covariance is this triangle times its transpose, and only each item's own block is needed.
+    inverse = lapack.dtrtri(information_root(objective, point), overwrite_c=True)[0]
+    covariance = np.empty((*layout.places.shape, layout.places.shape[1]))
+    for items in pieces(len(covariance), inverse[layout.places[0]].size):
+        rows = _upper_rows(inverse, layout.places[items])
+        covariance[items] = rows @ rows.mT
+    covariance = covariance[layout.index.step_item]
     variances = ((decoded.jacobian @ covariance) * decoded.jacobian).sum(axis=2)
-    variances[:, 0] += decoded.slope_jacobian**2 @ upper.diagonal()[layout.slope_places]
+    slopes = _upper_rows(inverse, np.arange(layout.size)[layout.slope_places])
+    variances[:, 0] += decoded.slope_jacobian**2 @ (slopes**2).sum(axis=1)
     variances[~layout.estimated] = np.nan
     if "c" in layout.names:  # at an end of its range, c is not nearly normal
         c, (low, high) = decoded.values[SHAPE], LIMITS["c"]
         variances[np.minimum(c - low, high - c) < 1e-3, layout.names.index("c")] = np.nan
     return np.asarray(np.sqrt(variances))
+
+
+def _upper_rows(triangle: Floats, places: Indices) -> Floats:
+    return np.asarray(triangle[places] * (np.arange(len(triangle)) >= places[..., None]))
 
 
 def _add_complete(objective: Objective, point: Point, matrix: Floats) -> None:

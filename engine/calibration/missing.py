@@ -21,6 +21,7 @@ from ogive.engine.parallel import each
 _MOST_DEGREES = 8
 _NEGLIGIBLE = 1e-5  # a degree's share of the variance
 _PILOT_RECORDS = 32  # of each block, which show how many degrees it needs
+_MIRRORED_ROWS = 128  # at once, since a copy of the whole matrix could take gigabytes
 _CACHE_CELLS, _BATCH_CELLS = 1 << 17, 1 << 22
 
 _Singles = NDArray[np.float32]
@@ -76,6 +77,9 @@ def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None
         for cells, squares in patches:
             np.subtract.at(matrix.ravel(), cells, squares)
         objective.tick()
+    for band in _slices(layout.size, _MIRRORED_ROWS):
+        matrix[: band.start, band] = matrix[band, : band.start].T
+        matrix[band, band] = np.tril(matrix[band, band]) + np.tril(matrix[band, band], -1).T
 
 
 def row_scores(objective: Objective, point: Point) -> RowScores:
@@ -169,7 +173,10 @@ def _coefficients(
 
 
 def _squares(terms: _Singles, places: Indices, size: int) -> _Patch:
-    """The sum of the terms' outer products, each at its record's places. At −1 they are zeros."""
+    """The lower triangle of the sum of the terms' outer products, each at its record's places.
+
+    Those rise, but for any at −1, where the terms are zeros.
+    """
     degrees, records, width = terms.shape
     if (places == places[0]).all():
         flat = terms.reshape(degrees * records, width)
@@ -186,8 +193,10 @@ def _squares(terms: _Singles, places: Indices, size: int) -> _Patch:
             dense[:, np.arange(records)[:, None], local[places]] = terms
             flat = dense.reshape(degrees * records, -1)[:, :-1]
             own, squares = used[None], flat.T @ flat
-    cells = own[:, :, None] * size + own[:, None]
-    return cells.ravel(), squares.astype(float).ravel()
+    row, column = np.tril_indices(count := own.shape[1])
+    cells = (own * size).take(row, axis=1) + own.take(column, axis=1)
+    lower = squares.reshape(len(own), -1).take(row * count + column, axis=1)
+    return cells.ravel(), lower.astype(float).ravel()
 
 
 def _slices(length: int, step: int) -> list[slice]:

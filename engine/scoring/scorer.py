@@ -17,11 +17,11 @@ from ogive.engine.items import Item
 from ogive.engine.parallel import each
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
-from ogive.engine.scoring import characteristic, modes
+from ogive.engine.scoring import characteristic, modes, sufficient
 from ogive.engine.scoring.pointwise import Pointwise
 from ogive.engine.scoring.posterior import PatternLikelihood, Posterior, search
 from ogive.engine.scoring.raw_scores import RawScorer
-from ogive.engine.scoring.table import NARROW, WIDE, ScoringTable, Single, grid_for, length_class
+from ogive.engine.scoring.table import NARROW, WIDE, ScoringTable, grid_for, length_class
 
 T = TypeVar("T")
 
@@ -66,6 +66,9 @@ class Scorer:
                 return Scores(*(np.array([number]) for number in alone))
         if method in NUMBER_CORRECT:
             return self.convert(responses, None, method)
+        self._check(responses)
+        if method == "eap" and (found := sufficient.eaps(self.parameters, self._finder, responses)):
+            return Scores(*found)
         columns = self._summaries(responses, lambda _, part: self._columns(part, responses, method))
         return _gathered(len(responses), columns)
 

@@ -1,6 +1,7 @@
 """Where a request's work runs. Large work gets a process, as a thread would hold the GIL."""
 
 import asyncio
+import gc
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +13,7 @@ from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 
 from ogive.service.kit.errors import Invalid, Unavailable
-from ogive.service.kit.processes import SPAWN, start_as_child
+from ogive.service.kit.processes import SPAWN, defer_garbage_collection, start_as_child
 from ogive.service.kit.turns import Turns, asker
 
 P = ParamSpec("P")
@@ -109,9 +110,12 @@ class _Helper:
 def _serve(pipe: "Connection[Any, Any]", make_shared: Callable[[], object]) -> None:
     start_as_child()
     shared = make_shared()
+    defer_garbage_collection()
+    gc.disable()  # between tasks is soon enough, and nobody is waiting then
     with suppress(EOFError, BrokenPipeError):
         while True:
             pipe.send(_outcome(shared, *pipe.recv()))
+            gc.collect()
 
 
 def _outcome(shared: object, task: Callable[..., T], args: Any, kwargs: Any) -> tuple[Any, Any]:

@@ -15,7 +15,6 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from ogive.service.domain.jobs import queue, running
 from ogive.service.domain.jobs.heartbeat import BEAT_SECONDS, Heartbeat
-from ogive.service.domain.jobs.schemas import JobError
 from ogive.service.domain.services import Services
 from ogive.service.domain.webhooks.courier import Courier
 from ogive.service.kit.database import Database
@@ -24,7 +23,6 @@ from ogive.service.kit.processes import defer_garbage_collection
 from ogive.service.settings import Settings
 
 EMPTY_LOG_EVERY = 60  # beats
-STRANDED = JobError(code="internal_error", message="This is a fault in ogive; the log has more.")
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +103,7 @@ class Worker:
         if unfinished := running.unfinished_ids(self._services):
             given_up = ["MAX_RECOVERY_ATTEMPTS_EXCEEDED", "ERROR"]
             for workflow in self._client.list_workflows(workflow_ids=unfinished, status=given_up):
-                running.end(self._services, workflow.workflow_id, STRANDED)
+                running.end(self._services, workflow.workflow_id, running.OUR_FAULT)
 
     def _running(self) -> list[str]:
         pending = self._client.list_workflows(executor_id=self._id, status="PENDING")

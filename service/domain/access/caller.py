@@ -27,7 +27,7 @@ class Caller:
     def require_bank(self, bank_id: str) -> None:
         """Refused before any look-up, so the reply does not tell whether the bank exists."""
         if not self.knows(bank_id):
-            raise Forbidden("This key is limited to other banks.")
+            raise Forbidden("This key is not allowed to use this bank. Use a key that is.")
 
     def require_all_banks(self) -> None:
         if self.banks is not None:

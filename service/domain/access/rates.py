@@ -17,4 +17,6 @@ class RateLimit:
             self._second, self._seen = second, Counter()
         self._seen[key_id] += 1
         if self._seen[key_id] > self._per_second:
-            raise TooManyRequests(f"A key may make {self._per_second:,} requests a second.")
+            raise TooManyRequests(
+                f"This key has passed its limit of {self._per_second:,} requests a second."
+            )

@@ -16,8 +16,8 @@ class NewKey(Schema):
         min_length=1,
         max_length=5,
         description="`score`: score and submit records. `submit`: the same, but not replace them. "
-        "`report`: read scores. "
-        "`read`: every GET. `admin`: everything.",
+        "`report`: read scores, and make links to score reports. "
+        "`read`: that, every GET, statistics and impact tables. `admin`: everything.",
     )
     banks: Annotated[list[Id], Field(min_length=1, max_length=1000)] | None = Field(
         None, description="The only banks that the key may know of; left out for all."

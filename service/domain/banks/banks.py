@@ -30,7 +30,7 @@ def create(connection: sa.Connection, bank_id: str, title: str | None) -> Bank:
     try:
         connection.execute(banks.insert(), row)
     except sa.exc.IntegrityError:
-        raise Conflict(f"There is a bank {bank_id!r} already.") from None
+        raise Conflict(f"A bank with the id {bank_id!r} already exists.") from None
     return Bank.model_validate(row)
 
 

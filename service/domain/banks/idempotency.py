@@ -41,7 +41,7 @@ class Idempotent(Generic[Reply]):
         if self._key is None or (earlier := connection.execute(query).first()) is None:
             return None
         if earlier.request_digest != self._digest():
-            message = "This key came with a different request before. Use a new one."
+            message = "This Idempotency-Key was already used for another request. Use a new one."
             raise Invalid.at("header.Idempotency-Key", "idempotency_key_reused", message)
         return self._shape.model_validate(earlier.reply)
 

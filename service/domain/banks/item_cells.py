@@ -24,7 +24,8 @@ def read_keys(text: str, marking: str | None = None) -> list[str] | None:
     elif _OPTIONS_LISTED.fullmatch(text) or (text[0], text[-1]) == ("[", "]"):
         cure = "" if marking else " If a right answer is all of these, pass ?marking=all."
         raise ValueError(
-            f'For either of two answers write A|B; for one with a comma, ["A,B"].{cure}'
+            "If either of two answers is right, write A|B. If one answer has a comma in it, write "
+            f'["A,B"].{cure}'
         )
     else:
         keys = [_key(key.strip()) for key in text.split(LIST_SEPARATOR)]

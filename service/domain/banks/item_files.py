@@ -120,7 +120,10 @@ def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | Non
     table.faults.raise_any()
     *worth, last = fields["max_score"] or [None]
     if worth and last == sum(filter(None, worth)) and ids.matches("totals?|sum")[-1]:
-        message = f"This row holds a total. Pass {query(skip_rows=table.row_numbers[-1])}"
+        message = (
+            "This row seems to hold a total, and not an item. To leave it out, pass "
+            f"{query(skip_rows=table.row_numbers[-1])}"
+        )
         table.faults.add("ambiguous_row", message, table.place(len(worth), ids))
     items, rows = [], []
     for row, stated in _merged(table, fields, columns).values():
@@ -165,7 +168,7 @@ def item_column(table: Table, chosen: str | None) -> Column:
     if column is None and (index := table.index()) and not index.counts_rows:
         column = index
     if column is None:
-        cure = "Items are matched by id and never by position: add it, or pass ?item_column=."
+        cure = "Items are matched by id. Add a column of ids, or name it with ?item_column=."
         if len(table) == 1:
             cure += f" If the columns are items, pass {query(key_row=table.row_numbers[0])}"
         elif table.index():

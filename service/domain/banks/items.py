@@ -129,7 +129,11 @@ def option_faults(item: Item) -> Iterator[tuple[str, str, str]]:
         message = f"The answer_keys of this DOMC item must be {item.domc.keys} of its option_ids."
         yield "keys_on_domc_item", "answer_keys", message
     if item.marking == "all":
-        yield "keys_on_domc_item", "marking", "A DOMC item is marked option by option."
+        yield (
+            "keys_on_domc_item",
+            "marking",
+            "A DOMC item is marked option by option, so its marking cannot be all.",
+        )
 
 
 def _changed_field(before: Item, after: Item) -> str:
@@ -179,6 +183,6 @@ def _protect_stored_responses(
             faults.add("item_has_responses", message, place(position, field))
     for position, slot in unkeyed.items():
         if slot in (in_use.responded if before.most[slot] else in_use.answered):
-            message = "Stored answers are marked against these keys: change them, but keep one."
+            message = "This item has stored answers to mark, so it must keep at least one key."
             faults.add("item_has_responses", message, place(position, "answer_keys"))
     faults.raise_any(Conflict)

@@ -57,8 +57,8 @@ def delete_form(services: Services, caller: Caller, bank_id: str, form_id: str) 
 def _require_unused(connection: sa.Connection, bank: Bank, form_id: str) -> None:
     if queries.names_form(connection, bank, form_id):
         raise Conflict(
-            f"A stored record names the form {form_id!r}, so it is fixed. Declare a new form, or "
-            "exclude a faulty item by a correction."
+            f"The form {form_id!r} cannot change, because a stored record names it. Declare a new "
+            "form, or exclude a faulty item by a correction."
         )
 
 
@@ -124,7 +124,9 @@ async def next_item(
 ) -> NextItem:
     """Nearly always without a query or a thread. It stores nothing, and locks nothing."""
     if version and sent.get("version") not in (None, version):
-        raise Invalid.at("version", "conflicting_fields", "The query names another version.")
+        raise Invalid.at(
+            "version", "conflicting_fields", "The body and the query name two versions."
+        )
     bank = await services.leased_banks.get(bank_id)
     number = versions.chosen(bank, version or sent.get("version"))
     scorer = services.scorers.ready(bank, number)

@@ -79,7 +79,7 @@ def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) 
     if job.status == "running":
         raise Conflict("The run has begun to issue its scores, and will now issue them all.")
     if job.status != "cancelled":
-        raise Conflict(f"The job has {job.status} already.")
+        raise Conflict(f"The job cannot be cancelled, because it has already {job.status}.")
     return job
 
 

@@ -33,6 +33,10 @@ CRASHED = JobError(
 )
 
 T = TypeVar("T")
+OUR_FAULT = JobError(
+    code="internal_error",
+    message="The job failed because of a fault in ogive. The worker's log has the details.",
+)
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +103,7 @@ def _explain(error: Exception, job_id: str) -> JobError:
         message = "The job needs more memory than the worker has. Use fewer items or records."
         return JobError(code="out_of_memory", message=message)
     log.error("job %s failed", job_id, exc_info=error)
-    return JobError(code="internal_error", message="This is a fault in ogive; the log has more.")
+    return OUR_FAULT
 
 
 def unfinished_ids(services: Services) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Generator, Sequence
 from functools import partial
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -38,11 +37,11 @@ from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Row, after_commit, at_offset
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
+from ogive.service.kit.files import writing
 
 _COLUMNS = [
     name for name in IssuedScore.model_fields if name not in ("current", "attributes", "score")
 ]
-_OWN_COLUMNS = attrgetter(*_COLUMNS)
 
 
 async def submit_sitting(
@@ -206,21 +205,22 @@ def export_scores(
     with services.reading(bank_id) as (connection, bank):
         new, issuer = feed.span(connection, bank, asked), Issuer(connection, services.scorers, bank)
         columns = [*_COLUMNS, *export.columns(connection, bank, asked.include)]
-
-        def flattened(rows: Sequence[Row]) -> list[dict[str, Any]]:
-            issuer.explain(rows, asked.include)
-            return list(map(_flat, rows))
-
+        yield writing.header(columns)
         rows = chain.from_iterable(queries.in_parts(connection, feed.select(bank, asked, new)))
-        yield from export.to_csv(map(flattened, export.in_parts(rows, len(columns))), columns)
+        for part in export.in_parts(rows, len(columns)):
+            issuer.explain(part, asked.include)
+            yield writing.lines_under(columns, _by_column(part), len(part))
     return str(new.last)
 
 
-def _flat(entry: Row) -> dict[str, Any]:
-    described = {"attributes": entry.attributes} if entry.attributes else {}
-    filled = {name: value for name, value in (entry.score or {}).items() if value not in (None, [])}
-    own = dict(zip(_COLUMNS, _OWN_COLUMNS(entry), strict=True))
-    return own | {"taken_at": at_offset(entry.taken_at, entry.utc_offset)} | filled | described
+def _by_column(entries: Sequence[Row]) -> dict[str, Any]:
+    stored = dict(zip(entries[0]._fields, zip(*entries, strict=True), strict=True))
+    return {
+        **{name: stored[name] for name in _COLUMNS},
+        "taken_at": list(map(at_offset, stored["taken_at"], stored["utc_offset"])),
+        **dict(writing.fields([score or {} for score in stored["score"]])),
+        **dict(writing.fields([found or {} for found in stored["attributes"]], "attributes.")),
+    }
 
 
 def delete_record(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:

@@ -61,12 +61,6 @@ def in_parts(rows: Iterable[T], width: int) -> Iterator[list[T]]:
     return iter(lambda: list(islice(remaining, CELLS_PER_PART // width + 1)), [])
 
 
-def to_csv(
-    parts: Iterable[Sequence[writing.Row]], first: Sequence[str] = ("id", *ALWAYS)
-) -> Iterator[bytes]:
-    """A row per score, from dicts that come a part at a time.
-
-    A nested field becomes columns such as `level_probabilities.pass` or `domains.Networks.theta`,
-    and a list of texts one cell.
-    """
-    return writing.from_rows(parts, first)
+def to_csv(parts: Iterable[Sequence[writing.Row]]) -> Iterator[bytes]:
+    """A row per score, with columns such as `level_probabilities.pass` for nested fields."""
+    return writing.from_rows(parts, ("id", *ALWAYS))

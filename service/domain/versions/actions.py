@@ -178,7 +178,8 @@ def _draft(
     if not (new.model and new.population and new.curves):
         missing = next(name for name in ("model", "population", "curves") if not getattr(new, name))
         message = (
-            "Send calibration_id or from_version, or else import with model, population and curves."
+            "A version needs a source. Send calibration_id to publish a calibration, from_version "
+            "to correct a version, or model, population and curves to import one."
         )
         raise Invalid.at(missing, "missing", message)
     parent = (

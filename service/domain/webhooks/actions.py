@@ -102,7 +102,10 @@ def rotate_secret(
 def replay(services: Services, caller: Caller, bank_id: str | None, webhook_id: str) -> Replayed:
     with _changing(services, caller, bank_id, webhook_id, "replayed") as (connection, _, webhook):
         if webhook.status == "removed":
-            raise Conflict("Put this address, or a new one, in OGIVE_WEBHOOK_URLS, and restart.")
+            raise Conflict(
+                "This address is not in OGIVE_WEBHOOK_URLS, so its events cannot be replayed. "
+                "Put it back, or add a new one, and restart."
+            )
         return Replayed(events=webhooks.restart(connection, webhook_id))
 
 

@@ -30,6 +30,11 @@ def lines(columns: Sequence[Any]) -> bytes:
     return bytes(whole[0].as_py())
 
 
+def lines_under(names: Iterable[str], columns: Mapping[str, Any], length: int) -> bytes:
+    """The named columns, of which those that are missing are left empty."""
+    return lines([columns.get(name, pa.nulls(length)) for name in names])
+
+
 def coded(codes: Any, values: Sequence[Any]) -> Any:
     """A column whose values repeat, so that each is written once. The code -1 is an empty cell."""
     return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), _array(values))
@@ -63,28 +68,28 @@ def from_rows(parts: Iterable[Sequence[Row]], first: Iterable[str] = ()) -> Iter
     names, lengths = dict.fromkeys(first), []
     with TemporaryFile() as waiting:
         for rows in parts:
-            columns = {name: _array(values) for name, values in _fields(rows)}
+            columns = {name: _array(values) for name, values in fields(rows)}
             names |= dict.fromkeys(columns)
             lengths.append(len(rows))
             pickle.dump(columns, waiting)
         yield header(names)
         waiting.seek(0)
         for length in lengths:
-            columns = pickle.load(waiting)
-            yield lines([columns.get(name, pa.nulls(length)) for name in names])
+            yield lines_under(names, pickle.load(waiting), length)
 
 
-def _fields(rows: Sequence[Row], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+def fields(rows: Sequence[Row], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Dicts as columns. A nested field is named by its path, and a list of texts is one cell."""
     for key in dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys):
         values = [row.get(key) for row in rows]
         example = next(filter(None, values), None)
         kinds = set(map(type, values))
         if list in kinds and example and isinstance(example[0], dict):
-            yield from _fields([_by_name(entries or ()) for entries in values], f"{prefix}{key}.")
+            yield from fields([_by_name(entries or ()) for entries in values], f"{prefix}{key}.")
         elif list in kinds:
             yield prefix + key, [(v and LIST_SEPARATOR.join(map(str, v))) or None for v in values]
         elif dict in kinds:
-            yield from _fields([value or {} for value in values], f"{prefix}{key}.")
+            yield from fields([value or {} for value in values], f"{prefix}{key}.")
         else:
             yield prefix + key, values
 
