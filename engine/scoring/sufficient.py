@@ -21,6 +21,7 @@ from ogive.engine.scoring.posterior import moment_rows, moments
 from ogive.engine.scoring.table import AGREEMENT, TAIL, WIDE, grid_for
 
 _FEWEST_RECORDS = 2000
+_DEPTH = 1.5 * WIDE  # one grid must hold a perfect paper too, or it serves nobody
 _KNOT_SPACING = 0.06  # over the largest posterior SD
 _LAST_TERM = 1e-7  # the most that the variance's series may still change it by, as a share
 _CELLS = 1 << 15  # widened to floats at once
@@ -45,7 +46,7 @@ def eaps(
     parts = [points[at : at + step].astype(float) @ weights for at in range(0, len(points), step)]
     t, raw_scores = np.concatenate(parts).T
 
-    grid, population = grid_for(parameters, len(curves), WIDE), parameters.population
+    grid, population = grid_for(parameters, len(curves), _DEPTH), parameters.population
     nothing = parameters.functions.logs(population.theta(grid.nodes))[curves].sum(axis=0)
     if (found := _moments(grid, nothing + grid.log_weights, population.sd * t)) is None:
         return None
@@ -56,13 +57,13 @@ def eaps(
 def _moments(grid: Grid, logs: Floats, t: Floats) -> tuple[Floats, Floats] | None:
     """The mean and variance of the density exp(tu + logs), for each t."""
     low, high = t.min(), t.max() + 1e-6
-    if (rough := _cumulants(grid, logs, np.linspace(low, high, 9))) is None:
+    if (rough := _cumulants(grid, logs, np.linspace(low, high, 33))) is None:
         return None
-    count = 2 + ceil((high - low) * np.sqrt(rough[1].max()) / _KNOT_SPACING)
+    count = 2 + ceil((high - low) * max(np.sqrt(rough[1].max()) / _KNOT_SPACING, _rate(rough)))
     knots, spacing = np.linspace(low, high, count, retstep=True)
     if count > len(t) // 2 or (cumulants := _cumulants(grid, logs, knots)) is None:
         return None
-    if (np.abs(cumulants[-1]) * (spacing / 2) ** 4 / 24 > _LAST_TERM * cumulants[1]).any():
+    if spacing * _rate(cumulants) > 2:  # the rough knots missed a sharper bend
         return None
     nearest = ((t - low) / spacing + 0.5).astype(np.intp)
     own, away = cumulants.take(nearest, axis=1), t - knots.take(nearest)
@@ -75,6 +76,11 @@ def _moments(grid: Grid, logs: Floats, t: Floats) -> tuple[Floats, Floats] | Non
         return total
 
     return series(own), series(own[1:])
+
+
+def _rate(cumulants: Floats) -> float:
+    """One over the furthest that the series may reach from these knots."""
+    return float((np.abs(cumulants[-1] / cumulants[1]).max() / (24 * _LAST_TERM)) ** 0.25)
 
 
 def _cumulants(grid: Grid, logs: Floats, t: Floats) -> Floats | None:

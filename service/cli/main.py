@@ -1,5 +1,6 @@
 """The `ogive` command. Each command imports what it needs, so that --help is quick."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,8 @@ def serve(
 
     if demo and no_worker:
         _stop("The demo runs a calibration, which needs the worker. Leave out --no-worker.")
+    if demo:  # so that the example in /docs works. The name is reserved for examples.
+        os.environ.setdefault("OGIVE_WEBHOOK_HOSTS", "hooks.example.com")
     settings, database = _open()
     try:
         server.run(settings, host, port, workers, demo=demo, with_worker=not no_worker)

@@ -62,7 +62,7 @@ def test_a_later_family_shares_one_slope_which_anchors_then_hold():
     assert [row["a"] for row in linked.curves() if row["model"] == "pcm"] == pytest.approx(
         [1.4] * 4
     )
-    with pytest.raises(EngineError, match="other models: q01"):
+    with pytest.raises(EngineError, match="anchors' models: q01"):
         calibrate(responses, "cllm", item_models={"q01": "2pl"}, anchors=anchors)
 
 
@@ -122,7 +122,7 @@ def test_models_that_cannot_be_are_refused():
         ({"item_models": {"q0": "rasch"}}, "not here: q0"),
         ({"item_models": {"q1": "4pl"}}, "no model '4pl'"),
         ({"partial_credit": "2pl"}, "partial_credit must be one of"),
-        ({"item_models": {"q4": "lpe"}, "schedule_effect": "linear"}, "q1 follows 2pl"),
+        ({"item_models": {"q4": "lpe"}, "schedule_effect": "linear"}, "q1 follows the model 2pl"),
     ]:
         with pytest.raises(EngineError, match=message):
             calibrate(responses, "2pl", **options)

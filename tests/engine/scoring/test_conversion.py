@@ -69,7 +69,7 @@ def test_under_rasch_a_pattern_method_agrees_with_the_raw_score(method):
 
 def test_a_cut_out_of_reach_or_lost_in_rounding_is_refused():
     form = standard_bank("rasch", 20, seed=1)
-    with pytest.raises(EngineError, match="most is 20"):
+    with pytest.raises(EngineError, match="out of 20"):
         Conversion(form, "summed_eap", POINTS).place(20.5)
     with pytest.raises(EngineError, match="both reported as 600"):
         Conversion(form, "summed_eap", Scale(100, 500, max=600, decimals=0)).place(19)

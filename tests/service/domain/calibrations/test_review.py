@@ -49,7 +49,7 @@ def test_a_miskey_leads_with_its_better_key_and_nothing_else_is_said_of_it(api):
     ]
     assert not {each["item_id"] for each in others} & {"m3", "m0", "s1"}
     stored = Calibration.model_validate(job)
-    page = calibration_report.page(stored, stored.result, get_catalogue(api.services, "exam"))
+    page = calibration_report.page(stored, stored.result, get_catalogue(api.services, "exam"), "")
     assert "Options of m3, by ability" in page
     assert f"<dt>Reliability</dt><dd>{job['result']['reliability']:.2f}" in page
 
