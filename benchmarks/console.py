@@ -111,12 +111,13 @@ def pages(size, jobs):
     yield from ((f"Job: {name}", f"{HOME}/jobs/{job_id}") for name, job_id in jobs.items())
     yield "Set a cut and publish", f"{HOME}/jobs/{calibration}/publish"
     yield "Score report", f"{BANK}/records/r7/report"
+    yield "Calibration report", f"/v1/calibrations/{calibration}/report"
 
 
 def work(visitor, jobs):
     """What reads every record or draws every item, and so has no target."""
-    report = f"/v1/calibrations/{jobs['calibration']}/report"
-    yield "A calibration's full report", lambda: visitor.get(report)
+    report = f"/v1/calibrations/{jobs['calibration']}/report?download=true"
+    yield "Saving a calibration's report", lambda: visitor.get(report)
     yield "An item, counted now", lambda: visitor.get(f"{HOME}/items/q7/counts")
     correction = {"exclude_items": "q7"}
     yield "A correction's impact", lambda: visitor.post(f"{HOME}/versions/2/correct", correction)

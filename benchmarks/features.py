@@ -87,6 +87,8 @@ def over_http(server, size, seed):
     for query in (
         "method=eap",
         "method=wle",
+        "method=summed_eap",
+        "method=tcc",
         *(f"include={p}" for p in ("domains", "luck", "person_fit")),
     ):
         yield (
@@ -99,7 +101,18 @@ def over_http(server, size, seed):
             lambda: exam.send(f"{bank}/score/batch?include=items", "application/json"),
         )
     yield "Scoring run", job("scoring-runs")
-    server.post(f"{bank}/versions", {"from_version": 1, "exclude_items": ["q01"]})
+    yield "Pass rates by site", read(f"{bank}/scores/summary?by=site")
+    yield "Impact table", lambda: server.post(f"{bank}/impact-table", {})
+    yield "Item fit", job("item-fits")
+    yield "Technical report", job("technical-reports")
+    yield "Its page", read(f"/v1/technical-reports/{done['technical-reports']['id']}/report")
+    form = {"items": [response["item_id"] for response in exam.sitting["responses"]]}
+    yield "Declare a form", lambda: server.put(f"{bank}/forms/A", form)
+    yield "Rate the form", read(f"{bank}/forms/A")
+    yield "Its conversion table", read(f"{bank}/forms/A/conversion-table")
+    correction = {"from_version": 1, "exclude_items": ["q01"]}
+    yield "Try a correction", lambda: server.post(f"{bank}/versions?dry_run=true", correction)
+    server.post(f"{bank}/versions", correction)
     yield "Compare two versions", job("version-comparisons", version=2)
     yield "Rescore", job("scoring-runs", rescore=True, version=2)
     for listed in ("records", "scores"):
@@ -110,10 +123,9 @@ def over_http(server, size, seed):
         lambda: [server.put(f"{bank}/records/put-{n}", exam.sitting) for n in range(100)],
     )
     yield "Start and stop a replica", lambda: server.deployment.serve("--no-worker").stop()
-    yield (
-        "Erase an examinee",
-        lambda: server.delete(f"{bank}/examinees/{lines[0].partition(',')[0]}"),
-    )
+    examinee = f"{bank}/examinees/{lines[0].partition(',')[0]}"
+    yield "Export an examinee", read(examinee)
+    yield "Erase an examinee", lambda: server.delete(examinee)
     yield "Delete the bank", lambda: server.delete(f"{bank}?confirm={bank.rpartition('/')[2]}")
 
 
@@ -123,9 +135,16 @@ def in_python(size, seed):
     yield "`lpe`, no SEs", lambda: calibrate(domc, standard_errors=False)
     yield "`lpe`, with SEs", lambda: calibrate(domc)
     yield "EAP, DOMC", lambda: score(truth, domc)
+    yield "`summed_eap`, DOMC", lambda: score(truth, domc, "summed_eap")
+    credit = standard_bank("graded", 30, seed)
+    points = simulate(credit, size, seed).responses
+    yield "`graded`, 30 items, with SEs", lambda: calibrate(points, "graded")
+    yield "EAP, `graded`", lambda: score(credit, points)
+    groups = [f"site {number % 8}" for number in range(size)]
+    yield "`gpcm`, 8 groups, with SEs", lambda: calibrate(points, "gpcm", groups=groups)
     guessed = simulate(standard_bank("3pl", 60, seed), size, seed).responses
     yield "`3pl`, 60 items, no SEs", lambda: calibrate(guessed, "3pl", standard_errors=False)
-    if size <= SIZES[1]:
+    if size in SIZES[:2]:
         plain = simulate(standard_bank("cllm", 40, seed), size, seed).responses
         yield "`cllm`, 40 items, `mcmc`", lambda: calibrate(plain, "cllm", estimator="mcmc")
     large, random = standard_bank("2pl", 2000, seed), np.random.default_rng(seed)
@@ -165,6 +184,7 @@ def one_sitting(server, seed, label, with_scoring):
         for query in (
             "method=eap",
             "method=wle",
+            "method=tcc",
             *(f"include={p}" for p in ("domains", "luck", "person_fit", "items")),
         ):
             seconds, _ = best_of(

@@ -21,7 +21,6 @@ from ogive.engine.scoring.posterior import moment_rows, moments
 from ogive.engine.scoring.table import AGREEMENT, TAIL, WIDE, grid_for
 
 _FEWEST_RECORDS = 2000
-_DEPTH = 1.5 * WIDE  # one grid must hold a perfect paper too, or it serves nobody
 _KNOT_SPACING = 0.06  # over the largest posterior SD
 _LAST_TERM = 1e-7  # the most that the variance's series may still change it by, as a share
 _CELLS = 1 << 15  # widened to floats at once
@@ -46,7 +45,7 @@ def eaps(
     parts = [points[at : at + step].astype(float) @ weights for at in range(0, len(points), step)]
     t, raw_scores = np.concatenate(parts).T
 
-    grid, population = grid_for(parameters, len(curves), _DEPTH), parameters.population
+    grid, population = grid_for(parameters, len(curves), WIDE), parameters.population
     nothing = parameters.functions.logs(population.theta(grid.nodes))[curves].sum(axis=0)
     if (found := _moments(grid, nothing + grid.log_weights, population.sd * t)) is None:
         return None

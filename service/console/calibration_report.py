@@ -19,6 +19,7 @@ from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.versions.schemas import Curve
 
 LARGEST_SE_SDS = 1.5
+MOST_ON_SCREEN = 400  # items; a saved report has them all
 
 
 @dataclass
@@ -54,14 +55,18 @@ def page(
     reliability = result.reliability
     if reliability is None and share > 0.95:  # release 0.1.0 stored none
         reliability = marginal_reliability(parameters)
+    shown = items if root is None else _most_pressing(items)
+    observed = (curve for curve in result.item_fit.curves if curve.item_id in shown)
+    options = {item_id: own for item_id, own in result.options.items() if item_id in shown}
     return render(
         "reports/calibration.html",
         root=root,
-        plots=charts.item_curves(parameters, theta, result.item_fit.curves),
+        plots=charts.item_curves(parameters.only(shown), theta, observed),
         job=job,
         result=result,
-        option_panels=option_panels.of(result.options, result.warnings),
-        items=items,
+        option_panels=option_panels.of(options, result.warnings),
+        items=shown,
+        item_count=len(items),
         parameter_names=parameters.parameter_names,
         models=sorted(set(parameters.model_names.values())),
         has_steps=any(curve.steps for curve in result.curves),
@@ -84,6 +89,12 @@ def _items(result: CalibrationResult, catalogue: Catalogue) -> dict[str, ItemVie
     for statistics in result.item_fit.items:
         views[statistics.item_id].statistics = statistics
     return views
+
+
+def _most_pressing(items: dict[str, ItemView]) -> dict[str, ItemView]:
+    ranked = sorted(items, key=lambda item_id: not items[item_id].is_flagged)
+    kept = set(ranked[:MOST_ON_SCREEN])
+    return {item_id: view for item_id, view in items.items() if item_id in kept}
 
 
 def _precision(parameters: Parameters, share: float, theta: Floats) -> tuple[Plot, Plot]:

@@ -33,7 +33,7 @@ def assert_exact(bank, responses, found):
 @pytest.mark.parametrize(("model", "length"), [("rasch", 3), ("2pl", 30), ("pcm", 8), ("gpcm", 12)])
 def test_the_series_gives_the_integral(model, length, family):
     bank = replace(standard_bank(model, length, 1), population=Population(family, 0.3, 1.2))
-    responses = simulate(bank, 4000, 2).responses
+    responses = simulate(bank, 12_000, 2).responses
     assert quick(bank, responses)
     assert_exact(bank, responses, score(bank, responses))
 

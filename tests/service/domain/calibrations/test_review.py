@@ -37,7 +37,7 @@ def codes(job):
 
 
 @on_sqlite
-def test_a_miskey_leads_with_its_better_key_and_nothing_else_is_said_of_it(api):
+def test_a_miskey_leads_with_its_better_key_and_nothing_else_is_said_of_it(api, monkeypatch):
     sent = exam.store(api, miskeyed=["m3"])
     job = api.calibrate("rasch", items=[*exam.LETTERS[1:], "d1", "e1"])
     first, *others = job["result"]["warnings"]
@@ -52,6 +52,13 @@ def test_a_miskey_leads_with_its_better_key_and_nothing_else_is_said_of_it(api):
     page = calibration_report.page(stored, stored.result, get_catalogue(api.services, "exam"), "")
     assert "Options of m3, by ability" in page
     assert f"<dt>Reliability</dt><dd>{job['result']['reliability']:.2f}" in page
+    monkeypatch.setattr(calibration_report, "MOST_ON_SCREEN", 1)
+    short, saved = (
+        calibration_report.page(stored, stored.result, get_catalogue(api.services, "exam"), root)
+        for root in ("", None)
+    )
+    assert (short.count("Curves of"), "Curves of m3" in short) == (1, True)
+    assert saved.count("Curves of") == len(job["result"]["item_fit"]["items"])
 
     items = {each["item_id"]: each for each in api.post(f"{BANK}/statistics", {})["items"]}
     given = [r.get("answer") for each in sent for r in each["responses"] if r["item_id"] == "m4"]
