@@ -38,27 +38,29 @@ def domain_scores(
     points, total, sd = scorer.pointwise(parts), theta[record], scorer.parameters.population.sd
     items = points.per_record(np.ones(len(points.record)))
     raw_scores = points.per_record(points.points)
-    _, variance, slope = map(points.per_record, points.moments(total))
-    weight = np.divide(slope, variance, out=np.ones_like(slope), where=variance > 1e-250)
+    if method in NUMBER_CORRECT:
+        _, variance, rise = map(points.per_record, points.moments(total))
+        weight = np.divide(rise, variance, out=np.ones_like(rise), where=variance > 1e-250)
 
-    def score_and_information(at: Floats) -> tuple[Floats, Floats]:
+    def slope_at(at: Floats) -> Floats:
         if method in NUMBER_CORRECT:
-            expected, _, slope = map(points.per_record, points.moments(at))
-            return weight * (raw_scores - expected), weight * slope
-        found = points.at(at)
-        return points.per_record(points.observed(found.slopes)), points.per_record(
-            points.information(found)
-        )
+            return weight * (raw_scores - points.per_record(points.expected(at)))
+        return points.per_record(points.observed(points.at(at).slopes))
 
-    slope, information = score_and_information(total)
+    def information_at(at: Floats) -> Floats:
+        if method in NUMBER_CORRECT:
+            return weight * points.per_record(points.moments(at)[2])
+        return points.per_record(points.information(points.at(at)))
+
+    slope, information = slope_at(total), information_at(total)
     whole = [np.bincount(record, column)[record] for column in (slope, information)]
     shrinkage = whole[0] * information / np.maximum(whole[1], 1e-250)
     own = solve(
-        lambda at: score_and_information(at)[0] - shrinkage - (at - total) / sd**2,
+        lambda at: slope_at(at) - shrinkage - (at - total) / sd**2,
         total,
-        np.full_like(total, sd / 2),
+        (information + sd**-2) ** -0.5,
     )
-    se = (score_and_information(own)[1] + sd**-2) ** -0.5
+    se = (information_at(own) + sd**-2) ** -0.5
     departures = np.nan_to_num(own - total)
     shift = np.bincount(record, items * departures) / np.maximum(np.bincount(record, items), 1)
     scored = items > 0

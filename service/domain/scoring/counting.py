@@ -6,13 +6,14 @@ an adaptive form is complete if it reached a stop.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ogive.engine.arrays import Mask
+from ogive.engine.arrays import Indices, Mask
 from ogive.service.domain.banks.catalogue import COUNTED, Catalogue
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.versions.reporting import Reporting
@@ -30,6 +31,15 @@ class Tally(NamedTuple):
     unscored: list[str]
     excluded: list[str] | None  # those meant to count; None if it has no excluded item at all
     flags: list[str]  # each is a reason to give no level
+
+
+@dataclass(slots=True)
+class _LeftOut:
+    """One record's responses that do not count."""
+
+    ids: list[str]
+    excluded: list[str] | None = None  # as in `Tally`
+    awaits: bool = False  # some wait for a version that counts them
 
 
 class Counting:
@@ -71,17 +81,12 @@ class Counting:
             meant |= self._scored.take(slot)
         counts = meant & self.countable.take(slot)
 
-        others: dict[int, list[int]] = {}
-        if len(entries := (~counts).nonzero()[0]):
-            records = offsets.searchsorted(entries, "right") - 1
-            for record, entry in zip(records.tolist(), entries.tolist(), strict=True):
-                others.setdefault(record, []).append(entry)
+        left_out = self._left_out(sheets, meant, (~counts).nonzero()[0])
         tallies = []
         spans = zip(form_ids, pairwise(offsets.tolist()), pairwise(lengths.tolist()), strict=True)
         for record, (form_id, (start, end), (first, last)) in enumerate(spans):
-            unscored, excluded, awaits = list[str](), None, False
-            if left_out := others.get(record):
-                unscored, excluded, awaits = self._left_out(sheets, meant, left_out)
+            own = left_out.get(record) or _LeftOut([])
+            unscored, excluded, awaits = own.ids, own.excluded, own.awaits
             counted, lost = end - start - len(unscored), len(excluded or ())
             if not form_id:
                 flags = self._with_no_form(counted, lost, awaits)
@@ -103,21 +108,26 @@ class Counting:
                 had = True if then.slots is None else np.isin(slot, list(then.slots))
                 np.copyto(meant[start:end], ~among(then.seeds).take(slot), where=had)
 
-    def _left_out(
-        self, sheets: Sheets, meant: Mask, entries: list[int]
-    ) -> tuple[list[str], list[str] | None, bool]:
-        """Their ids, the excluded ones, and whether some wait for a version that counts them."""
-        slots, items = sheets.slot[entries], self._catalogue.items
-        awaited, excluded = self._awaited.take(slots), self._excluded.take(slots)
+    def _left_out(self, sheets: Sheets, meant: Mask, entries: Indices) -> dict[int, _LeftOut]:
+        """By record."""
+        found: dict[int, _LeftOut] = {}
+        if not len(entries):
+            return found
+        slots, records = sheets.slot[entries], sheets.offsets.searchsorted(entries, "right") - 1
+        awaited = self._awaited.take(slots)
         if sheets.is_seed is not None:
             awaited &= ~sheets.is_seed[entries]
-        return (
-            [items[slot].id for slot in slots.tolist()],
-            [items[slot].id for slot in slots[excluded & meant[entries]].tolist()]
-            if excluded.any()
-            else None,
-            bool(awaited.any()),
-        )
+        columns = records, slots, awaited, self._excluded.take(slots), meant[entries]
+        for record, slot, awaits, is_excluded, was_meant in zip(
+            *(column.tolist() for column in columns), strict=True
+        ):
+            own, item_id = found.setdefault(record, _LeftOut([])), self._catalogue.items[slot].id
+            own.ids.append(item_id)
+            own.awaits |= awaits
+            if is_excluded:
+                own.excluded = own.excluded or []
+                own.excluded += [item_id] * was_meant
+        return found
 
     def _on_form(self, form_id: str, given: int) -> list[str]:
         """`given` is how many of the form's items the record has, the excluded ones aside."""
