@@ -21,8 +21,8 @@ from ogive.service.domain.records.files.options import RecordFileOptions
 from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.records.uploads import RecordFileReport
-from ogive.service.domain.scores.actions import store_records
 from ogive.service.domain.scores.schemas import StoreOptions
+from ogive.service.domain.scores.submitting import store_records
 from ogive.service.domain.services import Services
 from ogive.service.kit.database import Paging
 from ogive.service.kit.files.upload import Upload
@@ -78,7 +78,7 @@ def upload_with_sample(
         if edited := {item.id: item for item in (*batch.new_items, *batch.keyed_items)}:
             caller.require("admin")
             save_items(connection, caller, bank, SentItems(list(edited.values())))
-        stored = store_records(connection, caller, bank, batch.heads, batch.sheets, options)
+        stored = store_records(connection, caller, bank, batch.heads, batch.sheets, options).counts
         if stored.replaced:
             audit.record(
                 connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced

@@ -13,9 +13,7 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import queries, store
 from ogive.service.domain.records.rows import StoredRecord
-from ogive.service.domain.records.schemas import NewRecord, Record, RecordsStored
-from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.schemas import NewRecord, Record
 from ogive.service.domain.scores import erasure, feed, issuing, ledger, personal_data, submitting
 from ogive.service.domain.scores.decisions import Decision, Occasion
 from ogive.service.domain.scores.issuing import Issuer
@@ -26,7 +24,6 @@ from ogive.service.domain.scores.schemas import (
     Reason,
     Receipt,
     ScoreFeed,
-    StoreOptions,
     SubmitOptions,
     SubmittedSitting,
 )
@@ -69,17 +66,6 @@ async def submit_sitting(
         sent,
     )
     return _receipt(record_id, decision), is_new
-
-
-def store_records(
-    connection: sa.Connection,
-    caller: Caller,
-    bank: Bank,
-    heads: Heads,
-    sheets: Sheets,
-    options: StoreOptions,
-) -> RecordsStored:
-    return submitting.store_records(connection, caller, bank, heads, sheets, options).counts
 
 
 def _receipt(record_id: str, decision: Decision) -> Receipt:
