@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+Precision: TypeAlias = type[np.float32] | type[np.float64]
 
 
 def runs(starts: Indices, lengths: Indices) -> Indices:

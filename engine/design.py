@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.arrays import Floats, Indices, Mask, Precision
 from ogive.engine.curves import ILLEGAL, CurveIndex, RowFinder
 from ogive.engine.functions import ResponseFunctions
 from ogive.engine.responses import Outcome, Responses
@@ -92,11 +92,11 @@ class Block:
     rows: Indices
     matrix: NDArray[Any] | csr_array
 
-    def as_floats(self) -> "Block":
+    def as_floats(self, precision: Precision = np.float64) -> "Block":
         """Blocks are kept as bytes, and widened once for the products of a pass."""
-        if self.matrix.dtype == np.float64:
+        if self.matrix.dtype == precision:
             return self
-        return replace(self, matrix=self.matrix.astype(np.float64))
+        return replace(self, matrix=self.matrix.astype(precision))
 
     def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:
         """`constant` plus the sum of each record's rows, (Q, R).
@@ -134,7 +134,7 @@ class CompleteBlock(Block):
         base = table[self.bases]
         steps, common = table[self.rows] - base[self.owner], base.sum(axis=0) + constant
         if span is None:
-            return np.asarray(np.vstack([steps, common]).T @ self.matrix.T)
+            return np.asarray(np.concatenate([steps, common[None]]).T @ self.matrix.T)
         weights = np.zeros((len(span) + 1, len(steps) + 1))
         weights[:-1, :-1], weights[-1, -1] = span @ steps.T, 1
         return np.asarray(np.vstack([span, common]).T @ (weights @ self.matrix.T))

@@ -17,6 +17,8 @@ from ogive.engine.quadrature import exponentiate
 
 EVERY_NODE = slice(None)
 
+_IMPOSSIBLE = -1e30  # a whole record of such logs is still a finite single
+
 
 class Task(NamedTuple):
     block: Block
@@ -40,12 +42,18 @@ class BlockPosterior(NamedTuple):
 def posterior(
     stored: Block, table: Floats, log_weights: Floats, window: slice = EVERY_NODE
 ) -> BlockPosterior:
-    block = stored.as_floats()
+    """It works in the precision of `table`."""
+    block = stored.as_floats(table.dtype.type)
     weights = block.sums(table[:, window], log_weights[window])
     peaks = exponentiate(weights)
     totals = weights.sum(axis=0)
     weights *= 1 / totals
     return BlockPosterior(block, weights, peaks + np.log(totals))
+
+
+def in_single_precision(table: Floats) -> Floats:
+    """It halves the time of a pass over the records, and leaves their sums about seven digits."""
+    return table.clip(_IMPOSSIBLE, None).astype(np.float32)
 
 
 def posteriors(
@@ -68,10 +76,10 @@ def expected_counts(
         block, weights, found = posterior(task.block, table, log_weights[task.group], task.window)
         return block.counts(weights), weights.sum(axis=1) if has_groups else 0.0, found
 
-    counts, found = Counts(np.zeros_like(table), np.zeros_like(log_weights)), []
+    counts, found = Counts(np.zeros(table.shape), np.zeros(log_weights.shape)), []
     for task, (by_row, by_node, log_likelihoods) in zip(tasks, each(of_block, tasks), strict=True):
         counts.rows[task.block.all_rows, task.window] += by_row
         counts.groups[task.group, task.window] += by_node
         found.append(log_likelihoods)
         tick()
-    return counts, np.concatenate(found)
+    return counts, np.concatenate(found, dtype=float)

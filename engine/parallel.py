@@ -41,11 +41,17 @@ def each(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Resu
 
 
 def _in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        started: deque[Future[Result]] = deque()
-        for task in tasks:
-            started.append(pool.submit(work, task))
-            if len(started) > 4 * THREADS:  # results can be large, so few may wait
-                yield started.popleft().result()
-        while started:
+    pool = _pool(os.getpid())
+    started: deque[Future[Result]] = deque()
+    for task in tasks:
+        started.append(pool.submit(work, task))
+        if len(started) > 4 * THREADS:  # results can be large, so few may wait
             yield started.popleft().result()
+    while started:
+        yield started.popleft().result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork copies a pool but not its threads."""
+    return ThreadPoolExecutor(THREADS)

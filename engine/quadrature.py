@@ -16,6 +16,7 @@ from ogive.engine.population import Family
 
 # exp of anything far lower is a denormal, and arithmetic on those is very slow.
 LOG_FLOOR = -300.0
+_FLOORS = {np.float64: LOG_FLOOR, np.float32: -80.0}
 _CELLS = 1 << 18  # rows × nodes evaluated at once
 
 
@@ -53,6 +54,6 @@ def exponentiate(logs: Floats) -> Floats:
     """Turn each column, in place, into heights whose peak is 1. Returns the peaks' logs."""
     peaks: Floats = logs.max(axis=0)
     logs -= peaks
-    logs.clip(LOG_FLOOR, 0, out=logs)  # three times as fast as `maximum`
+    logs.clip(_FLOORS[logs.dtype.type], 0, out=logs)  # three times as fast as `maximum`
     np.exp(logs, out=logs)
     return peaks

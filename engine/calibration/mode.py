@@ -12,7 +12,7 @@ from ogive.engine.calibration.optimiser import maximise
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.sample import Sample
 from ogive.engine.errors import NotConverged
-from ogive.engine.likelihood import Task, posterior
+from ogive.engine.likelihood import Task, in_single_precision, posterior
 from ogive.engine.models.base import A
 from ogive.engine.parallel import each
 from ogive.engine.quadrature import Grid
@@ -73,7 +73,7 @@ def _narrowed(objective: Objective, vector: Floats) -> Objective:
     """
     if not objective.sample.is_ranked:
         return objective
-    logs, log_weights = objective.logs(objective.layout.decode(vector))
+    logs, log_weights = map(in_single_precision, objective.logs(objective.layout.decode(vector)))
 
     def window(task: Task) -> slice:
         weights = posterior(task.block, logs, log_weights[task.group]).weights

@@ -17,7 +17,7 @@ from ogive.engine.calibration.parameterisation import Decoded, Parameterisation
 from ogive.engine.calibration.priors import Prior
 from ogive.engine.calibration.sample import Sample
 from ogive.engine.functions import ModelBlock
-from ogive.engine.likelihood import EVERY_NODE, Counts, Task, expected_counts
+from ogive.engine.likelihood import EVERY_NODE, Counts, Task, expected_counts, in_single_precision
 from ogive.engine.quadrature import Grid
 
 
@@ -39,6 +39,7 @@ class Point:
     tables: Tables
     counts: Counts
     log_likelihoods: Floats  # of the records, in the order of the blocks
+    is_rough: bool  # whether the pass over the data was in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,17 +61,18 @@ class Objective:
     def on(self, grid: Grid) -> "Objective":
         return replace(self, grid=grid, windows=())
 
-    def at(self, vector: Floats) -> Point:
+    def at(self, vector: Floats, rough: bool = False) -> Point:
         """One pass over the data."""
         tables = self.tables(vector)
-        counts, log_likelihoods = expected_counts(
-            self.tasks, tables.logs, tables.log_weights, self.tick
-        )
+        logs, log_weights = tables.logs, tables.log_weights
+        if rough:
+            logs, log_weights = in_single_precision(logs), in_single_precision(log_weights)
+        counts, log_likelihoods = expected_counts(self.tasks, logs, log_weights, self.tick)
         value, gradient = float(log_likelihoods.sum()), self.gradient(tables, counts)
         if self.prior:
             log_density, of_prior = self.prior.log_density(vector)
             value, gradient = value + log_density, gradient + of_prior
-        return Point(vector, value, gradient, tables, counts, log_likelihoods)
+        return Point(vector, value, gradient, tables, counts, log_likelihoods, rough)
 
     def tables(self, vector: Floats) -> Tables:
         layout, decoded = self.layout, self.layout.decode(vector)

@@ -19,15 +19,21 @@ _MEMORY = 20
 _NEAR = 0.3  # the curvature met further away than this is no longer the curvature here
 _MAX_STEP = 2.0
 _STALE = 0.05  # a preconditioner serves until some entry of the vector has moved this far
+# Passes are rough until the gain is down to this share of the value, well above their noise.
+_ROUGH_GAIN = 1e-8
+_ROUGH_ITERATIONS = 30
 
 
 def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]) -> Point:
-    """Climb to the mode. `watch` is given each iteration's gradient × step."""
-    point = objective.at(start)
+    """Climb to the mode. `watch` is given each iteration's gradient × step.
+
+    The way there is found in single precision, and the last steps are taken in double.
+    """
+    point = objective.at(start, rough=True)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     pressed = np.zeros(len(objective.layout.estimated))  # each step's iterations at a limit
     solve, built_at = preconditioner(objective, point), start
-    for _ in range(_MAX_ITERATIONS):
+    for iteration in range(_MAX_ITERATIONS):
         if np.abs(point.vector - built_at).max(initial=0) > _STALE:
             solve, built_at = preconditioner(objective, point), point.vector
         direction = _direction(point.gradient, solve, history)
@@ -39,14 +45,21 @@ def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]
                     objective.layout.index.ids_of_steps(pressed > 0),
                     "their parameters run to the limits of what can be scored",
                 )
-        if gain < TOLERANCE:
-            return point
-        watch(gain)
-        better = _line_search(objective, point, direction, gain)
+        better = None
+        if gain >= TOLERANCE:
+            watch(gain)
+            is_far = gain > max(_ROUGH_GAIN * abs(point.value), 30 * TOLERANCE)
+            rough = point.is_rough and is_far and iteration < _ROUGH_ITERATIONS
+            better = _line_search(objective, point, direction, gain, rough)
         if better is None:
-            if not history:
+            if point.is_rough:
+                point = objective.at(point.vector)
+            elif gain < TOLERANCE:
+                return point
+            elif history:
+                history.clear()
+            else:
                 break
-            history.clear()
             continue
         step, change = better.vector - point.vector, point.gradient - better.gradient
         if (bend := float(step @ change)) > 0:
@@ -67,12 +80,12 @@ def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]
 
 
 def _line_search(
-    objective: Objective, point: Point, direction: Floats, gain: float
+    objective: Objective, point: Point, direction: Floats, gain: float, rough: bool
 ) -> Point | None:
     length = min(1.0, _MAX_STEP / np.abs(direction).max())
-    rounding = 1e-13 * abs(point.value)
+    rounding = (2e-7 if point.is_rough else 1e-13) * abs(point.value)
     for _ in range(20):
-        trial = objective.at(point.vector + length * direction)
+        trial = objective.at(point.vector + length * direction, rough)
         if trial.value >= point.value + 1e-4 * length * gain - rounding:
             return trial
         length /= 3

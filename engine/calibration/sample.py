@@ -10,10 +10,10 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import CurveIndex, RowFinder
 from ogive.engine.design import ItemSets, block_of, steep_rows
 from ogive.engine.functions import ResponseFunctions
+from ogive.engine.likelihood import in_single_precision
 from ogive.engine.parallel import each
 from ogive.engine.responses import Responses
 
-_CACHED_CELLS = 1 << 22  # a design this small is kept as floats, ready to multiply
 _RANKED_RECORDS = 5000  # with fewer, every block would span most abilities anyway
 
 
@@ -37,11 +37,10 @@ class Sample:
         self.blocks = list(
             each(partial(block_of, responses, self.finder, steep_rows(functions)), batches)
         )
-        if sum(block.matrix.size for block in self.blocks) <= _CACHED_CELLS:
-            self.blocks = [block.as_floats() for block in self.blocks]
         tallies = np.zeros((index.row_count, 1))
         for block in self.blocks:
-            block.add_counts(np.ones((1, len(block.records))), tallies)
+            ones = in_single_precision(np.ones((1, len(block.records))))  # whose sums are exact
+            block.as_floats(np.float32).add_counts(ones, tallies)
         self.tallies: Floats = tallies[:, 0]  # how many responses have each table row
         self.by_category: Floats = self.tallies[: index.ignored_row]
         self.by_curve: Floats = index.categories.per_curve(self.by_category)
@@ -77,10 +76,12 @@ class RestScores:
         residual = points - (sample.points / np.maximum(sample.given, 1))[item]
 
         # A response's rest score is (total − residual) × share. Sum the record's parts by row.
-        table, sums = np.stack([residual, np.ones_like(points)], axis=1), np.zeros((len(item), 6))
+        # Single precision serves, as only warnings and starting values come of it.
+        table = in_single_precision(np.stack([residual, np.ones_like(points)], axis=1))
+        sums = np.zeros((len(item), 6))
         for stored in sample.blocks:
-            block = stored.as_floats()
-            total, length = block.sums(table, np.zeros(2))
+            block = stored.as_floats(np.float32)
+            total, length = block.sums(table, np.zeros_like(table[0]))
             others = length > 1
             share = others / np.maximum(length - 1, 1)
             mean = total * share

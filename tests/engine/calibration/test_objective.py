@@ -115,6 +115,30 @@ def test_windows_on_the_grid_change_neither_the_mode_nor_its_standard_errors(mod
     assert variances == pytest.approx(covariance.diagonal(), rel=2e-4)
 
 
+@pytest.mark.parametrize("model", ["cllm", "nllm", "2pl", "lpe"])
+def test_rough_passes_are_close_and_the_mode_is_never_one_of_them(model):
+    prepared = large_sample(model)
+    mode = find_mode(prepared.objective, prepared.start, lambda _: None)
+    objective, exact = mode.objective, mode.point
+    assert exact.value == objective.at(exact.vector).value
+    rough = objective.at(exact.vector, rough=True)
+    assert rough.value != exact.value
+    assert rough.value == pytest.approx(exact.value, rel=2e-7)
+    error = rough.gradient - exact.gradient
+    assert error @ np.linalg.solve(information(objective, exact), error) < 0.003**2  # in SEs
+
+
+def test_a_fit_goes_on_in_double_precision_where_rough_passes_mislead(monkeypatch):
+    prepared = prepared_for(mixed_responses(), "cllm", "ordered")
+    good = find_mode(prepared.objective, prepared.start, lambda _: None)
+    monkeypatch.setattr(
+        "ogive.engine.calibration.objective.in_single_precision",
+        lambda logs: logs.clip(-1e4).round(1).astype(np.float32),
+    )
+    misled = find_mode(prepared.objective, prepared.start, lambda _: None)
+    assert misled.point.value == pytest.approx(good.point.value, abs=1e-4)
+
+
 def test_windows_from_a_bad_start_are_mended():
     prepared = large_sample("2pl")
     good = find_mode(prepared.objective, prepared.start, lambda _: None)
