@@ -75,16 +75,10 @@ class Postgres:
         self.connect_args: dict[str, Any] = {
             name: value for name, value in defaults.items() if name not in url.query
         }
+        # A prepared statement keeps the plan that suited a table when it was small, and a pooler
+        # would lose it.
+        self.connect_args["prepare_threshold"] = None
         self.engine = _engine(url, connect_args=self.connect_args, max_overflow=15, pool_timeout=10)
-        sa.event.listen(self.engine, "connect", self._configure, insert=True)
-
-    @staticmethod
-    def _configure(driver: Any, _record: object) -> None:
-        """A pooler gives out a process id of its own, and would lose our prepared statements."""
-        (server,) = driver.execute("SELECT pg_backend_pid()").fetchone()
-        if server != driver.info.backend_pid:
-            driver.prepare_threshold = None
-        driver.commit()
 
     def begin(self, connection: sa.Connection, writing: bool) -> None:
         """Set for each transaction, since behind a pooler the next may be in another session."""

@@ -1,11 +1,10 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
-from itertools import repeat, starmap
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -146,35 +145,6 @@ class Database:
 def after_commit(connection: sa.Connection, hook: Callable[[], None]) -> None:
     """Call `hook` once, when this `write` has committed and let go of its locks."""
     connection.info[_AFTER_COMMIT].add(hook)
-
-
-def insert_many(
-    connection: sa.Connection,
-    table: sa.Table,
-    common: Mapping[str, Any],
-    columns: Mapping[str, Sequence[Any]],
-) -> None:
-    """Insert rows given as columns. SQLAlchemy's work for each row is thrice the database's."""
-    dialect = connection.dialect
-
-    def for_driver(name: str, values: Sequence[Any]) -> Sequence[Any]:
-        process = table.c[name].type.dialect_impl(dialect).bind_processor(dialect)
-        return (
-            [None if value is None else process(value) for value in values] if process else values
-        )
-
-    fixed = (repeat(for_driver(name, [value])[0]) for name, value in common.items())
-    rows = list(zip(*fixed, *starmap(for_driver, columns.items()), strict=False))
-    names = [dialect.identifier_preparer.quote(name) for name in (*common, *columns)]
-    marks = ["?" if dialect.paramstyle == "qmark" else "%s"] * len(names)
-    if rows:
-        statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join(marks)})"
-        connection.exec_driver_sql(statement, rows)
-
-
-def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
-    """Parts that stay under both databases' limits on the parameters of one statement."""
-    return (values[start : start + 5000] for start in range(0, len(values), 5000))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from itertools import count
 from queue import Empty, SimpleQueue
-from typing import Any, NoReturn
+from typing import NoReturn
 from uuid import uuid4
 
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -17,7 +17,6 @@ from ogive.service.domain.jobs import queue, running
 from ogive.service.domain.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from ogive.service.domain.services import Services
 from ogive.service.domain.webhooks.courier import Courier
-from ogive.service.kit.database import Database
 from ogive.service.kit.errors import Problem
 from ogive.service.kit.processes import defer_garbage_collection
 from ogive.service.settings import Settings
@@ -76,7 +75,7 @@ class Worker:
                 "executor_id": self._id,
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
-                "db_engine_kwargs": {"connect_args": _connect_args(services.database)},
+                "db_engine_kwargs": {"connect_args": services.database.backend.connect_args},
                 "log_level": "WARNING",
             }
         )
@@ -118,12 +117,6 @@ class Worker:
                 running.set_starts(self._services, job_id, 0)
             self._client.resume_workflows(unfinished)
         self._heartbeat.forget([self._id])
-
-
-def _connect_args(database: Database) -> dict[str, Any]:
-    """DBOS has connections of its own, which may pass through a pooler."""
-    unprepared = {} if database.is_sqlite else {"prepare_threshold": None}
-    return database.backend.connect_args | unprepared
 
 
 def _without_data(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """Reading stored records."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,32 @@ from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNTIMED
 from ogive.service.domain.records.tables import records, revisions
-from ogive.service.kit.database import Paging, Row, in_chunks
+from ogive.service.kit.bulk import is_among
+from ogive.service.kit.database import Paging, Row
 from ogive.service.kit.errors import NotFound
 from ogive.service.kit.schema import Page
 
 Condition = sa.ColumnElement[bool]
 
+_WHY_UNANSWERED: dict[int, Any] = {code: why for why, code in UNANSWERED.items()}
+_SHEET = "responses", "answers", "form_id"
 _RECORDS = sa.select(*records.c[StoredRecord._fields])
 _REVISIONS = sa.select(
     *(revisions.c.get(name, records.c[name]) for name in StoredRecord._fields)
 ).join_from(revisions, records)
-_BY_ID = _RECORDS.where(records.c.bank == sa.bindparam("bank"), records.c.id == sa.bindparam("id"))
+
+
+def named(bank: object, ids: Sequence[str] | sa.BindParameter[Any]) -> Condition:
+    """The records with these ids in the bank with this uuid.
+
+    PostgreSQL takes a bank that is newer than its statistics for an empty one, and would read all
+    of it for each look-up. A subquery keeps it from seeing which bank this is.
+    """
+    hidden = sa.select(sa.cast(bank, sa.Text)).scalar_subquery()
+    return (records.c.bank == hidden) & is_among(records.c.id, ids)
+
+
+_BY_ID = _RECORDS.where(named(sa.bindparam("bank"), sa.bindparam("ids"))).order_by(records.c.id)
 
 
 def with_attributes(
@@ -42,11 +58,16 @@ def select(bank: Bank, *conditions: Condition) -> sa.Select[Any]:
     return _RECORDS.where(records.c.bank == bank.uuid, *conditions)
 
 
+def by_id(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> dict[str, StoredRecord]:
+    """Those that there are."""
+    rows = connection.execute(_BY_ID, {"bank": bank.uuid, "ids": ids}).all()
+    return {record.id: record for record in map(StoredRecord._make, rows)}
+
+
 def find(connection: sa.Connection, bank: Bank, record_id: str) -> StoredRecord:
-    row = connection.execute(_BY_ID, {"bank": bank.uuid, "id": record_id}).first()
-    if row is None:
+    if (record := by_id(connection, bank, [record_id]).get(record_id)) is None:
         raise NotFound(f"The bank has no record {record_id!r}.")
-    return StoredRecord._make(row)
+    return record
 
 
 def revision(connection: sa.Connection, record: StoredRecord, number: int | None) -> StoredRecord:
@@ -66,10 +87,18 @@ def page(
     )
 
 
-def sheets_of(rows: Sequence[StoredRecord | Row]) -> Sheets:
-    sheets = packing.unpack([row.responses for row in rows], [row.answers for row in rows])
-    if any(form_ids := [row.form_id for row in rows]):
-        sheets.form_ids = form_ids
+def sheets_of(rows: Sequence[StoredRecord]) -> Sheets:
+    return _unpacked(*([*map(attrgetter(name), rows)] for name in _SHEET))
+
+
+def _unpacked(
+    responses: Sequence[bytes] = (),
+    answers: Sequence[str | None] = (),
+    form_ids: Sequence[str | None] = (),
+) -> Sheets:
+    sheets = packing.unpack(responses, answers)
+    if any(form_ids):
+        sheets.form_ids = list(form_ids)
     return sheets
 
 
@@ -98,15 +127,13 @@ def records_in_parts(
 def load(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheets:
     """The responses of the records that count, in the order they were stored."""
     query = select(bank, ~records.c.voided, *conditions).order_by(records.c.number)
-    columns = records.c["responses", "answers", "form_id"]
-    return sheets_of(connection.execute(query.with_only_columns(*columns)).all())
+    rows = connection.execute(query.with_only_columns(*records.c[_SHEET])).all()
+    return _unpacked(*zip(*rows, strict=True))
 
 
 def by_number(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, StoredRecord]:
-    chosen = (_RECORDS.where(records.c.number.in_(chunk)) for chunk in in_chunks(numbers))
-    return {
-        row.number: StoredRecord._make(row) for query in chosen for row in connection.execute(query)
-    }
+    rows = connection.execute(_RECORDS.where(is_among(records.c.number, numbers)))
+    return {record.number: record for record in map(StoredRecord._make, rows)}
 
 
 def names_form(connection: sa.Connection, bank: Bank, form_id: str) -> bool:
@@ -137,13 +164,14 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
     )
     responses = []
     for entry, (slot, scheduled, outcome) in enumerate(entries):
-        response: Response = {"item_id": catalogue.items[slot].id}
+        item = catalogue.items[slot]
+        response: Response = {"item_id": item.id}
         detail = sheets.detail.at(entry) if sheets.detail else ""
         if outcome == CHOSEN:
             response["answer"] = detail
-        elif outcome in UNANSWERED.values():
-            response["unanswered"] = "omitted" if outcome == Outcome.OMITTED else "not_reached"
-        elif catalogue.items[slot].max_score > 1:
+        elif outcome in _WHY_UNANSWERED:
+            response["unanswered"] = _WHY_UNANSWERED[outcome]
+        elif item.max_score > 1:
             response["score"] = int(points_of(outcome))
         else:
             response["correct"] = outcome == Outcome.RIGHT

@@ -1,6 +1,5 @@
 """Writing records. Every function here needs the bank locked."""
 
-from collections.abc import Iterator, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -9,14 +8,15 @@ import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import attributes, packing
+from ogive.service.domain.records import attributes, packing, queries
 from ogive.service.domain.records.packing import whatever_the_keys
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import RecordsStored
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads
 from ogive.service.domain.records.tables import records, revisions
-from ogive.service.kit.database import in_chunks, insert_many, now, offset_of
+from ogive.service.kit.bulk import in_chunks, insert_many, is_among
+from ogive.service.kit.database import now, offset_of
 from ogive.service.kit.errors import Conflict, Faults
 
 
@@ -42,9 +42,6 @@ class Content(NamedTuple):
 
 _CONTENT = Content._fields
 _content_of = attrgetter(*_CONTENT)
-_EXISTING = sa.select(*records.c[StoredRecord._fields]).where(
-    records.c.bank == sa.bindparam("bank"), records.c.id.in_(sa.bindparam("ids", expanding=True))
-)
 
 
 class Stored(NamedTuple):
@@ -78,7 +75,7 @@ def store(
     contents = list(
         zip(heads.examinee_ids, heads.taken_at, described, form_ids, *packed, strict=True)
     )
-    stored = {row.id: row for row in _existing(connection, bank, heads.ids)}
+    stored = queries.by_id(connection, bank, heads.ids) if bank.record_count else {}
     new, changed = [], []
     for position, record_id in enumerate(heads.ids):
         if (row := stored.get(record_id)) is None:
@@ -115,12 +112,6 @@ def store(
     return Stored(new, changed, len(stored) - len(changed))
 
 
-def read_back(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> list[StoredRecord]:
-    """In the order of `ids`."""
-    found = {record.id: record for record in _existing(connection, bank, ids)}
-    return [found[record_id] for record_id in ids]
-
-
 def _clash(heads: Heads, position: int) -> str:
     message = f"The record {heads.ids[position]!r} is stored with other content. "
     if heads.ids[position] == heads.examinee_ids[position]:
@@ -131,15 +122,9 @@ def _clash(heads: Heads, position: int) -> str:
     return message + "To replace it, pass ?replace=true."
 
 
-def _existing(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> Iterator[StoredRecord]:
-    for chunk in in_chunks(ids if bank.record_count else ()):
-        rows = connection.execute(_EXISTING, {"bank": bank.uuid, "ids": list(chunk)}).all()
-        yield from map(StoredRecord._make, rows)
-
-
 def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:
     kept = [column.name for column in revisions.c if column.name != "record"]
-    earlier = sa.select(*records.c["number", *kept]).where(records.c.number.in_(contents))
+    earlier = sa.select(*records.c["number", *kept]).where(is_among(records.c.number, [*contents]))
     connection.execute(revisions.insert().from_select(["record", *kept], earlier))
     update = records.update().where(records.c.number == sa.bindparam("at"))
     connection.execute(

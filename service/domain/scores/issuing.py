@@ -20,7 +20,8 @@ from ogive.service.domain.scoring.counting import Settled
 from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import versions
-from ogive.service.kit.database import Row, in_chunks
+from ogive.service.kit.bulk import is_among
+from ogive.service.kit.database import Row
 
 WITH_CURRENT_SCORE = records.outerjoin(
     scores, (scores.c.record_number == records.c.number) & scores.c.current
@@ -196,15 +197,17 @@ def mark_unscored(
     connection: sa.Connection, bank: Bank, ids: Sequence[str], *, pin: int | None, hold: bool
 ) -> None:
     """A pin takes on a record that was never scored, and a hold on a revision that was not."""
-    for chunk in in_chunks(ids if pin or hold else ()):
-        named = records.update().where(records.c.bank == bank.uuid, records.c.id.in_(chunk))
-        if pin:
-            connection.execute(named.where(~_WAS_SCORED), {"pinned_version": pin})
-        if hold:
-            this_revision = _WAS_SCORED.where(scores.c.revision == records.c.revision)
-            connection.execute(named.where(~this_revision), {"held": True})
+    if not (ids and (pin or hold)):
+        return
+    named = records.update().where(queries.named(bank.uuid, ids))
+    if pin:
+        connection.execute(named.where(~_WAS_SCORED), {"pinned_version": pin})
+    if hold:
+        this_revision = _WAS_SCORED.where(scores.c.revision == records.c.revision)
+        connection.execute(named.where(~this_revision), {"held": True})
 
 
 def release(connection: sa.Connection, numbers: Sequence[int]) -> None:
-    for chunk in in_chunks(numbers):
-        connection.execute(records.update().where(records.c.number.in_(chunk)), {"held": False})
+    if numbers:
+        released = records.update().where(is_among(records.c.number, numbers))
+        connection.execute(released, {"held": False})

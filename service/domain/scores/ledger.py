@@ -11,7 +11,8 @@ from ogive.service.domain.scores.schemas import IssuedScore, Reason
 from ogive.service.domain.scores.tables import figures, scores
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.webhooks.outbox import Outbox
-from ogive.service.kit.database import Row, at_offset, in_chunks, insert_many, now, offset_of
+from ogive.service.kit.bulk import in_chunks, insert_many, is_among
+from ogive.service.kit.database import Row, at_offset, now, offset_of
 
 Entry = dict[str, Any]
 
@@ -23,7 +24,7 @@ _OF_RECORD = (
     .order_by(scores.c.number)
 )
 _SUPERSEDE = scores.update().where(
-    scores.c.record_number.in_(sa.bindparam("records", expanding=True)), scores.c.current
+    is_among(scores.c.record_number, sa.bindparam("records")), scores.c.current
 )
 _NEWEST = (
     sa.select(scores.c.number)

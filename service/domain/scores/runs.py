@@ -32,7 +32,7 @@ from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import Reporting
-from ogive.service.kit.database import in_chunks
+from ogive.service.kit.bulk import is_among
 from ogive.service.kit.errors import Faults
 
 PART = 2000
@@ -61,7 +61,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -
     """The version is fixed now, so that an activation cannot change a run that is waiting."""
     number = versions.settled_number(connection, bank, request.version)
     if ids := request.record_ids:
-        named = queries.select(bank, records.c.id.in_(ids)).with_only_columns(records.c.id)
+        named = sa.select(records.c.id).where(queries.named(bank.uuid, ids))
         stored, faults = set(connection.scalars(named)), Faults()
         faults.add_each(
             "unknown_record",
@@ -79,7 +79,7 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
         plans = list(_plan(connection, work, request, outcomes))
 
     def issue(connection: sa.Connection, bank: Bank, part: Sequence[Planned]) -> None:
-        valid = list(_still_valid(connection, part))
+        valid = _still_valid(connection, part)
         outcomes.update(plan.outcome for plan in valid)
         outcomes["changed_meanwhile"] += len(part) - len(valid)
         changes.extend(plan.level_change for plan in valid if plan.level_change)
@@ -103,7 +103,7 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
             issued=outcomes.pop("issued", 0),
             kept=outcomes.pop("kept", 0),
             passed_over=PassedOver(**outcomes),
-            level_changes=list(_not_erased(connection, changes)),
+            level_changes=_not_erased(connection, changes),
         )
         # Ended in this transaction, so that a cancel or a second run cannot issue anything.
         if not jobs.succeed(connection, work.job_id, result):
@@ -152,7 +152,7 @@ def _plan(
     require_matches(connection, bank, request)
     selected = queries.select(bank, *conditions(bank, request))
     if request.record_ids is not None:
-        selected = selected.where(records.c.id.in_(request.record_ids))
+        selected = selected.where(is_among(records.c.id, request.record_ids))
     if request.stored_before:
         selected = selected.where(records.c.stored_at < request.stored_before)
     if jobs.is_committed(connection, work.job_id):
@@ -208,23 +208,21 @@ def _level_change(
     )
 
 
-def _not_erased(connection: sa.Connection, changes: Sequence[LevelChange]) -> Iterator[LevelChange]:
+def _not_erased(connection: sa.Connection, changes: Sequence[LevelChange]) -> list[LevelChange]:
     """An erasure between two parts could not reach a result that was not yet stored."""
-    for chunk in in_chunks(changes):
-        numbers = [change.record_number for change in chunk]
-        latest, past = (
-            sa.select(number, number.table.c.examinee_id).where(number.in_(numbers))
-            for number in (records.c.number, revisions.c.record)
-        )
-        held = set(map(tuple, connection.execute(latest.union_all(past))))
-        yield from (c for c in chunk if (c.record_number, c.examinee_id) in held)
+    numbers = [change.record_number for change in changes]
+    latest, past = (
+        sa.select(number, number.table.c.examinee_id).where(is_among(number, numbers))
+        for number in (records.c.number, revisions.c.record)
+    )
+    held = set(map(tuple, connection.execute(latest.union_all(past))))
+    return [change for change in changes if (change.record_number, change.examinee_id) in held]
 
 
-def _still_valid(connection: sa.Connection, plans: Sequence[Planned]) -> Iterator[Planned]:
+def _still_valid(connection: sa.Connection, plans: Sequence[Planned]) -> list[Planned]:
     """Leave out records that were scored, replaced, held, voided or erased since the snapshot."""
     columns = *records.c[State._fields[:-1]], scores.c.number
-    for chunk in in_chunks(plans):
-        planned = records.c.number.in_([plan.state.number for plan in chunk])
-        query = sa.select(*columns).select_from(WITH_CURRENT_SCORE).where(planned)
-        states = set(map(tuple, connection.execute(query)))
-        yield from (plan for plan in chunk if plan.state in states)
+    planned = is_among(records.c.number, [plan.state.number for plan in plans])
+    query = sa.select(*columns).select_from(WITH_CURRENT_SCORE).where(planned)
+    states = set(map(tuple, connection.execute(query).all()))
+    return [plan for plan in plans if plan.state in states]

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import from_json, store, validation
+from ogive.service.domain.records import from_json, queries, store, validation
 from ogive.service.domain.records.schemas import NewRecord
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads
@@ -47,7 +47,8 @@ def submit(
     ]
     pin = options.version or bank.active_version
     issuing.mark_unscored(connection, bank, adaptive, pin=pin, hold=False)
-    records, new = store.read_back(connection, bank, heads.ids), set(stored.new)
+    found, new = queries.by_id(connection, bank, heads.ids), set(stored.new)
+    records = [found[record_id] for record_id in heads.ids]
     for at in stored.changed:
         number = records[at].number
         audit.record(connection, caller.key_id, "record.replaced", bank.id, record_number=number)

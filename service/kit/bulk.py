@@ -1,0 +1,97 @@
+"""Many values in one statement. SQLAlchemy's work for each is thrice the database's.
+
+A list travels as one JSON array, so the statement is the same for any length and is parsed once.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import repeat, starmap
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from ogive.service.kit.database import Timestamp
+
+T = TypeVar("T")
+
+
+def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Parts of a size that one statement may carry or return."""
+    return (values[start : start + 5000] for start in range(0, len(values), 5000))
+
+
+class _Among(FunctionElement[bool]):
+    inherit_cache = True
+
+
+def is_among(
+    column: sa.ColumnElement[Any], values: Sequence[int | str] | sa.BindParameter[Any]
+) -> sa.ColumnElement[bool]:
+    """`IN`, for a list of keys. The planner cannot see how long it is, and so looks each one up."""
+    return _Among(column, sa.type_coerce(values, sa.JSON))
+
+
+@compiles(_Among, "sqlite")
+def _among_in_sqlite(among: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(part, **options) for part in among.clauses)
+    return f"{column} IN (SELECT value FROM json_each({values}))"
+
+
+@compiles(_Among, "postgresql")
+def _among_in_postgres(among: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(part, **options) for part in among.clauses)
+    kind = next(iter(among.clauses)).type.compile(compiler.dialect)
+    return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({values})::{kind}))"
+
+
+def insert_many(
+    connection: sa.Connection,
+    table: sa.Table,
+    common: Mapping[str, Any],
+    columns: Mapping[str, Sequence[Any]],
+) -> None:
+    """Insert rows given as columns, in their order. `common` has the values that all share."""
+    dialect = connection.dialect
+    if not len(next(iter(columns.values()))):
+        return
+
+    def for_driver(name: str, values: Sequence[Any]) -> Sequence[Any]:
+        process = table.c[name].type.dialect_impl(dialect).bind_processor(dialect)
+        return [None if each is None else process(each) for each in values] if process else values
+
+    values = [for_driver(name, [value])[0] for name, value in common.items()]
+    statement = _insert(dialect, table, tuple(common), tuple(columns))
+    if dialect.name == "sqlite":
+        rows = zip(*map(repeat, values), *starmap(for_driver, columns.items()), strict=False)
+        connection.exec_driver_sql(statement, list(rows))
+    else:  # row by row, the driver would let go of the GIL for each, and wait to get it back
+        sent = (  # PostgreSQL reads no offset over 16 hours, so a time goes in UTC
+            for_driver(name, column) if isinstance(table.c[name].type, Timestamp) else column
+            for name, column in columns.items()
+        )
+        arrays = (to_json(column, bytes_mode="hex").decode() for column in sent)
+        connection.exec_driver_sql(statement, (*values, *arrays))
+
+
+@lru_cache
+def _insert(
+    dialect: sa.Dialect, table: sa.Table, common: tuple[str, ...], columns: tuple[str, ...]
+) -> str:
+    names = [dialect.identifier_preparer.quote(name) for name in (*common, *columns)]
+    start, own = f"INSERT INTO {table.name} ({', '.join(names)})", names[len(common) :]
+    if dialect.name == "sqlite":
+        return f"{start} VALUES ({', '.join('?' * len(names))})"
+    kinds = (table.c[name].type.compile(dialect) for name in columns)
+    cells = [
+        f"decode({name}, 'hex')" if kind == "BYTEA" else f"{name}::{kind}"
+        for name, kind in zip(own, kinds, strict=True)
+    ]
+    arrays = ["json_array_elements_text(%s::json)"] * len(own)
+    return (
+        f"{start} SELECT {', '.join(['%s'] * len(common) + cells)} "
+        f"FROM ROWS FROM ({', '.join(arrays)}) AS sent({', '.join(own)})"
+    )
