@@ -77,9 +77,6 @@ class Categories:
         """Σ points × `by_row` for each curve. Given probabilities, that is the expected score."""
         return self.over_steps((by_row[self.curves : len(self)].T * self._step_points).T)
 
-    def expected_scores(self, logs: Floats) -> Floats:
-        return self.over_steps((np.exp(logs[self.curves :]).T * self._step_points).T)
-
     def covariance(self, logs: Floats, x: Floats, y: Floats) -> Floats:
         """Σ P x y for each curve, where x and y have a mean of 0, as derivatives of log P do."""
         if self.are_pairs:  # which needs no exponentials

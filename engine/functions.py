@@ -35,17 +35,12 @@ class ModelBlock(NamedTuple):
         return np.asarray(self.rows[0])
 
     def at(self, values: Floats, theta: Floats) -> Steps:
-        a, b, shape = values.take(self.steps[..., None], axis=1)
-        own = theta if theta.ndim == 1 else theta.take(self.curves, axis=0)
+        if self.steps.shape == (1, values.shape[1]):  # every curve, so none need be copied
+            (a, b, shape), own = values[:, None, :, None], theta
+        else:
+            a, b, shape = values.take(self.steps[..., None], axis=1)
+            own = theta if theta.ndim == 1 else theta.take(self.curves, axis=0)
         return Steps(a[0] * (own - b), a[0], b, shape[0], _points(self.scores))
-
-
-class Derivatives(NamedTuple):
-    """log P of each category, with its first and second derivatives in θ."""
-
-    logs: Floats
-    slopes: Floats
-    curvatures: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,21 +97,24 @@ class ResponseFunctions:
         parts = [block.model.category_logs(block.at(self.values, theta)) for block in self.blocks]
         return self.joined(parts, theta.shape[-1])
 
-    def derivatives(self, theta: Floats) -> Derivatives:
-        """Each is (K, Q)."""
-        logs, slopes, curvatures = [], [], []
+    def derivatives(self, theta: Floats, order: int = 2) -> list[Floats]:
+        """`logs`, and their derivatives in θ up to the first or second order. Each is (K, Q)."""
+        found = []
         for block in self.blocks:
-            steps = block.at(self.values, theta)
-            logs.append(block.model.category_logs(steps))
-            in_z = block.model.category_slopes(steps, logs[-1])
-            slopes.append(steps.a * in_z)
-            curvatures.append(steps.a**2 * block.model.category_curvatures(steps, logs[-1], in_z))
-        nodes = theta.shape[-1]
-        return Derivatives(*(self.joined(parts, nodes) for parts in (logs, slopes, curvatures)))
+            model, steps = block.model, block.at(self.values, theta)
+            logs = model.category_logs(steps)
+            in_z = model.category_slopes(steps, logs)
+            found.append([logs, steps.a * in_z])
+            if order > 1:
+                found[-1].append(steps.a**2 * model.category_curvatures(steps, logs, in_z))
+        return [self.joined([own[n] for own in found], theta.shape[-1]) for n in range(order + 1)]
 
     def expected_scores(self, theta: Floats) -> Floats:
         """In points, (C, Q). On a right-or-wrong item, that is the chance of a right answer."""
-        return self.categories.expected_scores(self.logs(theta))
+        found = np.empty((self.categories.curves, theta.shape[-1]))
+        for block in self.blocks:
+            found[block.curves] = block.model.expected_score(block.at(self.values, theta))
+        return found
 
     def expected_shares(self, theta: Floats) -> Floats:
         """`expected_scores` as shares of the maximum."""

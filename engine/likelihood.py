@@ -44,7 +44,8 @@ def posterior(
 ) -> BlockPosterior:
     """It works in the precision of `table`."""
     block = stored.as_floats(table.dtype.type)
-    weights = block.sums(table[:, window], log_weights[window])
+    prior = np.maximum(log_weights[window], _IMPOSSIBLE).astype(table.dtype)
+    weights = block.sums(table[:, window], prior)
     peaks = exponentiate(weights)
     totals = weights.sum(axis=0)
     weights *= 1 / totals

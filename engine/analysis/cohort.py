@@ -14,7 +14,7 @@ from ogive.engine.design import ItemSets
 from ogive.engine.errors import TooLittleData
 from ogive.engine.functions import ModelBlock
 from ogive.engine.groups import Mixture
-from ogive.engine.likelihood import Task, posteriors
+from ogive.engine.likelihood import Task, in_single_precision, posteriors
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Responses
@@ -66,13 +66,14 @@ class Cohort:
         held = np.ones(len(self.index.items), dtype=bool)
         return list(data_warnings(self._sample, RestScores.of(self._sample), held))
 
-    def weigh(self, logs: Floats) -> tuple[Floats, Floats, Floats]:
+    def weigh(self, logs: Floats, rough: bool = False) -> tuple[Floats, Floats, Floats]:
         """Expected counts in the shape of `logs`, (K, Q), and each record's mean θ and SD."""
         index = self.index
         table = index.table(logs, self._sample.has_uncounted)
         counts = np.zeros_like(table)
         theta, se = np.empty((2, len(self.responses)))
-        for block, weights, _ in posteriors(self._tasks, table, self._log_weights):
+        used = in_single_precision(table) if rough else table
+        for block, weights, _ in posteriors(self._tasks, used, self._log_weights):
             theta[block.records] = mean = self.nodes @ weights
             se[block.records] = np.sqrt(np.maximum(self.nodes**2 @ weights - mean**2, 0))
             block.add_counts(weights, counts)

@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.assembly.specification import CannotAssemble, Constraints
@@ -81,6 +80,8 @@ def _solve(
 
     With no `worth`, the quotas may fall short, and do so by as little as can be.
     """
+    from scipy.optimize import Bounds, LinearConstraint, milp  # kept out of start-up
+
     items, strata = len(constraints.strata), len(constraints.quotas)
     overlap, free, enemies = (
         constraints.asked.max_overlap,

@@ -73,7 +73,8 @@ def _narrowed(objective: Objective, vector: Floats) -> Objective:
     """
     if not objective.sample.is_ranked:
         return objective
-    logs, log_weights = map(in_single_precision, objective.logs(objective.layout.decode(vector)))
+    logs, log_weights = objective.logs(objective.layout.decode(vector))
+    logs = in_single_precision(logs)
 
     def window(task: Task) -> slice:
         weights = posterior(task.block, logs, log_weights[task.group]).weights

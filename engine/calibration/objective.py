@@ -64,10 +64,8 @@ class Objective:
     def at(self, vector: Floats, rough: bool = False) -> Point:
         """One pass over the data."""
         tables = self.tables(vector)
-        logs, log_weights = tables.logs, tables.log_weights
-        if rough:
-            logs, log_weights = in_single_precision(logs), in_single_precision(log_weights)
-        counts, log_likelihoods = expected_counts(self.tasks, logs, log_weights, self.tick)
+        logs = in_single_precision(tables.logs) if rough else tables.logs
+        counts, log_likelihoods = expected_counts(self.tasks, logs, tables.log_weights, self.tick)
         value, gradient = float(log_likelihoods.sum()), self.gradient(tables, counts)
         if self.prior:
             log_density, of_prior = self.prior.log_density(vector)

@@ -64,14 +64,18 @@ class Model(ABC):
         """The derivatives of `category_logs` in the shape parameter."""
         return np.zeros_like(logs)
 
+    def expected_score(self, steps: Steps) -> Floats:
+        """In points, (n, Q)."""
+        return np.asarray((np.exp(self.category_logs(steps)[1:]) * steps.points[1:]).sum(axis=0))
+
     def midpoint(self, steps: Steps) -> Floats:
         """What must be added to z for an expected score of half the maximum, (n, Q); or NaN."""
         reach = np.abs(steps.z).max(axis=0) + 6
         move: Floats = np.zeros_like(reach)
         for _ in range(56):  # bisection, down to rounding error
-            chances = np.exp(self.category_logs(steps._replace(z=steps.z + move)))
+            expected = self.expected_score(steps._replace(z=steps.z + move))
             reach = reach / 2
-            move += reach * np.sign(steps.points[-1] / 2 - (chances * steps.points).sum(axis=0))
+            move += reach * np.sign(steps.points[-1] / 2 - expected)
         return move
 
     def steepness(self, scores: tuple[int, ...]) -> float:
@@ -92,10 +96,14 @@ class Model(ABC):
 
 
 def log_logistic(z: Floats) -> Floats:
+    return np.asarray(np.minimum(z, 0) - np.log1p(np.exp(-np.abs(z))))
+
+
+def log_logistic_pair(z: Floats) -> Floats:
     """log logistic(−z) and log logistic(z), from one exponential."""
-    both = np.stack([-z, z])
+    both = np.array([-z, z])
     np.minimum(both, 0, out=both)
-    both -= np.log1p(np.exp(-np.abs(z)))
+    both -= np.log1p(np.exp(both[0] + both[1]))
     return both
 
 

@@ -17,14 +17,14 @@ class Cllm(Dichotomous):
         # Far to the left exp(z) underflows, while log P goes on as z.
         held = np.maximum(z, -MAX_EXPONENT)
         log_q = -capped_exp(held)
-        return np.stack([log_q, np.log(-np.expm1(log_q)) + (z - held)])
+        return np.array([log_q, np.log(-np.expm1(log_q)) + (z - held)])
 
     def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
-        return np.stack([logs[0], np.exp(z + logs[0] - logs[1])])
+        return np.array([logs[0], np.exp(z + logs[0] - logs[1])])
 
     def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
         wrong, right = slopes
-        return np.stack([wrong, right * (1 + wrong - right)])
+        return np.array([wrong, right * (1 + wrong - right)])
 
     def quantile(self, p: Floats, shape: Floats) -> Floats:
         return np.log(-np.log1p(-p))

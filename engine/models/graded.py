@@ -10,7 +10,7 @@ which loses no digits in either tail.
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import Model, Steps, log_logistic
+from ogive.engine.models.base import Model, Steps, log_logistic_pair
 
 _NARROWEST = 1e-12  # in z; two steps that are pressed against a limit can coincide
 
@@ -22,21 +22,21 @@ class Graded(Model):
     has_ordered_steps = True
 
     def category_logs(self, steps: Steps) -> Floats:
-        fails, passes = log_logistic(steps.z)
+        fails, passes = log_logistic_pair(steps.z)
         logs = _by_category(passes, fails)
         logs[1:-1] += np.log(-np.expm1(-_widths(steps)))
         return logs
 
     def category_slopes(self, steps: Steps, logs: Floats) -> Floats:
-        fails, passes = np.exp(log_logistic(steps.z))
+        fails, passes = np.exp(log_logistic_pair(steps.z))
         return _by_category(fails, -passes)
 
     def category_curvatures(self, steps: Steps, logs: Floats, slopes: Floats) -> Floats:
-        bends = -np.exp(log_logistic(steps.z).sum(axis=0))
+        bends = -np.exp(log_logistic_pair(steps.z).sum(axis=0))
         return _by_category(bends, bends)
 
     def step_slopes(self, steps: Steps, logs: Floats) -> Floats:
-        fails, passes = np.exp(log_logistic(steps.z))
+        fails, passes = np.exp(log_logistic_pair(steps.z))
         widening = 1 / np.expm1(_widths(steps))
         fails[:-1] += widening
         passes[1:] += widening

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import MAX_EXPONENT, log_logistic
+from ogive.engine.models.base import MAX_EXPONENT, Steps, log_logistic, log_logistic_pair
 from ogive.engine.models.dichotomous import Dichotomous
 
 
@@ -16,20 +16,24 @@ class Lpe(Dichotomous):
     def logs(self, z: Floats, shape: Floats) -> Floats:
         # Far to the right log P underflows, while log(1 − P) goes on as log xi − z.
         held = np.minimum(z, MAX_EXPONENT)
-        log_p = shape * log_logistic(held)[1]
-        return np.stack([np.log(-np.expm1(log_p)) - (z - held), log_p])
+        log_p = shape * log_logistic(held)
+        return np.array([np.log(-np.expm1(log_p)) - (z - held), log_p])
 
     def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
         log_fails = logs[1] / shape - z  # log logistic(−z)
-        return np.stack([-shape * np.exp(log_fails + logs[1] - logs[0]), shape * np.exp(log_fails)])
+        return np.array([-shape * np.exp(log_fails + logs[1] - logs[0]), shape * np.exp(log_fails)])
 
     def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
-        fails, passes = np.exp(log_logistic(z))
+        fails, passes = np.exp(log_logistic_pair(z))
         return np.asarray(slopes * (shape * fails - slopes - passes))
 
     def shape_slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
         right = logs[1] / shape
-        return np.stack([right * np.exp(logs[1]) / np.expm1(logs[1]), right])
+        return np.array([right * np.exp(logs[1]) / np.expm1(logs[1]), right])
+
+    def expected_score(self, steps: Steps) -> Floats:
+        """Without log(1 − P), which is half the work of `logs`."""
+        return np.asarray(steps.points[1] * np.exp(steps.shape * log_logistic(steps.z[0])))
 
     def quantile(self, p: Floats, shape: Floats) -> Floats:
         return -np.log(np.expm1(-np.log(p) / shape))

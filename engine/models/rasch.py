@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import log_logistic
+from ogive.engine.models.base import log_logistic_pair
 from ogive.engine.models.dichotomous import Dichotomous
 
 
@@ -14,11 +14,11 @@ class Rasch(Dichotomous):
     parameter_names: tuple[str, ...] = ("b",)
 
     def logs(self, z: Floats, shape: Floats) -> Floats:
-        return log_logistic(z)
+        return log_logistic_pair(z)
 
     def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
         q, p = np.exp(logs)
-        return np.stack([-p, q])
+        return np.array([-p, q])
 
     def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
         return slopes * slopes[::-1]

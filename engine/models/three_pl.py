@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import capped_exp, log_logistic
+from ogive.engine.models.base import capped_exp, log_logistic, log_logistic_pair
 from ogive.engine.models.dichotomous import Dichotomous
 
 
@@ -12,20 +12,20 @@ class ThreePL(Dichotomous):
     parameter_names = ("a", "b", "c")
 
     def logs(self, z: Floats, shape: Floats) -> Floats:
-        logs = log_logistic(z) + np.log1p(-shape)
+        logs = log_logistic_pair(z) + np.log1p(-shape)
         with np.errstate(divide="ignore"):  # c may be 0
             logs[1] = np.minimum(np.logaddexp(np.log(shape), logs[1]), 0)
         return logs
 
     def slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
-        knows = log_logistic(z)[1]
-        return np.stack([-np.exp(knows), np.exp(knows + logs[0] - logs[1])])
+        knows = log_logistic(z)
+        return np.array([-np.exp(knows), np.exp(knows + logs[0] - logs[1])])
 
     def curvatures(self, z: Floats, shape: Floats, slopes: Floats) -> Floats:
         return slopes * (-np.tanh(z / 2) - slopes)
 
     def shape_slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
-        return np.stack([-np.ones_like(z), capped_exp(logs[0] - logs[1])]) / (1 - shape)
+        return np.array([-np.ones_like(z), capped_exp(logs[0] - logs[1])]) / (1 - shape)
 
     def quantile(self, p: Floats, shape: Floats) -> Floats:
         return np.log(np.where(p > shape, p - shape, np.nan) / (1 - p))

@@ -21,7 +21,7 @@ def maximise(
     """θ and its SE, or NaN with no finite maximum. Of several, it is the one above `start`."""
 
     def gradient(theta: Floats) -> Floats:
-        at = points.at(theta)
+        at = points.at(theta, order=2 if method == "wle" else 1)
         slope = points.per_record(points.observed(at.slopes))
         if method == "map":
             slope += population.derivatives(theta)[0]

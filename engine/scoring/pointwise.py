@@ -1,14 +1,22 @@
 """Each response's own curve, at its own record's θ. E counts the responses in shapes."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, runs
 from ogive.engine.curves import RowFinder
-from ogive.engine.functions import Derivatives
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
+
+
+class Derivatives(NamedTuple):
+    """log P of each category, with its first and second derivatives in θ."""
+
+    logs: Floats
+    slopes: Floats
+    curvatures: Floats = np.empty(0)  # unless asked for
 
 
 class Pointwise:
@@ -45,6 +53,7 @@ class Pointwise:
             index.categories.take(firsts) if self._is_mixed else self._functions.categories
         )
         self._records = len(responses)
+        self._curves_of_record = np.bincount(self.record, self._sizes, len(responses)).astype(int)
 
     @cached_property
     def centres(self) -> Floats:
@@ -55,6 +64,8 @@ class Pointwise:
     def expected(self, theta: Floats) -> Floats:
         """The points expected of each response, (E,)."""
         by_curve = self._functions.expected_scores(self._by_curve(theta))[:, 0]
+        if not self._is_mixed:
+            return by_curve
         return np.add.reduceat(by_curve * self._chances, self._starts)
 
     def moments(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
@@ -65,13 +76,12 @@ class Pointwise:
         variance = categories.per_curve(chances * (categories.points - mean[categories.curve]) ** 2)
         return mean, variance, categories.total_points(chances * at.slopes)
 
-    def at(self, theta: Floats) -> Derivatives:
+    def at(self, theta: Floats, order: int = 1) -> Derivatives:
         """Each array has an entry for each of `categories`."""
-        logs, slopes, curvatures = (
-            x[:, 0] for x in self._functions.derivatives(self._by_curve(theta))
-        )
+        found = [x[:, 0] for x in self._functions.derivatives(self._by_curve(theta), order)]
         if not self._is_mixed:
-            return Derivatives(logs, slopes, curvatures)
+            return Derivatives(*found)
+        logs, slopes, *curvatures = found
         # Only items with one step have several curves, so the rows to mix are neighbours.
         sizes = self._sizes[self.categories.curve]
         starts = sizes.cumsum() - sizes
@@ -80,8 +90,8 @@ class Pointwise:
         shares = np.exp(logs - mixed_logs.repeat(sizes))
         mixed_slopes = np.add.reduceat(shares * slopes, starts)
         spread = (slopes - mixed_slopes.repeat(sizes)) ** 2
-        bends = np.add.reduceat(shares * (curvatures + spread), starts)
-        return Derivatives(mixed_logs, mixed_slopes, bends)
+        bends = (np.add.reduceat(shares * (each + spread), starts) for each in curvatures)
+        return Derivatives(mixed_logs, mixed_slopes, *bends)
 
     def information(self, at: Derivatives) -> Floats:
         """Of each response, (E,)."""
@@ -99,4 +109,4 @@ class Pointwise:
         return self.categories.rows(self._rank)
 
     def _by_curve(self, theta: Floats) -> Floats:
-        return np.nan_to_num(theta)[self.record].repeat(self._sizes)[:, None]
+        return np.nan_to_num(theta).repeat(self._curves_of_record)[:, None]

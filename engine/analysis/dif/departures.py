@@ -128,7 +128,7 @@ class Departures:
         """One cycle of EM, with one Newton step. Returns whether the estimates have settled."""
         per_item, categories = self._cohort.index.per_item, self._functions.categories
         logs, slopes, curvatures = self._functions.derivatives(self._moved(self.estimates))
-        counts, theta, se = self._cohort.weigh(logs)
+        counts, theta, se = self._cohort.weigh(logs, rough=True)
         self._n = categories.per_curve(counts)
         # The 3PL's observed curvature can be negative, and the CLLM's far above the expected.
         curvature = np.maximum(
@@ -171,7 +171,7 @@ class Departures:
         response out. Where the scores vary more than the model says, as the CLLM's do when able
         examinees slip, the errors are widened.
         """
-        logs, slopes, _ = self._functions.derivatives(self._moved(self.estimates))
+        logs, slopes = self._functions.derivatives(self._moved(self.estimates), order=1)
         scores = np.hstack([np.ones_like(logs)[:, None], slopes[:, None] * self._basis])
         sums = np.zeros((len(self.estimates), 2, self._size, self._size))
         for block in self._functions.blocks:
