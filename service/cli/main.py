@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from ogive.service.kit.processes import defer_garbage_collection
+
 if TYPE_CHECKING:
     from ogive.service.domain.services import Services
     from ogive.service.kit.database import Database
@@ -38,6 +40,7 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the API, with a worker for its jobs."""
+    defer_garbage_collection()
     from ogive.service.cli import server
 
     if demo and no_worker:

@@ -6,6 +6,7 @@ A plot is as wide as its place on the page. Marks are stretched to fit, and text
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import ceil, floor, log10
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -62,10 +63,9 @@ class Plot:
         """What lies above the plot, or is NaN, is left out."""
         shown = np.asarray(y) <= self.y[1]
         starts = shown & ~np.append(False, shown[:-1])
-        steps = zip(
-            starts[shown], self._points(np.asarray(x)[shown], np.asarray(y)[shown]), strict=True
-        )
-        self.marks.append(Mark(kind, series, "".join("LM"[int(new)] + at for new, at in steps)))
+        points = self._points(np.asarray(x)[shown], np.asarray(y)[shown])
+        moves = np.where(starts[shown], "M", "L").tolist()
+        self.marks.append(Mark(kind, series, "".join(map(add, moves, points))))
 
     def dots(self, x: ArrayLike, y: ArrayLike, series: int = 0) -> None:
         self.marks.append(Mark("dots", series, "".join(f"M{at}h.01" for at in self._points(x, y))))

@@ -32,7 +32,7 @@ LONGEST_NORMALISED = 1000
 
 def composed(text: T) -> T:
     """In Unicode's NFC, so that é is the same whether it came as one code point or as two."""
-    if isinstance(text, str) and len(text) <= LONGEST_NORMALISED:
+    if isinstance(text, str) and not text.isascii() and len(text) <= LONGEST_NORMALISED:
         return cast(T, unicodedata.normalize("NFC", text))
     return text
 

@@ -1,7 +1,6 @@
 """Classical statistics of a bank's records, and a version's parameters by number of keys."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -88,7 +87,7 @@ def of_records(connection: sa.Connection, bank: Bank, selection: Selection) -> C
 
 
 def of_snapshot(data: snapshot.Snapshot) -> ClassicalStatistics:
-    found, options = asdict(classical_statistics(data.responses)), answers.options(data)
+    found, options = vars(classical_statistics(data.responses)), answers.options(data)
     for item in found["items"]:
         item["options"] = options.get(item["item_id"], [])
         rival = better_key(item["options"])

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import islice
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -80,12 +81,15 @@ def from_rows(parts: Iterable[Sequence[Row]], first: Iterable[str] = ()) -> Iter
 
 def fields(rows: Sequence[Row], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
     """Dicts as columns. A nested field is named by its path, and a list of texts is one cell."""
-    for key in dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys):
-        values = [row.get(key) for row in rows]
+    for key, values in _columns(rows):
         example = next(filter(None, values), None)
         kinds = set(map(type, values))
         if list in kinds and example and isinstance(example[0], dict):
-            yield from fields([_by_name(entries or ()) for entries in values], f"{prefix}{key}.")
+            label = next(iter(example[0]))  # in a list of dicts, the first field of each names it
+            named = [{entry[label]: entry for entry in entries or ()} for entries in values]
+            for name, entries in _columns(named):
+                own = fields([entry or {} for entry in entries], f"{prefix}{key}.{name}.")
+                yield from islice(own, 1, None)
         elif list in kinds:
             yield prefix + key, [(v and LIST_SEPARATOR.join(map(str, v))) or None for v in values]
         elif dict in kinds:
@@ -94,6 +98,6 @@ def fields(rows: Sequence[Row], prefix: str = "") -> Iterator[tuple[str, list[An
             yield prefix + key, values
 
 
-def _by_name(entries: Iterable[Row]) -> Row:
-    """In a list of dicts, the first field of each names it."""
-    return {str(name): dict(rest) for (_, name), *rest in (entry.items() for entry in entries)}
+def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
+    for key in dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys):
+        yield key, [row.get(key) for row in rows]
