@@ -32,6 +32,8 @@ services:
     environment:
       POSTGRES_USER: ogive
       POSTGRES_PASSWORD: *password
+      # Every commit waits while a new log file is made, so small ones keep a rescore from being felt.
+      POSTGRES_INITDB_ARGS: --wal-segsize=2
     volumes:
       - database:/var/lib/postgresql/data
     healthcheck:

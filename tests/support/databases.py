@@ -64,8 +64,8 @@ def postgres_programs():
 
 
 class Postgres:
-    def __init__(self, programs, durable=False):
-        self.programs, self.durable = programs, durable
+    def __init__(self, programs, durable=False, initdb=()):
+        self.programs, self.durable, self.initdb = programs, durable, initdb
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="ogive-postgres-"))
         self.user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
@@ -73,7 +73,8 @@ class Postgres:
             shutil.chown(self.folder, self.user)
 
     def __enter__(self):
-        self._run("initdb", "--username=ogive", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        options = "--username=ogive", "--auth=trust", "--encoding=UTF8", "--no-sync"
+        self._run("initdb", *options, *self.initdb)
         self.start()
         self.execute("CREATE DATABASE template")
         with opened(self.url("template")) as database:
