@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import math
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -110,12 +111,15 @@ class _Helper:
 def _serve(pipe: "Connection[Any, Any]", make_shared: Callable[[], object]) -> None:
     start_as_child()
     shared = make_shared()
-    defer_garbage_collection()
-    gc.disable()  # between tasks is soon enough, and nobody is waiting then
+    gc.disable()  # between tasks is soon enough
+    modules = 0
     with suppress(EOFError, BrokenPipeError):
         while True:
             pipe.send(_outcome(shared, *pipe.recv()))
             gc.collect()
+            if len(sys.modules) > modules:  # a task imports its own
+                modules = len(sys.modules)
+                defer_garbage_collection()
 
 
 def _outcome(shared: object, task: Callable[..., T], args: Any, kwargs: Any) -> tuple[Any, Any]:

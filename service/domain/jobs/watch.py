@@ -9,7 +9,7 @@ from ogive.service.domain.jobs import jobs
 from ogive.service.kit.database import Database
 from ogive.service.kit.errors import Unavailable
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.02
 
 
 class JobWatch:
