@@ -19,7 +19,7 @@ from ogive.engine.errors import NotConverged
 
 # An error in the log-density with this root mean square moves no posterior mean by more than
 # that many of its SDs.
-_GRID_ERROR = 0.01
+_GRID_ERROR, _ROUNDING_ERROR = 0.01, 0.003
 _END_RECORDS = 0.01  # how many records may be expected at an end of the grid
 _TRIAL_DRAWS, _CHECKED_DRAWS = 50, 200
 _ROUNDS = 12
@@ -45,7 +45,8 @@ def draw_vectors(
     for _ in range(_ROUNDS):
         better = _better_grid(objective, trial, leeway=0.3)
         if better is None:
-            density = partial(log_density, objective, coordinates)
+            rough = _rounding_error(objective, trial) < _ROUNDING_ERROR
+            density = partial(log_density, objective, coordinates, rough=rough)
             chains = run_chains(density, size, settings, int(rng.integers(2**63)), progress)
             drawn = vectors(chains.draws)
             flat = drawn.reshape(-1, size)
@@ -60,17 +61,27 @@ def draw_vectors(
 
 
 def log_density(
-    objective: Objective, coordinates: Coordinates, position: Floats, tick: Callable[[], None]
+    objective: Objective,
+    coordinates: Coordinates,
+    position: Floats,
+    tick: Callable[[], None],
+    rough: bool = False,
 ) -> tuple[float, Floats]:
     """The log-posterior of a position, and its gradient. NUTS takes −inf for a divergence."""
     with np.errstate(all="ignore"):
         vector, log_jacobian, pull_back = coordinates.vector(position)
         if np.abs(vector).max() < _FAR:
-            point = replace(objective, tick=tick).at(vector)
+            point = replace(objective, tick=tick).at(vector, rough)
             value, gradient = point.value + log_jacobian, pull_back(point.gradient)
             if isfinite(value + gradient.sum()):
                 return value, gradient
     return -inf, np.zeros_like(position)
+
+
+def _rounding_error(objective: Objective, vectors: Floats) -> float:
+    """Of the log-density in single precision. A constant error would move nothing."""
+    gaps = [objective.at(each, rough=True).value - objective.at(each).value for each in vectors]
+    return float(np.std(gaps))
 
 
 def _better_grid(objective: Objective, vectors: Floats, leeway: float) -> Objective | None:

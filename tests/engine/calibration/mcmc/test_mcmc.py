@@ -399,3 +399,23 @@ def test_what_cannot_be_sampled_is_refused():
 def test_the_service_starts_without_importing_the_sampler():
     code = "import sys, ogive.service.app; sys.exit(bool({'nutpie', 'arviz'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("records", "is_rough"), [(300, True), (20_000, False)])
+def test_single_precision_serves_only_where_it_rounds_the_density_little(
+    monkeypatch, records, is_rough
+):
+    errors = []
+
+    def run_chains(density, size, *_):
+        for position in np.random.default_rng(5).standard_normal((20, size)):
+            used, exact = (density(position, lambda: None, **o) for o in ({}, {"rough": False}))
+            errors.append(used[0] - exact[0])
+        raise InterruptedError
+
+    monkeypatch.setattr(posterior, "run_chains", run_chains)
+    responses = simulate(standard_bank("2pl", 40, 1), records, 1).responses
+    with pytest.raises(InterruptedError):
+        sample(responses, "2pl")
+    assert any(errors) == is_rough
+    assert np.std(errors) < 0.003
