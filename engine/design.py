@@ -96,6 +96,9 @@ class Block:
         """Blocks are kept as bytes, and widened once for the products of a pass."""
         if self.matrix.dtype == precision:
             return self
+        if isinstance(sparse := self.matrix, csr_array):  # its `astype` would sort each row
+            parts = sparse.data.astype(precision), sparse.indices, sparse.indptr
+            return replace(self, matrix=csr_array(parts, shape=sparse.shape))
         return replace(self, matrix=self.matrix.astype(precision))
 
     def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:

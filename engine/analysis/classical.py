@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import mode
 
 import numpy as np
+from scipy.sparse import coo_array, csr_array
 
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.curve_rows import Row, as_rows
@@ -95,17 +96,19 @@ def _sums(responses: Responses, index: CurveIndex) -> Floats:
     """By table row, for the total score and then the rest score: n, Σx and Σx². (rows, 2, 3)"""
     finder, sums = RowFinder(index, responses.items), np.zeros((index.row_count, 2, 3))
     max_scores = index.categories.max_score[index.first][index.row_item]
+    # A rest score depends on the record, and on the points earned and possible that it leaves out.
+    pairs, pair = np.unique([index.row_points, max_scores], axis=1, return_inverse=True)
+    left_out = pairs[:, None, :, None] * [0, 1]
     for chunk in responses.chunks():
-        rows = finder.rows(chunk)
-        own, most = index.row_points.take(rows), max_scores.take(rows)
-        record = np.arange(len(chunk)).repeat(chunk.lengths)
-        raw, possible = (
-            np.bincount(record, each, len(chunk)).repeat(chunk.lengths) for each in (own, most)
-        )
-        for kind, (points, out_of) in enumerate([(raw, possible), (raw - own, possible - most)]):
-            share = points / np.maximum(out_of, 1)
-            for power, terms in enumerate([out_of > 0, share, share**2]):
-                sums[:, kind, power] += np.bincount(rows, terms, index.row_count)
+        rows, shape = finder.rows(chunk), (len(chunk), index.row_count)
+        given = csr_array((np.ones(len(rows)), rows, chunk.offsets), shape=shape)
+        totals = np.array([given @ index.row_points, given @ max_scores])
+        points, out_of = totals[:, :, None, None] - left_out
+        share = points / np.maximum(out_of, 1)
+        terms = np.stack([out_of > 0, share, share**2], axis=3).reshape(-1, 6)
+        own = (np.arange(len(chunk)) * pairs.shape[1]).repeat(chunk.lengths) + pair[rows]
+        by_row = coo_array((given.data, (rows, own)), shape=(index.row_count, len(terms)))
+        sums += (by_row @ terms).reshape(sums.shape)
     return sums
 
 

@@ -25,6 +25,13 @@ class Dichotomous(Model):
     def quantile(self, p: Floats, shape: Floats) -> Floats:
         """The z at which P = p, or NaN where the curve never gets there."""
 
+    def chance(self, z: Floats, shape: Floats) -> Floats:
+        """P, which most models can find with far less work than both logs take."""
+        return np.asarray(np.exp(self.logs(z, shape)[1]))
+
+    def expected_score(self, steps: Steps) -> Floats:
+        return np.asarray(steps.points[1] * self.chance(steps.z[0], steps.shape))
+
     def category_logs(self, steps: Steps) -> Floats:
         return self.logs(steps.z[0], steps.shape)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.models.base import MAX_EXPONENT, Steps, log_logistic, log_logistic_pair
+from ogive.engine.models.base import MAX_EXPONENT, log_logistic, log_logistic_pair
 from ogive.engine.models.dichotomous import Dichotomous
 
 
@@ -31,9 +31,8 @@ class Lpe(Dichotomous):
         right = logs[1] / shape
         return np.array([right * np.exp(logs[1]) / np.expm1(logs[1]), right])
 
-    def expected_score(self, steps: Steps) -> Floats:
-        """Without log(1 − P), which is half the work of `logs`."""
-        return np.asarray(steps.points[1] * np.exp(steps.shape * log_logistic(steps.z[0])))
+    def chance(self, z: Floats, shape: Floats) -> Floats:
+        return np.exp(shape * log_logistic(z))
 
     def quantile(self, p: Floats, shape: Floats) -> Floats:
         return -np.log(np.expm1(-np.log(p) / shape))

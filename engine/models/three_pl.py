@@ -27,5 +27,8 @@ class ThreePL(Dichotomous):
     def shape_slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
         return np.array([-np.ones_like(z), capped_exp(logs[0] - logs[1])]) / (1 - shape)
 
+    def chance(self, z: Floats, shape: Floats) -> Floats:
+        return shape + (1 - shape) * np.exp(log_logistic(z))
+
     def quantile(self, p: Floats, shape: Floats) -> Floats:
         return np.log(np.where(p > shape, p - shape, np.nan) / (1 - p))

@@ -91,7 +91,10 @@ class Worker:
         DBOS.launch()
         for name in queue.QUEUES:
             DBOS.register_queue(
-                name, worker_concurrency=1, partition_worker_concurrency=1, polling_interval_sec=0.1
+                name,
+                worker_concurrency=1,
+                partition_worker_concurrency=1,
+                polling_interval_sec=0.5 if name == queue.SAMPLING else 0.05,  # MCMC is long anyway
             )
 
     def _keep_watch(self) -> None:

@@ -29,7 +29,10 @@ class Explainer:
         places = {name: place for place, name in enumerate(self._names)}
         self._domain = np.array([places[name] for name in named])
 
-    def add(self, scores: list[Any], parts: Collection[Part], responses: Responses) -> None:
+    def add(
+        self, scores: list[Any], parts: Collection[Part], responses: Responses, theta: Floats
+    ) -> None:
+        """`theta` is that of the scores, before rounding."""
         at_the_eap: dict[Part, Callable[[Responses, Floats], list[Any]]] = {
             "luck": self._luck,
             "person_fit": self._person_fit,
@@ -37,10 +40,11 @@ class Explainer:
         }
         start = 0
         for chunk in responses.chunks():
-            these = scores[start : (start := start + len(chunk))]
+            span = slice(start, start := start + len(chunk))
+            these, is_eap = scores[span], scores[0]["method"] == "eap"
             found = {"domains": self._domains(chunk, these)} if "domains" in parts else {}
             if others := [part for part in at_the_eap if part in parts]:
-                eap = self._scorer.score(chunk).theta
+                eap = theta[span] if is_eap else self._scorer.score(chunk).theta
                 found |= {part: at_the_eap[part](chunk, eap) for part in others}
             for part, explanations in found.items():
                 for score, explanation in zip(these, explanations, strict=True):

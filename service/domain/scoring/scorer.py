@@ -117,10 +117,12 @@ class VersionScorer:
     ) -> list[Score]:
         """Only the records' `own` method gives a level."""
         method = options.method or own
-        assessments = zip(self.assessor.assess(responses, method), tallies, strict=True)
-        scores = [self._report(found, method, method == own, tally) for found, tally in assessments]
+        assessments = self.assessor.assess(responses, method)
+        pairs = zip(assessments, tallies, strict=True)
+        scores = [self._report(found, method, method == own, tally) for found, tally in pairs]
         if options.include:
-            self._explainer.add(scores, options.include, responses)
+            theta = np.array([found.theta for found in assessments])
+            self._explainer.add(scores, options.include, responses, theta)
         return scores
 
     def score_stored(
