@@ -54,9 +54,14 @@ def insert_many(
     common: Mapping[str, Any],
     columns: Mapping[str, Sequence[Any]],
 ) -> None:
-    """Insert rows given as columns, in their order. `common` has the values that all share."""
+    """Insert rows given as columns, in their order. `common` has the values that all share.
+
+    Each row needs a value in some column, and a column that holds None must have no default.
+    """
     dialect = connection.dialect
-    if not len(next(iter(columns.values()))):
+    # Columns of nothing but None are left out, as the drivers are slowest at those.
+    columns = {name: own for name, own in columns.items() if own.count(None) < len(own)}
+    if not columns:
         return
 
     def for_driver(name: str, values: Sequence[Any]) -> Sequence[Any]:

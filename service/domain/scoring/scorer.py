@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from operator import sub
 from typing import Any, cast
 
 import numpy as np
@@ -192,12 +192,8 @@ class VersionScorer:
                 score["level"] = self._levels[
                     self._cuts.reached(score.get("scale_score", score["theta"]))
                 ]
-                score["level_probabilities"] = {
-                    level: _CHANCE.score(higher - lower)
-                    for level, (higher, lower) in zip(
-                        self._levels, pairwise([1, *found.above, 0]), strict=True
-                    )
-                }
+                chances = map(_CHANCE.score, map(sub, (1, *found.above), (*found.above, 0)))
+                score["level_probabilities"] = dict(zip(self._levels, chances, strict=True))
         if found.swayed:
             flags.append("influential_response")
         return cast(Score, score)
