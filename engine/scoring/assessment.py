@@ -102,16 +102,15 @@ class Assessor(Scorer):
         if table:
             probe = self._probe(table)
             used, places = distinct(self._finder.rows(own), self.parameters.index.row_count)
-            sways = probe.sways(used, part.heights, part.theta, part.se)
-            record = np.arange(len(own)).repeat(own.lengths)
-            swayed = np.bincount(record[sways[places, record]], minlength=len(own)) > 0
+            lengths = own.lengths
         else:  # these records are all alike, and were searched for
             highest = np.argsort(part.heights[:, 0])[-_MOST_NODES:]
             pattern = PatternLikelihood(self.parameters, self._finder.rows(own.take([0])))
             logs = pattern.by_response(part.nodes[highest])
             probe = _Probe(logs, part.nodes, highest, self._thresholds)
-            sways = probe.sways(np.arange(len(logs)), part.heights, part.theta, part.se)
-            swayed = sways.sum(axis=0) > 0
+            used = np.arange(len(logs))
+            places, lengths = np.tile(used, len(own)), np.full(len(own), len(used))
+        swayed = probe.sways(used, places, lengths, part)
         records, columns = self._columns(part, responses, method)
         return records, [*columns, probe.above(part.heights).T, swayed]
 
@@ -152,10 +151,16 @@ class _Probe:
         masses = self._masses.dot(heights)
         return np.asarray(masses[1:] / masses[0])
 
-    def sways(self, rows: Indices, heights: Floats, theta: Floats, se: Floats) -> Mask:
-        """By table row and record: whether θ moves by more than its SE without that response."""
-        reciprocals, heights = self._reciprocals.take(rows, axis=0), heights[self._used]
-        return _moves(reciprocals @ heights, reciprocals @ (heights.T * self._nodes).T, theta, se)
+    def sways(self, rows: Indices, places: Indices, lengths: Indices, part: Posterior) -> Mask:
+        """By record: whether θ moves by more than its SE without some one of its responses.
+
+        `places` finds each response's table row in `rows`. The records have `lengths` of them.
+        """
+        reciprocals, heights = self._reciprocals.take(rows, axis=0), part.heights[self._used].T
+        cells = places + (np.arange(len(lengths)) * len(rows)).repeat(lengths)
+        mass, moment = ((w @ reciprocals.T).take(cells) for w in (heights, heights * self._nodes))
+        moves = _moves(mass, moment, part.theta.repeat(lengths), part.se.repeat(lengths))
+        return np.bincount(cells[moves] // len(rows), minlength=len(lengths)) > 0
 
     def sways_own(self, rows: Indices, heights: Floats, theta: Floats, se: Floats) -> Mask:
         """By record: whether any of its own (R, n) `rows` does. Here `heights` is (R, Q)."""

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -25,9 +25,14 @@ def header(names: Iterable[str]) -> bytes:
 
 def lines(columns: Sequence[Any]) -> bytes:
     """Columns of one length, as lists or Arrow arrays. None is an empty cell."""
-    rows = _join(*map(_cells, columns), ",", null_handling="replace")
-    ended = _join(rows, "", "\n").cast(pa.binary())
-    whole: Any = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), b"")
+    first, *others = map(_cells, columns)
+    parts = [first]
+    for is_empty, run in groupby(others, lambda cells: cells.null_count == len(cells)):
+        own = list(run)
+        parts += ["," * (len(own) - 1)] if is_empty else own  # joined once, not on each row
+    rows = _join(*parts, ",", null_handling="replace").cast(pa.binary())
+    ended = pa.concat_arrays([rows, pa.array([b""])])
+    whole: Any = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), b"\n")
     return bytes(whole[0].as_py())
 
 
