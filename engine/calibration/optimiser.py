@@ -18,7 +18,7 @@ _PATIENCE = 25  # iterations at a limit, after which a likelihood is taken to ha
 _MEMORY = 20
 _NEAR = 0.3  # the curvature met further away than this is no longer the curvature here
 _MAX_STEP = 2.0
-_STALE = 0.05  # a preconditioner serves until some entry of the vector has moved this far
+_STALE = 0.2  # a preconditioner serves until some entry of the vector has moved this far
 # Passes are rough until the gain is down to this share of the value, well above their noise.
 _ROUGH_GAIN = 1e-8
 _ROUGH_ITERATIONS = 30
