@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import threading
+from collections import deque
 from contextlib import suppress
 from itertools import count
 from queue import Empty, SimpleQueue
@@ -22,6 +23,7 @@ from ogive.service.kit.processes import defer_garbage_collection
 from ogive.service.settings import Settings
 
 EMPTY_LOG_EVERY = 60  # beats
+GLANCE_SECONDS = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -94,8 +96,21 @@ class Worker:
                 name,
                 worker_concurrency=1,
                 partition_worker_concurrency=1,
-                polling_interval_sec=0.5 if name == queue.SAMPLING else 0.05,  # MCMC is long anyway
+                polling_interval_sec=1,
             )
+        threading.Thread(target=self._wake_queues, daemon=True).start()
+
+    def _wake_queues(self) -> None:
+        """When a job comes or goes. For DBOS to poll this often would take a tenth of a core.
+
+        They are woken a few times over, as a job's place is free only a little after it ends.
+        """
+        recent = deque([frozenset[str]()], maxlen=4)
+        while not self._stopping.wait(GLANCE_SECONDS):
+            with suppress(Exception):  # `_keep_watch` reports it, and DBOS still polls
+                recent.append(frozenset(running.unfinished_ids(self._services)))
+                for name in queue.QUEUES if len(set(recent)) > 1 else ():
+                    DBOS.wake_queue(name)
 
     def _keep_watch(self) -> None:
         if dead := self._heartbeat.beat():
