@@ -10,7 +10,7 @@ from ogive.engine.simulation import simulate, standard_bank
 from ogive.service.cli import simulated
 from ogive.service.cli.demo import REPORTING
 
-ROUNDS, SECONDS = 5, 2
+ROUNDS, SECONDS = 11, 2
 SITTINGS = 4000  # are sent in turn: more than any cache remembers
 
 
