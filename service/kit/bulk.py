@@ -1,6 +1,6 @@
 """Many values in one statement. SQLAlchemy's work for each is thrice the database's.
 
-A list travels as one JSON array, so the statement is the same for any length and is parsed once.
+A list travels as one JSON array, so the statement is the same for any length.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
