@@ -26,7 +26,7 @@ class Dichotomous(Model):
         """The z at which P = p, or NaN where the curve never gets there."""
 
     def chance(self, z: Floats, shape: Floats) -> Floats:
-        """P, which most models can find with far less work than both logs take."""
+        """P. A model whose `logs` are costly finds it directly."""
         return np.asarray(np.exp(self.logs(z, shape)[1]))
 
     def expected_score(self, steps: Steps) -> Floats:

@@ -9,6 +9,7 @@ from ogive.service.domain.records.selection import conditions
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.scores.schemas import ScoringRun, ScoringRunRequest
 from ogive.service.domain.scores.tables import scores
+from ogive.service.kit.bulk import is_among
 from ogive.service.kit.errors import Conflict
 
 
@@ -27,7 +28,7 @@ def refuse(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) ->
         .where(records.c.stored_at < request.stored_before)
     )
     if request.record_ids is not None:
-        changed = changed.where(records.c.id.in_(request.record_ids))
+        changed = changed.where(is_among(records.c.id, request.record_ids))
     if connection.execute(changed.limit(1)).first():
         raise Conflict(
             "Some of these records have been scored, voided or reinstated since the preview, so "

@@ -16,7 +16,7 @@ from ogive.service.domain.records.option_logs import Log, flags
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNTIMED
+from ogive.service.domain.records.submission import CHOSEN, UNTIMED, WHY_UNANSWERED
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import is_among
 from ogive.service.kit.database import Paging, Row
@@ -25,7 +25,6 @@ from ogive.service.kit.schema import Page
 
 Condition = sa.ColumnElement[bool]
 
-_WHY_UNANSWERED: dict[int, Any] = {code: why for why, code in UNANSWERED.items()}
 _SHEET = "responses", "answers", "form_id"
 _RECORDS = sa.select(*records.c[StoredRecord._fields])
 _REVISIONS = sa.select(
@@ -169,8 +168,8 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
         detail = sheets.detail.at(entry) if sheets.detail else ""
         if outcome == CHOSEN:
             response["answer"] = detail
-        elif outcome in _WHY_UNANSWERED:
-            response["unanswered"] = _WHY_UNANSWERED[outcome]
+        elif outcome in WHY_UNANSWERED:
+            response["unanswered"] = WHY_UNANSWERED[outcome]
         elif item.max_score > 1:
             response["score"] = int(points_of(outcome))
         else:

@@ -18,6 +18,7 @@ UNSTATED = 5  # nothing was said, which is valid only beside an option-level log
 UNTIMED = 2**32 - 1  # in place of milliseconds
 
 UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
+WHY_UNANSWERED: dict[int, Any] = {code: why for why, code in UNANSWERED.items()}
 
 
 def milliseconds(seconds: Sequence[float | None]) -> NDArray[np.uint32]:

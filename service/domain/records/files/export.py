@@ -17,7 +17,7 @@ from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import UNANSWERED, UNTIMED
+from ogive.service.domain.records.submission import UNTIMED, WHY_UNANSWERED
 from ogive.service.kit.files import writing
 from ogive.service.kit.files.table import grouped
 
@@ -76,12 +76,11 @@ def _lines(rows: Sequence[StoredRecord], attributes: list[str], catalogue: Catal
 def _responses(sheets: Sheets, catalogue: Catalogue) -> list[tuple[Any, list[Any]]]:
     """The item, the score and the columns of _RESPONSE, as codes and values."""
     outcomes = range(int(sheets.outcome.max(initial=0)) + 1)
-    reasons = {int(outcome): name for name, outcome in UNANSWERED.items()}
     columns: list[tuple[Any, list[Any]]] = [
         (sheets.slot, [item.id for item in catalogue.items]),
         (sheets.outcome, [int(points_of(code)) if is_score(code) else None for code in outcomes]),
         (sheets.scheduled, [None, *range(1, 256)]),
-        (sheets.outcome, list(map(reasons.get, outcomes))),
+        (sheets.outcome, list(map(WHY_UNANSWERED.get, outcomes))),
     ]
     if sheets.detail is None:
         return columns + [(np.full(len(sheets.slot), -1), [])] * 4
