@@ -10,13 +10,13 @@ import openpyxl
 import pytest
 
 from ogive.engine.responses import points_of
-from ogive.service.domain.banks import item_files
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Item
-from ogive.service.domain.records import uploads
-from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.files.items import item_files
+from ogive.service.domain.files.parameters import curve_files
+from ogive.service.domain.files.responses import uploads
+from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED
-from ogive.service.domain.versions import curve_files
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.upload import Upload
 from ogive.service.settings import Settings

@@ -9,8 +9,8 @@ from ogive.service.api.parameters import BankId, ItemId, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.actions import ItemsReport
-from ogive.service.domain.banks.item_files import ItemFileOptions
 from ogive.service.domain.banks.schemas import Item, ItemList
+from ogive.service.domain.files.items.item_files import ItemFileOptions
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
 from ogive.service.web.downloads import small_csv_reply

@@ -10,10 +10,11 @@ from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, VersionInPath
 from ogive.service.api.routing import Route
 from ogive.service.domain.calibrations.schemas import Calibration
+from ogive.service.domain.files.parameters import curve_files
+from ogive.service.domain.files.parameters.curve_files import ParameterSet
 from ogive.service.domain.jobs.actions import get_job
-from ogive.service.domain.versions import actions, curve_files
+from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.actions import ImportedVersion, ImportOptions, TriedImport
-from ogive.service.domain.versions.curve_files import ParameterSet
 from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.upload import Upload
 from ogive.service.web.downloads import small_csv_reply

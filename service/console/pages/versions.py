@@ -6,8 +6,9 @@ from ogive.service.console import forms
 from ogive.service.console.fields import Field
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
+from ogive.service.domain.files.parameters import curve_files
 from ogive.service.domain.overviews.actions import find_versions, get_choices
-from ogive.service.domain.versions import actions, curve_files
+from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.changes import Change, changes
 from ogive.service.domain.versions.schemas import Activation, Version
 from ogive.service.web.downloads import small_csv_reply

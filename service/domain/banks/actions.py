@@ -6,11 +6,12 @@ import sqlalchemy as sa
 
 from ogive.service.domain.access import audit, keys
 from ogive.service.domain.access.caller import Caller
-from ogive.service.domain.banks import banks, item_files, items
+from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.banks.item_files import ItemFileOptions, SentItems
 from ogive.service.domain.banks.schemas import Bank, BankChange, Item, ItemsSaved, NewBank
 from ogive.service.domain.calibrations.schemas import Calibration
+from ogive.service.domain.files.items import item_files
+from ogive.service.domain.files.items.item_files import ItemFileOptions, SentItems
 from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.records import queries

@@ -12,15 +12,15 @@ from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.actions import save_items
-from ogive.service.domain.banks.item_files import SentItems
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.files.items.item_files import SentItems
+from ogive.service.domain.files.responses import export, uploads
+from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
-from ogive.service.domain.records import queries, repeats, uploads
-from ogive.service.domain.records.files import export
-from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.records import queries, repeats
 from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.records.uploads import RecordFileReport
 from ogive.service.domain.scores.schemas import StoreOptions
 from ogive.service.domain.scores.submitting import store_records
 from ogive.service.domain.services import Services

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from ogive.service.domain.records import from_json, uploads, validation
-from ogive.service.domain.records.files.options import RecordFileOptions
-from ogive.service.domain.records.uploads import Batch
+from ogive.service.domain.files.responses import uploads
+from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.uploads import Batch
+from ogive.service.domain.records import from_json, validation
 from ogive.service.domain.scoring import export, schedules
 from ogive.service.domain.scoring.schedules import ScheduleRequest, Schedules
 from ogive.service.domain.scoring.schemas import Score, ScoreOptions, ScoreRequest

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BeforeValidator, Field, with_config
 from typing_extensions import TypedDict
 
-from ogive.service.domain.records.files.blanks import BlankCounts
+from ogive.service.domain.files.responses.blanks import BlankCounts
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Paper
 from ogive.service.domain.versions.reporting import Method
 from ogive.service.kit.files.options import SkippedRow

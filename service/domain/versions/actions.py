@@ -13,14 +13,15 @@ from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.idempotency import Idempotent
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import publishing, refits
+from ogive.service.domain.files.parameters import curve_files
+from ogive.service.domain.files.parameters.curve_files import ParameterSet
+from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.domain.forms import forms
 from ogive.service.domain.scores import impact
 from ogive.service.domain.scores.impact import Trial
 from ogive.service.domain.services import Services
-from ogive.service.domain.versions import corrections, curve_files, drafts, versions
+from ogive.service.domain.versions import corrections, drafts, versions
 from ogive.service.domain.versions.activation import activate
-from ogive.service.domain.versions.curve_files import ParameterSet
-from ogive.service.domain.versions.curve_options import CurveFileOptions
 from ogive.service.domain.versions.schemas import (
     Activation,
     Curve,

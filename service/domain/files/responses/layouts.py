@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.records.files import moments, usual_names
-from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.files.responses import moments, usual_names
+from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.advice import query

@@ -8,10 +8,10 @@ import numpy as np
 
 from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.banks.keys_across import KEY_LABEL
-from ogive.service.domain.records.files import layouts, usual_names
-from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Codes
-from ogive.service.domain.records.files.layouts import Heading, Layout
+from ogive.service.domain.files.items.keys_across import KEY_LABEL
+from ogive.service.domain.files.responses import layouts, usual_names
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Codes
+from ogive.service.domain.files.responses.layouts import Heading, Layout
 from ogive.service.kit.errors import LISTED_PER_KIND, Invalid
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.advice import query

@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.answer_keys import DIGITS, LETTERS, Key, comparable
-from ogive.service.domain.records.files import cell_refusals
-from ogive.service.domain.records.files.cell_codes import USUAL_MARKS, Cell, Codes, Meaning, token
-from ogive.service.domain.records.files.cell_refusals import Refusal
+from ogive.service.domain.files.responses import cell_refusals
+from ogive.service.domain.files.responses.cell_codes import USUAL_MARKS, Cell, Codes, Meaning, token
+from ogive.service.domain.files.responses.cell_refusals import Refusal
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.decoding import WESTERN
 from ogive.service.kit.schema import Label, fits

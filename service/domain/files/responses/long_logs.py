@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.service.domain.banks.answer_keys import JOINER
-from ogive.service.domain.banks.item_cells import read_option_ids
 from ogive.service.domain.banks.schemas import MAX_OPTIONS
-from ogive.service.domain.records.files import entries
+from ogive.service.domain.files.items.cells import read_option_ids
+from ogive.service.domain.files.responses import entries
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.schemas import Seconds
 from ogive.service.domain.records.submission import Coded, milliseconds

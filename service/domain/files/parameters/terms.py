@@ -7,8 +7,8 @@ from typing import Any
 from ogive.engine import MODELS
 from ogive.engine.curve_rows import names_of
 from ogive.engine.models import partial_credit_beside
-from ogive.service.domain.versions.curve_columns import Series
-from ogive.service.domain.versions.curve_options import CurveFileOptions
+from ogive.service.domain.files.parameters.columns import Series
+from ogive.service.domain.files.parameters.options import CurveFileOptions
 
 # The value at which a parameter makes no difference. mirt prints them all, whatever the model.
 _NEUTRAL = {"a": 1, "c": 0, "xi": 1, "u": 1, "a2": 0}

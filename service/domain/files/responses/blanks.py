@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.catalogue import ABSENT, Catalogue
-from ogive.service.domain.records.files.cell_codes import NOT_GIVEN
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files.advice import FileFaults, query
 from ogive.service.kit.files.table import Column

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.service.domain.banks.keys_across import KEY_LABEL
-from ogive.service.domain.records.files import usual_names
-from ogive.service.domain.records.files.heads import HeadColumns
-from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.files.items.keys_across import KEY_LABEL
+from ogive.service.domain.files.responses import usual_names
+from ogive.service.domain.files.responses.heads import HeadColumns
+from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Column, Table

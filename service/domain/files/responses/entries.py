@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.schemas import MAX_OPTIONS
-from ogive.service.domain.records.files.cell_codes import Codes, Meaning
-from ogive.service.domain.records.files.cell_refusals import Refusal
+from ogive.service.domain.files.responses.cell_codes import Codes, Meaning
+from ogive.service.domain.files.responses.cell_refusals import Refusal
 from ogive.service.domain.records.submission import CHOSEN, Coded
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells

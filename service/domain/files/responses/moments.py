@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
-from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.advice import query
 from ogive.service.kit.schema import Moment, adapter

@@ -8,12 +8,12 @@ from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item
+from ogive.service.domain.files.responses import heads, layouts, usual_names, wide_columns
+from ogive.service.domain.files.responses.blanks import BlankCounts, Blanks
+from ogive.service.domain.files.responses.long import LongFile
+from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.wide import WideFile
 from ogive.service.domain.records import from_json, repeats, validation
-from ogive.service.domain.records.files import heads, layouts, usual_names, wide_columns
-from ogive.service.domain.records.files.blanks import BlankCounts, Blanks
-from ogive.service.domain.records.files.long import LongFile
-from ogive.service.domain.records.files.options import RecordFileOptions
-from ogive.service.domain.records.files.wide import WideFile
 from ogive.service.domain.records.schemas import NewRecord, RecordList
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads, NamedForms, Submission

@@ -12,17 +12,18 @@ from pydantic import Field, ValidationError
 from ogive import engine
 from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.banks.item_files import ITEM_ID, item_column
 from ogive.service.domain.banks.schemas import MAX_ITEMS, MAX_OPTIONS
-from ogive.service.domain.versions import curve_columns, flexmirt
-from ogive.service.domain.versions.curve_columns import CurveColumns
-from ogive.service.domain.versions.curve_options import (
+from ogive.service.domain.files.items.item_files import ITEM_ID, item_column
+from ogive.service.domain.files.parameters import columns as curve_columns
+from ogive.service.domain.files.parameters import flexmirt
+from ogive.service.domain.files.parameters.columns import CurveColumns
+from ogive.service.domain.files.parameters.options import (
     SETTINGS,
     CurveFileOptions,
     setting,
     settings,
 )
-from ogive.service.domain.versions.curve_terms import Misfit, Terms
+from ogive.service.domain.files.parameters.terms import Misfit, Terms
 from ogive.service.domain.versions.drafts import CurvePlace, in_json
 from ogive.service.domain.versions.schemas import (
     Curve,

@@ -7,11 +7,16 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from ogive.service.domain.banks import keys_across
-from ogive.service.domain.banks.enemy_cells import enemies_cell, read_enemies
-from ogive.service.domain.banks.item_cells import keys_cell, read_keys, read_option_ids, read_scores
 from ogive.service.domain.banks.items import in_json
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item, ItemList, Marking, OptionCount
+from ogive.service.domain.files.items import keys_across
+from ogive.service.domain.files.items.cells import (
+    keys_cell,
+    read_keys,
+    read_option_ids,
+    read_scores,
+)
+from ogive.service.domain.files.items.enemy_cells import enemies_cell, read_enemies
 from ogive.service.kit.errors import Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
 from ogive.service.kit.files.advice import query

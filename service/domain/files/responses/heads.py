@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.service.domain.files.responses import moments, usual_names
+from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records import validation
-from ogive.service.domain.records.files import moments, usual_names
-from ogive.service.domain.records.files.options import RecordFileOptions
-from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records.submission import Heads, NamedForms
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells

@@ -7,7 +7,7 @@ from itertools import pairwise
 from ogive.engine.items import MAX_SCORE
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.schemas import Item
-from ogive.service.domain.records.files.cell_codes import Codes, token
+from ogive.service.domain.files.responses.cell_codes import Codes, token
 from ogive.service.kit.files import cells
 
 Tally = Iterable[tuple[str, int]]  # each text of an item's cells, and how many have it

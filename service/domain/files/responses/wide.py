@@ -7,9 +7,9 @@ import numpy as np
 
 from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.banks.item_cells import read_keys
 from ogive.service.domain.banks.schemas import Item
-from ogive.service.domain.records.files import (
+from ogive.service.domain.files.items.cells import read_keys
+from ogive.service.domain.files.responses import (
     cell_answers,
     entries,
     heads,
@@ -19,11 +19,11 @@ from ogive.service.domain.records.files import (
     usual_names,
     wide_columns,
 )
-from ogive.service.domain.records.files.blanks import Blanks, BlankText
-from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
-from ogive.service.domain.records.files.heads import HeadColumns
-from ogive.service.domain.records.files.odd_rows import KeyRow
-from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.files.responses.blanks import Blanks, BlankText
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
+from ogive.service.domain.files.responses.heads import HeadColumns
+from ogive.service.domain.files.responses.odd_rows import KeyRow
+from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import Coded, Submission
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from ogive.engine.responses import is_score, points_of
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_RESPONSES
+from ogive.service.domain.files.responses import cell_answers
+from ogive.service.domain.files.responses.cell_codes import Codes
+from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records import packing, queries
-from ogive.service.domain.records.files import cell_answers
-from ogive.service.domain.records.files.cell_codes import Codes
-from ogive.service.domain.records.files.options import RecordFileOptions
-from ogive.service.domain.records.files.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.sheets import Sheets

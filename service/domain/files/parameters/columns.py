@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Literal, NamedTuple
 
-from ogive.service.domain.versions.curve_options import CurveFileOptions
+from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.table import Column, Table

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ogive.engine.responses import Outcome, codes_of, is_score
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Item
-from ogive.service.domain.records.files import (
+from ogive.service.domain.files.responses import (
     cell_answers,
     entries,
     heads,
@@ -19,12 +19,12 @@ from ogive.service.domain.records.files import (
     points,
     usual_names,
 )
-from ogive.service.domain.records.files.blanks import Blanks
-from ogive.service.domain.records.files.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
-from ogive.service.domain.records.files.entries import Outcomes
-from ogive.service.domain.records.files.heads import HeadColumns
-from ogive.service.domain.records.files.long_logs import Delivery
-from ogive.service.domain.records.files.options import RecordFileOptions
+from ogive.service.domain.files.responses.blanks import Blanks
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
+from ogive.service.domain.files.responses.entries import Outcomes
+from ogive.service.domain.files.responses.heads import HeadColumns
+from ogive.service.domain.files.responses.long_logs import Delivery
+from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Submission
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells, names

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ogive.service.domain.banks.item_cells import read_keys
 from ogive.service.domain.banks.schemas import Item, Marking
+from ogive.service.domain.files.items.cells import read_keys
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import names
 from ogive.service.kit.files.advice import query

@@ -1,0 +1,1 @@
+"""Lists of items and their keys, read and written."""

@@ -1,0 +1,1 @@
+"""Tables of item parameters, ours and other programs', read and written."""
