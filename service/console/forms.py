@@ -15,7 +15,7 @@ from ogive.engine import EngineError
 from ogive.service.console.fields import Field, Section, look_up
 from ogive.service.console.visits import Visit
 from ogive.service.kit import errors
-from ogive.service.kit.errors import Faults, Problem
+from ogive.service.kit.errors import Fault, Faults, Problem
 from ogive.service.kit.schema import composed
 from ogive.service.web.refusals import as_problem
 
@@ -23,18 +23,19 @@ M = TypeVar("M", bound=BaseModel)
 
 MOST_PER_FIELD = 5
 _MENDABLE = (errors.Invalid, errors.Conflict, errors.TooLarge, errors.TooManyRequests, EngineError)
-# Where a refusal tells a program what to send.
-_FOR_PEOPLE = {
-    r"Field required": "Fill this in.",
-    r"Input should be a valid integer.*": "Write a whole number.",
-    r"Input should be a valid number.*": "Write a number, such as 12 or 0.5.",
-    r"^(Input|String|List) should": "This should",
-    r": POST a version with .*": ".",
-    r"pass new_scale: true": "tick new_scale",
-    r"calibrate with link": "link the calibration",
-    r"Send only one of": "Use only one of",
+# By code, in place of pydantic's messages.
+_FOR_TYPISTS = {
+    "missing": "Fill this in.",
+    "int_parsing": "Write a whole number.",
+    "float_parsing": "Write a number, such as 12 or 0.5.",
 }
-_OTHER_NAMES = {"answer_keys": "keys", "max_score": "points", "form_id": "form"}
+# By code, what a person is told in place of a message that is written for a program.
+_FOR_PEOPLE = {
+    "keys_in_use": "The active version marks this item by its own keys, so editing them would "
+    "change no marks. Make a correction instead.",
+    "scale-change": "This version is not on the scale of the active one, so their scores and cuts "
+    "cannot be compared. Link the calibration to stay on the scale, or tick the box for a new one.",
+}
 
 
 class Form:
@@ -89,7 +90,7 @@ class Form:
         faults = Faults()
         for name, field in self.fields.items():
             if (value := self.value(name)) is None and field.required and field.kind != "file":
-                faults.add("missing", "Fill this in.", {"path": name})
+                faults.add("missing", _FOR_TYPISTS["missing"], {"path": name})
             if value is not None and not field.is_own:
                 *parents, last = name.split(".")
                 part = found
@@ -100,10 +101,14 @@ class Form:
         return found
 
     def read(self, shape: type[M], data: Mapping[str, Any] | None = None) -> M:
+        """Validate the form's values, or else `data`, as a request of this shape."""
         try:
             return shape.model_validate_json(to_json(self.data() if data is None else data))
         except ValidationError as error:
-            raise errors.invalid_json(error) from None
+            problem = errors.invalid_json(error)
+        for fault in problem.listed:
+            fault["message"] = _FOR_TYPISTS.get(fault["code"], fault["message"])
+        raise problem
 
     def confirms(self, *previewed: object) -> bool:
         """Whether the reader has confirmed just this. If not, the page previews it afresh."""
@@ -121,25 +126,12 @@ class Form:
             self.blame(as_problem(error))
 
     def blame(self, problem: Problem) -> None:
+        """Show each of the problem's faults beside its field, or else above the form."""
         self.status = problem.status
-        for fault in problem.faults.listed or [{"code": "", "message": problem.detail}]:
+        for fault in problem.listed:
             own = self.errors[self._field_at(fault.get("path", ""))]
-            if (message := self.plain(fault["message"])) not in own and len(own) < MOST_PER_FIELD:
+            if (message := worded(fault)) not in own and len(own) < MOST_PER_FIELD:
                 own.append(message)
-
-    def plain(self, message: str) -> str:
-        """With each field called by its label."""
-        for pattern, wording in _FOR_PEOPLE.items():
-            message = re.sub(pattern, wording, message)
-        labels = {name.rpartition(".")[2]: each.label for name, each in self.fields.items()}
-
-        def label(found: re.Match[str]) -> str:
-            return f"“{labels[found[0]]}”" if found[0] in labels else found[0]
-
-        message = re.sub(r"(?<!['\w])[a-z]+(_[a-z]+)+(?!['\w])", label, message)
-        for name, wording in _OTHER_NAMES.items():
-            message = message.replace(name, wording)
-        return message if message.endswith((".", "?")) else f"{message}."
 
     def _field_at(self, path: str) -> str:
         """The field that holds the place, or else the first one within it."""
@@ -150,6 +142,11 @@ class Form:
 
     def page(self, template: str = "form.html", /, **values: Any) -> Response:
         return self.visit.page(template, self.status, form=self, **values)
+
+
+def worded(fault: Fault) -> str:
+    """Give the sentence that a person reads for a fault: the console's own, or else its message."""
+    return _FOR_PEOPLE.get(fault["code"], fault["message"])
 
 
 def of_fields(visit: Visit, *fields: Field, initial: Mapping[str, Any] | None = None) -> Form:

@@ -3,15 +3,46 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NotRequired
+from dataclasses import dataclass, field
+from operator import not_
+from typing import Annotated, Any, ClassVar, NotRequired
+from urllib.parse import quote
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 LISTED_PER_KIND = 20
+_MOST_ADVISED = 50  # values of one option
 
 # How an error names its place: {"path": "records[3].id"}, or {"row": 5, "column": "q18"}.
 Place = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cure:
+    """An option of the query that gets past an error. Use it only if it is true of your data."""
+
+    option: str
+    value: Annotated[str | None, Field(description="Null where only you can know it.")]
+    # Ends the sentence "Pass ?option=value ...", as in "if the row is an examinee".
+    when: Annotated[SkipJsonSchema[str], Field(exclude=True)] = ""
+    also: Annotated[
+        dict[str, str], Field(exclude_if=not_, description="Options to pass with it.")
+    ] = field(default_factory=dict)
+
+    @property
+    def query(self) -> str:
+        """The cure as it is typed after the ? of a URL."""
+        return _query({self.option: self.value or "", **self.also})
+
+
+class Refusal(ValueError):
+    """Why one value cannot be read. Whoever knows its place makes a fault of it."""
+
+    def __init__(self, message: str, *cures: Cure, code: str = "invalid_cell") -> None:
+        super().__init__(message)
+        self.message, self.cures, self.code = message, cures, code
 
 
 class Fault(TypedDict):
@@ -22,6 +53,7 @@ class Fault(TypedDict):
     path: NotRequired[str]
     row: NotRequired[int]
     column: NotRequired[str]
+    cures: NotRequired[list[Cure]]
 
 
 class ProblemDetails(BaseModel):
@@ -43,13 +75,19 @@ class Problem(Exception):
         self.detail = detail
         self.faults = faults or Faults()
 
+    @property
+    def listed(self) -> list[Fault]:
+        """Its faults, or else the problem itself as a fault with no place."""
+        return self.faults.listed or [{"code": self.code, "message": self.detail}]
+
     def details(self) -> ProblemDetails:
+        """Build the body of the reply, in which each message also words its cures."""
         return ProblemDetails(
             type=f"urn:ogive:problem:{self.code}",
             title=self.code.replace("-", " ").capitalize(),
             status=self.status,
             detail=self.detail,
-            errors=self.faults.listed,
+            errors=[fault | {"message": _with_cures(fault)} for fault in self.faults.listed],
             error_counts=self.faults.counts,
         )
 
@@ -88,9 +126,10 @@ class Invalid(Problem):
     status, code = 422, "invalid-request"
 
     @classmethod
-    def at(cls, path: str, code: str, message: str) -> "Invalid":
+    def at(cls, place: str | Place, code: str, message: str, *cures: Cure) -> "Invalid":
+        """Make the error for a single fault. A place that is text is a path in the request."""
         faults = Faults()
-        faults.add(code, message, {"path": path})
+        faults.add(code, message, {"path": place} if isinstance(place, str) else place, *cures)
         return cls(faults.summary, faults)
 
 
@@ -104,27 +143,37 @@ class Unavailable(Problem):
     headers: ClassVar = {"Retry-After": "2"}
 
 
+Described = tuple[str, Place, *tuple[Cure, ...]]  # a fault's message, its place and its cures
+
+
 class Faults:
     """Collects what is wrong with a request, so that one reply can list it all."""
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self._by_code: dict[str, list[Any]] = {}
+        self._advice: dict[str, dict[str, None]] = {}
 
-    def add(self, code: str, message: str, place: Place) -> None:
-        self.add_each(code, [0], lambda _: (message, place))
+    def add(self, code: str, message: str, place: Place, *cures: Cure) -> None:
+        """Add one fault. The message says what is wrong, and leaves the options to `cures`."""
+        self.add_each(code, [0], lambda _: (message, place, *cures))
 
-    def add_each(
-        self, code: str, positions: Any, describe: Callable[[int], tuple[str, Place]]
-    ) -> None:
+    def add_each(self, code: str, positions: Any, describe: Callable[[int], Described]) -> None:
         """Count a fault at each of `positions` (a list or array), and describe the first few."""
         if len(positions) == 0:
             return
         self.counts[code] += len(positions)
         listed = self._by_code.setdefault(code, [])
         for position in positions[: LISTED_PER_KIND - len(listed)]:
-            message, place = describe(int(position))
-            listed.append({"code": code, "message": message, **place})
+            message, place, *cures = describe(int(position))
+            offered = {"cures": cures} if cures else {}
+            listed.append({"code": code, "message": message, **place, **offered})
+
+    def advise(self, cure: Cure) -> None:
+        """Add a likely cure to the one query that the summary suggests for the whole file."""
+        values = self._advice.setdefault(cure.option, {})
+        if len(values) < _MOST_ADVISED:
+            values[cure.value or ""] = None
 
     def add_validation(
         self, errors: Iterable[Any], place: Callable[[Sequence[int | str]], Place]
@@ -136,22 +185,35 @@ class Faults:
 
     @property
     def listed(self) -> list[Fault]:
+        """The faults that were described, grouped by code."""
         return [fault for faults in self._by_code.values() for fault in faults]
 
     @property
     def summary(self) -> str:
+        """The first fault with its place, how many more there are, and any likely query."""
         first, others = self.listed[0], self.counts.total() - 1
         cell = [f"{part} {first.get(part)!r}" for part in ("row", "column") if part in first]
         place = first.get("path") or ", ".join(cell)
-        return (
-            (f"{place}: " if place else "")
-            + first["message"]
-            + (f" (and {others:,} more; see errors)" if others else "")
-        )
+        text = (f"{place}: " if place else "") + _with_cures(first)
+        text += f" (and {others:,} more; see errors)" if others else ""
+        if not self._advice:
+            return text
+        likely = _query({option: ",".join(values) for option, values in self._advice.items()})
+        return f"{text.removesuffix('.')}. If that fits your file, add this to the query: ?{likely}"
 
     def raise_any(self, problem: type[Problem] = Invalid) -> None:
+        """Raise `problem` with all the faults, if there are any."""
         if self.counts:
             raise problem(self.summary, self)
+
+
+def _with_cures(fault: Fault) -> str:
+    sentences = (f"Pass ?{cure.query} {cure.when}." for cure in fault.get("cures", ()))
+    return " ".join([fault["message"], *sentences])
+
+
+def _query(options: dict[str, str]) -> str:
+    return "&".join(f"{name}={quote(value, safe=',:*')}" for name, value in options.items())
 
 
 _PLAIN_WORDS = {
@@ -169,12 +231,14 @@ _UNION_TAG = re.compile(r"constrained-\w+|(function-\w+|list)\[.*\]")
 
 
 def json_path(location: Sequence[int | str]) -> Place:
+    """Turn pydantic's steps to a field into a place such as records[3].id."""
     sent = (step for step in location if not _UNION_TAG.fullmatch(str(step)))
     steps = (f"[{step}]" if isinstance(step, int) else f".{step[:200]}" for step in sent)
     return {"path": "".join(steps).removeprefix(".")}
 
 
 def invalid_json(error: ValidationError) -> Invalid:
+    """Turn pydantic's errors into one of ours, with a fault for each."""
     faults = Faults()
     faults.add_validation(error.errors(include_url=False, include_input=False), json_path)
     return Invalid(faults.summary, faults)

@@ -103,7 +103,7 @@ async def upload(visit: Visit) -> Response:
                 size = posted.upload.unzipped_size
                 report, sample = await services.helpers.run(size, kind.act, *asking)
             except (Invalid, Conflict) as problem:
-                asked = questions.of(problem, form)
+                asked = questions.ask(problem, form)
             else:
                 if is_confirmed:
                     return visit.redirect(kind.after(visit, report))
@@ -113,7 +113,7 @@ async def upload(visit: Visit) -> Response:
         report=report,
         sample=sample,
         questions=asked,
-        answers={answer: questions.choice(answer, form).in_full for answer in answers},
+        answers={answer: questions.in_words(answer, form) for answer in answers},
     )
 
 

@@ -16,7 +16,7 @@ from ogive.service.domain.records import packing, queries
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.store import RecordExists
 from ogive.service.domain.records.tables import records
-from ogive.service.kit.errors import Faults
+from ogive.service.kit.errors import Cure, Faults
 
 _LENGTH = 12
 _MADE_UP_ID = re.compile(rf"([0-9a-f]{{{_LENGTH}}})-\d+")
@@ -53,11 +53,11 @@ def refuse(connection: sa.Connection, bank: Bank, prefix: str, sheets: Sheets) -
         if are_alike(sent, stored):
             message = (
                 f"The file has no ids, and is much like the one that gave the records {earlier}-1 "
-                f"to {earlier}-{len(stored)}, so it would store them twice. To correct them row by "
-                f"row, pass ?id_prefix={earlier}&replace=true. If these are other sittings, pass "
-                f"?id_prefix={prefix}"
+                f"to {earlier}-{len(stored)}, so it would store them twice."
             )
-            faults.add("repeated_file", message, {"path": "query.id_prefix"})
+            same = Cure("id_prefix", earlier, "to correct them row by row", {"replace": "true"})
+            others = Cure("id_prefix", prefix, "if these are other sittings")
+            faults.add("repeated_file", message, {"path": "query.id_prefix"}, same, others)
     faults.raise_any(RecordExists)
 
 

@@ -212,7 +212,7 @@ class _Check:
                 lambda at: (
                     f"{answers.at(at)!r} is several options, but {self.name(at)!r} takes one. If "
                     "a right answer is all of its keys and no other option, give the item "
-                    "marking: all, or send the file of items again with ?marking=all."
+                    "marking: all, or upload the items again with that marking."
                 ),
             )
         self.refuse(

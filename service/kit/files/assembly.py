@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ogive.service.kit.errors import Faults
 from ogive.service.kit.files import formulas
-from ogive.service.kit.files.advice import FileFaults
 from ogive.service.kit.files.table import Codes, Column, Table
 from ogive.service.kit.schema import composed
 
@@ -21,7 +21,7 @@ def assemble(
     cells: Iterable[Any],
     row_numbers: Codes,
     header_row: int,
-    faults: FileFaults | None = None,
+    faults: Faults | None = None,
 ) -> Table:
     """From Arrow columns of dictionary-encoded text, without padding and empty rows or columns."""
     tidy_header = _tidy(pa.array(header, pa.string())).to_pylist()
@@ -38,7 +38,7 @@ def assemble(
         row_numbers = row_numbers[filled]
         for column in columns:
             column.codes = column.codes[filled]
-    return Table(columns, row_numbers, header_row, faults or FileFaults())
+    return Table(columns, row_numbers, header_row, faults or Faults())
 
 
 def encoded(texts: Sequence[str]) -> Any:

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from ogive.service.kit.errors import Cure, Faults
 from ogive.service.kit.files import names, quotes, refusals, spaced
-from ogive.service.kit.files.advice import FileFaults, query
 from ogive.service.kit.files.assembly import assemble
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Column, Table
@@ -177,20 +177,18 @@ def _without_padded_quotes(column: Any) -> Any:
 
 def _ragged_faults(
     ragged: Iterable[Any], separator: str, header: list[str], header_row: int
-) -> FileFaults:
-    faults, width = FileFaults(), len(header)
+) -> Faults:
+    faults, width = Faults(), len(header)
     for row in ragged:
         if not row.text.replace(separator, "").strip():
             continue
-        count = row.actual_columns
-        if count < width:
-            code, cure = (
-                "cut_short",
-                "Check whether the file is cut short, or a quote is left open.",
-            )
-        else:
-            code, cure = "too_many_cells", f"Put quotes around any cell that holds {separator!r}."
-        place = {"row": header_row + row.number, "column": header[min(count, width - 1)][:200]}
-        cure += f" If the row is a note, pass {query(skip_rows=place['row'])}"
-        faults.add(code, f"The header has {width} cells, but this row has {count}. {cure}", place)
+        count, number = row.actual_columns, header_row + row.number
+        message = f"The header has {width} cells, but this row has {count}. " + (
+            "Check whether the file is cut short, or a quote is left open."
+            if count < width
+            else f"Put quotes around any cell that holds {separator!r}."
+        )
+        place = {"row": number, "column": header[min(count, width - 1)][:200]}
+        cure = Cure("skip_rows", str(number), "if the row is a note")
+        faults.add("cut_short" if count < width else "too_many_cells", message, place, cure)
     return faults

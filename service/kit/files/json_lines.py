@@ -11,7 +11,6 @@ from pydantic_core import from_json, to_json
 
 from ogive.service.kit.errors import LISTED_PER_KIND, Faults
 from ogive.service.kit.files import cells, refusals
-from ogive.service.kit.files.advice import FileFaults
 from ogive.service.kit.files.assembly import assemble, encoded
 from ogive.service.kit.files.table import Table
 
@@ -27,7 +26,7 @@ def numbered(text: bytes) -> Iterator[tuple[int, bytes]]:
 
 def read(text: bytes) -> Table:
     """Each field is a column; the fields of a nested object are named like `domc.keys`."""
-    faults = FileFaults()
+    faults = Faults()
     lines = numbered(text)
     numbers: list[Any] = []
     parts: list[dict[str, Any]] = []

@@ -37,4 +37,4 @@ def refuse_swallowed_rows(table: Table, separator: str) -> None:
         broken = np.flatnonzero(np.asarray(pc.match_substring_regex(column.texts, r"[\r\n]")))
         if codes := [at for at in broken.tolist() if holds_rows(column.values[at], column)]:
             wrong = np.isin(column.codes, codes)
-            table.refuse_rows(wrong, column, "stray_quote", lambda _: _MESSAGE)
+            table.refuse_rows(wrong, column, "stray_quote", _MESSAGE)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import TypeVar
 
-from ogive.service.kit.errors import Place
 from ogive.service.kit.files import (
     decoding,
     delimited,
@@ -15,7 +14,6 @@ from ogive.service.kit.files import (
     unpacking,
     workbook,
 )
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.options import FileOptions, among
 from ogive.service.kit.files.table import Table
 from ogive.service.kit.files.upload import OLD_EXCEL, ZIP, Upload
@@ -94,15 +92,10 @@ class Content:
 def _refuse_unsaved_formulas(table: Table, options: FileOptions) -> None:
     free = {column.position: column for column in table.free}
     skipped = among(options.skip_rows, [row for row, _ in table.unsaved])
-    cells = [cell for cell in compress(table.unsaved, ~skipped) if cell[1] in free]
-
-    def describe(at: int) -> tuple[str, Place]:
-        row, label = cells[at][0], free[cells[at][1]].label
-        return (
-            "This formula has no saved value. Open the workbook in a spreadsheet program and save "
-            f"it. If the column is not needed, pass {query(ignore=label)}"
-        ), {"row": row, "column": label}
-
+    message = "This formula has no saved value. Open the workbook in a spreadsheet, and save it."
+    cells = [(row, free[at]) for row, at in compress(table.unsaved, ~skipped) if at in free]
+    for row, column in cells:
+        place = {"row": row, "column": column.label}
+        table.faults.add("unsaved_formula", message, place, column.ignoring())
     if cells:
-        table.faults.add_each("unsaved_formula", range(len(cells)), describe)
         table.faults.raise_any()

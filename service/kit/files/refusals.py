@@ -1,6 +1,6 @@
 """What is said of a file that cannot be read at all."""
 
-from ogive.service.kit.errors import Faults, Invalid, TooLarge
+from ogive.service.kit.errors import Cure, Invalid, TooLarge
 
 FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx, xls, ods or JSON Lines."
 
@@ -10,10 +10,8 @@ MAX_CELLS = 250_000_000
 MAX_INFLATION = 200
 
 
-def unreadable(code: str, message: str, **place: object) -> Invalid:
-    faults = Faults()
-    faults.add(code, message, place)
-    return Invalid(faults.summary, faults)
+def unreadable(code: str, message: str, *cures: Cure, **place: object) -> Invalid:
+    return Invalid.at(place, code, message, *cures)
 
 
 def not_a_table(why: str) -> Invalid:

@@ -10,14 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.errors import Cure, Faults, Invalid
 from ogive.service.kit.files import refusals
-from ogive.service.kit.files.advice import FileFaults, query
 from ogive.service.kit.files.assembly import assemble
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Table
 
 Field = tuple[str, int, int]  # its name, and where it starts and stops, as in a slice
+# Given a field's name and length, names each of its characters if it is a run of cells.
+Split = Callable[[str, int], Sequence[str] | None]
 
 _WORD = re.compile(rb'"[^"]*"|\S+')
 _FIELD = re.compile(r"\s*(.+):(\d{1,6})(?:-(\d{1,6}))?\s*")
@@ -45,14 +46,12 @@ def refuse_fixed_width(lines: Sequence[bytes]) -> None:
     for (start, stop), count in spans.most_common(1):
         if count > max(1, len(lines) // 2) and runs[0]:
             fields = f"id:1-{start}," * bool(start) + f"responses:{start + 1}-{stop}"
-            message = (
-                "The file has no header, and seems to have fixed-width columns. Say which "
-                f"characters hold what, as in {query(fixed_width=fields)}"
-            )
-            raise refusals.unreadable("not_a_table", message)
+            message = "The file has no header, and seems to have fixed-width columns."
+            cure = Cure("fixed_width", fields, "if those characters hold those fields")
+            raise refusals.unreadable("not_a_table", message, cure)
 
 
-def fields(spec: str, split: Callable[[str, int], Sequence[str] | None]) -> list[Field]:
+def _fields(spec: str, split: Split) -> list[Field]:
     """From `id:1-5,responses:7-30`. `split` names each character of a field that is a run."""
     found: list[Field] = []
     for part in spec.split(","):
@@ -72,8 +71,9 @@ def fields(spec: str, split: Callable[[str, int], Sequence[str] | None]) -> list
     return found
 
 
-def read_fixed(text: bytes, columns: Sequence[Field], skip_rows: list[str]) -> Table:
+def read_fixed(text: bytes, spec: str, split: Split, skip_rows: list[str]) -> Table:
     """Editors trim a line's last blanks, so a short line is whole."""
+    columns = _fields(spec, split)
     count = max(text.count(b"\n"), text.count(b"\r")) + 1
     refusals.check_shape(count, len(columns), refusals.cell_limit(len(text)))
     # Only one byte for each character lets a slice be found without counting from the start.
@@ -93,7 +93,7 @@ def read_fixed(text: bytes, columns: Sequence[Field], skip_rows: list[str]) -> T
         beside = pc.utf8_trim_whitespace(characters(position, position + 1))
         is_filled = np.asarray(pc.binary_length(beside))[rows - 1] > 0
         if 2 * is_filled.sum() <= len(rows):
-            _refuse_shifted(table.faults, rows[is_filled], position, name)
+            _refuse_shifted(table.faults, rows[is_filled], position, name, spec)
     return table
 
 
@@ -106,12 +106,14 @@ def _margins(columns: Sequence[Field]) -> dict[int, str]:
     return {at: name for at, name in beside.items() if at >= 0 and not is_read[at]}
 
 
-def _refuse_shifted(faults: FileFaults, rows: Any, position: int, name: str) -> None:
+def _refuse_shifted(faults: Faults, rows: Any, position: int, name: str, spec: str) -> None:
     """A line that has slipped by one character would give each item its neighbour's response."""
     message = (
         f"This line has a character at position {position + 1}, next to this field, where most "
         "lines have none. Its fields seem to have shifted, as a long name or an accent can make "
-        f"them. Realign the line. If it is right as it is, add extra:{position + 1} to "
-        "fixed_width, and pass ?ignore=extra."
+        "them. Realign the line."
     )
-    faults.add_each("shifted_row", rows, lambda row: (message, {"row": row, "column": name}))
+    extra = f"extra{position + 1}"
+    wider = f"{spec},{extra}:{position + 1}"
+    cure = Cure("fixed_width", wider, "if it is right as it is", {"ignore": extra})
+    faults.add_each("shifted_row", rows, lambda row: (message, {"row": row, "column": name}, cure))

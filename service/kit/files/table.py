@@ -1,7 +1,7 @@
 """A table of text, in which each column holds its different values once."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from ogive.service.kit.errors import Invalid, Place, invalid_json
+from ogive.service.kit.errors import Cure, Described, Faults, Invalid, Place, Refusal, invalid_json
 from ogive.service.kit.files import names
-from ogive.service.kit.files.advice import FileFaults
 from ogive.service.kit.files.options import FileReport, SkippedRow
+from ogive.service.kit.schema import LONGEST_NORMALISED
 
 Codes = NDArray[np.int32]
 
@@ -59,6 +59,10 @@ class Column:
     def label(self) -> str:
         return self.name[:200] or f"#{self.position + 1}"
 
+    def ignoring(self, when: str = "if the column is not needed") -> Cure:
+        """Make the cure that leaves this column unread."""
+        return Cure("ignore", self.name[:LONGEST_NORMALISED] or self.label, when)
+
     def at(self, row: int) -> str:
         return self.values[int(self.codes[row])]
 
@@ -100,7 +104,7 @@ class Table:
     columns: list[Column]
     row_numbers: Codes  # as a spreadsheet would show them
     header_row: int
-    faults: FileFaults
+    faults: Faults
     encoding: str | None = None
     unsaved: Sequence[tuple[int, int]] = ()  # formulas with no value, by row number and position
     _skipped: list[SkippedRow] = field(default_factory=list)
@@ -134,24 +138,21 @@ class Table:
         )
         raise Invalid.at(f"query.{option}", "missing_row", message)
 
-    def refuse(self, code: str, message: str, column: Column | str) -> Invalid:
-        """For a fault of the header, past which nothing can be read."""
-        self.faults.add(code, message, self.place(None, column))
+    def refuse(self, code: str, message: str, column: Column | str, *cures: Cure) -> Invalid:
+        """Make the error for a fault of the header, past which nothing can be read."""
+        self.faults.add(code, message, self.place(None, column), *cures)
         return Invalid(self.faults.summary, self.faults)
 
     def refuse_rows(
-        self, wrong: NDArray[np.bool_], column: Column, code: str, message: Callable[[str], str]
+        self, wrong: NDArray[np.bool_], column: Column, code: str, message: str, *cures: Cure
     ) -> None:
-        """`message` is given the cell."""
-        self.faults.add_each(
-            code,
-            np.flatnonzero(wrong),
-            lambda row: (message(column.at(row)[:200]), self.place(row, column)),
-        )
+        """Add a fault in this column for each row that is `wrong`."""
+        rows = np.flatnonzero(wrong)
+        self.faults.add_each(code, rows, lambda row: (message, self.place(row, column), *cures))
 
-    def refuse_empty(self, column: Column, code: str, message: str) -> None:
-        if column.blank >= 0:
-            self.refuse_rows(column.codes == column.blank, column, code, lambda _: message)
+    def skipping(self, row: int, when: str) -> Cure:
+        """Make the cure that leaves this row unread."""
+        return Cure("skip_rows", str(self.row_numbers[row]), when)
 
     def parse(self, column: Column, read: Callable[[str], Any]) -> list[Any]:
         """What `read` makes of each different text, or None if it is empty or refused.
@@ -159,20 +160,27 @@ class Table:
         `read` refuses with a ValueError, pydantic's included, which becomes a fault in each row.
         """
         parsed: list[Any] = []
-        reasons: dict[int, str] = {}
+        refusals: dict[int, Refusal] = {}
         for code, text in enumerate(column.values):
             try:
                 parsed.append(read(text) if text else None)
             except ValueError as error:
                 parsed.append(None)
-                reasons[code] = reason(error)
-        if reasons:
-            self.faults.add_each(
-                "invalid_cell",
-                np.flatnonzero(np.isin(column.codes, list(reasons))),
-                lambda row: (reasons[column.codes[row]], self.place(row, column)),
-            )
+                refusals[code] = as_refusal(error)
+        self.refuse_cells(column.codes, refusals, lambda row: self.place(row, column))
         return parsed
+
+    def refuse_cells(
+        self, codes: Any, refusals: Mapping[int, Refusal], place: Callable[[int], Place]
+    ) -> None:
+        """Add a fault for each cell whose code is among those of the `refusals`."""
+
+        def describe(at: int) -> Described:
+            return refusals[codes[at]].message, place(at), *refusals[codes[at]].cures
+
+        for kind in dict.fromkeys(refusal.code for refusal in refusals.values()):
+            alike = [code for code, refusal in refusals.items() if refusal.code == kind]
+            self.faults.add_each(kind, np.flatnonzero(np.isin(codes, alike)), describe)
 
     def cells(self, column: Column | None, read: Callable[[str], Any]) -> list[Any]:
         """As `parse`, but for each row."""
@@ -207,20 +215,21 @@ class Table:
         self.mark_read([column] if column else [])
         return column
 
-    def require(self, usual_names: Sequence[str], cure: str) -> Column:
+    def require(self, usual_names: Sequence[str], why: str) -> Column:
         if column := self.take(usual_names):
             return column
-        raise self.missing(usual_names[0], cure)
+        raise self.missing(usual_names[0], why)
 
-    def missing(self, name: str, cure: str) -> Invalid:
-        message = f"The file has no column {name[:200]!r}. Its columns are {self.listing()}. {cure}"
-        return self.refuse("missing_column", message, name[:200])
+    def missing(self, name: str, why: str, *cures: Cure) -> Invalid:
+        """Make the error for a column that the file lacks, which lists those that it has."""
+        message = f"The file has no column {name[:200]!r}. Its columns are {self.listing()}. {why}"
+        return self.refuse("missing_column", message.rstrip(), name[:200], *cures)
 
     def named(self, name: str) -> list[Column]:
         """The columns of a name that the caller gave, which must be there."""
         alike = self._by_name.get(names.squeezed(name), [])
         if not alike:
-            raise self.missing(name, "Check the name in the query string.")
+            raise self.missing(name, "Check the name that you gave.")
         return [column for column in alike if column.name == name] or alike
 
     def matching(self, name: str, spared: names.Knows) -> list[Column]:
@@ -271,8 +280,11 @@ class Table:
         return first if not first.name and self._is_free(first) else None
 
 
-def reason(error: ValueError) -> str:
-    return invalid_json(error).detail if isinstance(error, ValidationError) else str(error)
+def as_refusal(error: ValueError) -> Refusal:
+    """Turn whatever a reader of cells raised, pydantic included, into a refusal."""
+    if isinstance(error, ValidationError):
+        return Refusal(invalid_json(error).detail)
+    return error if isinstance(error, Refusal) else Refusal(str(error))
 
 
 def grouped(columns: Sequence[tuple[NDArray[Any], int]]) -> tuple[Codes, NDArray[np.int64]]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pydantic_core import from_json, to_json
 
 from ogive.service.domain.banks.schemas import AnswerKeys, OptionIds
+from ogive.service.kit.errors import Cure, Refusal
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.writing import LIST_SEPARATOR
 from ogive.service.kit.schema import adapter
@@ -22,10 +23,11 @@ def read_keys(text: str, marking: str | None = None) -> list[str] | None:
     elif _OPTIONS_LISTED.fullmatch(text) and marking == "all":
         keys = re.findall(r"\w", text)
     elif _OPTIONS_LISTED.fullmatch(text) or (text[0], text[-1]) == ("[", "]"):
-        cure = "" if marking else " If a right answer is all of these, pass ?marking=all."
-        raise ValueError(
+        cures = [] if marking else [Cure("marking", "all", "if a right answer is all of these")]
+        raise Refusal(
             "If either of two answers is right, write A|B. If one answer has a comma in it, write "
-            f'["A,B"].{cure}'
+            '["A,B"].',
+            *(cures if _OPTIONS_LISTED.fullmatch(text) else ()),
         )
     else:
         keys = [_key(key.strip()) for key in text.split(LIST_SEPARATOR)]

@@ -17,9 +17,8 @@ from ogive.service.domain.files.items.cells import (
     read_scores,
 )
 from ogive.service.domain.files.items.enemy_cells import enemies_cell, read_enemies
-from ogive.service.kit.errors import Place, TooLarge
+from ogive.service.kit.errors import Cure, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.options import FileOptions, FileReport, RowNumber
 from ogive.service.kit.files.reading import Content
 from ogive.service.kit.files.table import Column, Table
@@ -98,7 +97,8 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
 
 
 def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | None]) -> SentItems:
-    ids = item_column(table, options.item_column)
+    across = (Cure("key_row", str(row), "if the columns are items") for row in table.row_numbers)
+    ids = item_column(table, options.item_column, *(across if len(table) == 1 else ()))
     columns = {name: table.take(usual, chosen.get(name)) for name, usual in _USUAL.items()}
     keys, options_count, is_domc = _domc_columns(table)
     columns["answer_keys"] = columns["answer_keys"] or table.take(["keys"])
@@ -125,11 +125,9 @@ def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | Non
     table.faults.raise_any()
     *worth, last = fields["max_score"] or [None]
     if worth and last == sum(filter(None, worth)) and ids.matches("totals?|sum")[-1]:
-        message = (
-            "This row seems to hold a total, and not an item. To leave it out, pass "
-            f"{query(skip_rows=table.row_numbers[-1])}"
-        )
-        table.faults.add("ambiguous_row", message, table.place(len(worth), ids))
+        message = "This row seems to hold a total, and not an item."
+        cure = table.skipping(-1, "if it is a total")
+        table.faults.add("ambiguous_row", message, table.place(-1, ids), cure)
     items, rows = [], []
     for row, stated in _merged(table, fields, columns).values():
         try:
@@ -167,20 +165,23 @@ def _merged(
     return found
 
 
-def item_column(table: Table, chosen: str | None) -> Column:
-    """R writes the names of items in an unnamed first column."""
+def item_column(table: Table, chosen: str | None, *others: Cure) -> Column:
+    """Take the column of items' ids, or refuse the file with `others` among the cures.
+
+    R writes the names of items in an unnamed first column.
+    """
     column = table.take(ITEM_ID, chosen)
     if column is None and (index := table.index()) and not index.counts_rows:
         column = index
     if column is None:
-        cure = "Items are matched by id. Add a column of ids, or name it with ?item_column=."
-        if len(table) == 1:
-            cure += f" If the columns are items, pass {query(key_row=table.row_numbers[0])}"
-        elif table.index():
-            cure += f" If the items' ids are these numbers of rows, pass {query(item_column='#1')}"
-        raise table.missing("item_id", cure)
+        cures = [Cure("item_column", None, "to name the column of ids"), *others]
+        if table.index():
+            cures.append(Cure("item_column", "#1", "if the ids are these numbers of rows"))
+        raise table.missing("item_id", "Items are matched by id.", *cures)
     table.mark_read([column])
-    table.refuse_empty(column, "missing_item", "Fill in the item's id.")
+    table.refuse_rows(
+        column.codes == column.blank, column, "missing_item", "Fill in the item's id."
+    )
     return column
 
 

@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from ogive.service.domain.banks.schemas import Item, Marking
 from ogive.service.domain.files.items.cells import read_keys
-from ogive.service.kit.errors import Place
+from ogive.service.kit.errors import Cure, Invalid, Place
 from ogive.service.kit.files import names
-from ogive.service.kit.files.advice import query
-from ogive.service.kit.files.table import Table, reason
+from ogive.service.kit.files.table import Table, as_refusal
 from ogive.service.kit.schema import Id, adapter
 
 KEY_LABEL = r"(answer|scoring|master)?[ _-]?keys?|(correct[ _]?)?answers?|correct|master|solutions?"
@@ -38,15 +37,12 @@ def is_so(table: Table) -> bool:
         return False
     if len(table) == 1 and (is_key.any() or not table.find(["id"])):
         return True
-    row = int(is_key.argmax())
-    message = (
-        "The items seem to be this file's columns, and not its rows. To take their keys from this "
-        f"row, pass {query(key_row=table.row_numbers[row])}. If each row is an item, pass "
-        + query(item_column=table.columns[0].label)
-    )
-    table.faults.add("ambiguous_row", message, table.place(row, table.columns[0]))
-    table.faults.raise_any()
-    return False
+    row, first = int(is_key.argmax()), table.columns[0]
+    message = "The items seem to be this file's columns, and not its rows."
+    across = Cure("key_row", str(table.row_numbers[row]), "if this row holds their keys")
+    down = Cure("item_column", first.label, "if each row is an item")
+    table.faults.add("ambiguous_row", message, table.place(row, first), across, down)
+    raise Invalid(table.faults.summary, table.faults)
 
 
 def read(
@@ -71,6 +67,9 @@ def read(
                 )
             )
         except ValueError as error:
-            table.faults.add("invalid_cell", reason(error), table.place(row, column))
+            refusal = as_refusal(error)
+            table.faults.add(
+                refusal.code, refusal.message, table.place(row, column), *refusal.cures
+            )
     table.faults.raise_any()
     return items, lambda at, _: table.place(row, columns[at])

@@ -6,8 +6,8 @@ from math import isfinite
 from typing import Literal, NamedTuple
 
 from ogive.service.domain.files.parameters.options import CurveFileOptions
+from ogive.service.kit.errors import Cure
 from ogive.service.kit.files import cells, names
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.table import Column, Table
 
 _USUAL = {
@@ -176,12 +176,9 @@ class CurveColumns:
             column, option = self.columns.get(field), f"{field.replace('d', 'b')}_column"
             rival = column and not getattr(self.options, option) and self.table.find(NAMES[field])
             if column and rival and self._loosely(rival) != self._loosely(column):
-                message = (
-                    f"This column and {column.label!r} could both hold the parameter {field}, but "
-                    "their values differ. Name the right one, as in "
-                    f"{query(**{option: rival.label})}"
-                )
-                raise self.table.refuse("ambiguous_column", message, rival)
+                message = f"This column and {column.label!r} could both hold {field}, but differ."
+                cures = (Cure(option, c.label, "if that is the one") for c in (rival, column))
+                raise self.table.refuse("ambiguous_column", message, rival, *cures)
 
     def _settle_b_and_d(self) -> None:
         table, form, scaling = self.table, self.options.form, self.options.scaling
@@ -192,45 +189,38 @@ class CurveColumns:
             bool(values) and values <= {1.7, 1.702} and (b or not d) and form != "slope_intercept"
         )
         if constant and is_constant and scaling == 1:
-            message = (
-                "This column seems to hold a scaling constant. If the slopes were estimated with "
-                "it, pass its value as ?scaling=. If not, pass the column to ?ignore=."
+            message = "This column seems to hold a scaling constant."
+            used = Cure(
+                "scaling", f"{max(filter(None, values)):g}", "if the slopes were estimated with it"
             )
-            raise table.refuse("scaling_unstated", message, constant)
+            unused = constant.ignoring("if they were not")
+            raise table.refuse("scaling_unstated", message, constant, used, unused)
         if b and d and not self._is_intercept(d) and values:
             if form == "slope_intercept":
-                message = (
-                    f"This column cannot be an intercept, because {b.label!r} is not −d/a. If it "
-                    f"is an upper asymptote, as in catR, leave out ?form=. If {b.label!r} is not "
-                    f"the difficulty, pass {query(ignore=b.label)}"
-                )
-                raise table.refuse("conflicting_fields", message, d)
+                message = f"This column cannot be an intercept, because {b.label!r} is not −d/a."
+                asymptote = Cure("form", "irt", "if it is an upper asymptote, as in catR")
+                other = b.ignoring(f"if {b.label!r} is not the difficulty")
+                raise table.refuse("conflicting_fields", message, d, asymptote, other)
             if not (is_constant or values == {1}):
                 message = (
                     "This column is not the intercept −ab. If it is an upper asymptote, the file "
-                    "cannot be imported, as no model here has one. If it is something else, pass "
-                    f"{query(ignore=d.label)}"
+                    "cannot be imported, as no model here has one."
                 )
-                raise table.refuse("ambiguous_column", message, d)
+                raise table.refuse(
+                    "ambiguous_column", message, d, d.ignoring("if it is something else")
+                )
         has_intercepts = self.series and self.series.kind == "intercept"
         if b and (form != "slope_intercept" or not (d or has_intercepts)):
             if form == "slope_intercept":
-                raise table.missing("d", "To read its difficulties b instead, leave out ?form=.")
+                raise table.missing("d", "", Cure("form", "irt", "to read its difficulties b"))
             self.columns.pop("d", None)
         elif (d or has_intercepts) and form == "slope_intercept":
             self.columns.pop("b", None)
         elif d or has_intercepts:
             # Programs differ in the sign of an intercept, so the caller must have looked.
-            cure = "If the logit is aθ + d, as in mirt's coef(), pass ?form=slope_intercept."
+            cure = Cure("form", "slope_intercept", "if the logit is aθ + d, as in mirt's coef()")
             if form:
-                raise table.missing(
-                    "b",
-                    "It has intercepts d instead. If the logit is aθ + d, pass "
-                    "?form=slope_intercept.",
-                )
-            table.faults.advise("form", "slope_intercept")
-            raise table.refuse(
-                "form_unstated",
-                f"The file has intercepts, and programs differ in their sign. {cure}",
-                d or self.steps[0],
-            )
+                raise table.missing("b", "It has intercepts d instead.", cure)
+            table.faults.advise(cure)
+            message = "The file has intercepts, and programs differ in their sign."
+            raise table.refuse("form_unstated", message, d or self.steps[0], cure)

@@ -30,9 +30,8 @@ from ogive.service.domain.versions.schemas import (
     ModelName,
     Population,
 )
-from ogive.service.kit.errors import Faults, Invalid, Place, TooLarge
+from ogive.service.kit.errors import Cure, Described, Faults, Invalid, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.reading import Content
 from ogive.service.kit.files.table import Column, Table
@@ -106,8 +105,8 @@ def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> Sent
     if content.is_document("curves") or content.first_line_has("curves"):
         if options.scaling != 1 or options.form == "slope_intercept":
             raise Invalid(
-                "?scaling= and ?form= apply only to tables. Leave them out, and give a and b in "
-                "JSON for the logit a(θ − b)."
+                "The options scaling and form apply only to tables. Leave them out, and give a and "
+                "b in JSON for the logit a(θ − b)."
             )
         return SentCurves(content.document(ParameterSet, max_json_bytes))
     if is_flexmirts := flexmirt.is_one(content.data):
@@ -187,8 +186,8 @@ def _of_table(table: Table, options: CurveFileOptions) -> SentCurves:
         except ValidationError as error:
             table.faults.add_validation(error.errors(), lambda path: place(at, str(path[0])))  # noqa: B023
         except Misfit as misfit:
-            name, message = misfit.args
-            table.faults.add("invalid_curve", message, place(at, name))
+            name, message, *cures = misfit.args
+            table.faults.add("invalid_curve", message, place(at, name), *cures)
     table.faults.raise_any()
     parameters = ParameterSet(model=model, population=population, curves=curves)
     return SentCurves(parameters, place, table.report(), series is not None)
@@ -236,8 +235,8 @@ def _require(found: CurveColumns, lists: dict[str, Column], models: set[str]) ->
     for model in sorted(models):
         for name in engine.MODELS[model].parameter_names:
             if name not in has:
-                cure = f" If it has another name, pass ?{name}_column=." * (name != "xi")
-                raise found.table.missing(name, f"The model {model} needs that parameter.{cure}")
+                cures = [Cure(f"{name}_column", None, "if it has another name")] * (name != "xi")
+                raise found.table.missing(name, f"The model {model} needs that parameter.", *cures)
 
 
 def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) -> None:
@@ -250,11 +249,9 @@ def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) 
     if table.faults.counts:
         return
 
-    def describe(row: int) -> tuple[str, Place]:
-        number = table.row_numbers[row]
-        table.faults.advise("skip_rows", number)
-        message = f"{ids.at(row)!r} has no parameters. To leave it out of the version, pass "
-        return message + query(skip_rows=number), table.place(row, ids)
+    def describe(row: int) -> Described:
+        table.faults.advise(cure := table.skipping(row, "to leave it out of the version"))
+        return f"{ids.at(row)!r} has no parameters.", table.place(row, ids), cure
 
     table.faults.add_each("invalid_curve", np.flatnonzero(lacking), describe)
 

@@ -9,8 +9,8 @@ import re
 import numpy as np
 from scipy.special import expit
 
+from ogive.service.kit.errors import Cure
 from ogive.service.kit.files import cells, refusals
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.assembly import assemble, encoded
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Table
@@ -52,10 +52,9 @@ def read(text: bytes, skip_rows: list[str], is_rasch: bool) -> Table:
             why = (
                 str(error) if isinstance(error, _Unfit) else "It is cut short, or has a slope of 0."
             )
-            message = f"This line of the flexMIRT file cannot be read. {why} To leave it out, pass "
-            raise refusals.unreadable(
-                "invalid_curve", message + query(skip_rows=number), row=number
-            ) from None
+            message = f"This line of the flexMIRT file cannot be read. {why}"
+            cure = Cure("skip_rows", str(number), "if the line is not needed")
+            raise refusals.unreadable("invalid_curve", message, cure, row=number) from None
     columns = (
         encoded([cells.text_of((row | population).get(name)) for row in rows.values()])
         for name in _HEADER

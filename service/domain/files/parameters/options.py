@@ -12,9 +12,8 @@ from ogive.service.domain.versions.schemas import (
     PopulationMean,
     PopulationSd,
 )
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.errors import Cure, Invalid
 from ogive.service.kit.files import cells
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.options import FileOptions
 from ogive.service.kit.files.table import Table
 from ogive.service.kit.schema import Label, adapter
@@ -69,14 +68,13 @@ def settings(
             stated[option] = found.pop()
     table.faults.raise_any()
     if lacking := [option for option in SETTINGS if option not in stated]:
-        likely = query(
-            **{option: {"model": "2pl", "mean": 0, "sd": 1}[option] for option in lacking}
-        )
+        usual = {option: {"model": "2pl", "mean": "0", "sd": "1"}[option] for option in lacking}
+        cure = Cure(lacking[0], usual.pop(lacking[0]), "only if that is true of them", usual)
         message = (
-            f"The file does not state its {' or '.join(lacking)}. Pass the model and the "
-            f"population that the items were calibrated under, as in {likely}"
+            f"The file does not state its {' or '.join(lacking)}. Give the model and the "
+            "population that the items were calibrated under."
         )
-        raise Invalid.at(f"query.{lacking[0]}", "missing", message)
+        raise Invalid.at(f"query.{lacking[0]}", "missing", message, cure)
     return stated.pop("model"), Population(**stated)
 
 

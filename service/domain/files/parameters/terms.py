@@ -9,6 +9,7 @@ from ogive.engine.curve_rows import names_of
 from ogive.engine.models import partial_credit_beside
 from ogive.service.domain.files.parameters.columns import Series
 from ogive.service.domain.files.parameters.options import CurveFileOptions
+from ogive.service.kit.errors import Cure
 
 # The value at which a parameter makes no difference. mirt prints them all, whatever the model.
 _NEUTRAL = {"a": 1, "c": 0, "xi": 1, "u": 1, "a2": 0}
@@ -17,7 +18,7 @@ _WITH_ONE_STEP = {"pcm": "rasch", "gpcm": "2pl", "graded": "2pl"}
 
 
 class Misfit(Exception):
-    """The field, and what is wrong with it."""
+    """The field, what is wrong with it, and any cures."""
 
 
 @dataclass
@@ -36,11 +37,8 @@ class Terms:
             steps and self.series and self.series.kind in ("intercept", "sum")
         )
         if is_divided and not a:
-            raise Misfit(
-                "a",
-                "The slope is 0, so the intercept cannot be turned into a difficulty. Leave this "
-                "row out with ?skip_rows=.",
-            )
+            message = "The slope is 0, so the intercept cannot be turned into a difficulty."
+            raise Misfit("a", message, Cure("skip_rows", None, "to leave this row out"))
         if "d" in curve:
             curve["b"] = -curve.pop("d") / a
         if "xsi" in curve:
@@ -105,11 +103,11 @@ class Terms:
         if name or family == "graded":
             return name or "graded"
         if first.has_slope and not family:
-            message = (
-                "These steps could belong to either of two models. Pass ?partial_credit=gpcm or "
-                "?partial_credit=graded."
+            cures = (
+                Cure("partial_credit", each, "if they were fitted so")
+                for each in ("gpcm", "graded")
             )
-            raise Misfit("steps", message)
+            raise Misfit("steps", "These steps could belong to either of two models.", *cures)
         return partial_credit_beside(first).name
 
     def _not_neutral(self, model: str, field: str, value: float) -> str:

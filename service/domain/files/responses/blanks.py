@@ -11,8 +11,8 @@ from pydantic import Field
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.catalogue import ABSENT, Catalogue
 from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN
-from ogive.service.kit.errors import Place
-from ogive.service.kit.files.advice import FileFaults, query
+from ogive.service.domain.files.responses.cell_refusals import declaring
+from ogive.service.kit.errors import Faults, Place
 from ogive.service.kit.files.table import Column
 from ogive.service.kit.schema import Schema
 
@@ -102,7 +102,7 @@ class Blanks:
         records: int,
         is_taken: NDArray[np.bool_],
         where: Where,
-        faults: FileFaults,
+        faults: Faults,
     ) -> None:
         """`given` is the record of each response, and `is_taken` is by slot."""
         if not self._unexplained:
@@ -123,13 +123,12 @@ class Blanks:
         text, place = where(odd, int(slot[record == odd][0]))
         message = (
             f"The file has blank responses ({count:,} in all), and they do not fall in a pattern "
-            f"of booklets. If examinees skipped those items, pass {query(omitted=text)} to score "
-            f"them as wrong. If the items were not on their forms, pass {query(not_given=text)} "
-            "to leave them out. If the file has both kinds of blank, declare the forms, and give "
-            "each record its form_id."
+            "of booklets. If some are skipped items and others were not on the form, declare the "
+            "forms, and give each record its form."
         )
-        faults.add("ambiguous_blanks", message, place)
-        faults.advise("omitted", text)
+        omitted, not_given, _ = declaring(text)
+        faults.add("ambiguous_blanks", message, place, omitted, not_given)
+        faults.advise(omitted)
 
 
 def _out_of_pattern(record: NDArray[Any], slot: NDArray[Any], sat: NDArray[np.bool_]) -> int | None:

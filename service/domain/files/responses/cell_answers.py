@@ -8,7 +8,7 @@ from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.answer_keys import DIGITS, LETTERS, Key, comparable
 from ogive.service.domain.files.responses import cell_refusals
 from ogive.service.domain.files.responses.cell_codes import USUAL_MARKS, Cell, Codes, Meaning, token
-from ogive.service.domain.files.responses.cell_refusals import Refusal
+from ogive.service.kit.errors import Refusal
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.decoding import WESTERN
 from ogive.service.kit.schema import Label, fits
@@ -21,7 +21,7 @@ _OPTION_RUNS = (*map(tuple, (DIGITS, *LETTERS)), ("true", "false"), ("yes", "no"
 _USUAL_OPTIONS = 5
 _NINES = re.compile(r"-?9+")
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-_STRAY = Refusal("", "")  # until the rest of the file is known
+_STRAY = Refusal("")  # until the rest of the file is known
 
 
 def answers(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:

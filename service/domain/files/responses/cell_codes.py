@@ -7,10 +7,9 @@ from ogive.engine.responses import Outcome, codes_of
 from ogive.service.domain.banks.answer_keys import Key, comparable
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.files.responses import cell_refusals
-from ogive.service.domain.files.responses.cell_refusals import Refusal
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import UNANSWERED
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.errors import Invalid, Refusal
 from ogive.service.kit.files import cells, names
 
 NOT_GIVEN = -1  # in place of an outcome; such an entry is dropped before it is checked

@@ -1,120 +1,121 @@
 """Why a response's cell has no meaning, and what would give it one."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from ogive.engine.errors import listed
+from ogive.service.kit.errors import Cure, Refusal
 from ogive.service.kit.files import cells
 
-
-@dataclass(frozen=True)
-class Refusal:
-    code: str
-    message: str
-    advice: tuple[str, str] | None = None  # an option, and its likely value
-
-
-_DECLARE = (
-    "If it is a code for no response, say which kind with ?omitted=, ?not_given= or ?not_reached=."
-)
+AS_POINTS = Cure("cells", "points", "if the cells hold points")
+_NO_RESPONSE = {
+    "omitted": "if it marks a skipped item, which scores as wrong",
+    "not_given": "if it marks an item that was not on the form, which counts for nothing",
+    "not_reached": "if it marks an item that was not reached",
+}
 
 
-def _as_code(text: str) -> tuple[str, str] | None:
-    """Reading a code as omitted never lets skipping pay."""
-    return ("omitted", text) if len(text) <= 3 and "," not in text else None
+class LikelyCured(Refusal):
+    """A refusal whose first cure is probably the right one."""
+
+
+def declaring(text: str) -> list[Cure]:
+    """Make the cures that declare the text a code for no response. A comma would split it."""
+    is_code = "," not in text and len(text) <= 200
+    return [Cure(option, text, when) for option, when in _NO_RESPONSE.items() if is_code]
+
+
+def _perhaps_code(code: str, message: str, text: str, is_likely: bool, *cures: Cure) -> Refusal:
+    """Reading a code as omitted never lets skipping pay, so that cure comes first."""
+    kind = LikelyCured if is_likely and len(text) <= 3 and declaring(text) else Refusal
+    return kind(message, *declaring(text), *cures, code=code)
 
 
 def undeclared(text: str, has_codes: bool) -> Refusal:
-    message = f"{text[:200]!r} is not a response to this item. {_DECLARE} "
-    message += (
-        ""
-        if has_codes
-        else "If right and wrong are not coded 1 and 0, pass their codes as ?right= and ?wrong=. "
+    """Refuse a cell that is neither a score nor a known code."""
+    message = (
+        f"{text[:200]!r} is not a response to this item. If it is a chosen answer, first give the "
+        "item its keys."
     )
-    advice = None if text.isalpha() else _as_code(text)
-    return Refusal(
-        "undeclared_code",
-        message + ("If it is a chosen answer, first give the item its answer_keys."),
-        advice,
+    marks = [Cure(mark, None, f"to give the codes for {mark}") for mark in ("right", "wrong")]
+    return _perhaps_code(
+        "undeclared_code", message, text, not text.isalpha(), *marks * (not has_codes)
     )
 
 
 def stray(text: str) -> Refusal:
-    message = (
-        f"{text[:200]!r} does not look like one of this item's options. {_DECLARE} If it is an "
-        "answer, pass ?open_answers=true."
-    )
-    return Refusal("undeclared_code", message, _as_code(text))
+    """Refuse an answer that looks more like a code than like one of the item's options."""
+    message = f"{text[:200]!r} does not look like one of this item's options."
+    as_answer = Cure("open_answers", "true", "if it is an answer")
+    return _perhaps_code("undeclared_code", message, text, True, as_answer)
 
 
 def points(text: str, may_infer: bool) -> Refusal:
-    start = (
+    """Refuse a small number under an item that is only right or wrong."""
+    message = (
         f"{text!r} looks like points or a chosen option, but the item is scored only as right or "
         "wrong. "
     )
     if (cells.number(text) or 0) % 1:
-        cure = (
+        message += (
             "Scores must be whole numbers. For half points, double the item's points in the "
             "file, and give the item a max_score to match."
         )
     elif may_infer:
-        cure = (
-            "If the cells hold points, pass ?cells=points. If they hold chosen options, first "
-            "give the items their answer_keys."
-        )
-        return Refusal("partial_credit", start + cure, ("cells", "points"))
+        message += "If the cells hold chosen options, first give the items their keys."
+        return LikelyCured(message, AS_POINTS, code="partial_credit")
     else:
-        cure = (
-            "If the cells hold points, give the item its max_score. If they hold chosen options, "
-            "give it its answer_keys."
-        )
-    return Refusal("partial_credit", f"{start}{cure} {_DECLARE}")
+        message += "If the cells hold points, give the item its max_score, or else its keys."
+    return Refusal(message, *declaring(text), code="partial_credit")
 
 
-def impossible(text: str, scores: tuple[int, ...]) -> Refusal:
+def impossible(text: str, scores: Sequence[int]) -> Refusal:
+    """Refuse a number that is not one of the item's scores."""
     message = (
         f"This item cannot give a score of {text[:200]}, only {listed(map(str, scores))}. If that "
-        f"is wrong, give the item its max_score or scores. {_DECLARE}"
+        "is wrong, give the item its max_score or scores."
     )
-    is_code = not 0 <= (cells.number(text) or 0) <= scores[-1] + 2
-    return Refusal("impossible_score", message, _as_code(text) if is_code else None)
+    is_far = not 0 <= (cells.number(text) or 0) <= scores[-1] + 2
+    return _perhaps_code("impossible_score", message, text, is_far)
 
 
-def impossible_share(text: str, out_of: float, scores: tuple[int, ...]) -> Refusal:
+def impossible_share(text: str, out_of: float, scores: Sequence[int]) -> Refusal:
+    """Refuse a mark that falls between two of the item's scores."""
     message = (
         f"The mark {text[:200]} out of {out_of:g} does not make a whole score on an item worth "
         f"{scores[-1]}. Add the item first, with a max_score that makes every mark whole: 2 for "
         "halves, or 3 for thirds."
     )
-    return Refusal("impossible_score", message)
+    return Refusal(message, code="impossible_score")
 
 
 def without_points(text: str) -> Refusal:
+    """Refuse a word such as "right" under an item that gives partial credit."""
     message = f"The item gives partial credit, so the cell must hold points, and not {text!r}."
-    return Refusal("missing_score", message)
+    return Refusal(message, code="missing_score")
 
 
 def score_or_answer(text: str, could_be_score: bool) -> Refusal:
-    message = (
-        f"{text[:200]!r} could be a score or a chosen answer, given this item's keys. Pass "
-        "?cells=answers or ?cells=scores."
-    )
-    return Refusal("ambiguous_cell", message, None if could_be_score else ("cells", "answers"))
+    """Refuse a cell that could be read in two ways, such as 1 under the key 3."""
+    message = f"{text[:200]!r} could be a score or a chosen answer, given this item's keys."
+    cures = (Cure("cells", held, f"if the cells hold {held}") for held in ("answers", "scores"))
+    return (Refusal if could_be_score else LikelyCured)(message, *cures, code="ambiguous_cell")
 
 
 def grouped(text: str) -> Refusal:
+    """Refuse an answer such as 1,000 under the key 1000."""
     message = (
         f"{text!r} matches the item's key if its separator groups thousands, but not if it starts "
         "decimals. If the answer is right, write it without the separator. If it is wrong, put "
         "an apostrophe in front of it."
     )
-    return Refusal("ambiguous_cell", message)
+    return Refusal(message, code="ambiguous_cell")
 
 
 def other_alphabet(text: str, key: str, encoding: str) -> Refusal:
+    """Refuse an answer whose guessed encoding cannot spell the item's key."""
     message = (
         f"The file was read as {encoding}, which makes this answer {text[:200]!r} and cannot "
-        f"spell the item's key {key!r}. Pass the file's true encoding as ?encoding=, such as "
-        "windows-1251 for Cyrillic or windows-1253 for Greek. You can also save the file as "
-        "UTF-8."
+        f"spell the item's key {key!r}. You can save the file as UTF-8."
     )
-    return Refusal("unknown_encoding", message)
+    when = "to name its encoding, such as windows-1251 for Cyrillic or windows-1253 for Greek"
+    return Refusal(message, Cure("encoding", None, when), code="unknown_encoding")

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.schemas import MAX_OPTIONS
 from ogive.service.domain.files.responses.cell_codes import Codes, Meaning
-from ogive.service.domain.files.responses.cell_refusals import Refusal
+from ogive.service.domain.files.responses.cell_refusals import AS_POINTS, LikelyCured
 from ogive.service.domain.records.submission import CHOSEN, Coded
-from ogive.service.kit.errors import Place
+from ogive.service.kit.errors import Place, Refusal
 from ogive.service.kit.files import cells
-from ogive.service.kit.files.advice import FileFaults
-from ogive.service.kit.files.table import Column
+from ogive.service.kit.files.table import Column, Table
 
 _IMPOSSIBLE_COUNT = 255
 _MOST_CODES = 4  # more kinds of odd cell than this have another cause
@@ -28,29 +27,22 @@ class Outcomes:
 
 
 def refuse(
-    cell: Coded, meanings: Sequence[Meaning], faults: FileFaults, place: Callable[[int], Place]
+    table: Table, codes: NDArray[Any], meanings: Sequence[Meaning], place: Callable[[int], Place]
 ) -> None:
-    """The entries whose cell has no meaning."""
+    """Add a fault for each entry whose cell has no meaning. `codes` index the `meanings`."""
     refusals = {at: m for at, m in enumerate(meanings) if isinstance(m, Refusal)}
-    for code in dict.fromkeys(refusal.code for refusal in refusals.values()):
-        is_refused = np.zeros(len(meanings), bool)
-        is_refused[[at for at, refusal in refusals.items() if refusal.code == code]] = True
-        faults.add_each(
-            code,
-            np.flatnonzero(is_refused[cell.codes]),
-            lambda at: (refusals[cell.codes[at]].message, place(at)),
-        )
-    advice = dict.fromkeys(filter(None, (refusal.advice for refusal in refusals.values())))
-    if ("cells", "points") in advice:  # if the file has no zero, they are more like options
-        advice = dict.fromkeys([("cells", "points")] if Outcome.WRONG in meanings else [])
-    for option, value in advice if len(advice) <= _MOST_CODES else ():
-        faults.advise(option, value)
+    table.refuse_cells(codes, refusals, place)
+    likely = {r.cures[0].query: r.cures[0] for r in refusals.values() if isinstance(r, LikelyCured)}
+    if AS_POINTS.query in likely:  # if the file has no zero, they are more like options
+        likely = {AS_POINTS.query: AS_POINTS} if Outcome.WRONG in meanings else {}
+    for cure in likely.values() if len(likely) <= _MOST_CODES else ():
+        table.faults.advise(cure)
 
 
 def stand_ins(meanings: Sequence[Meaning]) -> NDArray[np.int8]:
     """The outcome of each. Of an omitted item the validator has no more to say."""
-    by_type: dict[type, int] = {str: CHOSEN, Refusal: Outcome.OMITTED}
-    return np.array([by_type.get(type(meaning), meaning) for meaning in meanings], np.int8)
+    known = (Outcome.OMITTED if isinstance(each, Refusal) else each for each in meanings)
+    return np.array([CHOSEN if isinstance(each, str) else each for each in known], np.int8)
 
 
 def texts_among(meanings: Sequence[object], codes: NDArray[Any]) -> Coded | None:

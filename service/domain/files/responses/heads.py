@@ -14,7 +14,7 @@ from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records import validation
 from ogive.service.domain.records.submission import Heads, NamedForms
-from ogive.service.kit.errors import Place
+from ogive.service.kit.errors import Cure, Described, Place
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table, grouped
 from ogive.service.kit.schema import MAX_ATTRIBUTES, AttributeName, Id, Text, adapter, fits
@@ -46,11 +46,8 @@ def find_columns(table: Table, options: RecordFileOptions, *, is_long: bool) -> 
     if not (ids or is_long) and (found := table.find(usual_names.WIDE_RECORD)):
         ids = [found] if found not in kept.values() else []
     if not ids and is_long:
-        raise table.missing(
-            "record_id",
-            "A file with a row per response must say which record each row belongs to. Name that "
-            "column with ?id_columns=.",
-        )
+        why = "A file with a row per response must say which record each row belongs to."
+        raise table.missing("record_id", why, Cure("id_columns", None, "to name that column"))
     taken_at = table.take(["taken_at"], options.taken_at_column)
     table.mark_read([*ids, *kept.values()])
     form = table.take(["form_id"], options.form_column)
@@ -80,10 +77,10 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
     if all(text.isdigit() for text in index.values if text):
         message = (
             "The numbers in the unnamed first column could be ids, or row numbers left by "
-            "sorting or filtering. If they are ids, pass ?id_columns=%231. If they are not, pass "
-            "?ignore=%231."
+            "sorting or filtering."
         )
-        raise table.refuse("ambiguous_column", message, index)
+        as_ids = Cure("id_columns", index.label, "if they are ids")
+        raise table.refuse("ambiguous_column", message, index, as_ids, index.ignoring())
     return index
 
 
@@ -113,19 +110,20 @@ def read(
     def place(position: int) -> Place:
         return table.place(first_rows[position], (columns.ids or table.columns)[0])
 
+    def no_id(column: Column, row: int) -> Described:
+        cure = table.skipping(row, "if the row is not an examinee")
+        return "This row has no record id. Fill it in.", table.place(row, column), cure
+
     for column in columns.ids:
-        message = (
-            "This row has no record id. Fill it in or, if the row is not an examinee, pass its "
-            "number as ?skip_rows=."
-        )
-        table.refuse_empty(column, "missing_id", message)
+        blank = np.flatnonzero(column.codes == column.blank)
+        table.faults.add_each("missing_id", blank, partial(no_id, column))
     id_parts = {column: of_records(column, _id) for column in columns.ids}
     ids = _joined(list(id_parts.values()), len(first_rows))
     if len(id_parts) > 1:
         too_long = [position for position, text in enumerate(ids) if len(text) > 200]
         message = (
             "The id columns of this record come to more than 200 characters when they are "
-            "joined. Choose fewer or shorter id_columns."
+            "joined. Choose fewer or shorter columns."
         )
         table.faults.add_each("invalid_cell", too_long, lambda at: (message, place(at)))
 
@@ -139,11 +137,9 @@ def read(
         for row in zip(*values, strict=True)
     ] or [None] * len(ids)
     crowded = [at for at, found in enumerate(attributes) if found and len(found) > MAX_ATTRIBUTES]
-    message = (
-        f"A record can have at most {MAX_ATTRIBUTES} attributes. Leave some columns out with "
-        "?ignore=."
-    )
-    table.faults.add_each("too_many_attributes", crowded, lambda at: (message, place(at)))
+    message = f"A record can have at most {MAX_ATTRIBUTES} attributes."
+    cure = Cure("ignore", None, "to leave some columns out")
+    table.faults.add_each("too_many_attributes", crowded, lambda at: (message, place(at), cure))
     forms = NamedForms.of(
         of_records(columns.form, cells.optional(_check_id)),
         lambda at: table.place(first_rows[at], columns.form or "form_id"),
@@ -181,10 +177,8 @@ def _agreed(table: Table, column: Column, record: NDArray[np.int32], count: int)
         filled & (codes[record] != column.codes),
         column,
         "varies_within_record",
-        lambda _: (
-            "An earlier row of this record has another value in this column. If the rows are two "
-            "sittings, add this column to ?id_columns=. If they are one, pass the column to "
-            "?ignore=."
-        ),
+        "An earlier row of this record has another value in this column.",
+        Cure("id_columns", None, "to add this column to the ids, if the rows are two sittings"),
+        Cure("ignore", None, "to leave this column out, if they are one"),
     )
     return codes

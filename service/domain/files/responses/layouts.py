@@ -14,7 +14,6 @@ from ogive.service.domain.files.responses import moments, usual_names
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files import cells, names
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.table import Column, Table
 
 _OUT_OF = re.compile(r"(.*\S)(\s?)/\s?(\d{1,4}(?:[.,]\d+)?)")  # "Q. 1 /2.00"
@@ -105,9 +104,11 @@ def _canvas(table: Table, layout: Layout) -> bool:
             message = (
                 "In a Canvas file, each question has a column with a header such as '901: Why?', "
                 "and then a column headed with its points. This column lacks its partner. Fix "
-                f"the header, or pass {query(ignore=column.label)}"
+                "the header."
             )
-            table.faults.add("unknown_column", message, table.place(None, column))
+            table.faults.add(
+                "unknown_column", message, table.place(None, column), column.ignoring()
+            )
     layout.headings = {
         points: heading
         for (answers, points) in pairwise(table.columns)

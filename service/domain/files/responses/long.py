@@ -26,7 +26,7 @@ from ogive.service.domain.files.responses.heads import HeadColumns
 from ogive.service.domain.files.responses.long_logs import Delivery
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Submission
-from ogive.service.kit.errors import Place
+from ogive.service.kit.errors import Cure, Place
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.table import Column, Table, grouped
 
@@ -56,10 +56,11 @@ class LongFile:
         if answer and not options.answer_column and table.find(usual_names.RESPONSE):
             message = (
                 "The file also has a column of responses, so this column could hold either the "
-                "examinee's answer or the item's key. Name the examinee's column with "
-                "?answer_column=, or pass the other to ?ignore=."
+                "examinee's answer or the item's key."
             )
-            raise table.refuse("ambiguous_column", message, answer)
+            chosen_here = Cure("answer_column", answer.label, "if it holds the examinee's answer")
+            key_here = answer.ignoring("if it holds the key")
+            raise table.refuse("ambiguous_column", message, answer, chosen_here, key_here)
         response = None if answer else table.take(usual_names.RESPONSE)
         if correct and response:
             answer, response = response, None
@@ -67,11 +68,9 @@ class LongFile:
         if not (correct or answer or response or delivery.answers):
             correct = table.take(["points"])
             if not correct:
-                raise table.missing(
-                    "correct",
-                    "Name the column of scores with ?correct_column=, or that of chosen answers "
-                    "with ?answer_column=.",
-                )
+                scores = Cure("correct_column", None, "to name the column of scores")
+                answers = Cure("answer_column", None, "to name the column of chosen answers")
+                raise table.missing("correct", "", scores, answers)
         odd_rows.of_long(table, [item, *columns.ids], options)
         unanswered = table.take(["unanswered"])
         scheduled = table.take(usual_names.SCHEDULED, options.scheduled_column)
@@ -129,12 +128,8 @@ class LongFile:
         given = outcome != NOT_GIVEN
         if item.blank >= 0:
             nameless = given & (item.codes == item.blank)
-            table.refuse_rows(
-                nameless,
-                item,
-                "missing_item",
-                lambda _: "This row has a response but no item. Fill in the item's id.",
-            )
+            message = "This row has a response but no item. Fill in the item's id."
+            table.refuse_rows(nameless, item, "missing_item", message)
             given &= ~nameless
         rows: Any = slice(None) if given.all() else np.flatnonzero(given)
         stated = self.correct or self.response or self.answer
@@ -208,10 +203,10 @@ class LongFile:
             if fills_the_gaps or (column.holds(_REASONS) & ~given).any():
                 message = (
                     "Some rows have no response and would be left out, but this column seems to "
-                    "hold their responses. If so, rename it to correct, answer or unanswered. If "
-                    "not, pass it to ?ignore=."
+                    "hold their responses. If so, rename it to correct, answer or unanswered."
                 )
-                self.table.faults.add("unknown_column", message, self.table.place(None, column))
+                place, cure = self.table.place(None, column), column.ignoring("if it does not")
+                self.table.faults.add("unknown_column", message, place, cure)
 
     def _outcomes(self, items: list[Scoring]) -> Outcomes:
         """What the columns that can state an outcome say together."""
@@ -230,10 +225,7 @@ class LongFile:
                 (stated & answered) | (reason == Outcome.RIGHT),
                 self.unanswered,
                 "conflicting_fields",
-                lambda _: (
-                    "This column can hold only omitted or not_reached, and only in a row that "
-                    "has no answer."
-                ),
+                "This column can hold only omitted or not_reached, in a row that has no answer.",
             )
             found.outcome[stated & ~answered] = reason[stated & ~answered]
         return found
@@ -250,15 +242,14 @@ class LongFile:
         if all(item.scores == (0, 1) for item in items):  # so a cell means the same under each
             item = Scoring(is_new=any(item.is_new for item in items))
             meanings = [score(text, item) for text in column.values]
-            return self._meant(column, Coded(column.codes, column.values), meanings)
+            return self._meant(column, column.codes, meanings)
         pair, pairs = self._pairs(column)
         meanings = [score(text, items[code]) for code, text, _ in pairs]
-        return self._meant(column, Coded(pair, [text for _, text, _ in pairs]), meanings)
+        return self._meant(column, pair, meanings)
 
-    def _meant(self, column: Column, cell: Coded, meanings: list[Any]) -> Outcomes:
-        entries.refuse(cell, meanings, self.table.faults, partial(self.table.place, column=column))
-        outcome = entries.stand_ins(meanings)[cell.codes]
-        return Outcomes(outcome, entries.texts_among(meanings, cell.codes))
+    def _meant(self, column: Column, codes: NDArray[Any], meanings: list[Any]) -> Outcomes:
+        entries.refuse(self.table, codes, meanings, partial(self.table.place, column=column))
+        return Outcomes(entries.stand_ins(meanings)[codes], entries.texts_among(meanings, codes))
 
     def _with_answers(
         self, score: NDArray[np.int8], column: Column, items: list[Scoring]
@@ -269,7 +260,7 @@ class LongFile:
         pairs = [Cell(items[code], text, times) for code, text, times in found_pairs]
         read = cell_answers.either if column is self.response else cell_answers.answers
         meanings = read(self.codes, pairs, self.table.encoding)
-        found = self._meant(column, Coded(pair, [cell.text for cell in pairs]), meanings)
+        found = self._meant(column, pair, meanings)
         if self.correct is None:
             return found
 
@@ -286,11 +277,9 @@ class LongFile:
             (score != NOT_GIVEN) & is_score(score) & (mark >= 0) & (mark != score),
             column,
             "conflicting_fields",
-            lambda text: (
-                "This row's score disagrees with how the item's answer_keys mark the answer "
-                f"{text!r}. Fix the keys or their marking, or pass one of the two columns to "
-                "?ignore=."
-            ),
+            "This row's score disagrees with how the item's keys mark this answer. Fix the keys or "
+            "their marking.",
+            Cure("ignore", None, "to leave out the column of scores or that of answers"),
         )
         by_answer = (score == NOT_GIVEN) | (mark >= 0) | (unanswered & (score == Outcome.WRONG))
         if found.answer:

@@ -14,6 +14,7 @@ from ogive.service.domain.files.responses import entries
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.schemas import Seconds
 from ogive.service.domain.records.submission import Coded, milliseconds
+from ogive.service.kit.errors import Cure, Refusal
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table, grouped
 from ogive.service.kit.schema import adapter
@@ -65,7 +66,7 @@ class Delivery:
             np.array([bool(log.answers and not (log.schedule or log.order)) for log in logs])[kind],
             self.schedule or self.order or filled[0],
             "missing",
-            lambda _: "This row has DOMC answers, so it also needs their schedule or order.",
+            "This row has DOMC answers, so it also needs their schedule or order.",
         )
         return entries.texts_among(
             [log.text if log.schedule or log.order else None for log in logs], kind
@@ -108,9 +109,8 @@ def _seconds(text: str) -> float:
 
 def _position(text: str) -> float:
     if (number := cells.number(text)) is None:
-        raise ValueError(
-            "This cell must hold a number. If the column means something else, pass it to ?ignore=."
-        )
+        cure = Cure("ignore", None, "to leave the column out, if it means something else")
+        raise Refusal("This cell must hold a number.", cure)
     return number
 
 

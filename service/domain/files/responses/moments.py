@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
 from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.kit.errors import Cure, Refusal
 from ogive.service.kit.files import cells
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.schema import Moment, adapter
 
 # With the month in words, the order of day and month is in no doubt.
@@ -34,19 +34,16 @@ def read(options: RecordFileOptions, text: str) -> datetime | None:
     if cells.is_missing(text):
         return None
     if (moment := as_written(text, options.date_format)) is None:
-        if options.date_format:
-            raise ValueError(
-                f"{text[:50]!r} does not fit the format {options.date_format!r}. Fix the cell, or "
-                "change ?date_format=."
-            )
-        raise ValueError(
-            "This time is in no known format. Write it in ISO 8601, as in 2027-01-31T09:30:00Z, "
-            f"or give its format. For 31/01/2027 09:30, pass {query(date_format='%d/%m/%Y %H:%M')}"
+        message = (
+            f"{text[:50]!r} does not fit the format {options.date_format!r}."
+            if options.date_format
+            else "This time is in no known format, such as ISO 8601's 2027-01-31T09:30:00Z."
         )
+        when = "to give its format, which is %d/%m/%Y %H:%M for 31/01/2027 09:30"
+        raise Refusal(message, Cure("date_format", None, when))
     if moment.tzinfo is None and options.time_zone is None:
-        raise ValueError(
-            "The time has no offset from UTC. Name its time zone, as in ?time_zone=Europe/London."
-        )
+        cure = Cure("time_zone", None, "to name its time zone, such as Europe/London")
+        raise Refusal("The time has no offset from UTC.", cure)
     checked: datetime = adapter(Moment).validate_python(
         moment.replace(tzinfo=moment.tzinfo or options.time_zone)
     )

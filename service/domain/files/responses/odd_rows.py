@@ -11,7 +11,7 @@ from ogive.service.domain.files.items.keys_across import KEY_LABEL
 from ogive.service.domain.files.responses import usual_names
 from ogive.service.domain.files.responses.heads import HeadColumns
 from ogive.service.domain.files.responses.options import RecordFileOptions
-from ogive.service.kit.files.advice import query
+from ogive.service.kit.errors import Cure, Described
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Column, Table
 
@@ -75,7 +75,7 @@ def of_wide(
     table.skip(is_average, "It holds averages.")
     headers = labelled(header, 0)
     if len(table) > 1 and place.at(1).startswith('{"ImportId"'):  # under the questions' texts
-        headers[:2] = True
+        headers[:2] = ~among(options.keep_rows, table.row_numbers[:2])
     _doubt(table, headers, place, "another header")
     _doubt(table, labelled(_POINTS, 0), place, "the items' points")
     _doubt(table, labelled(_SUMMARY, -1), place, "a summary")
@@ -83,13 +83,10 @@ def of_wide(
     if keys.sum() != 1 or options.key_row or all(c.at(int(keys.argmax())) == "1" for c in items):
         _doubt(table, keys, place, "keys")
         return None
-    number = int(table.row_numbers[row := int(keys.argmax())])
-    message = (
-        f"This row seems to hold the keys. If so, pass {query(key_row=number)}. If it is an "
-        f"examinee, pass {query(keep_rows=number)}"
-    )
-    table.faults.add("ambiguous_row", message, table.place(row, place))
-    table.faults.advise("key_row", number)
+    row = int(keys.argmax())
+    table.faults.advise(cure := Cure("key_row", str(table.row_numbers[row]), "if that is so"))
+    message = "This row seems to hold the keys."
+    table.faults.add("ambiguous_row", message, table.place(row, place), cure, _keeping(table, row))
     return take_key_row(table, row)
 
 
@@ -99,14 +96,19 @@ def _loosely(name: str) -> str:
     return _GAP.join(letters)
 
 
+def _keeping(table: Table, row: int) -> Cure:
+    return Cure("keep_rows", str(table.row_numbers[row]), "if it is an examinee")
+
+
 def _doubt(table: Table, rows: NDArray[np.bool_], column: Column, what: str) -> None:
-    def describe(row: int) -> tuple[str, Any]:
-        number = table.row_numbers[row]
-        table.faults.advise("skip_rows", number)
+    def describe(row: int) -> Described:
+        table.faults.advise(cure := table.skipping(row, "if that is so"))
         return (
-            f"This row seems to hold {what}. If so, pass {query(skip_rows=number)}. If it is an "
-            f"examinee, pass {query(keep_rows=number)}"
-        ), table.place(row, column)
+            f"This row seems to hold {what}.",
+            table.place(row, column),
+            cure,
+            _keeping(table, row),
+        )
 
     table.faults.add_each("ambiguous_row", np.flatnonzero(rows), describe)
     table.skip(rows, f"It seems to hold {what}.")

@@ -66,8 +66,8 @@ def _table(content: Content, options: RecordFileOptions, catalogue: Catalogue) -
     is_id = names.knowing([*usual_names.RECORD, *usual_names.EXAMINEE, "id"])
     if options.fixed_width and content.encoding:
         split = partial(layouts.run_of_items, catalogue, options.form_id)
-        fields = spaced.fields(options.fixed_width, split)
-        return content.trimmed(spaced.read_fixed(content.data, fields, options.skip_rows), is_id)
+        table = spaced.read_fixed(content.data, options.fixed_width, split, options.skip_rows)
+        return content.trimmed(table, is_id)
     is_usual = names.knowing([*usual_names.ALL, *usual_names.WIDE_RECORD, *options.named_columns])
     find = wide_columns.item_finder(catalogue.slots)
     return content.table(lambda name: is_usual(name) or bool(find(layouts.item_in(name))), is_id)

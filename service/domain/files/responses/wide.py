@@ -27,7 +27,7 @@ from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import Coded, Submission
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells
-from ogive.service.kit.files.table import Column, Table, reason
+from ogive.service.kit.files.table import Column, Table, as_refusal
 
 
 @dataclass
@@ -99,7 +99,7 @@ class WideFile:
             try:
                 keys = read_keys(texts[column], marking)
             except ValueError as error:
-                self.table.faults.add("invalid_cell", reason(error), place)
+                self.table.faults.add("invalid_cell", as_refusal(error).message, place)
                 continue
             if keys and not item.answer_keys:
                 if is_named or item_id in new:
@@ -161,8 +161,8 @@ class WideFile:
             column = self.items[catalogue.items[slot].id]
             return column.at(record), table.place(record, column)
 
-        cell = Coded(np.concatenate(cell_codes), [cell.text for cell in found])
-        entries.refuse(cell, meanings, table.faults, place)
+        which = np.concatenate(cell_codes)
+        entries.refuse(table, which, meanings, place)
         taken = catalogue.among(
             item_id for item_id, own in zip(item_ids, rows, strict=True) if len(own)
         )
@@ -174,6 +174,6 @@ class WideFile:
             np.concatenate(scheduled),
             np.concatenate(outcomes).view(np.uint8),
             place,
-            entries.texts_among(meanings, cell.codes),
+            entries.texts_among(meanings, which),
             shown=False,
         )

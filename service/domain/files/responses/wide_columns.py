@@ -12,18 +12,18 @@ from ogive.service.domain.files.items.keys_across import KEY_LABEL
 from ogive.service.domain.files.responses import layouts, usual_names
 from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Codes
 from ogive.service.domain.files.responses.layouts import Heading, Layout
-from ogive.service.kit.errors import LISTED_PER_KIND, Invalid
+from ogive.service.kit.errors import LISTED_PER_KIND, Cure, Invalid
 from ogive.service.kit.files import cells, names
-from ogive.service.kit.files.advice import query
 from ogive.service.kit.files.table import Column, Table
-from ogive.service.kit.schema import Id, fits
+from ogive.service.kit.schema import AttributeName, Id, fits
 
 _COUNT_PATTERNS = [
     pattern
     for name in usual_names.SCHEDULED
     for pattern in (f"{{item}}_{name}", f"{name}_{{item}}")
 ]
-_IF_LONG = "If the file has a row per response, name the items' column with ?item_column=."
+_AS_LONG = Cure("item_column", None, "to name the items' column, if each row is a response")
+_ADD = Cure("add_items", "true", "if it is a new item")
 
 
 def item_finder(item_ids: Iterable[str]) -> Callable[[str], str | None]:
@@ -48,9 +48,8 @@ def claim_items(table: Table, catalogue: Catalogue, layout: Layout) -> dict[str,
                 table.faults.add("duplicate_item", message, table.place(None, column))
             table.mark_read([column])
     if len(columns) == 1 and _lists_items(next(iter(columns.values())), catalogue):
-        raise table.refuse(
-            "missing_column", f"The file's header row could not be found. {_IF_LONG}", "item_id"
-        )
+        message = "The file's header row could not be found."
+        raise table.refuse("missing_column", message, "item_id", _AS_LONG)
     return columns
 
 
@@ -129,62 +128,54 @@ class Leftovers:
         are_options = all(column.matches("[a-h]?").any() for column in others)
         if len(others) > len(items) and (are_options or not items or len(others) > 10):
             message = (
-                "The columns seem to hold chosen answers, which need keys. Send the items with "
-                "their answer_keys first. If a row of this file has the keys, pass ?key_row=."
+                "The columns seem to hold chosen answers. Send the items with their keys first."
             )
-            raise self.table.refuse("no_answer_keys", message, others[0])
+            cure = Cure("key_row", None, "if a row of this file has the keys")
+            raise self.table.refuse("no_answer_keys", message, others[0], cure)
         for column in unfit:
-            is_named = fits(Id, named[column])
             why = (
-                "This column does not hold responses, so it cannot be added as an item"
-                if is_named
-                else "This column's name is not a valid item id"
+                "This column does not hold responses, so it cannot be added as an item."
+                if fits(Id, named[column])
+                else "This column's name is not a valid item id."
             )
-            self._refuse(column, f"{why}.")
+            self._refuse(column, why, "ignore")
 
     def refuse_all(self, items: dict[str, Column], catalogue: Catalogue) -> None:
         self._refuse_several_columns_per_item(self.columns)
         absent = [item_id for item_id in catalogue.slots if item_id not in items]
+        why, as_long = "The bank has no such item.", [] if items else [_AS_LONG]
         for at, column in enumerate(self.columns):
-            name = _heading(column, self.layout)
-            if alike := at < LISTED_PER_KIND and get_close_matches(
-                name[:200], absent[:2000], 1, 0.75
-            ):
-                self._refuse(column, f"The bank has no such item. Is it {alike[0]!r}?", likely=None)
-            elif fits(Id, name) and (at >= LISTED_PER_KIND or self._holds_scores(column)):
-                why = "The bank has no such item. To add it, pass ?add_items=true."
-                is_most = len(self.columns) > len(items)
-                self._refuse(
-                    column, why + f" {_IF_LONG}" * (not items), "add_items" if is_most else "ignore"
-                )
+            name, is_listed = _heading(column, self.layout), at < LISTED_PER_KIND
+            if is_listed and (alike := get_close_matches(name[:200], absent[:2000], 1, 0.75)):
+                self._refuse(column, f"{why} Is it {alike[0]!r}?", None)
+            elif fits(Id, name) and (not is_listed or self._holds_scores(column)):
+                likely = "add_items" if len(self.columns) > len(items) else "ignore"
+                self._refuse(column, why, likely, _ADD, *as_long)
             else:
-                self._refuse(column, "The bank has no such item." + f" {_IF_LONG}" * (not items))
+                self._refuse(column, why, "ignore", *as_long)
 
     def _refuse_several_columns_per_item(self, unfit: Sequence[Column]) -> None:
-        if (
-            unfit
-            and not self.layout.options.item_columns
-            and (pattern := layouts.likely_pattern(self.table.columns))
-        ):
-            message = "Each item seems to have several columns. Name those to read, as in " + query(
-                item_columns=pattern
-            )
-            self.table.faults.advise("item_columns", pattern)
-            raise self.table.refuse("ambiguous_column", message, unfit[0])
+        is_open = unfit and not self.layout.options.item_columns
+        if is_open and (pattern := layouts.likely_pattern(self.table.columns)):
+            self.table.faults.advise(cure := Cure("item_columns", pattern, "to read only those"))
+            message = f"Each item seems to have several columns, with its score in {pattern}."
+            raise self.table.refuse("ambiguous_column", message, unfit[0], cure)
 
-    def _refuse(self, column: Column, why: str, likely: str | None = "ignore") -> None:
+    def _refuse(self, column: Column, why: str, likely: str | None, *first: Cure) -> None:
+        """`likely` is the option of the cure to advise."""
         table, label = self.table, column.label
         # With ?omitted= an empty cell is a wrong answer.
         if column.is_empty and len(table) and self.codes.score("") == NOT_GIVEN:
             return
-        cure = f"To leave the column out, pass {query(ignore=label)}. "
-        cure += f"To keep it as an attribute, pass {query(attributes=label)}."
+        cures = [*first, column.ignoring()]
+        if fits(AttributeName, column.name) and table.named(label)[0] is column:
+            cures.append(Cure("attributes", label, "if it describes the record"))
         if not self.has_ids and self._could_be_ids(column):
-            cure = f"If the column names the records, pass {query(id_columns=label)}. {cure}"
+            cures.insert(len(first), Cure("id_columns", label, "if it names the records"))
             likely, self.has_ids = "id_columns", True
-        table.faults.add("unknown_column", f"{why} {cure}", table.place(None, column))
+        table.faults.add("unknown_column", why, table.place(None, column), *cures)
         if likely:
-            table.faults.advise(likely, "true" if likely == "add_items" else label)
+            table.faults.advise(next(cure for cure in cures if cure.option == likely))
 
     def _holds_responses(self, column: Column, keys: dict[Column, str] | None) -> bool:
         """The row of keys has its own name and total too, and those are no item's key."""
