@@ -13,7 +13,7 @@ run: $(UV)  ## Serve a demo bank on http://127.0.0.1:8000, or on PORT
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
-test-slow: install  ## Crashes, restarts, fuzzing and long chains. Run it before a release
+test-slow: install  ## Crashes, restarts, fuzzing and long chains
 	$(BIN)/pytest -n 2 -m slow
 
 lint: install

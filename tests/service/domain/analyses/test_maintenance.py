@@ -15,8 +15,6 @@ TRUTH = mixed_bank("cllm", 14, 1)
 OLD, NEW = ids(TRUTH)[:10], ids(TRUTH)[2:]
 PRIOR = {"family": "normal", "mean": 0, "sd": 1}
 
-pytestmark = pytest.mark.slow
-
 
 def store(api, responses: Responses, prefix, **fields):
     """q03 is answered by letter, and A is right."""
