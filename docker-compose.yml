@@ -28,6 +28,9 @@ x-ogive: &ogive
 services:
   postgres:
     image: postgres:17
+    # Small log files shrink these two as well, and one upload would then force several checkpoints.
+    command: [postgres, -c, max_wal_size=1GB, -c, min_wal_size=80MB]
+    shm_size: 256mb # parallel queries can outgrow Docker's 64 MB
     restart: unless-stopped
     environment:
       POSTGRES_USER: ogive

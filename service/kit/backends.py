@@ -78,6 +78,8 @@ class Postgres:
         # A prepared statement keeps the plan that suited a table when it was small, and a pooler
         # would lose it.
         self.connect_args["prepare_threshold"] = None
+        # Whatever the role or the environment prefers, since a name can be in any script.
+        self.connect_args["client_encoding"] = "UTF8"
         self.engine = _engine(url, connect_args=self.connect_args, max_overflow=15, pool_timeout=10)
 
     def begin(self, connection: sa.Connection, writing: bool) -> None:

@@ -30,9 +30,9 @@ _FULL = (
 )
 _TIMED_OUT = (
     Refusal,
-    "The database cancelled a statement, most likely because it ran past statement_timeout. Ask ",
+    "The database cancelled a statement, most likely because it ran past statement_timeout. Ask "
+    "the operator to raise that limit.",
 )
-"the operator to raise that limit."
 _REFUSED = (
     Refusal,
     "The database could not carry out this request. Ask the operator to look in its log.",

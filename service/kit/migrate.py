@@ -25,6 +25,8 @@ def alembic_config(connection: sa.Connection) -> Config:
 
 
 def is_current(connection: sa.Connection) -> bool:
+    """Whether the database has this release's format. Raises if no migration could give it that."""
+    _require_utf8(connection)
     scripts = ScriptDirectory.from_config(alembic_config(connection))
     found = MigrationContext.configure(connection).get_current_revision()
     if found not in (None, *(script.revision for script in scripts.walk_revisions())):
@@ -33,6 +35,16 @@ def is_current(connection: sa.Connection) -> bool:
             "Run that release, or restore a backup from before the upgrade."
         )
     return found == scripts.get_current_head()
+
+
+def _require_utf8(connection: sa.Connection) -> None:
+    if connection.dialect.name == "postgresql":
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding != "UTF8":
+            raise WrongFormat(
+                f"The database's encoding is {encoding}, and ogive needs UTF8 to store names in "
+                "any script. Make a database with: createdb --encoding=UTF8 --template=template0"
+            )
 
 
 def migrate(database: Database) -> None:

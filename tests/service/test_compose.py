@@ -10,6 +10,7 @@ import yaml
 
 from ogive.service.settings import Settings
 from tests.support.api import ADMIN_KEY, BANK, answered
+from tests.support.databases import Postgres
 from tests.support.live import Deployment
 from tests.support.records import DIFFICULTIES, simulated
 
@@ -29,6 +30,21 @@ def test_every_setting_reaches_the_containers():
     for service in ("migrate", "api", "worker"):
         passed = SERVICES[service]["environment"]
         assert [name for name in names if not passed.get(name, "").startswith(f"${{{name}:")] == []
+
+
+def test_small_log_files_leave_postgres_its_usual_room_for_the_log(postgres):
+    def room(server, *options):
+        program = [server.programs / "postgres", "-D", server.folder / "data", *options, "-C"]
+        return [
+            subprocess.check_output([*program, name], user=server.user, cwd=server.folder)
+            for name in ("min_wal_size", "max_wal_size")
+        ]
+
+    stated = SERVICES["postgres"]
+    initdb = stated["environment"]["POSTGRES_INITDB_ARGS"].split()
+    with Postgres(postgres.programs, initdb=initdb) as composed:
+        assert room(composed) != room(postgres) == room(composed, *stated["command"][1:])
+    assert int(stated["shm_size"].removesuffix("mb")) > 64
 
 
 def test_the_commands_make_a_working_service(postgres, tmp_path):

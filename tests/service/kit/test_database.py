@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import running
 from ogive.service.kit import backends, helpers, leases, migrate
-from ogive.service.kit.database_errors import Outage
+from ogive.service.kit.database_errors import Outage, Refusal
 from tests.support import databases
 from tests.support.api import BANK, answered
 from tests.support.databases import on_postgres
@@ -134,6 +134,36 @@ def test_a_job_that_the_database_cannot_do_ends(api, monkeypatch, statement, sta
     monkeypatch.setitem(KINDS, "calibration", KINDS["calibration"]._replace(run=task))
     error = api.calibrate("rasch", ending="failed")["error"]
     assert (error["code"], len(attempts)) == ("database_error", starts)
+
+
+@on_postgres
+def test_a_statement_that_timed_out_is_explained_in_full(api):
+    slow = "SET LOCAL statement_timeout = 1; SELECT pg_sleep(5)"
+    with (
+        pytest.raises(Refusal, match=r"Ask the operator to raise that limit\.$"),
+        api.services.database.read() as connection,
+    ):
+        connection.exec_driver_sql(slow)
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_that_cannot_hold_every_name_is_refused(postgres, encoding):
+    with (
+        postgres.fresh(f"template0 ENCODING {encoding} LOCALE 'C'") as url,
+        databases.opened(url) as database,
+    ):
+        for start in (migrate.migrate, migrate.prepare):
+            with pytest.raises(migrate.WrongFormat, match=f"is {encoding}, and ogive needs UTF8"):
+                start(database)
+
+
+@on_postgres
+def test_a_clients_own_encoding_loses_no_name(api, monkeypatch):
+    monkeypatch.setenv("PGCLIENTENCODING", "LATIN1")
+    api.services.database.engine.dispose()
+    api.create_bank(["a"])
+    api.put(f"{BANK}/records/r", SENT | {"examinee_id": "Łukasz"})
+    assert api.get(f"{BANK}/records/r")["examinee_id"] == "Łukasz"
 
 
 @on_postgres
