@@ -11,11 +11,12 @@ import sqlalchemy as sa
 
 from ogive import engine
 from ogive.engine.analysis.concerns import absentees, has_zero_score, zero_score_warnings
-from ogive.engine.arrays import Mask
+from ogive.engine.arrays import Indices, Mask
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks import items
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.calibrations import anonymity
 from ogive.service.domain.calibrations.schemas import FitRequest, Selection
 from ogive.service.domain.records import attributes, queries
 from ogive.service.domain.records.selection import RecordSelection, conditions, require_matches
@@ -33,6 +34,7 @@ class Snapshot:
     groups: Sequence[str | None] | None
     catalogue: Catalogue  # whose keys marked the answers
     answers: Coded | None  # by response
+    people: Indices | None  # a number for each record's person, to count who gave an answer
     warnings: tuple[engine.FitWarning, ...] = ()  # of records that were left out unasked
 
     def of_records(self, kept: Mask) -> "Snapshot":
@@ -40,9 +42,9 @@ class Snapshot:
             labels and list(compress(labels, kept)) for labels in (self.forms, self.groups)
         )
         answers = self.answers and self.answers.take(kept.repeat(self.responses.lengths))
-        return replace(
-            self, responses=self.responses.take(kept), forms=forms, groups=groups, answers=answers
-        )
+        people = None if self.people is None else self.people[kept]
+        labelled = replace(self, forms=forms, groups=groups, people=people)
+        return replace(labelled, responses=self.responses.take(kept), answers=answers)
 
     def without(self, dropped: Mask) -> "Snapshot":
         """The same records, without the responses marked in `dropped`."""
@@ -87,17 +89,23 @@ def fresh(connection: sa.Connection, bank: Bank, selection: RecordSelection, ver
     return np.fromiter(connection.scalars(select(bank, selection, is_fresh)), bool)
 
 
+def people(connection: sa.Connection, bank: Bank, selection: RecordSelection) -> Indices:
+    """Number the person behind each of the selected records."""
+    examinee_ids = connection.scalars(select(bank, selection, records.c.examinee_id))
+    return anonymity.number_people(examinee_ids)
+
+
 def attribute(
     connection: sa.Connection, bank: Bank, selection: RecordSelection, name: str
 ) -> list[str | None]:
-    """Its value in each of the selected records."""
+    """Label each selected record by an attribute, so that no group is one or two people."""
     column = attributes.value(bank, name)
     values = [value or None for value in connection.scalars(select(bank, selection, column))]
     if not any(values):
         raise TooLittleData(
             f"None of the {len(values):,} records chosen has the attribute {name!r}."
         )
-    return values
+    return anonymity.group_labels(values, people(connection, bank, selection))
 
 
 def take(
@@ -120,6 +128,7 @@ def take(
         attribute(connection, bank, selection, group) if group else None,
         catalogue,
         sheets.detail,
+        people(connection, bank, selection) if sheets.detail else None,
     ).without(~catalogue.among(item_ids)[sheets.slot])
     if selection.without_zero_scores:
         return data.emptied(has_zero_score(data.responses))
