@@ -53,17 +53,21 @@ def settle(
         _check_nothing_retired(version, parent)
 
     wanted: Sequence[NewCut | StoredCut] = inherited.cuts if asked.cuts is None else asked.cuts
-    pins = asked.scale.pin if asked.scale else {}
+    reporting.pins = asked.scale.pin if asked.scale else _pins_that_hold(inherited, wanted)
+    # A pinned cut is placed on θ first, and the scale is then drawn through it.
+    on_theta = _Placer(version, reporting, forms, parent)
+    pinned = [
+        on_theta.settle(cut, _path(at))
+        for at, cut in enumerate(wanted)
+        if cut.label in reporting.pins
+    ]
     if asked.scale:
-        # A pinned cut is placed on θ first, and the scale is then drawn through it.
-        on_theta = _Placer(version, reporting, forms, parent)
-        pinned = [
-            on_theta.settle(cut, _path(at)) for at, cut in enumerate(wanted) if cut.label in pins
-        ]
         reporting.scale = scales.through(asked.scale, pinned)
+    elif inherited.scale and pinned and (asked.cuts or any(cut.raw_rule for cut in pinned)):
+        reporting.scale = scales.through_again(inherited.scale, reporting.pins, pinned)
     else:
         reporting.scale = inherited.scale
-    placer = _Placer(version, reporting, forms, parent, pins)
+    placer = _Placer(version, reporting, forms, parent, reporting.pins, not asked.scale)
     placed = [placer.settle(cut, _path(at)) for at, cut in enumerate(wanted)]
     reporting.cuts = sorted(placed, key=lambda cut: cut.theta)
     if len(set(reporting.levels)) < len(reporting.levels):
@@ -81,6 +85,14 @@ def settle(
     if reporting.cuts:
         placer.rate()
     return reporting
+
+
+def _pins_that_hold(
+    inherited: StoredReporting, cuts: Sequence[NewCut | StoredCut]
+) -> dict[str, float]:
+    """Keep the inherited pins, unless a pinned cut is dropped or is now given as a scale score."""
+    free = {cut.label for cut in cuts if isinstance(cut, StoredCut) or cut.scale_score is None}
+    return inherited.pins if free.issuperset(inherited.pins) else {}
 
 
 def _path(position: int) -> str:
@@ -129,8 +141,9 @@ class _Placer:
         forms: Mapping[str, FormItems],
         parent: Version | None,
         pins: Mapping[str, float] | None = None,
+        keeps_scale_scores: bool = False,
     ) -> None:
-        self._parent, self._pins = parent, pins or {}
+        self._parent, self._pins, self._keeps_scale_scores = parent, pins or {}, keeps_scale_scores
         self.version, self.reporting = version, reporting
         self.forms = {name: form for name, form in forms.items() if not form.adaptive}
         self._adaptive = {name: form for name, form in forms.items() if form.adaptive}
@@ -163,18 +176,25 @@ class _Placer:
         return self._at(cut.label, self.scale.theta(cut.scale_score), path)
 
     def _inherit(self, cut: StoredCut, path: str, parent: Version) -> StoredCut:
-        """A cut keeps its θ. But "18 of these 20" still means that, where all 20 still count.
+        """Carry a cut over. A raw cut is placed again, and any other keeps its reported score.
 
-        A link that moves their curves is the exception: it is there to hold the cut on the scale.
+        "18 of these 20" is placed on all 20 even if some are excluded, so that it makes no
+        difference whether a new key came before the exclusion or after it. A link that moves
+        their curves keeps the cut's θ instead: it is there to hold the cut on the scale.
         """
-        rule = cut.raw_rule
+        rule, theta = cut.raw_rule, cut.theta
         if rule and self.version.source.kind != "correction":
             before, after = (v.parameters().only(rule.items or ()) for v in (parent, self.version))
             if (before.population, before.curves()) != (after.population, after.curves()):
                 rule = None
-        if rule and self.version.countable_items().issuperset(rule.items or ()):
-            return self._by_raw_score(rule, cut.raw_form_id, path)
-        kept = self._at(cut.label, cut.theta, path)
+        if rule:
+            placed = self._by_raw_score(rule, cut.raw_form_id, path)
+            if self.version.countable_items().issuperset(rule.items or ()):
+                return placed
+            theta = placed.theta
+        elif self._keeps_scale_scores and cut.scale_score is not None:
+            theta = self.scale.theta(cut.scale_score)
+        kept = self._at(cut.label, theta, path)
         return kept.model_copy(update={"raw_rule": rule, "raw_form_id": cut.raw_form_id})
 
     def rate(self) -> None:

@@ -1,6 +1,6 @@
 """A reporting scale from what was asked: its line is stated, or drawn through pinned cuts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ogive.engine.errors import listed
 from ogive.service.domain.versions.reporting import NewScale, Points, Scale, Slope, StoredCut
@@ -24,7 +24,7 @@ def through(asked: NewScale, pinned: Sequence[StoredCut]) -> Scale:
     # half a step below, and then no rounding can move a candidate across it.
     half_step = 0.5 / 10**asked.decimals
     points = [
-        (cut.theta, asked.pin[label] - half_step * (cut.raw_score is not None))
+        (cut.theta, asked.pin[label] - half_step * (cut.raw_rule is not None))
         for label, cut in cuts.items()
     ]
     (theta, score), *others = points or [(0, asked.intercept or 0)]
@@ -40,3 +40,9 @@ def through(asked: NewScale, pinned: Sequence[StoredCut]) -> Scale:
         raise Invalid.at(_PATH, "cut_off_the_scale", message)
     rounding = asked.model_dump(include={"min", "max", "decimals"})
     return Scale(slope=slope, intercept=intercept, **rounding)
+
+
+def through_again(scale: Scale, pins: Mapping[str, float], pinned: Sequence[StoredCut]) -> Scale:
+    """Draw an inherited scale through its pinned cuts again, as they may have moved on θ."""
+    kept = {"min", "max", "decimals", *["slope"] * (len(pins) == 1)}
+    return through(NewScale(pin=dict(pins), **scale.model_dump(include=kept)), pinned)
