@@ -1,10 +1,16 @@
-"""A form's fields. Each is named for the place in a request that it fills, as in `link.method`."""
+"""A form's fields. Each is named for the place in a request that it fills, as in `link.method`.
+
+A form for a request gives only the words and the order. `derived` takes the rest from the schema.
+"""
 
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from ogive.service.console import words
 
@@ -12,6 +18,14 @@ Kind = (
     Literal["text", "password", "number", "date", "prose", "file", "check", "select"]
     | Literal["checks", "list", "ids", "pairs", "lists"]
 )
+_KINDS: dict[str, Kind] = {
+    "boolean": "check",
+    "integer": "number",
+    "number": "number",
+    "date-time": "date",
+    "array": "list",
+    "object": "pairs",
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +33,7 @@ class Field:
     """A `list` or `ids` is split at commas or lines. `pairs` and `lists` have `name = value`."""
 
     name: str
-    label: str
+    label: str = ""
     kind: Kind = "text"
     help: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)
@@ -28,7 +42,7 @@ class Field:
     is_own: bool = False  # the page reads it for itself, and it is no part of the request
 
     def read(self, sent: Sequence[str]) -> Any:
-        """As JSON, or None if it is empty. The request's schema makes numbers of text."""
+        """Turn what was sent into JSON, or None if it is empty. Numbers stay as text."""
         text = sent[0].replace("\r\n", "\n").strip() if sent else ""
         match self.kind:
             case "check":
@@ -57,7 +71,7 @@ class Field:
             yield name, _split(rest) if self.kind == "lists" else rest
 
     def written(self, value: Any) -> list[str]:
-        """What a browser would send for the value."""
+        """Give what a browser would send for the value."""
         if value is None or value is False:
             return []
         match self.kind:
@@ -70,6 +84,7 @@ class Field:
         return [words.exact(value) if isinstance(value, float) else str(value)]
 
     def described(self, value: Any) -> str:
+        """Word a value for a reader, by its choice's label if it has one."""
         if self.kind == "date":
             return str(value).removesuffix("T00:00:00Z")
         if self.kind == "checks":
@@ -90,6 +105,54 @@ class Section:
     is_technical: bool = False  # and so set apart where a job's request is described
 
 
+def derived(shape: type[BaseModel], sections: Iterable[Section]) -> list[Section]:
+    """Give each field the kind, default and choices that the request's schema has for it.
+
+    A field's own kind or default stands. Where the schema lists the values, its `choices` only word
+    them. A field with no label is called by its name, and has the schema's description for help.
+    """
+    return [
+        replace(section, fields=[f if f.is_own else _derived(shape, f) for f in section.fields])
+        for section in sections
+    ]
+
+
+def _derived(shape: type[BaseModel], own: Field) -> Field:
+    node, is_required = _schema(shape), True
+    for step in own.name.split("."):
+        is_required &= step in node.get("required", ())
+        node = _resolved(shape, node["properties"][step])
+    default = node.get("default") if own.default is None else own.default
+    choices, kind = own.choices, _KINDS.get(node.get("format") or node.get("type", ""), "text")
+    if values := node.get("enum"):
+        blank = {"": "Not stated"} if default is None and not is_required else {}
+        worded = {value: choices[value] for value in choices if value in (*blank, *values)}
+        choices = blank | worded | one_of(value for value in values if value not in worded)
+    if choices:
+        kind = "checks" if kind == "list" else "select"
+    return replace(
+        own,
+        label=own.label or words.sentence(own.name),
+        kind=kind if own.kind == "text" else own.kind,
+        help=own.help if own.label else node.get("description", "").replace("`", ""),
+        choices=choices,
+        default=None if default in ([], {}) or default is False else default,
+        required=is_required,
+    )
+
+
+@cache
+def _schema(shape: type[BaseModel]) -> dict[str, Any]:
+    return shape.model_json_schema()
+
+
+def _resolved(shape: type[BaseModel], node: dict[str, Any]) -> dict[str, Any]:
+    """A property with its type in place, where that is a reference or is one beside null."""
+    node = node.get("anyOf", [{}])[0] | node
+    named: dict[str, Any] = _schema(shape).get("$defs", {})
+    return {**named.get(node.get("$ref", "").rpartition("/")[2], {}), **node}
+
+
 def _split(text: str) -> list[str]:
     """Quotes protect an id that holds a comma. Tabs come with a paste from a spreadsheet."""
     try:
@@ -108,11 +171,12 @@ def _joined(values: Iterable[str]) -> str:
 
 
 def one_of(values: Iterable[object], otherwise: str | None = None) -> dict[str, str]:
-    """Choices that are their own labels. `otherwise` is the label of choosing none."""
+    """Make choices that are their own labels. `otherwise` is the label of choosing none."""
     return ({"": otherwise} if otherwise else {}) | {str(each): str(each) for each in values}
 
 
 def look_up(request: Any, name: str) -> Any:
+    """Find the value at a dotted name in a request, or None."""
     for step in name.split("."):
         request = request.get(step) if isinstance(request, Mapping) else None
     return request

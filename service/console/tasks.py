@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ogive.service.console import job_fields, words
-from ogive.service.console.fields import Section, look_up
+from ogive.service.console.fields import Field, Section, derived, look_up
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs.schemas import StoredJob
 from ogive.service.domain.overviews.lists import Choices
 
@@ -14,8 +15,14 @@ class Task(NamedTuple):
     kind: str
     title: str
     lead: str
-    sections: Callable[[Bank, Choices], list[Section]]
+    layout: Callable[[Bank, Choices], list[Section]] | None = None
     button: str = "Start"
+
+    def sections(self, bank: Bank, choices: Choices) -> list[Section]:
+        """Make the job's form: as it is laid out, or else with each field of its request."""
+        shape: Any = KINDS[self.kind].shape.model_fields["request"].annotation
+        plain = [Section("", list(map(Field, shape.model_fields)))]
+        return derived(shape, self.layout(bank, choices) if self.layout else plain)
 
 
 # By the word in each one's address. A kind's first task is the one that describes its jobs.

@@ -4,21 +4,19 @@ The server keeps nothing between the steps. The browser sends the file each time
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from fastapi import Response
 from pydantic import BaseModel
 
 from ogive.service.console import questions, upload_fields
-from ogive.service.console.fields import Section
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.banks.actions import upload_and_list_items
 from ogive.service.domain.files.items.item_files import ItemFileOptions
 from ogive.service.domain.overviews.actions import get_choices
-from ogive.service.domain.overviews.lists import Choices
 from ogive.service.domain.records.actions import UploadOptions, upload_with_sample
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions.actions import ImportOptions, import_version
@@ -49,7 +47,7 @@ class Kind(NamedTuple):
     title: str
     lead: str
     shape: type[BaseModel]
-    sections: Callable[[Choices], list[Section]]
+    layout: upload_fields.Layout
     act: Callable[..., Read]
     after: Callable[[Visit, Any], str]
 
@@ -59,7 +57,7 @@ KINDS = {
         "Upload responses",
         "A row for each candidate and a column for each item, or a row for each response.",
         UploadOptions,
-        upload_fields.of_records,
+        upload_fields.RECORDS,
         _records,
         lambda visit, report: visit.at(done="records", n=report.created + report.replaced),
     ),
@@ -67,7 +65,7 @@ KINDS = {
         "Upload items",
         "A row for each item, with its id and any of its key, domain, status and points.",
         ItemFileOptions,
-        upload_fields.of_items,
+        upload_fields.ITEMS,
         _items,
         lambda visit, report: visit.at(done="items", n=report.created + report.updated),
     ),
@@ -75,7 +73,7 @@ KINDS = {
         "Import parameters",
         "A row for each curve, as ogive or R's mirt writes it. They become a draft version.",
         ImportOptions,
-        upload_fields.of_parameters,
+        upload_fields.PARAMETERS,
         _parameters,
         lambda visit, made: visit.at("versions", made.version, done="published", n=made.version),
     ),
@@ -88,7 +86,8 @@ async def upload(visit: Visit) -> Response:
         raise NotFound("There is no page at this address.")
     services, bank, posted = visit.services, visit.bank, visit.posted
     choices = await services.helpers.run(0, get_choices, bank.id)
-    form = Form(visit, kind.sections(choices), {"add_items": not bank.item_count})
+    sections = upload_fields.sections(kind.shape, kind.layout, choices)
+    form = Form(visit, sections, {"add_items": not bank.item_count})
     answers = list(dict.fromkeys(questions.answers_in(posted.values))) if posted else []
     report, sample, asked = None, list[Any](), []
     if posted:
@@ -121,7 +120,6 @@ def _options(form: Form, shape: type[BaseModel], answers: list[str]) -> dict[str
     """An answer is a piece of the API's query, such as `omitted=9`, and adds to the fields."""
     data = form.data()
     for name, value in parse_qsl("&".join(answers), keep_blank_values=True):
-        if name in form.fields and name in shape.model_fields:
-            is_list = get_origin(shape.model_fields[name].annotation) is list
-            data[name] = [*data.get(name, ()), value] if is_list else value
+        if (field := form.fields.get(name)) and not field.is_own:
+            data[name] = [*data.get(name, ()), value] if field.kind == "list" else value
     return data | ({"activate": False} if shape is ImportOptions else {})
