@@ -29,6 +29,7 @@ from ogive.service.api.routes import (
     scoring,
     sittings,
     statistics,
+    uploads,
     versions,
     webhooks,
 )
@@ -43,8 +44,8 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 
 # In the order in which /docs shows them.
 ROUTES = (
-    *(scoring, batches, schedules, sittings, records, scores, reports, examinees, banks, items),
-    *(forms, versions, parameter_files, jobs, statistics, webhooks, keys, audit, health),
+    *(scoring, batches, schedules, sittings, records, uploads, scores, reports, examinees, banks),
+    *(items, forms, versions, parameter_files, jobs, statistics, webhooks, keys, audit, health),
 )
 
 

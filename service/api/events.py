@@ -40,7 +40,7 @@ class ScoreIssuedEvent(_Event):
 
 
 class ScoreVoidedEvent(_Event):
-    """A record was voided."""
+    """A record was voided, or its score was withdrawn by a hold or by undoing an upload."""
 
     type: Literal["score.voided"]
     data: ScoreEventData

@@ -7,6 +7,7 @@ from ogive.service.domain.overviews.lists import Choices
 
 _DEFAULT = {"": "The model's default"}
 _NONE = {"": "None"}
+_OWN = "Each record's own edition"
 _SEED = Field("seed", "Random seed")
 _ITEMS = Field("items", "Only these items", help="By default, all but the retired ones.")
 _ZEROS = Field(
@@ -25,11 +26,17 @@ _SCHEDULE_EFFECTS = {
 }
 
 
-def _version(choices: Choices, name: str = "version", label: str = "Version") -> Field:
-    return Field(name, label, choices=one_of(choices.versions, "The active version"))
+def _version(
+    choices: Choices,
+    name: str = "version",
+    label: str = "Version",
+    unset: str = "The active version",
+) -> Field:
+    return Field(name, label, choices=one_of(choices.versions, unset))
 
 
-def _records(bank: Bank, choices: Choices, *more: Field) -> Section:
+def records(bank: Bank, choices: Choices, *more: Field) -> Section:
+    """Lay out the fields that choose records."""
     known = ", ".join(bank.attribute_names[:12]) or "none"
     how = f"A line for each, as in site = North, South. The bank has: {known}."
     forms = one_of([*choices.fixed_forms, *choices.adaptive_forms], "Any form, or none")
@@ -39,9 +46,14 @@ def _records(bank: Bank, choices: Choices, *more: Field) -> Section:
         Field("taken_from", "Taken on or after", help="In UTC."),
         Field("taken_before", "Taken before"),
         Field("first_attempts", "Only first attempts"),
+        Field("hold_reason", "Only those held for this reason"),
+        Field("upload_id", "Only this upload", help="Its id, from the list of uploads."),
+        Field("record_ids", "Only these records"),
+        Field("without_record_ids", "Without these records"),
         *more,
     )
-    return Section("Which records", fields, "By default, all that are not voided.", is_folded=True)
+    usual = "A calibration or a report leaves out those that are voided, or held for a reason."
+    return Section("Which records", fields, f"By default, all. {usual}", is_folded=True)
 
 
 def _technical(*fields: Field) -> Section:
@@ -68,7 +80,7 @@ def calibration(bank: Bank, choices: Choices, *link: Section) -> list[Section]:
         *_fit(bank),
         Field("standard_errors", "Work out standard errors"),
     )
-    return [Section("", [model]), *link, _records(bank, choices, _ITEMS, _ZEROS), technical]
+    return [Section("", [model]), *link, records(bank, choices, _ITEMS, _ZEROS), technical]
 
 
 def linking(bank: Bank, choices: Choices) -> list[Section]:
@@ -88,25 +100,27 @@ def comparison(bank: Bank, choices: Choices) -> list[Section]:
     usual = ["rasch", "2pl", "cllm"]
     models = Field("models", "Models", "checks", "Two or more.", words.MODELS, usual, is_own=True)
     technical = _technical(Field("folds", "Folds of cross-validation"), *_fit(bank))
-    return [Section("", [models]), _records(bank, choices, _ITEMS, _ZEROS), technical]
+    return [Section("", [models]), records(bank, choices, _ITEMS, _ZEROS), technical]
 
 
 def scoring(bank: Bank, choices: Choices) -> list[Section]:
     """Lay out the form for a scoring run."""
-    kept = "In a rescore, nobody is moved to a lower level."
     main = (
-        Field("rescore", "Rescore records that have a score", help="As after a correction."),
-        Field("keep_passes", "Keep the passes that were issued", help=kept, default=True),
-        Field("release", "Release held records"),
+        Field("rescore", "Rescore the outdated scores", help="As after a correction."),
+        Field("release", "Release held records", help="Those with no reason, unless you name one."),
         Field("note", "Reason", help="It is kept in the history of each score."),
     )
-    rest = _version(choices), Field("recount", "Count pretest items that have been promoted")
-    named = Field("record_ids", "Only these records", help="Naming a held record releases it.")
-    return [
-        Section("", main),
-        _records(bank, choices, named),
-        Section("Version", rest, is_folded=True),
-    ]
+    passes = {
+        "": "Ask me, if any would be lost",
+        "true": "Keep them",
+        "false": "Take them away, even those kept earlier",
+    }
+    rest = (
+        _version(choices, label="Move the records to the edition of version", unset=_OWN),
+        Field("recount", "Count pretest items that have been promoted"),
+        Field("keep_passes", "Passes that would be lost", choices=passes),
+    )
+    return [Section("", main), records(bank, choices), Section("More", rest, is_folded=True)]
 
 
 def dif(bank: Bank, choices: Choices) -> list[Section]:
@@ -125,12 +139,12 @@ def dif(bank: Bank, choices: Choices) -> list[Section]:
         Field("false_discovery_rate"),
         Field("min_effect", "Smallest difference to flag"),
     )
-    return [Section("", main), _records(bank, choices, _ITEMS, _ZEROS), technical]
+    return [Section("", main), records(bank, choices, _ITEMS, _ZEROS), technical]
 
 
 def item_fit(bank: Bank, choices: Choices) -> list[Section]:
     """Lay out the form for a check of item fit."""
-    return [Section("", [_version(choices)]), _records(bank, choices, _ITEMS, _ZEROS)]
+    return [Section("", [_version(choices)]), records(bank, choices, _ITEMS, _ZEROS)]
 
 
 def technical_report(bank: Bank, choices: Choices) -> list[Section]:
@@ -138,17 +152,17 @@ def technical_report(bank: Bank, choices: Choices) -> list[Section]:
     groups = one_of(bank.attribute_names) | {"form": "Form", "attempt": "Attempt"} | _PERIODS
     main = (
         Field("title", "Title", help="What this administration is called, such as Spring 2027."),
-        _version(choices),
+        _version(choices, unset=_OWN),
         Field("by", "Break results down by", help="Tick none for the usual ones.", choices=groups),
     )
-    return [Section("", main), _records(bank, choices, _ZEROS)]
+    return [Section("", main), records(bank, choices, _ZEROS)]
 
 
 def version_comparison(bank: Bank, choices: Choices) -> list[Section]:
     """Lay out the form for a comparison of two versions."""
     later = Field("version", "Version", "select", choices=one_of(choices.versions))
-    earlier = _version(choices, "from_version", "Compared with version")
-    return [Section("", (later, earlier)), _records(bank, choices)]
+    earlier = _version(choices, "from_version", "Compared with version", _OWN)
+    return [Section("", (later, earlier)), records(bank, choices)]
 
 
 def assembly(_: Bank, choices: Choices) -> list[Section]:

@@ -3,19 +3,21 @@
 from collections import Counter
 from typing import Any
 
-from ogive.service.console import charts, technical_report
+from ogive.service.console import charts, passes, technical_report
 from ogive.service.console.plots import Plot
+from ogive.service.console.visits import Visit
 from ogive.service.domain.analyses.assemblies.schemas import AssemblyResult
 from ogive.service.domain.analyses.item_fits import ItemFitResult
 from ogive.service.domain.analyses.simulations.schemas import SimulationResult
 from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReportResult
 from ogive.service.domain.calibrations.schemas import CalibrationResult
 from ogive.service.domain.jobs.schemas import Job
-from ogive.service.domain.overviews.listing import Browse
 from ogive.service.domain.scores.schemas import ScoringRunResult
 
 
-def extras(job: Job, browse: Browse) -> dict[str, Any]:
+def extras(job: Job, visit: Visit) -> dict[str, Any]:
+    """Work out what the page of a job's kind shows beside its result."""
+    browse = visit.browse()
     match result := job.result:
         case CalibrationResult():
             return {"targeting": charts.targeting(result.item_fit.scores, result.curves)}
@@ -23,7 +25,11 @@ def extras(job: Job, browse: Browse) -> dict[str, Any]:
             changes = result.level_changes
             moves = Counter((each.before.level, each.after.level, each.kept) for each in changes)
             found = [each for each in changes if browse.finds(each.record_id, each.examinee_id)]
-            return {"moves": moves, "listing": browse.take(found)}
+            return {
+                "moves": moves,
+                "listing": browse.take(found),
+                "lost": passes.lost(visit, changes),
+            }
         case ItemFitResult():
             worst_first = sorted(result.item_fit.items, key=lambda each: -each.rmsd)
             return {"listing": browse.take([i for i in worst_first if browse.finds(i.item_id)])}

@@ -107,11 +107,9 @@ def name_of(job: StoredJob) -> str:
 
 def described(job: StoredJob, bank: Bank) -> Iterator[Setting]:
     """All that the request states, even what only the API can ask for."""
-    request, told = dict(job.request), {"dry_run", "stored_before"}
+    request, told = dict(job.request), {"dry_run", "stored_before", "versions_in_force"}
     if models := request.get("models"):
         request["models"] = list(map(_model, models))
-    if not request.get("rescore"):
-        request.pop("keep_passes", None)  # it means nothing then
     for section in TASKS[name_of(job)].sections(bank, Choices([], [], [])):
         stated = []
         for field in section.fields:
@@ -120,7 +118,7 @@ def described(job: StoredJob, bank: Bank) -> Iterator[Setting]:
             if _is_stated(value) or (value is False and (field.default or field.choices)):
                 stated.append(Setting(field.label, field.described(value), section.is_technical))
         if not stated and section.title == "Which records":
-            stated.append(Setting("Records", "All that are not voided", False))
+            stated.append(Setting("Records", "All", False))
         yield from stated
     if moment := request.get("stored_before"):
         yield Setting("Stored before", f"{moment[:10]} {moment[11:19]} UTC", False)

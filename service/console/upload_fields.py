@@ -39,6 +39,7 @@ _WORDED = (
     Field("blanks", "An empty cell is", "select", choices=_BLANKS, is_own=True),
     Field("add_items", "Add the items that the bank lacks"),
     Field("hold", "Hold the scores", help="None is issued until you release it."),
+    Field("hold_reason", "Hold them for a reason", help="They then stay out of calibrations."),
     Field("examinee_column", "Column of candidate ids"),
     Field("id_columns", "Columns that name a record"),
     Field("attributes", "Columns to keep as attributes", help="Such as name or site."),

@@ -54,6 +54,9 @@ REASONS = {
     "released": "Released",
     "replaced": "Scored again, as the record was replaced",
     "rescored": "Rescored",
+    "kept": "Pass kept in a rescore",
+    "held": "Held",
+    "restored": "Restored, as an upload was undone",
     "voided": "Voided",
     "reinstated": "Reinstated",
     "deleted": "Deleted",
@@ -68,12 +71,12 @@ FLAGS = {
     "influential_response": "One response moves this score unusually far.",
 }
 PASSED_OVER = {
-    "unchanged": "Already have the score that this run gives",
+    "unchanged": "Need no new score",
     "held": "Are held",
     "voided": "Are voided",
-    "pinned": "Are pinned to a version that this one does not correct",
-    "other_form": "Keep their score, as this version lacks items that they took",
-    "uncalibrated": "Get no score, as this version lacks items that they took",
+    "pinned": "Were pinned to another version",
+    "other_form": "Keep their score, as no version in force has the items that they took",
+    "uncalibrated": "Get no score, as no version in force has the items that they took",
     "changed_meanwhile": "Were changed by someone else during the run",
 }
 SCOPES = {
@@ -92,6 +95,10 @@ DONE = {
     "items": "Items added or changed: {n}.",
     "published": "Version {n} is published. It scores nothing until it is activated.",
     "activated": "Version {n} is now active. Scores that were issued earlier have not changed.",
+    "in_force": "Version {n} is in force for its edition. Issued scores have not changed.",
+    "held": "The record is held.",
+    "changed": "Records changed: {n}.",
+    "undone": "The upload is undone.",
     "voided": "The record is voided.",
     "reinstated": "The record is reinstated.",
     "released": "The record is released.",

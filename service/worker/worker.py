@@ -96,6 +96,8 @@ class Worker:
                 name,
                 worker_concurrency=1,
                 partition_worker_concurrency=1,
+                # However many workers there are, a bank's runs issue one at a time.
+                partition_concurrency=1 if name == queue.SCORING else None,
                 polling_interval_sec=1,
             )
         threading.Thread(target=self._wake_queues, daemon=True).start()

@@ -1,4 +1,4 @@
-"""A worker whose calibrations misbehave on request, and that notices a death sooner."""
+"""A worker whose calibrations misbehave on request. It issues slowly, and sees a death soon."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ import time
 
 from ogive.service.cli.main import app
 from ogive.service.domain.job_kinds import KINDS
+from ogive.service.domain.scores import runs
 from ogive.service.worker import worker
 from tests.support.live import eventually
 
@@ -40,4 +41,5 @@ def start_odd_worker(deployment, stall=False):
 if __name__ == "__main__":
     KINDS["calibration"] = CALIBRATION._replace(run=misbehave)
     worker.BEAT_SECONDS = 0.2
+    runs.PART, runs.REST = 1, 5  # so that a kill can fall between the parts of a small run
     app(["worker"])

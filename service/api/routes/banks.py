@@ -8,6 +8,8 @@ from ogive.service.api.parameters import BankId, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import Bank, BankChange, NewBank
+from ogive.service.domain.scores.actions import get_bank_with_outstanding
+from ogive.service.domain.scores.schemas import BankWithOutstanding
 from ogive.service.kit.schema import Id, Page
 
 router = APIRouter(prefix="/v1/banks", tags=["banks"], route_class=Route)
@@ -27,8 +29,9 @@ def list_banks(caller: Reader, services: Injected, paging: Paged) -> Page[Bank]:
 
 
 @router.get("/{bank}")
-def get_bank(_: Reader, services: Injected, bank_id: BankId) -> Bank:
-    return actions.get_bank(services, bank_id)
+def get_bank(_: Reader, services: Injected, bank_id: BankId) -> BankWithOutstanding:
+    """With `outstanding`, which counts the results that are not yet as they should be."""
+    return get_bank_with_outstanding(services, bank_id)
 
 
 @router.patch("/{bank}")

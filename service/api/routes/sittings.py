@@ -1,20 +1,26 @@
-"""One record: submitted and scored, voided, deleted."""
+"""Sittings: submitted and scored, held, voided, deleted."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from ogive.service.api.bodies import Json
+from ogive.service.api.bodies import LISTS_OF_IDS, Json
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter
 from ogive.service.api.direct import direct
 from ogive.service.api.parameters import BankId, NewRecordId, RecordId
 from ogive.service.api.routing import Route
+from ogive.service.domain import workloads
 from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.scores import actions
 from ogive.service.domain.scores.schemas import (
     IssuedScore,
+    NewHold,
     Note,
     Receipt,
+    RecordChange,
+    RecordsChanged,
+    Release,
+    Return,
     SubmitOptions,
     SubmittedSitting,
 )
@@ -24,7 +30,6 @@ from ogive.service.kit.schema import Page
 router = APIRouter(prefix="/v1", tags=["records"], route_class=Route)
 
 RECORD = "/banks/{bank}/records/{id}"
-WithNote = Annotated[Note, Depends(Json(Note))]
 
 read_sitting = Json(SubmittedSitting)
 
@@ -79,28 +84,64 @@ def get_record_score(
     return actions.get_current_score(services, bank_id, record_id, options.include)
 
 
+@router.post(f"{RECORD}/hold")
+def hold_record(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    hold: Annotated[NewHold, Depends(Json(NewHold))],
+) -> Record:
+    """Withdraw the record's score from the feed, the exports and its link, until it is released."""
+    return actions.hold_record(services, caller, bank_id, record_id, hold)
+
+
 @router.post(f"{RECORD}/release")
 def release_record(
-    caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId, why: WithNote
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    how: Annotated[Release, Depends(Json(Release))],
 ) -> Receipt:
-    """Issue a held record's score. A scoring run releases many."""
-    return actions.release_record(services, caller, bank_id, record_id, why.note)
+    """Release the record's holds, and issue its due score."""
+    return actions.release_record(services, caller, bank_id, record_id, how)[0]
 
 
 @router.post(f"{RECORD}/void")
 def void_record(
-    caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId, why: WithNote
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    why: Annotated[Note, Depends(Json(Note))],
 ) -> Record:
     """Keep the record, but out of reports and calibrations."""
-    return actions.set_voided(services, caller, bank_id, record_id, True, why.note)
+    return actions.void_record(services, caller, bank_id, record_id, why.note)
 
 
 @router.post(f"{RECORD}/reinstate")
 def reinstate_record(
-    caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId, why: WithNote
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    how: Annotated[Return, Depends(Json(Return))],
 ) -> Record:
-    """Undo a voiding. The record gets back the score that it had."""
-    return actions.set_voided(services, caller, bank_id, record_id, False, why.note)
+    """Undo a voiding. If the record had a score, or its peers have one, it gets its due score."""
+    return actions.reinstate_record(services, caller, bank_id, record_id, how)[0]
+
+
+@router.post("/banks/{bank}/record-changes")
+async def change_records(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    change: Annotated[RecordChange, Depends(Json(RecordChange, LISTS_OF_IDS))],
+) -> RecordsChanged:
+    """Hold, release, void or reinstate any choice of records, in one transaction."""
+    size = await workloads.EACH_RECORD.size(services, bank_id)
+    return await services.helpers.run(size, actions.change_records, caller, bank_id, change)
 
 
 @router.delete(RECORD, status_code=204, response_class=Response)

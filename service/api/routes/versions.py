@@ -9,6 +9,7 @@ from ogive.service.api.routing import Route
 from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.schemas import (
     Activation,
+    CreatedVersion,
     NewVersion,
     TriedVersion,
     Version,
@@ -23,7 +24,10 @@ router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"], route_class=Rou
     "/versions",
     status_code=201,
     response_model=None,
-    responses={201: {"model": Version}, 200: {"model": TriedVersion, "description": "A dry run."}},
+    responses={
+        201: {"model": CreatedVersion},
+        200: {"model": TriedVersion, "description": "A dry run."},
+    },
 )
 async def create_version(
     caller: Admin,
@@ -62,5 +66,22 @@ def activate_version(
     bank_id: BankId,
     activation: Annotated[Activation, Depends(Json(Activation))],
 ) -> VersionSummary:
-    """Also the way back. When this returns, every replica scores with the version."""
+    """Choose the version for new sittings. Going back to an earlier one withdraws the later ones.
+
+    When this returns, every replica scores with the version.
+    """
     return actions.activate_version(services, caller, bank_id, activation)
+
+
+@router.put("/version-in-force")
+def put_version_in_force(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    activation: Annotated[Activation, Depends(Json(Activation))],
+) -> VersionSummary:
+    """Choose the version for its own edition's sittings, as `activate` does when one is made.
+
+    If that is an earlier edition, the active version stays as it is.
+    """
+    return actions.put_version_in_force(services, caller, bank_id, activation)

@@ -9,6 +9,7 @@ from ogive.service.console.pages import (
     jobs,
     overview,
     publishing,
+    record_changes,
     records,
     sign_in,
     uploads,
@@ -16,7 +17,7 @@ from ogive.service.console.pages import (
 )
 
 _MODULES = (
-    *(sign_in, access, banks, overview, candidates, records),
+    *(sign_in, access, banks, overview, candidates, records, record_changes),
     *(items, exam_forms, versions, publishing, uploads, jobs),
 )
 ROUTES = [route for module in _MODULES for route in module.pages.routes]

@@ -22,13 +22,14 @@ STATES = {
     "voided": "Voided",
 }
 UNSCORED = {"waiting": "Waiting for a score", "held": "Held"}
+UPKEEP = {"outdated": "Outdated", "kept": "Kept passes"}
 
 
 @pages("page", "/candidates", REPORTER)
 def candidates(visit: Visit) -> Response:
     caller, state = visit.caller, visit.asked("state")
     listing = find_candidates(visit.services, caller, visit.bank.id, visit.browse(), state)
-    states = STATES | UNSCORED if caller.may("read") else STATES
+    states = STATES | UNSCORED | UPKEEP if caller.may("read") else STATES
     return visit.page("candidates.html", listing=listing, states=states)
 
 

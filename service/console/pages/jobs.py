@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import Response
 
-from ogive.service.console import job_results, tasks, words
+from ogive.service.console import job_results, passes, tasks, words
 from ogive.service.console.documents import REPORTS
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
@@ -14,7 +14,7 @@ from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
 from ogive.service.domain.jobs.schemas import UNFINISHED, StoredJob
 from ogive.service.domain.overviews.actions import find_jobs, get_choices
-from ogive.service.domain.previews.actions import confirm_run, preview_run
+from ogive.service.domain.scores.actions import confirm_run, preview_run
 from ogive.service.domain.scores.schemas import ScoringRun, ScoringRunRequest
 from ogive.service.domain.versions.actions import get_version_summary
 from ogive.service.kit.errors import Conflict, NotFound
@@ -84,7 +84,7 @@ def _job_page(visit: Visit, summary: StoredJob, refusal: Conflict | None = None)
         is_live=job.status in UNFINISHED,
         report=plural and visit.url("v1", plural, job.id, "report"),
         refusal=refusal,
-        **job_results.extras(job, visit.browse()),
+        **job_results.extras(job, visit),
     )
 
 
@@ -102,7 +102,7 @@ def cancel(visit: Visit) -> Response:
 def confirm(visit: Visit) -> Response:
     preview = _job(visit)
     try:
-        run = confirm_run(visit.services, visit.caller, preview.id)
+        run = confirm_run(visit.services, visit.caller, preview.id, passes.are_kept(visit))
     except Conflict as refusal:
         return _job_page(visit, preview, refusal)
     return visit.redirect(visit.at("jobs", run.id))

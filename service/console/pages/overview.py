@@ -81,16 +81,19 @@ def _steps(visit: Visit, state: BankState, upkeep: Upkeep) -> list[Step]:
 
 
 def _of_scores(visit: Visit, state: BankState, upkeep: Upkeep) -> Iterator[Concern]:
-    at, records = visit.at, upkeep.records
-    if state.active and records.waiting:
-        text = f"{count(records.waiting, 'record is', 'records are')} waiting for a score."
+    at, left = visit.at, upkeep.outstanding
+    if left.outdated:
+        text = (
+            f"{count(left.outdated, 'score is', 'scores are')} outdated, by a correction, a "
+            "withdrawn version or a replaced record."
+        )
+        yield Concern(text, "Preview a rescore", at("start", "scoring", rescore="on"), True, "bad")
+    if state.active and left.unscored:
+        text = f"{count(left.unscored, 'record is', 'records are')} waiting for a score."
         yield Concern(text, "Issue scores", at("start", "scoring"), True)
-    if records.held:
-        text = f"{count(records.held, 'record is', 'records are')} held, with no score issued."
+    if left.held:
+        text = f"{count(left.held, 'record is', 'records are')} held, with no score issued."
         yield Concern(text, "See the held records", at("candidates", state="held"))
-    if outdated := upkeep.before_correction:
-        text = f"{count(outdated, 'score was', 'scores were')} issued before the latest correction."
-        yield Concern(text, "Preview a rescore", at("start", "scoring", rescore="on"), True)
     if state.active and not words.cuts_of(state.active):
         text = "The active version has no cut, so nobody passes or fails."
         yield Concern(text, "Set a cut", at("versions", state.active.version, "cuts"), True)

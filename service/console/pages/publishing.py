@@ -35,7 +35,19 @@ CORRECTIONS = Section(
         Field("promote_items", "Promote", "list", "Pretest items that count from now on."),
     ),
 )
-ACTIVATE = Field("activate", "Make it the active version", "check", "It then scores new sittings.")
+ACTIVATE = Field(
+    "activate",
+    "Put it in force",
+    "check",
+    "It then scores new sittings too, unless it corrects an earlier edition.",
+)
+RETROACTIVE = Field(
+    "retroactive",
+    "Apply it to earlier sittings",
+    "check",
+    "Untick this for a new standard that is only for later sittings.",
+    default=True,
+)
 
 
 @dataclass
@@ -65,7 +77,7 @@ async def set_cuts(visit: Visit) -> Response:
 @pages("form", "/versions/{version}/correct", ADMIN)
 async def correct(visit: Visit) -> Response:
     plan = await visit.services.helpers.in_thread(lambda: _of_version(visit))
-    title = f"Correct version {visit.version_number()}"
+    title = f"Correct version {plan.source['from_version']}"
     return await _make(visit, replace(plan, title=title, sections=[CORRECTIONS], initial={}))
 
 
@@ -87,7 +99,7 @@ def _of_calibration(visit: Visit) -> Plan:
 
 
 def _of_version(visit: Visit) -> Plan:
-    version = actions.get_version(visit.services, visit.bank.id, visit.version_number())
+    version = actions.get_corrected_version(visit.services, visit.bank.id, visit.version_number())
     plan = Plan(
         f"Set the cuts of version {version.version}",
         {"from_version": version.version},
@@ -117,7 +129,8 @@ def _with_reporting(visit: Visit, plan: Plan, length: int) -> Plan:
     if not (has_forms or (inherited and inherited.min_items)):
         reporting["min_items"] = length
     scale = active and actions.get_version_summary(visit.services, visit.bank.id, active).scale
-    plan.is_new_scale = bool(scale and scale != (plan.parent and plan.parent.scale))
+    is_in_force = "from_version" in plan.source and plan.parent and plan.parent.status == "in_force"
+    plan.is_new_scale = not is_in_force and scale not in (None, plan.parent and plan.parent.scale)
     plan.sections, plan.initial = _reporting_sections(plan), {"reporting": reporting}
     return plan
 
@@ -177,9 +190,9 @@ def _reporting_sections(plan: Plan) -> list[Section]:
 
 async def _make(visit: Visit, plan: Plan) -> Response:
     services, caller, bank, shown = visit.services, visit.caller, visit.bank, None
-    last = Section("", [replace(ACTIVATE, default=not plan.is_new_scale)])
-    last = replace(last, fields=[*last.fields, *[NEW_SCALE] * plan.is_new_scale])
-    form = Form(visit, [*plan.sections, last], plan.initial)
+    last = [replace(ACTIVATE, default=not plan.is_new_scale), *[NEW_SCALE] * plan.is_new_scale]
+    last += [RETROACTIVE] * ("from_version" in plan.source)
+    form = Form(visit, [*plan.sections, Section("", last)], plan.initial)
     if form.is_sent:
         with form.checking():
             new = form.read(NewVersion, _request(form, plan))
@@ -195,8 +208,8 @@ async def _make(visit: Visit, plan: Plan) -> Response:
 
 
 def _next(visit: Visit, made: VersionSummary) -> str:
-    if made.active:
-        return visit.at(done="activated", n=made.version)
+    if made.status == "in_force":
+        return visit.at(done="activated" if made.active else "in_force", n=made.version)
     return visit.at("versions", made.version, done="published", n=made.version)
 
 

@@ -1,29 +1,38 @@
 """One record: its score, history and responses, and what can be done to it."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import Response
 
-from ogive.service.console import forms, words
+from ogive.service.console import forms, passes, words
 from ogive.service.console.fields import Field
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.overviews.actions import get_candidate
 from ogive.service.domain.overviews.candidates import Candidate
-from ogive.service.domain.previews.actions import preview_score
 from ogive.service.domain.records.actions import get_record
 from ogive.service.domain.reports.actions import create_report_link, withdraw_report_links
 from ogive.service.domain.reports.schemas import DAY, NewReportLink
 from ogive.service.domain.scores import actions
-from ogive.service.domain.scores.schemas import Note
+from ogive.service.domain.scores.schemas import LevelChange, NewHold, Note, Release, Return
+from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions.actions import get_version_summary
 from ogive.service.kit.errors import Conflict
 from ogive.service.web import addresses
 
 pages = Pages(BANK + "/records/{id}")
 
+Outcome = tuple[Score | None, LevelChange | None]
+
 NOTE = Field("note", "Reason", help="It is kept in the record's history.")
+HOLD_REASON = Field(
+    "reason",
+    "Held for",
+    help="A word such as proctor. With one, the record stays out of calibrations and reports, and "
+    "releasing a beta exam does not release it.",
+)
 LIFETIMES = {str(days * DAY): words.count(days, "day") for days in (1, 7, 30, 90, 365)}
 LIFETIME = Field("expires_in", "It works for", "select", choices=LIFETIMES, default=7 * DAY)
 
@@ -61,7 +70,7 @@ def void(visit: Visit) -> Response:
     if form.confirms(candidate):
         with form.checking():
             asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
-            actions.set_voided(*asking, True, form.read(Note).note)
+            actions.void_record(*asking, form.read(Note).note)
             return visit.redirect(_back(visit, "voided"))
     return form.page(
         title=f"Void record {candidate.record_id}",
@@ -74,27 +83,56 @@ def void(visit: Visit) -> Response:
     )
 
 
+@pages("form", "/hold", ADMIN)
+def hold(visit: Visit) -> Response:
+    form, candidate = forms.of_fields(visit, HOLD_REASON, NOTE), _candidate(visit)
+    if form.confirms(candidate):
+        with form.checking():
+            asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
+            actions.hold_record(*asking, form.read(NewHold))
+            return visit.redirect(_back(visit, "held"))
+    return form.page(
+        title=f"Hold record {candidate.record_id}",
+        lead="Its score is withdrawn from the feed, the downloads and the links to its report, "
+        "until you release it.",
+        affected=[candidate],
+        button="Hold the record",
+        back=_back(visit),
+    )
+
+
 @pages("form", "/release", ADMIN)
 def release(visit: Visit) -> Response:
-    return _give_score(visit, "released", "Release")
+    def act(how: Return, dry_run: bool) -> Outcome:
+        asking = visit.services, visit.caller, visit.bank.id, visit.step("id")
+        receipt, change = actions.release_record(*asking, Release(**dict(how)), dry_run)
+        return receipt.score, change
+
+    return _give_score(visit, act, "Release", "released")
 
 
 @pages("form", "/reinstate", ADMIN)
 def reinstate(visit: Visit) -> Response:
-    return _give_score(visit, "reinstated", "Reinstate")
+    def act(how: Return, dry_run: bool) -> Outcome:
+        asking = visit.services, visit.caller, visit.bank.id, visit.step("id")
+        return actions.reinstate_record(*asking, how, dry_run)[1:]
+
+    return _give_score(visit, act, "Reinstate", "reinstated")
 
 
-def _give_score(visit: Visit, kind: Literal["released", "reinstated"], verb: str) -> Response:
+def _give_score(
+    visit: Visit, act: Callable[[Return, bool], Outcome], verb: str, done: str
+) -> Response:
+    """Show what a dry run of `act` gives the record, and do it once that is confirmed."""
     form, candidate = forms.of_fields(visit, NOTE), _candidate(visit)
-    score = preview_score(visit.services, visit.bank.id, candidate.record_id, kind).score
+    score, change = act(Return(), True)
     if form.confirms(candidate, score):
         with form.checking():
-            asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
-            if kind == "released":
-                actions.release_record(*asking, form.read(Note).note)
-            else:
-                actions.set_voided(*asking, False, form.read(Note).note)
-            return visit.redirect(_back(visit, kind))
+            act(
+                form.read(Return, form.data() | {"keep_passes": passes.are_kept(visit) or None}),
+                False,
+            )
+            return visit.redirect(_back(visit, done))
     lead = "This issues no score to the record."
     if score:
         lead = (
@@ -105,6 +143,8 @@ def _give_score(visit: Visit, kind: Literal["released", "reinstated"], verb: str
         title=f"{verb} record {candidate.record_id}",
         lead=lead,
         affected=[candidate],
+        level_changes=[change] if change else [],
+        lost=passes.lost(visit, [change]),
         button=f"{verb} the record",
         back=_back(visit),
     )

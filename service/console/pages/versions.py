@@ -10,6 +10,7 @@ from ogive.service.domain.files.parameters import curve_files
 from ogive.service.domain.overviews.actions import find_versions, get_choices
 from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.changes import Change, changes
+from ogive.service.domain.versions.editions import Editions
 from ogive.service.domain.versions.schemas import Activation, Version
 from ogive.service.web.downloads import small_csv_reply
 
@@ -25,6 +26,10 @@ NEW_SCALE = Field(
 
 def _version(visit: Visit) -> Version:
     return actions.get_version(visit.services, visit.bank.id, visit.version_number())
+
+
+def _editions(visit: Visit) -> Editions:
+    return actions.get_editions(visit.services, visit.bank.id)
 
 
 def _changes_from(visit: Visit, number: int | None, version: Version) -> list[Change]:
@@ -45,6 +50,7 @@ def one(visit: Visit) -> Response:
     return visit.page(
         "version.html",
         version=version,
+        is_of_earlier_edition=version.edition in _editions(visit).chain[1:],
         changes=_changes_from(visit, version.parent, version),
         form_ids=get_choices(visit.services, visit.bank.id).fixed_forms,
     )
@@ -66,11 +72,32 @@ def activate(visit: Visit) -> Response:
             activation = form.read(Activation, form.data() | {"version": number})
             actions.activate_version(services, visit.caller, bank.id, activation)
             return visit.redirect(visit.at(done="activated", n=number))
+    lead = "It will score every new sitting. No issued score changes until you rescore."
+    if version.status in ("corrected", "in_force") and not version.active:
+        lead += " Going back withdraws the later versions, and their scores become outdated."
     return form.page(
         title=f"Activate version {number}",
-        lead="It will score every sitting from now on. Scores that have been issued stay as they "
-        "are, unless you rescore them.",
+        lead=lead,
         changes=_changes_from(visit, active, version),
         button=f"Activate version {number}",
+        back=visit.at("versions", number),
+    )
+
+
+@pages("form", "/{version}/put-in-force", ADMIN)
+def put_in_force(visit: Visit) -> Response:
+    version, form = _version(visit), forms.of_fields(visit)
+    number, displaced = version.version, _editions(visit).current.get(version.edition or 0)
+    if form.confirms(number, displaced):
+        with form.checking():
+            asking = visit.services, visit.caller, visit.bank.id
+            actions.put_version_in_force(*asking, Activation(version=number))
+            return visit.redirect(visit.at(done="in_force", n=number))
+    return form.page(
+        title=f"Put version {number} in force",
+        lead=f"It takes the place of version {displaced} for that edition's sittings, whose scores "
+        "become outdated until you rescore. New sittings are not affected.",
+        changes=_changes_from(visit, displaced, version),
+        button=f"Put version {number} in force",
         back=visit.at("versions", number),
     )

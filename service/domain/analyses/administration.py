@@ -20,7 +20,8 @@ from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, require_matches
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores.issuing import Case, Issuer
+from ogive.service.domain.scores.cases import Case
+from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.scoring.scorer import VersionScorer

@@ -12,7 +12,7 @@ from ogive.service.domain.analyses.distributions import GroupScores, Scores, sum
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import snapshot
 from ogive.service.domain.records.selection import RecordSelection
-from ogive.service.domain.scores.issuing import WITH_CURRENT_SCORE
+from ogive.service.domain.scores.ledger import WITH_CURRENT_SCORE
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.versions import versions
 from ogive.service.kit.schema import AttributeName, Id, Moment, Schema, Text

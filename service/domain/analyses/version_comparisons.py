@@ -9,15 +9,14 @@ from pydantic import BaseModel, Field
 from ogive.engine.analysis import curve_changes, level_moves, score_changes
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import RecordSelection, conditions
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scoring import stops
+from ogive.service.domain.scores.decisions import Intent
+from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scoring.cache import Scorers
-from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.changes import Change, changes
 from ogive.service.kit.schema import VersionNumber, example
@@ -29,7 +28,9 @@ class VersionComparisonRequest(RecordSelection):
     model_config = example({"version": 1})
 
     version: VersionNumber = Field(description="The version that might be activated.")
-    from_version: VersionNumber | None = Field(None, description="By default, the active version.")
+    from_version: VersionNumber | None = Field(
+        None, description="By default, each record's due score is compared."
+    )
 
 
 class CurveChange(BaseModel):
@@ -64,7 +65,7 @@ class LevelMove(BaseModel):
 
 class VersionComparisonResult(BaseModel):
     same_scale: bool = Field(description="If not, differences in θ and in curves mean little.")
-    records: int = Field(description="Each was scored by both versions, whatever it was issued.")
+    records: int = Field(description="Each is as a rescore would leave it, whatever it was issued.")
     theta: ScoreChanges | None
     scale_score: ScoreChanges | None
     levels_changed: int
@@ -88,28 +89,29 @@ class VersionComparison(Job):
 def prepare(
     connection: sa.Connection, bank: Bank, request: VersionComparisonRequest
 ) -> VersionComparisonRequest:
-    earlier = versions.settled_number(connection, bank, request.from_version)
-    versions.settled_number(connection, bank, request.version)
-    return request.model_copy(update={"from_version": earlier})
+    """Refuse a comparison with a version that the bank does not have."""
+    for number in (request.from_version, request.version):
+        versions.settled_number(connection, bank, number)
+    return request
 
 
 def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResult:
+    """Plan a rescore by each of the two versions, and compare them."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
-        catalogue = forms.catalogue(connection, bank)
-        numbers = versions.chosen(bank, request.from_version), request.version
-        before, after = (versions.get(connection, bank, number) for number in numbers)
-        scorers = [VersionScorer(version, catalogue) for version in (before, after)]
-        pinned = Scorers()
+        issuer, asked = Issuer(connection, Scorers(), bank), (request.from_version, request.version)
+        before, after = (
+            issuer.scorer(issuer.editions.in_force(versions.chosen(bank, number))).version
+            for number in asked
+        )
         query = queries.select(bank, ~records.c.voided, *conditions(bank, request))
         found: dict[str, tuple[list[Any], list[Any]]] = {field: ([], []) for field in _FIELDS}
-        for rows in queries.records_in_parts(connection, query):
-            sheets = queries.sheets_of(rows)
-            ended = stops.as_pinned(connection, pinned, bank, rows)
-            for side, scorer in enumerate(scorers):
-                scores = scorer.score_stored(sheets, stops=ended)
+        for cases in issuer.cases(query):
+            for side, number in enumerate(asked):
+                plans = issuer.plan(cases, Intent("scoring_run", number, rescore=True))
+                results = [plan.decision.result for plan in plans]
                 for field, columns in found.items():
-                    columns[side].extend(score.get(field) for score in scores)
+                    columns[side].extend(each and each.score.get(field) for each in results)
             work.progress(len(found["theta"][0]) / bank.record_count)
     levels = level_moves(*found["level"])
     result = {

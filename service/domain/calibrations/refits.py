@@ -1,8 +1,10 @@
 """New curves for a correction's items. One that was fitted under a wrong key describes that key."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 import numpy as np
+import sqlalchemy as sa
 
 from ogive import engine
 from ogive.engine.analysis.concerns import absentees
@@ -12,13 +14,17 @@ from ogive.engine.responses import is_score
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.calibrations import baseline
+from ogive.service.domain.calibrations.baseline import Baseline
 from ogive.service.domain.calibrations.results import result_of
 from ogive.service.domain.forms import forms
-from ogive.service.domain.records import queries
+from ogive.service.domain.records import holds, queries
 from ogive.service.domain.records.option_logs import have_orders
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
+from ogive.service.domain.records.tables import records, revisions
+from ogive.service.domain.scores import ledger
 from ogive.service.domain.versions import corrections, versions
+from ogive.service.domain.versions.corrections import Refit
 from ogive.service.domain.versions.schemas import Curve, NewVersion
 from ogive.service.kit.database import Database
 from ogive.service.kit.errors import Conflict, Faults
@@ -26,30 +32,50 @@ from ogive.service.kit.errors import Conflict, Faults
 _ENOUGH_ANSWERS = 50  # to be sure that a key which none of them matches is mistyped
 
 
-def curves(database: Database, bank_id: str, new: NewVersion) -> list[Curve]:
-    """Of the items calibrated here whose stored answers the new keys mark differently.
+def curves(database: Database, bank_id: str, new: NewVersion) -> Refit:
+    """Work out the curves of a correction that has new keys.
 
-    The other items are held, so the scale stays. An imported curve owes nothing to our keys.
+    Every item whose keys now mark the calibration's records differently is fitted again, and the
+    others are held, so the scale stays. Starting from the calibration each time makes the order
+    of corrections irrelevant. An imported curve owes nothing to our keys, and is kept.
     """
     with database.read() as connection:
         bank = banks.find(connection, bank_id)
-        base = baseline.of(connection, bank, new.from_version)
-        corrected = corrections.draft(base.version, new, forms.catalogue(connection, bank))
-        origin = versions.origin(connection, bank, base.version.version)
-        sheets = queries.load(connection, bank)
-    before = base.marking()
-    after = before.with_keys(item for item in corrected.items if item.id in new.answer_keys)
+        catalogue = forms.catalogue(connection, bank)
+        parent = versions.as_corrected(connection, bank, new.from_version or 0)
+        corrected = corrections.draft(parent, new, catalogue)
+        origin = versions.origin(connection, bank, parent.version)
+        base = baseline.of(connection, bank, origin.version)
+        stored = queries.load(connection, bank)
+        fitted_on = queries.load_any(connection, bank, _counted_at(origin.created_at))
+    after = catalogue.with_keys(item for item in corrected.items if item.answer_keys)
+    _refuse_unchosen_keys(stored, stored.mark(after), after, new.answer_keys)
+    marked = new.answer_keys.keys() - {*corrected.excluded, *corrected.credited}
+    _refuse_unlogged_responses(stored, Baseline(parent, catalogue).marking(), after, marked)
+    renewed = _fit(base, fitted_on, after) if origin.source.kind == "calibration" else []
+    by_key = {(curve.item_id, curve.scheduled_options): curve for curve in renewed}
+    own = [by_key.get((c.item_id, c.scheduled_options), c) for c in base.version.curves]
+    changed = {ours.item_id for ours, old in zip(own, parent.curves, strict=True) if ours != old}
+    return Refit(own, sorted(changed), parent.version)
+
+
+def _counted_at(moment: datetime) -> queries.Condition:
+    """The records that a calibration could have used then, whatever has become of them since."""
+    had_revision = sa.exists().where(
+        revisions.c.record == records.c.number, revisions.c.stored_at <= moment
+    )
+    was_stored = (records.c.stored_at <= moment) | had_revision
+    return was_stored & ~ledger.was_voided_at(moment) & ~holds.had_a_reason_at(moment)
+
+
+def _fit(base: Baseline, sheets: Sheets, after: Catalogue) -> list[Curve]:
     responses = sheets.mark(after)
-    _refuse_unchosen_keys(sheets, responses, after, new.answer_keys)
-    unmarked = {*corrected.excluded, *corrected.credited}
-    _refuse_unlogged_responses(sheets, before, after, new.answer_keys.keys() - unmarked)
-    slots = np.unique(sheets.slot[responses.outcome != sheets.mark(before).outcome])
-    remarked = {before.items[slot].id for slot in slots.tolist()}
-    stale = remarked & set(+base.calibrated_on())
-    if not stale or origin.source.kind != "calibration":
+    slots = np.unique(sheets.slot[responses.outcome != sheets.mark(base.marking()).outcome])
+    remarked = {after.items[slot].id for slot in slots.tolist()}
+    if not (stale := remarked & set(+base.calibrated_on())):
         return []
     held = {item.id for item in base.version.items} - remarked - base.reshaped
-    held -= unmarked
+    held -= {*base.version.excluded_items, *base.version.credited_items}
     if len(held) < MIN_ANCHORS:
         raise Conflict(
             "The new keys mean that these items must be fitted again, and too few other items "

@@ -15,6 +15,8 @@ from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.endings import announce_end
 from ogive.service.domain.jobs.jobs import J
 from ogive.service.domain.jobs.schemas import UNFINISHED, Job, JobSummary, StoredJob
+from ogive.service.domain.records import selection
+from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.services import Services
 from ogive.service.kit.database import Paging
 from ogive.service.kit.errors import Conflict, NotFound
@@ -35,6 +37,8 @@ def start_job(
 
         def submit() -> J:
             check(connection, bank)
+            if isinstance(request, RecordSelection):
+                selection.check(connection, bank, request)
             prepared = KINDS[shape.kind].prepare(connection, bank, request)
             job = services.queue.submit(connection, shape, bank, prepared)
             details = {"id": job.id} | prepared.model_dump(include={"dry_run"})

@@ -77,6 +77,14 @@ def unfinished_ids(connection: sa.Connection, bank: Bank | None = None) -> list[
     return list(connection.scalars(query.where(jobs.c.bank == bank.uuid) if bank else query))
 
 
+def unfinished_before(connection: sa.Connection, job: StoredJob) -> list[str]:
+    """List the bank's earlier jobs of this kind that have not ended, oldest first."""
+    number = sa.select(jobs.c.number).where(jobs.c.id == job.id).scalar_subquery()
+    alike = jobs.c.bank == job.bank, jobs.c.kind == job.kind, jobs.c.status.in_(UNFINISHED)
+    query = sa.select(jobs.c.id).where(*alike, jobs.c.number < number).order_by(jobs.c.number)
+    return list(connection.scalars(query))
+
+
 def set_starts(connection: sa.Connection, job_id: str, starts: int) -> None:
     _change(connection, job_id, starts=starts)
 

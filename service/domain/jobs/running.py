@@ -15,7 +15,7 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.endings import announce_end
-from ogive.service.domain.jobs.queue import QUEUES, queue_for
+from ogive.service.domain.jobs.queue import QUEUES, SCORING, queue_for
 from ogive.service.domain.jobs.schemas import JobError, StoredJob
 from ogive.service.domain.jobs.work import JobEnded, Work
 from ogive.service.domain.services import Services
@@ -44,6 +44,23 @@ _slots = {name: threading.Lock() for name in QUEUES}
 
 
 def run(services: Services, job_id: str) -> None:
+    """Run a job to its end. A scoring run first finishes any that came before it in its bank.
+
+    The queue nearly always hands them out in order, but not after a deploy. Waiting for an earlier
+    run could hold the very place that it needs, and a job is safe to run twice.
+    """
+
+    def earlier() -> list[str]:
+        with services.database.read() as connection:
+            job = jobs.summary(connection, job_id)
+            is_in_order = job and queue_for(job.kind, job.request) == SCORING
+            return jobs.unfinished_before(connection, job) if job and is_in_order else []
+
+    for each in (*_patiently(earlier, job_id), job_id):
+        _run_one(services, each)
+
+
+def _run_one(services: Services, job_id: str) -> None:
     def find() -> StoredJob | None:
         with services.database.read() as connection:
             return jobs.summary(connection, job_id)

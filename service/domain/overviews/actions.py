@@ -11,6 +11,9 @@ from ogive.service.domain.overviews.item_review import ItemStory, ListedItem, So
 from ogive.service.domain.overviews.listing import Browse, Listing
 from ogive.service.domain.overviews.lists import Choices, Logged
 from ogive.service.domain.overviews.standing import BankState
+from ogive.service.domain.records import uploads
+from ogive.service.domain.records.schemas import StoredUpload
+from ogive.service.domain.records.tables import uploads as upload_rows
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions.schemas import VersionSummary
 
@@ -50,6 +53,13 @@ def find_forms(services: Services, bank_id: str, browse: Browse) -> Listing[Form
 def find_versions(services: Services, bank_id: str, browse: Browse) -> Listing[VersionSummary]:
     with services.reading(bank_id) as (connection, bank):
         return lists.of_versions(connection, bank, browse)
+
+
+def find_uploads(services: Services, bank_id: str, browse: Browse) -> Listing[StoredUpload]:
+    """List a bank's uploads, newest first."""
+    with services.reading(bank_id) as (connection, bank):
+        newest_first = uploads.select(bank).order_by(upload_rows.c.number.desc())
+        return browse.fetch(connection, newest_first, uploads.described)
 
 
 def find_jobs(services: Services, bank_id: str, browse: Browse, kind: str) -> Listing[StoredJob]:

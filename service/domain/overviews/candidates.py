@@ -10,20 +10,21 @@ from ogive.service.domain.overviews.listing import Browse, Listing
 from ogive.service.domain.records import attributes
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.reports import branding
-from ogive.service.domain.scores.issuing import WITH_CURRENT_SCORE
+from ogive.service.domain.scores.ledger import WITH_CURRENT_SCORE
+from ogive.service.domain.scores.outstanding import IS_SCORED, is_outdated
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.scoring.schemas import Score
+from ogive.service.domain.versions import editions
 from ogive.service.domain.versions.reporting import BELOW
 from ogive.service.kit.database import Row, at_offset
 from ogive.service.kit.errors import NotFound
 
-_IS_SCORED = scores.c.version.is_not(None)
-_IS_UP_TO_DATE = _IS_SCORED & (scores.c.revision == records.c.revision)
 STATES: dict[str, sa.ColumnElement[bool]] = {
     "passed": scores.c.level != BELOW,
     "below": scores.c.level == BELOW,
-    "no_result": _IS_SCORED & scores.c.level.is_(None),
-    "waiting": ~records.c.voided & ~records.c.held & _IS_UP_TO_DATE.is_not(True),
+    "no_result": IS_SCORED & scores.c.level.is_(None),
+    "waiting": ~records.c.voided & ~records.c.held & ~IS_SCORED,
+    "kept": scores.c.kept_against.is_not(None),
     "held": records.c.held & ~records.c.voided,
     "voided": records.c.voided,
 }
@@ -42,6 +43,8 @@ class Candidate(NamedTuple):
     held: bool
     score: Score | None
     is_replaced: bool  # since it was scored
+    is_outdated: bool
+    is_kept: bool
 
 
 class Finder:
@@ -52,9 +55,11 @@ class Finder:
         self._branding = branding.get(connection, bank)
         self._who = who = scores if only_issued else records
         described = who.c["examinee_id", "taken_at", "utc_offset", "form_id", "attributes"]
+        self._is_outdated = is_outdated(editions.load(connection, bank))
         self._query: sa.Select[Any] = (
             sa.select(*records.c["id", "voided", "held"], *described, *scores.c["score", "version"])
             .add_columns((scores.c.revision != records.c.revision).label("is_replaced"))
+            .add_columns(self._is_outdated.label("is_outdated"), scores.c.kept_against)
             .select_from(WITH_CURRENT_SCORE)
             .where(records.c.bank == bank.uuid)
             .where(scores.c.revision.is_not(None) if only_issued else sa.true())
@@ -74,7 +79,8 @@ class Finder:
 
     def search(self, browse: Browse, state: str) -> Listing[Candidate]:
         """A whole id is found by an index. Only if there is none are parts of ids looked for."""
-        query = self._query.where(STATES.get(state, sa.true()))
+        states = STATES | {"outdated": self._is_outdated}
+        query = self._query.where(states.get(state, sa.true()))
         if browse.text:
             by_id = sa.select(records.c.number).filter_by(bank=self._bank.uuid, id=browse.text)
             exact = records.c.number.in_(by_id.correlate(None).union(self._theirs(browse.text)))
@@ -111,4 +117,6 @@ class Finder:
             row.held,
             row.score if row.version else None,
             bool(row.version and row.is_replaced),
+            bool(row.is_outdated),
+            bool(row.kept_against),
         )

@@ -10,8 +10,9 @@ from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.schemas import StoredJob
 from ogive.service.domain.jobs.tables import jobs as job_rows
 from ogive.service.domain.overviews import evidence, tallies
-from ogive.service.domain.overviews.tallies import IssuedTally, RecordTally
-from ogive.service.domain.scores.schemas import ScoringRun, ScoringRunRequest
+from ogive.service.domain.overviews.tallies import IssuedTally
+from ogive.service.domain.scores import outstanding
+from ogive.service.domain.scores.schemas import Outstanding
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import VersionSummary
 from ogive.service.domain.webhooks.tables import deliveries
@@ -24,12 +25,11 @@ RECENT_JOBS = 5
 class Upkeep:
     """What only a key that may read the whole bank is told."""
 
-    records: RecordTally
+    outstanding: Outstanding
     jobs: list[StoredJob]
     draft: int | None  # the newest version, if it has never been active
     unpublished: str | None  # the newest calibration, if no version has been made since
     warnings: list[FitWarning]  # of the active version's calibration, and not yet answered
-    before_correction: int  # scores from versions that the active one corrects, until a rescore
     failed_events: int
 
 
@@ -45,24 +45,20 @@ def of(connection: sa.Connection, bank: Bank, with_upkeep: bool) -> BankState:
         versions.summary(connection, bank, bank.active_version) if bank.active_version else None
     )
     issued = tallies.of_issued(connection, bank)
-    upkeep = _upkeep(connection, bank, active, issued) if with_upkeep else None
+    upkeep = _upkeep(connection, bank, active) if with_upkeep else None
     return BankState(active, issued, upkeep)
 
 
-def _upkeep(
-    connection: sa.Connection, bank: Bank, active: VersionSummary | None, issued: IssuedTally
-) -> Upkeep:
+def _upkeep(connection: sa.Connection, bank: Bank, active: VersionSummary | None) -> Upkeep:
     newest = next(iter(versions.latest(connection, bank, 1)), None)
     line = versions.lineage(connection, bank, active.version) if active else []
-    outdated = sum(issued.by_version[number] for number in line[1:])
     failed = sa.select(sa.func.count()).where(deliveries.c.bank == bank.uuid, deliveries.c.failed)
     return Upkeep(
-        tallies.of_records(connection, bank, issued.scored),
+        outstanding.count(connection, bank),
         jobs.latest(connection, bank, RECENT_JOBS),
         newest.version if newest and not (newest.activated_at or newest.active) else None,
         evidence.newest_calibration(connection, bank, newest.created_at if newest else None),
         _open_warnings(connection, [versions.summary(connection, bank, n) for n in line]),
-        outdated if outdated and not _was_rescored(connection, bank) else 0,
         connection.execute(failed).scalar_one() if bank.webhook_count else 0,
     )
 
@@ -76,17 +72,3 @@ def _open_warnings(connection: sa.Connection, line: list[VersionSummary]) -> lis
     answered = {*line[0].excluded_items, *line[0].credited_items}
     answered.update(*(each.source.refitted_items for each in line))
     return [each for each in warnings if each.harm != "low" and each.item_id not in answered]
-
-
-def _was_rescored(connection: sa.Connection, bank: Bank) -> bool:
-    """What a rescore of everyone left alone, such as a kept pass, was left on purpose."""
-    runs = sa.select(job_rows.c.request).filter_by(
-        bank=bank.uuid, kind=ScoringRun.kind, status="succeeded"
-    )
-    by_active = runs.where(job_rows.c.request["version"].as_integer() == bank.active_version)
-    return any(
-        run.rescore
-        and not (run.dry_run or run.names_a_cohort or run.first_attempts)
-        and run.record_ids is None
-        for run in map(ScoringRunRequest.model_validate, connection.scalars(by_active).all())
-    )

@@ -1,4 +1,4 @@
-"""A bank's current scores and its records, counted by the database."""
+"""A bank's current scores, counted by the database."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores.issuing import WITH_CURRENT_SCORE
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import BELOW
@@ -24,6 +22,7 @@ class IssuedTally:
     scale_of: VersionSummary | None = None
     scores: Counter[tuple[str | None, float]] = field(default_factory=Counter)  # level and score
     total: float = 0
+    kept: int = 0  # passes that stand against a lower due score
 
     @property
     def scored(self) -> int:
@@ -43,13 +42,6 @@ class IssuedTally:
         return self.total / self.scores.total() if self.scores else None
 
 
-@dataclass(frozen=True)
-class RecordTally:
-    voided: int
-    held: int
-    waiting: int  # for a scoring run
-
-
 def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
     """Scores are rounded down to a hundredth, so that θ too makes few groups."""
     current = scores.c.bank == bank.uuid, scores.c.current, scores.c.version.is_not(None)
@@ -57,8 +49,11 @@ def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
     step = sa.func.round(sa.func.coalesce(scores.c.reported, 0) * STEPS_PER_POINT - 0.499999)
     keys = scores.c.version, scores.c.level, step.label("step")
     counted = sa.func.count(), sa.func.count(scores.c.reported), sa.func.sum(scores.c.reported)
-    rows = connection.execute(sa.select(*keys, *counted).where(*current).group_by(*keys)).all()
-    tally = IssuedTally()
+    kept = sa.func.count(scores.c.kept_against).label("kept")
+    rows = connection.execute(
+        sa.select(*keys, *counted, kept).where(*current).group_by(*keys)
+    ).all()
+    tally = IssuedTally(kept=sum(row.kept for row in rows))
     for number, level, _, count, *_ in rows:
         tally.by_version[number] += count
         tally.levels[level] += count
@@ -70,7 +65,7 @@ def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
     fits_active = active and any(_is_one_scale(active, each) for each in used.values())
     tally.scale_of = active if active and fits_active else used[max(used)]
     alike = {number for number, each in used.items() if _is_one_scale(each, tally.scale_of)}
-    for number, level, at, _, finite, total in rows:
+    for number, level, at, _, finite, total, _ in rows:
         if finite and number in alike:
             tally.scores[level, at / STEPS_PER_POINT] += finite
             tally.total += total
@@ -80,22 +75,3 @@ def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
 def _is_one_scale(one: VersionSummary, other: VersionSummary) -> bool:
     lines = [each.reporting and each.reporting.scale for each in (one, other)]
     return one.scale == other.scale and lines[0] == lines[1]
-
-
-def of_records(connection: sa.Connection, bank: Bank, scored: int) -> RecordTally:
-    """Only the few records that are voided, held or replaced are joined with their scores."""
-    is_odd = records.c.voided | records.c.held | (records.c.revision > 1)
-    is_scored = scores.c.version.is_not(None)
-    query = (
-        sa.select(
-            sa.func.count().filter(records.c.voided),
-            sa.func.count().filter(records.c.held & ~records.c.voided),
-            sa.func.count().filter(
-                is_scored & (records.c.held | (scores.c.revision != records.c.revision))
-            ),
-        )
-        .select_from(WITH_CURRENT_SCORE)
-        .where(records.c.bank == bank.uuid, is_odd)
-    )
-    voided, held, outdated = connection.execute(query).one()
-    return RecordTally(voided, held, bank.record_count - voided - held - (scored - outdated))

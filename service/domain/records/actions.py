@@ -14,15 +14,17 @@ from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.actions import save_items
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.files.items.item_files import SentItems
-from ogive.service.domain.files.responses import export, uploads
+from ogive.service.domain.files.responses import export
+from ogive.service.domain.files.responses import uploads as batches
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
-from ogive.service.domain.records import queries, repeats
-from ogive.service.domain.records.schemas import Record, RecordsStored
+from ogive.service.domain.records import queries, repeats, uploads
+from ogive.service.domain.records.schemas import Record, RecordsStored, StoredUpload
 from ogive.service.domain.records.tables import records
+from ogive.service.domain.records.tables import uploads as upload_rows
 from ogive.service.domain.scores.schemas import StoreOptions
-from ogive.service.domain.scores.submitting import store_records
+from ogive.service.domain.scores.submitting import Submitter
 from ogive.service.domain.services import Services
 from ogive.service.kit.database import Paging
 from ogive.service.kit.files.upload import Upload
@@ -37,6 +39,9 @@ class UploadOptions(StoreOptions, RecordFileOptions):
 
 
 class RecordsReport(RecordFileReport, RecordsStored):
+    upload_id: str | None = Field(
+        None, description="If nothing changed, that of the upload that this one repeats, if any."
+    )
     responses: int | None = Field(
         None, exclude_if=lambda count: count is None, description="How many a dry run found."
     )
@@ -65,7 +70,7 @@ def upload_with_sample(
     with services.reading(bank_id) as (connection, seen):
         catalogue = forms.catalogue(connection, seen)
     read = partial(
-        uploads.read, upload, services.settings, options, add_items=options.add_items, to_store=True
+        batches.read, upload, services.settings, options, add_items=options.add_items, to_store=True
     )
     batch = read(catalogue)
     if batch.digest and seen.record_count:
@@ -78,7 +83,15 @@ def upload_with_sample(
         if edited := {item.id: item for item in (*batch.new_items, *batch.keyed_items)}:
             caller.require("admin")
             save_items(connection, caller, bank, SentItems(list(edited.values())))
-        stored = store_records(connection, caller, bank, batch.heads, batch.sheets, options).counts
+        number = uploads.begin(connection, bank, caller.key_id, options.form_id)
+        submitter = Submitter(connection, services.scorers, services.outbox, caller, bank)
+        outcome, held = submitter.store(batch.heads, batch.sheets, options, number)
+        stored = outcome.counts
+        upload_id = (
+            uploads.finish(connection, number, stored)
+            if stored.created or stored.replaced or held
+            else uploads.drop_repeat(connection, number, queries.named(bank.uuid, batch.heads.ids))
+        )
         if stored.replaced:
             audit.record(
                 connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced
@@ -90,11 +103,20 @@ def upload_with_sample(
     report = RecordsReport(
         **dict(stored),
         **dict(batch.report) | {"dry_run": options.dry_run},
+        upload_id=None if options.dry_run else upload_id,
         responses=len(batch.sheets.slot) if options.dry_run else None,
         added_items=[item.id for item in batch.new_items],
         keyed_items=[item.id for item in batch.keyed_items],
     )
     return report, first
+
+
+def list_uploads(services: Services, bank_id: str, paging: Paging) -> Page[StoredUpload]:
+    """List the uploads that changed something, oldest first."""
+    with services.reading(bank_id) as (connection, bank):
+        return paging.fetch(
+            connection, uploads.select(bank), upload_rows.c.number, uploads.described
+        )
 
 
 def list_records(

@@ -78,6 +78,15 @@ def revision(connection: sa.Connection, record: StoredRecord, number: int | None
     return StoredRecord._make(row)
 
 
+def earlier(
+    connection: sa.Connection, numbers: Sequence[int]
+) -> dict[tuple[int, int], StoredRecord]:
+    """Read these records' earlier revisions, by record number and revision."""
+    query = _REVISIONS.where(is_among(revisions.c.record, numbers))
+    found = map(StoredRecord._make, connection.execute(query) if numbers else ())
+    return {(record.number, record.revision): record for record in found}
+
+
 def page(
     connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue, paging: Paging
 ) -> Page[Record]:
@@ -124,8 +133,13 @@ def records_in_parts(
 
 
 def load(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheets:
-    """The responses of the records that count, in the order they were stored."""
-    query = select(bank, ~records.c.voided, *conditions).order_by(records.c.number)
+    """Read the responses of the records that are not voided, in the order they were stored."""
+    return load_any(connection, bank, ~records.c.voided, *conditions)
+
+
+def load_any(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheets:
+    """As `load`, with the voided records too."""
+    query = select(bank, *conditions).order_by(records.c.number)
     rows = connection.execute(query.with_only_columns(*records.c[_SHEET])).all()
     return _unpacked(*zip(*rows, strict=True))
 
@@ -137,17 +151,17 @@ def by_number(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, St
 
 def names_form(connection: sa.Connection, bank: Bank, form_id: str) -> bool:
     """Whether a record does, now or in an earlier revision."""
-    earlier = _REVISIONS.where(records.c.bank == bank.uuid, revisions.c.form_id == form_id)
-    queries = select(bank, records.c.form_id == form_id), earlier
+    before = _REVISIONS.where(records.c.bank == bank.uuid, revisions.c.form_id == form_id)
+    queries = select(bank, records.c.form_id == form_id), before
     return any(connection.execute(query.limit(1)).first() for query in queries)
 
 
 def slots_in_use(connection: sa.Connection, bank: Bank) -> SlotsInUse:
     current = sa.select(records.c.responses).where(records.c.bank == bank.uuid)
-    earlier = sa.select(revisions.c.responses).join(records).where(records.c.bank == bank.uuid)
+    before = sa.select(revisions.c.responses).join(records).where(records.c.bank == bank.uuid)
     responded: set[int] = set()
     answered: set[int] = set()
-    for query in (current, earlier):
+    for query in (current, before):
         for rows in in_parts(connection, query):
             sheets = packing.unpack([row.responses for row in rows], ())
             responded.update(np.unique(sheets.slot).tolist())

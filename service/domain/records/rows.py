@@ -13,6 +13,7 @@ class StoredRecord(NamedTuple):
     id: str
     voided: bool
     held: bool
+    hold_reason: str | None
     revision: int
     examinee_id: str | None
     taken_at: datetime | None

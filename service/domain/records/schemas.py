@@ -100,7 +100,20 @@ class Record(Schema):
     attributes: dict[str, str]
     responses: list[Response]
     revision: int
-    pinned_version: int | None
+    pinned_version: int | None = Field(description="That it was given under, where that is known.")
     voided: bool
     held: bool
+    hold_reason: str | None = Field(description="Of its latest hold that has one.")
     stored_at: datetime
+
+
+class StoredUpload(Schema):
+    """An upload of records that changed something."""
+
+    id: str
+    key_id: str
+    form_id: str | None = Field(description="That its query named.")
+    created: int
+    replaced: int
+    stored_at: datetime
+    undone_at: datetime | None

@@ -7,15 +7,18 @@ from pydantic import Field, model_validator
 
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import queries
+from ogive.service.domain.records import holds, queries, uploads
 from ogive.service.domain.records.tables import records
+from ogive.service.kit.bulk import is_among
+from ogive.service.kit.errors import Faults, Invalid, NotFound
 from ogive.service.kit.schema import AttributeName, Id, Label, Moment, Schema
 
 AttributeValues = Label | Annotated[list[Label], Field(min_length=1, max_length=100)]
+RecordIds = Annotated[list[Id], Field(max_length=10_000)]
 
 
 class RecordSelection(Schema):
-    """Which of a bank's records to use. Voided records are always left out."""
+    """Which of a bank's records to use."""
 
     where: dict[AttributeName, AttributeValues] = Field(
         {}, max_length=50, description="Each attribute must have the value, or one of the values."
@@ -26,6 +29,10 @@ class RecordSelection(Schema):
     first_attempts: bool = Field(
         False, description="Only each examinee's earliest record in the whole bank."
     )
+    hold_reason: Label | None = Field(None, description="Only the records that are held for this.")
+    upload_id: Id | None = Field(None, description="Only those that this upload made or replaced.")
+    record_ids: RecordIds | None = Field(None, description="Only these records.")
+    without_record_ids: RecordIds = Field([], description="Leaves these records out.")
 
     @model_validator(mode="after")
     def _period_runs_forward(self) -> Self:
@@ -36,7 +43,8 @@ class RecordSelection(Schema):
     @property
     def names_a_cohort(self) -> bool:
         """A form does not, since it can be given year after year."""
-        return bool(self.where or self.taken_from or self.taken_before)
+        named = self.where, self.taken_from, self.taken_before, self.upload_id, self.record_ids
+        return any(named)
 
     @property
     def wanted(self) -> dict[str, list[str]]:
@@ -44,7 +52,22 @@ class RecordSelection(Schema):
 
 
 def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition]:
+    """Choose records to study. Those held for a reason are left out, unless that is asked for."""
+    undoubted = [] if selection.hold_reason else [records.c.hold_reason.is_(None)]
+    return [*matching(bank, selection), *undoubted]
+
+
+def matching(bank: Bank, selection: RecordSelection) -> list[queries.Condition]:
+    """Choose records to act on, whether or not they are held or voided."""
     found = [queries.with_attributes(bank, selection.wanted)]
+    if selection.hold_reason:
+        found.append(holds.has(selection.hold_reason))
+    if selection.upload_id:
+        found.append(uploads.stored_by(selection.upload_id))
+    if selection.record_ids is not None:
+        found.append(is_among(records.c.id, selection.record_ids))
+    if selection.without_record_ids:
+        found.append(sa.not_(is_among(records.c.id, selection.without_record_ids)))
     if selection.form_id:
         found.append(records.c.form_id == selection.form_id)
     if selection.taken_from:
@@ -56,11 +79,29 @@ def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition
     return found
 
 
+def check(connection: sa.Connection, bank: Bank, selection: RecordSelection) -> None:
+    """Refuse a selection that names a record or an upload that the bank does not have."""
+    faults = Faults()
+    for field in ("record_ids", "without_record_ids"):
+        ids = getattr(selection, field) or []
+        named = sa.select(records.c.id).where(queries.named(bank.uuid, ids))
+        stored = set(connection.scalars(named) if ids else ())
+        for at in (at for at, record_id in enumerate(ids) if record_id not in stored):
+            message = f"The bank has no record {ids[at]!r}."
+            faults.add("unknown_record", message, {"path": f"{field}[{at}]"})
+    faults.raise_any()
+    try:
+        if selection.upload_id:
+            uploads.find(connection, bank, selection.upload_id)
+    except NotFound as error:
+        raise Invalid.at("upload_id", "unknown_upload", error.detail) from None
+
+
 def require_matches(connection: sa.Connection, bank: Bank, selection: RecordSelection) -> None:
     """Name a part of `where` that no record meets, since it is likely to be misspelt."""
     for name, values in selection.wanted.items():
-        matching = queries.select(bank, queries.with_attributes(bank, {name: values}))
-        if connection.execute(matching.limit(1)).first() is None:
+        having = queries.select(bank, queries.with_attributes(bank, {name: values}))
+        if connection.execute(having.limit(1)).first() is None:
             raise TooLittleData(
                 f"No record has the attribute {name!r} with any of the values that `where` gives "
                 "for it. Check the spelling."
@@ -70,6 +111,8 @@ def require_matches(connection: sa.Connection, bank: Bank, selection: RecordSele
             f"No record names the form {selection.form_id!r}. Check the spelling, or leave "
             "form_id out."
         )
+    if selection.hold_reason and not holds.is_known(connection, bank, selection.hold_reason):
+        raise TooLittleData("No record has been held for this hold_reason. Check the spelling.")
 
 
 def repeat_attempts(connection: sa.Connection, bank: Bank) -> set[int]:

@@ -1,5 +1,6 @@
 """Writing records. Every function here needs the bank locked."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -10,7 +11,6 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import attributes, packing, queries
 from ogive.service.domain.records.packing import whatever_the_keys
-from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import RecordsStored
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads
@@ -42,6 +42,7 @@ class Content(NamedTuple):
 
 _CONTENT = Content._fields
 _content_of = attrgetter(*_CONTENT)
+_NOT_RESTORED = "record", "revision", "stored_at"
 
 
 class Stored(NamedTuple):
@@ -68,7 +69,9 @@ def store(
     *,
     replace: bool = False,
     pinned_version: int | None = None,
+    upload: int | None = None,
 ) -> Stored:
+    """Store new records, and with `replace` changed ones. Those that are the same are left."""
     described = attributes.register(connection, bank, heads)
     form_ids = sheets.form_ids or [None] * len(sheets)
     packed = *packing.pack(sheets), *packing.pack_delivery(sheets)
@@ -91,7 +94,7 @@ def store(
         faults.add_each("record_exists", changed, lambda at: (_clash(heads, at), heads.place(at)))
         faults.raise_any(RecordExists)
 
-    common = {"format": packing.FORMAT, "stored_at": now()}
+    common = {"format": packing.FORMAT, "stored_at": now(), "upload": upload}
     if pinned_version is not None:
         common["pinned_version"] = pinned_version
     for chunk in in_chunks(new):
@@ -123,12 +126,10 @@ def _clash(heads: Heads, position: int) -> str:
 
 
 def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:
-    kept = [column.name for column in revisions.c if column.name != "record"]
-    earlier = sa.select(*records.c["number", *kept]).where(is_among(records.c.number, [*contents]))
-    connection.execute(revisions.insert().from_select(["record", *kept], earlier))
-    update = records.update().where(records.c.number == sa.bindparam("at"))
+    _keep_as_revisions(connection, [*contents])
+    each = records.update().where(records.c.number == sa.bindparam("at"))
     connection.execute(
-        update.values(revision=records.c.revision + 1, **common),
+        each.values(revision=records.c.revision + 1, **common),
         [
             dict(zip(_CONTENT, content, strict=True), at=at, utc_offset=offset_of(content[1]))
             for at, content in contents.items()
@@ -136,9 +137,34 @@ def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[s
     )
 
 
-def set_voided(connection: sa.Connection, record: StoredRecord) -> None:
-    this = records.c.number == record.number
-    connection.execute(records.update().where(this), {"voided": record.voided})
+def _keep_as_revisions(connection: sa.Connection, numbers: Sequence[int]) -> None:
+    kept = [column.name for column in revisions.c if column.name != "record"]
+    earlier = sa.select(*records.c["number", *kept]).where(is_among(records.c.number, numbers))
+    connection.execute(revisions.insert().from_select(["record", *kept], earlier))
+
+
+def revise(connection: sa.Connection, numbers: Sequence[int], **changes: Any) -> None:
+    """Give records a new revision, which differs from the last in these columns."""
+    _keep_as_revisions(connection, numbers)
+    changes |= {"revision": records.c.revision + 1, "stored_at": now()}
+    update(connection, is_among(records.c.number, numbers), **changes)
+
+
+def restore(connection: sa.Connection, earlier: Mapping[int, int]) -> None:
+    """Give each record a new revision that is a copy of an earlier one, by their numbers."""
+    copied = [column for column in revisions.c if column.name not in _NOT_RESTORED]
+    for revision in set(earlier.values()):
+        source = revisions.c.record == records.c.number, revisions.c.revision == revision
+        revise(
+            connection,
+            [number for number, wanted in earlier.items() if wanted == revision],
+            **{each.name: sa.select(each).where(*source).scalar_subquery() for each in copied},
+        )
+
+
+def update(connection: sa.Connection, which: sa.ColumnElement[bool], **changes: Any) -> None:
+    """Change columns that a sender does not decide."""
+    connection.execute(records.update().where(which).values(changes))
 
 
 def delete(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> int:

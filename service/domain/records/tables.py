@@ -14,7 +14,8 @@ def _revision_columns() -> list[sa.Column[Any]]:
         sa.Column("utc_offset", sa.Integer),  # of taken_at as it was sent, in seconds
         sa.Column("form_id", sa.Text),
         sa.Column("attributes", SearchableDocument),
-        sa.Column("pinned_version", sa.Integer),
+        sa.Column("pinned_version", sa.Integer),  # that it was given under, where that is known
+        sa.Column("upload", Serial),  # that it came in
         sa.Column("format", sa.SmallInteger, nullable=False),  # of the next four; see packing.py
         sa.Column("responses", sa.LargeBinary, nullable=False),
         sa.Column("answers", sa.Text),
@@ -31,7 +32,9 @@ records = sa.Table(
     owning_bank(),
     sa.Column("id", sa.Text, nullable=False),
     sa.Column("voided", sa.Boolean, nullable=False, server_default=sa.false()),
+    # These two sum up its rows in `holds`.
     sa.Column("held", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("hold_reason", sa.Text),
     *_revision_columns(),
     sa.UniqueConstraint("bank", "id"),
     sa.Index(None, "bank", "number"),
@@ -47,4 +50,32 @@ revisions = sa.Table(
     *_revision_columns(),
     sa.PrimaryKeyConstraint("record", "revision"),
     sa.Index(None, "examinee_id"),
+)
+
+# A released hold stays, so that a retry of the request that placed it does not place it again.
+holds = sa.Table(
+    "record_holds",
+    metadata,
+    sa.Column("record", Serial, sa.ForeignKey(records.c.number, ondelete="CASCADE")),
+    sa.Column("reason", sa.Text),  # empty if none was given
+    sa.Column("placed_at", Timestamp, nullable=False),
+    sa.Column("released_at", Timestamp),
+    sa.Column("upload", Serial),  # that placed it
+    sa.PrimaryKeyConstraint("record", "reason"),
+)
+
+uploads = sa.Table(
+    "uploads",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    owning_bank(),
+    sa.Column("key_id", sa.Text, nullable=False),
+    sa.Column("form_id", sa.Text),
+    sa.Column("created", sa.Integer, nullable=False),
+    sa.Column("replaced", sa.Integer, nullable=False),
+    sa.Column("stored_at", Timestamp, nullable=False),
+    sa.Column("undone_at", Timestamp),
+    sa.Index(None, "bank", "number"),
+    sqlite_autoincrement=True,
 )

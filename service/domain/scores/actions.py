@@ -1,6 +1,7 @@
 """Issuing, reading, withdrawing and erasing scores. Scoring runs are jobs."""
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,34 +12,55 @@ from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import queries, store
+from ogive.service.domain.jobs.actions import get_job, start_job
+from ogive.service.domain.records import holds, queries, selection
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import NewRecord, Record
-from ogive.service.domain.scores import erasure, feed, issuing, ledger, personal_data, submitting
-from ogive.service.domain.scores.decisions import Decision, Occasion
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.scores import (
+    erasure,
+    feed,
+    ledger,
+    outstanding,
+    personal_data,
+    previews,
+    submitting,
+    undoing,
+)
 from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scores.schemas import (
+    BankWithOutstanding,
     Erased,
     IssuedScore,
+    LevelChange,
+    NewHold,
     PersonalData,
-    Reason,
     Receipt,
+    RecordChange,
+    RecordsChanged,
+    Release,
+    Return,
     ScoreFeed,
+    ScoringRun,
+    ScoringRunRequest,
     SubmitOptions,
     SubmittedSitting,
+    UploadUndone,
 )
+from ogive.service.domain.scores.submitting import Submitter
+from ogive.service.domain.scores.withholding import Withholder, summary
 from ogive.service.domain.scoring import export
 from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
-from ogive.service.kit.database import Row, after_commit, at_offset
+from ogive.service.kit.database import Row, after_commit, at_offset, now
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
 from ogive.service.kit.files import writing
 
-_COLUMNS = [
-    name for name in IssuedScore.model_fields if name not in ("current", "attributes", "score")
-]
+_NOT_COLUMNS = "current", "attributes", "score", "in_place_of", "edition"
+_COLUMNS = [name for name in IssuedScore.model_fields if name not in _NOT_COLUMNS]
+_DONE = {"hold": "held", "release": "released", "void": "voided", "reinstate": "reinstated"}
 
 
 async def submit_sitting(
@@ -53,80 +75,190 @@ async def submit_sitting(
     if sitting.get("id") not in (None, record_id):
         raise Invalid.at("id", "id_mismatch", "The id differs from the one in the path.")
 
-    def commit(sittings: list[NewRecord]) -> list[submitting.Submitted]:
+    def commit(sittings: list[NewRecord]) -> list[tuple[Receipt, bool]]:
         with services.changing(bank_id) as (connection, bank):
-            return submitting.submit(
-                connection, services.scorers, services.outbox, caller, bank, sittings, options
-            )
+            submitter = Submitter(connection, services.scorers, services.outbox, caller, bank)
+            return submitter.submit(sittings, options)
 
     sent: NewRecord = {**sitting, "id": record_id}
-    decision, is_new = await services.batcher.join(
+    return await services.batcher.join(
         (bank_id, caller, options.model_dump_json()),
         lambda sittings: services.helpers.in_thread(partial(commit, sittings)),
         sent,
     )
-    return _receipt(record_id, decision), is_new
 
 
-def _receipt(record_id: str, decision: Decision) -> Receipt:
-    why = {name: decision.outcome == name for name in ("voided", "held", "uncalibrated")}
-    return Receipt(id=record_id, score=decision.score, **why)
+@contextmanager
+def _changing_record(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    record_id: str,
+    action: str,
+    dry_run: bool = False,
+) -> Iterator[tuple[Withholder, StoredRecord]]:
+    """Lock the bank to change one record, and log the action if the record did change."""
+    with services.changing(bank_id, dry_run=dry_run) as (connection, bank):
+        record = queries.find(connection, bank, record_id)
+        before = record, holds.reasons(connection, [record.number])
+        yield Withholder(connection, services.scorers, services.outbox, bank), record
+        after = (
+            queries.find(connection, bank, record_id),
+            holds.reasons(connection, [record.number]),
+        )
+        if after != before or action == "released":
+            audit.record(
+                connection, caller.key_id, f"record.{action}", bank.id, record_number=record.number
+            )
+
+
+def hold_record(
+    services: Services, caller: Caller, bank_id: str, record_id: str, hold: NewHold
+) -> Record:
+    """Hold a record, and withdraw its score until it is released."""
+    with _changing_record(services, caller, bank_id, record_id, "held") as (withholder, record):
+        withholder.hold([record.number], hold.reason, hold.note)
+        return _as_sent(withholder, record_id)
+
+
+def void_record(
+    services: Services, caller: Caller, bank_id: str, record_id: str, note: str | None
+) -> Record:
+    """Take a record out of reports and calibrations, and withdraw its score."""
+    with _changing_record(services, caller, bank_id, record_id, "voided") as (withholder, record):
+        withholder.void([record.number], note)
+        return _as_sent(withholder, record_id)
 
 
 def release_record(
-    services: Services, caller: Caller, bank_id: str, record_id: str, note: str | None
-) -> Receipt:
-    """Issue the score of a record that has none, whether or not it is held."""
-    with services.changing(bank_id) as (connection, bank):
-        record, issuer = (
-            queries.find(connection, bank, record_id),
-            Issuer(connection, services.scorers, bank),
-        )
-        occasion = Occasion(
-            "released",
-            versions.chosen(bank, bank.active_version or record.pinned_version),
-            release=True,
-        )
-        (decision,) = issuer.decide([issuer.case(record)], occasion)
-        if decision.outcome == "voided":
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    record_id: str,
+    how: Release,
+    dry_run: bool = False,
+) -> tuple[Receipt, LevelChange | None]:
+    """Release a record's holds and issue its due score. One that only waits gets it too."""
+    asking = services, caller, bank_id, record_id, "released", dry_run
+    with _changing_record(*asking) as (withholder, record):
+        if record.voided:
             raise Conflict("The record is voided. Reinstate it first.")
-        if decision.outcome == "uncalibrated":
+        reasons = holds.reasons(withholder.connection, [record.number]).get(
+            record.number, frozenset()
+        )
+        if how.hold_reason and how.hold_reason not in reasons:
+            raise Conflict("The record has no hold with this reason.")
+        freed = frozenset([how.hold_reason]) if how.hold_reason else reasons
+        (plan,) = withholder.release([record.number], freed, how)
+        if plan.decision.outcome == "uncalibrated" and not plan.decision.released:
+            versions.chosen(withholder.bank, plan.case.past.edition)
             raise Conflict(
                 "The version lacks this sitting's items. Calibrate and publish them first."
             )
-        if decision.reason:
-            entry = ledger.entry(record, decision.score, decision.reason, note)
-            ledger.append(connection, services.outbox, bank, [entry])
-            issuing.release(connection, [record.number])
-            audit.record(
-                connection, caller.key_id, "record.released", bank.id, record_number=record.number
-            )
-    return _receipt(record_id, decision)
+        return submitting.receipt(plan, withholder.bank), plan.level_change
 
 
-def set_voided(
-    services: Services, caller: Caller, bank_id: str, record_id: str, voided: bool, note: str | None
-) -> Record:
-    """Reinstating brings back the score that voiding took away, or scores what has replaced it."""
-    with services.changing(bank_id) as (connection, bank):
-        before = queries.find(connection, bank, record_id)
-        record, issuer = before._replace(voided=voided), Issuer(connection, services.scorers, bank)
-        if record != before:
-            store.set_voided(connection, record)
-            (decision,) = issuer.decide(
-                [issuer.case(record)], Occasion("reinstated", bank.active_version)
-            )
-            reason: Reason = "voided" if voided else "reinstated"
-            ledger.append(
-                connection,
-                services.outbox,
-                bank,
-                [ledger.entry(record, decision.score, reason, note)],
-            )
-            audit.record(
-                connection, caller.key_id, f"record.{reason}", bank.id, record_number=record.number
-            )
-        return queries.as_sent(record, services.scorers.catalogue(connection, bank))
+def reinstate_record(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    record_id: str,
+    how: Return,
+    dry_run: bool = False,
+) -> tuple[Record, Score | None, LevelChange | None]:
+    """Undo a voiding. Also returns the score that the record gets, and any change of level."""
+    asking = services, caller, bank_id, record_id, "reinstated", dry_run
+    with _changing_record(*asking) as (withholder, record):
+        plan = next(iter(withholder.reinstate([record.number], how)), None)
+        return (
+            _as_sent(withholder, record_id),
+            plan and plan.decision.score,
+            plan and plan.level_change,
+        )
+
+
+def _as_sent(withholder: Withholder, record_id: str) -> Record:
+    connection, scorers, _, bank = withholder
+    return queries.as_sent(
+        queries.find(connection, bank, record_id), scorers.catalogue(connection, bank)
+    )
+
+
+def change_records(
+    services: Services, caller: Caller, bank_id: str, change: RecordChange
+) -> RecordsChanged:
+    """Hold, release, void or reinstate all the chosen records, or none."""
+    with services.changing(bank_id, dry_run=change.dry_run) as (connection, bank):
+        selection.check(connection, bank, change)
+        selection.require_matches(connection, bank, change)
+        chosen = queries.select(bank, *selection.matching(bank, change))
+        if change.action == "release":
+            chosen = chosen.where(holds.has(reason := change.hold_reason or holds.NO_REASON))
+        numbers = sorted(connection.scalars(chosen.with_only_columns(records.c.number)))
+        withholder = Withholder(connection, services.scorers, services.outbox, bank)
+        match change.action:
+            case "hold":
+                done = withholder.hold(numbers, change.reason, change.note)
+            case "void":
+                done = withholder.void(numbers, change.note)
+            case "release":
+                plans = withholder.release(numbers, frozenset([reason]), change)
+                done = summary(plans, sum(bool(plan.decision.released) for plan in plans))
+            case "reinstate":
+                plans = withholder.reinstate(numbers, change)
+                done = summary(plans, len(plans))
+        if done.changed:
+            action = f"records.{_DONE[change.action]}"
+            audit.record(connection, caller.key_id, action, bank.id, count=done.changed)
+    done.dry_run = change.dry_run
+    return done
+
+
+def undo_upload(
+    services: Services, caller: Caller, bank_id: str, upload_id: str, dry_run: bool
+) -> UploadUndone:
+    """Delete the records that an upload made, and restore those that it replaced."""
+    with services.changing(bank_id, dry_run=dry_run) as (connection, bank):
+        undone = undoing.undo(connection, services.scorers, services.outbox, bank, upload_id)
+        counts = undone.model_dump(include={"deleted", "restored"})
+        audit.record(connection, caller.key_id, "upload.undone", bank.id, id=upload_id, **counts)
+        after_commit(connection, services.database.empty_log)
+    undone.dry_run = dry_run
+    return undone
+
+
+def get_bank_with_outstanding(services: Services, bank_id: str) -> BankWithOutstanding:
+    """Read a bank, with how many of its results are not yet as they should be."""
+    with services.reading(bank_id) as (connection, bank):
+        return BankWithOutstanding(**dict(bank), outstanding=outstanding.count(connection, bank))
+
+
+def preview_run(
+    services: Services, caller: Caller, bank_id: str, request: ScoringRunRequest
+) -> ScoringRun:
+    """Start a dry run of the records that are stored now, under the versions in force now."""
+    fixed = {"dry_run": True, "stored_before": now(), "versions_in_force": None}
+    return start_job(services, caller, ScoringRun, bank_id, request.model_copy(update=fixed), None)
+
+
+def confirm_run(
+    services: Services, caller: Caller, preview_id: str, keep_passes: bool = False
+) -> ScoringRun:
+    """Start the run that a dry run foretold, or the same with passes kept. Twice is once."""
+    preview = get_job(services, caller, ScoringRun, preview_id)
+    if not (preview.request.dry_run and preview.result):
+        raise Conflict("Only a preview that has finished can be confirmed.")
+    as_previewed = {
+        "dry_run": False,
+        "stored_before": min(
+            preview.request.stored_before or preview.created_at, preview.created_at
+        ),
+        "versions_in_force": preview.result.versions_in_force,
+        "keep_passes": keep_passes or preview.request.keep_passes,
+    }
+    request = preview.request.model_copy(update=as_previewed)
+    check, key = partial(previews.refuse_if_stale, request=request), f"confirms {preview.id}"
+    return start_job(services, caller, ScoringRun, preview.bank_id, request, key, check)
 
 
 def list_record_scores(
@@ -212,7 +344,7 @@ def _by_column(entries: Sequence[Row]) -> dict[str, Any]:
 def delete_record(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:
     with services.changing(bank_id) as (connection, bank):
         number = queries.find(connection, bank, record_id).number
-        erasure.erase_record(connection, bank, number)
+        erasure.erase_records(connection, bank, records.c.number == number)
         audit.record(connection, caller.key_id, "record.deleted", bank.id, record_number=number)
         after_commit(connection, services.database.empty_log)
 

@@ -25,8 +25,8 @@ def erase_examinee(connection: sa.Connection, bank: Bank, examinee_id: str) -> E
     return _erase(connection, bank, records.c.examinee_id == examinee_id, examinee_id)
 
 
-def erase_record(connection: sa.Connection, bank: Bank, number: int) -> Erased:
-    return _erase(connection, bank, records.c.number == number, None)
+def erase_records(connection: sa.Connection, bank: Bank, which: sa.ColumnElement[bool]) -> Erased:
+    return _erase(connection, bank, which, None)
 
 
 def _erase(

@@ -1,21 +1,22 @@
 """What a version that is not yet stored would make of the stored records."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import queries
-from ogive.service.domain.records.rows import StoredRecord
+from ogive.service.domain.records.selection import RecordSelection, conditions
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores.issuing import Issuer
-from ogive.service.domain.scores.schemas import LevelChange, Standing
+from ogive.service.domain.scores.decisions import Intent
+from ogive.service.domain.scores.issuing import Issuer, Plan
+from ogive.service.domain.scores.schemas import LevelChange
 from ogive.service.domain.scoring.cache import Scorers
-from ogive.service.domain.scoring.schemas import Score
-from ogive.service.domain.scoring.scorer import VersionScorer
-from ogive.service.domain.versions.reporting import StoredReporting
-from ogive.service.domain.versions.schemas import Impact, TriedVersion, Version
+from ogive.service.domain.versions.reporting import Reporting, StoredReporting
+from ogive.service.domain.versions.schemas import CreatedVersion, Impact, TriedVersion
 
 LISTED_CHANGES = 100
 
@@ -31,10 +32,11 @@ class Trial:
     changes: list[LevelChange]  # the first few of those
 
 
-def of(connection: sa.Connection, scorers: Scorers, bank: Bank, version: Version) -> Trial:
-    issuer = Issuer(connection, scorers, bank)
-    scorer = VersionScorer(version, scorers.catalogue(connection, bank))
-    reporting = StoredReporting.model_validate(scorer.reporting, from_attributes=True)
+def of(connection: sa.Connection, scorers: Scorers, bank: Bank, version: CreatedVersion) -> Trial:
+    """Try a version on the stored records, as a rescore would."""
+    reporting = StoredReporting.model_validate(
+        version.reporting or Reporting(), from_attributes=True
+    )
     levels = reporting.levels if reporting.cuts else []
     counts, spread = Counter[str | None](), Counter[tuple[str | None, float]]()
     moves, changes = Counter[tuple[str | None, str | None]](), list[LevelChange]()
@@ -44,26 +46,26 @@ def of(connection: sa.Connection, scorers: Scorers, bank: Bank, version: Version
         for at, cut in enumerate(reporting.cuts, 1)
         if cut.raw_rule and cut.raw_score
     ]
-    for cases in issuer.cases(queries.select(bank, ~records.c.voided)):
-        for case, score in zip(cases, issuer.score(scorer, cases), strict=True):
-            level, reported = score.get("level"), score.get("scale_score", score["theta"])
-            counts[level] += 1
-            if reported is not None:
-                spread[level, reported] += 1
-            if level or not score["flags"]:
-                raw_by_form[case.record.form_id, score["items_scored"]][score["raw_score"]] += 1
-            if case.shown and case.shown.get("level") != level:
-                moves[case.shown.get("level"), level] += 1
-                if len(changes) < LISTED_CHANGES:
-                    changes.append(_change(case.record, case.shown, score))
-            for cut, items, reaching, differs in raw_cuts:
-                is_on_it = case.record.form_id in (None, cut.form_id) and score[
-                    "items_scored"
-                ] == len(items)
-                if is_on_it and score.get("level"):
-                    differs.append(
-                        (score["raw_score"] >= (cut.raw_score or 0)) != (score["level"] in reaching)
-                    )
+    # A standard for later sittings is shown on the earlier ones, but moves none of them.
+    is_retroactive = version.source.kind != "correction" or version.edition != version.version
+    for plan in _plans(connection, scorers, bank, version):
+        if is_retroactive and plan.case.shown and (change := plan.level_change) and not change.kept:
+            moves[change.before.level, change.after.level] += 1
+            if len(changes) < LISTED_CHANGES:
+                changes.append(change)
+        if (due := plan.decision.due) is None:
+            counts[None] += 1
+            continue
+        score, form_id = due.score, plan.case.record.form_id
+        level, reported = score.get("level"), score.get("scale_score", score["theta"])
+        counts[level] += 1
+        if reported is not None:
+            spread[level, reported] += 1
+        if level or not score["flags"]:
+            raw_by_form[form_id, score["items_scored"]][score["raw_score"]] += 1
+        for cut, items, reaching, differs in raw_cuts:
+            if level and form_id in (None, cut.form_id) and score["items_scored"] == len(items):
+                differs.append((score["raw_score"] >= (cut.raw_score or 0)) != (level in reaching))
     judged = counts.total() - counts[None]
     impact = Impact(
         records=counts.total(),
@@ -83,15 +85,24 @@ def of(connection: sa.Connection, scorers: Scorers, bank: Bank, version: Version
     return Trial(tried, spread, raw_scores, moves, changes)
 
 
-def _change(record: StoredRecord, before: Score, after: Score) -> LevelChange:
-    return LevelChange(
-        record_number=record.number,
-        record_id=record.id,
-        examinee_id=record.examinee_id,
-        before=Standing.model_validate(before),
-        after=Standing.model_validate(after),
-        kept=False,
-    )
+def _plans(
+    connection: sa.Connection, scorers: Scorers, bank: Bank, version: CreatedVersion
+) -> Iterator[Plan]:
+    """Plan the rescore of the records that a version concerns."""
+    issuer = Issuer(connection, scorers, bank, version)
+    known = issuer.editions
+    own = version.source.from_version and known.members[version.source.from_version].edition
+
+    @cache
+    def concerns(edition: int | None) -> bool:
+        if own not in known.chain:  # it is new, and has no sittings yet
+            return True
+        return known.members[known.in_force(edition or known.chain[0])].edition == own
+
+    studied = queries.select(bank, ~records.c.voided, *conditions(bank, RecordSelection()))
+    intent = Intent("scoring_run", version.version, rescore=True)
+    for cases in issuer.cases(studied):
+        yield from issuer.plan([case for case in cases if concerns(case.past.edition)], intent)
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -1,4 +1,8 @@
-"""From stored records to decisions: reading their past, and scoring those that need it."""
+"""Due scores, plans and applying them: the one way from a stored record to its result.
+
+A sitting's due score is by the version in force of its edition. A PUT, a release, a run and every
+preview all ask an `Issuer` for a plan, and those that change something then apply it.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -7,117 +11,155 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import queries
+from ogive.service.domain.records import holds, queries
 from ogive.service.domain.records.rows import StoredRecord
-from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores import ledger
-from ogive.service.domain.scores.decisions import Decision, Needs, Occasion, Past, decide
-from ogive.service.domain.scores.schemas import IssuedScore
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.scores import cases, ledger
+from ogive.service.domain.scores.cases import Case, paper
+from ogive.service.domain.scores.decisions import Decision, Due, Intent, decide, needs_due
+from ogive.service.domain.scores.schemas import IssuedScore, LevelChange
 from ogive.service.domain.scoring import stops
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.counting import Settled
 from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.scoring.scorer import VersionScorer
-from ogive.service.domain.versions import versions
-from ogive.service.kit.bulk import is_among
+from ogive.service.domain.versions import editions, versions
+from ogive.service.domain.versions.schemas import Version
+from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.database import Row
-
-WITH_CURRENT_SCORE = records.outerjoin(
-    scores, (scores.c.record_number == records.c.number) & scores.c.current
-)
-IS_SCORED = (scores.c.revision == records.c.revision) & (
-    scores.c.score["items_scored"].as_integer() > 0
-)
-_WAS_SCORED = sa.exists().where(
-    scores.c.record_number == records.c.number, scores.c.score["items_scored"].as_integer() > 0
-)
+from ogive.service.kit.errors import Conflict
 
 
-class Case(NamedTuple):
-    record: StoredRecord
-    past: Past
-    then: StoredRecord  # the revision that `past.last` was for
-    entry: int | None  # the number of its current entry in the ledger
-    shown: Score | None  # that entry's score
+class Plan(NamedTuple):
+    """What is to become of one record."""
+
+    case: Case
+    decision: Decision
+
+    def entry(self, note: str | None = None, run: str | None = None) -> ledger.Entry | None:
+        """Return the ledger's entry for it, if there is to be one."""
+        _, result, reason = self.decision[:3]
+        withdraws = reason in ("held", "voided")
+        return reason and ledger.entry(
+            self.case.record, None if withdraws else result, reason, note, run
+        )
+
+    @property
+    def level_change(self) -> LevelChange | None:
+        """How its level would differ from the one that it was last issued."""
+        record, (outcome, result, reason) = self.case.record, self.decision[:3]
+        if not (result and reason and outcome in ("issued", "kept")):
+            return None
+        whose = record.number, record.id, record.examinee_id
+        return LevelChange.between(*whose, self.case.issued, result.score, result.in_place_of)
+
+
+def apply(
+    connection: sa.Connection,
+    outbox: Outbox,
+    bank: Bank,
+    plans: Sequence[Plan],
+    note: str | None = None,
+    run: str | None = None,
+) -> None:
+    """Write the plans' entries in the ledger and release their holds, in a locked bank."""
+    entries = list(filter(None, (plan.entry(note, run) for plan in plans)))
+    are_first = all(plan.case.entry is None for plan in plans)
+    ledger.append(connection, outbox, bank, entries, are_first=are_first)
+    for reason in {reason for plan in plans for reason in plan.decision.released}:
+        freed = [plan.case.record.number for plan in plans if reason in plan.decision.released]
+        holds.release(connection, freed, reason)
 
 
 class Issuer:
-    """For one transaction on one bank."""
+    """Works out results within one transaction on one bank. `tried` is a version not yet stored."""
 
-    def __init__(self, connection: sa.Connection, scorers: Scorers, bank: Bank) -> None:
+    def __init__(
+        self, connection: sa.Connection, scorers: Scorers, bank: Bank, tried: Version | None = None
+    ) -> None:
         self._connection, self._scorers, self._bank = connection, scorers, bank
         self._excluded: dict[int, list[str]] = {}
+        self._tried, unstored = {}, []
+        if tried:
+            self._tried[tried.version] = VersionScorer(tried, scorers.catalogue(connection, bank))
+            unstored.append(editions.Member(tried.version, tried.edition or tried.version))
+        self.editions = editions.load(connection, bank, *unstored)
 
-    def case(self, record: StoredRecord, history: Sequence[IssuedScore] | None = None) -> Case:
-        if history is None:
-            history = ledger.history(self._connection, record.number)
-        past, then = Past(record.voided, record.held, record.pinned_version), record
-        if scored := [entry for entry in history if entry.score and entry.score["items_scored"]]:
-            last = scored[-1]
-            then = queries.revision(self._connection, record, last.revision)
-            past = past._replace(
-                last=last.score,
-                same_paper=_paper(then) == _paper(record),
-                same_pin=then.pinned_version == record.pinned_version,
-                is_current=last.current and last.revision == record.revision,
-                first=next((e.score for e in scored if e.revision == record.revision), None),
-            )
-        latest = history[-1] if history else None
-        return Case(
-            record, past, then, latest.number if latest else None, latest.score if latest else None
-        )
+    def read(self, stored: Sequence[StoredRecord], new: Collection[int] = ()) -> list[Case]:
+        """As `cases.read`."""
+        return cases.read(self._connection, self.editions, stored, new)
 
     def cases(self, selected: sa.Select[Any]) -> Iterator[list[Case]]:
-        """A part at a time. Only a record that was withdrawn or replaced has its history read."""
-        columns = scores.c.number.label("entry"), scores.c.revision.label("scored"), scores.c.score
-        query = selected.select_from(WITH_CURRENT_SCORE).add_columns(*columns)
-        for rows in queries.in_parts(self._connection, query.order_by(records.c.number)):
-            part = []
-            for *fields, entry, revision, score in rows:
-                record = StoredRecord._make(fields)
-                if entry is None:
-                    part.append(self.case(record, ()))
-                elif score and score["items_scored"] and revision == record.revision:
-                    past = Past(
-                        record.voided, record.held, record.pinned_version, score, is_current=True
-                    )
-                    part.append(Case(record, past, record, entry, score))
-                else:
-                    part.append(self.case(record))
-            yield part
+        """As `cases.in_parts`."""
+        return cases.in_parts(self._connection, self.editions, selected)
 
-    def decide(self, cases: Sequence[Case], occasion: Occasion) -> list[Decision]:
-        fresh: list[dict[int, Score]] = [{} for _ in cases]
-        decisions: dict[int, Decision] = {}
-        undecided: Sequence[int] = range(len(cases))
-        while undecided:
-            needs = defaultdict(list)
-            for at in undecided:
-                found = decide(cases[at].past, occasion, fresh[at])
-                if isinstance(found, Needs):
-                    needs[found.version].append(at)
-                else:
-                    decisions[at] = found
-            for version, places in needs.items():
-                scorer = self._scorers.get(self._connection, self._bank, version)
-                due = [cases[at] for at in places]
-                for at, score in zip(
-                    places, self.score(scorer, due, occasion.recount), strict=True
-                ):
-                    fresh[at][version] = score
-            undecided = [at for places in needs.values() for at in places]
-        return [decisions[at] for at in range(len(cases))]
+    def plan(self, chosen: Sequence[Case], intent: Intent) -> list[Plan]:
+        """Decide what becomes of each record, and change nothing."""
+        asked = [at for at, case in enumerate(chosen) if needs_due(case.past, intent)]
+        due = dict(zip(asked, self.due([chosen[at] for at in asked], intent), strict=True))
+        return [
+            Plan(case, decide(case.past, intent, due.get(at))) for at, case in enumerate(chosen)
+        ]
+
+    def due(self, chosen: Sequence[Case], intent: Intent) -> list[Due | None]:
+        """Score each record by the version in force of its edition, or of the one asked for.
+
+        A record that has no edition, or whose own lacks its items, falls to the active one.
+        """
+        found: list[Due | None] = [None] * len(chosen)
+        named = intent.version and self.editions.edition_of(intent.version)
+        own = [named or case.past.edition for case in chosen]
+        active = None if named else self.editions.active
+        for wanted in (own, [active if edition != active else None for edition in own]):
+            by_edition = defaultdict(list)
+            for at, edition in enumerate(wanted):
+                if edition and found[at] is None:
+                    by_edition[edition].append(at)
+            for edition, places in by_edition.items():
+                given = self._due_in(edition, [chosen[at] for at in places], intent.recount)
+                for at, due in zip(places, given, strict=True):
+                    found[at] = due
+        return found
+
+    def _due_in(self, edition: int, chosen: Sequence[Case], recount: bool) -> list[Due | None]:
+        scorer = self.scorer(self.editions.in_force(edition))
+        levels = scorer.reporting.levels
+        try:
+            scores = self.score(scorer, chosen, recount)
+        except Conflict:  # which a withheld result is no cause to raise
+            if len(chosen) > 1:
+                return [due for case in chosen for due in self._due_in(edition, [case], recount)]
+            if chosen[0].past.voided or chosen[0].past.holds:
+                return [None]
+            raise
+        return [
+            Due(score, edition, levels) if _has_its_items(score, case) else None
+            for case, score in zip(chosen, scores, strict=True)
+        ]
+
+    def scorer(self, version: int) -> VersionScorer:
+        """Make a version ready to score."""
+        return self._tried.get(version) or self._scorers.get(self._connection, self._bank, version)
 
     def score(
-        self, scorer: VersionScorer, cases: Sequence[Case], recount: bool = False
+        self, scorer: VersionScorer, chosen: Sequence[Case], recount: bool = False
     ) -> list[Score]:
-        stored, settled = [case.record for case in cases], list(map(self._settled, cases))
+        """Score records by one version, counting the items that counted when they were taken."""
+        stored = [case.record for case in chosen]
+        unpromoted = {
+            pin: self._unpromoted(pin, scorer)
+            for pin in {record.pinned_version for record in stored}
+        }
+        settled = [
+            self._settled(case)
+            if case.past.last or case.record.form_id
+            else unpromoted[case.record.pinned_version]
+            for case in chosen
+        ]
         sheets = queries.sheets_of(stored)
         ended = {
             at: has_ended
             for at in scorer.adaptive.among(sheets.form_ids)
-            if (has_ended := _settled_stop(cases[at])) is not None
+            if (has_ended := _settled_stop(chosen[at])) is not None
         }
         found = stops.as_pinned(self._connection, self._scorers, self._bank, stored, ended)
         return scorer.score_stored(sheets, settled, recount=recount, stops=found)
@@ -140,14 +182,14 @@ class Issuer:
     def explain_scores(
         self, issued: Sequence[tuple[StoredRecord, Score]], include: Collection[Part]
     ) -> None:
+        """Add explanations to the scores of these revisions."""
         by_version = defaultdict(list)
         for record, score in issued if include else ():
             by_version[score["version"]].append((record, score))
         for version, pairs in by_version.items():
-            scorer = self._scorers.get(self._connection, self._bank, version)
             sheets = queries.sheets_of([record for record, _ in pairs])
             settled = [Settled(self._seeds(score)) for _, score in pairs]
-            explained = scorer.score_stored(sheets, settled, include=include)
+            explained = self.scorer(version).score_stored(sheets, settled, include=include)
             for (_, score), fresh in zip(pairs, explained, strict=True):
                 score.update({part: fresh[part] for part in include})  # type: ignore[typeddict-item]
 
@@ -156,12 +198,21 @@ class Issuer:
         record, past, then = case[:3]
         if past.last is None:
             return None
-        if _paper(then) == _paper(record):
-            return Settled(self._seeds(past.last))
+        if past.same_paper:
+            return Settled(self._seeds(past.last.score))
         before, after = (queries.sheets_of([each]) for each in (then, record))
         if (then.form_id, before.seeds) != (record.form_id, after.seeds):
             return None
-        return Settled(self._seeds(past.last), before.slot.tolist())
+        return Settled(self._seeds(past.last.score), before.slot.tolist())
+
+    def _unpromoted(self, pin: int | None, scorer: VersionScorer) -> Settled | None:
+        """Keep out of a late arrival the items that its edition has promoted since it was given."""
+        if not pin or pin == (number := scorer.version.version):
+            return None
+        if self.editions.members[pin].edition != self.editions.members[number].edition:
+            return None
+        seeds = {item.id for item in self.scorer(pin).version.items if item.status == "pretest"}
+        return Settled(frozenset(seeds), [scorer.catalogue.slots[item_id] for item_id in seeds])
 
     def _seeds(self, score: Score) -> frozenset[str]:
         """An excluded item was meant to count, so restoring it counts it again."""
@@ -174,8 +225,20 @@ class Issuer:
         return unscored.difference(score.get("excluded_items", self._excluded[number]))
 
 
-def _paper(record: StoredRecord) -> tuple[object, ...]:
-    return record.responses, record.answers, record.form_id, record.pinned_version
+def _has_its_items(score: Score, case: Case) -> bool:
+    """Whether the version that gave this score can judge the sitting."""
+    if not (flags := score["flags"]):
+        return True
+    if "no_scored_items" in flags or "uncalibrated_items" in flags:
+        return False
+    if not (case.past.last and case.past.same_paper):
+        return True
+    # With no form, a lack of items shows only in that the sitting has become incomplete.
+    before, excluded = case.past.last.score, score.get("excluded_items", ())
+    gained = {"incomplete", "no_form"}.intersection(flags).difference(before["flags"])
+    return not (
+        gained and set(score["unscored_items"]).difference(before["unscored_items"], excluded)
+    )
 
 
 def _settled_stop(case: Case) -> bool | None:
@@ -184,30 +247,10 @@ def _settled_stop(case: Case) -> bool | None:
     No correction changes that, and no mended answer takes a stop away from one who reached it.
     """
     record, past, then = case[:3]
-    if not past.last or (then.form_id, past.same_pin) != (record.form_id, True):
+    if not past.last or paper(then)[2:] != paper(record)[2:]:  # its form and its pin
         return None
-    had_ended = "incomplete" not in past.last["flags"]
+    had_ended = "incomplete" not in past.last.score["flags"]
     if past.same_paper:
         return had_ended
     before, after = (queries.sheets_of([each]).slot.tolist() for each in (then, record))
     return True if had_ended and before == after else None
-
-
-def mark_unscored(
-    connection: sa.Connection, bank: Bank, ids: Sequence[str], *, pin: int | None, hold: bool
-) -> None:
-    """A pin takes on a record that was never scored, and a hold on a revision that was not."""
-    if not (ids and (pin or hold)):
-        return
-    named = records.update().where(queries.named(bank.uuid, ids))
-    if pin:
-        connection.execute(named.where(~_WAS_SCORED), {"pinned_version": pin})
-    if hold:
-        this_revision = _WAS_SCORED.where(scores.c.revision == records.c.revision)
-        connection.execute(named.where(~this_revision), {"held": True})
-
-
-def release(connection: sa.Connection, numbers: Sequence[int]) -> None:
-    if numbers:
-        released = records.update().where(is_among(records.c.number, numbers))
-        connection.execute(released, {"held": False})

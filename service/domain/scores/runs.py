@@ -6,7 +6,7 @@ The bank takes sittings between the parts. After the first, the run can only go 
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
@@ -14,78 +14,80 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.work import JobEnded, Work
-from ogive.service.domain.records import queries
-from ogive.service.domain.records.selection import conditions, require_matches
+from ogive.service.domain.records import holds, queries
+from ogive.service.domain.records.selection import matching, require_matches
 from ogive.service.domain.records.tables import records, revisions
-from ogive.service.domain.scores import issuing, ledger
-from ogive.service.domain.scores.decisions import Decision, Occasion, Outcome
-from ogive.service.domain.scores.issuing import IS_SCORED, WITH_CURRENT_SCORE, Case, Issuer
+from ogive.service.domain.scores import issuing, outstanding
+from ogive.service.domain.scores.decisions import Intent
+from ogive.service.domain.scores.issuing import Issuer, Plan
+from ogive.service.domain.scores.ledger import WITH_CURRENT_SCORE
 from ogive.service.domain.scores.schemas import (
     LevelChange,
     PassedOver,
     ScoringRunRequest,
     ScoringRunResult,
-    Standing,
 )
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.scoring.cache import Scorers
-from ogive.service.domain.scoring.schemas import Score
-from ogive.service.domain.versions import versions
-from ogive.service.domain.versions.reporting import Reporting
+from ogive.service.domain.versions import editions, versions
+from ogive.service.domain.versions.editions import Editions
 from ogive.service.kit.bulk import is_among
-from ogive.service.kit.errors import Faults
+from ogive.service.kit.errors import Conflict
 
 PART = 2000
 REST = 0.5  # after a part, as a share of the time that it held the bank
 PLANNING = 0.5  # of the work
 
 
-class State(NamedTuple):
-    """Of a record, when its score was worked out."""
+@dataclass
+class Tally:
+    outcomes: Counter[str] = field(default_factory=Counter)
+    by_version: Counter[int] = field(default_factory=Counter)
+    level_changes: list[LevelChange] = field(default_factory=list)
+    released: int = 0
 
-    number: int
-    revision: int
-    pinned_version: int | None
-    held: bool
-    entry: int | None
-
-
-class Planned(NamedTuple):
-    state: State
-    outcome: Outcome
-    entry: ledger.Entry | None
-    level_change: LevelChange | None
+    def add(self, plans: Sequence[Plan]) -> None:
+        decisions = [plan.decision for plan in plans]
+        self.outcomes.update(decision.outcome for decision in decisions)
+        self.released += sum(len(decision.released) for decision in decisions)
+        issued = (each.result for each in decisions if each.outcome == "issued")
+        self.by_version.update(result.score["version"] for result in issued if result)
+        self.level_changes += filter(None, (plan.level_change for plan in plans))
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> ScoringRunRequest:
-    """The version is fixed now, so that an activation cannot change a run that is waiting."""
-    number = versions.settled_number(connection, bank, request.version)
-    if ids := request.record_ids:
-        named = sa.select(records.c.id).where(queries.named(bank.uuid, ids))
-        stored, faults = set(connection.scalars(named)), Faults()
-        faults.add_each(
-            "unknown_record",
-            [at for at, record_id in enumerate(ids) if record_id not in stored],
-            lambda at: (f"The bank has no record {ids[at]!r}.", {"path": f"record_ids[{at}]"}),
+    """Refuse a run that has no version to score by, or whose dry run has been overtaken."""
+    versions.settled_number(connection, bank, request.version)
+    _require_as_previewed(editions.load(connection, bank), request)
+    return request
+
+
+def _require_as_previewed(known: Editions, request: ScoringRunRequest) -> None:
+    if request.versions_in_force not in (None, known.versions_in_force):
+        raise Conflict(
+            "Another version has come into force since the preview, so it may no longer be right. "
+            "Preview it again."
         )
-        faults.raise_any()
-    return request.model_copy(update={"version": number})
 
 
 def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
-    outcomes = Counter[str]()
+    """Do a scoring run, or what is left of it."""
     with work.database.read() as connection:
-        changes = _issued_before_a_crash(connection, work, outcomes)
-        plans = list(_plan(connection, work, request, outcomes))
+        bank = banks.get(connection, work.bank_uuid)
+        issuer, tally = Issuer(connection, Scorers(), bank), Tally()
+        if jobs.is_committed(connection, work.job_id):
+            _count_what_was_issued(connection, work, tally)
+        else:
+            require_matches(connection, bank, request)
+            _require_as_previewed(issuer.editions, request)
+        plans = list(_plan(connection, work, issuer, request, tally))
 
-    def issue(connection: sa.Connection, bank: Bank, part: Sequence[Planned]) -> None:
-        valid = _still_valid(connection, part)
-        outcomes.update(plan.outcome for plan in valid)
-        outcomes["changed_meanwhile"] += len(part) - len(valid)
-        changes.extend(plan.level_change for plan in valid if plan.level_change)
+    def issue(connection: sa.Connection, bank: Bank, part: Sequence[Plan]) -> None:
+        valid, done = _still_valid(connection, bank, part, work.job_id)
+        tally.add(valid + done)
+        tally.outcomes["changed_meanwhile"] += len(part) - len(valid) - len(done)
         if not request.dry_run:
-            ledger.append(connection, work.outbox, bank, [p.entry for p in valid if p.entry])
-            issuing.release(connection, [p.state.number for p in valid if p.entry and p.state.held])
+            issuing.apply(connection, work.outbox, bank, valid, request.note, work.job_id)
 
     *starts, last = range(0, len(plans) or 1, PART)
     for start in starts:
@@ -99,11 +101,14 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
     with work.database.write() as connection:
         issue(connection, banks.get(connection, work.bank_uuid, lock=True), plans[last:])
         result = ScoringRunResult(
-            selected=outcomes.total(),
-            issued=outcomes.pop("issued", 0),
-            kept=outcomes.pop("kept", 0),
-            passed_over=PassedOver(**outcomes),
-            level_changes=_not_erased(connection, changes),
+            selected=tally.outcomes.total(),
+            issued=tally.outcomes.pop("issued", 0),
+            kept=tally.outcomes.pop("kept", 0),
+            passed_over=PassedOver(**tally.outcomes),
+            level_changes=_not_erased(connection, tally.level_changes),
+            released=tally.released,
+            by_version=tally.by_version,
+            versions_in_force=issuer.editions.versions_in_force,
         )
         # Ended in this transaction, so that a cancel or a second run cannot issue anything.
         if not jobs.succeed(connection, work.job_id, result):
@@ -111,101 +116,74 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
     return result
 
 
-def _issued_before_a_crash(
-    connection: sa.Connection, work: Work, outcomes: Counter[str]
-) -> list[LevelChange]:
-    """The ledger has what an earlier start of this job did."""
-    if not jobs.is_committed(connection, work.job_id):
-        return []
+def _count_what_was_issued(connection: sa.Connection, work: Work, tally: Tally) -> None:
+    """Read from the ledger what an earlier start of this job did."""
     earlier = scores.alias()
-    shown = sa.select(earlier.c.score).where(
-        earlier.c.record_number == scores.c.record_number, earlier.c.number < scores.c.number
+    issued = sa.select(earlier.c.score).where(
+        earlier.c.record_number == scores.c.record_number,
+        earlier.c.number < scores.c.number,
+        _issues(earlier),
     )
-    before = shown.order_by(earlier.c.number.desc()).limit(1).scalar_subquery()
-    ours = scores.c.bank == work.bank_uuid, scores.c.scoring_run_id == work.job_id
-    query = sa.select(
-        *scores.c["record_number", "record_id", "examinee_id"], before, scores.c.score
+    before = issued.order_by(earlier.c.number.desc()).limit(1).scalar_subquery()
+    ours = scores.c.bank == work.bank_uuid, scores.c.scoring_run_id == work.job_id, _issues(scores)
+    whose = scores.c["record_number", "record_id", "examinee_id"]
+    query = sa.select(*whose, before, *scores.c["score", "in_place_of", "reason", "version"]).where(
+        *ours
     )
-    changes = []
-    for rows in queries.in_parts(connection, query.where(*ours).order_by(scores.c.number)):
-        outcomes["issued"] += len(rows)
-        changes += [_level_change(*row) for row in rows]
-    return list(filter(None, changes))
+    for rows in queries.in_parts(connection, query.order_by(scores.c.number)):
+        tally.outcomes.update("kept" if row.in_place_of else "issued" for row in rows)
+        tally.released += sum(row.reason == "released" for row in rows)
+        tally.by_version.update(row.version for row in rows if not row.in_place_of)
+        tally.level_changes += filter(None, (LevelChange.between(*row[:-2]) for row in rows))
+
+
+def _issues(entries: sa.FromClause) -> sa.ColumnElement[bool]:
+    return entries.c.version.is_not(None) & (entries.c.reason != "withheld")
 
 
 def _plan(
-    connection: sa.Connection, work: Work, request: ScoringRunRequest, outcomes: Counter[str]
-) -> Iterator[Planned]:
-    """The records that have something to write or to report. The rest are only counted."""
+    connection: sa.Connection, work: Work, issuer: Issuer, request: ScoringRunRequest, tally: Tally
+) -> Iterator[Plan]:
+    """Yield the plans that have something to write. The rest are only counted."""
     bank = banks.get(connection, work.bank_uuid)
-    target = versions.summary(connection, bank, versions.chosen(bank, request.version))
-    occasion = Occasion(
+    frees = request.release or (request.record_ids is not None and not request.hold_reason)
+    intent = Intent(
         "scoring_run",
-        target.version,
-        versions.lineage(connection, bank, target.version),
-        (target.reporting or Reporting()).levels,
+        request.version,
         request.rescore,
         request.recount,
         request.keep_passes,
-        release=request.release or request.record_ids is not None,
+        frozenset([request.hold_reason or holds.NO_REASON] if frees else []),
     )
-    require_matches(connection, bank, request)
-    selected = queries.select(bank, *conditions(bank, request))
-    if request.record_ids is not None:
-        selected = selected.where(is_among(records.c.id, request.record_ids))
+    selected = queries.select(bank, *matching(bank, request))
     if request.stored_before:
         selected = selected.where(records.c.stored_at < request.stored_before)
     if jobs.is_committed(connection, work.job_id):
         ours = scores.alias()
         issued = ours.c.record_number == records.c.number, ours.c.scoring_run_id == work.job_id
-        selected = selected.where(~sa.exists().where(*issued))
-    if not request.rescore:  # `decide` would leave these unchanged, so they need not be read
-        scored = selected.select_from(WITH_CURRENT_SCORE).where(IS_SCORED)
-        outcomes["unchanged"] = connection.execute(
-            scored.with_only_columns(sa.func.count())
-        ).scalar_one()
-        selected = selected.where(IS_SCORED.is_not(True))
-    issuer, done = Issuer(connection, Scorers(), bank), 0
-    for cases in issuer.cases(selected):
-        for case, decision in zip(cases, issuer.decide(cases, occasion), strict=True):
-            if decision.reason or decision.refused:
-                yield _planned(case, decision, request.note, work.job_id)
+        selected = selected.where(~sa.exists().where(*issued, _issues(ours)))
+    is_settled = _is_settled(issuer.editions, intent)  # and so need not be read
+    settled = selected.select_from(WITH_CURRENT_SCORE).where(is_settled)
+    count = settled.with_only_columns(sa.func.count())
+    done = tally.outcomes["unchanged"] = connection.execute(count).scalar_one()
+    for cases in issuer.cases(selected.where(is_settled.is_not(True))):
+        for plan in issuer.plan(cases, intent):
+            if plan.decision.reason or plan.decision.released:
+                yield plan
             else:
-                outcomes[decision.outcome] += 1
+                tally.outcomes[plan.decision.outcome] += 1
         done += len(cases)
         work.progress(PLANNING * done / bank.record_count)
 
 
-def _planned(case: Case, decision: Decision, note: str | None, run_id: str) -> Planned:
-    record, earned = case.record, decision.refused or decision.score
-    whose = record.number, record.id, record.examinee_id
-    change = _level_change(*whose, case.shown, earned, kept=decision.outcome == "kept")
-    entry = None
-    if decision.reason:
-        entry = ledger.entry(record, decision.score, decision.reason, note, run_id)
-    state = State(record.number, record.revision, record.pinned_version, record.held, case.entry)
-    return Planned(state, decision.outcome, entry, change)
-
-
-def _level_change(
-    number: int,
-    record_id: str,
-    examinee_id: str | None,
-    before: Score | None,
-    after: Score | None,
-    *,
-    kept: bool = False,
-) -> LevelChange | None:
-    if not (before and after and before.get("level") != after.get("level")):
-        return None
-    return LevelChange(
-        record_number=number,
-        record_id=record_id,
-        examinee_id=examinee_id,
-        before=Standing.model_validate(before),
-        after=Standing.model_validate(after),
-        kept=kept,
-    )
+def _is_settled(known: Editions, intent: Intent) -> sa.ColumnElement[bool]:
+    """The records that `decide` is sure to leave unchanged."""
+    if not intent.rescore:
+        return outstanding.IS_FOR_THIS_RECORD
+    if intent.recount or intent.version:
+        return sa.false()
+    is_due = outstanding.IS_FOR_THIS_RECORD & outstanding.is_by_due_version(known)
+    return is_due & scores.c.kept_against.is_(None) if intent.keep_passes is False else is_due
 
 
 def _not_erased(connection: sa.Connection, changes: Sequence[LevelChange]) -> list[LevelChange]:
@@ -219,10 +197,31 @@ def _not_erased(connection: sa.Connection, changes: Sequence[LevelChange]) -> li
     return [change for change in changes if (change.record_number, change.examinee_id) in held]
 
 
-def _still_valid(connection: sa.Connection, plans: Sequence[Planned]) -> list[Planned]:
-    """Leave out records that were scored, replaced, held, voided or erased since the snapshot."""
-    columns = *records.c[State._fields[:-1]], scores.c.number
-    planned = is_among(records.c.number, [plan.state.number for plan in plans])
-    query = sa.select(*columns).select_from(WITH_CURRENT_SCORE).where(planned)
-    states = set(map(tuple, connection.execute(query).all()))
-    return [plan for plan in plans if plan.state in states]
+def _still_valid(
+    connection: sa.Connection, bank: Bank, plans: Sequence[Plan], job_id: str
+) -> tuple[list[Plan], list[Plan]]:
+    """Return the plans that nothing has overtaken, and those that this job has already applied.
+
+    The second can happen when two workers have the job at once.
+    """
+    planned = is_among(records.c.number, [plan.case.record.number for plan in plans])
+    columns = *records.c["number", "revision", "pinned_version", "held"], scores.c.number
+    query = sa.select(*columns, scores.c.scoring_run_id).select_from(WITH_CURRENT_SCORE)
+    now = {row[0]: row for row in connection.execute(query.where(planned)).all()}
+    reasons = holds.reasons(connection, [number for number, row in now.items() if row.held])
+    known = editions.load(connection, bank)
+    in_force = {number: known.in_force(number) for number in known.members}
+    valid, done = [], []
+    for plan in plans:
+        (record, past, _, entry), due = plan.case[:4], plan.decision.due
+        if (row := now.get(record.number)) is None:
+            continue
+        if row[-1] == job_id:
+            done.append(plan)
+        elif (
+            row[1:5] == (record.revision, record.pinned_version, record.held, entry)
+            and (not record.held or reasons[record.number] == past.holds)
+            and (not due or in_force[due.edition] == due.score["version"])
+        ):
+            valid.append(plan)
+    return valid, done

@@ -1,9 +1,11 @@
+from collections.abc import Mapping
 from datetime import datetime
 from operator import not_
 from typing import Annotated, Any, ClassVar, Literal, NotRequired, Self
 
 from pydantic import BaseModel, Field, model_validator, with_config
 
+from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Record, Sitting
 from ogive.service.domain.records.selection import RecordSelection
@@ -17,9 +19,14 @@ class SubmittedSitting(Sitting):
 
 
 class StoreOptions(Schema):
-    hold: bool = Field(False, description="Issue no score until an administrator releases it.")
+    hold: bool = Field(False, description="Show no score until an administrator releases it.")
+    hold_reason: Label | None = Field(
+        None, description="Holds it, and keeps it out of calibrations and reports until released."
+    )
     replace: bool = Field(False, description="Replace other content, keeping it as a revision.")
-    version: VersionNumber | None = Field(None, description="Pins the version that scores it.")
+    version: VersionNumber | None = Field(
+        None, description="That it was given under. It belongs to that version's edition."
+    )
 
 
 class SubmitOptions(StoreOptions, Explanations):
@@ -46,16 +53,51 @@ class Note(Schema):
     note: Label | None = Field(None, description="Why; kept in the record's history.")
 
 
+class NewHold(Note):
+    model_config = example({"reason": "proctor"})
+
+    reason: Label | None = Field(
+        None, description="With one, the record is also left out of calibrations and reports."
+    )
+
+
+class Return(Note):
+    """For a record that gets its due score again."""
+
+    keep_passes: bool | None = Field(
+        None,
+        description="Let a score stand if the due level is lower. By default, only a pass that "
+        "has been kept before stands; false takes those back too.",
+    )
+
+
+class Release(Return):
+    model_config = example({"note": "The proctor's report was withdrawn."})
+
+    hold_reason: Label | None = Field(None, description="Only this hold. By default, all of them.")
+
+
 Reason = Literal[
     "submitted",
     "scoring_run",
     "released",
     "replaced",
     "rescored",
+    "kept",
+    "held",
     "voided",
     "reinstated",
+    "restored",
     "deleted",
+    "withheld",
 ]
+
+
+class Standing(BaseModel):
+    version: int
+    theta: float | None
+    scale_score: float | None = None
+    level: str | None = None
 
 
 class IssuedScore(BaseModel):
@@ -64,7 +106,9 @@ class IssuedScore(BaseModel):
     number: int
     record_number: int
     current: bool
-    reason: Reason
+    reason: Reason = Field(
+        description="Only a person's own export has entries that are `withheld`."
+    )
     note: str | None
     scoring_run_id: str | None
     issued_at: datetime
@@ -75,8 +119,10 @@ class IssuedScore(BaseModel):
     form_id: str | None
     attributes: dict[str, str] | None
     score: Score | None = Field(
-        description="Null when the record was voided or deleted, or has left the feed's filter."
+        description="Null if the record is held, voided or deleted, or has left the feed's filter."
     )
+    in_place_of: Standing | None = Field(description="The due score, if this is a kept pass.")
+    edition: int | None = Field(description="That the sitting belongs to.")
 
 
 class ScoreFeed(BaseModel):
@@ -91,22 +137,42 @@ class Erased(BaseModel):
     dry_run: bool = Field(False, exclude_if=not_, description="Present if nothing was erased.")
 
 
-class ScoringRunRequest(RecordSelection, Note):
+class Outstanding(BaseModel):
+    """A run with `rescore` settles the unscored and the outdated."""
+
+    unscored: int = Field(description="Records that have no score, and are not held or voided.")
+    held: int
+    outdated: int = Field(
+        description="Scores that are not by the version in force of their edition, or whose "
+        "record has been replaced since."
+    )
+
+
+class BankWithOutstanding(Bank):
+    outstanding: Outstanding
+
+
+class ScoringRunRequest(RecordSelection, Return):
     model_config = example({"rescore": True, "dry_run": True})
 
-    version: VersionNumber | None = Field(None, description="By default, the active version.")
-    rescore: bool = Field(False, description="Also score the records that have a score.")
-    dry_run: bool = Field(False, description="Issue nothing, and report what would change.")
-    keep_passes: bool = Field(False, description="Let a score stand if the new level is lower.")
-    record_ids: Annotated[list[Id], Field(max_length=10_000)] | None = Field(
-        None, description="Only these records. Naming a held record releases it."
+    version: VersionNumber | None = Field(
+        None, description="Moves the records to this version's edition. By default each stays."
     )
+    rescore: bool = Field(False, description="Also give the due score where one is outdated.")
+    dry_run: bool = Field(False, description="Issue nothing, and report what would change.")
     stored_before: Moment | None = Field(
         None,
         description="Leave out the records that were stored or replaced since. Give a run the "
         "value that its dry run had, and it covers the same records.",
     )
-    release: bool = Field(False, description="Also score the held records that are selected.")
+    versions_in_force: Annotated[list[VersionNumber], Field(max_length=10_000)] | None = Field(
+        None, description="From a dry run's result. The run is refused if they have changed."
+    )
+    release: bool = Field(
+        False,
+        description="Release the holds that have no reason, as `record_ids` also does, or else "
+        "those with `hold_reason`.",
+    )
     recount: bool = Field(
         False, description="A rescore in which seeds count too, if the version now scores them."
     )
@@ -117,20 +183,36 @@ class ScoringRunRequest(RecordSelection, Note):
         return self
 
 
-class Standing(BaseModel):
-    version: int
-    theta: float | None
-    scale_score: float | None = None
-    level: str | None = None
-
-
 class LevelChange(BaseModel):
     record_number: int
     record_id: str
     examinee_id: str | None
     before: Standing
     after: Standing
-    kept: bool = Field(description="`keep_passes` let the earlier score stand.")
+    kept: bool = Field(description="The earlier score stands, and `after` is only what is due.")
+
+    @classmethod
+    def between(
+        cls,
+        number: int,
+        record_id: str,
+        examinee_id: str | None,
+        issued: Score | None,
+        score: Score,
+        in_place_of: Mapping[str, Any] | None,
+    ) -> Self | None:
+        """Compare a record's new entry with what it was last issued. None if the level stays."""
+        before, after = (score, in_place_of) if in_place_of else (issued, score)
+        if before is None or before.get("level") == after.get("level"):
+            return None
+        return cls(
+            record_number=number,
+            record_id=record_id,
+            examinee_id=examinee_id,
+            before=Standing.model_validate(before),
+            after=Standing.model_validate(after),
+            kept=bool(in_place_of),
+        )
 
 
 class RunLevelChange(LevelChange):
@@ -151,8 +233,8 @@ class PersonalData(BaseModel):
 class PassedOver(BaseModel):
     """Selected records that the run left as they were."""
 
-    pinned: int = Field(0, description="To a version that the run's version does not correct.")
-    other_form: int = Field(0, description="They would be incomplete, as it lacks their items.")
+    pinned: int = Field(0, description="Only in the runs of releases before 0.3.0.")
+    other_form: int = Field(0, description="They keep a score, as the version lacks their items.")
     voided: int = 0
     held: int = 0
     uncalibrated: int = Field(
@@ -170,10 +252,51 @@ class ScoringRunResult(BaseModel):
     kept: int
     passed_over: PassedOver
     level_changes: list[LevelChange]
+    released: int = Field(0, description="How many holds were released.")
+    by_version: dict[int, int] = Field({}, description="How many of the issued scores each gave.")
+    versions_in_force: list[int] = Field([], description="The last is the active one.")
+
+
+class RecordChange(RecordSelection, Return):
+    """Holds, releases, voids or reinstates the chosen records, all at once."""
+
+    model_config = example({"action": "hold", "reason": "proctor", "form_id": "A", "dry_run": True})
+
+    action: Literal["hold", "release", "void", "reinstate"] = Field(
+        description="`release` frees the holds that have no reason, or those with `hold_reason`."
+    )
+    reason: Label | None = Field(None, description="Of the new holds.")
+    dry_run: bool = Field(False, description="Change nothing, and report what would change.")
+
+    @model_validator(mode="after")
+    def _is_meant(self) -> Self:
+        if self.reason and self.action != "hold":
+            raise ValueError("reason goes with a hold. To say why, send note.")
+        chosen = self.model_dump(include={*RecordSelection.model_fields}, exclude_defaults=True)
+        if self.action == "void" and not chosen:
+            raise ValueError("Choose the records to void, as with upload_id, where or record_ids.")
+        return self
+
+
+class RecordsChanged(BaseModel):
+    changed: int = Field(description="The other chosen records were already as asked.")
+    issued: int = Field(description="Scores that were issued or brought back.")
+    withdrawn: int = Field(description="Scores that were withdrawn.")
+    level_changes: list[LevelChange] = Field(description="From what they had been issued before.")
+    dry_run: bool = Field(False, exclude_if=not_, description="Present if nothing was changed.")
+
+
+class UploadUndone(BaseModel):
+    deleted: int = Field(description="Records that the upload made. Their scores go with them.")
+    restored: int = Field(description="Records that it replaced, which are now as they were.")
+    replaced_since: int = Field(description="Records that were sent again later, and so stay.")
+    scores_deleted: int = Field(description="How many of the deleted records had a score.")
+    level_changes: list[LevelChange] = Field(description="Among the restored records.")
+    dry_run: bool = Field(False, exclude_if=not_, description="Present if nothing was changed.")
 
 
 class ScoringRun(Job):
-    """Issues scores for stored records that have none or, with `rescore`, for all."""
+    """Gives stored records their due scores: those that have none or, with `rescore`, all."""
 
     kind: ClassVar = "scoring_run"
 

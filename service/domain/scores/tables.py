@@ -8,7 +8,8 @@ from ogive.service.domain.scoring.schemas import Score
 from ogive.service.kit.database import Document, SearchableDocument, Serial, Timestamp, metadata
 
 # A ledger: each row supersedes the record's row before it. Numbers are handed out under the
-# bank's lock, so within a bank they commit in order and make an exact cursor.
+# bank's lock, so within a bank they commit in order and make an exact cursor. The result of a held
+# or voided record is in a row whose reason is `withheld`, which is never current.
 scores = sa.Table(
     "scores",
     metadata,
@@ -30,7 +31,10 @@ scores = sa.Table(
     sa.Column("form_id", sa.Text),
     sa.Column("attributes", SearchableDocument),
     sa.Column("score", Document),
-    # Copied out of `score` by `figures`, so that scores are counted without decoding them.
+    sa.Column("in_place_of", Document),  # the lower result that a kept pass stands against
+    sa.Column("edition", sa.Integer),  # the sitting's; if null, that of the score's version
+    # Copied out by `figures`, so that scores are counted without decoding them.
+    sa.Column("kept_against", sa.Integer),  # the version of `in_place_of`
     sa.Column("version", sa.Integer),
     sa.Column("level", sa.Text),
     sa.Column("reported", sa.Double),  # the scale score, or else θ
@@ -40,11 +44,13 @@ scores = sa.Table(
 )
 
 
-def figures(column: Sequence[Score | None]) -> dict[str, list[Any]]:
-    """The three columns that go with a column of scores. A score of no items is no score."""
-    issued = [score if score and score["items_scored"] else None for score in column]
+def figures(
+    column: Sequence[Score | None], in_place_of: Sequence[dict[str, Any] | None]
+) -> dict[str, list[Any]]:
+    """Work out the columns that are copied from two others."""
     return {
-        "version": [score and score["version"] for score in issued],
-        "level": [score and score.get("level") for score in issued],
-        "reported": [score and score.get("scale_score", score["theta"]) for score in issued],
+        "kept_against": [lower and lower["version"] for lower in in_place_of],
+        "version": [score and score["version"] for score in column],
+        "level": [score and score.get("level") for score in column],
+        "reported": [score and score.get("scale_score", score["theta"]) for score in column],
     }

@@ -17,15 +17,19 @@ from ogive.service.domain.files.parameters import curve_files
 from ogive.service.domain.files.parameters.curve_files import ParameterSet
 from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.domain.forms import forms
-from ogive.service.domain.scores import impact
+from ogive.service.domain.records import store
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.scores import impact, ledger
 from ogive.service.domain.scores.impact import Trial
 from ogive.service.domain.services import Services
-from ogive.service.domain.versions import corrections, drafts, versions
-from ogive.service.domain.versions.activation import activate
+from ogive.service.domain.versions import activation, corrections, drafts, editions, versions
+from ogive.service.domain.versions.corrections import Refit
+from ogive.service.domain.versions.editions import Editions
 from ogive.service.domain.versions.schemas import (
     Activation,
-    Curve,
+    CreatedVersion,
     NewVersion,
+    OtherEdition,
     Publication,
     Source,
     Version,
@@ -47,7 +51,7 @@ class ImportOptions(Publication, CurveFileOptions):
     dry_run: bool = Field(False, description="Report the curves as read, and make no version.")
 
 
-class ImportedVersion(FileReport, Version):
+class ImportedVersion(FileReport, CreatedVersion):
     pass
 
 
@@ -57,7 +61,8 @@ class TriedImport(FileReport, ParameterSet):
 
 async def create_version(
     services: Services, caller: Caller, bank_id: str, new: NewVersion, key: str | None
-) -> Version:
+) -> CreatedVersion:
+    """Publish a calibration, import parameters, or correct a version."""
     draft = await _drafter(services, bank_id, new, key)
     return await services.helpers.run(0, _publish, caller, bank_id, new, key, draft)
 
@@ -71,19 +76,19 @@ async def try_version(services: Services, caller: Caller, bank_id: str, new: New
 
 async def _drafter(services: Services, bank_id: str, new: NewVersion, key: str | None) -> Drafter:
     """Refitting is the slow part of a correction with `answer_keys`, so it is done first."""
-    refitted = []
+    refit = None
     if new.answer_keys:
         size = await workloads.EACH_RECORD.size(services, bank_id)
-        refitted = await services.helpers.run(size, _refit_curves, bank_id, new, key)
-    return partial(_draft, new, refitted)
+        refit = await services.helpers.run(size, _refit_curves, bank_id, new, key)
+    return partial(_draft, new, refit)
 
 
 def _refit_curves(
     services: Services, bank_id: str, new: NewVersion, key: str | None
-) -> list[Curve]:
+) -> Refit | None:
     with services.reading(bank_id) as (connection, bank):
-        if Idempotent("version", key, new, Version).replay(connection, bank):
-            return []
+        if Idempotent("version", key, new, CreatedVersion).replay(connection, bank):
+            return None
     return refits.curves(services.database, bank_id, new)
 
 
@@ -100,7 +105,7 @@ def import_version(
         sent.fit_to(items.catalogue(connection, bank))
     shared = options.model_dump(include={"same_scale_as", *Publication.model_fields})
     new = NewVersion(**dict(sent.parameters), **shared)
-    draft = partial(_draft, new, [], place=sent.place)
+    draft = partial(_draft, new, None, place=sent.place)
     if options.dry_run:
         with services.reading(bank_id) as (connection, bank):
             sent.parameters.curves = draft(connection, bank).curves
@@ -125,8 +130,8 @@ def _publish(
     key: str | None,
     draft: Drafter,
     dry_run: bool = False,
-) -> Version:
-    request = Idempotent("version", key, new, Version)
+) -> CreatedVersion:
+    request = Idempotent("version", key, new, CreatedVersion)
 
     def assembled(connection: sa.Connection, bank: Bank) -> Version:
         return versions.assemble(
@@ -137,15 +142,12 @@ def _publish(
     with services.reading(bank_id) as (connection, seen):
         if earlier := request.replay(connection, seen):
             return earlier
-        foreseen = assembled(connection, seen)
+        foreseen, basis = assembled(connection, seen), _basis(connection, seen)
     with services.database.write(dry_run=dry_run) as connection:
         bank = banks.get(connection, seen.uuid, lock=True)
 
-        def create() -> Version:
-            is_same = (bank.items_revision, bank.active_version) == (
-                seen.items_revision,
-                seen.active_version,
-            )
+        def create() -> CreatedVersion:
+            is_same = _basis(connection, bank) == basis
             version = foreseen if is_same else assembled(connection, bank)
             versions.add(connection, bank, version)
             made = {
@@ -153,29 +155,64 @@ def _publish(
                 "source": version.source.model_dump(exclude_none=True),
             }
             audit.record(connection, caller.key_id, "version.created", bank.id, **made)
+            others = _other_editions(connection, bank, version, new)
             if version.version == 1 if new.activate is None else new.activate:
-                _activate(services, connection, caller, bank, version.version, new.new_scale)
-            return versions.get(connection, bank, version.version)
+                _put_in_force(services, connection, caller, bank, version.version, new.new_scale)
+            stored = versions.get(connection, bank, version.version)
+            return CreatedVersion(**dict(stored), other_editions=others)
 
         return request.once(connection, bank, create)
 
 
+def _basis(connection: sa.Connection, bank: Bank) -> object:
+    """All of a bank's state that a new version is made from."""
+    return bank.items_revision, bank.active_version, editions.load(connection, bank).current
+
+
+def _other_editions(
+    connection: sa.Connection, bank: Bank, version: Version, new: NewVersion
+) -> list[OtherEdition]:
+    if not (new.exclude_items or new.credit_items or new.answer_keys):
+        return []
+    known = editions.load(connection, bank)
+    others = {each: known.current[each] for each in known.chain[::-1] if each != version.edition}
+    return [
+        OtherEdition(edition=edition, version=number, item_ids=left)
+        for edition, number in others.items()
+        if (
+            left := corrections.left_uncorrected(
+                version, new, versions.get(connection, bank, number)
+            )
+        )
+    ]
+
+
 def _draft(
     new: NewVersion,
-    refitted: list[Curve],
+    refit: Refit | None,
     connection: sa.Connection,
     bank: Bank,
     place: drafts.CurvePlace = drafts.in_json,
 ) -> drafts.Draft:
-    if new.calibration_id is not None:
-        return publishing.draft(connection, bank, new.calibration_id)
     if new.from_version is not None:
-        return corrections.draft(
-            versions.get(connection, bank, new.from_version),
-            new,
-            forms.catalogue(connection, bank),
-            refitted,
-        )
+        parent = versions.as_corrected(connection, bank, new.from_version)
+        return corrections.draft(parent, new, forms.catalogue(connection, bank), refit)
+    if new.calibration_id is not None:
+        draft = publishing.draft(connection, bank, new.calibration_id)
+    else:
+        draft = _imported(new, connection, bank, place)
+    if draft.parent and bank.active_version:
+        known = editions.load(connection, bank)
+        earlier = {known.members[each].edition for each in known.ancestry(bank.active_version)}
+        if draft.parent.edition in earlier - {known.active}:
+            active = versions.get(connection, bank, bank.active_version)
+            return drafts.on_top_of(draft, active, items.catalogue(connection, bank))
+    return draft
+
+
+def _imported(
+    new: NewVersion, connection: sa.Connection, bank: Bank, place: drafts.CurvePlace
+) -> drafts.Draft:
     if not (new.model and new.population and new.curves):
         missing = next(name for name in ("model", "population", "curves") if not getattr(new, name))
         message = (
@@ -193,11 +230,37 @@ def _draft(
 
 
 def activate_version(
-    services: Services, caller: Caller, bank_id: str, activation: Activation
+    services: Services, caller: Caller, bank_id: str, asked: Activation
 ) -> VersionSummary:
     with services.changing(bank_id) as (connection, bank):
-        _activate(services, connection, caller, bank, activation.version, activation.new_scale)
-        return versions.summary(connection, bank, activation.version)
+        _activate(services, connection, caller, bank, asked.version, asked.new_scale)
+        return versions.summary(connection, bank, asked.version)
+
+
+def put_version_in_force(
+    services: Services, caller: Caller, bank_id: str, asked: Activation
+) -> VersionSummary:
+    """Make a version the one that scores its edition's sittings."""
+    with services.changing(bank_id) as (connection, bank):
+        _put_in_force(services, connection, caller, bank, asked.version, asked.new_scale)
+        return versions.summary(connection, bank, asked.version)
+
+
+def _put_in_force(
+    services: Services,
+    connection: sa.Connection,
+    caller: Caller,
+    bank: Bank,
+    number: int,
+    new_scale: bool,
+) -> None:
+    """It becomes the active version too, unless it is of an earlier edition that is in force."""
+    version = versions.get(connection, bank, number)
+    if version.edition not in editions.load(connection, bank).chain[1:]:
+        _activate(services, connection, caller, bank, number, new_scale)
+    elif version.status != "in_force":
+        activation.put_in_force(connection, bank, version)
+        audit.record(connection, caller.key_id, "version.put_in_force", bank.id, version=number)
 
 
 def _activate(
@@ -211,14 +274,39 @@ def _activate(
     if number == bank.active_version:
         return
     change = {"version": number, "previous_version": bank.active_version}
-    activate(connection, bank, number, new_scale)
+    version = versions.summary(connection, bank, number)
+    if version.status == "draft" and _is_for_later_sittings(connection, bank, version):
+        # Records that await their first score were taken before it, too.
+        waiting = (records.c.bank == bank.uuid) & ~ledger.HAS_HAD_A_RESULT
+        unpinned = waiting & records.c.pinned_version.is_(None)
+        store.update(connection, unpinned, pinned_version=bank.active_version)
+    activation.activate(connection, bank, number, new_scale)
     audit.record(connection, caller.key_id, "version.activated", bank.id, **change)
     services.outbox.announce(connection, bank, "version.activated", **change)
+
+
+def _is_for_later_sittings(connection: sa.Connection, bank: Bank, version: VersionSummary) -> bool:
+    """Whether it would begin an edition that was made with `retroactive: false`."""
+    first = versions.summary(connection, bank, version.edition or version.version)
+    is_new = first.version not in editions.load(connection, bank).current
+    return is_new and first.source.kind == "correction"
 
 
 def list_versions(services: Services, bank_id: str, paging: Paging) -> Page[VersionSummary]:
     with services.reading(bank_id) as (connection, bank):
         return versions.page(connection, bank, paging)
+
+
+def get_corrected_version(services: Services, bank_id: str, number: int) -> Version:
+    """Read a version with the corrections that have come into force since."""
+    with services.reading(bank_id) as (connection, bank):
+        return versions.as_corrected(connection, bank, number)
+
+
+def get_editions(services: Services, bank_id: str) -> Editions:
+    """Read which of a bank's versions are in force."""
+    with services.reading(bank_id) as (connection, bank):
+        return editions.load(connection, bank)
 
 
 def get_version_summary(services: Services, bank_id: str, number: int) -> VersionSummary:

@@ -9,7 +9,7 @@ from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.schemas import Bank, Item
-from ogive.service.domain.versions import versions
+from ogive.service.domain.versions import editions, versions
 from ogive.service.domain.versions.changes import Change, changes
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import Version
@@ -29,7 +29,10 @@ class StaleVersion(Conflict):
 
 
 def activate(connection: sa.Connection, bank: Bank, number: int, new_scale: bool) -> None:
-    """The bank's lock stops a race past the guards. Going back to an earlier one is always open."""
+    """Make a version the one for new sittings, in a locked bank.
+
+    Going back to an earlier version is always allowed, and withdraws the later ones.
+    """
     version = versions.get(connection, bank, number)
     active = versions.get(connection, bank, bank.active_version) if bank.active_version else None
     if active and active.scale != version.scale and not new_scale:
@@ -43,9 +46,21 @@ def activate(connection: sa.Connection, bank: Bank, number: int, new_scale: bool
         if active and active.scale == version.scale:
             _refuse_to_undo(connection, bank, version, active)
         _refuse_outdated_keys(connection, bank, version, active)
-        this = table.c.bank == bank.uuid, table.c.version == number
-        connection.execute(table.update().where(*this), {"activated_at": now()})
+    put_in_force(connection, bank, version)
     banks.update(connection, bank, active_version=number)
+
+
+def put_in_force(connection: sa.Connection, bank: Bank, version: Version) -> None:
+    """Make a version the one that scores its edition's sittings, in a locked bank."""
+    known, own = editions.load(connection, bank), table.update().where(table.c.bank == bank.uuid)
+    if (displaced := known.current.get(version.edition or 0)) is None:
+        connection.execute(own.where(table.c.version == version.edition), {"follows": known.active})
+    if version.activated_at is None:
+        if displaced not in (None, bank.active_version):
+            _refuse_to_undo(connection, bank, version, versions.get(connection, bank, displaced))
+        connection.execute(own.where(table.c.version == version.version), {"activated_at": now()})
+    is_this = table.c.version == version.version
+    connection.execute(own.where(table.c.edition == version.edition).values(current=is_this))
 
 
 def check_pin(connection: sa.Connection, bank: Bank, caller: Caller, number: int) -> None:
@@ -114,40 +129,36 @@ def _refuse_outdated_keys(
 
 
 def _refuse_to_undo(
-    connection: sa.Connection, bank: Bank, version: Version, active: Version
+    connection: sa.Connection, bank: Bank, version: Version, displaced: Version
 ) -> None:
-    """What the active version changed since the two parted, this one must have decided too."""
-    theirs, ours = (_ancestry(connection, bank, each.version) for each in (active, version))
+    """Refuse a version that would undo a change made in the one whose place it takes."""
+    known = editions.load(connection, bank)
+    theirs, ours = known.ancestry(displaced.version), known.ancestry(version.version)
     fork = next((number for number in ours if number in theirs), version.parent)
-    if fork in (None, version.version, active.version):
+    if fork in (None, version.version, displaced.version):
         return
     base = versions.get(connection, bank, fork)
     decided = {(change.item_id, change.field) for change in changes(base, version)}
+    if any(field == "answer_keys" for _, field in decided):  # which move a raw cut unasked
+        decided -= {(None, "cuts"), (None, "scale")}
     if lost := [
         f"{change.field} of {change.item_id}" if change.item_id else change.field
-        for change in changes(base, active)
+        for change in changes(base, displaced)
         if (change.item_id, change.field) not in decided and _is_inherited(change, version)
     ]:
         raise StaleVersion(
             f"This version was made from version {fork}, so activating it would undo these later "
-            f"changes in the active version {active.version}: {listed(lost)}. Make it from "
-            f"version {active.version} instead. If you mean to undo those changes, first activate "
-            f"version {fork}."
+            f"changes in version {displaced.version}: {listed(lost)}. Make it again, and it will "
+            f"keep them. If you mean to undo them, first activate version {fork}."
         )
 
 
 def _is_inherited(change: Change, version: Version) -> bool:
-    """A calibration or an import brings its own model, population and items."""
-    if version.source.kind == "correction":
+    """A calibration or an import brings its own model and population, and each item's fields."""
+    if version.source.kind == "correction" or change.field in Reporting.model_fields:
         return True
-    return change.field in Reporting.model_fields or change.after in ("excluded", "credited")
-
-
-def _ancestry(connection: sa.Connection, bank: Bank, number: int) -> list[int]:
-    line = [number]
-    while parent := versions.summary(connection, bank, line[-1]).parent:
-        line.append(parent)
-    return line
+    is_new_item = change.field == "status" and change.before is None
+    return is_new_item or change.after in ("excluded", "credited")
 
 
 def _carry_corrections(connection: sa.Connection, bank: Bank, version: Version) -> None:

@@ -1,36 +1,50 @@
 """A version made from another: items excluded, credited, promoted or given other keys."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.items import option_faults
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.versions.drafts import Draft
 from ogive.service.domain.versions.schemas import Curve, NewVersion, Source, Version
-from ogive.service.kit.errors import Faults
+from ogive.service.kit.errors import Conflict, Faults
+
+
+class Refit(NamedTuple):
+    curves: list[Curve]  # all that the corrected version is to have
+    item_ids: list[str]  # whose curves are not their parent's
+    parent: int
 
 
 def draft(
-    parent: Version, new: NewVersion, catalogue: Catalogue, refitted: Sequence[Curve] = ()
+    parent: Version, new: NewVersion, catalogue: Catalogue, refit: Refit | None = None
 ) -> Draft:
+    """Apply a request's corrections to a version. `refit` has the curves under any new keys."""
     _check(parent, new, catalogue)
-    renewed = {(curve.item_id, curve.scheduled_options): curve for curve in refitted}
+    curves, refitted, basis = refit or (parent.curves, [], parent.version)
+    if basis != parent.version:
+        raise Conflict("Another correction came into force meanwhile. Send this one again.")
     items = [_corrected(item, new, catalogue) for item in parent.items]
     named = {*new.exclude_items, *new.credit_items, *new.restore_items}
     return Draft(
-        Source(
-            kind="correction",
-            from_version=parent.version,
-            refitted_items=sorted({item_id for item_id, _ in renewed}),
-        ),
+        Source(kind="correction", from_version=parent.version, refitted_items=refitted),
         parent.model,
         parent.population,
         items,
-        [renewed.get((curve.item_id, curve.scheduled_options), curve) for curve in parent.curves],
+        curves,
         parent,
         excluded={*parent.excluded_items} - named | {*new.exclude_items},
         credited={*parent.credited_items} - named | {*new.credit_items},
+        edition=parent.edition if new.retroactive else None,
     )
+
+
+def left_uncorrected(version: Version, new: NewVersion, other: Version) -> list[str]:
+    """List the items of a correction that another edition counts, and treats as before."""
+    keys = [{item.id: item.answer_keys for item in each.items} for each in (version, other)]
+    rekeyed = (item_id for item_id in new.answer_keys if keys[0][item_id] != keys[1].get(item_id))
+    decided = other.countable_items().difference(other.credited_items)
+    return sorted(decided.intersection([*new.exclude_items, *new.credit_items, *rekeyed]))
 
 
 def _corrected(item: Item, new: NewVersion, catalogue: Catalogue) -> Item:

@@ -1,5 +1,6 @@
 """A version in the making, from whatever source."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ class Draft:
     parent: Version | None  # whose scale it stays on
     excluded: Collection[str]
     credited: Collection[str]
+    edition: int | None = None  # that it corrects, unless it starts one
 
 
 def in_json(position: int | None, field: str) -> Place:
@@ -68,3 +70,27 @@ def from_curves(
     # Corrections carry over, since nobody asked for a faulty item to count again.
     excluded, credited = (parent.excluded_items, parent.credited_items) if parent else ((), ())
     return Draft(source, model, population, items, in_order, parent, excluded, credited)
+
+
+def on_top_of(draft: Draft, active: Version, catalogue: Catalogue) -> Draft:
+    """Add what the active version has gained since the version that a draft is linked to.
+
+    Two forms can then be linked to one version, and the second keeps the first one's items.
+    """
+    assert draft.parent
+    base, own, latest = (_by_item(each.curves) for each in (draft.parent, draft, active))
+    is_import = draft.source.kind == "import"  # which states every curve that it has
+    gained = {
+        item_id: curves
+        for item_id, curves in latest.items()
+        if own.get(item_id) == base.get(item_id) and not (is_import and item_id in base)
+    }
+    curves = [curve for each in (own | gained).values() for curve in each]
+    return from_curves(draft.source, draft.model, draft.population, curves, catalogue, active)
+
+
+def _by_item(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
+    found = defaultdict(list)
+    for curve in curves:
+        found[curve.item_id].append(curve)
+    return dict(found)

@@ -142,4 +142,4 @@ class StoredReporting(Reporting):
 
     cuts: list[StoredCut] = Field(default_factory=list)  # type: ignore[assignment]
     method_is_settled: bool = True  # by a request or by cuts; if not, a raw cut may choose it
-    pins: dict[str, float] = {}  # the scale scores at which cuts stay, by label
+    pins: dict[str, float] = Field(default_factory=dict)  # where cuts stay on the scale

@@ -12,6 +12,7 @@ from ogive.service.domain.versions.reporting import NewReporting, Reporting
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 ModelName = Literal["cllm", "nllm", "rasch", "2pl", "3pl", "lpe", "pcm", "gpcm", "graded"]
+Status = Literal["draft", "in_force", "corrected", "withdrawn"]
 Family = Literal["normal", "gumbel"]
 PopulationMean = Annotated[float, Field(ge=-20, le=20)]
 ItemIds = Annotated[list[Id], Field(max_length=MAX_ITEMS)]
@@ -87,7 +88,11 @@ def name_models(curves: Sequence[Curve], model: ModelName) -> None:
 
 
 class Publication(Schema):
-    activate: bool | None = Field(None, description="By default only a bank's first version is.")
+    activate: bool | None = Field(
+        None,
+        description="Put it in force. It then scores new sittings too, unless it corrects an "
+        "earlier edition. By default only a bank's first version is activated.",
+    )
     new_scale: bool = Field(False, description="Allows activation to change the scale.")
 
 
@@ -113,7 +118,9 @@ class NewVersion(Publication):
         None, description="A version on whose scale the imported parameters are known to be."
     )
 
-    from_version: VersionNumber | None = None
+    from_version: VersionNumber | None = Field(
+        None, description="The version to correct. Its corrections that are in force are kept."
+    )
     exclude_items: ItemIds = Field([], description="They count for nothing, and shorten no record.")
     credit_items: ItemIds = Field([], description="They count as right for all who had them.")
     restore_items: ItemIds = Field([], description="Undoes an earlier exclusion or credit.")
@@ -128,6 +135,9 @@ class NewVersion(Publication):
     marking: dict[Id, Marking] = Field({}, description="For items in `answer_keys`.")
 
     reporting: NewReporting | None = None
+    retroactive: bool = Field(
+        True, description="With false, a correction starts an edition for later sittings only."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -168,8 +178,13 @@ class VersionSummary(Schema):
     excluded_items: list[str]
     credited_items: list[str]
     created_at: datetime
-    activated_at: datetime | None = Field(None, description="When it first became active.")
+    activated_at: datetime | None = Field(None, description="When it first came into force.")
     parent: int | None = Field(None, description="The version that it corrects, or is linked to.")
+    # A reply or a report that an earlier release stored has neither of these.
+    edition: int | None = Field(None, description="The first version of its edition.")
+    status: Status | None = Field(
+        None, description="The version that is `in_force` gives its edition's due scores."
+    )
 
 
 class FormParts(NamedTuple):
@@ -221,8 +236,26 @@ class Version(VersionSummary):
         )
 
 
+class OtherEdition(BaseModel):
+    edition: int
+    version: int = Field(description="In force. To correct that edition too, start from this.")
+    item_ids: list[str]
+
+
+class CreatedVersion(Version):
+    other_editions: list[OtherEdition] = Field(
+        [],
+        exclude_if=not_,
+        description="Those that count an item of this correction, and are not corrected by it.",
+    )
+
+
 class Impact(BaseModel):
-    """The stored records that are not voided, as a rescore would leave them."""
+    """The stored records as the version would score them.
+
+    Those that are voided, or held for a reason, are left out. A correction is tried only on the
+    sittings that it would score.
+    """
 
     records: int
     levels: dict[str, int] = Field(description="How many would have each level.")
@@ -236,7 +269,7 @@ class Impact(BaseModel):
     levels_changed: int = Field(description="Among the records that have been issued a score.")
 
 
-class TriedVersion(Version):
+class TriedVersion(CreatedVersion):
     dry_run: Literal[True] = True
     impact: Impact
 

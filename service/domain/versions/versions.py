@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from ogive.service.domain.banks.catalogue import FormItems
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.versions import cuts
+from ogive.service.domain.versions import cuts, editions
 from ogive.service.domain.versions.drafts import Draft
+from ogive.service.domain.versions.editions import Editions
 from ogive.service.domain.versions.reporting import NewReporting, StoredReporting
 from ogive.service.domain.versions.schemas import Version, VersionSummary
 from ogive.service.domain.versions.tables import versions
@@ -27,7 +28,7 @@ class NoActiveVersion(Conflict):
 def assemble(
     draft: Draft, reporting: NewReporting | None, forms: Mapping[str, FormItems]
 ) -> Version:
-    """The version, but for its number and that of a new scale, which `add` gives."""
+    """The version, but for its number and those of a new scale or edition, which `add` gives."""
     version = Version(
         version=0,
         active=False,
@@ -42,6 +43,7 @@ def assemble(
         credited_items=sorted(draft.credited),
         reporting=None,
         parent=draft.parent.version if draft.parent else None,
+        edition=draft.edition,
     )
     if not version.counted_items():
         raise Invalid(
@@ -56,10 +58,10 @@ def add(connection: sa.Connection, bank: Bank, version: Version) -> None:
     """Number a version, and store it in a locked bank."""
     latest = sa.select(sa.func.max(versions.c.version)).where(versions.c.bank == bank.uuid)
     version.version = number = (connection.scalar(latest) or 0) + 1
-    version.scale = version.scale or number
+    version.scale, version.edition = version.scale or number, version.edition or number
     reporting = version.reporting and version.reporting.model_dump()  # with what replies leave out
-    stored = version.model_dump(exclude={"active"}) | {"bank": bank.uuid, "reporting": reporting}
-    connection.execute(versions.insert(), stored)
+    stored = version.model_dump(exclude={"active", "status"})
+    connection.execute(versions.insert(), stored | {"bank": bank.uuid, "reporting": reporting})
 
 
 def chosen(bank: Bank, number: int | None) -> int:
@@ -97,16 +99,9 @@ def lineage(connection: sa.Connection, bank: Bank, number: int) -> list[int]:
 
 
 def as_corrected(connection: sa.Connection, bank: Bank, number: int) -> Version:
-    """A version or, if the active one is a correction of it, that one.
-
-    The two are on one scale, and whoever builds on the first has not asked to undo the second.
-    """
-    active = bank.active_version
-    return get(
-        connection,
-        bank,
-        active if active and number in lineage(connection, bank, active) else number,
-    )
+    """Read a version with the corrections that have come into force since."""
+    summary(connection, bank, number)
+    return get(connection, bank, editions.load(connection, bank).as_corrected(number))
 
 
 def origin(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
@@ -115,16 +110,23 @@ def origin(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary
 
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionSummary]:
-    query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
+    query, known = (
+        sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid),
+        editions.load(connection, bank),
+    )
     return paging.fetch(
-        connection, query, versions.c.version, lambda row: VersionSummary(**_fields(row, bank))
+        connection,
+        query,
+        versions.c.version,
+        lambda row: VersionSummary(**_fields(row, bank, known)),
     )
 
 
 def latest(connection: sa.Connection, bank: Bank, count: int) -> list[VersionSummary]:
     query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
-    rows = connection.execute(query.order_by(versions.c.version.desc()).limit(count))
-    return [VersionSummary(**_fields(row, bank)) for row in rows]
+    rows = connection.execute(query.order_by(versions.c.version.desc()).limit(count)).all()
+    known = editions.load(connection, bank)
+    return [VersionSummary(**_fields(row, bank, known)) for row in rows]
 
 
 def _one(connection: sa.Connection, bank: Bank, number: int, columns: list[Any]) -> dict[str, Any]:
@@ -132,9 +134,13 @@ def _one(connection: sa.Connection, bank: Bank, number: int, columns: list[Any])
     row = connection.execute(query).first()
     if row is None:
         raise NotFound(f"The bank has no version {number}.")
-    return _fields(row, bank)
+    return _fields(row, bank, editions.load(connection, bank))
 
 
-def _fields(row: Row, bank: Bank) -> dict[str, Any]:
-    reporting = row.reporting and StoredReporting(**row.reporting)
-    return {**row._mapping, "active": row.version == bank.active_version, "reporting": reporting}
+def _fields(row: Row, bank: Bank, known: Editions) -> dict[str, Any]:
+    return {
+        **row._mapping,
+        "active": row.version == bank.active_version,
+        "status": known.status(row.version),
+        "reporting": row.reporting and StoredReporting(**row.reporting),
+    }

@@ -90,14 +90,15 @@ def test_a_run_scores_only_what_has_no_score_unless_it_rescores(api):
     assert history(api, "r")[-1] == ("replaced", 2)
 
 
-def test_a_pin_yields_only_to_a_correction_of_its_version(api):
+def test_a_sitting_stays_in_its_edition_until_a_run_names_another(api):
     api.import_version(DIFFICULTIES, same_scale_as=1, activate=True)
     assert submit(api, "r", PASSING, "?version=1")["score"]["version"] == 1
     result = run(api, rescore=True)
-    assert (result["issued"], result["passed_over"]["pinned"]) == (0, 1)
+    assert (result["issued"], result["passed_over"]["unchanged"]) == (0, 1)
     correct(api, 1, exclude_items=["a"], activate=False)
-    assert [run(api, rescore=True, version=version)["issued"] for version in (3, 2)] == [1, 0]
-    assert history(api, "r") == [("submitted", 1), ("rescored", 3)]
+    for version, by_version in ((3, {"3": 1}), (None, {}), (2, {"2": 1}), (None, {})):
+        assert run(api, rescore=True, version=version)["by_version"] == by_version
+    assert history(api, "r") == [("submitted", 1), ("rescored", 3), ("rescored", 2)]
 
 
 def test_excluding_crediting_and_restoring(api):
@@ -155,7 +156,9 @@ def test_moving_a_cut_is_previewed_and_passes_can_be_kept(api):
     )
     assert api.get(f"{BANK}/scores")["items"][0]["score"] == before
     run(api, rescore=True)
-    assert history(api, "r") == [("submitted", 1), ("rescored", 2)]
+    assert history(api, "r") == [("submitted", 1), ("kept", 1)]
+    run(api, rescore=True, keep_passes=False)
+    assert history(api, "r")[2:] == [("rescored", 2)]
 
 
 @pytest.mark.parametrize("meanwhile", ["cancel", "submit", "void"])
@@ -185,7 +188,7 @@ def test_what_happens_during_a_run_wins_over_it(api, monkeypatch, meanwhile):
 
 def test_a_voided_record_is_out_of_reports_and_calibrations_until_reinstated(api):
     api.post(f"{BANK}/records", {"records": simulated(40, "u")})
-    first = submit(api, "r", PASSING)["score"]
+    submit(api, "r", PASSING)
     assert api.post(f"{BANK}/records/r/void", {"note": "Fire alarm."})["voided"]
     assert api.get(f"{BANK}/scores")["items"] == []
     api.get(f"{BANK}/records/r/report", status=404)
@@ -196,7 +199,8 @@ def test_a_voided_record_is_out_of_reports_and_calibrations_until_reinstated(api
     assert submit(api, "r", PASSING) == {"id": "r", "score": None, "voided": True}
 
     api.post(f"{BANK}/records/r/reinstate")
-    assert api.get(f"{BANK}/scores?examinee_id=e-1")["items"][0]["score"] == first
+    due = api.post(f"{BANK}/score", {"responses": PASSING["responses"]})
+    assert api.get(f"{BANK}/scores?examinee_id=e-1")["items"][0]["score"] == due
 
 
 def test_a_pipeline_that_keeps_its_cursor_misses_no_change(api):
@@ -258,8 +262,8 @@ def test_scores_are_filtered_and_exported(api):
     assert found(after=reply.headers["x-cursor"]) == ["later"]
 
 
-def raise_the_cut(api):
-    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 600}]})
+def raise_the_cut(api, **options):
+    correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 600}]}, **options)
 
 
 def test_mending_all_but_the_responses_changes_no_score(api):
@@ -271,7 +275,7 @@ def test_mending_all_but_the_responses_changes_no_score(api):
     files = [mended | {"id": record} for record in ("file", "void")]
     api.post(f"{BANK}/records?replace=true", {"records": files})
     assert [(result := run(api))["issued"], result["level_changes"]] == [1, []]
-    api.post(f"{BANK}/records/void/reinstate")
+    api.post(f"{BANK}/records/void/reinstate", {"keep_passes": True})
     entries = api.get(f"{BANK}/scores?examinee_id=e-2")["items"]
     assert [entry["score"] for entry in entries] == passed
     assert [entry["reason"] for entry in entries] == ["replaced", "replaced", "reinstated"]
@@ -286,7 +290,7 @@ def test_a_mended_record_keeps_its_pass_in_a_rescore(api):
     mended = PASSING | {"id": "r", "attributes": {"site": "north"}}
     api.post(f"{BANK}/records?replace=true", {"records": [mended]})
     assert run(api, rescore=True, keep_passes=True)["kept"] == 1
-    assert history(api, "r") == [("submitted", 1), ("replaced", 1)]
+    assert history(api, "r") == [("submitted", 1), ("kept", 1)]
 
 
 def test_replacing_a_pinned_record_does_not_undo_a_correction(api):
@@ -302,8 +306,8 @@ def test_replacing_a_pinned_record_does_not_undo_a_correction(api):
 
 
 def test_a_record_without_a_score_is_pinned_by_sending_it_again(api):
-    first = submit(api, "scored", PASSING, "?version=1")
-    raise_the_cut(api)
+    submit(api, "scored", PASSING, "?version=1")
+    raise_the_cut(api, retroactive=False)
     put, file = PASSING | {"id": "put"}, PASSING | {"id": "file"}
     api.post(f"{BANK}/records", {"records": [put, file]})
     api.post(f"{BANK}/records/put/void")
@@ -313,7 +317,7 @@ def test_a_record_without_a_score_is_pinned_by_sending_it_again(api):
     run(api)
     assert history(api, "put")[-1] == ("submitted", 1)
     assert history(api, "file") == [("scoring_run", 1)]
-    assert submit(api, "scored", PASSING, "?version=2") == first
+    submit(api, "scored", PASSING, "?version=2", status=409)
     assert api.get(f"{BANK}/records/scored")["pinned_version"] == 1
 
 
@@ -351,7 +355,7 @@ def test_reinstating_a_record_that_had_no_score_announces_nothing(api):
 def test_a_mended_response_is_judged_by_the_cut_that_the_sitting_had(api):
     for record in ("put", "file", "void"):
         submit(api, record, FAILING)
-    raise_the_cut(api)
+    raise_the_cut(api, retroactive=False)
     api.post(f"{BANK}/records/void/void")
     submit(api, "put", PASSING, "?replace=true")
     files = [PASSING | {"id": record} for record in ("file", "void")]

@@ -22,13 +22,13 @@ def bank(api):
 @pytest.fixture
 def batches(monkeypatch):
     """The size of each batch that was tried."""
-    sizes, submit = [], submitting.submit
+    sizes, submit = [], submitting.Submitter.submit
 
     def counted(*arguments):
         sizes.append(len(arguments[-2]))
         return submit(*arguments)
 
-    monkeypatch.setattr(submitting, "submit", counted)
+    monkeypatch.setattr(submitting.Submitter, "submit", counted)
     return sizes
 
 

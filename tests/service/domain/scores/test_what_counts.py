@@ -11,6 +11,7 @@ from tests.support.api import BANK, answered, places, right
 from tests.support.records import DIFFICULTIES, PASS_AT_520
 
 SEEDS = {"s": -2.0, "t": -2.0}
+NO_FIGURES = dict.fromkeys(["version", "level", "reported", "edition"])
 PASSING = {"responses": right(5, DIFFICULTIES)}
 SEEDED = {"responses": PASSING["responses"] + answered(s=0, t=0)}
 
@@ -43,7 +44,7 @@ def test_promoted_seeds_do_not_count_backwards(api):
     api.post(f"{BANK}/items", {"items": [{"id": seed, "status": "scored"} for seed in SEEDS]})
     api.import_version(DIFFICULTIES | SEEDS, same_scale_as=1, activate=True)
     correct(api, 2, credit_items=["f"])
-    assert run(api, rescore=True)["level_changes"] == []
+    assert run(api, rescore=True, version=3)["level_changes"] == []
     assert (current(api)["version"], current(api)["unscored_items"]) == (3, ["s", "t"])
 
 
@@ -84,7 +85,7 @@ def test_a_restored_item_counts_again_and_a_retired_one_stays(api):
     correct(api, 2, restore_items=["a"])
     api.post(f"{BANK}/items", {"items": [{"id": "b", "status": "retired"}]})
     api.import_version(DIFFICULTIES, same_scale_as=3, activate=True, reporting={"min_items": 5})
-    run(api, rescore=True)
+    run(api, rescore=True, version=4)
     assert (current(api)["version"], current(api)["items_scored"]) == (4, 6)
     assert put(api, "later", PASSING)["score"]["unscored_items"] == ["b"]
 
@@ -130,7 +131,7 @@ def test_an_empty_score_from_an_earlier_release_counts_as_none(api):
         "unscored_items": list(DIFFICULTIES),
     }
     with api.services.database.write() as connection:
-        connection.execute(metadata.tables["scores"].update(), {"score": empty})
+        connection.execute(metadata.tables["scores"].update(), {"score": empty} | NO_FIGURES)
     assert run(api)["issued"] == 1
     assert current(api) == first
 
@@ -172,8 +173,9 @@ def test_a_run_counts_every_record_once(api):
     always = {"voided": 1, "held": 1, "uncalibrated": 1}
     for request, issued, others in (
         ({"dry_run": True}, 1, {"unchanged": 2}),
-        ({"rescore": True}, 2, {"pinned": 1}),
-        ({"rescore": True}, 0, {"pinned": 1, "unchanged": 2}),
+        ({"rescore": True}, 1, {"unchanged": 2}),
+        ({"rescore": True, "version": 2}, 2, {"unchanged": 1}),
+        ({"rescore": True}, 0, {"unchanged": 3}),
     ):
         result = run(api, **request)
         assert (result["selected"], result["issued"], result["kept"]) == (6, issued, 0)
@@ -205,7 +207,9 @@ def test_a_platform_cannot_issue_by_a_draft(api):
     assert api.get(BANK)["record_count"] == 0
     for version in (2, 1):
         api.put(f"{BANK}/active-version", {"version": version})
-    assert put(api, "r", PASSING, "?version=2", key=key)["score"]["version"] == 2
+        assert (
+            put(api, f"r{version}", PASSING, "?version=2", key=key)["score"]["version"] == version
+        )
 
 
 def test_a_submit_key_cannot_replace(api):

@@ -33,13 +33,16 @@ def rekey(api, item_id, status=200):
     ],
 )
 def test_a_second_correction_of_one_version_does_not_undo_the_first(api, first):
-    correct(api, 1, **first)
-    assert correct(api, 1, 409, credit_items=["b"])["type"].endswith("stale-version")
     correct(api, 1, credit_items=["b"], activate=False)
-    api.put(f"{BANK}/active-version", {"version": 3}, status=409)
-    assert api.get(BANK)["active_version"] == 2
-    correct(api, 1, credit_items=["b"], **first)  # which states both
-    for version in (1, 3, 2):
+    correct(api, 1, **first)
+    assert api.put(f"{BANK}/active-version", {"version": 2}, status=409)["type"].endswith(
+        "stale-version"
+    )
+    assert api.get(BANK)["active_version"] == 3
+    second, before = correct(api, 1, credit_items=["b"]), api.get(f"{BANK}/versions/3")
+    assert (second["source"]["from_version"], second["credited_items"]) == (3, ["b"])
+    assert all(second[part] == before[part] for part in ("excluded_items", "items", "reporting"))
+    for version in (1, 2, 3):
         api.put(f"{BANK}/active-version", {"version": version})
 
 

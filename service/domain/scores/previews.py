@@ -5,16 +5,15 @@ import sqlalchemy as sa
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.schemas import UNFINISHED
 from ogive.service.domain.jobs.tables import jobs
-from ogive.service.domain.records.selection import conditions
+from ogive.service.domain.records.selection import matching
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.scores.schemas import ScoringRun, ScoringRunRequest
 from ogive.service.domain.scores.tables import scores
-from ogive.service.kit.bulk import is_among
 from ogive.service.kit.errors import Conflict
 
 
-def refuse(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> None:
-    """Sittings that came later do not matter, since `stored_before` leaves them out."""
+def refuse_if_stale(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> None:
+    """Refuse to confirm a preview whose records have changed. Later sittings do not matter."""
     waiting = sa.select(jobs.c.request).where(
         jobs.c.bank == bank.uuid, jobs.c.kind == ScoringRun.kind, jobs.c.status.in_(UNFINISHED)
     )
@@ -23,14 +22,12 @@ def refuse(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) ->
     changed = (
         sa.select(scores.c.number)
         .join(records, records.c.number == scores.c.record_number)
-        .where(scores.c.bank == bank.uuid, scores.c.current, *conditions(bank, request))
+        .where(scores.c.bank == bank.uuid, scores.c.current, *matching(bank, request))
         .where(scores.c.issued_at >= request.stored_before)
         .where(records.c.stored_at < request.stored_before)
     )
-    if request.record_ids is not None:
-        changed = changed.where(is_among(records.c.id, request.record_ids))
     if connection.execute(changed.limit(1)).first():
         raise Conflict(
-            "Some of these records have been scored, voided or reinstated since the preview, so "
+            "Some of these records have been scored, held or voided since the preview, so "
             "it may no longer be right. Preview it again."
         )

@@ -1,0 +1,80 @@
+"""Changing many records at once: holding or voiding a choice of them, and undoing an upload."""
+
+from fastapi import Response
+
+from ogive.service.console import forms, job_fields, passes
+from ogive.service.console.fields import Field, Section, derived
+from ogive.service.console.forms import Form
+from ogive.service.console.pages.records import HOLD_REASON, NOTE
+from ogive.service.console.routing import ADMIN, BANK, READER, Pages
+from ogive.service.console.visits import Visit
+from ogive.service.console.words import count
+from ogive.service.domain import workloads
+from ogive.service.domain.overviews.actions import find_uploads, get_choices
+from ogive.service.domain.scores.actions import change_records, undo_upload
+from ogive.service.domain.scores.schemas import RecordChange
+
+pages = Pages(BANK)
+
+ACTIONS = {"hold": "Hold", "release": "Release", "void": "Void", "reinstate": "Reinstate"}
+
+
+@pages("form", "/change-records", ADMIN)
+async def change(visit: Visit) -> Response:
+    services, bank, helpers = visit.services, visit.bank, visit.services.helpers
+    which = job_fields.records(bank, await helpers.run(0, get_choices, bank.id))
+    sections = [
+        Section("", [Field("action", "What to do", choices=ACTIONS), HOLD_REASON, NOTE]),
+        Section(
+            which.title,
+            which.fields,
+            "A release frees only the holds that you name here, or else those with no reason.",
+        ),
+    ]
+    form, found, lost = Form(visit, derived(RecordChange, sections)), None, 0
+    if form.is_sent:
+        with form.checking():
+            asked, size = (
+                form.read(RecordChange),
+                await workloads.EACH_RECORD.size(services, bank.id),
+            )
+            asked.dry_run = True
+            found = await helpers.run(size, change_records, visit.caller, bank.id, asked)
+            if form.confirms(asked, found):
+                asked.dry_run, asked.keep_passes = False, passes.are_kept(visit) or None
+                done = await helpers.run(size, change_records, visit.caller, bank.id, asked)
+                return visit.redirect(visit.at("candidates", done="changed", n=done.changed))
+            changes = found.level_changes
+            lost = await helpers.in_thread(lambda: passes.lost(visit, changes))
+    return form.page("record_changes.html", found=found, lost=lost, actions=ACTIONS)
+
+
+@pages("page", "/uploads", READER)
+def uploads(visit: Visit) -> Response:
+    listing = find_uploads(visit.services, visit.bank.id, visit.browse())
+    return visit.page("uploads.html", listing=listing)
+
+
+@pages("form", "/uploads/{id}/undo", ADMIN)
+async def undo(visit: Visit) -> Response:
+    helpers, asking = visit.services.helpers, (visit.caller, visit.bank.id, visit.step("id"))
+    size = await workloads.EACH_RECORD.size(visit.services, visit.bank.id)
+    form, found = forms.of_fields(visit), await helpers.run(size, undo_upload, *asking, True)
+    if form.confirms(found):
+        await helpers.run(size, undo_upload, *asking, False)
+        return visit.redirect(visit.at("uploads", done="undone"))
+    lead = (
+        f"This deletes {count(found.deleted, 'record')} that the upload made, with "
+        f"{count(found.scores_deleted, 'issued score')}. It restores "
+        f"{count(found.restored, 'record')} that it replaced."
+    )
+    if found.replaced_since:
+        lead += f" It leaves {count(found.replaced_since, 'record')} sent again since."
+    return form.page(
+        title="Undo the upload",
+        lead=f"{lead} Any items that it added stay in the bank.",
+        level_changes=found.level_changes,
+        button="Undo the upload",
+        is_grave=True,
+        back=visit.at("uploads"),
+    )
