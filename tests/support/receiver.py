@@ -17,9 +17,13 @@ SECRET = "whsec_" + "dGVzdHMg" * 4
 class Receiver(ThreadingHTTPServer):
     """`answer` gets the handler and the event, and returns a status and headers."""
 
-    def __init__(self, port):
+    request_queue_size = 32
+
+    def __init__(self, port, tls=None):
         super().__init__(("127.0.0.1", port), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.requests = []
         self.answer = lambda *_: (204, {})
 
@@ -48,8 +52,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def receiving(port=0):
-    with Receiver(port) as server:
+def receiving(port=0, tls=None):
+    with Receiver(port, tls) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield server

@@ -12,7 +12,7 @@ from anyio.to_thread import run_sync
 from standardwebhooks import Webhook
 
 from ogive.service.domain.webhooks import hosts, schedule
-from ogive.service.domain.webhooks.schedule import Delivery, Failure
+from ogive.service.domain.webhooks.schedule import Delivery, Failure, Round
 from ogive.service.kit.database import Database, now
 from ogive.service.kit.errors import Unavailable
 from ogive.service.settings import Settings
@@ -54,33 +54,28 @@ class Courier:
             log.exception("delivering to webhook %s failed", webhook_id)
 
     async def deliver(self, webhook_id: str) -> bool:
-        """Send events until one fails, and say whether to go straight on.
+        """Send an address a round of its events, and say whether it had any that were due.
 
-        The first goes alone, so that a receiver that is down gets one request at a time.
+        The first goes alone, so that a receiver that is down gets one request at a time. The round
+        goes on while the receiver takes any of those that it is sent together.
         """
         database, claim_seconds = self._database, 2 * ROUND_SECONDS + TIMEOUT_SECONDS
         if not (numbers := await run_sync(schedule.claim, database, webhook_id, claim_seconds)):
             return False
         deadline, at_once = time.monotonic() + ROUND_SECONDS, 1
-        sent: list[int] = []
-        failed: tuple[Delivery, Failure] | None = None
+        outcome = Round()
         async with httpx.AsyncClient(verify=self._tls, timeout=None) as client:
             while numbers and not (
-                failed or self._stopping.is_set() or time.monotonic() > deadline
+                outcome.is_over or self._stopping.is_set() or time.monotonic() > deadline
             ):
                 events = await run_sync(schedule.load, database, numbers[:at_once])
                 numbers, at_once = numbers[at_once:], MOST_AT_ONCE
                 failures = await asyncio.gather(*(self._send(client, event) for event in events))
-                for event, failure in zip(events, failures, strict=True):
-                    if failure is None:
-                        sent.append(event.number)
-                    else:
-                        log.warning(
-                            "%s to %s failed: %s", event.event_id, webhook_id, failure.error
-                        )
-                        failed = failed or (event, failure)
-        await run_sync(schedule.settle, database, webhook_id, sent, failed)
-        return failed is None
+                outcome.add(events, failures)
+        for event, failure in outcome.failed:
+            log.warning("%s to %s failed: %s", event.event_id, webhook_id, failure.error)
+        await run_sync(schedule.settle, database, webhook_id, outcome)
+        return True
 
     async def _send(self, client: httpx.AsyncClient, event: Delivery) -> Failure | None:
         if event.bank and not hosts.is_allowed(event.url, self._settings.webhook_hosts):
@@ -95,6 +90,7 @@ class Courier:
             "webhook-timestamp": str(int(moment.timestamp())),
             "webhook-signature": " ".join(signatures),
         }
+        reply = None
         try:
             async with (
                 asyncio.timeout(TIMEOUT_SECONDS),
@@ -103,11 +99,14 @@ class Courier:
                 async for _ in reply.aiter_raw():  # only so that the connection can be used again
                     if reply.num_bytes_downloaded > MOST_REPLY_BYTES:
                         break
-        except (httpx.HTTPError, TimeoutError) as error:
-            return Failure(type(error).__name__)
+        except Exception as error:  # httpx lets some through as they are, such as those of TLS
+            if reply is None:  # once the status has come, it is the answer
+                return Failure(type(error).__name__)
         if reply.is_success:
             return None
         wait = _seconds(reply.headers.get("retry-after", ""))
+        if reply.status_code == 429:
+            wait = max(wait, 1)
         return Failure(f"status {reply.status_code}", wait, is_gone=reply.status_code == 410)
 
     def _secrets(self, event: Delivery) -> list[str]:

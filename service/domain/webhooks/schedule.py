@@ -1,6 +1,8 @@
 """Whose turn it is to be sent, and when to try again."""
 
 import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from ogive.service.domain.webhooks.tables import webhooks as addresses
 from ogive.service.kit.database import Database, now
 
 BATCH = 100
+DOWN_AFTER = 3  # new events in a row that an address has failed to take
 LONGEST_WAIT_SECONDS = 600
 LONGEST_RETRY_AFTER_SECONDS = 6 * 3600
 GIVE_UP_AFTER = timedelta(days=3)
@@ -28,13 +31,34 @@ class Delivery(NamedTuple):
     secret: str | None
     old_secret: str | None
     old_secret_until: datetime | None
-    failures: int
 
 
 class Failure(NamedTuple):
     error: str
     retry_after: float = 0
     is_gone: bool = False
+
+
+@dataclass
+class Round:
+    """What became of the events that an address was sent under one claim."""
+
+    taken: list[int] = field(default_factory=list)
+    failed: list[tuple[Delivery, Failure]] = field(default_factory=list)
+    is_over: bool = False
+    looks_down: bool = False
+
+    def add(self, events: Sequence[Delivery], failures: Sequence[Failure | None]) -> None:
+        """Note the outcomes of events that were sent together."""
+        for event, failure in zip(events, failures, strict=True):
+            if failure:
+                self.failed.append((event, failure))
+                self.is_over |= failure.is_gone or failure.retry_after > 0
+            else:
+                self.taken.append(event.number)
+        if events and all(failures):
+            # An event that has failed before may be at fault itself, so it says nothing.
+            self.is_over, self.looks_down = True, any(event.attempts == 0 for event in events)
 
 
 _DELIVERY = (
@@ -64,13 +88,23 @@ def due_webhooks(database: Database) -> list[str]:
 
 
 def claim(database: Database, webhook_id: str, seconds: float) -> list[int]:
-    """Keep other workers off the address, and number its next events."""
+    """Keep other workers off the address, and list its next events, the oldest first.
+
+    An address that has been failing is first sent its newest event, in case it only refuses a run
+    of older ones.
+    """
     with database.write() as connection:
         free = addresses.update().where(addresses.c.id == webhook_id, *_due())
-        if not connection.execute(free.values(due_at=_in(seconds))).rowcount:
+        failures = connection.scalar(
+            free.values(due_at=_in(seconds)).returning(addresses.c.failures)
+        )
+        if failures is None:
             return []
-        order = deliveries.c.due_at, deliveries.c.number
-        return list(connection.scalars(_waiting(webhook_id).order_by(*order).limit(BATCH)))
+        waiting, order = _waiting(webhook_id), (deliveries.c.due_at, deliveries.c.number)
+        newest = waiting.where(deliveries.c.attempts == 0).order_by(*map(sa.desc, order)).limit(1)
+        first = connection.scalars(newest).all() if failures else ()
+        oldest = connection.scalars(waiting.order_by(*order).limit(BATCH))
+        return list(dict.fromkeys([*first, *oldest]))
 
 
 def load(database: Database, numbers: list[int]) -> list[Delivery]:
@@ -79,40 +113,43 @@ def load(database: Database, numbers: list[int]) -> list[Delivery]:
         return list(map(Delivery._make, connection.execute(_DELIVERY, {"numbers": numbers})))
 
 
-def settle(
-    database: Database, webhook_id: str, sent: list[int], failed: tuple[Delivery, Failure] | None
-) -> None:
+def settle(database: Database, webhook_id: str, outcome: Round) -> None:
+    """Delete the events that were taken, put off those that failed, and let go of the address."""
     with database.write() as connection:
-        recovered = {"failures": 0, "last_error": None} if sent else {}
+        recovered = {"failures": 0, "last_error": None} if outcome.taken else {}
         webhooks.update(connection, webhook_id, due_at=now(), **recovered)
-        connection.execute(deliveries.delete().where(deliveries.c.number.in_(sent)))
-        if failed:
-            event, failure = failed
-            _back_off(connection, webhook_id, event, failure, 0 if sent else event.failures)
+        connection.execute(deliveries.delete().where(deliveries.c.number.in_(outcome.taken)))
+        address = sa.select(*addresses.c["url", "failures"]).where(addresses.c.id == webhook_id)
+        if outcome.failed and (row := connection.execute(address).first()):
+            # What failed at an earlier address is not held against the one that replaced it.
+            failed = [(event, failure) for event, failure in outcome.failed if event.url == row.url]
+            if failed:
+                _back_off(connection, webhook_id, failed, row.failures + outcome.looks_down)
 
 
 def _back_off(
-    connection: sa.Connection, webhook_id: str, event: Delivery, failure: Failure, failures: int
+    connection: sa.Connection,
+    webhook_id: str,
+    failed: Sequence[tuple[Delivery, Failure]],
+    failures: int,
 ) -> None:
-    """Only first attempts lengthen the address's wait, so one refused event delays no other."""
-    same_address = addresses.c.id == webhook_id, addresses.c.url == event.url
-    if not connection.execute(sa.select(addresses.c.id).where(*same_address)).first():
-        return
-    failures += event.attempts == 0
-    asked = min(failure.retry_after, LONGEST_RETRY_AFTER_SECONDS)
-    due_at = _in(max(_wait(failures), asked))
-    webhooks.update(
-        connection, webhook_id, failures=failures, last_error=failure.error, due_at=due_at
-    )
-    this = deliveries.update().where(deliveries.c.number == event.number)
-    connection.execute(
-        this.values(attempts=event.attempts + 1, due_at=_in(_wait(event.attempts + 1)))
-    )
-    if failure.is_gone:
+    """Each event waits by itself. The address waits only if it is down, or has asked to."""
+    for event, _ in failed:
+        attempts = event.attempts + 1
+        this = deliveries.update().where(deliveries.c.number == event.number)
+        connection.execute(this.values(attempts=attempts, due_at=_in(_wait(attempts))))
+    wait = _wait(failures) if failures >= DOWN_AFTER else 0
+    asked = min(max(failure.retry_after for _, failure in failed), LONGEST_RETRY_AFTER_SECONDS)
+    due_at, last_error = _in(max(wait, asked)), failed[-1][1].error
+    webhooks.update(connection, webhook_id, failures=failures, last_error=last_error, due_at=due_at)
+    if any(failure.is_gone for _, failure in failed):
         webhooks.stop(connection, webhook_id, "gone")
-    # An address that takes most events has refused only this one.
-    is_down = _wait(failures) >= LONGEST_WAIT_SECONDS
-    expired = deliveries.update().where(deliveries.c.webhook == webhook_id) if is_down else this
+    # An address that has long been down cannot get round to trying each of its events.
+    expired = deliveries.update().where(
+        deliveries.c.webhook == webhook_id
+        if wait >= LONGEST_WAIT_SECONDS
+        else deliveries.c.number.in_([event.number for event, _ in failed])
+    )
     too_old = ~deliveries.c.failed, deliveries.c.queued_at < now() - GIVE_UP_AFTER
     connection.execute(expired.where(*too_old).values(failed=True))
 

@@ -1,5 +1,8 @@
 """Banks' webhooks and the operator's, delivered in this process and on a clock of the test's."""
 
+import os
+import ssl
+import subprocess
 import threading
 import time
 from datetime import timedelta
@@ -15,6 +18,7 @@ from ogive.service.domain.webhooks import actions, courier, hosts, schedule, web
 from ogive.service.kit.database import now
 from tests.support.api import BANK, answered, places
 from tests.support.receiver import SECRET, deliver, receiving
+from tests.support.records import simulated
 
 HOOKS = f"{BANK}/webhooks"
 
@@ -147,15 +151,15 @@ def test_once_an_address_has_taken_an_event_it_gets_several_at_a_time(api, recei
     together = threading.Barrier(courier.MOST_AT_ONCE, timeout=10)
 
     def answer(_, event):
-        if (examinee := event["data"]["examinee_id"]) != "alone":
+        if (examinee := event["data"]["examinee_id"]) not in ("alone", "later"):
             together.wait()
         return 500 if examinee == "refused" else 204, {}
 
     receiver.answer = answer
     deliver(api.services)
-    assert (len(receiver.requests), state(api, hook)) == (7, ("active", 2, 0))
+    assert (len(receiver.requests), state(api, hook)) == (8, ("active", 1, 0))
     waiting = api.get(f"{HOOKS}/{hook['id']}/events")["items"]
-    assert [event["attempts"] for event in waiting] == [1, 0]
+    assert [event["attempts"] for event in waiting] == [1]
 
 
 def test_a_failing_address_waits_longer_each_time_then_gives_up_until_a_replay(
@@ -181,6 +185,65 @@ def test_one_refused_event_holds_up_no_other(api, receiver, hook, after):
     assert [after(hours=1) for _ in range(12)] == [1] * 12
     sit(api, "next")
     assert [after(seconds=2), state(api, hook)] == [1, ("active", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    "refused", [range(0, 60, 10), range(1, 60, 2), range(20)], ids=["a few", "half", "a run"]
+)
+def test_refused_events_make_no_other_wait(api, receiver, hook, monkeypatch, refused):
+    api.post(f"{BANK}/records", {"records": simulated(60, items=["a"])})
+    api.run_job("scoring-runs", {})
+    names = [entry["record_id"] for entry in api.get(f"{BANK}/scores")["items"]]
+    unwanted = {names[at] for at in refused}
+    receiver.answer = lambda _, event: (500 if event["data"]["record_id"] in unwanted else 204, {})
+    monkeypatch.setattr(schedule, "now", lambda stopped=now(): stopped)  # so no wait ever ends
+    while schedule.due_webhooks(api.services.database):
+        deliver(api.services)
+    sent = {event["data"]["record_id"] for event in receiver.events(secret=hook["secret"]).values()}
+    assert sent >= set(names) - unwanted
+    assert state(api, hook) == ("active", len(unwanted), 0)
+
+
+def test_a_receiver_that_is_down_is_soon_left_alone(api, receiver, hook, after):
+    sit(api, *"abcdefgh")
+    receiver.answer = lambda *_: (503, {})
+    assert [after() for _ in range(5)] == [1, 1, 1, 0, 0]
+
+
+def test_429_pauses_an_address_that_takes_other_events(api, receiver, hook, monkeypatch):
+    sit(api, *"abcdefghij")
+    receiver.answer = lambda _, event: (429 if event["data"]["examinee_id"] == "c" else 204, {})
+    monkeypatch.setattr(schedule, "now", lambda stopped=now(): stopped)
+    for _ in range(2):
+        deliver(api.services)
+    assert state(api, hook) == ("active", 4, 0)
+
+
+def test_a_success_whose_body_is_cut_off_is_a_success(api, receiver, hook):
+    sit(api, "x")
+    receiver.answer = lambda *_: (200, {"Content-Length": "100"})
+    deliver(api.services)
+    assert state(api, hook) == ("active", 0, 0)
+
+
+def test_a_tls_error_after_the_handshake_is_a_failure_like_any_other(api, after, tmp_path):
+    def garble(request, _):
+        os.write(request.connection.fileno(), b"\x17\x03\x03\x00\x20" + bytes(32))
+        raise ConnectionError
+
+    pem, tls = tmp_path / "receiver.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    request = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=receiver"]
+    subprocess.run([*request, "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    tls.load_cert_chain(pem)
+    with receiving(tls=tls) as garbling:
+        garbling.answer = garble
+        hook = api.post(HOOKS, {"url": garbling.url})
+        sit(api, "x")
+        after()
+        assert api.get(f"{HOOKS}/{hook['id']}")["last_error"] == "SSLError"
+        assert api.get(f"{HOOKS}/{hook['id']}/events")["items"][0]["attempts"] == 1
+        after(days=4)
+    assert "ogive_webhooks_failed 1.0" in api.get("/metrics")
 
 
 @pytest.mark.parametrize("as_date", [False, True])
