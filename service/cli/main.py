@@ -138,20 +138,27 @@ def create_key(
         list[str] | None, typer.Option(help="Limit the key to this bank; may be repeated.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+    expires_at: Annotated[
+        str | None, typer.Option(help="When it stops working, as in 2030-01-31T00:00:00Z.")
+    ] = None,
 ) -> None:
     """Create a key and print it, which happens only this once."""
     from pydantic import ValidationError
 
     from ogive.service.domain.access import actions, keys
     from ogive.service.domain.access.schemas import NewKey
-    from ogive.service.kit.errors import invalid_json
+    from ogive.service.kit.errors import Invalid, invalid_json
 
+    asked = {"name": name, "scopes": scope, "banks": bank, "expires_at": expires_at}
     try:
-        new = NewKey.model_validate({"name": name, "scopes": scope, "banks": bank})
+        new = NewKey.model_validate(asked)
     except ValidationError as error:
         _stop(invalid_json(error).detail)
     services = _services()
-    created = actions.create_key(services, keys.COMMAND_LINE, new)
+    try:
+        created = actions.create_key(services, keys.COMMAND_LINE, new)
+    except Invalid as error:
+        _stop(error.detail)
     typer.echo(f"Created {created.id} in {services.settings.database}:", err=True)
     typer.echo(created.key)
 
@@ -169,7 +176,11 @@ def list_keys() -> None:
     table = Table("id", "name", "scopes", "banks", "state", box=None)
     table.columns[0].no_wrap = True
     for key in actions.list_keys(_services(), Paging(limit=1_000_000)).items:
-        state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "live"
+        state = "live"
+        if key.revoked_at:
+            state = f"revoked {key.revoked_at:%Y-%m-%d}"
+        elif key.expires_at:
+            state = f"{'expired' if key.has_expired else 'live until'} {key.expires_at:%Y-%m-%d}"
         cells = key.id, key.name or "", ", ".join(key.scopes), ", ".join(key.banks or ["all"])
         table.add_row(*map(Text, cells), state)
     print(table)

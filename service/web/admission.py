@@ -41,7 +41,7 @@ async def admit(request: Request) -> Caller:
     gate, caller = (await services_of(request)).gate, None
     if "is_page" in request.scope and (token := request.cookies.get(SESSION_COOKIE)):
         caller = await gate.resume(token)
-    caller = caller or await gate.admit(_secret(request))
+    caller = caller or await gate.admit(secret_of(request))
     request.scope["key_id"] = caller.key_id  # for the log
     request.scope["caller"] = caller  # for the page that may have to refuse them
     if (bank_id := request.path_params.get("bank")) is not None:
@@ -54,7 +54,8 @@ async def _disconnection(request: Request) -> None:
         pass
 
 
-def _secret(request: Request) -> str:
+def secret_of(request: Request) -> str:
+    """The secret of the key that a request carries."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     # A browser sends Basic credentials unasked, even from another site: they may only read.
     if scheme.lower() == "basic" and request.method in ("GET", "HEAD"):

@@ -1,24 +1,32 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Response
+from fastapi import APIRouter, Depends, Path, Request, Response
 
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.parameters import Paged
+from ogive.service.api.parameters import IdempotencyKey, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.access import actions
 from ogive.service.domain.access.schemas import CreatedKey, Key, NewKey
 from ogive.service.kit.schema import Page
+from ogive.service.web.admission import secret_of
 
 router = APIRouter(prefix="/v1/keys", tags=["keys"], route_class=Route)
 
 
 @router.post("", status_code=201)
 def create_key(
-    caller: Admin, services: Injected, new: Annotated[NewKey, Depends(Json(NewKey))]
+    caller: Admin,
+    services: Injected,
+    new: Annotated[NewKey, Depends(Json(NewKey))],
+    request: Request,
+    retry: IdempotencyKey = None,
 ) -> CreatedKey:
+    """Make a key. Any banks that it names must exist."""
     caller.require_all_banks()
-    return actions.create_key(services, caller, new)
+    if retry is None:
+        return actions.create_key(services, caller, new)
+    return actions.create_key_once(services, caller, new, secret_of(request), retry)
 
 
 @router.get("")

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Path, Response
 
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.parameters import BankId, Paged
+from ogive.service.api.parameters import BankId, IdempotencyKey, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.webhooks import actions
 from ogive.service.domain.webhooks.schemas import (
@@ -32,9 +32,10 @@ def create_webhook(
     services: Injected,
     bank_id: BankId,
     new: Annotated[NewWebhook, Depends(Json(NewWebhook))],
+    key: IdempotencyKey = None,
 ) -> WebhookWithSecret:
     """Send this bank's events to an address, signed with a secret of its own."""
-    return actions.create_webhook(services, caller, bank_id, new)
+    return actions.create_webhook(services, caller, bank_id, new, key)
 
 
 @router.get(OF_BANK)
@@ -73,9 +74,10 @@ def rotate_webhook_secret(
     bank_id: BankId,
     webhook_id: WebhookId,
     rotation: Annotated[Rotation, Depends(Json(Rotation))],
+    key: IdempotencyKey = None,
 ) -> WebhookWithSecret:
     """Make a new secret. For a while, events carry a signature by the old one too."""
-    return actions.rotate_secret(services, caller, bank_id, webhook_id, rotation)
+    return actions.rotate_secret(services, caller, bank_id, webhook_id, rotation, key)
 
 
 @router.get(OF_BANK + "/{id}/events")

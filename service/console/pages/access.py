@@ -16,6 +16,12 @@ NEW_KEY = (
     Field("name", "Name", help="Who or what will use it. The audit log shows this.", required=True),
     Field("scopes", "What it allows", "checks", choices=words.SCOPES, default=["report"]),
     Field("banks", "Banks", "list", "Their ids, separated by commas. Leave it empty for all."),
+    Field(
+        "expires_at",
+        "Expires on",
+        "date",
+        "The key stops working as this day begins, in UTC. Leave it empty for never.",
+    ),
 )
 
 

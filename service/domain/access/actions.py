@@ -1,17 +1,61 @@
 """Keys, the console's sessions, and the audit log."""
 
+from operator import itemgetter
+
+import sqlalchemy as sa
+
 from ogive.service.domain.access import audit, keys, sessions
 from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.access.key_retries import RetryableRequest
 from ogive.service.domain.access.schemas import AuditEntry, CreatedKey, Key, NewKey
+from ogive.service.domain.banks import banks
 from ogive.service.domain.services import Services
 from ogive.service.kit.database import Paging
+from ogive.service.kit.errors import Faults, NotFound
 from ogive.service.kit.schema import Page
 
 
 def create_key(services: Services, caller: Caller, new: NewKey) -> CreatedKey:
+    """Make a key. Its secret is in the reply, and nowhere else."""
     with services.database.write() as connection:
-        created = keys.add(connection, new)
-        audit.record(connection, caller.key_id, "key.created", None, key=created.id, **dict(new))
+        return _checked(connection, caller, new, keys.add(connection, new, keys.new_secret()))
+
+
+def create_key_once(
+    services: Services, caller: Caller, new: NewKey, callers_secret: str, idempotency_key: str
+) -> CreatedKey:
+    """Make a key, or give again the one that the caller made with this Idempotency-Key."""
+    request = RetryableRequest(new, callers_secret, idempotency_key)
+
+    def attempt() -> CreatedKey:
+        with services.database.write() as connection:
+            earlier = request.replay(connection)
+            return earlier or _checked(connection, caller, new, request.add(connection))
+
+    try:
+        return attempt()
+    except sa.exc.IntegrityError:  # the same request, sent twice, got there first
+        return attempt()
+
+
+def _checked(
+    connection: sa.Connection, caller: Caller, new: NewKey, created: CreatedKey
+) -> CreatedKey:
+    """Refuse a new key that could not be used as it was meant to be, or else log it."""
+    faults = Faults()
+    if created.has_expired:
+        faults.add("already_expired", "Give a time in the future.", {"path": "expires_at"})
+    # Whoever later made a bank of that id would find it open to this key. The lock keeps a
+    # deletion from missing the key, and is taken in one order so that no two requests deadlock.
+    for position, bank_id in sorted(enumerate(new.banks or ()), key=itemgetter(1)):
+        try:
+            banks.find(connection, bank_id, lock=True)
+        except NotFound as missing:
+            message = f"{missing.detail} Check its spelling, or make the bank first."
+            faults.add("unknown_bank", message, {"path": f"banks[{position}]"})
+    faults.raise_any()
+    details = new.model_dump(mode="json")
+    audit.record(connection, caller.key_id, "key.created", None, key=created.id, **details)
     return created
 
 

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from functools import partial
+from datetime import UTC
 from hashlib import sha256
 from tempfile import NamedTemporaryFile
 
@@ -19,10 +19,12 @@ from ogive.service.settings import Settings
 
 OPERATOR = Caller("admin", frozenset({"admin"}), None, "Operator")
 COMMAND_LINE = Caller("cli", frozenset({"admin"}), None)
+PREFIX = "ogive_"
 
 
 def new_secret() -> str:
-    return f"ogive_{secrets.token_urlsafe(32)}"
+    """A random secret for a key."""
+    return PREFIX + secrets.token_urlsafe(32)
 
 
 def digest(secret: str) -> str:
@@ -46,10 +48,15 @@ def admin_key(settings: Settings) -> str:
 
 
 def identify(connection: sa.Connection, key_digest: str) -> Caller:
+    """The caller who holds a key, unless it has been revoked or has expired."""
     live = api_keys.select().where(api_keys.c.digest == key_digest, api_keys.c.revoked_at.is_(None))
     row = connection.execute(live).first()
     if row is None:
         raise Unauthenticated("This key is unknown, or has been revoked.")
+    if _key(row).has_expired:
+        raise Unauthenticated(
+            f"This key expired at {row.expires_at:%Y-%m-%d %H:%M:%S} UTC. Ask for a new one."
+        )
     return caller_of(row)
 
 
@@ -58,9 +65,10 @@ def caller_of(row: Row) -> Caller:
     return Caller(row.id, frozenset(row.scopes), banks, row.name)
 
 
-def add(connection: sa.Connection, new: NewKey) -> CreatedKey:
-    secret = new_secret()
+def add(connection: sa.Connection, new: NewKey, secret: str) -> CreatedKey:
+    """Store a key, with only the hash of its secret."""
     key = Key(id=f"key_{secrets.token_hex(8)}", created_at=now(), revoked_at=None, **dict(new))
+    key.expires_at = key.expires_at and key.expires_at.astimezone(UTC)
     connection.execute(api_keys.insert(), {"digest": digest(secret), **dict(key)})
     return CreatedKey(key=secret, **dict(key))
 
@@ -92,6 +100,15 @@ def forget_bank(connection: sa.Connection, bank_id: str) -> list[str]:
     return revoked
 
 
+def find(connection: sa.Connection, key_id: str) -> Key:
+    """A key that is known to exist."""
+    return _key(connection.execute(api_keys.select().where(api_keys.c.id == key_id)).one())
+
+
 def page(connection: sa.Connection, paging: Paging) -> Page[Key]:
-    key = partial(Key.model_validate, from_attributes=True)
-    return paging.fetch(connection, api_keys.select(), api_keys.c.id, key)
+    """One page of all the keys, by id."""
+    return paging.fetch(connection, api_keys.select(), api_keys.c.id, _key)
+
+
+def _key(row: Row) -> Key:
+    return Key.model_validate(row, from_attributes=True)

@@ -3,7 +3,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ogive.service.kit.schema import Id, Label, Schema, example
+from ogive.service.kit.database import now
+from ogive.service.kit.schema import Id, Label, Moment, Schema, example
 
 Scope = Literal["score", "submit", "report", "read", "admin"]
 
@@ -22,6 +23,9 @@ class NewKey(Schema):
     banks: Annotated[list[Id], Field(min_length=1, max_length=1000)] | None = Field(
         None, description="The only banks that the key may know of; left out for all."
     )
+    expires_at: Moment | None = Field(
+        None, description="When the key stops working; left out for never."
+    )
 
 
 class Key(Schema):
@@ -30,7 +34,13 @@ class Key(Schema):
     scopes: list[Scope]
     banks: list[str] | None
     created_at: datetime
+    expires_at: datetime | None
     revoked_at: datetime | None
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether its time has run out."""
+        return self.expires_at is not None and self.expires_at <= now()
 
 
 class CreatedKey(Key):

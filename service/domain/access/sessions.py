@@ -25,8 +25,12 @@ def start(connection: sa.Connection, caller: Caller, key_digest: str) -> str:
 
 
 def identify(connection: sa.Connection, token: str, operator_digest: str) -> Caller | None:
-    """The key is read each time, so the session has its banks of now, and ends with it."""
-    is_live = (api_keys.c.id == sessions.c.key_id) & api_keys.c.revoked_at.is_(None)
+    """The caller of a live session. Its key is read each time, so it ends when the key does."""
+    is_live = sa.and_(
+        api_keys.c.id == sessions.c.key_id,
+        api_keys.c.revoked_at.is_(None),
+        api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > now()),
+    )
     query = (
         sa.select(sessions.c.seal, api_keys)
         .outerjoin_from(sessions, api_keys, is_live)

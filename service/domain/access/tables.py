@@ -12,6 +12,17 @@ api_keys = sa.Table(
     sa.Column("banks", Document),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Column("revoked_at", Timestamp),
+    sa.Column("expires_at", Timestamp),
+)
+
+# Those that came with an Idempotency-Key.
+key_requests = sa.Table(
+    "key_requests",
+    metadata,
+    sa.Column("retry_digest", sa.Text, primary_key=True),
+    sa.Column("request_digest", sa.Text, nullable=False),
+    sa.Column("salt", sa.LargeBinary, nullable=False),
+    sa.Column("key_id", sa.Text, sa.ForeignKey(api_keys.c.id), nullable=False),
 )
 
 # Banks are named by id and not by foreign key, so that an entry outlives its bank.

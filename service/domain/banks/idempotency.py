@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.banks.tables import replies
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.retries import key_reused
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -41,8 +41,7 @@ class Idempotent(Generic[Reply]):
         if self._key is None or (earlier := connection.execute(query).first()) is None:
             return None
         if earlier.request_digest != self._digest():
-            message = "This Idempotency-Key was already used for another request. Use a new one."
-            raise Invalid.at("header.Idempotency-Key", "idempotency_key_reused", message)
+            raise key_reused()
         return self._shape.model_validate(earlier.reply)
 
     def once(self, connection: sa.Connection, bank: Bank, act: Callable[[], Reply]) -> Reply:

@@ -9,11 +9,14 @@ from pydantic import HttpUrl
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.access.keys import digest
 from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.idempotency import Idempotent
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.services import Services
 from ogive.service.domain.webhooks import hosts, tables, webhooks
 from ogive.service.domain.webhooks.schemas import (
+    IssuedSecret,
     NewWebhook,
     Replayed,
     Rotation,
@@ -41,17 +44,36 @@ def adopt_settings(services: Services) -> None:
 
 
 def create_webhook(
-    services: Services, caller: Caller, bank_id: str, new: NewWebhook
+    services: Services, caller: Caller, bank_id: str, new: NewWebhook, key: str | None
 ) -> WebhookWithSecret:
+    """Register an address for a bank's events, once for each Idempotency-Key."""
     with services.changing(bank_id) as (connection, bank):
-        if bank.webhook_count >= MAX_PER_BANK:
-            raise Conflict(f"A bank has at most {MAX_PER_BANK} webhooks. Delete one first.")
-        url, secret = _allowed(services, new.url), webhooks.new_secret()
-        webhook_id = webhooks.add(connection, url, bank=bank.uuid, events=new.events, secret=secret)
-        banks.update(connection, bank, webhook_count=bank.webhook_count + 1)
-        details = {"id": webhook_id, "host": new.url.host}
-        audit.record(connection, caller.key_id, "webhook.created", bank.id, **details)
-        return WebhookWithSecret(**dict(webhooks.find(connection, bank, webhook_id)), secret=secret)
+
+        def create() -> IssuedSecret:
+            if bank.webhook_count >= MAX_PER_BANK:
+                raise Conflict(f"A bank has at most {MAX_PER_BANK} webhooks. Delete one first.")
+            url, secret = _allowed(services, new.url), webhooks.new_secret()
+            made = webhooks.add(connection, url, bank=bank.uuid, events=new.events, secret=secret)
+            banks.update(connection, bank, webhook_count=bank.webhook_count + 1)
+            details = {"id": made, "host": new.url.host}
+            audit.record(connection, caller.key_id, "webhook.created", bank.id, **details)
+            return IssuedSecret(webhook_id=made, digest=digest(secret))
+
+        issued = Idempotent("webhook", key, new, IssuedSecret).once(connection, bank, create)
+        return _with_secret(connection, bank, issued)
+
+
+def _with_secret(connection: sa.Connection, bank: Bank, issued: IssuedSecret) -> WebhookWithSecret:
+    """A replay must not reveal a later secret, which its caller was never given."""
+    secret = webhooks.secret_of(connection, issued.webhook_id)
+    if secret is None or digest(secret) != issued.digest:
+        raise Conflict(
+            "This request has already been carried out, but since then the webhook "
+            f"{issued.webhook_id!r} has been deleted or given another secret. To carry it out "
+            "again, use a new Idempotency-Key."
+        )
+    webhook = webhooks.find(connection, bank, issued.webhook_id)
+    return WebhookWithSecret(**dict(webhook), secret=secret)
 
 
 def list_webhooks(services: Services, bank_id: str | None, paging: Paging) -> Page[Webhook]:
@@ -85,18 +107,31 @@ def update_webhook(
 
 
 def rotate_secret(
-    services: Services, caller: Caller, bank_id: str, webhook_id: str, rotation: Rotation
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    webhook_id: str,
+    rotation: Rotation,
+    key: str | None,
 ) -> WebhookWithSecret:
-    with _changing(services, caller, bank_id, webhook_id, "rotated") as (connection, _, webhook):
-        secret = webhooks.new_secret()
-        webhooks.update(
-            connection,
-            webhook_id,
-            secret=secret,
-            old_secret=tables.webhooks.c.secret,
-            old_secret_until=now() + timedelta(seconds=rotation.overlap_seconds),
-        )
-    return WebhookWithSecret(**dict(webhook), secret=secret)
+    """Give a webhook a new secret, once for each Idempotency-Key."""
+    with services.changing(bank_id) as (connection, bank):
+        webhooks.find(connection, bank, webhook_id)
+
+        def rotate() -> IssuedSecret:
+            secret = webhooks.new_secret()
+            webhooks.update(
+                connection,
+                webhook_id,
+                secret=secret,
+                old_secret=tables.webhooks.c.secret,
+                old_secret_until=now() + timedelta(seconds=rotation.overlap_seconds),
+            )
+            audit.record(connection, caller.key_id, "webhook.rotated", bank.id, id=webhook_id)
+            return IssuedSecret(webhook_id=webhook_id, digest=digest(secret))
+
+        request = Idempotent(f"rotation of {webhook_id}", key, rotation, IssuedSecret)
+        return _with_secret(connection, bank, request.once(connection, bank, rotate))
 
 
 def replay(services: Services, caller: Caller, bank_id: str | None, webhook_id: str) -> Replayed:

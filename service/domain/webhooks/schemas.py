@@ -53,6 +53,13 @@ class WebhookWithSecret(Webhook):
     secret: str = Field(description="Shown this once. It verifies the signatures.")
 
 
+class IssuedSecret(Schema):
+    """What is kept for a replay, so that the secret is stored only with its webhook."""
+
+    webhook_id: str
+    digest: str
+
+
 class UndeliveredEvent(Schema):
     id: str = Field(description="Its `webhook-id` header.")
     type: EventType

@@ -53,6 +53,11 @@ def find(connection: sa.Connection, bank: Bank | None, webhook_id: str) -> Webho
     return _shown(row)
 
 
+def secret_of(connection: sa.Connection, webhook_id: str) -> str | None:
+    """The secret that a bank's webhook signs with now; None if it has been deleted."""
+    return connection.scalar(sa.select(webhooks.c.secret).where(webhooks.c.id == webhook_id))
+
+
 def page(connection: sa.Connection, bank: Bank | None, paging: Paging) -> Page[Webhook]:
     """With no bank, all that there are."""
     query = _SHOWN.where(webhooks.c.bank == bank.uuid) if bank else _SHOWN
