@@ -49,7 +49,7 @@ async def spooled_reply(
     """
     with ExitStack() as stack:
         file, path = stack.enter_context(spool())
-        headers = await services.helpers.run(size, _fill, path, export, args, kwargs)
+        headers = await services.helpers.run(size, _fill, path, export, *args, **kwargs)
         return _Download(file, stack.pop_all(), headers, media_type)
 
 
@@ -63,7 +63,7 @@ def _headers(name: str) -> dict[str, str]:
 
 
 def _fill(
-    services: Services, path: Path, export: Callable[..., Any], args: Any, kwargs: Any
+    services: Services, path: Path, export: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> dict[str, str]:
     headers: dict[str, str] = {}
 

@@ -10,6 +10,7 @@ from ogive.service.domain.banks.answer_keys import comparable
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_item, vacancy
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Bank, Item, ItemsSaved
 from ogive.service.domain.banks.tables import items
+from ogive.service.kit import memory
 from ogive.service.kit.database import Paging, Row
 from ogive.service.kit.errors import Conflict, Faults, Invalid, NotFound, Place
 from ogive.service.kit.schema import Page
@@ -22,11 +23,21 @@ class SlotsInUse(NamedTuple):
     answered: Collection[int] = ()
 
 
+_PEAK_BYTES_PER_CURVE = 6000  # while a version is loaded and made ready to score, as measured
+
+
 def catalogue(connection: sa.Connection, bank: Bank) -> Catalogue:
-    """Without the bank's forms, which `forms.catalogue` adds."""
+    """The bank's items by slot, without its forms, which `forms.catalogue` adds."""
     by_slot = {row.slot: _item(row) for row in connection.execute(_of(bank))}
     slots = range(max(by_slot, default=-1) + 1)
-    return Catalogue(by_slot.get(slot) or vacancy(slot) for slot in slots)
+    return with_room(Catalogue(by_slot.get(slot) or vacancy(slot) for slot in slots))
+
+
+def with_room(bank_items: Catalogue) -> Catalogue:
+    """Keep an upload from being charged for the memory that these items and their curves take."""
+    curves = len(bank_items.items) + int((bank_items.most - bank_items.fewest).sum())
+    memory.set_aside(_PEAK_BYTES_PER_CURVE * curves)
+    return bank_items
 
 
 def find(connection: sa.Connection, bank: Bank, item_id: str) -> Item:

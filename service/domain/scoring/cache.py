@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
+from ogive.service.domain.banks import items
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.forms import forms
@@ -57,8 +58,8 @@ class Scorers:
 
     def get(self, connection: sa.Connection, bank: Bank, number: int) -> VersionScorer:
         def make() -> VersionScorer:
-            version = versions.get(connection, bank, number)
-            return VersionScorer(version, self.catalogue(connection, bank))
+            bank_items = items.with_room(self.catalogue(connection, bank))
+            return VersionScorer(versions.get(connection, bank, number), bank_items)
 
         return self._get(bank, number, make)
 
