@@ -124,9 +124,11 @@ def measure(server, records, setup):
 
 if __name__ == "__main__":
     compose = yaml.safe_load((Path(__file__).parents[1] / "docker-compose.yml").read_text())
-    as_shipped = compose["services"]["postgres"]["environment"]["POSTGRES_INITDB_ARGS"].split()
+    stated = compose["services"]["postgres"]
+    initdb = stated["environment"]["POSTGRES_INITDB_ARGS"].split()
+    as_shipped = {"initdb": initdb, "options": stated["command"][1:]}
     header = "PostgreSQL", "Work", "Busy p99", "Quiet p99", "Ratio", "Needed", ""
     table("One bank beside another", *header)
-    for setup, initdb in {"As Compose sets it up": as_shipped, "Its own defaults": ()}.items():
-        with served_on_postgres(*initdb) as server:
+    for setup, given in {"As Compose sets it up": as_shipped, "Its own defaults": {}}.items():
+        with served_on_postgres(**given) as server:
             measure(server, int(sys.argv[1]) if sys.argv[1:] else 200_000, setup)

@@ -29,9 +29,9 @@ def served(database_url=None):
 
 
 @contextmanager
-def served_on_postgres(*initdb):
+def served_on_postgres(**setup):
     with (
-        Postgres(postgres_programs(), durable=True, initdb=initdb) as postgres,
+        Postgres(postgres_programs(), durable=True, **setup) as postgres,
         postgres.fresh() as url,
         served(url) as server,
     ):

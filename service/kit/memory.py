@@ -37,7 +37,7 @@ class Ceiling:
             self._for_task.value, _in_force = 0, None
 
     def seconds_clear(self, pid: int) -> float:
-        """In the parent, how long it can safely look away; 0 if the helper has passed the ceiling."""
+        """In the parent, how long it can safely look away; 0 if the helper is over."""
         used, for_task = _resident(pid), self._for_task.value
         if not for_task:  # it has not begun, or has finished
             return _LONGEST_WAIT

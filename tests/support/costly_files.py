@@ -48,7 +48,8 @@ def xlsx(sheets, shared=()):
             "xl/sharedStrings.xml": f"<sst {_MAIN}>{strings}</sst>",
         }
         | {
-            f"xl/worksheets/{n}.xml": f"<worksheet {_MAIN}><sheetData>{rows}</sheetData></worksheet>"
+            f"xl/worksheets/{n}.xml": f"<worksheet {_MAIN}><sheetData>{rows}</sheetData>"
+            "</worksheet>"
             for n, rows in enumerate(sheets)
         }
     )

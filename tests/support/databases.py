@@ -64,8 +64,9 @@ def postgres_programs():
 
 
 class Postgres:
-    def __init__(self, programs, durable=False, initdb=()):
+    def __init__(self, programs, durable=False, initdb=(), options=()):
         self.programs, self.durable, self.initdb = programs, durable, initdb
+        self.options = options
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="ogive-postgres-"))
         self.user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
@@ -93,6 +94,7 @@ class Postgres:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync={self.durable}"
+        options = " ".join([options, *self.options])
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self):

@@ -55,7 +55,9 @@ def find(connection: sa.Connection, bank: Bank | None, webhook_id: str) -> Webho
 
 def secret_of(connection: sa.Connection, webhook_id: str) -> str | None:
     """The secret that a bank's webhook signs with now; None if it has been deleted."""
-    return connection.scalar(sa.select(webhooks.c.secret).where(webhooks.c.id == webhook_id))
+    query = sa.select(webhooks.c.secret).where(webhooks.c.id == webhook_id)
+    secret: str | None = connection.scalar(query)
+    return secret
 
 
 def page(connection: sa.Connection, bank: Bank | None, paging: Paging) -> Page[Webhook]:

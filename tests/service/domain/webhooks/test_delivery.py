@@ -63,6 +63,12 @@ def sit(api, *examinees, bank=BANK):
         api.put(f"{bank}/records/{name}", {"examinee_id": name, "responses": answered(a=1)})
 
 
+def stop_the_clock(monkeypatch):
+    """So that no wait ever ends."""
+    moment = now()
+    monkeypatch.setattr(schedule, "now", lambda: moment)
+
+
 def state(api, hook):
     found = api.get(f"{HOOKS}/{hook['id']}")
     return found["status"], found["pending"], found["failed"]
@@ -196,7 +202,7 @@ def test_refused_events_make_no_other_wait(api, receiver, hook, monkeypatch, ref
     names = [entry["record_id"] for entry in api.get(f"{BANK}/scores")["items"]]
     unwanted = {names[at] for at in refused}
     receiver.answer = lambda _, event: (500 if event["data"]["record_id"] in unwanted else 204, {})
-    monkeypatch.setattr(schedule, "now", lambda stopped=now(): stopped)  # so no wait ever ends
+    stop_the_clock(monkeypatch)
     while schedule.due_webhooks(api.services.database):
         deliver(api.services)
     sent = {event["data"]["record_id"] for event in receiver.events(secret=hook["secret"]).values()}
@@ -213,7 +219,7 @@ def test_a_receiver_that_is_down_is_soon_left_alone(api, receiver, hook, after):
 def test_429_pauses_an_address_that_takes_other_events(api, receiver, hook, monkeypatch):
     sit(api, *"abcdefghij")
     receiver.answer = lambda _, event: (429 if event["data"]["examinee_id"] == "c" else 204, {})
-    monkeypatch.setattr(schedule, "now", lambda stopped=now(): stopped)
+    stop_the_clock(monkeypatch)
     for _ in range(2):
         deliver(api.services)
     assert state(api, hook) == ("active", 4, 0)
