@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import pieces
 
 _REACH = 100.0
 _HALVINGS = 50
@@ -42,3 +43,10 @@ def item_locations(parameters: Parameters, probability: float) -> Locations:
         above = is_above(middle := (low + high) / 2)
         low, high = np.where(above, low, middle), np.where(above, middle, high)
     return Locations(labels, np.where(passes, (low + high) / 2, np.nan))
+
+
+def expected_raw_scores(parameters: Parameters, theta: Floats) -> Floats:
+    """Return the test characteristic curve of all the items, at each θ."""
+    index, functions = parameters.index, parameters.functions
+    parts = pieces(len(theta), index.row_count)
+    return np.hstack([index.probability @ functions.expected_scores(theta[part]) for part in parts])

@@ -23,6 +23,7 @@ from ogive.engine.simulation import simulate
 
 _EXAMINEES = 12_000
 _MOST_RESPONSES = 3_000_000
+_SAME_THETA = 1e-6
 _REACH = 6.0  # in SEs about a cut: beyond that, the two rules agree
 
 
@@ -81,6 +82,11 @@ class Conversion:
                 f"{self.max_score}."
             )
         lowest, below, reached = int(self.table.raw_score[row]), *self._reported[row - 1 : row + 1]
+        if self.table.theta[row] - self.table.theta[0] < _SAME_THETA:
+            raise EngineError(
+                f"Guessing alone is expected to earn a raw score of {lowest} or more, so no "
+                "ability stands for it. State a higher cut."
+            )
         if not below < reached:
             raise EngineError(
                 f"The raw scores {self.table.raw_score[row - 1]} and {lowest} are both reported as "

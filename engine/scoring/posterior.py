@@ -39,6 +39,11 @@ class Posterior:
         return self.block_heights[:, self.columns]
 
     @property
+    def peaks(self) -> Floats:
+        """The node at which each posterior is highest; NaN where nothing was scored."""
+        return np.where(self.items_scored, self.nodes[self.heights.argmax(axis=0)], np.nan)
+
+    @property
     def weights(self) -> Floats:
         """(Q, R); each column sums to 1."""
         return np.asarray(self.heights / self.heights.sum(axis=0))

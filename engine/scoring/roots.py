@@ -15,7 +15,9 @@ _REACH = 60.0  # from the start; an equation that has not changed sign by then h
 _MAX_STEPS = 200
 
 
-def solve(equation: Callable[[Floats], Floats], start: Floats, spread: Floats) -> Floats:
+def solve(
+    equation: Callable[[Floats], Floats], start: Floats, spread: Floats, reach: float = _REACH
+) -> Floats:
     """The nearest θ at which `equation` falls through 0, or NaN. `spread` is about θ's SE: (R,)."""
     theta, slope = start.copy(), equation(start)
     uphill = np.where(slope < 0, -1.0, 1.0)
@@ -41,7 +43,7 @@ def solve(equation: Callable[[Floats], Floats], start: Floats, spread: Floats) -
             (secant * uphill > 0) & (count < 8), 1.2 * np.abs(secant) + 10 * _TOLERANCE, np.inf
         )
         step = np.where(is_open, uphill * np.minimum(ahead, 4 * np.abs(step) + spread), closing)
-        moving &= np.where(is_open, np.abs(theta - start) < _REACH, np.abs(step) > _TOLERANCE)
+        moving &= np.where(is_open, np.abs(theta - start) < reach, np.abs(step) > _TOLERANCE)
         if not moving.any():
             return np.where(is_open, np.nan, theta)
     raise NotConverged("The search for a score did not settle. Use the method eap.")

@@ -56,6 +56,7 @@ class Scorer:
         self._finder = RowFinder(parameters.index, self.items)
         self._tables: dict[tuple[int, bool], ScoringTable] = {}
         self._raw = RawScorer(parameters)
+        self._inverter = characteristic.Inverter(partial(Pointwise, parameters, self._finder))
 
     def score(self, responses: Responses, method: str = "eap") -> Scores:
         if method not in METHODS:
@@ -135,14 +136,11 @@ class Scorer:
 
     def _columns(self, part: Posterior, responses: Responses, method: str) -> Columns:
         theta, se = part.theta, part.se
-        if method not in ("eap", "summed_eap"):
-            peaks = np.where(part.items_scored, part.nodes[part.heights.argmax(axis=0)], np.nan)
+        if method == "tcc":
+            theta, se = self._inverter.scores(part, responses)
+        elif method not in ("eap", "summed_eap"):
             points = self.pointwise(responses.take(part.records))
-            theta, se = (
-                characteristic.invert(points, part.raw_score, peaks, se)
-                if method == "tcc"
-                else modes.maximise(method, points, self.parameters.population, peaks, se)
-            )
+            theta, se = modes.maximise(method, points, self.parameters.population, part.peaks, se)
         estimates = np.where(part.items_scored, [theta, se], np.nan)
         return part.records, [*estimates, part.items_scored, part.raw_score]
 

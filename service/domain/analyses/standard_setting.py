@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ogive.engine.analysis.locations import item_locations
+from ogive.engine.analysis.locations import expected_raw_scores, item_locations
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import TooLarge, TooLittleData
 from ogive.service.domain.analyses import administration, groupings
@@ -44,10 +44,13 @@ class ItemLocation(BaseModel):
     rp67: float | None = Field(description="The θ at which it is 0.67.")
     rp50_scale_score: float | None
     rp67_scale_score: float | None
+    rp50_raw_score: float | None = Field(description="The raw score that is expected at `rp50`.")
+    rp67_raw_score: float | None = Field(description="Likewise. It can be stated as a raw cut.")
 
 
 class ItemLocations(BaseModel):
     version: int
+    max_score: int = Field(description="What the raw scores are out of.")
     items: list[ItemLocation] = Field(description="By rising RP67.")
 
 
@@ -96,7 +99,10 @@ class ImpactTable(BaseModel):
 
 
 def locate_items(version: Version, form: Form | None) -> ItemLocations:
-    """A credited item is right for all, and so lies nowhere."""
+    """List the items from easiest to hardest, with the scores that a bookmark at each means.
+
+    A credited item is right for all, so it lies nowhere, and adds its points to every raw score.
+    """
     counted = version.split(form.items).counted if form else version.counted_items()
     parameters = version.parameters().only(set(counted) - set(version.credited_items))
     if not parameters.items:
@@ -104,15 +110,23 @@ def locate_items(version: Version, form: Form | None) -> ItemLocations:
     (labels, rp50), (_, rp67) = (item_locations(parameters, chance) for chance in (0.5, 0.67))
     scale = version.reporting and version.reporting.scale
     on_scale, domains = scale and scale.for_engine(), {i.id: i.domain for i in version.items}
+    max_score = sum(item.max_score for item in version.parameters().only(counted).items)
+    credit = max_score - sum(item.max_score for item in parameters.items)
+    located = {
+        name: (theta, credit + expected_raw_scores(parameters, np.nan_to_num(theta)))
+        for name, theta in (("rp50", rp50), ("rp67", rp67))
+    }
     rows = []
     for at in np.argsort(np.nan_to_num(rp67, nan=-np.inf), kind="stable"):
         (item_id, score), row = labels[at], dict[str, Any]()
-        for name, theta in (("rp50", float(rp50[at])), ("rp67", float(rp67[at]))):
+        for name, columns in located.items():
+            theta, raw_score = (float(column[at]) for column in columns)
             exists = not np.isnan(theta)
             row[name] = round(theta, 6) if exists else None
             row[f"{name}_scale_score"] = on_scale.score(theta) if on_scale and exists else None
+            row[f"{name}_raw_score"] = round(raw_score, 2) if exists else None
         rows.append(ItemLocation(item_id=item_id, domain=domains[item_id], score=score, **row))
-    return ItemLocations(version=version.version, items=rows)
+    return ItemLocations(version=version.version, max_score=max_score, items=rows)
 
 
 def impact_table(

@@ -39,9 +39,8 @@ def settle(
     if parent and parent.reporting:
         inherited = StoredReporting.model_validate(parent.reporting, from_attributes=True)
     has_raw_cut = any(cut.raw_score for cut in asked.cuts or ())
-    by_default = (
-        "summed_eap" if has_raw_cut and not inherited.method_is_settled else inherited.method
-    )
+    # A shrunken score would move a raw cut's standard on a form of another length.
+    by_default = "tcc" if has_raw_cut and not inherited.method_is_settled else inherited.method
     has_cuts = bool(inherited.cuts if asked.cuts is None else asked.cuts)
     reporting = StoredReporting(
         min_items=asked.min_items or inherited.min_items,
@@ -154,7 +153,9 @@ class _Placer:
         if isinstance(cut, NewCut):
             return self._place(cut, path)
         assert self._parent
-        return self._inherit(cut, path, self._parent)
+        inherited = self._inherit(cut, path, self._parent)
+        inherited.set_in_version = cut.set_in_version or self._parent.version
+        return inherited
 
     def _place(self, cut: NewCut, path: str) -> StoredCut:
         if cut.raw_score is not None:

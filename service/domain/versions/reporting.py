@@ -100,7 +100,7 @@ class NewReporting(Schema):
         None, description="A record that names no form is incomplete with fewer counted items."
     )
     method: Method | None = Field(
-        None, description="Unless inherited, `summed_eap` with a raw cut, and otherwise `eap`."
+        None, description="Unless inherited, `tcc` with a raw cut, and otherwise `eap`."
     )
 
 
@@ -135,6 +135,7 @@ class Reporting(Schema):
 class StoredCut(Cut):
     raw_rule: NewCut | None = None  # with its `items`, so that a later version can place it again
     raw_form_id: str | None = None
+    set_in_version: int | None = None  # the earlier version that stated it; None if this one did
 
 
 class StoredReporting(Reporting):
@@ -142,4 +143,4 @@ class StoredReporting(Reporting):
 
     cuts: list[StoredCut] = Field(default_factory=list)  # type: ignore[assignment]
     method_is_settled: bool = True  # by a request or by cuts; if not, a raw cut may choose it
-    pins: dict[str, float] = {}  # the scale scores at which cuts stay, by label
+    pins: dict[str, float] = Field({})  # the scale scores at which cuts stay, by label

@@ -156,6 +156,15 @@ def test_a_record_scores_the_same_alone_and_among_any_others(method):
             assert alone.theta[0] == pytest.approx(together.theta[at], abs=1e-8, nan_ok=True)
 
 
+def test_a_scorer_that_has_seen_other_records_gives_the_tcc_of_a_new_one():
+    form, _ = small_domc_form()
+    responses = simulate(form, 40, seed=1).responses
+    scorer = Assessor(form, responses.items)
+    seen = [scorer.score(responses.take([at % 40]), "tcc").theta[0] for at in range(80)]
+    afresh = [score(form, responses.take([at]), "tcc").theta[0] for at in range(40)]
+    assert seen == pytest.approx(afresh * 2, abs=1e-8)
+
+
 def test_the_chance_of_a_cut_is_given_the_raw_score():
     curve, population = {"b": 0.2}, Population()
     parameters = bank("cllm", [curve] * 10, population)

@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 import pytest
+from scipy.special import expit, softmax
 
 from tests.support import exam
 from tests.support.api import BANK
@@ -47,8 +48,25 @@ def test_an_ordered_item_booklet(api):
     rows = api.get(f"{path}?form_id=B")["items"]
     assert [(row["item_id"], row["score"]) for row in (rows[0], rows[-1])] == [("e1", 1), ("e1", 2)]
     assert rows[1] == {
+        "rp50_raw_score": 5.5,
+        "rp67_raw_score": 7.33,
         **{"item_id": "m2", "domain": "Theory", "score": 1, "rp50": 0, "rp50_scale_score": 500},
         **{"rp67": pytest.approx(np.log(0.67 / 0.33), abs=1e-6), "rp67_scale_score": 571},
     }
     assert len(api.get(path, headers=CSV).splitlines()) == 1 + 13
     api.get(f"{path}?form_id=Z", status=404)
+
+
+@on_sqlite
+def test_a_bookmark_has_the_raw_score_that_is_expected_there(api):
+    exam.store(api, 10)
+    exam.publish(api)
+    api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ["m2"]})
+    found = api.get(f"{BANK}/versions/2/item-locations?form_id=B")
+    assert found["max_score"] == 11
+    for row in found["items"]:
+        for name in ("rp50", "rp67"):
+            theta = row[name]
+            essay = softmax([0, theta + 0.8, 2 * theta]) @ [0, 1, 2]
+            expected = 1 + 7 * expit(theta) + expit(theta - np.array([-1, 0, 1])).mean() + essay
+            assert row[f"{name}_raw_score"] == pytest.approx(expected, abs=0.0051)

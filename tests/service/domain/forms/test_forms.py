@@ -110,10 +110,10 @@ def test_the_conversion_table_is_what_candidates_get(api, exam):
             found = score(api, form_id, right(row["raw_score"], items[::-1]))
             assert row == pytest.approx({name: found[name] for name in row}, abs=2e-9)
             assert (row["level"] == "pass") == (row["raw_score"] >= cut["raw_score"])
-    as_csv = api.get(f"{path}/conversion-table?method=tcc", headers={"Accept": "text/csv"})
+    as_csv = api.get(f"{path}/conversion-table?method=summed_eap", headers={"Accept": "text/csv"})
     rows = list(csv.DictReader(io.StringIO(as_csv)))
-    by_tcc = score(api, "short", right(7, SHORT), "?method=tcc")
-    assert (float(rows[7]["theta"]), rows[7]["level"]) == (pytest.approx(by_tcc["theta"]), "")
+    other = score(api, "short", right(7, SHORT), "?method=summed_eap")
+    assert (float(rows[7]["theta"]), rows[7]["level"]) == (pytest.approx(other["theta"]), "")
 
 
 def test_a_form_is_rated_on_its_own_items(api, exam):

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from ogive.engine import MODELS
 from tests.shared_data import DATA, needs_shared_data, read_rows
@@ -59,6 +61,45 @@ def test_by_default_level_and_raw_score_agree_for_every_candidate(api, name, mod
 
 @needs_shared_data
 @on_sqlite
+def test_a_standard_set_on_a_pool_gives_its_thirds_the_cuts_of_true_score_equating(api):
+    _, length = load(api, LICENSURE)
+    calibration = api.calibrate("rasch", standard_errors=False)
+    version = api.publish(calibration, reporting=raw_cut(110, length, scale=SCALE))
+    scored = {item["id"] for item in version["items"] if item["status"] == "scored"}
+    curves = [curve for curve in version["curves"] if curve["item_id"] in scored]
+    b = np.array([curve["b"] for curve in curves])
+    standard = brentq(lambda theta: expit(theta - b).sum() - 110, -5, 5)
+    found = []
+    for third in range(3):
+        api.put(f"{BANK}/forms/{third}", {"items": [c["item_id"] for c in curves[third::3]]})
+        found.append(api.get(f"{BANK}/forms/{third}")["cuts"][0]["raw_score"])
+    assert found == [np.ceil(expit(standard - b[third::3]).sum()) for third in range(3)]
+    assert found == [40, 36, 35]
+
+
+@on_sqlite
+def test_by_default_every_raw_score_has_a_score_and_a_level_even_below_chance(api):
+    items = [f"q{number}" for number in range(12)]
+    api.create_bank(items)
+    # The first item is nearly flat, which puts the extreme scores very far out.
+    curves = [
+        {"item_id": item, "a": 1 if at else 0.005, "b": at / 4 - 1, "c": 0.25}
+        for at, item in enumerate(items)
+    ]
+    sent, scale = {"model": "3pl", "curves": curves}, SCALE | {"min": 200, "max": 800}
+    problem = api.import_version({}, reporting=raw_cut(3, 12, scale=scale), status=422, **sent)
+    assert "Guessing alone" in problem["errors"][0]["message"]
+    api.import_version({}, reporting=raw_cut(8, 12, scale=scale), **sent)
+    scores = [api.post(f"{BANK}/score", {"responses": right(n, items)}) for n in range(13)]
+    assert [score["level"] for score in scores] == ["below"] * 8 + ["pass"] * 5
+    reported = [score["scale_score"] for score in scores]
+    assert (reported, reported[:4], reported[-1]) == (sorted(reported), [200] * 4, 800)
+    chances = [score["level_probabilities"]["pass"] for score in scores]
+    assert chances == sorted(chances)
+
+
+@needs_shared_data
+@on_sqlite
 def test_domains_surround_the_total_and_do_not_flatter_those_who_fail(api):
     file, length = load(api, LICENSURE)
     api.publish(
@@ -94,8 +135,9 @@ def test_under_a_pattern_method_the_same_share_passes(api):
 @pytest.mark.parametrize(
     ("earlier", "method"),
     [
-        (None, "summed_eap"),
-        ({"scale": SCALE}, "summed_eap"),
+        (None, "tcc"),
+        ({"scale": SCALE}, "tcc"),
+        (raw_cut(3, 6, method="summed_eap"), "summed_eap"),
         ({"method": "eap"}, "eap"),
         ({"cuts": [{"label": "pass", "theta": 0}], "min_items": 6}, "eap"),
     ],
@@ -118,7 +160,7 @@ def test_an_inherited_raw_cut_holds_while_its_items_all_count(api):
     shortened = cut_of(1, exclude_items=["a"])
     assert (shortened["theta"], shortened["raw_score"]) == (first["theta"], None)
     assert cut_of(2, restore_items=["a"]) == first
-    assert cut_of(3, reporting={"method": "tcc"})["theta"] > first["theta"]
+    assert cut_of(3, reporting={"method": "summed_eap"})["theta"] < first["theta"]
     levels = [
         api.post(f"{BANK}/score", {"responses": right(n, DIFFICULTIES)})["level"] for n in (4, 5, 6)
     ]
