@@ -10,6 +10,7 @@ import numpy as np
 from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import pieces
 
 _NO_CHANGE = 1e-6  # scores are exact to no more than this
 
@@ -48,14 +49,20 @@ class LevelMove:
 
 
 def curve_changes(before: Parameters, after: Parameters) -> list[CurveChange]:
-    """The curves that both have and that differ, the most changed first. Models may differ."""
+    """List the curves that both have and that differ, the most changed first.
+
+    Models may differ.
+    """
     source = after.index.positions_in(before.index)
     common = np.flatnonzero(source >= 0)
     theta, weights = weighted_abilities(before.population)
-    earlier, later = (each.functions.expected_shares(theta) for each in (before, after))
-    gaps = later[common] - earlier[source[common]]
+    means, squares = np.zeros((2, len(common)))
+    for part in pieces(len(theta), max(before.index.row_count, after.index.row_count)):
+        earlier, later = (each.functions.expected_shares(theta[part]) for each in (before, after))
+        gaps = later[common] - earlier[source[common]]
+        means, squares = means + gaps @ weights[part], squares + gaps**2 @ weights[part]
     shifts, labels = after.b50[common] - before.b50[source[common]], after.index.labels()
-    figures = np.stack([shifts, gaps @ weights, np.sqrt(gaps**2 @ weights)], axis=1).tolist()
+    figures = np.stack([shifts, means, np.sqrt(squares)], axis=1).tolist()
     changes = [
         CurveChange(*labels[at], shift if isfinite(shift) else None, mean, rms)
         for at, (shift, mean, rms) in zip(common, figures, strict=True)

@@ -23,6 +23,7 @@ _LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height stil
 _SATURATED = np.exp(_LARGEST_LOG - 10)
 _MOST_NODES = 512
 _FEW_RESPONSES = 4096
+_LARGE_BANK_ROWS, _BATCH_RECORDS = 6000, 20
 
 
 class Assessment(NamedTuple):
@@ -51,6 +52,9 @@ class Assessor(Scorer):
         return sum(getattr(field, "nbytes", 0) for table in built for field in vars(table).values())
 
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
+        """Assess each record by `method`."""
+        if part := self._for_batch(responses):
+            return part.assess(responses, method)
         is_small = len(responses) == 1 or len(responses.item) <= _FEW_RESPONSES
         if method == "eap" and is_small and (few := self._of_few(responses)):
             return few
@@ -65,6 +69,20 @@ class Assessor(Scorer):
             for record, assessment in zip(records.tolist(), found, strict=True):
                 assessed[record] = assessment
         return assessed
+
+    def _for_batch(self, responses: Responses) -> "Assessor | None":
+        """In a large bank, an assessor of only the items that a batch has, if those are few.
+
+        Tables of the whole bank are large, and pay only where requests keep coming. If they are
+        built already, they serve.
+        """
+        is_large = self.parameters.index.row_count > _LARGE_BANK_ROWS
+        if not is_large or len(responses) < _BATCH_RECORDS or self._tables or self._raw.tables:
+            return None
+        taken = np.flatnonzero(np.bincount(responses.item)).tolist()
+        part = self.parameters.only(responses.items[at].id for at in taken)
+        is_few = 0 < 2 * len(part.items) < len(self.parameters.items)
+        return Assessor(part, self.items, self._thresholds) if is_few else None
 
     def _of_few(self, responses: Responses) -> list[Assessment] | None:
         """Without laying the records out as a matrix. None unless the tables serve them all."""

@@ -1,18 +1,20 @@
 """Decision accuracy and consistency: how often a cut sorts rightly, and alike on two sittings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
+from ogive.engine.responses import codes_of
 from ogive.engine.scoring.reporting import Cuts
 from ogive.engine.scoring.scorer import Scorer
 from ogive.engine.simulation import simulate
 
 _EXAMINEES = 20_000  # a standard error of 0.003 at most
 _MOST_RESPONSES = 4_000_000
+_RESPONSES_AT_ONCE = 1 << 18
 _FORMS = 8
 
 
@@ -27,18 +29,35 @@ def random_forms(parameters: Parameters, length: int) -> list[list[str]]:
 
 
 def classification(
-    parameters: Parameters, cuts: Cuts, forms: Sequence[Sequence[str]], method: str
+    parameters: Parameters,
+    cuts: Cuts,
+    forms: Sequence[Sequence[str]],
+    method: str,
+    abilities: Callable[[int], Floats] | None = None,
+    credited: Collection[str] = (),
 ) -> Classification:
-    """By simulating the population twice, with a fixed seed. The examinees take the forms in turn.
+    """Rate each cut by simulating two sittings of the same examinees, with a fixed seed.
+
+    The examinees take the forms in turn, and come from the population. Or else `abilities(n)` gives
+    n of them for each form, as (n, forms). Everyone gets full marks on the `credited` items.
 
     Unlike a normal approximation, this holds for short tests and for estimators that shrink.
     """
     examinees = min(_EXAMINEES, _MOST_RESPONSES // max(map(len, forms)))
-    first = simulate(parameters, examinees, 1, forms)
-    second = simulate(parameters, examinees, 2, forms, first.theta)
+    theta = abilities(max(examinees // len(forms), 1)).ravel() if abilities else None
+    first = simulate(parameters, examinees if theta is None else len(theta), 1, forms, theta)
+    second = simulate(parameters, len(first.theta), 2, forms, first.theta)
+    full_marks = codes_of([item.max_score * (item.id in credited) for item in parameters.items])
+    for given in (first.responses, second.responses) if credited else ():
+        np.maximum(given.outcome, full_marks[given.item], out=given.outcome)
     scorer, thresholds = Scorer(parameters, parameters.items), cuts.thresholds[:, None]
+    room = 1 + _RESPONSES_AT_ONCE // max(map(len, forms))
     once, again = (
-        scorer.score(sitting.responses, method).theta >= thresholds for sitting in (first, second)
+        np.concatenate(
+            [scorer.score(part, method).theta for part in sitting.responses.chunks(room)]
+        )
+        >= thresholds
+        for sitting in (first, second)
     )
     truly = first.theta >= thresholds
     accuracy = ((once == truly).mean(axis=1) + (again == truly).mean(axis=1)) / 2

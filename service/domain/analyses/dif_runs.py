@@ -126,6 +126,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRe
 
 
 def run(work: Work, request: DifRequest) -> DifResult:
+    """Do the job, on the records as they are at one moment."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
         base = None if request.model else baseline.of(connection, bank, request.version)
@@ -134,7 +135,7 @@ def run(work: Work, request: DifRequest) -> DifResult:
         groups = _groups(connection, bank, request)
     responses = data.responses
     if base:
-        parameters = base.parameters()
+        parameters = base.parameters_for(responses)
     else:
         parameters = engine.calibrate(
             responses,

@@ -55,16 +55,18 @@ def prepare(connection: sa.Connection, bank: Bank, request: ItemFitRequest) -> I
 
 
 def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
+    """Do the job, on the records as they are at one moment."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
         base = baseline.of(connection, bank, request.version)
         data = snapshot.take(connection, bank, request, base.marking())
-    return assess(base.parameters(), data, lambda: work.progress(0.3))
+    return assess(base.parameters_for(data.responses), data, lambda: work.progress(0.3))
 
 
 def assess(
     parameters: Parameters, data: snapshot.Snapshot, tick: Callable[[], None]
 ) -> ItemFitResult:
+    """Locate the records' examinees on the curves' scale, and review the items among them."""
     cohort = Cohort(parameters, data.responses)
     require_records(len(cohort.responses))
     located = locate(cohort.parameters, cohort.responses, tick)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import sqlalchemy as sa
 
 from ogive import engine
@@ -32,6 +33,15 @@ class Baseline:
         """Without the items whose DOMC shape or scores have changed, and so are other items."""
         same = {item.id for item in self.version.items} - self.reshaped
         return self.version.parameters().only(same)
+
+    def parameters_for(self, responses: engine.Responses) -> engine.Parameters:
+        """Return only the curves that these responses use.
+
+        An analysis lays every curve that it is given out on a grid, several times over. So with
+        the whole version, its memory and time would follow the size of the bank.
+        """
+        taken = np.flatnonzero(np.bincount(responses.item)).tolist()
+        return self.parameters().only(responses.items[at].id for at in taken)
 
     def marking(self) -> Catalogue:
         """The bank's items, with the keys by which the version marks."""
