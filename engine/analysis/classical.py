@@ -8,11 +8,12 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from ogive.engine.arrays import Floats, Mask
+from ogive.engine.calibration.discrimination import RestAbilities
 from ogive.engine.curve_rows import Row, as_rows
 from ogive.engine.curves import CurveIndex, RowFinder
 from ogive.engine.models.base import ROWS
 from ogive.engine.parameters import Parameters
-from ogive.engine.responses import Responses
+from ogive.engine.responses import Outcome, Responses
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +25,18 @@ class ClassicalStatistics:
     by_keys: list[Row]  # means over the DOMC items, by number of keys and scheduled count
 
 
-def classical_statistics(responses: Responses) -> ClassicalStatistics:
-    """As in calibration, an omitted item earns nothing and one not reached is left out.
+def classical_statistics(
+    responses: Responses, abilities: RestAbilities | None = None
+) -> ClassicalStatistics:
+    """Work out each item's p-value, and its correlations with the total and the rest score.
 
     The p-value is the mean score as a share of the maximum. Total and rest scores are shares of the
-    possible points too, so that forms may differ in length.
+    possible points too, so that forms may differ in length, unless `abilities` replace them. As in
+    calibration, an omitted item earns nothing and one not reached is left out.
     """
     index, reached = CurveIndex(responses.items), responses.reached()
-    categories, sums = index.categories, _sums(reached, index)
+    categories = index.categories
+    sums = _ability_sums(abilities, index) if abilities else _sums(reached, index)
     shares = categories.points / categories.max_score[categories.curve]
     powers = shares[:, None] ** np.arange(3)
     of_curves = categories.per_curve(powers[:, :, None, None] * sums[: index.ignored_row, None])
@@ -110,6 +115,19 @@ def _sums(responses: Responses, index: CurveIndex) -> Floats:
         by_row = coo_array((given.data, (rows, own)), shape=(index.row_count, len(terms)))
         sums += (by_row @ terms).reshape(sums.shape)
     return sums
+
+
+def _ability_sums(abilities: RestAbilities, index: CurveIndex) -> Floats:
+    """As `_sums`, with abilities for scores."""
+    responses = abilities.responses
+    rows = RowFinder(index, responses.items).rows(responses)
+    reached = responses.outcome != Outcome.NOT_REACHED
+    sums = [
+        np.bincount(rows, reached * theta**power, index.row_count)
+        for theta in (abilities.total, abilities.rest)
+        for power in range(3)
+    ]
+    return np.array(sums, float).T.reshape(-1, 2, 3)
 
 
 def _statistics(sums: Floats) -> tuple[Floats, dict[str, Floats]]:

@@ -5,11 +5,13 @@ from itertools import pairwise
 from math import sqrt
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.checks import data_warnings
 from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.curves import RowFinder
 from ogive.engine.design import ItemSets
 from ogive.engine.errors import TooLittleData
 from ogive.engine.functions import ModelBlock
@@ -29,6 +31,16 @@ def usable(parameters: Parameters, responses: Responses) -> tuple[Responses, Ind
     kept = responses.only(item.id for item in parameters.items).reached()
     records = np.flatnonzero(kept.lengths)
     return kept if len(records) == len(kept) else kept.take(records), records
+
+
+def record_logs(parameters: Parameters, responses: Responses, theta: Floats) -> Floats:
+    """Return each record's log-likelihood at each θ: (R, Q)."""
+    index = parameters.index
+    rows = RowFinder(index, responses.items).rows(responses)
+    given = csr_array(
+        (np.ones(len(rows)), rows, responses.offsets), (len(responses), index.row_count)
+    )
+    return np.asarray(given @ index.table(parameters.functions.logs(theta)))
 
 
 class Cohort:

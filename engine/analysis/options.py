@@ -1,8 +1,9 @@
 """Option analysis: who picks each option of an item, and whether another would be a better key.
 
 An option's `item_rest` is the point-biserial correlation between picking it and the rest score,
-which is the share of the points earned on the record's other items. It is taken over those who
-were shown the option. A distractor d is a better key than the weakest key k when
+which is the share of the points earned on the record's other items or, where items follow ability,
+the θ that they show. It is taken over those who were shown the option. A distractor
+d is a better key than the weakest key k when
 
     r_d √n_d > 1.645   and   r_d √n_d − r_k √n_k > 2   and   r_d ≥ 0.1
 
@@ -20,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
+from ogive.engine.calibration.discrimination import RestAbilities
 from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.responses import Outcome, Responses
 
@@ -55,12 +57,14 @@ def option_statistics(
     answers: Sequence[Answer],
     given: Indices,
     keys: Mapping[str, Collection[str]],
+    abilities: RestAbilities | None = None,
 ) -> dict[str, list[Option]]:
-    """The options of each item that has answers, by id.
+    """Describe the options of each item that has answers, by id.
 
     `given` has the position in `answers` of each response, or −1 if only its mark is known.
+    An answer can pick `OTHER`, in place of an option that is not to be named.
     """
-    sums = _sums(responses, given, len(answers))
+    sums = _sums(responses, given, len(answers), abilities)
     by_item = defaultdict(list)
     for position in np.flatnonzero(sums[: len(answers), 0].any(axis=1)).tolist():
         by_item[answers[position].item].append(position)
@@ -110,27 +114,35 @@ def _z(option: Option) -> float:
     return (option.item_rest or 0) * sqrt(option.shown)
 
 
-def _sums(responses: Responses, given: Indices, answers: int) -> Floats:
+def _sums(
+    responses: Responses, given: Indices, answers: int, abilities: RestAbilities | None
+) -> Floats:
     """n, Σx and Σx² of the rest score x: (A + I, 3, G). The last I rows are for omissions."""
     max_scores = np.array([item.max_score for item in responses.items])
     totals = [
         earned[possible > 0] / possible[possible > 0]
         for earned, possible in (_totals(chunk, max_scores) for chunk in responses.chunks())
     ]
+    if abilities:
+        totals = [abilities.total[responses.offsets[:-1][responses.lengths > 0]]]
     cells = (answers + len(max_scores)) * ABILITY_GROUPS
     sums, start = np.zeros((3, cells)), 0
     if sum(map(len, totals)):
         edges = np.quantile(np.concatenate(totals), np.arange(1, ABILITY_GROUPS) / ABILITY_GROUPS)
         for chunk in responses.chunks():
-            row = given[start : (start := start + len(chunk.item))]
+            row = given[entries := slice(start, start := start + len(chunk.item))]
             row = np.where(chunk.outcome == Outcome.OMITTED, answers + chunk.item.astype(int), row)
-            earned, possible = (each.repeat(chunk.lengths) for each in _totals(chunk, max_scores))
-            rest = (earned - chunk.points) / np.maximum(possible - max_scores[chunk.item], 1)
+            rest = abilities.rest[entries] if abilities else _rest_scores(chunk, max_scores)
             used = (row >= 0) & (chunk.outcome != Outcome.NOT_REACHED)
             rest = rest[used]
             cell = row[used] * ABILITY_GROUPS + edges.searchsorted(rest)
             sums += [np.bincount(cell, terms, cells) for terms in (None, rest, rest**2)]
     return sums.reshape(3, -1, ABILITY_GROUPS).swapaxes(0, 1)
+
+
+def _rest_scores(responses: Responses, max_scores: Indices) -> Floats:
+    earned, possible = (each.repeat(responses.lengths) for each in _totals(responses, max_scores))
+    return (earned - responses.points) / np.maximum(possible - max_scores[responses.item], 1)
 
 
 def _totals(responses: Responses, max_scores: Indices) -> tuple[Floats, Floats]:
@@ -150,7 +162,8 @@ def _options(
     counts = Counter[str]()
     for answer, n in zip(answers, sums[:, 0].sum(axis=1).tolist(), strict=True):
         counts.update(dict.fromkeys(answer.shown or (), 0) | dict.fromkeys(answer.picked, n))
-    listed = {*keys, *(name for name, _ in counts.most_common(MOST_OPTIONS))}
+    named = [name for name, _ in counts.most_common() if name != OTHER]
+    listed = {*keys, *named[:MOST_OPTIONS]}
     everyone = sums.sum(axis=0) + omitted
     options = []
     for name in sorted(listed, key=lambda name: (len(name), name.casefold())):

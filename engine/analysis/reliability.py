@@ -13,16 +13,14 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from ogive.engine.analysis.abilities import weighted_abilities
-from ogive.engine.analysis.cohort import usable
+from ogive.engine.analysis.cohort import record_logs, usable
 from ogive.engine.arrays import Floats
-from ogive.engine.curves import RowFinder
-from ogive.engine.design import ItemSets
+from ogive.engine.calibration.discrimination import follows_ability
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, log_likelihoods
 
 _SITTINGS = 500  # forms differ little in precision, so a sample of the records is enough
-_RECORDS_PER_FORM = 10  # with fewer on average, each record is taken to have items of its own
 
 
 def coefficient_alpha(responses: Responses) -> float | None:
@@ -86,13 +84,10 @@ def conditional_se(
 def _shares(parameters: Parameters, sittings: Responses, theta: Floats) -> Floats:
     """How far each record's items stand for those given at each θ: (R, Q), summing to 1 over R.
 
-    A fixed form could be given to anyone. But an adaptive test gives hard items only to the able,
-    so there a record speaks for each θ in proportion to its posterior density.
+    A fixed form could be given to anyone. But an adaptive or multistage test gives hard items
+    only to the able, so there a record speaks for each θ in proportion to its posterior density.
     """
-    records, index = len(sittings), parameters.index
-    if len(ItemSets.of(sittings).sizes) * _RECORDS_PER_FORM <= records:
-        return np.full((records, len(theta)), 1 / records)
-    rows = RowFinder(index, sittings.items).rows(sittings)
-    answered = csr_array((np.ones(len(rows)), rows, sittings.offsets), (records, index.row_count))
-    logs = answered @ index.table(parameters.functions.logs(theta))
+    if not follows_ability(parameters, sittings):
+        return np.full((len(sittings), len(theta)), 1 / len(sittings))
+    logs = record_logs(parameters, sittings, theta)
     return np.asarray(softmax(logs - log_likelihoods(parameters, sittings)[:, None], axis=0))

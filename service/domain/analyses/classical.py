@@ -6,6 +6,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from ogive.engine import Parameters
 from ogive.engine.analysis.classical import (
     classical_statistics,
     parameter_by_keys,
@@ -13,10 +14,14 @@ from ogive.engine.analysis.classical import (
 )
 from ogive.engine.analysis.options import better_key
 from ogive.engine.analysis.reliability import coefficient_alpha
+from ogive.engine.calibration.discrimination import RestAbilities
+from ogive.engine.design import ItemSets
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import answers, snapshot
+from ogive.service.domain.calibrations.baseline import Baseline
 from ogive.service.domain.calibrations.findings import Option
 from ogive.service.domain.calibrations.schemas import Selection
+from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.schema import example
 
@@ -30,7 +35,9 @@ class StatisticsRequest(Selection):
 class Figures(BaseModel):
     n: int = Field(description="Responses. An omitted item is wrong; one not reached is left out.")
     p_value: float | None = Field(description="The share right, or the share of the points earned.")
-    item_total: float | None = Field(description="Correlation with the record's share right.")
+    item_total: float | None = Field(
+        description="Correlation with the record's share right; in an adaptive test, its θ."
+    )
     item_rest: float | None = Field(description="The same, without this item.")
 
 
@@ -83,14 +90,23 @@ class ScheduleEffects(BaseModel):
 
 
 def of_records(connection: sa.Connection, bank: Bank, selection: Selection) -> ClassicalStatistics:
-    return of_snapshot(snapshot.take(connection, bank, selection))
+    """Describe the chosen records' items. Where those follow ability, the active version helps."""
+    data, parameters = snapshot.take(connection, bank, selection), None
+    if bank.active_version and len(ItemSets.of(data.responses).sizes) > 1:
+        base = Baseline(versions.get(connection, bank, bank.active_version), data.catalogue)
+        parameters = base.parameters_for(data.responses)
+    return of_snapshot(data, parameters)
 
 
-def of_snapshot(data: snapshot.Snapshot) -> ClassicalStatistics:
-    found, options = vars(classical_statistics(data.responses)), answers.options(data)
+def of_snapshot(data: snapshot.Snapshot, parameters: Parameters | None) -> ClassicalStatistics:
+    """Describe a snapshot's items. Without `parameters`, every design counts as fixed."""
+    abilities = RestAbilities.where_needed(parameters, data.responses) if parameters else None
+    found = vars(classical_statistics(data.responses, abilities))
+    options = answers.options(data, abilities)
+    doubted = answers.in_doubt(options, abilities)
     for item in found["items"]:
         item["options"] = options.get(item["item_id"], [])
-        rival = better_key(item["options"])
+        rival = better_key(doubted.get(item["item_id"], ()))
         item["better_key"] = rival and rival.option
     found["alpha"] = coefficient_alpha(data.responses)
     return ClassicalStatistics.model_validate(found, from_attributes=True)

@@ -1,17 +1,25 @@
 """From stored answers and DOMC logs to the engine's option analysis."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
 import numpy as np
 
-from ogive.engine.analysis.options import Answer, Option, option_statistics
-from ogive.service.domain.banks.answer_keys import Key, comparable
-from ogive.service.domain.banks.schemas import Item
+from ogive.engine.analysis.options import OTHER, Answer, Option, option_statistics
+from ogive.engine.arrays import Indices
+from ogive.engine.calibration.discrimination import RestAbilities
+from ogive.service.domain.calibrations.anonymity import FEWEST_PEOPLE
 from ogive.service.domain.calibrations.snapshot import Snapshot
-from ogive.service.domain.records.option_logs import Log, flags, have_orders
+from ogive.service.domain.records.named_options import OptionReader
+from ogive.service.domain.records.option_logs import have_orders
 
 
-def options(data: Snapshot) -> dict[str, list[Option]]:
-    """Of each item whose stored responses name options, by id."""
-    if data.answers is None:
+def options(data: Snapshot, abilities: RestAbilities | None = None) -> dict[str, list[Option]]:
+    """Describe the options of each item whose stored responses name them, by id.
+
+    Text that is not the item's own, and that few people gave, is pooled as `OTHER`.
+    """
+    if data.answers is None or data.people is None:
         return {}
     (codes, texts), catalogue, slot = data.answers, data.catalogue, data.responses.item
     names_options = np.where(catalogue.most[slot] > 0, have_orders(texts)[codes], codes >= 0)
@@ -19,37 +27,47 @@ def options(data: Snapshot) -> dict[str, list[Option]]:
     pairs, which = data.answers.pairs(slot, known)
     given = np.full(len(codes), -1)
     given[known] = which
-    readers = list(map(_Reader, catalogue.items, catalogue.keys))
+    readers = {at: OptionReader(catalogue.items[at], catalogue.keys[at]) for at in dict(pairs)}
     answers = [Answer(at, *readers[at].read(text)) for at, text in pairs]
-    keys = {item.id: reader.keys for item, reader in zip(catalogue.items, readers, strict=True)}
-    return option_statistics(data.responses, answers, given, keys)
+    typed = [readers[answer.item].typed(answer.shown or answer.picked) for answer in answers]
+    if any(typed):
+        people = data.people.repeat(data.responses.lengths)[known]
+        answers = _anonymous(answers, typed, which, people)
+    keys = {catalogue.items[at].id: reader.keys for at, reader in readers.items()}
+    return option_statistics(data.responses, answers, given, keys, abilities)
 
 
-class _Reader:
-    """Options that are marked alike are one, spelt as the item has it or as it first came."""
+def in_doubt(
+    options: dict[str, list[Option]], abilities: RestAbilities | None
+) -> dict[str, list[Option]]:
+    """Keep the items among whose options a better key may be looked for.
 
-    def __init__(self, item: Item, key: Key) -> None:
-        self._is_domc, self._key, self._spellings = bool(item.domc), key, dict[str, str]()
-        declared = [*(item.option_ids or ()), *(item.answer_keys or ())]
-        for name in declared:
-            self._spelt(comparable(name), name)
-        self.keys = {self._spelt(option, " ".join(declared)) for option in key.options}
+    An adaptive test has many items with few takers, and chance would give some of those a better
+    key. So there the item's marks must have raised a doubt first.
+    """
+    if abilities is None:
+        return options
+    doubted = {warning.item_id for warning in abilities.warnings}
+    return {item_id: own for item_id, own in options.items() if item_id in doubted}
 
-    def read(self, text: str) -> tuple[set[str], set[str] | None]:
-        """The options that were picked, and those that were shown unless all were."""
-        if not self._is_domc:
-            return {self._spelt(option, text) for option in self._key.chosen(text)}, None
-        log = Log.read(text)
-        accepted = {
-            self._spelt(comparable(option), option): answer
-            for option, answer in zip(log.options, flags(log.answers), strict=False)
-        }
-        return {option for option, answer in accepted.items() if answer}, set(accepted)
 
-    def _spelt(self, option: str, within: str) -> str:
-        """`option` is in the form that marking compares, and `within` is text that names it."""
-        if option not in self._spellings:
-            start = within.casefold().find(option)
-            found = within[start : start + len(option)]
-            self._spellings[option] = found if comparable(found) == option else option
-        return self._spellings[option]
+def _anonymous(
+    answers: Sequence[Answer], typed: Sequence[set[str]], which: Indices, people: Indices
+) -> list[Answer]:
+    """`typed` is by answer. For each response, `which` has its answer and `people` its person."""
+    is_typed, size = np.array(list(map(bool, typed)))[which], int(people.max()) + 1
+    answer, person = np.divmod(np.unique(which[is_typed] * size + people[is_typed]), size)
+    is_enough = np.arange(len(answer)) - answer.searchsorted(answer) < FEWEST_PEOPLE
+    givers = defaultdict(set)
+    for at, who in zip(answer[is_enough].tolist(), person[is_enough].tolist(), strict=True):
+        for option in typed[at]:
+            givers[answers[at].item, option].add(who)
+    rare = {key for key, own in givers.items() if len(own) < FEWEST_PEOPLE}
+
+    def hidden(item: int, names: Collection[str]) -> set[str]:
+        return {OTHER if (item, name) in rare else name for name in names}
+
+    return [
+        Answer(item, hidden(item, picked), shown and hidden(item, shown))
+        for item, picked, shown in answers
+    ]

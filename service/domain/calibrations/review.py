@@ -10,6 +10,7 @@ from ogive.engine.analysis.concerns import reliability_warnings, zero_score_warn
 from ogive.engine.analysis.fit.statistics import item_fit
 from ogive.engine.analysis.options import better_key, miskey_warnings
 from ogive.engine.analysis.reliability import reliability_as_taken
+from ogive.engine.calibration.discrimination import RestAbilities, rejudged
 from ogive.engine.groups import Mixture
 from ogive.service.domain.calibrations import answers
 from ogive.service.domain.calibrations.findings import ItemFit, Option
@@ -33,13 +34,21 @@ def of(
     warned: Iterable[engine.FitWarning],
     mixture: Mixture | None = None,
 ) -> Review:
-    """`parameters` has these examinees' own population, and `warned` is what is known already."""
-    fit, options = item_fit(parameters, data.responses, mixture), answers.options(data)
+    """Review the records against the curves, and give each faulty item one warning.
+
+    `parameters` has these examinees' own population, and `warned` is what is known already.
+    """
+    abilities = RestAbilities.where_needed(parameters, data.responses)
+    fit, options = item_fit(parameters, data.responses, mixture), answers.options(data, abilities)
+    doubted, warned = (
+        answers.in_doubt(options, abilities),
+        rejudged(warned, data.responses, abilities),
+    )
     reliability = reliability_as_taken(parameters, data.responses)
     every = [
         *(data.warnings or zero_score_warnings(data.responses)),
         *reliability_warnings(reliability),
-        *miskey_warnings(options),
+        *miskey_warnings(doubted),
         # The engine sees every item of the bank, and misses the responses to those not selected.
         *(each for each in warned if each.item_id is None or each.item_id in data.item_ids),
         *fit.warnings(),
@@ -51,7 +60,7 @@ def of(
                 causes.setdefault(each.item_id, each)
     warnings = [asdict(each) for each in every if each.code not in _SYMPTOMS]
     for item_id, cause in causes.items():
-        rival = better_key(options.get(item_id or "", ()))
+        rival = better_key(doubted.get(item_id or "", ()))
         warnings.append(asdict(cause) | {"better_key": rival and rival.option})
     found = {"item_fit": fit, "reliability": reliability, "options": options, "warnings": warnings}
     return Review.model_validate(found, from_attributes=True)
