@@ -14,7 +14,6 @@ from ogive.engine.scoring.classification import Classification
 from ogive.engine.scoring.scorer import Scorer
 
 _BANDS = 10
-_EXAMINEES = 5000  # to rate the cuts, with a standard error of 0.007 at most
 
 
 class Band(NamedTuple):
@@ -93,11 +92,13 @@ def study(
 
 
 def retest(
-    form: AdaptiveForm, method: str, progress: Callable[[float], None] = lambda _: None
+    form: AdaptiveForm,
+    method: str,
+    theta: Floats,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> Classification:
-    """Decision accuracy and consistency, from giving the form twice to the same examinees."""
+    """Rate each cut by giving the form twice to simulated examinees of these abilities."""
     pool, rng = form.stopping.pool, np.random.default_rng(2)
-    theta = pool.population.theta(pool.population.standard.sample(rng, _EXAMINEES))
     sittings = administer(form, np.tile(theta, 2), rng, progress)
     scores = Scorer(pool, pool.items).score(sittings.responses(pool), method).theta
     cuts = form.stopping.thresholds[:, None]

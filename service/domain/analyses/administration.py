@@ -36,7 +36,6 @@ class Sitting(NamedTuple):
     raw_score: int
     is_complete: bool
     level: str | None
-    chances: Sequence[float]  # that its true θ lies in each level
     is_issued: bool
     issued_level: str | None
 
@@ -140,7 +139,6 @@ def _sitting(case: Case, score: Score) -> Sitting:
         score["raw_score"],
         not {"incomplete", "too_few_items_left"}.intersection(score["flags"]),
         score.get("level"),
-        tuple((score.get("level_probabilities") or {}).values()),
         case.shown is not None,
         case.shown.get("level") if case.shown else None,
     )

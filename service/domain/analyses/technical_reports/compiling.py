@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from ogive.engine import EngineError, Parameters
 from ogive.engine.analysis import dif
 from ogive.engine.analysis.schedule_luck import measure_luck
+from ogive.engine.arrays import Indices
 from ogive.engine.calibration.progress import Progress, stage
 from ogive.service.domain.analyses import administration, classical, groupings, item_fits
 from ogive.service.domain.analyses.administration import Administration
@@ -29,7 +30,7 @@ from ogive.service.domain.analyses.technical_reports.schemas import (
 )
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.calibrations import baseline, snapshot
+from ogive.service.domain.calibrations import anonymity, baseline, snapshot
 from ogive.service.domain.calibrations.findings import ItemFit
 from ogive.service.domain.calibrations.schemas import Sample, Selection
 from ogive.service.domain.jobs.work import Work
@@ -41,8 +42,7 @@ from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 
 MOST_USUAL_GROUPS = 12
-# A report outlives an erasure, so it holds no group that could be one person.
-SMALLEST_GROUP, SMALL_GROUPS = 5, "(small groups)"
+SMALL_GROUPS = "(small groups)"
 
 
 def prepare(
@@ -54,11 +54,14 @@ def prepare(
 
 
 def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
+    """Compile the report on the chosen records that the version can score."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
-        base = baseline.of(connection, bank, request.version)
-        version, scoring = base.version, stage(work.progress, 0, 0.2)
-        taken = administration.of(connection, Scorers(), bank, version.version, request, scoring)
+        number, scorers = versions.chosen(bank, request.version), Scorers()
+        scoring = stage(work.progress, 0, 0.2)
+        taken = administration.of(connection, scorers, bank, number, request, scoring)
+        version = taken.version
+        base = baseline.Baseline(version, scorers.catalogue(connection, bank))
         # With the pretest items, and any that have been retired since.
         every_item = Selection(
             **request.model_dump(include={*Sample.model_fields}), items=list(base.catalogue.slots)
@@ -66,12 +69,18 @@ def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
         data = snapshot.take(connection, bank, every_item, base.marking())
         data = data.of_records(taken.is_scored)
         by = _groupings(connection, bank, request, taken)
+        people = snapshot.people(connection, bank, request)[taken.is_scored]
         sample = _sample(connection, bank, request, taken)
         steps = history.of(connection, bank, version)
-    fit = item_fits.assess(base.parameters(), data, partial(work.progress, 0.25))
-    rater = Rater(taken)
+    parameters = base.parameters_for(data.responses)
+    fit = item_fits.assess(parameters, data, partial(work.progress, 0.25))
+    rater = Rater(taken, fit.population.for_engine())
     forms = list(rater.forms(partial(work.progress, 0.4)))
-    attributes = {name: own for name, own in by.items() if groupings.is_attribute(bank, name)}
+    attributes = {
+        name: anonymity.group_labels(own, people)
+        for name, own in by.items()
+        if groupings.is_attribute(bank, name)
+    }
     result = {
         "bank_title": bank.title,
         "version": steps[-1].version,
@@ -79,14 +88,15 @@ def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
         "warnings": fit.warnings,
         "sample": sample,
         "population": fit.population,
+        "rates_own_examinees": True,
         "scores": summarise(taken.scores, [version], {})[0],
-        "breakdowns": [_breakdown(taken, name, own) for name, own in by.items()],
+        "breakdowns": [_breakdown(taken, name, own, people) for name, own in by.items()],
         "precision": rater.overall(forms, lambda _: work.progress(0.5)),
         "forms": forms,
         "domains": list(rater.domains()),
-        "items": list(_items(version, data, fit.item_fit)),
-        "dif": list(_dif(base.parameters(), data, attributes, stage(work.progress, 0.7, 1))),
-        "luck": measure_luck(version.parameters(), rater.measuring, base.calibrated_on()),
+        "items": list(_items(version, parameters, data, fit.item_fit)),
+        "dif": list(_dif(parameters, data, attributes, stage(work.progress, 0.7, 1))),
+        "luck": measure_luck(rater.parameters, rater.measuring, base.calibrated_on()),
         "history": steps,
     }
     return TechnicalReportResult.model_validate(result, from_attributes=True)
@@ -106,12 +116,13 @@ def _groupings(
     return found
 
 
-def _breakdown(taken: Administration, name: str, labels: Labels) -> Breakdown:
-    """Small groups are pooled, and are left out if even the pool is small."""
-    sizes = Counter(labels)
-    pooled = [label if sizes[label] >= SMALLEST_GROUP else SMALL_GROUPS for label in labels]
+def _breakdown(taken: Administration, name: str, labels: Labels, people: Indices) -> Breakdown:
+    """Groups of few people are pooled, and are left out if even the pool has few."""
+    large = anonymity.shared(labels, people)
+    pooled = [label if label in large else SMALL_GROUPS for label in labels]
     groups = summarise(taken.scores, [taken.version], {name: pooled})
-    return Breakdown(by=name, groups=[group for group in groups if group.n >= SMALLEST_GROUP])
+    shown = anonymity.shared(pooled, people)
+    return Breakdown(by=name, groups=[group for group in groups if group.group[name] in shown])
 
 
 def _sample(
@@ -135,7 +146,9 @@ def _sample(
     )
 
 
-def _items(version: Version, data: snapshot.Snapshot, fit: ItemFit) -> Iterator[ItemReport]:
+def _items(
+    version: Version, parameters: Parameters, data: snapshot.Snapshot, fit: ItemFit
+) -> Iterator[ItemReport]:
     items = {item.id: item for item in (*data.catalogue.items, *version.items)}
     statuses = (
         {item.id: item.status for item in version.items}
@@ -146,7 +159,7 @@ def _items(version: Version, data: snapshot.Snapshot, fit: ItemFit) -> Iterator[
     for curve in version.curves:
         if curve.b50 is not None:
             places[curve.item_id].append(curve.b50)
-    for figures in classical.of_snapshot(data).items:
+    for figures in classical.of_snapshot(data, parameters).items:
         item, own = items[figures.item_id], fits.get(figures.item_id)
         yield ItemReport(
             **dict(figures),

@@ -46,13 +46,13 @@ class Candidates(BaseModel):
 
 class Breakdown(BaseModel):
     by: str
-    groups: list[GroupScores] = Field(description="Values with under 5 records are pooled.")
+    groups: list[GroupScores] = Field(description="Values that under 5 people have are pooled.")
 
 
 class CutPrecision(BaseModel):
     label: str
     se: float | None = Field(description="The conditional standard error of θ at the cut.")
-    accuracy: float = Field(description="By simulating the version's population.")
+    accuracy: float = Field(description="By simulating these examinees' abilities.")
     consistency: float
     sample_accuracy: float | None = Field(
         description="From these records: the mean chance that true θ is on the side they were put."
@@ -64,7 +64,7 @@ class Precision(BaseModel):
     records: int
     items: float = Field(description="The mean number that count in a sitting.")
     alpha: float | None = Field(description="Or KR-20. Over several forms, their weighted mean.")
-    marginal_reliability: float | None = Field(description="In the version's population.")
+    marginal_reliability: float | None = Field(description="Among these examinees.")
 
 
 class DomainPrecision(Precision):
@@ -128,6 +128,11 @@ class TechnicalReportResult(BaseModel):
     warnings: Warnings
     sample: Candidates
     population: Population = Field(description="Of these examinees, on the version's scale.")
+    rates_own_examinees: bool = Field(
+        False,
+        description="False in a report from before release 0.3.0, whose marginal reliability, "
+        "accuracy and consistency are of the version's population.",
+    )
     scores: GroupScores
     breakdowns: list[Breakdown]
     precision: ExamPrecision = Field(description="Over all the sittings, whatever their items.")

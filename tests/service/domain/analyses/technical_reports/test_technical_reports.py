@@ -50,8 +50,7 @@ def test_a_report_on_two_forms_with_a_correction(api):
     for form in report["forms"]:
         path = f"{BANK}/forms/{form['form_id']}"
         assert form["conversion"] == api.get(f"{path}/conversion-table")
-        for name in ("raw_score", "accuracy", "consistency"):
-            assert form["cuts"][0][name] == api.get(path)["cuts"][0][name]
+        assert form["cuts"][0]["raw_score"] == api.get(path)["cuts"][0]["raw_score"]
     marks = [[r.get("answer") in ("a", "A") for r in each["responses"][1:10]] for each in sent[::2]]
     covariance = np.cov(np.transpose(marks))
     alpha = 9 / 8 * (1 - np.trace(covariance) / covariance.sum())
@@ -103,8 +102,8 @@ def test_a_report_with_no_common_form_and_no_scale_names_nobody(api):
     report, page = job["result"], page_of(job)
     assert (report["sample"]["records"], report["sample"]["left_out"]) == (60, 10)
     assert (report["forms"], report["precision"]["alpha"], report["luck"]) == ([], None, None)
-    expected = api.get(f"{BANK}/versions/1")["reporting"]["cuts"][0]["accuracy"]
-    assert report["precision"]["cuts"][0]["accuracy"] == pytest.approx(expected, abs=0.01)
+    (cut,) = report["precision"]["cuts"]
+    assert cut["accuracy"] == pytest.approx(cut["sample_accuracy"], abs=0.01)
     assert "Not tested. DIF needs two groups" in page
     assert "Name " not in str(report) + page
 
@@ -136,3 +135,22 @@ def test_a_report_on_an_adaptive_form(api):
     assert f"{cut['se']:.2f}" in page_of(job)
     problem = api.post(f"{BANK}/impact-table", {"metric": "raw_score"}, status=422)
     assert places(problem) == [("adaptive_form", "metric")]
+
+
+@on_sqlite
+def test_a_report_in_which_nobody_has_a_level_or_everything_is_credited(api):
+    ids = [f"q{number}" for number in range(6)]
+    api.create_bank([*ids, "unused"])
+    sent = [{"id": f"r{at}", "responses": right(at % 7, ids)} for at in range(30)]
+    api.post(f"{BANK}/records", {"records": sent})
+    reporting = {"cuts": [{"label": "pass", "theta": 0}], "min_items": 7}
+    api.import_version(dict.fromkeys([*ids, "unused"], 0), "rasch", reporting=reporting)
+    incomplete = api.run_job("technical-reports", {})
+    assert incomplete["result"]["precision"]["cuts"][0]["sample_accuracy"] is None
+    assert "for these examinees and" in page_of(incomplete)
+    del incomplete["result"]["rates_own_examinees"]  # as release 0.2.0 stored it
+    assert "for the version&#39;s population and" in page_of(incomplete)
+
+    api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ids})
+    credited = api.run_job("technical-reports", {"version": 2})["result"]["precision"]
+    assert (credited["marginal_reliability"], credited["cuts"][0]["consistency"]) == (None, 1)
