@@ -9,6 +9,7 @@ from ogive.engine.items import MAX_SCORE
 from ogive.engine.responses import codes_of
 from ogive.service.domain.banks.answer_keys import JOINER
 from ogive.service.domain.records.option_logs import Log, letters
+from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.schemas import NewRecord, Paper, Response
 from ogive.service.domain.records.submission import (
     CHOSEN,
@@ -18,7 +19,6 @@ from ogive.service.domain.records.submission import (
     Heads,
     NamedForms,
     Submission,
-    milliseconds,
 )
 from ogive.service.kit.errors import Faults, Place
 from ogive.service.kit.schema import composed
@@ -107,10 +107,9 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
     faults.raise_any()
     sent.answer, sent.option_log = _coded(answers), _coded(logs)
     sent.says_correct = says_correct
-    if (seconds := [response.get("seconds") for response in responses]).count(None) < len(seconds):
-        sent.milliseconds = milliseconds(seconds)
-    if any(is_seed := [response.get("counted") is False for response in responses]):
-        sent.is_seed = np.array(is_seed)
+    for extra in EXTRAS:
+        if (values := [each.get(extra.name) for each in responses]).count(None) < len(values):
+            sent.extras[extra.kept_as] = extra.encode(values)
 
 
 def _coded(texts: list[str]) -> Coded | None:

@@ -19,8 +19,9 @@ import pyarrow.compute as pc
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.records.option_logs import Log
+from ogive.service.domain.records.response_fields import UNTIMED
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import UNTIMED, Coded
+from ogive.service.domain.records.submission import Coded
 
 FORMAT = 1
 ENTRY = np.dtype([("slot", "<u2"), ("scheduled", "u1"), ("outcome", "u1")])
@@ -77,7 +78,7 @@ def unpack_delivery(
         sheets.position = filled(in_order_of_slot(sheets), positions, _POSITION)
     if any(durations):
         untimed = np.full(len(sheets.slot), UNTIMED, np.uint32)
-        sheets.milliseconds = filled(untimed, durations, _DURATION)
+        sheets.extras["milliseconds"] = filled(untimed, durations, _DURATION)
 
 
 def in_order_of_slot(sheets: Sheets) -> Any:
@@ -118,5 +119,5 @@ def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
         entries["scheduled"] & (SEED - 1),
         entries["outcome"].copy(),
         detail,
-        is_seed if is_seed.any() else None,
+        {"is_seed": is_seed} if is_seed.any() else {},
     )

@@ -1,7 +1,7 @@
 """Checked responses, not yet marked: the form in which records are stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ogive.engine.responses import Outcome, Responses
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.records.option_logs import Log
+from ogive.service.domain.records.response_fields import Extras, take
 from ogive.service.domain.records.submission import CHOSEN, Coded
 from ogive.service.kit.errors import Faults
 
@@ -30,10 +31,9 @@ class Sheets:
     scheduled: NDArray[np.uint8]
     outcome: NDArray[np.uint8]
     detail: Coded | None  # a standard item's chosen answer, or a DOMC item's option-level log
-    is_seed: NDArray[np.bool_] | None = None
+    extras: Extras = field(default_factory=dict)
     form_ids: Sequence[str | None] | None = None  # by record
     position: NDArray[np.uint16] | None = None  # in the sitting, from 0; None if in order of slot
-    milliseconds: NDArray[np.uint32] | None = None
     doubts: Faults | None = None  # reasons to store nothing new from these; see validation.py
 
     def __len__(self) -> int:
@@ -48,7 +48,7 @@ class Sheets:
             self.scheduled[entries],
             self.outcome[entries],
             self.detail and self.detail.take(entries),
-            None if self.is_seed is None else self.is_seed[entries],
+            take(self.extras, entries),
             self.form_ids and self.form_ids[start:stop],
         )
 
@@ -56,6 +56,16 @@ class Sheets:
     def record(self) -> NDArray[np.intp]:
         """Of each response."""
         return np.arange(len(self)).repeat(self.offsets[1:] - self.offsets[:-1])
+
+    @property
+    def is_seed(self) -> NDArray[np.bool_] | None:
+        """Whether each response was sent as `counted: false`, or None if none states it."""
+        return self.extras.get("is_seed")
+
+    @property
+    def milliseconds(self) -> NDArray[np.uint32] | None:
+        """The time spent on each response, or None if none was timed."""
+        return self.extras.get("milliseconds")
 
     @property
     def seeds(self) -> list[int]:

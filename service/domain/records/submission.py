@@ -1,7 +1,7 @@
 """Records as they were sent, in columns. JSON and every kind of file become these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -9,22 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.responses import Outcome
+from ogive.service.domain.records.response_fields import UNTIMED as UNTIMED
+from ogive.service.domain.records.response_fields import Extras
 from ogive.service.kit.errors import Place
 
 # Outcomes beside the engine's four.
 CHOSEN = 4  # an answer was chosen, and is marked whenever it is used; stored records hold this
 UNSTATED = 5  # nothing was said, which is valid only beside an option-level log
 
-UNTIMED = 2**32 - 1  # in place of milliseconds
-
 UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
 WHY_UNANSWERED: dict[int, Any] = {code: why for why, code in UNANSWERED.items()}
-
-
-def milliseconds(seconds: Sequence[float | None]) -> NDArray[np.uint32]:
-    return np.array(
-        [UNTIMED if each is None else round(each * 1000) for each in seconds], np.uint32
-    )
 
 
 class Coded(NamedTuple):
@@ -70,11 +64,10 @@ class Submission:
     place: Callable[[int, str], Place]  # where an entry's field, by its JSON name, was sent
     answer: Coded | None = None  # present where the outcome is CHOSEN
     option_log: Coded | None = None  # see option_logs.py
-    is_seed: NDArray[np.bool_] | None = None  # sent as counted: false
+    extras: Extras = field(default_factory=dict)
     forms: NamedForms | None = None
     # Where RIGHT means full marks, as `correct` does. Elsewhere it is 1 point.
     says_correct: NDArray[np.bool_] | bool = False
-    milliseconds: NDArray[np.uint32] | None = None
     # Sorts a record's entries as they were shown. True if they are in that order, False if unknown.
     shown: NDArray[Any] | bool = True
 

@@ -18,6 +18,7 @@ from ogive.service.domain.banks.catalogue import (
 from ogive.service.domain.banks.schemas import MAX_RESPONSES
 from ogive.service.domain.records import option_orders
 from ogive.service.domain.records.option_logs import Log
+from ogive.service.domain.records.response_fields import take
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import (
     CHOSEN,
@@ -104,10 +105,9 @@ class _Check:
             self.scheduled[order],
             self.outcome[order],
             detail and detail.take(order),
-            None if sent.is_seed is None else sent.is_seed[order],
+            take(sent.extras, order),
             sent.forms.ids if sent.forms else None,
             sent.positions(order, offsets) if self.to_store else None,
-            None if sent.milliseconds is None else sent.milliseconds[order],
             faults,
         )
 
@@ -267,7 +267,7 @@ class _Check:
                 lambda at: (unknown_form(forms.ids[at] or ""), forms.place(at)),
             )
             return
-        record, is_seed = self.sent.record, self.sent.is_seed
+        record, is_seed = self.sent.record, self.sent.extras.get("is_seed")
         roles = self.catalogue.roles_of(forms.ids, record, self.slot)
         self.refuse(
             roles == ABSENT,

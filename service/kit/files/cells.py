@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections.abc import Callable
 from datetime import date
+from math import isfinite
 from typing import TypeVar
 
+from ogive.service.kit.errors import Cure, Refusal
 from ogive.service.kit.schema import LONGEST_NORMALISED
 
 T = TypeVar("T")
@@ -30,6 +32,13 @@ def number(text: str) -> float | None:
         return None
     text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def required_number(text: str, *cures: Cure) -> float:
+    """Read a finite number, or refuse the cell."""
+    if (found := number(text.strip())) is None or not isfinite(found):
+        raise Refusal(f"{text[:200]!r} is not a number such as 12, -0.5 or -0,5.", *cures)
+    return found
 
 
 def may_be_thousands(text: str) -> bool:

@@ -15,75 +15,81 @@ from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records import packing, queries
 from ogive.service.domain.records.option_logs import Log
+from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import UNTIMED, WHY_UNANSWERED
+from ogive.service.domain.records.submission import WHY_UNANSWERED
 from ogive.service.kit.files import writing
 from ogive.service.kit.files.table import grouped
 
-_HEAD = ("record_id", "examinee_id", "taken_at")
-_RESPONSE = ("scheduled_options", "unanswered", "answer", "schedule", "answers", "order")
-_DELIVERY = ("counted", "seconds", "item_position")
 _CELLS_PER_PART = 4_000_000
+_DETAIL = ("answer", "schedule", "answers", "order")
+
+Columns = dict[str, tuple[Any, list[Any]]]  # by name: a code for each row, and their values
 
 
 def to_csv(
     connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue, attributes: list[str]
 ) -> Iterator[bytes]:
+    """Write the records of a query as CSV, in parts, with a row for each response."""
     header = [
-        *_HEAD,
-        "item_id",
-        "score" if catalogue.has_points else "correct",
-        *_RESPONSE,
-        *_DELIVERY,
-        "form_id",
-        *(ATTRIBUTE_PREFIX + name for name in attributes),
+        *("record_id", "examinee_id", "taken_at", "item_id", _score_column(catalogue)),
+        *("scheduled_options", "unanswered", *_DETAIL, *(extra.name for extra in EXTRAS)),
+        *("item_position", "form_id", *(ATTRIBUTE_PREFIX + name for name in attributes)),
     ]
     yield writing.header(header)
     for rows in queries.records_in_parts(connection, query):
         longest = max(len(row.responses) for row in rows) // packing.ENTRY.itemsize + 1
         step = _CELLS_PER_PART // (longest * len(header)) + 1
         for start in range(0, len(rows), step):
-            yield _lines(rows[start : start + step], attributes, catalogue)
+            yield _lines(rows[start : start + step], header, attributes, catalogue)
 
 
-def _lines(rows: Sequence[StoredRecord], attributes: list[str], catalogue: Catalogue) -> bytes:
+def _score_column(catalogue: Catalogue) -> str:
+    return "score" if catalogue.has_points else "correct"
+
+
+def _lines(
+    rows: Sequence[StoredRecord], header: list[str], attributes: list[str], catalogue: Catalogue
+) -> bytes:
     sheets = queries.sheets_as_sent(rows)
     lengths = np.diff(sheets.offsets)
     # A record with no responses gets one line that names no item.
     record = np.arange(len(rows)).repeat(np.maximum(lengths, 1))
     gaps = sheets.offsets[:-1][lengths == 0]
-    heads: list[list[Any]] = [
-        [row.id for row in rows],
-        [row.examinee_id for row in rows],
-        [row.local_time for row in rows],
-    ]
-    kept = [[row.form_id for row in rows]]
-    kept += [[(row.attributes or {}).get(name) for row in rows] for name in attributes]
-    responses = [*_responses(sheets, catalogue), *_delivery(sheets)]
-    if sheets.position is not None:
-        shown = sheets.as_shown
-        responses = [(codes[shown], values) for codes, values in responses]
-    return writing.lines(
-        [
-            *(writing.coded(record, values) for values in heads),
-            *(writing.coded(np.insert(c.astype(np.int32), gaps, -1), v) for c, v in responses),
-            *(writing.coded(record, values) for values in kept),
-        ]
-    )
+    by_record: dict[str, list[Any]] = {
+        "record_id": [row.id for row in rows],
+        "examinee_id": [row.examinee_id for row in rows],
+        "taken_at": [row.local_time for row in rows],
+        "form_id": [row.form_id for row in rows],
+    }
+    for name in attributes:
+        by_record[ATTRIBUTE_PREFIX + name] = [(row.attributes or {}).get(name) for row in rows]
+    columns = {name: writing.coded(record, values) for name, values in by_record.items()}
+    shown = slice(None) if sheets.position is None else sheets.as_shown
+    for name, (codes, values) in response_columns(sheets, catalogue).items():
+        columns[name] = writing.coded(np.insert(codes[shown].astype(np.int32), gaps, -1), values)
+    return writing.lines_under(header, columns, len(record))
 
 
-def _responses(sheets: Sheets, catalogue: Catalogue) -> list[tuple[Any, list[Any]]]:
-    """The item, the score and the columns of _RESPONSE, as codes and values."""
+def response_columns(sheets: Sheets, catalogue: Catalogue) -> Columns:
+    """Make the columns that have an entry per response, but for those that would be empty."""
     outcomes = range(int(sheets.outcome.max(initial=0)) + 1)
-    columns: list[tuple[Any, list[Any]]] = [
-        (sheets.slot, [item.id for item in catalogue.items]),
-        (sheets.outcome, [int(points_of(code)) if is_score(code) else None for code in outcomes]),
-        (sheets.scheduled, [None, *range(1, 256)]),
-        (sheets.outcome, list(map(WHY_UNANSWERED.get, outcomes))),
-    ]
+    points = [int(points_of(code)) if is_score(code) else None for code in outcomes]
+    position = packing.in_order_of_slot(sheets) if sheets.position is None else sheets.position
+    columns: Columns = {
+        "item_id": (sheets.slot, [item.id for item in catalogue.items]),
+        _score_column(catalogue): (sheets.outcome, points),
+        "scheduled_options": (sheets.scheduled, [None, *range(1, 256)]),
+        "unanswered": (sheets.outcome, list(map(WHY_UNANSWERED.get, outcomes))),
+        "item_position": (position, list(range(1, MAX_RESPONSES + 1))),
+    }
+    for extra in EXTRAS:
+        if extra.kept_as in sheets.extras:
+            kept, which = np.unique(sheets.extras[extra.kept_as], return_inverse=True)
+            columns[extra.name] = which, list(map(extra.decode, kept.tolist()))
     if sheets.detail is None:
-        return columns + [(np.full(len(sheets.slot), -1), [])] * 4
+        return columns
     detail, codes = sheets.detail, Codes(RecordFileOptions())
     pair, firsts = grouped([(sheets.slot, 0), (detail.codes + 1, len(detail.values) + 1)])
 
@@ -95,16 +101,5 @@ def _responses(sheets: Sheets, catalogue: Catalogue) -> list[tuple[Any, list[Any
             return None, *(part or None for part in Log.read(text))
         return cell_answers.cell_for(codes, catalogue.keys[slot], text), None, None, None
 
-    return columns + [(pair, list(values)) for values in zip(*map(cells, firsts), strict=True)]
-
-
-def _delivery(sheets: Sheets) -> list[tuple[Any, list[Any]]]:
-    """The columns of _DELIVERY."""
-    size = len(sheets.slot)
-    is_seed = np.zeros(size, bool) if sheets.is_seed is None else sheets.is_seed
-    seconds: tuple[Any, list[Any]] = (np.full(size, -1), [])
-    if sheets.milliseconds is not None:
-        times, which = np.unique(sheets.milliseconds, return_inverse=True)
-        seconds = which, [None if time == UNTIMED else time / 1000 for time in times.tolist()]
-    position = packing.in_order_of_slot(sheets) if sheets.position is None else sheets.position
-    return [(is_seed, [None, False]), seconds, (position, list(range(1, MAX_RESPONSES + 1)))]
+    texts = zip(_DETAIL, zip(*map(cells, firsts), strict=True), strict=True)
+    return columns | {name: (pair, list(values)) for name, values in texts}

@@ -23,7 +23,7 @@ from ogive.service.domain.files.responses.blanks import Blanks
 from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
 from ogive.service.domain.files.responses.entries import Outcomes
 from ogive.service.domain.files.responses.heads import HeadColumns
-from ogive.service.domain.files.responses.long_logs import Delivery
+from ogive.service.domain.files.responses.long_delivery import DeliveryColumns
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Submission
 from ogive.service.kit.errors import Cure, Place
@@ -44,7 +44,7 @@ class LongFile:
     response: Column | None  # scores or answers
     unanswered: Column | None
     scheduled: Column | None
-    delivery: Delivery
+    delivery: DeliveryColumns
 
     @classmethod
     def of(cls, table: Table, item: Column, options: RecordFileOptions) -> "LongFile":
@@ -64,7 +64,7 @@ class LongFile:
         response = None if answer else table.take(usual_names.RESPONSE)
         if correct and response:
             answer, response = response, None
-        delivery = Delivery.of(table)
+        delivery = DeliveryColumns(table)
         if not (correct or answer or response or delivery.answers):
             correct = table.take(["points"])
             if not correct:
@@ -159,8 +159,7 @@ class LongFile:
             place,
             found.answer and found.answer.take(rows),
             logs and logs.take(rows),
-            delivery.is_seed(rows),
-            milliseconds=delivery.milliseconds(rows),
+            delivery.extras(rows),
             shown=delivery.shown(rows),
         )
 

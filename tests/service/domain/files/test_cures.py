@@ -78,7 +78,7 @@ RECORDS = [
     ),
     (f"{LONG},x\na,q1,1,\na,q2,,0\n", {}, "unknown_column", "ignore=x"),
     (f"{LONG},answer\na,m1,1,C\n", {}, "conflicting_fields", "ignore?correct"),
-    (f"{LONG},seconds\na,q1,1,soon\n", {}, "invalid_cell", "ignore?seconds"),
+    (f"{LONG},seconds\na,q1,1,soon\n", {}, "invalid_cell", "ignore=seconds"),
     (
         f"{LONG},examinee_id\na,q1,1,x\na,q2,1,y\n",
         {},
