@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import QueryParams
 
-from ogive.service.kit.errors import Faults, Invalid, json_path
+from ogive.service.kit.errors import Faults, invalid_json
 
 Options = TypeVar("Options", bound=BaseModel)
 
@@ -40,9 +40,7 @@ def parse_query(shape: type[Options], query: QueryParams) -> Options:
             {name: query.getlist(name) if name in lists else query[name] for name in query}
         )
     except ValidationError as error:
-        faults = Faults()
-        faults.add_validation(error.errors(), lambda steps: json_path(["query", *steps]))
-        raise Invalid(faults.summary, faults) from None
+        raise invalid_json(error, "query") from None
 
 
 def _refuse_others(query: QueryParams, known: Collection[str]) -> None:

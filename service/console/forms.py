@@ -51,9 +51,11 @@ class Form:
 
     @property
     def is_sent(self) -> bool:
+        """Whether the request posts this form."""
         return self.visit.posted is not None
 
     def sent(self, name: str) -> list[str]:
+        """List what was posted for a field, or else what the unsent form shows in it."""
         if self.visit.posted:
             return self.visit.posted.values.getlist(name)
         if (field := self.fields.get(name)) is None:
@@ -63,16 +65,18 @@ class Form:
         return asked or field.written(field.default if initial is None else initial)
 
     def text(self, name: str) -> str:
+        """Give the first text that `sent` has for a field, or an empty one."""
         return next(iter(self.sent(name)), "")
 
     def value(self, name: str) -> Any:
+        """Read one field as JSON, or refuse it."""
         try:
             return self.fields[name].read(self.sent(name))
         except ValueError as error:
             raise errors.Invalid.at(name, "invalid", str(error)) from None
 
     def is_open(self, section: Section) -> bool:
-        """A folded section opens to show an error, or a value that is not the default."""
+        """Tell whether a folded section has an error, or a value that is not the default."""
         return any(
             each.name in {*self.errors, *self.mentioned}
             or [
@@ -85,7 +89,7 @@ class Form:
         )
 
     def data(self) -> dict[str, Any]:
-        """The request, without the fields that were left empty."""
+        """Build the request, without the fields that were left empty."""
         found: dict[str, Any] = {}
         faults = Faults()
         for name, field in self.fields.items():
@@ -111,7 +115,7 @@ class Form:
         raise problem
 
     def confirms(self, *previewed: object) -> bool:
-        """Whether the reader has confirmed just this. If not, the page previews it afresh."""
+        """Tell whether the reader has confirmed just this. If not, the page previews it afresh."""
         self.fingerprint = sha256(to_json(previewed)).hexdigest()
         seen = self.text("confirm")
         self.has_changed = seen not in ("", self.fingerprint)
@@ -119,7 +123,7 @@ class Form:
 
     @contextmanager
     def checking(self) -> Iterator[None]:
-        """A refusal that the reader can mend is shown on the form, with all that was typed."""
+        """Show on the form, with all that was typed, any refusal that the reader can mend."""
         try:
             yield
         except _MENDABLE as error:
@@ -141,6 +145,7 @@ class Form:
         return max(holders, key=len) if holders else next(within, "")
 
     def page(self, template: str = "form.html", /, **values: Any) -> Response:
+        """Render the form in a template, with the status of any refusal."""
         return self.visit.page(template, self.status, form=self, **values)
 
 
@@ -150,14 +155,16 @@ def worded(fault: Fault) -> str:
 
 
 def of_fields(visit: Visit, *fields: Field, initial: Mapping[str, Any] | None = None) -> Form:
+    """Make a form of one section."""
     return Form(visit, [Section("", fields)], initial)
 
 
 def to_confirm_by_typing(visit: Visit, what: str, text: str) -> Form:
-    """For what cannot be undone. `require_typed` checks it."""
+    """Make a form that asks for a text to be typed before something that cannot be undone."""
     return of_fields(visit, Field("typed", f"To confirm, type {what}", help=text, required=True))
 
 
 def require_typed(form: Form, text: str) -> None:
+    """Refuse a form from `to_confirm_by_typing` unless the text was typed exactly."""
     if composed(form.data()["typed"]) != text:
         raise errors.Invalid.at("typed", "mismatch", f"Type {text!r} exactly.")

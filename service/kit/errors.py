@@ -237,8 +237,9 @@ def json_path(location: Sequence[int | str]) -> Place:
     return {"path": "".join(steps).removeprefix(".")}
 
 
-def invalid_json(error: ValidationError) -> Invalid:
-    """Turn pydantic's errors into one of ours, with a fault for each."""
+def invalid_json(error: Any, *within: str) -> Invalid:
+    """Turn pydantic's or FastAPI's errors into ours. `within` starts each path, as "query" does."""
     faults = Faults()
-    faults.add_validation(error.errors(include_url=False, include_input=False), json_path)
+    lean = {"include_url": False, "include_input": False} if type(error) is ValidationError else {}
+    faults.add_validation(error.errors(**lean), lambda steps: json_path([*within, *steps]))
     return Invalid(faults.summary, faults)

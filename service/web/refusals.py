@@ -10,13 +10,12 @@ from starlette.requests import ClientDisconnect
 
 from ogive.engine import EngineError
 from ogive.service.kit.errors import (
-    Faults,
     Invalid,
     MethodNotAllowed,
     NotFound,
     Problem,
     Unavailable,
-    json_path,
+    invalid_json,
 )
 
 EXPECTED = (Problem, RequestValidationError, EngineError, HTTPException, ClientDisconnect, OSError)
@@ -37,9 +36,7 @@ def as_problem(error: Exception) -> Problem:
         case Problem():
             return error
         case RequestValidationError():
-            faults = Faults()
-            faults.add_validation(error.errors(), json_path)
-            return Invalid(faults.summary, faults)
+            return invalid_json(error)
         case EngineError():
             return Invalid.at("", error.code, str(error))
         case HTTPException(status_code=405):

@@ -99,12 +99,16 @@ class Catalogue:
         self, form_ids: Sequence[str | None], record: NDArray[Any], slot: NDArray[Any]
     ) -> NDArray[np.int8]:
         """Of each response, on its record's form; -1 if that names none of the bank's."""
-        if len(named := set(form_ids)) == 1 and (only := form_ids[0] or "") in self.forms:
+        if len(set(form_ids)) == 1 and (only := form_ids[0] or "") in self.forms:
             return self.roles(only).take(slot)
-        known = {form_id: at for at, form_id in enumerate(self.forms.keys() & named)}
-        table = np.stack([*map(self.roles, known), np.full(len(self.items), -1, np.int8)])
-        rows = np.array([known.get(name or "", -1) for name in form_ids])
+        table, rows = self.role_table(form_ids)
         return np.asarray(table[rows[record], slot])
+
+    def role_table(self, form_ids: Sequence[str | None]) -> tuple[NDArray[np.int8], NDArray[Any]]:
+        """Stack the named forms' `roles`, and a row of -1 for no form. Also give each id's row."""
+        known = {form_id: at for at, form_id in enumerate(self.forms.keys() & set(form_ids))}
+        table = np.stack([*map(self.roles, known), np.full(len(self.items), -1, np.int8)])
+        return table, np.array([known.get(name or "", -1) for name in form_ids])
 
     def require(self, item_ids: Sequence[str], path: str) -> list[Item]:
         """The named items. `path` is where the request names each, with {} for its position."""

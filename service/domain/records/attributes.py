@@ -17,7 +17,7 @@ Attributes = dict[str, str] | None
 
 
 def value(bank: Bank, name: str, table: sa.FromClause = records) -> sa.ColumnElement[str]:
-    """A row's value of the attribute. A bank from release 0.1.0 can hold several spellings."""
+    """Select a row's value of the attribute, under any of the spellings that 0.1.0 allowed."""
     alike = (known for known in bank.attribute_names if known.casefold() == name.casefold())
     first, *others = (table.c.attributes[n].as_string() for n in dict.fromkeys([name, *alike]))
     found: sa.ColumnElement[str] = sa.func.coalesce(first, *others) if others else first

@@ -1,6 +1,6 @@
 """JSON records to columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -27,14 +27,24 @@ MAX_ANSWER = 200  # as in a cell of a file, which an export must be
 _CORRECT: dict[int | None, int] = {False: 0, True: 1, None: UNSTATED}
 _CODES = codes_of(range(MAX_SCORE + 1)).tolist()
 
+# Where the records were sent: the start of each one's path, with {} for its position, or else a
+# function from a position and a field to a place.
+Source = str | Callable[[int, str], Place]
+IN_LIST = "records[{}]."
 
-def heads(records: Sequence[NewRecord], path: str = "records[{}].") -> Heads:
+
+def _place(source: Source, at: int, field: str) -> Place:
+    return {"path": source.format(at) + field} if isinstance(source, str) else source(at, field)
+
+
+def heads(records: Sequence[NewRecord], source: Source = IN_LIST) -> Heads:
+    """Collect what each record says besides its responses."""
     return Heads(
         ids=[record["id"] for record in records],
         examinee_ids=[record.get("examinee_id") for record in records],
         taken_at=[record.get("taken_at") for record in records],
         attributes=[_filled(record.get("attributes") or {}) for record in records],
-        place=lambda position: {"path": path.format(position) + "id"},
+        place=lambda at: _place(source, at, "id"),
     )
 
 
@@ -42,23 +52,23 @@ def _filled(attributes: dict[str, str]) -> dict[str, str] | None:
     return {name: value.strip() for name, value in attributes.items() if value.strip()} or None
 
 
-def submission(papers: Sequence[Paper], path: str = "records[{}].") -> Submission:
-    """`path` is where the request holds each record, with {} for its position."""
+def submission(papers: Sequence[Paper], source: Source = IN_LIST) -> Submission:
+    """Lay the records' responses out in columns, for the validator."""
     records = [paper["responses"] for paper in papers]
     responses = list(chain.from_iterable(records))
     record = np.arange(len(records)).repeat(list(map(len, records)))
 
     def place(entry: int, field: str) -> Place:
         position = entry - record.searchsorted(record[entry])
-        return {"path": f"{path.format(record[entry])}responses[{position}].{field}"}
+        return _place(source, record[entry], f"responses[{position}].{field}")
 
     scheduled = bytearray([response.get("scheduled_options") or 0 for response in responses])
     outcome = bytearray([_CORRECT[response.get("correct")] for response in responses])
     item = Coded(np.arange(len(responses)), [response["item_id"] for response in responses])
     columns = np.frombuffer(scheduled, np.uint8), np.frombuffer(outcome, np.uint8)
     sent = Submission(len(records), record, item, *columns, place, says_correct=True)
-    form_ids = [paper.get("form_id") for paper in papers]
-    sent.forms = NamedForms.of(form_ids, lambda at: {"path": path.format(at) + "form_id"})
+    if any(form_ids := [paper.get("form_id") for paper in papers]):
+        sent.forms = NamedForms(form_ids, lambda at: _place(source, at, "form_id"))
     # Most requests say nothing beyond those three fields, and need no second look.
     fields_read = 3 * len(responses) - scheduled.count(0) - outcome.count(UNSTATED)
     if sum(map(len, responses)) > fields_read:

@@ -13,7 +13,7 @@ from ogive.service.domain.records.submission import Coded
 
 
 def with_schedules(logs: Coded, slots: NDArray[Any], catalogue: Catalogue) -> tuple[Coded, Coded]:
-    """The logs, each with a schedule, and what is wrong with any order.
+    """Give each log a schedule, and also return what is wrong with any order.
 
     A log that has only its order is taken to have been delivered under the item's present keys.
     """

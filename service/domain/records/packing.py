@@ -31,6 +31,7 @@ _POSITION, _DURATION = np.dtype("<u2"), np.dtype("<u4")
 
 
 def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
+    """Pack each record's `responses` and `answers`."""
     entries = np.empty(len(sheets.slot), ENTRY)
     entries["slot"], entries["scheduled"] = sheets.slot, sheets.scheduled
     entries["outcome"] = sheets.outcome
@@ -50,7 +51,7 @@ def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
 
 
 def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None]]:
-    """Each record's `positions` and `durations`."""
+    """Pack each record's `positions` and `durations`."""
 
     def by_record(values: Any, dtype: Any, usual: Callable[[], Any]) -> list[bytes | None]:
         if values is None:
@@ -69,6 +70,8 @@ def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None
 def unpack_delivery(
     sheets: Sheets, positions: Sequence[bytes | None], durations: Sequence[bytes | None]
 ) -> None:
+    """Add the records' stored `positions` and `durations` to their unpacked responses."""
+
     def filled(usual: Any, packed: Sequence[bytes | None], dtype: Any) -> Any:
         stated = np.repeat([each is not None for each in packed], np.diff(sheets.offsets))
         usual[stated] = np.frombuffer(b"".join(filter(None, packed)), dtype)
@@ -82,12 +85,13 @@ def unpack_delivery(
 
 
 def in_order_of_slot(sheets: Sheets) -> Any:
+    """Number each record's responses from 0, as they are stored."""
     starts = sheets.offsets[:-1].repeat(np.diff(sheets.offsets))
     return (np.arange(len(sheets.slot)) - starts).astype(np.uint16)
 
 
 def whatever_the_keys(responses: bytes, answers: str | None) -> tuple[bytes, str | None]:
-    """Without what follows from a log's order and the keys, which a correction can change."""
+    """Blank what follows from a log's order and the keys, since a correction can change that."""
     if not answers or "/" not in answers:
         return responses, answers
     entries, texts = np.frombuffer(responses, ENTRY).copy(), answers.split(SEPARATOR)
@@ -100,6 +104,7 @@ def whatever_the_keys(responses: bytes, answers: str | None) -> tuple[bytes, str
 
 
 def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
+    """Unpack records' `responses` and `answers`."""
     lengths = np.fromiter(map(len, responses), np.int64, len(responses)) // ENTRY.itemsize
     entries = np.frombuffer(b"".join(responses), ENTRY)
     detail = None

@@ -23,7 +23,7 @@ _MADE_UP_ID = re.compile(rf"([0-9a-f]{{{_LENGTH}}})-\d+")
 
 
 def digest(sheets: Sheets) -> str:
-    """Of the responses alone, so that they get the same ids however the file is saved."""
+    """Hash the responses alone, so that they get the same ids however the file is saved."""
     found = sha256()
     for array in (sheets.offsets, sheets.slot, sheets.scheduled, sheets.outcome):
         found.update(array.astype(array.dtype.newbyteorder("<")).tobytes())
@@ -36,7 +36,7 @@ def digest(sheets: Sheets) -> str:
 
 
 def refuse(connection: sa.Connection, bank: Bank, prefix: str, sheets: Sheets) -> None:
-    """If these records, whose ids start with `prefix`, are an earlier file's with some changes."""
+    """Refuse records that are an earlier file's with some changes. `prefix` starts their ids."""
     query = queries.select(bank, records.c.id.like("_" * _LENGTH + "-%")).order_by(records.c.number)
     files: dict[str, list[int]] = {}
     columns = records.c["id", "responses", "answers"]
@@ -62,7 +62,7 @@ def refuse(connection: sa.Connection, bank: Bank, prefix: str, sheets: Sheets) -
 
 
 def are_alike(one: Sequence[int], other: Sequence[int]) -> bool:
-    """Whether two files share more rows than two groups of examinees would by chance."""
+    """Tell whether two files share more rows than two groups of examinees would by chance."""
     short, long = sorted((one, other), key=len)
     ends = (map(eq, short, long), map(eq, reversed(short), reversed(long)))
     around_one_edit = sum(sum(takewhile(bool, matches)) for matches in ends)

@@ -40,7 +40,7 @@ class Sheets:
         return len(self.offsets) - 1
 
     def between(self, start: int, stop: int) -> "Sheets":
-        """Consecutive records."""
+        """Take the records from `start` up to `stop`."""
         entries = slice(self.offsets[start], self.offsets[stop])
         return Sheets(
             self.offsets[start : stop + 1] - self.offsets[start],
@@ -54,7 +54,7 @@ class Sheets:
 
     @property
     def record(self) -> NDArray[np.intp]:
-        """Of each response."""
+        """The position of each response's record."""
         return np.arange(len(self)).repeat(self.offsets[1:] - self.offsets[:-1])
 
     @property
@@ -80,14 +80,16 @@ class Sheets:
         return np.lexsort((self.position, self.record))
 
     def mark(self, catalogue: Catalogue) -> Responses:
-        """For calibration and analysis. Marking waits until now, so each version has its keys.
+        """Mark the answers by the catalogue's keys, for calibration and analysis.
 
-        Under a corrected DOMC key, only the wrong answers of some orders are known. Those orders
-        count as not reached, or the item would look harder than it is.
+        Marking waits until now, so that each version has its keys. Under a corrected DOMC key, only
+        the wrong answers of some orders are known. Those orders count as not reached, or the item
+        would look harder than it is.
         """
         return self._marked(catalogue, credit=False).responses
 
     def mark_to_score(self, catalogue: Catalogue) -> Marked:
+        """Mark the answers for a score, which credits a DOMC item that a wrong key cut short."""
         return self._marked(catalogue, credit=True)
 
     def _marked(self, catalogue: Catalogue, credit: bool) -> Marked:

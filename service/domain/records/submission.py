@@ -27,15 +27,24 @@ class Coded(NamedTuple):
     codes: NDArray[np.integer[Any]]
     values: Sequence[str]
 
+    @classmethod
+    def from_texts(cls, values: Sequence[object], which: Any) -> "Coded | None":
+        """Make a column of `values[which]`, empty where a value is not text. None if none is."""
+        texts: dict[str, int] = {}
+        codes = [texts.setdefault(v, len(texts)) if isinstance(v, str) else -1 for v in values]
+        return cls(np.array(codes, np.int32)[which], list(texts)) if texts else None
+
     def at(self, position: int) -> str:
+        """Give one entry's text, which is empty for an empty cell."""
         code = self.codes[position]
         return self.values[code] if code >= 0 else ""
 
     def take(self, positions: Any) -> "Coded":
+        """Select some entries, or put them in another order."""
         return Coded(self.codes[positions], self.values)
 
     def pairs(self, slot: NDArray[Any], entries: Any) -> tuple[list[tuple[int, str]], Any]:
-        """The different slots and texts of some filled entries, and which pair each entry has."""
+        """List the different slots and texts of some filled entries, and which pair each has."""
         size = len(self.values)
         pairs = slot[entries].astype(np.int64) * size + self.codes[entries]
         distinct = np.unique(pairs)
@@ -46,10 +55,6 @@ class Coded(NamedTuple):
 class NamedForms(NamedTuple):
     ids: Sequence[str | None]  # by record
     place: Callable[[int], Place]
-
-    @classmethod
-    def of(cls, ids: Sequence[str | None], place: Callable[[int], Place]) -> "NamedForms | None":
-        return cls(ids, place) if any(ids) else None
 
 
 @dataclass(slots=True)
@@ -72,7 +77,7 @@ class Submission:
     shown: NDArray[Any] | bool = True
 
     def positions(self, order: Any, offsets: NDArray[np.int64]) -> Any:
-        """Where each of the sorted entries was in its sitting, or None if in order of slot."""
+        """Find where each sorted entry was in its sitting. None if that is the order of slot."""
         if self.shown is False:
             return None
         turn = order if self.shown is True else self.shown[order]

@@ -43,11 +43,13 @@ _DOUBTS = {
 
 
 def check_count(count: int, max_records: int) -> None:
+    """Refuse more records than one request may have."""
     if count > max_records:
         raise TooLarge(f"One request takes at most {max_records:,} records. Send them in parts.")
 
 
 def check_heads(heads: Heads, max_records: int, faults: Faults) -> None:
+    """Refuse too many records, and add a fault for each id that is repeated."""
     check_count(len(heads.ids), max_records)
     if len(set(heads.ids)) == len(heads.ids):
         return

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.service.kit.errors import Faults
-from ogive.service.kit.files import formulas
+from ogive.service.kit.files.cells import unguard_formulas
 from ogive.service.kit.files.table import Codes, Column, Table
 from ogive.service.kit.schema import composed
 
@@ -23,7 +23,7 @@ def assemble(
     header_row: int,
     faults: Faults | None = None,
 ) -> Table:
-    """From Arrow columns of dictionary-encoded text, without padding and empty rows or columns."""
+    """Make a table from `encoded` columns, without padding and empty rows or columns."""
     tidy_header = _tidy(pa.array(header, pa.string())).to_pylist()
     tidy_header = ["" if _PANDAS_UNNAMED.fullmatch(name) else name for name in tidy_header]
     columns = [
@@ -42,6 +42,7 @@ def assemble(
 
 
 def encoded(texts: Sequence[str]) -> Any:
+    """Make an Arrow column that holds each different text once."""
     return pa.array(texts, pa.string()).dictionary_encode()
 
 
@@ -56,7 +57,7 @@ def _column(name: str, position: int, cells: Any) -> Column:
 
 
 def _tidy(texts: Any) -> Any:
-    texts = formulas.unguard(pc.utf8_trim_whitespace(texts))
+    texts = unguard_formulas(pc.utf8_trim_whitespace(texts))
     accented = pc.invert(pc.string_is_ascii(texts))
     if not accented.true_count:
         return texts

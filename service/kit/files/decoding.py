@@ -19,7 +19,7 @@ _SAMPLE_BYTES = 2**20
 
 
 def as_utf8(content: bytes, stated: str | None) -> tuple[bytes, str]:
-    """The text without a byte-order mark, which outranks `stated`, and the encoding that it had."""
+    """Convert text to UTF-8, and name the encoding it had. A byte-order mark outranks `stated`."""
     marked = next((name for mark, name in _MARKED.items() if content.startswith(mark)), None)
     encoding = marked or stated
     if encoding in (None, "utf-8") and _is_utf8(content):

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ogive.service.kit.errors import Cure, Faults
-from ogive.service.kit.files import names, quotes, refusals, spaced
+from ogive.service.kit.files import names, refusals, spaced
 from ogive.service.kit.files.assembly import assemble
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Column, Table
@@ -23,6 +23,7 @@ SEPARATORS = ",;\t|"
 _START_BYTES = 8 * 2**20  # enough for the header of the largest bank
 _MAX_RAGGED_ROWS = 100_000
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
+_BEYOND = "\0"  # stands for a cell that comes after the closing quote
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -36,6 +37,7 @@ class _Start(NamedTuple):
 
 
 def read(text: bytes, search: names.Search) -> Table:
+    """Read a table of delimited text, finding its separator and its header."""
     lines = _first_lines(text)
     if b"\0" in text[: lines[-1].end()]:
         raise refusals.binary()
@@ -164,7 +166,7 @@ def _body(
             Column(header[at].strip(), at, cells.indices.to_numpy(), cells.dictionary)
             for at, cells in enumerate(columns)
         ]
-        quotes.refuse_swallowed_rows(Table(as_sent, numbers, header_row, faults), separator)
+        _refuse_swallowed_rows(Table(as_sent, numbers, header_row, faults), separator)
     return assemble(header, columns, numbers, header_row, faults)
 
 
@@ -192,3 +194,36 @@ def _ragged_faults(
         cure = Cure("skip_rows", str(number), "if the row is a note")
         faults.add("cut_short" if count < width else "too_many_cells", message, place, cure)
     return faults
+
+
+def _refuse_swallowed_rows(table: Table, separator: str) -> None:
+    """Refuse two stray quotes, which make one cell of all the rows between them and still parse.
+
+    The table's cells must be untrimmed, since a lone quote starts one with a line end.
+    """
+    width = len(table.columns)
+    message = (
+        "A quote opens in this cell and closes only in a later row, so the rows between would be "
+        "lost. Remove the quote, or close it in this row."
+    )
+
+    def is_row(cells: list[str]) -> bool:
+        """Prose can have as many commas as a row, but not the cells that the columns have."""
+        return len(cells) == width and any(
+            len(text) < 2 or text in table.columns[at].distinct
+            for at, text in enumerate(map(str.strip, cells))
+            if text != _BEYOND
+        )
+
+    def holds_rows(text: str, column: Column) -> bool:
+        _, *later = (line.split(separator) for line in re.split(r"[\r\n]+", text))
+        later[-1] += [_BEYOND] * (width - 1 - column.position)
+        if column.position == 0:  # the last line has only a first cell, so judge by the first line
+            later[-1] = re.split(r"[\r\n]", text)[0].split(separator)
+        return 2 * sum(map(is_row, later)) >= len(later)
+
+    for column in table.columns:
+        broken = np.flatnonzero(np.asarray(pc.match_substring_regex(column.texts, r"[\r\n]")))
+        if codes := [at for at in broken.tolist() if holds_rows(column.values[at], column)]:
+            wrong = np.isin(column.codes, codes)
+            table.refuse_rows(wrong, column, "stray_quote", message)

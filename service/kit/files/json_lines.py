@@ -18,14 +18,14 @@ _PART_ROWS = 50_000
 
 
 def numbered(text: bytes) -> Iterator[tuple[int, bytes]]:
-    """The lines that hold anything."""
+    """List the lines that hold anything, with their numbers."""
     lines = BytesIO(text if b"\n" in text else text.replace(b"\r", b"\n"))
     refusals.check_shape(text.count(b"\n"), 1, refusals.MAX_CELLS)
     return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
 
 
 def read(text: bytes) -> Table:
-    """Each field is a column; the fields of a nested object are named like `domc.keys`."""
+    """Read a table with a column for each field. Nested fields are named like `domc.keys`."""
     faults = Faults()
     lines = numbered(text)
     numbers: list[Any] = []

@@ -17,17 +17,18 @@ _GAPS = re.compile(r"[\s_.:-]+")
 
 
 def loose(name: str) -> str:
-    """Alike for "Item 1", "item_1" and "Item.1". The gap stays, or b3.1 would be b31."""
+    """Reduce "Item 1", "item_1" and "Item.1" to one form. The gap stays, or b3.1 would be b31."""
     plain = unicodedata.normalize("NFKC", name[:LONGEST_NORMALISED]).casefold()
     return _GAPS.sub("_", plain).strip("_")
 
 
 def squeezed(name: str) -> str:
-    """Alike for "Examinee ID", "examinee_id" and "examineeId"."""
+    """Reduce "Examinee ID", "examinee_id" and "examineeId" to one form."""
     return loose(name).replace("_", "")
 
 
 def knowing(names: Iterable[str]) -> Knows:
+    """Make a test of whether a header is one of these names, in any case and spacing."""
     known = set(map(squeezed, names)) - {""}
     return lambda name: squeezed(name) in known
 
@@ -46,11 +47,12 @@ class Header(NamedTuple):
 
     @property
     def merit(self) -> tuple[int, int]:
+        """How good a header this row is, for comparing it with others."""
         return self.known, self.breadth
 
 
 def find_header(rows: Sequence[Sequence[str]], search: Search) -> Header:
-    """The row, under any titles, with the most known names, or else with the most different cells.
+    """Find the row with the most known names, or else with the most different cells.
 
     So that no row of data is passed over, it is the first among equals, and gives way to an earlier
     row with two of its names: that is the header of the first of two files that were joined.

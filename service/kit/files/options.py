@@ -36,7 +36,7 @@ RowNumber = Annotated[int, Field(ge=1, lt=10**8)]
 
 
 def among(rows: list[str], numbers: Any) -> NDArray[np.bool_]:
-    """Whether each number is in a list such as 2,5-7."""
+    """Tell whether each number is in a list such as 2,5-7."""
     found = np.zeros(np.shape(numbers), bool)
     for first, last in re.findall(r"(\d+)-?(\d*)", ",".join(rows)):
         found |= np.greater_equal(numbers, int(first)) & np.less_equal(numbers, int(last or first))
@@ -53,8 +53,13 @@ class FileOptions(Schema):
 
     @property
     def rows_set_aside(self) -> list[str]:
-        """Those that cannot be the header."""
-        return self.skip_rows
+        """The rows that cannot be the header: those to skip, and any row of keys."""
+        return [*self.skip_rows, str(getattr(self, "key_row", None) or 0)]
+
+    @property
+    def chosen_columns(self) -> list[str]:
+        """The names that were given to options such as `item_column`."""
+        return [value for name, value in self if name.endswith("_column") and value]
 
 
 class SkippedRow(Schema):

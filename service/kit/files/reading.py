@@ -1,7 +1,6 @@
 """The one reader: a body is told by what it holds, since clients guess at its media type."""
 
 import re
-from dataclasses import dataclass
 from itertools import compress
 from typing import TypeVar
 
@@ -22,44 +21,47 @@ from ogive.service.kit.schema import parse_json
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Content:
+class SentFile:
     """What an upload holds, unwrapped: a workbook, or else text in UTF-8."""
 
-    upload: Upload
-    options: FileOptions
-    data: bytes
-    encoding: str | None  # that a text had
-
-    @classmethod
-    def of(cls, upload: Upload, options: FileOptions) -> "Content":
-        data, encoding = unpacking.unpack(upload), None
-        if not data.startswith((ZIP, OLD_EXCEL)):
-            data, encoding = decoding.as_utf8(data, options.encoding)
-            data = data.removesuffix(b"\x1a")  # DOS's end of file, which scanners still write
-        if not data or data.isspace():
+    def __init__(self, upload: Upload, options: FileOptions) -> None:
+        self.upload, self.options, self.data = upload, options, unpacking.unpack(upload)
+        self.encoding: str | None = None  # that a text had
+        if not self.data.startswith((ZIP, OLD_EXCEL)):
+            text, self.encoding = decoding.as_utf8(self.data, options.encoding)
+            self.data = text.removesuffix(b"\x1a")  # DOS's end of file, which scanners still write
+        if not self.data or self.data.isspace():
             raise refusals.not_a_table("The file is empty.")
-        return cls(upload, options, data, encoding)
 
     def first_line_has(self, field: str) -> bool:
+        """Tell whether the first line is a JSON object with a list in this field."""
         return bool(re.match(rb'\s*\{[^\r\n]*?"%b"\s*:\s*\[' % field.encode(), self.data))
 
     def is_document(self, field: str) -> bool:
-        """One JSON value, such as {"records": [...]} for the `field` records, and not lines."""
+        """Tell whether the file is one JSON value, such as {"records": [...]}, and not lines."""
         if re.match(rb'\s*\{[ \t]*("%b"|\}|[\r\n])' % field.encode(), self.data):
             return True
         is_labelled = self.upload.is_json and re.match(rb"\s*\{", self.data)
         return bool(is_labelled and not re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", self.data))
 
     def document(self, shape: type[T], max_bytes: int) -> T:
+        """Parse the file as JSON of this shape."""
         refusals.check_bytes(len(self.data), max_bytes, "JSON")
         return parse_json(shape, self.data)
 
     def table(self, knows: names.Knows, spared: names.Knows = lambda _: False) -> Table:
-        return self.trimmed(self._parsed(names.Search(knows, self.options.rows_set_aside)), spared)
+        """Read the file as a table, whose header is found by the names that the reader `knows`."""
+        is_chosen = names.knowing(self.options.chosen_columns)
+        search = names.Search(
+            lambda name: knows(name) or is_chosen(name), self.options.rows_set_aside
+        )
+        return self.trimmed(self._parsed(search), spared)
 
     def trimmed(self, table: Table, spared: names.Knows = lambda _: False) -> Table:
-        """Without what the caller wants unread. No pattern in `ignore` matches a `spared` name."""
+        """Set aside the rows and columns that the caller wants unread.
+
+        No pattern in `ignore` matches a `spared` name.
+        """
         options, table.encoding = self.options, self.encoding
         table.ignore(
             c for name in table.listed(options.ignore) for c in table.matching(name, spared)

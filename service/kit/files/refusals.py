@@ -11,24 +11,29 @@ MAX_INFLATION = 200
 
 
 def unreadable(code: str, message: str, *cures: Cure, **place: object) -> Invalid:
+    """Make the error for a file with one fault, past which nothing can be read."""
     return Invalid.at(place, code, message, *cures)
 
 
 def not_a_table(why: str) -> Invalid:
+    """Make the error for a file in no known format, which lists the known ones."""
     return unreadable("not_a_table", f"{why} {FORMATS}")
 
 
 def binary() -> Invalid:
+    """Make the error for a file that is not text."""
     return not_a_table(
         "The file holds NUL bytes, so it is binary, or is UTF-16 with no byte-order mark."
     )
 
 
 def damaged(what: str) -> Invalid:
+    """Make the error for a file that cannot be unpacked."""
     return unreadable("cut_short", f"The {what} is cut short or damaged. Send all of it again.")
 
 
 def check_bytes(size: int, limit: int, what: str = "file") -> None:
+    """Refuse a file that is over the limit once it is unzipped."""
     if size > limit:
         raise TooLarge(
             f"The {what} is too large: it may be at most {limit:,} bytes once it is unzipped. "
@@ -37,7 +42,10 @@ def check_bytes(size: int, limit: int, what: str = "file") -> None:
 
 
 def check_inflation(size: int, zipped: int) -> None:
-    """Real tables shrink 5 to 50 times. Rows that repeat shrink 1,000 times, and cost as much."""
+    """Refuse a file that unzips to far more than its size.
+
+    Real tables shrink 5 to 50 times. Rows that repeat shrink 1,000 times, and cost as much.
+    """
     if size > 2**23 + MAX_INFLATION * zipped:
         raise TooLarge(
             f"The file unzips to over {MAX_INFLATION} times its size, so it is nearly all repeats "
@@ -46,11 +54,12 @@ def check_inflation(size: int, zipped: int) -> None:
 
 
 def cell_limit(size: int) -> int:
-    """By the size of a text, since one byte can make a whole row of empty cells."""
+    """Give the most cells for a text of this size. One byte can make a whole row of empty ones."""
     return min(MAX_CELLS, 1_000_000 + 40 * size)
 
 
 def check_shape(rows: int, columns: int, max_cells: int) -> None:
+    """Refuse a table with too many rows, columns or cells."""
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > max_cells:
         raise TooLarge(
             f"The table is too large, at {rows:,} rows and {columns:,} columns. The limits for "

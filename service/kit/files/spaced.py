@@ -16,7 +16,7 @@ from ogive.service.kit.files.assembly import assemble
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Table
 
-Field = tuple[str, int, int]  # its name, and where it starts and stops, as in a slice
+Span = tuple[str, int, int]  # its name, and where it starts and stops, as in a slice
 # Given a field's name and length, names each of its characters if it is a run of cells.
 Split = Callable[[str, int], Sequence[str] | None]
 
@@ -25,13 +25,13 @@ _FIELD = re.compile(r"\s*(.+):(\d{1,6})(?:-(\d{1,6}))?\s*")
 
 
 def words(line: bytes, most: int = 0) -> list[bytes]:
-    """Winsteps starts a line with a semicolon to hide it from other programs."""
+    """Split a line at spaces, without the semicolon that Winsteps puts before some."""
     line = line.strip().removeprefix(b";")
     return _WORD.findall(line) if b'"' in line else line.split(None, most - 1)
 
 
 def with_tabs(text: bytes, header: Sequence[str]) -> bytes:
-    """A last column of names takes the rest of each line, spaces and all."""
+    """Separate each line's words by tabs. A last column of names keeps its spaces."""
     most = len(header) if header[-1].casefold() in ("name", "label") else 0
     tabbed = BytesIO()
     for line in BytesIO(text if b"\n" in text else text.replace(b"\r", b"\n")):
@@ -40,7 +40,7 @@ def with_tabs(text: bytes, header: Sequence[str]) -> bytes:
 
 
 def refuse_fixed_width(lines: Sequence[bytes]) -> None:
-    """If most lines end in a run of responses, and in the same place."""
+    """Refuse a file whose lines mostly end in a run of responses, in the same place."""
     runs = [re.search(rb"(?<![^ ])[0-9A-H.*-]{4,}$", line[:5000].rstrip()) for line in lines]
     spans = Counter(run.span() for run in runs if run)
     for (start, stop), count in spans.most_common(1):
@@ -51,9 +51,9 @@ def refuse_fixed_width(lines: Sequence[bytes]) -> None:
             raise refusals.unreadable("not_a_table", message, cure)
 
 
-def _fields(spec: str, split: Split) -> list[Field]:
-    """From `id:1-5,responses:7-30`. `split` names each character of a field that is a run."""
-    found: list[Field] = []
+def _fields(spec: str, split: Split) -> list[Span]:
+    """Parse the fields' names and positions."""
+    found: list[Span] = []
     for part in spec.split(","):
         match = _FIELD.fullmatch(part)
         if not match or not 0 < int(match[2]) <= int(match[3] or match[2]) <= refusals.MAX_COLUMNS:
@@ -72,7 +72,10 @@ def _fields(spec: str, split: Split) -> list[Field]:
 
 
 def read_fixed(text: bytes, spec: str, split: Split, skip_rows: list[str]) -> Table:
-    """Editors trim a line's last blanks, so a short line is whole."""
+    """Read a table whose columns are at the positions in `spec`, such as id:1-5,responses:7-30.
+
+    Editors trim a line's last blanks, so a short line is whole.
+    """
     columns = _fields(spec, split)
     count = max(text.count(b"\n"), text.count(b"\r")) + 1
     refusals.check_shape(count, len(columns), refusals.cell_limit(len(text)))
@@ -97,7 +100,7 @@ def read_fixed(text: bytes, spec: str, split: Split, skip_rows: list[str]) -> Ta
     return table
 
 
-def _margins(columns: Sequence[Field]) -> dict[int, str]:
+def _margins(columns: Sequence[Span]) -> dict[int, str]:
     """The positions that are next to a field and in none, each with that field's name."""
     is_read = np.zeros(max(stop for *_, stop in columns) + 1, bool)
     for _, start, stop in columns:

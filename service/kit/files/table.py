@@ -32,11 +32,13 @@ class Column:
 
     @cached_property
     def values(self) -> list[str]:
+        """The different texts, by code."""
         values: list[str] = self.texts.to_pylist()
         return values
 
     @cached_property
     def distinct(self) -> frozenset[str]:
+        """The different texts, as a set."""
         return frozenset(self.values)
 
     @cached_property
@@ -47,16 +49,18 @@ class Column:
 
     @property
     def is_empty(self) -> bool:
+        """Whether every cell is empty."""
         return bool((self.codes == self.blank).all())
 
     @property
     def counts_rows(self) -> bool:
-        """Such numbers are no ids: those of the next file would clash with them."""
+        """Whether the cells only number the rows. As ids, they would clash with the next file's."""
         texts = [self.values[code] for code in self.codes.tolist()]
         return any(texts == list(map(str, range(first, first + len(texts)))) for first in (0, 1))
 
     @property
     def label(self) -> str:
+        """The column's name in messages and queries, which is #3 for an unnamed third."""
         return self.name[:200] or f"#{self.position + 1}"
 
     def ignoring(self, when: str = "if the column is not needed") -> Cure:
@@ -64,27 +68,28 @@ class Column:
         return Cure("ignore", self.name[:LONGEST_NORMALISED] or self.label, when)
 
     def at(self, row: int) -> str:
+        """Give the text in one row."""
         return self.values[int(self.codes[row])]
 
     def tally(self) -> list[tuple[str, int]]:
-        """Each text, and how many rows have it."""
+        """Count the rows that have each text."""
         times = np.bincount(self.codes, minlength=len(self.values)).tolist()
         return list(zip(self.values, times, strict=True))
 
     def holds(self, texts: Iterable[str]) -> NDArray[np.bool_]:
-        """By row, whether the cell is one of these, in any letter case."""
+        """Tell by row whether the cell is one of these, in any letter case."""
         found: Any = pc.is_in(pc.ascii_lower(self.texts), pa.array([t.lower() for t in texts]))
         return np.asarray(found)[self.codes]
 
     def matches(self, pattern: str) -> NDArray[np.bool_]:
-        """By row, whether the whole cell matches, in any letter case."""
+        """Tell by row whether the whole cell matches, in any letter case."""
         found: Any = pc.match_substring_regex(self.texts, f"^({pattern})$", ignore_case=True)
         return (
             np.asarray(found)[self.codes] if found.true_count else np.zeros(len(self.codes), bool)
         )
 
     def recode(self, codes: Codes, texts: Any) -> None:
-        """Take other cells. Texts that no row has any more are dropped, so that none is judged."""
+        """Replace the cells. Texts that no row has any more are dropped, so that none is judged."""
         used = pa.array(codes).dictionary_encode()
         merged = texts.take(used.dictionary).dictionary_encode()
         self.codes = merged.indices.to_numpy()[used.indices.to_numpy()]
@@ -93,7 +98,7 @@ class Column:
             vars(self).pop(cached, None)
 
     def map(self, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
-        """What `read` makes of each row's cell. It sees each different text once."""
+        """Apply `read` to each row's cell, calling it once for each different text."""
         return np.array([read(text) for text in self.values], dtype)[self.codes]
 
 
@@ -115,7 +120,7 @@ class Table:
         return len(self.row_numbers)
 
     def place(self, row: int | None, column: Column | str) -> Place:
-        """With no `row`, in the header."""
+        """Name a cell as the file numbers it. With no `row`, it is in the header."""
         number = self.header_row if row is None else int(self.row_numbers[row])
         return {"row": number, "column": column if isinstance(column, str) else column.label}
 
@@ -129,7 +134,7 @@ class Table:
                 column.recode(column.codes[~rows], column.texts)
 
     def row_numbered(self, number: int, option: str) -> int:
-        """The row that the query's `option` names."""
+        """Find the row with the number that the query's `option` gives, or refuse the option."""
         for row in np.flatnonzero(self.row_numbers == number):
             return int(row)
         message = (
@@ -155,7 +160,7 @@ class Table:
         return Cure("skip_rows", str(self.row_numbers[row]), when)
 
     def parse(self, column: Column, read: Callable[[str], Any]) -> list[Any]:
-        """What `read` makes of each different text, or None if it is empty or refused.
+        """Apply `read` to each different text, giving None if it is empty or refused.
 
         `read` refuses with a ValueError, pydantic's included, which becomes a fault in each row.
         """
@@ -166,9 +171,13 @@ class Table:
                 parsed.append(read(text) if text else None)
             except ValueError as error:
                 parsed.append(None)
-                refusals[code] = as_refusal(error)
+                refusals[code] = _as_refusal(error)
         self.refuse_cells(column.codes, refusals, lambda row: self.place(row, column))
         return parsed
+
+    def refuse_cell(self, error: ValueError, place: Place) -> None:
+        """Add a fault for what a reader raised about one cell."""
+        self.refuse_cells([0], {0: _as_refusal(error)}, lambda _: place)
 
     def refuse_cells(
         self, codes: Any, refusals: Mapping[int, Refusal], place: Callable[[int], Place]
@@ -183,7 +192,7 @@ class Table:
             self.faults.add_each(kind, np.flatnonzero(np.isin(codes, alike)), describe)
 
     def cells(self, column: Column | None, read: Callable[[str], Any]) -> list[Any]:
-        """As `parse`, but for each row."""
+        """Parse a column, and give the value of each row. With no column, all are None."""
         if column is None:
             return [None] * len(self)
         return list(map(self.parse(column, read).__getitem__, column.codes.tolist()))
@@ -196,7 +205,7 @@ class Table:
         return found
 
     def find(self, usual_names: Iterable[str]) -> Column | None:
-        """The free column with the first of these names that any has."""
+        """Find the free column with the first of these names that any has."""
         for name in usual_names:
             found = [c for c in self._by_name.get(names.squeezed(name), ()) if self._is_free(c)]
             if len(found) > 1:
@@ -206,6 +215,7 @@ class Table:
         return None
 
     def twice(self, column: Column) -> Invalid:
+        """Make the error for a column whose name another has too."""
         message = "Two columns have this name. Rename or remove one."
         return self.refuse("duplicate_column", message, column)
 
@@ -216,6 +226,7 @@ class Table:
         return column
 
     def require(self, usual_names: Sequence[str], why: str) -> Column:
+        """Take a column, or refuse the file and say `why` it needs one."""
         if column := self.take(usual_names):
             return column
         raise self.missing(usual_names[0], why)
@@ -226,14 +237,14 @@ class Table:
         return self.refuse("missing_column", message.rstrip(), name[:200], *cures)
 
     def named(self, name: str) -> list[Column]:
-        """The columns of a name that the caller gave, which must be there."""
+        """Find the columns of a name that the caller gave, or refuse the file."""
         alike = self._by_name.get(names.squeezed(name), [])
         if not alike:
             raise self.missing(name, "Check the name that you gave.")
         return [column for column in alike if column.name == name] or alike
 
     def matching(self, name: str, spared: names.Knows) -> list[Column]:
-        """As `named`, where * stands for any text, but not in the names that are `spared`."""
+        """Find columns as `named` does, with * for any text in a name that is not `spared`."""
         if "*" not in name or names.squeezed(name) in self._by_name:
             return self.named(name)
         pattern = re.sub(r"[?\[]", r"[\g<0>]", name.casefold())
@@ -241,7 +252,7 @@ class Table:
         return [column for column in found if not spared(column.name)] or self.named(name)
 
     def listed(self, given: Iterable[str]) -> list[str]:
-        """Names from a query string, where a comma separates unless it is part of a name."""
+        """Split names from a query at commas, except for those within a column's name."""
         return [
             name.strip()
             for text in given
@@ -250,9 +261,11 @@ class Table:
         ]
 
     def mark_read(self, columns: Iterable[Column]) -> None:
+        """Count columns as read, so that they are neither free nor reported as ignored."""
         self._read.update(columns)
 
     def ignore(self, columns: Iterable[Column]) -> None:
+        """Leave columns unread, so that they are no longer free."""
         self._set_aside.update(columns)
 
     def _is_free(self, column: Column) -> bool:
@@ -264,6 +277,7 @@ class Table:
         return list(filter(self._is_free, self.columns))
 
     def report(self) -> FileReport:
+        """Say how the file was read, and what was left out."""
         return FileReport(
             encoding=self.encoding,
             ignored_columns=[column.label for column in self.columns if column not in self._read],
@@ -271,16 +285,17 @@ class Table:
         )
 
     def listing(self) -> str:
+        """List the first columns' names, for a message."""
         shown = ", ".join(repr(column.label[:40]) for column in self.columns[:12])
         return shown + (" and more" if len(self.columns) > 12 else "")
 
     def index(self) -> Column | None:
-        """The unnamed first column, in which R and pandas write the names or numbers of rows."""
+        """Find the unnamed first column, in which R and pandas write rows' names or numbers."""
         first = self.columns[0]
         return first if not first.name and self._is_free(first) else None
 
 
-def as_refusal(error: ValueError) -> Refusal:
+def _as_refusal(error: ValueError) -> Refusal:
     """Turn whatever a reader of cells raised, pydantic included, into a refusal."""
     if isinstance(error, ValidationError):
         return Refusal(invalid_json(error).detail)

@@ -11,6 +11,7 @@ from ogive.service.kit.files.upload import GZIP, Upload
 
 
 def unpack(upload: Upload) -> bytes:
+    """Get the file's bytes from the body, out of any multipart form and gzip."""
     is_multipart = upload.content_type.lower().startswith("multipart/form-data")
     content = _part_named_file(upload) if is_multipart else upload.path.read_bytes()
     return _unzipped(content, upload.max_bytes) if content.startswith(GZIP) else content

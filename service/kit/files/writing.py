@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ogive.service.kit.files import formulas
+from ogive.service.kit.files.cells import guard_formulas
 
 LIST_SEPARATOR = "|"
 
@@ -20,11 +20,12 @@ _join: Any = pc.binary_join_element_wise
 
 
 def header(names: Iterable[str]) -> bytes:
+    """Write the header's line."""
     return lines([[name] for name in names])
 
 
 def lines(columns: Sequence[Any]) -> bytes:
-    """Columns of one length, as lists or Arrow arrays. None is an empty cell."""
+    """Write rows from columns of one length, as lists or Arrow arrays. None is an empty cell."""
     first, *others = map(_cells, columns)
     parts = [first]
     for is_empty, run in groupby(others, lambda cells: cells.null_count == len(cells)):
@@ -37,12 +38,12 @@ def lines(columns: Sequence[Any]) -> bytes:
 
 
 def lines_under(names: Iterable[str], columns: Mapping[str, Any], length: int) -> bytes:
-    """The named columns, of which those that are missing are left empty."""
+    """Write rows from the named columns, leaving empty those that are missing."""
     return lines([columns.get(name, pa.nulls(length)) for name in names])
 
 
 def coded(codes: Any, values: Sequence[Any]) -> Any:
-    """A column whose values repeat, so that each is written once. The code -1 is an empty cell."""
+    """Make a column whose values repeat, so that each is formatted once. The code -1 is empty."""
     return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), _array(values))
 
 
@@ -60,14 +61,14 @@ def _cells(column: Any) -> Any:
         return _cells(column.dictionary).take(column.indices)
     if not pa.types.is_string(column.type):
         return column.cast(pa.string())
-    texts = formulas.guard(column)
+    texts = guard_formulas(column)
     quoted = _join('"', pc.replace_substring(texts, '"', '""'), '"', "")
     # Where a spreadsheet splits at semicolons, a bare one could start a formula in mid-cell.
     return pc.if_else(pc.match_substring_regex(texts, '[",;\t\r\n]'), quoted, texts)
 
 
 def from_rows(parts: Iterable[Sequence[Row]], first: Iterable[str] = ()) -> Iterator[bytes]:
-    """Dicts as CSV: the columns `first`, and then every other field that any row has.
+    """Write dicts as CSV: the columns `first`, and then every other field that any row has.
 
     The last part may bring a new column, so the parts wait on disk until the header is known.
     """
@@ -85,7 +86,7 @@ def from_rows(parts: Iterable[Sequence[Row]], first: Iterable[str] = ()) -> Iter
 
 
 def fields(rows: Sequence[Row], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
-    """Dicts as columns. A nested field is named by its path, and a list of texts is one cell."""
+    """Turn dicts into columns. A nested field is named by its path, and a list is one cell."""
     for key, values in _columns(rows):
         example = next(filter(None, values), None)
         kinds = set(map(type, values))

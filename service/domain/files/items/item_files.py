@@ -9,18 +9,11 @@ from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks.items import in_json
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item, ItemList, Marking, OptionCount
-from ogive.service.domain.files.items import keys_across
-from ogive.service.domain.files.items.cells import (
-    keys_cell,
-    read_keys,
-    read_option_ids,
-    read_scores,
-)
-from ogive.service.domain.files.items.enemy_cells import enemies_cell, read_enemies
+from ogive.service.domain.files.items import keys_across, list_cells
 from ogive.service.kit.errors import Cure, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
 from ogive.service.kit.files.options import FileOptions, FileReport, RowNumber
-from ogive.service.kit.files.reading import Content
+from ogive.service.kit.files.reading import SentFile
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Id, Label, adapter
@@ -56,10 +49,6 @@ class ItemFileOptions(FileOptions):
     marking: Marking | None = Field(None, description="Of each item with keys that states none.")
     dry_run: bool = Field(False, description="Report what would be saved, and save nothing.")
 
-    @property
-    def rows_set_aside(self) -> list[str]:
-        return [*self.skip_rows, str(self.key_row or 0)]
-
 
 @dataclass
 class SentItems:
@@ -69,19 +58,12 @@ class SentItems:
 
 
 def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentItems:
-    content = Content.of(upload, options)
-    if content.is_document("items"):
-        return SentItems(content.document(ItemList, max_json_bytes).items)
-    chosen = {
-        "id": options.item_column,
-        "status": options.status_column,
-        "domain": options.domain_column,
-        "answer_keys": options.key_column,
-        "max_score": options.max_score_column,
-    }
+    """Read items from JSON, from a table with a row for each, or from a row of keys."""
+    sent_file = SentFile(upload, options)
+    if sent_file.is_document("items"):
+        return SentItems(sent_file.document(ItemList, max_json_bytes).items)
     usual = [*ITEM_ID, *_DOMC, *(name for each in _USUAL.values() for name in each)]
-    knows = names.knowing([*usual, *filter(None, chosen.values())])
-    table = content.table(knows)
+    table = sent_file.table(names.knowing(usual))
     if not len(table) and table.header_row > 1 and not (options.key_row or table.find(ITEM_ID)):
         # The label KEY has passed for the header.
         return read(
@@ -89,27 +71,32 @@ def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentI
         )
     if len(table) > _MAX_ROWS:
         raise TooLarge(f"A bank holds at most {MAX_ITEMS:,} items, and this lists {len(table):,}.")
-    has_fields = any(chosen.values()) or table.find(name for name in usual if name != "id")
-    if options.key_row or (not has_fields and keys_across.is_so(table)):
+    has_fields = options.chosen_columns or table.find(name for name in usual if name != "id")
+    if options.key_row or (not has_fields and keys_across.fits(table)):
         across = keys_across.read(table, options.key_row, options.marking)
         return SentItems(*across, table.report())
-    return _by_rows(table, options, chosen)
+    return _by_rows(table, options)
 
 
-def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | None]) -> SentItems:
+def _by_rows(table: Table, options: ItemFileOptions) -> SentItems:
     across = (Cure("key_row", str(row), "if the columns are items") for row in table.row_numbers)
     ids = item_column(table, options.item_column, *(across if len(table) == 1 else ()))
-    columns = {name: table.take(usual, chosen.get(name)) for name, usual in _USUAL.items()}
+    chosen = dict(options) | {"answer_keys_column": options.key_column}
+    columns = {
+        name: table.take(usual, chosen.get(f"{name}_column")) for name, usual in _USUAL.items()
+    }
     keys, options_count, is_domc = _domc_columns(table)
     columns["answer_keys"] = columns["answer_keys"] or table.take(["keys"])
     columns |= {"id": ids, "domc": keys}
     markings = table.cells(columns["marking"], cells.optional(names.squeezed))
     marking = options.marking or ("all" if "all" in markings else None)
-    answer_keys = table.cells(columns["answer_keys"], partial(read_keys, marking=marking))
+    answer_keys = table.cells(
+        columns["answer_keys"], partial(list_cells.read_keys, marking=marking)
+    )
     domc = _domc(table, keys, options_count, is_domc)
     fields = {
         "id": table.cells(ids, adapter(Id).validate_python),
-        "enemies": table.cells(columns["enemies"], read_enemies),
+        "enemies": table.cells(columns["enemies"], list_cells.read_enemies),
         "status": table.cells(columns["status"], cells.optional(names.squeezed)),
         "domain": table.cells(columns["domain"], lambda text: cells.read_escaped(text, _domain)),
         "answer_keys": answer_keys,
@@ -117,9 +104,9 @@ def _by_rows(table: Table, options: ItemFileOptions, chosen: dict[str, str | Non
             own or (options.marking if keyed and not shape else None)
             for own, keyed, shape in zip(markings, answer_keys, domc, strict=True)
         ],
-        "option_ids": table.cells(columns["option_ids"], read_option_ids),
+        "option_ids": table.cells(columns["option_ids"], list_cells.read_option_ids),
         "max_score": table.cells(columns["max_score"], cells.optional(_whole)),
-        "scores": table.cells(columns["scores"], cells.optional(read_scores)),
+        "scores": table.cells(columns["scores"], cells.optional(list_cells.read_scores)),
         "domc": domc,
     }
     table.faults.raise_any()
@@ -197,9 +184,9 @@ def _domc_columns(table: Table) -> tuple[Column | None, Column | None, list[bool
         stated = table.cells(kind, lambda text: names.squeezed(text) == "domc")
         if keys or options:
             return keys, options, [True if is_domc else None for is_domc in stated]
-        cure = "A DOMC item needs its counts of keys and options."
-        keys = table.require([_DOMC[0], *_KEYS], cure)
-        options = table.require([_DOMC[1], *_OPTIONS], cure)
+        why = "A DOMC item needs its counts of keys and options."
+        keys = table.require([_DOMC[0], *_KEYS], why)
+        options = table.require([_DOMC[1], *_OPTIONS], why)
         return keys, options, list(map(bool, stated))
     plain = table.find(_KEYS)
     if (
@@ -232,9 +219,8 @@ def _domc(
     return found
 
 
-def _count(text: str) -> int:
-    count: int = adapter(OptionCount).validate_python(cells.number(text) or text)
-    return count
+def _count(text: str) -> Any:
+    return adapter(OptionCount).validate_python(cells.number(text) or text)
 
 
 def _whole(text: str) -> int:
@@ -248,6 +234,7 @@ def _domain(text: str) -> str | None:
 
 
 def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
+    """Write items as a file that `read` takes back unchanged."""
     rows = [
         {
             "item_id": item.id,
@@ -255,12 +242,12 @@ def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
             "domc_options": item.domc and item.domc.options,
             "status": item.status,
             "domain": item.domain and cells.escaped(item.domain, _domain),
-            "answer_keys": item.answer_keys and keys_cell(item.answer_keys),
+            "answer_keys": list_cells.write(item.answer_keys, list_cells.read_keys),
             "marking": item.marking,
             "option_ids": item.option_ids,
             "max_score": item.max_score,
             "scores": item.scores,
-            "enemies": enemies_cell(item.enemies),
+            "enemies": list_cells.write(item.enemies, list_cells.read_enemies),
         }
         for item in items
     ]

@@ -3,33 +3,22 @@
 from collections.abc import Callable
 
 from ogive.service.domain.banks.schemas import Item, Marking
-from ogive.service.domain.files.items.cells import read_keys
+from ogive.service.domain.files.items.list_cells import read_keys
 from ogive.service.kit.errors import Cure, Invalid, Place
 from ogive.service.kit.files import names
-from ogive.service.kit.files.table import Table, as_refusal
+from ogive.service.kit.files.table import Table
 from ogive.service.kit.schema import Id, adapter
 
 KEY_LABEL = r"(answer|scoring|master)?[ _-]?keys?|(correct[ _]?)?answers?|correct|master|solutions?"
-_LABELS = names.knowing(
-    [
-        "",
-        "id",
-        "form",
-        "form_id",
-        "version",
-        "booklet",
-        "test",
-        "exam",
-        "name",
-        "student_id",
-        "examinee_id",
-        "record_id",
-    ]
-)
+_FORMS = ("form", "form_id", "version", "booklet", "test", "exam")
+_LABELS = names.knowing([*_FORMS, "id", "name", "student_id", "examinee_id", "record_id"])
 
 
-def is_so(table: Table) -> bool:
-    """For a table with none of an item's usual columns. Refuses one that has several such rows."""
+def fits(table: Table) -> bool:
+    """Tell whether a table with none of an item's usual columns is one row of keys.
+
+    It refuses a table that has several such rows.
+    """
     columns = [column for column in table.free if column.name and not _LABELS(column.name)]
     is_key = table.columns[0].matches(KEY_LABEL)
     are_short = all(column.matches(r".{0,3}|[A-H|,; ]+").all() for column in columns)
@@ -48,6 +37,7 @@ def is_so(table: Table) -> bool:
 def read(
     table: Table, key_row: int | None, marking: Marking | None
 ) -> tuple[list[Item], Callable[[int, str], Place]]:
+    """Read an item from each column, with its keys. Also return where each was sent."""
     row = table.row_numbered(key_row, "key_row") if key_row else 0
     labelled = {column for column in table.columns[:3] if column.matches(KEY_LABEL)[row]}
     columns = [
@@ -67,9 +57,6 @@ def read(
                 )
             )
         except ValueError as error:
-            refusal = as_refusal(error)
-            table.faults.add(
-                refusal.code, refusal.message, table.place(row, column), *refusal.cures
-            )
+            table.refuse_cell(error, table.place(row, column))
     table.faults.raise_any()
     return items, lambda at, _: table.place(row, columns[at])

@@ -1,8 +1,6 @@
 """Which columns of a parameter table hold what, under the names that other programs give them."""
 
 import re
-from dataclasses import dataclass
-from math import isfinite
 from typing import Literal, NamedTuple
 
 from ogive.service.domain.files.parameters.options import CurveFileOptions
@@ -29,7 +27,7 @@ _PARAMETERS = ("a", "b", "d", "c")
 StepKind = Literal["difficulty", "offset", "intercept", "sum"]
 
 
-class Series(NamedTuple):
+class StepSeries(NamedTuple):
     """A column for each step, numbered from 1."""
 
     kind: StepKind
@@ -37,38 +35,29 @@ class Series(NamedTuple):
 
 
 _SERIES = {
-    **dict.fromkeys(("b", "step", "threshold"), Series("difficulty", None)),
-    **dict.fromkeys(("extrmt", "betaj"), Series("difficulty", "graded")),  # ltm, catR
-    **dict.fromkeys(("catgr", "deltaj"), Series("difficulty", "gpcm")),
-    **dict.fromkeys(("taucat", "delta"), Series("offset", "gpcm")),  # from b: TAM, catR
-    "d": Series("intercept", "graded"),  # mirt
-    "axsicat": Series("sum", "gpcm"),  # TAM: of a times each step so far
+    **dict.fromkeys(("b", "step", "threshold"), StepSeries("difficulty", None)),
+    **dict.fromkeys(("extrmt", "betaj"), StepSeries("difficulty", "graded")),  # ltm, catR
+    **dict.fromkeys(("catgr", "deltaj"), StepSeries("difficulty", "gpcm")),
+    **dict.fromkeys(("taucat", "delta"), StepSeries("offset", "gpcm")),  # from b: TAM, catR
+    "d": StepSeries("intercept", "graded"),  # mirt
+    "axsicat": StepSeries("sum", "gpcm"),  # TAM: of a times each step so far
 }
 _NUMBERED = re.compile(r"(?:items)?([a-z]+?)(\d{1,3})(dim1)?")
 
 Numbers = list[float | None]
 
 
-def knows(options: CurveFileOptions) -> names.Knows:
-    chosen = filter(
-        None, [options.item_column, options.a_column, options.b_column, options.c_column]
-    )
-    is_usual = names.knowing(
-        [*chosen, "steps", *(name for each in NAMES.values() for name in each)]
-    )
-    return lambda name: is_usual(name) or _numbered(name)[0] in _SERIES
+_is_usual = names.knowing(["steps", *(name for each in NAMES.values() for name in each)])
+
+
+def is_parameter(name: str) -> bool:
+    """Tell whether a header names a parameter, in ogive's words or another program's."""
+    return _is_usual(name) or _numbered(name)[0] in _SERIES
 
 
 def _numbered(name: str) -> tuple[str, int]:
     match = _NUMBERED.fullmatch(names.squeezed(name))
     return (match[1], int(match[2])) if match and match[1] + match[2] != "b50" else ("", 0)
-
-
-def number(text: str) -> float:
-    found = cells.number(text)
-    if found is None or not isfinite(found):
-        raise ValueError(f"{text[:200]!r} is not a number such as -0.5 or -0,5.")
-    return found
 
 
 def _count(text: str) -> float:
@@ -77,37 +66,30 @@ def _count(text: str) -> float:
             f"The separator in {text!r} could mark thousands or decimals. Write the count in "
             "digits alone."
         )
-    return number(text)
+    return cells.required_number(text)
 
 
-@dataclass
 class CurveColumns:
-    table: Table
-    options: CurveFileOptions
-    columns: dict[str, Column]
-    series: Series | None = None
-    steps: tuple[Column, ...] = ()
-    weights: tuple[Column, ...] = ()  # of the categories from 1, where the file gives them
+    """Takes a table's columns of parameters, and refuses any that could be read in two ways."""
 
-    @classmethod
-    def of(cls, table: Table, options: CurveFileOptions) -> "CurveColumns":
+    def __init__(self, table: Table, options: CurveFileOptions) -> None:
+        self.table, self.options = table, options
         location = "d" if options.form == "slope_intercept" else "b"
         chosen = {"a": options.a_column, location: options.b_column, "c": options.c_column}
-        columns = {
-            field: c for field, name in chosen.items() if name and (c := table.take([], name))
-        }
-        found = cls(table, options, columns)
-        found._claim_steps()
+        self.columns = {field: c for field, name in chosen.items() if (c := table.take([], name))}
+        self.series: StepSeries | None = None
+        self.steps: tuple[Column, ...] = ()
+        self._claim_steps()
         for field, usual in NAMES.items():
-            if field not in columns and (column := table.take(usual)):
-                columns[field] = column
-        found._set_aside_intercept_c()
-        found._refuse_rivals()
-        found._settle_b_and_d()
-        return found
+            if field not in self.columns and (column := table.take(usual)):
+                self.columns[field] = column
+        self._set_aside_intercept_c()
+        self._refuse_rivals()
+        self._settle_b_and_d()
 
     def values(self, column: Column | None) -> Numbers:
-        read = _count if column and column is self.columns.get("n") else number
+        """Read a column's numbers, with None for each missing cell."""
+        read = _count if column and column is self.columns.get("n") else cells.required_number
         return self.table.cells(column, cells.optional(read))
 
     def _claim_steps(self) -> None:
@@ -121,6 +103,7 @@ class CurveColumns:
                 raise self.table.twice(column)
         weights = families.pop("ak", None) or families.get("bcat", {})
         families.pop("bcat", None)
+        # The slopes of the categories from 1, where the file gives them.
         self.weights = tuple(weights[at] for at in sorted(weights) if at)
         # With both thresholds and intercepts, the form says which to read.
         stems = sorted(
@@ -129,7 +112,7 @@ class CurveColumns:
         for stem in stems[:1]:
             family, self.series = families[stem], _SERIES[stem]
             if 0 in family and stem == "d":  # mirt gives the first category one too
-                self.series = Series("intercept", "gpcm")
+                self.series = StepSeries("intercept", "gpcm")
             last = max(family)
             self.steps = tuple(
                 family.get(at) or self.table.require([f"{stem}{at}"], "")

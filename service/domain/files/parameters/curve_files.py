@@ -14,16 +14,15 @@ from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_ITEMS, MAX_OPTIONS
 from ogive.service.domain.files.items.item_files import ITEM_ID, item_column
-from ogive.service.domain.files.parameters import columns as curve_columns
 from ogive.service.domain.files.parameters import flexmirt
-from ogive.service.domain.files.parameters.columns import CurveColumns
+from ogive.service.domain.files.parameters.columns import CurveColumns, StepSeries, is_parameter
 from ogive.service.domain.files.parameters.options import (
     SETTINGS,
     CurveFileOptions,
     setting,
     settings,
 )
-from ogive.service.domain.files.parameters.terms import Misfit, Terms
+from ogive.service.domain.files.parameters.terms import BadCurve, CurveConverter
 from ogive.service.domain.versions.drafts import CurvePlace, in_json
 from ogive.service.domain.versions.schemas import (
     Curve,
@@ -33,7 +32,7 @@ from ogive.service.domain.versions.schemas import (
 from ogive.service.kit.errors import Cure, Described, Faults, Invalid, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
 from ogive.service.kit.files.options import FileReport
-from ogive.service.kit.files.reading import Content
+from ogive.service.kit.files.reading import SentFile
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Schema, example
@@ -101,40 +100,38 @@ def _in_file(rows: list[int], labels: dict[str, str], position: int | None, fiel
 
 
 def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> SentCurves:
-    content = Content.of(upload, options)
-    if content.is_document("curves") or content.first_line_has("curves"):
+    """Read curves from JSON, from a table in the usual programs' terms, or from flexMIRT."""
+    sent_file = SentFile(upload, options)
+    if sent_file.is_document("curves") or sent_file.first_line_has("curves"):
         if options.scaling != 1 or options.form == "slope_intercept":
             raise Invalid(
                 "The options scaling and form apply only to tables. Leave them out, and give a and "
                 "b in JSON for the logit a(θ − b)."
             )
-        return SentCurves(content.document(ParameterSet, max_json_bytes))
-    if is_flexmirts := flexmirt.is_one(content.data):
+        return SentCurves(sent_file.document(ParameterSet, max_json_bytes))
+    if is_flexmirts := flexmirt.is_parameter_file(sent_file.data):
         is_rasch = options.model in ("rasch", "pcm")
-        table = content.trimmed(flexmirt.read(content.data, options.skip_rows, is_rasch))
+        table = sent_file.trimmed(flexmirt.read(sent_file.data, options.skip_rows, is_rasch))
     else:
-        is_id, is_parameter = (
-            names.knowing([*ITEM_ID, "entry", *_LABELS]),
-            curve_columns.knows(options),
-        )
-        table = content.table(lambda name: is_id(name) or is_parameter(name))
+        is_id = names.knowing([*ITEM_ID, "entry", *_LABELS])
+        table = sent_file.table(lambda name: is_id(name) or is_parameter(name))
     if len(table) > MAX_ITEMS * MAX_OPTIONS:
         raise TooLarge(f"A version holds at most {MAX_ITEMS * MAX_OPTIONS:,} curves.")
     if not len(table):
         raise table.refuse("no_rows", "There are no curves below the header.", table.columns[0])
-    sent = _of_table(table, options)
+    sent = _read_table(table, options)
     sent.counts_categories |= is_flexmirts
     return sent
 
 
-def _of_table(table: Table, options: CurveFileOptions) -> SentCurves:
+def _read_table(table: Table, options: CurveFileOptions) -> SentCurves:
     named = None if table.find(ITEM_ID) else table.find(_LABELS)
     ids = item_column(table, options.item_column or (named.label if named else None))
     own_models = table.take(["model"])
     models = table.cells(own_models, cells.optional(setting(ModelName)))
     model, population = settings(table, options, models)
     lists = {name: column for name in _LISTS if (column := table.take([name]))}
-    found = CurveColumns.of(table, options)
+    found = CurveColumns(table, options)
     _require(found, lists, {own or model for own in models})
     labels = {name: column.label for name, column in (found.columns | lists).items()}
     labels |= {
@@ -175,18 +172,18 @@ def _of_table(table: Table, options: CurveFileOptions) -> SentCurves:
         and not steps
         and all(_TAMS_STEP.fullmatch(text) for text in ids.values if text)
     ):
-        rows, series = _by_item(rows), curve_columns.Series("difficulty", "gpcm")
+        rows, series = _by_item(rows), StepSeries("difficulty", "gpcm")
     place = partial(_in_file, [row.number for row in rows], labels)
-    terms, curves = Terms(model, options, series), []
+    converter, curves = CurveConverter(model, options, series), []
     for at, row in enumerate(rows):
         try:
             curves.append(
-                Curve.model_validate(terms.curve(row.stated, _leading(row.steps), row.weights))
+                Curve.model_validate(converter.curve(row.stated, _leading(row.steps), row.weights))
             )
         except ValidationError as error:
             table.faults.add_validation(error.errors(), lambda path: place(at, str(path[0])))  # noqa: B023
-        except Misfit as misfit:
-            name, message, *cures = misfit.args
+        except BadCurve as bad:
+            name, message, *cures = bad.args
             table.faults.add("invalid_curve", message, place(at, name), *cures)
     table.faults.raise_any()
     parameters = ParameterSet(model=model, population=population, curves=curves)
@@ -214,17 +211,14 @@ def _by_item(rows: list[_Row]) -> list[_Row]:
 def _leading(steps: list[float | None]) -> list[float]:
     filled = [step for step in steps if step is not None]
     if None in steps[: len(filled)]:
-        raise Misfit(
+        raise BadCurve(
             "steps", "This item has an empty step before its last one. Fill in every step."
         )
     return filled
 
 
 def _numbers(text: str) -> list[float]:
-    return [
-        curve_columns.number(part.strip())
-        for part in text.strip("[]").split(writing.LIST_SEPARATOR)
-    ]
+    return list(map(cells.required_number, text.strip("[]").split(writing.LIST_SEPARATOR)))
 
 
 def _require(found: CurveColumns, lists: dict[str, Column], models: set[str]) -> None:
@@ -257,7 +251,7 @@ def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) 
 
 
 def to_csv(parameters: Parameterised) -> Iterator[bytes]:
-    """Every row states the models and the population, so that the file needs no options."""
+    """Write curves as CSV, with the model and population in each row so that it needs no option."""
     given = {"model": parameters.model, **dict(parameters.population)}
     common = {name: given[option] for option, (name, _) in SETTINGS.items()}
     rows = [

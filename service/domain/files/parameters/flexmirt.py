@@ -9,7 +9,7 @@ import re
 import numpy as np
 from scipy.special import expit
 
-from ogive.service.kit.errors import Cure
+from ogive.service.kit.errors import Cure, Refusal
 from ogive.service.kit.files import cells, refusals
 from ogive.service.kit.files.assembly import assemble, encoded
 from ogive.service.kit.files.options import among
@@ -21,11 +21,13 @@ _THREE_PL, _GRADED, _NOMINAL = 1, 2, 3
 _HEADER = ("item_id", "model", "a", "b", "c", "steps", "population_mean", "population_sd")
 
 
-def is_one(text: bytes) -> bool:
+def is_parameter_file(text: bytes) -> bool:
+    """Tell whether a text starts as flexMIRT's -prm.txt does."""
     return bool(_FIRST_LINE.match(text))
 
 
 def read(text: bytes, skip_rows: list[str], is_rasch: bool) -> Table:
+    """Turn the file into a table with ogive's own columns."""
     refusals.check_shape(text.count(b"\n"), len(_HEADER), refusals.cell_limit(0))
     lines = text.decode().splitlines()
     is_skipped = among(skip_rows, range(1, len(lines) + 1))
@@ -37,20 +39,22 @@ def read(text: bytes, skip_rows: list[str], is_rasch: bool) -> Table:
                 rows[number] = {"item_id": "skipped"}  # so that the reply lists it
             elif line.strip():
                 kind, label, *texts = line.strip().split("\t")
-                _group, factors, *rest = map(_number, texts)
+                _group, factors, *rest = map(cells.required_number, texts)
                 if factors != 1:
-                    raise _Unfit("It has several factors, but every model here has only one.")
+                    raise Refusal("It has several factors, but every model here has only one.")
                 if kind != "0":
                     rows[number] = {"item_id": label, **_item(rest, is_rasch)}
                 elif population:
-                    raise _Unfit(
+                    raise Refusal(
                         "It describes a second group, but a version has only one population."
                     )
                 else:
                     population = _population(rest)
         except (ValueError, IndexError, ArithmeticError) as error:
             why = (
-                str(error) if isinstance(error, _Unfit) else "It is cut short, or has a slope of 0."
+                str(error)
+                if isinstance(error, Refusal)
+                else "It is cut short, or has a slope of 0."
             )
             message = f"This line of the flexMIRT file cannot be read. {why}"
             cure = Cure("skip_rows", str(number), "if the line is not needed")
@@ -60,16 +64,6 @@ def read(text: bytes, skip_rows: list[str], is_rasch: bool) -> Table:
         for name in _HEADER
     )
     return assemble(_HEADER, columns, np.array(list(rows), np.int32), 1)
-
-
-class _Unfit(ValueError):
-    pass
-
-
-def _number(text: str) -> float:
-    if (number := cells.number(text.strip())) is None or not np.isfinite(number):
-        raise _Unfit(f"{text[:50]!r} is not a number.")
-    return number
 
 
 def _population(values: list[float]) -> dict[str, object]:
@@ -91,7 +85,9 @@ def _item(values: list[float], is_rasch: bool) -> dict[str, object]:
     elif model == _NOMINAL and len(rest) == 2 * categories + 1 > 3:
         name, (a, steps) = "pcm" if is_rasch else "gpcm", _gpcm(rest, int(categories) - 1)
     else:
-        raise _Unfit("Only 3PL, graded and generalised partial credit (GPC) items can be imported.")
+        raise Refusal(
+            "Only 3PL, graded and generalised partial credit (GPC) items can be imported."
+        )
     if len(steps) == 1:
         return {"model": "rasch" if is_rasch else "2pl", "a": a, "b": steps[0]}
     return {"model": name, "a": a, "steps": LIST_SEPARATOR.join(map(str, steps))}
@@ -105,7 +101,7 @@ def _gpcm(values: list[float], count: int) -> tuple[float, list[float]]:
     contrast, *scoring = values[: count + 1]
     a, other_contrast, trend, *waves = values[count + 1 :]
     if contrast or other_contrast or scoring != [1] + [0] * (count - 1):
-        raise _Unfit(
+        raise Refusal(
             "A nominal item can be imported only if it is a generalised partial credit (GPC) "
             "item with trend contrasts."
         )

@@ -47,7 +47,7 @@ class CurveFileOptions(FileOptions):
 def settings(
     table: Table, options: CurveFileOptions, models: list[Any]
 ) -> tuple[ModelName, Population]:
-    """From the query string or from the file, which must agree."""
+    """Find the version's model and population in the query or the file, which must agree."""
     stated: dict[str, Any] = {"family": "normal"}
     own = list(dict.fromkeys(filter(None, models)))
     for option, (name, shape) in SETTINGS.items():
@@ -79,6 +79,8 @@ def settings(
 
 
 def setting(shape: Any) -> Callable[[str], Any]:
+    """Make a reader of cells that hold one of the settings, of this type."""
+
     def parse(text: str) -> Any:
         number = cells.number(text)
         return adapter(shape).validate_python(text.casefold() if number is None else number)

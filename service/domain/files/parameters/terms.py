@@ -7,7 +7,7 @@ from typing import Any
 from ogive.engine import MODELS
 from ogive.engine.curve_rows import names_of
 from ogive.engine.models import partial_credit_beside
-from ogive.service.domain.files.parameters.columns import Series
+from ogive.service.domain.files.parameters.columns import StepSeries
 from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.kit.errors import Cure
 
@@ -17,20 +17,23 @@ _NEUTRAL = {"a": 1, "c": 0, "xi": 1, "u": 1, "a2": 0}
 _WITH_ONE_STEP = {"pcm": "rasch", "gpcm": "2pl", "graded": "2pl"}
 
 
-class Misfit(Exception):
+class BadCurve(Exception):
     """The field, what is wrong with it, and any cures."""
 
 
 @dataclass
-class Terms:
+class CurveConverter:
     model: str  # the version's
     options: CurveFileOptions
-    series: Series | None
+    series: StepSeries | None
 
     def curve(
         self, stated: dict[str, Any], steps: list[float], weights: list[float]
     ) -> dict[str, Any]:
-        """`steps` are the row's cells of the series, and `weights` those of its categories."""
+        """Convert one row to the fields of a `Curve`, or raise `BadCurve`.
+
+        `steps` are the row's cells of the series, and `weights` those of its categories.
+        """
         curve = dict(stated)
         a = curve.get("a", 1)
         is_divided = {"d", "xsi"} & curve.keys() or (
@@ -38,7 +41,7 @@ class Terms:
         )
         if is_divided and not a:
             message = "The slope is 0, so the intercept cannot be turned into a difficulty."
-            raise Misfit("a", message, Cure("skip_rows", None, "to leave this row out"))
+            raise BadCurve("a", message, Cure("skip_rows", None, "to leave this row out"))
         if "d" in curve:
             curve["b"] = -curve.pop("d") / a
         if "xsi" in curve:
@@ -49,7 +52,7 @@ class Terms:
                 abs(w - at * weights[0]) > 0.01 * at
                 for at, w in enumerate(weights[: len(steps)], 1)
             ):
-                raise Misfit(
+                raise BadCurve(
                     "steps",
                     "This item has a separate slope for each category, which no model here "
                     "allows. Calibrate it as a partial credit or graded item.",
@@ -67,7 +70,7 @@ class Terms:
             if field not in own:
                 curve.pop(f"{field}_se", None)
                 if (value := curve.pop(field, neutral)) != neutral:
-                    raise Misfit(field, self._not_neutral(name, field, value))
+                    raise BadCurve(field, self._not_neutral(name, field, value))
         return curve
 
     def _difficulties(self, cells: list[float], a: float, b: float | None) -> list[float]:
@@ -77,7 +80,7 @@ class Terms:
             case "offset" if b is not None:
                 return [b + offset for offset in cells]
             case "offset":
-                raise Misfit(
+                raise BadCurve(
                     "b",
                     "These steps are distances from the item's b, but the row has no b. Fill it "
                     "in.",
@@ -95,7 +98,7 @@ class Terms:
         name = stated or self.options.partial_credit or (first.gives_partial_credit and self.model)
         family = self.series and self.series.family
         if name and family and (name == "graded") != (family == "graded"):
-            raise Misfit(
+            raise BadCurve(
                 "steps",
                 f"The names of these columns belong to the model {family}, and not to {name}. "
                 "Check the model that you stated.",
@@ -107,7 +110,7 @@ class Terms:
                 Cure("partial_credit", each, "if they were fitted so")
                 for each in ("gpcm", "graded")
             )
-            raise Misfit("steps", "These steps could belong to either of two models.", *cures)
+            raise BadCurve("steps", "These steps could belong to either of two models.", *cures)
         return partial_credit_beside(first).name
 
     def _not_neutral(self, model: str, field: str, value: float) -> str:

@@ -41,26 +41,26 @@ class BlankCounts(Schema):
 
 
 class Blanks:
-    def __init__(self, catalogue: Catalogue, form_ids: Sequence[str | None] | None) -> None:
+    """Reads a file's blank cells by their records' forms, and counts how it read them."""
+
+    def __init__(
+        self, catalogue: Catalogue, form_ids: Sequence[str | None], faults: Faults
+    ) -> None:
+        self._record_count, self._faults = len(form_ids), faults
+        self._forms = catalogue.role_table(form_ids) if any(form_ids) else None
         self._read_as: Counter[int] = Counter()
-        self._unexplained: list[
-            Callable[[], Entries]
-        ] = []  # most of a sparse file's are never needed
-        self._forms = None
-        if form_ids:
-            known = {name: at for at, name in enumerate(catalogue.forms.keys() & set(form_ids))}
-            roles = [*map(catalogue.roles, known), np.full(len(catalogue.items), -1, np.int8)]
-            self._forms = (
-                np.array([known.get(name or "", -1) for name in form_ids]),
-                np.stack(roles),
-            )
+        # As functions, since most of a sparse file's are never needed.
+        self._unexplained: list[Callable[[], Entries]] = []
 
     def settle(
         self, outcome: NDArray[np.int8], is_open: Any, record: NDArray[Any], slot: Any
     ) -> Any:
-        """The outcomes of some blank cells. `is_open` where the query gives the cell no meaning."""
+        """Give some blank cells their outcomes: omitted if on the record's form, or else not given.
+
+        `is_open` is true where the query gives the cell no meaning.
+        """
         if self._forms is not None:
-            forms, roles = self._forms
+            roles, forms = self._forms
             role = roles[forms[record], slot]
             outcome = np.where(is_open & (role > ABSENT), Outcome.OMITTED, outcome)
             outcome[role == ABSENT] = NOT_GIVEN
@@ -75,7 +75,7 @@ class Blanks:
     def settle_column(
         self, outcome: Any, column: Column, blank: list[BlankText], slot: int
     ) -> None:
-        """The same for an item's column, with a row per record. Changes `outcome` in place."""
+        """Settle the blank cells of an item's column in a wide file. It changes `outcome`."""
         for code, times, meaning, is_open in blank:
 
             def entries(code: int = code) -> Entries:
@@ -90,6 +90,7 @@ class Blanks:
 
     @property
     def counts(self) -> BlankCounts:
+        """How many blanks were read in each way."""
         return BlankCounts(
             not_given=self._read_as[NOT_GIVEN],
             omitted=self._read_as[Outcome.OMITTED],
@@ -97,17 +98,16 @@ class Blanks:
         )
 
     def ask_if_scattered(
-        self,
-        given: NDArray[Any],
-        records: int,
-        is_taken: NDArray[np.bool_],
-        where: Where,
-        faults: Faults,
+        self, given: NDArray[Any], is_taken: NDArray[np.bool_], where: Where
     ) -> None:
-        """`given` is the record of each response, and `is_taken` is by slot."""
+        """Add a fault if the blanks that nothing explains look like skips, and not booklets.
+
+        `given` is the record of each response, and `is_taken` says by slot whether any is to that
+        item.
+        """
         if not self._unexplained:
             return
-        sat = np.zeros(records, bool)
+        sat = np.zeros(self._record_count, bool)
         sat[given] = True
         parts, count = [], 0
         for record, slot in (entries() for entries in self._unexplained):
@@ -127,8 +127,8 @@ class Blanks:
             "forms, and give each record its form."
         )
         omitted, not_given, _ = declaring(text)
-        faults.add("ambiguous_blanks", message, place, omitted, not_given)
-        faults.advise(omitted)
+        self._faults.add("ambiguous_blanks", message, place, omitted, not_given)
+        self._faults.advise(omitted)
 
 
 def _out_of_pattern(record: NDArray[Any], slot: NDArray[Any], sat: NDArray[np.bool_]) -> int | None:

@@ -7,7 +7,13 @@ from functools import lru_cache, partial
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.answer_keys import DIGITS, LETTERS, Key, comparable
 from ogive.service.domain.files.responses import cell_refusals
-from ogive.service.domain.files.responses.cell_codes import USUAL_MARKS, Cell, Codes, Meaning, token
+from ogive.service.domain.files.responses.cell_codes import (
+    USUAL_MARKS,
+    Cell,
+    Codebook,
+    Meaning,
+    token,
+)
 from ogive.service.kit.errors import Refusal
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.decoding import WESTERN
@@ -24,11 +30,14 @@ _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _STRAY = Refusal("")  # until the rest of the file is known
 
 
-def answers(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:
-    """What would be stray in a cell alone is an answer if the file shows it to be an option."""
+def answers(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:
+    """Read cells as chosen answers, or as codes for no response.
+
+    What would be stray in a cell alone is an answer if the file shows it to be an option.
+    """
     seen = {(cell.item.key.options, token(cell.text)) for cell in found}
     counts_from_zero = any("0" in cell.item.key.options for cell in found)
-    is_guessed = encoding == WESTERN and not codes.options.encoding
+    is_guessed = encoding == WESTERN and not codebook.options.encoding
 
     def is_option(keys: Keys, label: str) -> bool:
         run = _option_run(keys)
@@ -41,9 +50,11 @@ def answers(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[M
     def read(key: Key, text: str) -> Meaning:
         if is_guessed and not text.isascii() and (foreign := _not_western(key.options)):
             return cell_refusals.other_alphabet(text, foreign, WESTERN)
-        meaning = cells.read_escaped(text, partial(_answer, codes, key))
+        meaning = cells.read_escaped(text, partial(_answer, codebook, key))
         if meaning is _STRAY:
-            is_answer = codes.options.open_answers or key.is_several(text)  # the validator's matter
+            is_answer = codebook.options.open_answers or key.is_several(
+                text
+            )  # the validator's matter
             if not (is_answer or is_option(key.options, token(text))):
                 return cell_refusals.stray(text)
             meaning = cells.without_zero_decimals(text)
@@ -54,15 +65,16 @@ def answers(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[M
     return [read(cell.item.key, cell.text) for cell in found]
 
 
-def cell_for(codes: Codes, key: Key, answer: str) -> str:
-    return cells.escaped(answer, partial(_answer, codes, key))
+def cell_for(codebook: Codebook, key: Key, answer: str) -> str:
+    """Write an answer as a cell that reads back as the same answer."""
+    return cells.escaped(answer, partial(_answer, codebook, key))
 
 
-def _answer(codes: Codes, key: Key, text: str) -> Meaning:
+def _answer(codebook: Codebook, key: Key, text: str) -> Meaning:
     keys = key.options
-    if comparable(text) in keys and codes.declared_absence(text) is None:
+    if comparable(text) in keys and codebook.declared_absence(text) is None:
         return text
-    if (absence := codes.absence(text)) is not None:
+    if (absence := codebook.absence(text)) is not None:
         return absence
     if cells.may_be_thousands(text) and re.sub("[.,]", "", text) in keys:
         return cell_refusals.grouped(text)
@@ -74,35 +86,39 @@ def _answer(codes: Codes, key: Key, text: str) -> Meaning:
     return _STRAY if _stands_apart(key, answer) else answer
 
 
-def either(codes: Codes, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:
-    """For cells that may hold scores or answers. A file is taken to keep to one of the two."""
-    scores = [codes.score(cell.text, cell.item) for cell in found]
+def either(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:
+    """Read cells that may hold scores or answers. A file is taken to keep to one of the two."""
+    scores = [codebook.score(cell.text, cell.item) for cell in found]
     is_open = [bool(cell.item.key.options) and not cell.item.out_of for cell in found]
     if not any(is_open):
         return list(scores)
     given = [
         (cell, score)
         for cell, score, may_be_answer in zip(found, scores, is_open, strict=True)
-        if may_be_answer and codes.absence(cell.text) is None
+        if may_be_answer and codebook.absence(cell.text) is None
     ]
-    stated = codes.options.cells
+    stated = codebook.options.cells
     under_words = stated or _by_majority(pair for pair in given if _are_words(pair[0].item.key))
-    under_numbers = stated or _if_clear(codes, [p for p in given if not _are_words(p[0].item.key)])
+    under_numbers = stated or _if_clear(
+        codebook, [p for p in given if not _are_words(p[0].item.key)]
+    )
     meanings: list[Meaning] = list(scores)
-    for at, (cell, answer) in enumerate(zip(found, answers(codes, found, encoding), strict=True)):
+    for at, (cell, answer) in enumerate(
+        zip(found, answers(codebook, found, encoding), strict=True)
+    ):
         holds = under_words if _are_words(cell.item.key) else under_numbers
         if is_open[at] and holds in ("answers", None):
             meanings[at] = answer
-        if is_open[at] and holds is None and codes.absence(cell.text) is None:
+        if is_open[at] and holds is None and codebook.absence(cell.text) is None:
             could_be_score = isinstance(scores[at], int)
             if could_be_score or not isinstance(answer, Refusal):
                 meanings[at] = cell_refusals.score_or_answer(cell.text, could_be_score)
     return meanings
 
 
-def _if_clear(codes: Codes, given: Sequence[_Scored]) -> str | None:
+def _if_clear(codebook: Codebook, given: Sequence[_Scored]) -> str | None:
     """Under keys such as 3 or FALSE, 1 could be either. But no option is numbered 0."""
-    if codes.marks:
+    if codebook.marks:
         return "scores"
     # Beside a 2 or a 3, a 0 may be the code for no answer.
     has_options = any(
@@ -110,7 +126,7 @@ def _if_clear(codes: Codes, given: Sequence[_Scored]) -> str | None:
     )
     has_wrong = any(score == Outcome.WRONG for _, score in given) and not has_options
     keys = {key for cell, _ in given for key in cell.item.key.options}
-    return "scores" if has_wrong and Outcome.WRONG not in map(codes.score, keys) else None
+    return "scores" if has_wrong and Outcome.WRONG not in map(codebook.score, keys) else None
 
 
 def _by_majority(given: Iterable[_Scored]) -> str:

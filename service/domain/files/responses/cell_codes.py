@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ogive.engine.responses import Outcome, codes_of
 from ogive.service.domain.banks.answer_keys import Key, comparable
-from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.files.responses import cell_refusals
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import UNANSWERED
@@ -24,7 +23,7 @@ _DECLARABLE = {"not_given": NOT_GIVEN, **UNANSWERED, "right": Outcome.RIGHT, "wr
 _ROUNDING = 0.011  # of a mark and its maximum, which platforms give to two decimals
 
 
-class Scoring(NamedTuple):
+class ItemScoring(NamedTuple):
     """What bears on the reading of an item's cells."""
 
     key: Key = Key()
@@ -32,26 +31,19 @@ class Scoring(NamedTuple):
     out_of: float | None = None  # the maximum that the header states, of which cells are shares
     is_new: bool = False
 
-    @classmethod
-    def of(
-        cls, catalogue: Catalogue, item_id: str, is_new: bool, out_of: float | None = None
-    ) -> "Scoring":
-        if (slot := catalogue.slots.get(item_id)) is None:
-            return cls()
-        scores = tuple(catalogue.items[slot].possible_scores)
-        return cls(catalogue.keys[slot], scores, out_of, is_new)
 
-
-RIGHT_OR_WRONG = Scoring()
+RIGHT_OR_WRONG = ItemScoring()
 
 
 class Cell(NamedTuple):
-    item: Scoring
+    item: ItemScoring
     text: str
     times: int
 
 
-class Codes:
+class Codebook:
+    """What cells mean: the codes that the query declares, and otherwise the usual ones."""
+
     def __init__(self, options: RecordFileOptions) -> None:
         declared: dict[str, int] = {}
         for option, meaning in _DECLARABLE.items():
@@ -67,21 +59,26 @@ class Codes:
         self.marks = {code: m for code, m in declared.items() if m in _MARKS}
 
     def is_declared(self, text: str) -> bool:
+        """Tell whether the query gives this text a meaning."""
         return token(text) in self._absent or token(text) in self.marks
 
     def declared_absence(self, text: str) -> int | None:
+        """Give the outcome that the query declares for this text, if it is one of no response."""
         return self._absent.get(token(text))
 
     def absence(self, text: str) -> int | None:
-        """Why there is no response, if the cell says that there is none."""
+        """Give the reason that there is no response, if the cell says that there is none."""
         if (declared := self.declared_absence(text)) is not None:
             return declared
         return NOT_GIVEN if cells.is_missing(text) else UNANSWERED.get(names.loose(text))
 
     def score(
-        self, text: str, item: Scoring = RIGHT_OR_WRONG, is_flag: bool = False
+        self, text: str, item: ItemScoring = RIGHT_OR_WRONG, is_flag: bool = False
     ) -> int | Refusal:
-        """In a column of flags, 1 is full marks. Elsewhere it is 1 point."""
+        """Read a cell as an outcome of this item.
+
+        In a column of flags, 1 is full marks. Elsewhere it is 1 point.
+        """
         mark, number = self.marks.get(token(text)), cells.number(text)
         if mark is None and (absence := self.absence(text)) is not None:
             return absence
@@ -126,6 +123,6 @@ def _share(text: str, number: float, out_of: float, scores: tuple[int, ...]) -> 
 
 @lru_cache(4096)
 def token(text: str) -> str:
-    """Alike for 9, 9.0 and 9e0, and in any letter case."""
+    """Reduce a cell to a form that is alike for 9, 9.0 and 9e0, and in any letter case."""
     number = cells.number(text.strip())
     return comparable(text) if number is None else cells.text_of(number)

@@ -10,7 +10,7 @@ from ogive.engine.responses import is_score, points_of
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_RESPONSES
 from ogive.service.domain.files.responses import cell_answers
-from ogive.service.domain.files.responses.cell_codes import Codes
+from ogive.service.domain.files.responses.cell_codes import Codebook
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records import packing, queries
@@ -90,7 +90,7 @@ def response_columns(sheets: Sheets, catalogue: Catalogue) -> Columns:
             columns[extra.name] = which, list(map(extra.decode, kept.tolist()))
     if sheets.detail is None:
         return columns
-    detail, codes = sheets.detail, Codes(RecordFileOptions())
+    detail, codebook = sheets.detail, Codebook(RecordFileOptions())
     pair, firsts = grouped([(sheets.slot, 0), (detail.codes + 1, len(detail.values) + 1)])
 
     def cells(entry: int) -> tuple[str | None, ...]:
@@ -99,7 +99,7 @@ def response_columns(sheets: Sheets, catalogue: Catalogue) -> Columns:
             return None, None, None, None
         if catalogue.most[slot]:
             return None, *(part or None for part in Log.read(text))
-        return cell_answers.cell_for(codes, catalogue.keys[slot], text), None, None, None
+        return cell_answers.cell_for(codebook, catalogue.keys[slot], text), None, None, None
 
     texts = zip(_DETAIL, zip(*map(cells, firsts), strict=True), strict=True)
     return columns | {name: (pair, list(values)) for name, values in texts}

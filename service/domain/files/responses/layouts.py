@@ -32,10 +32,12 @@ class Layout:
     has_other_items: bool = True  # or else no other column is a misspelt item
 
     def imply(self, **options: Any) -> None:
+        """Set the options that the layout implies, unless the caller has stated them."""
         unstated = {name: v for name, v in options.items() if v and not getattr(self.options, name)}
         self.options = self.options.model_copy(update=unstated)
 
     def imply_code(self, option: str, code: str) -> None:
+        """Declare a code under this option, unless the caller has given it a meaning."""
         stated = (self.options.not_given, self.options.omitted, self.options.not_reached)
         declared = [*self.options.right, *self.options.wrong, *(c for each in stated for c in each)]
         if code not in ",".join(declared or ["none"]).split(","):
@@ -44,6 +46,7 @@ class Layout:
 
 
 def find(table: Table, options: RecordFileOptions) -> Layout:
+    """Recognise a wide file's layout: a pattern from the query, Canvas's, or Moodle's."""
     layout = Layout(options)
     if options.item_columns:
         layout.headings, layout.has_other_items = _by_pattern(table, options), False
@@ -53,7 +56,7 @@ def find(table: Table, options: RecordFileOptions) -> Layout:
 
 
 def item_in(name: str) -> str:
-    """A header without the maximum that it may state."""
+    """Strip from a header the maximum that it may state."""
     return match[1] if len(name) < 300 and (match := _OUT_OF.fullmatch(name)) else name
 
 
@@ -75,7 +78,7 @@ def _by_pattern(table: Table, options: RecordFileOptions) -> dict[Column, Headin
 
 
 def likely_pattern(columns: Sequence[Column]) -> str | None:
-    """Where each item seems to have several columns, the pattern of those with its scores."""
+    """Find the pattern of the columns with scores, where each item seems to have several."""
     families: dict[str, dict[str, Column]] = {}
     for column in columns:
         if match := re.fullmatch(r"(\D*)(\d+)(\D*)", column.name[:200]):
@@ -177,7 +180,7 @@ def _moodle(table: Table, layout: Layout, total: Column) -> None:
 def run_of_items(
     catalogue: Catalogue, form_id: str | None, name: str, length: int
 ) -> Sequence[str] | None:
-    """The item of each character in a fixed-width field, if it is a run of responses."""
+    """Name the item of each character in a fixed-width field, if it is a run of responses."""
     if "{n}" in name:
         return [name.replace("{n}", str(number)) for number in range(1, length + 1)]
     if name != "responses":

@@ -10,21 +10,13 @@ from numpy.typing import NDArray
 
 from ogive.engine.responses import Outcome, codes_of, is_score
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.banks.schemas import Item
-from ogive.service.domain.files.responses import (
-    cell_answers,
-    entries,
-    heads,
-    odd_rows,
-    points,
-    usual_names,
-)
+from ogive.service.domain.files.responses import cell_answers, odd_rows, usual_names
 from ogive.service.domain.files.responses.blanks import Blanks
-from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
-from ogive.service.domain.files.responses.entries import Outcomes
-from ogive.service.domain.files.responses.heads import HeadColumns
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codebook, ItemScoring
 from ogive.service.domain.files.responses.long_delivery import DeliveryColumns
 from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.record_columns import RecordColumns
+from ogive.service.domain.files.responses.response_table import ResponseTable, Tally, outcomes_of
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Submission
 from ogive.service.kit.errors import Cure, Place
 from ogive.service.kit.files import cells, names
@@ -34,25 +26,21 @@ _REASONS = (*UNANSWERED, "not reached")
 
 
 @dataclass
-class LongFile:
-    table: Table
-    codes: Codes
-    heads: HeadColumns
-    item: Column
-    correct: Column | None
-    answer: Column | None
-    response: Column | None  # scores or answers
-    unanswered: Column | None
-    scheduled: Column | None
-    delivery: DeliveryColumns
+class _Outcomes:
+    outcome: NDArray[np.int8]  # or NOT_GIVEN
+    answer: Coded | None = None
 
-    @classmethod
-    def of(cls, table: Table, item: Column, options: RecordFileOptions) -> "LongFile":
-        columns = heads.find_columns(table, options, is_long=True)
+
+class LongTable(ResponseTable):
+    """A table with a column that names each row's item."""
+
+    def __init__(self, table: Table, item: Column, options: RecordFileOptions) -> None:
+        self.table, self.item, self.out_of = table, item, {}
+        self.records = RecordColumns(table, options, is_long=True)
         chosen = filter(None, [options.correct_column, options.answer_column])
         table.mark_read(table.named(name)[0] for name in chosen)
-        correct = table.take(usual_names.CORRECT, options.correct_column)
-        answer = table.take(usual_names.ANSWER, options.answer_column)
+        self.correct = table.take(usual_names.CORRECT, options.correct_column)
+        self.answer = answer = table.take(usual_names.ANSWER, options.answer_column)
         if answer and not options.answer_column and table.find(usual_names.RESPONSE):
             message = (
                 "The file also has a column of responses, so this column could hold either the "
@@ -61,36 +49,24 @@ class LongFile:
             chosen_here = Cure("answer_column", answer.label, "if it holds the examinee's answer")
             key_here = answer.ignoring("if it holds the key")
             raise table.refuse("ambiguous_column", message, answer, chosen_here, key_here)
-        response = None if answer else table.take(usual_names.RESPONSE)
-        if correct and response:
-            answer, response = response, None
-        delivery = DeliveryColumns(table)
-        if not (correct or answer or response or delivery.answers):
-            correct = table.take(["points"])
-            if not correct:
+        self.response = None if answer else table.take(usual_names.RESPONSE)  # scores or answers
+        if self.correct and self.response:
+            self.answer, self.response = self.response, None
+        self.delivery = DeliveryColumns(table)
+        if not (self.correct or self.answer or self.response or self.delivery.answers):
+            self.correct = table.take(["points"])
+            if not self.correct:
                 scores = Cure("correct_column", None, "to name the column of scores")
                 answers = Cure("answer_column", None, "to name the column of chosen answers")
                 raise table.missing("correct", "", scores, answers)
-        odd_rows.of_long(table, [item, *columns.ids], options)
-        unanswered = table.take(["unanswered"])
-        scheduled = table.take(usual_names.SCHEDULED, options.scheduled_column)
-        return cls(
-            table,
-            Codes(options),
-            columns,
-            item,
-            correct,
-            answer,
-            response,
-            unanswered,
-            scheduled,
-            delivery,
-        )
+        odd_rows.refuse_repeated_header(table, [item, *self.records.ids], options)
+        self.unanswered = table.take(["unanswered"])
+        self.scheduled = table.take(usual_names.SCHEDULED, options.scheduled_column)
+        self.codebook, self.item_ids = Codebook(options), item.values
 
-    def new_item(self, item_id: str) -> Item:
-        if self.codes.options.cells == "points":
-            return points.by_its_cells(item_id, self._tallies.get(item_id, ()), self.codes)
-        return Item(id=item_id)
+    def tally(self, item_id: str) -> Tally:
+        """Count the item's scores, as its rows have them."""
+        return self._tallies.get(item_id, ())
 
     @cached_property
     def _tallies(self) -> dict[str, list[tuple[str, int]]]:
@@ -110,21 +86,21 @@ class LongFile:
         )
 
     def submission(
-        self,
-        record: NDArray[np.int32],
-        count: int,
-        catalogue: Catalogue,
-        new: Collection[str],
-        blanks: Blanks,
+        self, record: NDArray[np.int32], catalogue: Catalogue, new: Collection[str], blanks: Blanks
     ) -> Submission:
+        """Read a response from each row that gives one."""
         table, item, delivery = self.table, self.item, self.delivery
-        found = self._outcomes([Scoring.of(catalogue, name, name in new) for name in item.values])
+
+        def first_row(code: int) -> Place:
+            return table.place(int((item.codes == code).argmax()), item)
+
+        found = self._outcomes(self.scorings(catalogue, new, first_row))
         outcome, logs = found.outcome, delivery.logs()
         if logs:
             outcome[(logs.codes >= 0) & (outcome == NOT_GIVEN)] = UNSTATED
         if not (given := outcome != NOT_GIVEN).all():
             self._refuse_unread_responses(given)
-        self._settle_blanks(outcome, logs, record, count, catalogue, blanks)
+        self._settle_blanks(outcome, logs, record, catalogue, blanks)
         given = outcome != NOT_GIVEN
         if item.blank >= 0:
             nameless = given & (item.codes == item.blank)
@@ -147,14 +123,11 @@ class LongFile:
             row = entry if isinstance(rows, slice) else rows[entry]
             return table.place(row, columns.get(field) or field)
 
-        scheduled = np.zeros(len(table), np.uint8)
-        if self.scheduled:
-            scheduled = entries.scheduled(self.scheduled, self.codes)
         return Submission(
-            count,
+            int(record.max(initial=-1)) + 1,
             record[rows],
             Coded(item.codes[rows], item.values),
-            scheduled[rows],
+            self.scheduled_counts(self.scheduled, rows, int(np.count_nonzero(given))),
             outcome[rows].view(np.uint8),
             place,
             found.answer and found.answer.take(rows),
@@ -164,13 +137,7 @@ class LongFile:
         )
 
     def _settle_blanks(
-        self,
-        outcome: Any,
-        logs: Coded | None,
-        record: Any,
-        count: int,
-        catalogue: Catalogue,
-        blanks: Blanks,
+        self, outcome: Any, logs: Coded | None, record: Any, catalogue: Catalogue, blanks: Blanks
     ) -> None:
         """A row is blank if it names an item, and every column that could state an outcome is."""
         stating = [
@@ -183,7 +150,9 @@ class LongFile:
         for column in filter(None, [*stating, self.unanswered]):
             is_blank &= column.map(cells.is_missing, bool)
         rows = np.flatnonzero(is_blank)
-        is_open = ~stating[0].map(self.codes.is_declared, bool)[rows] & (outcome[rows] == NOT_GIVEN)
+        is_open = ~stating[0].map(self.codebook.is_declared, bool)[rows] & (
+            outcome[rows] == NOT_GIVEN
+        )
         outcome[rows] = blanks.settle(outcome[rows], is_open, record[rows], slot[rows])
 
         def where(its_record: int, its_slot: int) -> tuple[str, Place]:
@@ -192,7 +161,7 @@ class LongFile:
 
         given = (outcome != NOT_GIVEN) & (slot >= 0)
         taken = np.bincount(slot[given], minlength=len(catalogue.items)) > 0
-        blanks.ask_if_scattered(record[given], count, taken, where, self.table.faults)
+        blanks.ask_if_scattered(record[given], taken, where)
 
     def _refuse_unread_responses(self, given: NDArray[np.bool_]) -> None:
         """A row that gives no response is left out. That must not be due to a misspelt header."""
@@ -207,10 +176,9 @@ class LongFile:
                 place, cure = self.table.place(None, column), column.ignoring("if it does not")
                 self.table.faults.add("unknown_column", message, place, cure)
 
-    def _outcomes(self, items: list[Scoring]) -> Outcomes:
+    def _outcomes(self, items: list[ItemScoring]) -> _Outcomes:
         """What the columns that can state an outcome say together."""
-        found = Outcomes(np.full(len(self.table), NOT_GIVEN, np.int8))
-        self._refuse_never_right(items)
+        found = _Outcomes(np.full(len(self.table), NOT_GIVEN, np.int8))
         if self.correct:
             found = self._scores(self.correct, items)
         if column := self.answer or self.response:
@@ -229,36 +197,29 @@ class LongFile:
             found.outcome[stated & ~answered] = reason[stated & ~answered]
         return found
 
-    def _refuse_never_right(self, items: list[Scoring]) -> None:
-        for code, name in enumerate(self.item.values if self.codes.marks else ()):
-            texts = [text for text, _ in self._tallies.get(name, ())]
-            if len(items[code].scores) == 2 and points.is_never_right(texts, self.codes):
-                place = self.table.place(int((self.item.codes == code).argmax()), self.item)
-                self.table.faults.add("no_right_answer", points.NEVER_RIGHT, place)
-
-    def _scores(self, column: Column, items: list[Scoring]) -> Outcomes:
-        score = partial(self.codes.score, is_flag=names.loose(column.name) in usual_names.FLAGS)
+    def _scores(self, column: Column, items: list[ItemScoring]) -> _Outcomes:
+        score = partial(self.codebook.score, is_flag=names.loose(column.name) in usual_names.FLAGS)
         if all(item.scores == (0, 1) for item in items):  # so a cell means the same under each
-            item = Scoring(is_new=any(item.is_new for item in items))
+            item = ItemScoring(is_new=any(item.is_new for item in items))
             meanings = [score(text, item) for text in column.values]
             return self._meant(column, column.codes, meanings)
         pair, pairs = self._pairs(column)
         meanings = [score(text, items[code]) for code, text, _ in pairs]
         return self._meant(column, pair, meanings)
 
-    def _meant(self, column: Column, codes: NDArray[Any], meanings: list[Any]) -> Outcomes:
-        entries.refuse(self.table, codes, meanings, partial(self.table.place, column=column))
-        return Outcomes(entries.stand_ins(meanings)[codes], entries.texts_among(meanings, codes))
+    def _meant(self, column: Column, codes: NDArray[Any], meanings: list[Any]) -> _Outcomes:
+        self.refuse_meaningless(codes, meanings, partial(self.table.place, column=column))
+        return _Outcomes(outcomes_of(meanings)[codes], Coded.from_texts(meanings, codes))
 
     def _with_answers(
-        self, score: NDArray[np.int8], column: Column, items: list[Scoring]
-    ) -> Outcomes:
+        self, score: NDArray[np.int8], column: Column, items: list[ItemScoring]
+    ) -> _Outcomes:
         if column.is_empty:
-            return Outcomes(score)
+            return _Outcomes(score)
         pair, found_pairs = self._pairs(column)
         pairs = [Cell(items[code], text, times) for code, text, times in found_pairs]
         read = cell_answers.either if column is self.response else cell_answers.answers
-        meanings = read(self.codes, pairs, self.table.encoding)
+        meanings = read(self.codebook, pairs, self.table.encoding)
         found = self._meant(column, pair, meanings)
         if self.correct is None:
             return found
@@ -283,4 +244,4 @@ class LongFile:
         by_answer = (score == NOT_GIVEN) | (mark >= 0) | (unanswered & (score == Outcome.WRONG))
         if found.answer:
             found.answer.codes[~by_answer] = -1
-        return Outcomes(np.where(by_answer, found.outcome, score), found.answer)
+        return _Outcomes(np.where(by_answer, found.outcome, score), found.answer)

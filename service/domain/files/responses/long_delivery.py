@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from ogive.service.domain.banks.answer_keys import JOINER
 from ogive.service.domain.banks.schemas import MAX_OPTIONS
-from ogive.service.domain.files.items.cells import read_option_ids
-from ogive.service.domain.files.responses import entries
+from ogive.service.domain.files.items.list_cells import read_option_ids
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.response_fields import EXTRAS, Extras
 from ogive.service.domain.records.submission import Coded
@@ -58,7 +57,7 @@ class DeliveryColumns:
             "missing",
             "This row has DOMC answers, so it also needs their schedule or order.",
         )
-        return entries.texts_among(
+        return Coded.from_texts(
             [log.text if log.schedule or log.order else None for log in logs], kind
         )
 

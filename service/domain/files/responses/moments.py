@@ -18,7 +18,7 @@ _IN_WORDS = [
 
 
 def as_written(text: str, date_format: str | None) -> datetime | None:
-    """None if it is in no known format."""
+    """Parse a time in the given format or a usual one. None if it is in neither."""
     if date_format:
         with suppress(ValueError, re.error):
             return datetime.strptime(text, date_format)
@@ -31,6 +31,7 @@ def as_written(text: str, date_format: str | None) -> datetime | None:
 
 
 def read(options: RecordFileOptions, text: str) -> datetime | None:
+    """Read a cell as a time with an offset, taken from the query's time zone if it has none."""
     if cells.is_missing(text):
         return None
     if (moment := as_written(text, options.date_format)) is None:

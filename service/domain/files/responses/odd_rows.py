@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ogive.service.domain.files.items.keys_across import KEY_LABEL
 from ogive.service.domain.files.responses import usual_names
-from ogive.service.domain.files.responses.heads import HeadColumns
 from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.record_columns import RecordColumns
 from ogive.service.kit.errors import Cure, Described
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Column, Table
@@ -29,13 +29,16 @@ KeyRow = tuple[int, dict[Column, str]]  # its number, and its cells
 
 
 def take_key_row(table: Table, row: int) -> KeyRow:
+    """Remove the row of keys from the table, and return it."""
     found = int(table.row_numbers[row]), {column: column.at(row) for column in table.columns}
     table.skip(np.arange(len(table)) == row, "It holds the keys.")
     return found
 
 
-def of_long(table: Table, columns: Sequence[Column], options: RecordFileOptions) -> None:
-    """Where two files were joined, the second's header has stayed."""
+def refuse_repeated_header(
+    table: Table, columns: Sequence[Column], options: RecordFileOptions
+) -> None:
+    """Refuse each row of a long file that repeats the header, as where two files were joined."""
     first, *others = (column for column in columns if column.name)
     if (again := first.matches(_loosely(first.name))).any():
         for column in others:
@@ -43,12 +46,15 @@ def of_long(table: Table, columns: Sequence[Column], options: RecordFileOptions)
         _doubt(table, again & ~among(options.keep_rows, table.row_numbers), first, "another header")
 
 
-def of_wide(
-    table: Table, heads: HeadColumns, items: Collection[Column], options: RecordFileOptions
+def set_aside_labelled(
+    table: Table, records: RecordColumns, items: Collection[Column], options: RecordFileOptions
 ) -> KeyRow | None:
-    """Skip averages, and refuse the rest. Returns a row of keys, so that one reply can say all."""
-    own = list(dict.fromkeys(filter(None, [*heads.ids[:1], heads.examinee])))
-    described = {*own, *items, *heads.attributes.values()}
+    """Skip a wide file's rows of averages, and ask about others that are labelled as no examinee.
+
+    It returns any row that seems to hold keys, so that one reply can list the other faults too.
+    """
+    own = list(dict.fromkeys(filter(None, [*records.ids[:1], records.examinee])))
+    described = {*own, *items, *records.attributes.values()}
     others = [column for column in table.columns if column not in described][:_MOST_COLUMNS]
     if not (own or others):
         return None

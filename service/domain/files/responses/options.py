@@ -51,18 +51,14 @@ class RecordFileOptions(FileOptions):
         False,
         description="Take every undeclared cell as an answer, even one that looks like a code.",
     )
-    not_given: Listed = Field([], description="Codes for an item that was not on the form.")
-    omitted: Listed = Field([], description="Codes for an item that was skipped.")
-    not_reached: Listed = Field([], description="Codes for an item that was never reached.")
+    not_given: Listed = Field([], description="Codebook for an item that was not on the form.")
+    omitted: Listed = Field([], description="Codebook for an item that was skipped.")
+    not_reached: Listed = Field([], description="Codebook for an item that was never reached.")
     right: Listed = Field([], description="With `wrong`, takes the place of the usual codes.")
     wrong: Listed = Field([])
 
     @property
-    def rows_set_aside(self) -> list[str]:
-        return [*self.skip_rows, str(self.key_row or 0)]
-
-    @property
     def named_columns(self) -> list[str]:
-        single = [value for name, value in self if name.endswith("_column") and value]
+        """Every name of a column that the query gives, for whatever purpose."""
         several = [*self.id_columns, *self.attributes, *self.ignore]
-        return single + several + [name for text in several for name in text.split(",")]
+        return [*self.chosen_columns, *several, *",".join(several).split(",")]

@@ -8,19 +8,21 @@ from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item
-from ogive.service.domain.files.responses import heads, layouts, usual_names, wide_columns
+from ogive.service.domain.files.responses import layouts, usual_names, wide_columns
 from ogive.service.domain.files.responses.blanks import BlankCounts, Blanks
-from ogive.service.domain.files.responses.long import LongFile
+from ogive.service.domain.files.responses.long import LongTable
 from ogive.service.domain.files.responses.options import RecordFileOptions
-from ogive.service.domain.files.responses.wide import WideFile
+from ogive.service.domain.files.responses.response_table import ResponseTable
+from ogive.service.domain.files.responses.wide import WideTable
 from ogive.service.domain.records import from_json, repeats, validation
+from ogive.service.domain.records.from_json import IN_LIST, Source
 from ogive.service.domain.records.schemas import NewRecord, RecordList
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import Heads, NamedForms, Submission
 from ogive.service.kit.errors import Faults, Invalid, json_path
 from ogive.service.kit.files import json_lines, names, refusals, spaced
 from ogive.service.kit.files.options import FileReport
-from ogive.service.kit.files.reading import Content
+from ogive.service.kit.files.reading import SentFile
 from ogive.service.kit.files.table import Table
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Id, adapter, composed, fits
@@ -50,27 +52,32 @@ def read(
     add_items: bool = False,
     to_store: bool = False,
 ) -> Batch:
+    """Read and check a batch of records from JSON, JSON Lines, or a long or wide table.
+
+    With `to_store`, the order of responses is kept, and faults that are only doubts are returned
+    with the batch and not raised.
+    """
     reader = _Reader(catalogue, settings.max_batch_records, options, add_items, to_store)
-    content = Content.of(upload, options)
-    if content.is_document("records"):
-        return reader.of_json(content.document(RecordList, settings.max_json_bytes)["records"])
-    if content.first_line_has("responses"):
-        refusals.check_bytes(len(content.data), settings.max_json_bytes, "JSON")
-        return reader.of_json_lines(content.data)
-    table = _table(content, options, catalogue)
-    del content  # the largest thing in memory
-    return reader.of_table(table)
+    sent_file = SentFile(upload, options)
+    if sent_file.is_document("records"):
+        return reader.read_json(sent_file.document(RecordList, settings.max_json_bytes)["records"])
+    if sent_file.first_line_has("responses"):
+        refusals.check_bytes(len(sent_file.data), settings.max_json_bytes, "JSON")
+        return reader.read_json_lines(sent_file.data)
+    table = _table(sent_file, options, catalogue)
+    del sent_file  # the largest thing in memory
+    return reader.read_table(table)
 
 
-def _table(content: Content, options: RecordFileOptions, catalogue: Catalogue) -> Table:
+def _table(sent_file: SentFile, options: RecordFileOptions, catalogue: Catalogue) -> Table:
     is_id = names.knowing([*usual_names.RECORD, *usual_names.EXAMINEE, "id"])
-    if options.fixed_width and content.encoding:
+    if options.fixed_width and sent_file.encoding:
         split = partial(layouts.run_of_items, catalogue, options.form_id)
-        table = spaced.read_fixed(content.data, options.fixed_width, split, options.skip_rows)
-        return content.trimmed(table, is_id)
+        table = spaced.read_fixed(sent_file.data, options.fixed_width, split, options.skip_rows)
+        return sent_file.trimmed(table, is_id)
     is_usual = names.knowing([*usual_names.ALL, *usual_names.WIDE_RECORD, *options.named_columns])
     find = wide_columns.item_finder(catalogue.slots)
-    return content.table(lambda name: is_usual(name) or bool(find(layouts.item_in(name))), is_id)
+    return sent_file.table(lambda name: is_usual(name) or bool(find(layouts.item_in(name))), is_id)
 
 
 @dataclass
@@ -82,15 +89,18 @@ class _Reader:
     to_store: bool
     new_items: list[Item] = field(default_factory=list)
 
-    def of_json(self, records: Sequence[NewRecord]) -> Batch:
-        found, faults = from_json.heads(records), Faults()
+    def read_json(self, records: Sequence[NewRecord], source: Source = IN_LIST) -> Batch:
+        found, faults = from_json.heads(records, source), Faults()
         validation.check_heads(found, self.max_records, faults)
-        sent = from_json.submission(records)
+        sent = from_json.submission(records, source)
         self.add(sent.item.values, lambda item_id: Item(id=item_id))
-        sent.forms = self.with_default(sent.forms, sent.count)
+        if self.options.form_id:
+            sent.forms = self.with_default(
+                sent.forms or NamedForms([None] * sent.count, found.place)
+            )
         return Batch(found, self.check(sent, faults), self.new_items)
 
-    def of_json_lines(self, text: bytes) -> Batch:
+    def read_json_lines(self, text: bytes) -> Batch:
         """A whole record on each line. A fault's column is its path within the line."""
         faults, records, numbers = Faults(), [], []
         for number, line in json_lines.numbered(text):
@@ -103,66 +113,42 @@ class _Reader:
                     lambda steps: {"row": numbers[-1], "column": json_path(steps)["path"]},
                 )
         faults.raise_any()
+        return self.read_json(records, lambda at, field: {"row": numbers[at], "column": field})
 
-        def relocate(faults: Faults) -> None:
-            for fault in faults.listed:
-                if fault["path"].startswith("records["):
-                    position, _, rest = fault.pop("path").removeprefix("records[").partition("].")
-                    fault.update({"row": numbers[int(position)], "column": rest})
-
-        try:
-            batch = self.of_json(records)
-        except Invalid as problem:
-            relocate(problem.faults)
-            problem.faults.raise_any()
-            raise
-        relocate(batch.sheets.doubts or Faults())
-        batch.heads.place = lambda position: {"row": numbers[position], "column": "id"}
-        return batch
-
-    def of_table(self, table: Table) -> Batch:
+    def read_table(self, table: Table) -> Batch:
         options, file = self.options, self.layout(table)
-        is_long = isinstance(file, LongFile)
-        found, forms, record = heads.read(
-            table, file.heads, file.codes.options, self.max_records, is_long=is_long
-        )
+        found, forms, record = file.records.read(self.max_records)
         validation.check_heads(found, self.max_records, table.faults)
-        forms = self.with_default(forms, len(found.ids))
-        self.add(
-            file.item.values if isinstance(file, LongFile) else list(file.items), file.new_item
-        )
-        new, keyed = {item.id for item in self.new_items}, []
-        blanks = Blanks(self.catalogue, forms and forms.ids)
-        if isinstance(file, LongFile):
-            sent = file.submission(record, len(found.ids), self.catalogue, new, blanks)
-        else:
-            # A version marks by its own keys, so a batch to score gives it none.
-            if (keyed := file.keyed_items(self.catalogue, new)) and self.to_store:
-                self.catalogue = self.catalogue.overlaid(keyed)
-            sent = file.submission(self.catalogue, new, blanks)
-        sent.forms = forms
+        forms = self.with_default(forms)
+        self.add(file.item_ids, file.new_item)
+        new = {item.id for item in self.new_items}
+        blanks = Blanks(self.catalogue, forms.ids, table.faults)
+        # A version marks by its own keys, so a batch to score gives it none.
+        if (keyed := file.keyed_items(self.catalogue, new)) and self.to_store:
+            self.catalogue = self.catalogue.overlaid(keyed)
+        sent = file.submission(record, self.catalogue, new, blanks)
+        sent.forms = forms if any(forms.ids) else None
         sheets, digest = self.check(sent, table.faults), None
-        if not file.heads.ids:
+        if not file.records.ids:
             digest = None if options.id_prefix else repeats.digest(sheets)
             found.ids = [f"{options.id_prefix or digest}-{number}" for number in found.ids]
         report = RecordFileReport(**dict(table.report()), blanks=blanks.counts)
         return Batch(found, sheets, self.new_items, keyed, report, digest)
 
-    def layout(self, table: Table) -> LongFile | WideFile:
+    def layout(self, table: Table) -> ResponseTable:
         options, is_named = self.options, names.knowing(self.options.named_columns)
         usual = [n for n in usual_names.ITEM if not (n in self.catalogue.slots or is_named(n))]
         is_wide = options.item_columns or options.key_row
         if not is_wide and (item := table.take(usual, options.item_column)):
-            return LongFile.of(table, item, options)
-        return WideFile.of(table, self.catalogue, options, self.add_items)
+            return LongTable(table, item, options)
+        return WideTable(table, self.catalogue, options, self.add_items)
 
-    def with_default(self, forms: NamedForms | None, count: int) -> NamedForms | None:
+    def with_default(self, forms: NamedForms) -> NamedForms:
         if not (default := self.options.form_id):
             return forms
         if default not in self.catalogue.forms:
             raise Invalid.at("query.form_id", "unknown_form", unknown_form(default))
-        own, place = forms or ([None] * count, lambda _: {"path": "query.form_id"})
-        return NamedForms([form_id or default for form_id in own], place)
+        return forms._replace(ids=[form_id or default for form_id in forms.ids])
 
     def check(self, sent: Submission, faults: Faults) -> Sheets:
         return validation.check(sent, self.catalogue, faults, to_store=self.to_store)

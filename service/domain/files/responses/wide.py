@@ -1,49 +1,38 @@
 """Files with a row per record and a column per item."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Item
-from ogive.service.domain.files.items.cells import read_keys
+from ogive.service.domain.files.items.list_cells import read_keys
 from ogive.service.domain.files.responses import (
     cell_answers,
-    entries,
-    heads,
     layouts,
     odd_rows,
-    points,
     usual_names,
     wide_columns,
 )
 from ogive.service.domain.files.responses.blanks import Blanks, BlankText
-from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codes, Scoring
-from ogive.service.domain.files.responses.heads import HeadColumns
-from ogive.service.domain.files.responses.odd_rows import KeyRow
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codebook
 from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.files.responses.record_columns import RecordColumns
+from ogive.service.domain.files.responses.response_table import ResponseTable, Tally, outcomes_of
 from ogive.service.domain.records.submission import Coded, Submission
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells
-from ogive.service.kit.files.table import Column, Table, as_refusal
+from ogive.service.kit.files.table import Table
 
 
-@dataclass
-class WideFile:
-    table: Table
-    codes: Codes
-    heads: HeadColumns
-    items: dict[str, Column]
-    counts: dict[str, Column]  # by item, like the next
-    out_of: dict[str, float | None]
-    key_row: KeyRow | None
+class WideTable(ResponseTable):
+    """A table whose headers name the items."""
 
-    @classmethod
-    def of(
-        cls, table: Table, catalogue: Catalogue, options: RecordFileOptions, add_items: bool
-    ) -> "WideFile":
+    def __init__(
+        self, table: Table, catalogue: Catalogue, options: RecordFileOptions, add_items: bool
+    ) -> None:
         key_row = None
         if options.key_row:
             key_row = odd_rows.take_key_row(table, table.row_numbered(options.key_row, "key_row"))
@@ -51,55 +40,56 @@ class WideFile:
         items = wide_columns.claim_items(table, catalogue, layout)
         if len(items) < 2 and not table.find(usual_names.ALL):
             wide_columns.refuse_no_header(table)
-        columns = heads.find_columns(table, layout.options, is_long=False)
+        self.records = RecordColumns(table, layout.options, is_long=False)
         new = [
             column
             for column in table.free
             if add_items and (layout.has_other_items or column in layout.headings)
         ]
         named = [*items, *(column.name for column in new if column.name)]
-        counts = wide_columns.claim_counts(table, named, options.scheduled_column)
-        likely = [*items.values(), *(new[1:] if not columns.ids else new)]
-        key_row = odd_rows.of_wide(table, columns, likely, layout.options) or key_row
+        self.counts = wide_columns.claim_counts(table, named, options.scheduled_column)
+        likely = [*items.values(), *(new[1:] if not self.records.ids else new)]
+        key_row = (
+            odd_rows.set_aside_labelled(table, self.records, likely, layout.options) or key_row
+        )
         layout.imply(cells=key_row and "answers")
-        codes = Codes(layout.options)
-        leftovers = wide_columns.Leftovers(table, layout, codes, bool(columns.ids))
+        self.codebook = Codebook(layout.options)
+        unknown = wide_columns.UnknownColumns(table, layout, self.codebook, bool(self.records.ids))
         if add_items:
-            leftovers.claim_as_items(items, key_row[1] if key_row else None)
+            unknown.claim_as_items(items, key_row[1] if key_row else None)
         else:
-            leftovers.refuse_all(items, catalogue)
+            unknown.refuse_all(items, catalogue)
         if not items:
             table.faults.raise_any()
             raise table.missing(
                 "item_id",
                 "No column names an item either. Give each item a column, or each response a row.",
             )
-        out_of = {i: layout.headings[c].out_of for i, c in items.items() if c in layout.headings}
-        return cls(table, codes, columns, items, counts, out_of, key_row)
+        self.out_of = {
+            i: layout.headings[c].out_of for i, c in items.items() if c in layout.headings
+        }
+        self.table, self.items, self.item_ids, self.key_row = table, items, list(items), key_row
 
-    def new_item(self, item_id: str) -> Item:
-        if maximum := self.out_of.get(item_id):
-            return points.out_of(item_id, maximum)
-        if self.codes.options.cells == "points":
-            return points.by_its_cells(item_id, self.items[item_id].tally(), self.codes)
-        return Item(id=item_id)
+    def tally(self, item_id: str) -> Tally:
+        """Count the texts in the item's column."""
+        return self.items[item_id].tally()
 
     def keyed_items(self, catalogue: Catalogue, new: Collection[str]) -> list[Item]:
-        """Those that get their first keys from the key row. The others' must agree with it."""
+        """List the items that get their first keys from the key row. Others' must agree with it."""
         if self.key_row is None:
             return []
         (number, texts), keyed = self.key_row, []
-        is_named = self.codes.options.key_row  # or else only suspected, and the file is in doubt
+        is_named = self.codebook.options.key_row  # or else only suspected, and the file is in doubt
         for item_id, column in self.items.items():
             place, slot = {"row": number, "column": column.label}, catalogue.slots[item_id]
             item = catalogue.items[slot]
             marking = (
-                item.marking if item.answer_keys else self.codes.options.marking or item.marking
+                item.marking if item.answer_keys else self.codebook.options.marking or item.marking
             )
             try:
                 keys = read_keys(texts[column], marking)
             except ValueError as error:
-                self.table.faults.add("invalid_cell", as_refusal(error).message, place)
+                self.table.refuse_cell(error, place)
                 continue
             if keys and not item.answer_keys:
                 if is_named or item_id in new:
@@ -113,20 +103,18 @@ class WideFile:
                 self.table.faults.add(code, message, place)
         return keyed
 
-    def submission(self, catalogue: Catalogue, new: Collection[str], blanks: Blanks) -> Submission:
-        table, codes, item_ids = self.table, self.codes, list(self.items)
-        found: list[Cell] = []
-        for item_id, column in self.items.items():
-            scoring = Scoring.of(catalogue, item_id, item_id in new, self.out_of.get(item_id))
-            found += [Cell(scoring, *pair) for pair in column.tally()]
-            if (
-                codes.marks
-                and len(scoring.scores) == 2
-                and points.is_never_right(column.values, codes)
-            ):
-                table.faults.add("no_right_answer", points.NEVER_RIGHT, table.place(None, column))
-        meanings = cell_answers.either(codes, found, table.encoding)
-        by_code = entries.stand_ins(meanings)
+    def submission(
+        self, record: NDArray[np.int32], catalogue: Catalogue, new: Collection[str], blanks: Blanks
+    ) -> Submission:
+        """Read a response from each cell that gives one."""
+        table, codebook, item_ids = self.table, self.codebook, self.item_ids
+        scorings = self.scorings(
+            catalogue, new, lambda at: table.place(None, self.items[item_ids[at]])
+        )
+        pairs = zip(scorings, map(self.tally, item_ids), strict=True)
+        found = [Cell(scoring, *each) for scoring, tally in pairs for each in tally]
+        meanings = cell_answers.either(codebook, found, table.encoding)
+        by_code = outcomes_of(meanings)
 
         # Cells that are not given go a column at a time, as they are most of a sparse file.
         rows, cell_codes, outcomes, scheduled, start = [], [], [], [], 0
@@ -134,7 +122,7 @@ class WideFile:
             own = slice(start, start + len(column.values))
             outcome = by_code[own].take(column.codes)
             blank = [
-                BlankText(code, cell.times, meaning, not codes.is_declared(cell.text))
+                BlankText(code, cell.times, meaning, not codebook.is_declared(cell.text))
                 for code, (cell, meaning) in enumerate(zip(found[own], meanings[own], strict=True))
                 if cells.is_missing(cell.text) and isinstance(meaning, int)
             ]
@@ -143,10 +131,7 @@ class WideFile:
             rows.append(given.astype(np.int32))
             cell_codes.append(column.codes[given] + start)
             outcomes.append(outcome[given])
-            count = self.counts.get(item_id)
-            scheduled.append(
-                entries.scheduled(count, codes)[given] if count else np.zeros(len(given), np.uint8)
-            )
+            scheduled.append(self.scheduled_counts(self.counts.get(item_id), given, len(given)))
             start = own.stop
         row = np.concatenate(rows)
         item = np.arange(len(rows), dtype=np.int32).repeat(list(map(len, rows)))
@@ -162,11 +147,11 @@ class WideFile:
             return column.at(record), table.place(record, column)
 
         which = np.concatenate(cell_codes)
-        entries.refuse(table, which, meanings, place)
+        self.refuse_meaningless(which, meanings, place)
         taken = catalogue.among(
             item_id for item_id, own in zip(item_ids, rows, strict=True) if len(own)
         )
-        blanks.ask_if_scattered(row, len(table), taken, where, table.faults)
+        blanks.ask_if_scattered(row, taken, where)
         return Submission(
             len(table),
             row,
@@ -174,6 +159,6 @@ class WideFile:
             np.concatenate(scheduled),
             np.concatenate(outcomes).view(np.uint8),
             place,
-            entries.texts_among(meanings, which),
+            Coded.from_texts(meanings, which),
             shown=False,
         )

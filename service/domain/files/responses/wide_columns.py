@@ -10,7 +10,7 @@ from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.files.items.keys_across import KEY_LABEL
 from ogive.service.domain.files.responses import layouts, usual_names
-from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Codes
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Codebook
 from ogive.service.domain.files.responses.layouts import Heading, Layout
 from ogive.service.kit.errors import LISTED_PER_KIND, Cure, Invalid
 from ogive.service.kit.files import cells, names
@@ -27,7 +27,7 @@ _ADD = Cure("add_items", "true", "if it is a new item")
 
 
 def item_finder(item_ids: Iterable[str]) -> Callable[[str], str | None]:
-    """The item that a header names: exactly, or else the only one that it names loosely."""
+    """Make a function that finds the item which a header names, exactly or else loosely."""
     exact = set(item_ids)
     alike: dict[str, str | None] = {}
     for item_id in exact:
@@ -37,7 +37,7 @@ def item_finder(item_ids: Iterable[str]) -> Callable[[str], str | None]:
 
 
 def claim_items(table: Table, catalogue: Catalogue, layout: Layout) -> dict[str, Column]:
-    """The columns of the bank's items. They come first, so an item may be called `student`."""
+    """Take the columns of the bank's items. They come first, so an item may be called `student`."""
     find, columns = item_finder(catalogue.slots), dict[str, Column]()
     is_named = names.knowing(layout.options.named_columns)
     for column in table.free:
@@ -63,7 +63,10 @@ def _lists_items(column: Column, catalogue: Catalogue) -> bool:
 
 
 def refuse_no_header(table: Table) -> None:
-    """Names differ from each other, and from the cells below them."""
+    """Refuse a table whose first row looks like responses.
+
+    Names differ from each other, and from the cells below them.
+    """
     named = [column for column in table.columns if column.name]
     like_cells = [c.name for c in named if len(c.name) == 1 or cells.is_missing(c.name)]
     is_numbering = (
@@ -81,6 +84,7 @@ def refuse_no_header(table: Table) -> None:
 
 
 def claim_counts(table: Table, item_ids: list[str], pattern: str | None) -> dict[str, Column]:
+    """Take the columns of DOMC counts, such as q1_scheduled, and return them by item."""
     if pattern and "{item}" not in pattern:
         message = (
             "In a file with a column per item, scheduled_column must be a pattern such as "
@@ -101,15 +105,18 @@ def claim_counts(table: Table, item_ids: list[str], pattern: str | None) -> dict
     return counts
 
 
-class Leftovers:
+class UnknownColumns:
     """The columns that name nothing known. Each must be a new item, or say nothing."""
 
-    def __init__(self, table: Table, layout: Layout, codes: Codes, has_ids: bool) -> None:
-        self.table, self.layout, self.codes, self.has_ids = table, layout, codes, has_ids
+    def __init__(self, table: Table, layout: Layout, codebook: Codebook, has_ids: bool) -> None:
+        self.table, self.layout, self.codebook, self.has_ids = table, layout, codebook, has_ids
         self.columns = [c for c in table.free if layout.has_other_items or c in layout.headings]
 
     def claim_as_items(self, items: dict[str, Column], keys: dict[Column, str] | None) -> None:
-        """`keys` has the cells of the row of keys, if there is one."""
+        """Add to `items` each column that holds responses, and refuse the others.
+
+        `keys` has the cells of the row of keys, if there is one.
+        """
         named = {column: _heading(column, self.layout) for column in self.columns}
         unfit = [
             column
@@ -141,6 +148,7 @@ class Leftovers:
             self._refuse(column, why, "ignore")
 
     def refuse_all(self, items: dict[str, Column], catalogue: Catalogue) -> None:
+        """Add a fault for each column, with the cures that could fit it."""
         self._refuse_several_columns_per_item(self.columns)
         absent = [item_id for item_id in catalogue.slots if item_id not in items]
         why, as_long = "The bank has no such item.", [] if items else [_AS_LONG]
@@ -165,7 +173,7 @@ class Leftovers:
         """`likely` is the option of the cure to advise."""
         table, label = self.table, column.label
         # With ?omitted= an empty cell is a wrong answer.
-        if column.is_empty and len(table) and self.codes.score("") == NOT_GIVEN:
+        if column.is_empty and len(table) and self.codebook.score("") == NOT_GIVEN:
             return
         cures = [*first, column.ignoring()]
         if fits(AttributeName, column.name) and table.named(label)[0] is column:
@@ -189,7 +197,7 @@ class Leftovers:
 
     def _holds_scores(self, column: Column) -> bool:
         """Or small numbers, which are better refused cell by cell."""
-        are_points = self.codes.options.cells == "points"
+        are_points = self.codebook.options.cells == "points"
         if are_points and names.squeezed(column.name) in usual_names.TOTAL:
             return False
         if len(column.texts) > MAX_SCORE + 20 or len(column.texts) >= len(self.table) > 10:
@@ -197,12 +205,12 @@ class Leftovers:
         most = MAX_SCORE if are_points else 9
 
         def weight(text: str) -> int:
-            if self.codes.absence(text) is not None:
+            if self.codebook.absence(text) is not None:
                 return 0
             number = cells.number(text)
             return (
                 1
-                if isinstance(self.codes.score(text), int)
+                if isinstance(self.codebook.score(text), int)
                 or (number is not None and abs(number) <= most)
                 else -1
             )

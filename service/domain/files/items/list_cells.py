@@ -1,6 +1,7 @@
-"""The cells of an item that hold lists: its keys, its options and its scores."""
+"""The cells of an item that hold lists: its keys, options, scores and enemies."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 from pydantic_core import from_json, to_json
@@ -16,6 +17,7 @@ _JSON_LIST = re.compile(r'\[\s*"')
 
 
 def read_keys(text: str, marking: str | None = None) -> list[str] | None:
+    """Read an item's keys, from A|B or a JSON list. A,B is taken only if all are needed."""
     if cells.is_missing(text):
         return None
     if _JSON_LIST.match(text):
@@ -23,12 +25,13 @@ def read_keys(text: str, marking: str | None = None) -> list[str] | None:
     elif _OPTIONS_LISTED.fullmatch(text) and marking == "all":
         keys = re.findall(r"\w", text)
     elif _OPTIONS_LISTED.fullmatch(text) or (text[0], text[-1]) == ("[", "]"):
-        cures = [] if marking else [Cure("marking", "all", "if a right answer is all of these")]
-        raise Refusal(
+        message = (
             "If either of two answers is right, write A|B. If one answer has a comma in it, write "
-            '["A,B"].',
-            *(cures if _OPTIONS_LISTED.fullmatch(text) else ()),
+            '["A,B"].'
         )
+        if marking or not _OPTIONS_LISTED.fullmatch(text):
+            raise Refusal(message)
+        raise Refusal(message, Cure("marking", "all", "if a right answer is all of these"))
     else:
         keys = [_key(key.strip()) for key in text.split(LIST_SEPARATOR)]
     checked: list[str] = adapter(AnswerKeys).validate_python(keys)
@@ -42,16 +45,27 @@ def _key(text: str) -> str:
     return key
 
 
-def keys_cell(keys: list[str]) -> str:
-    """As a JSON list wherever the plain form would be read as something else."""
-    plain = LIST_SEPARATOR.join(keys)
+def write(values: list[str] | None, read: Callable[[str], object]) -> str | None:
+    """Write a list as one cell: in JSON wherever `read` would take the plain form otherwise."""
+    if not values:
+        return None
     with suppress(ValueError):
-        if read_keys(plain) == keys:
+        if read(plain := LIST_SEPARATOR.join(values)) == values:
             return plain
-    return to_json(keys).decode()
+    return to_json(values).decode()
+
+
+def read_enemies(text: str) -> list[str] | None:
+    """Read the ids of an item's enemies. An id can hold a space, so spaces do not separate."""
+    if cells.is_missing(text):
+        return None
+    if _JSON_LIST.match(text):
+        return list(from_json(text))
+    return [name.strip() for name in re.split("[|,;]", text) if name.strip()]
 
 
 def read_option_ids(text: str) -> list[str] | None:
+    """Read the ids of a DOMC item's options, from a JSON list or with any usual separator."""
     if cells.is_missing(text):
         return None
     ids = from_json(text) if _JSON_LIST.match(text) else re.findall(r"[^\s|,;]+", text)
@@ -60,6 +74,7 @@ def read_option_ids(text: str) -> list[str] | None:
 
 
 def read_scores(text: str) -> list[int]:
+    """Read the scores that an item can give, as in 0|2."""
     scores = re.split(r"\s*[|,; ]\s*", text.strip("[] "))
     if not all(score.isascii() and score.isdigit() and len(score) < 4 for score in scores):
         raise ValueError("List the scores that the item can give, as in 0|2.")

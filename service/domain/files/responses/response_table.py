@@ -1,0 +1,129 @@
+"""What long and wide files share, on the way from cells to the columns of a submission."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.engine.items import MAX_SCORE
+from ogive.engine.responses import Outcome
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import MAX_OPTIONS, Item
+from ogive.service.domain.files.responses.blanks import Blanks
+from ogive.service.domain.files.responses.cell_codes import Codebook, ItemScoring, Meaning, token
+from ogive.service.domain.files.responses.cell_refusals import AS_POINTS, LikelyCured
+from ogive.service.domain.files.responses.record_columns import RecordColumns
+from ogive.service.domain.records.submission import CHOSEN, Submission
+from ogive.service.kit.errors import Place, Refusal
+from ogive.service.kit.files import cells
+from ogive.service.kit.files.table import Column, Table
+
+Tally = Sequence[tuple[str, int]]  # each text of an item's cells, and how many have it
+
+_IMPOSSIBLE_COUNT = 255
+_MOST_CODES = 4  # more kinds of odd cell than this have another cause
+_ENOUGH_FOR_GAPS = 100  # responses, to be sure that a score which none has cannot be given
+
+
+class ResponseTable(ABC):
+    """A table whose columns have been told apart. A subclass does that, for its layout."""
+
+    table: Table
+    codebook: Codebook
+    records: RecordColumns
+    item_ids: Sequence[str]
+    out_of: dict[str, float | None]  # by item, the maximum that its header states
+
+    @abstractmethod
+    def tally(self, item_id: str) -> Tally:
+        """Count the item's scores, as they are written."""
+
+    @abstractmethod
+    def submission(
+        self, record: NDArray[np.int32], catalogue: Catalogue, new: Collection[str], blanks: Blanks
+    ) -> Submission:
+        """Read the responses. `record` is that of each row, and `new` are the items being added."""
+
+    def keyed_items(self, catalogue: Catalogue, new: Collection[str]) -> list[Item]:
+        """List the items that the file gives their first keys."""
+        return []
+
+    def new_item(self, item_id: str) -> Item:
+        """Make an item that the bank lacks, worth what its header or its cells say."""
+        if maximum := self.out_of.get(item_id):
+            # Platforms scale marks to the quiz's total, so a right answer can be worth 1.25.
+            is_whole = maximum.is_integer() and maximum <= MAX_SCORE
+            return Item(id=item_id, max_score=int(maximum) if is_whole else 1)
+        if self.codebook.options.cells != "points":
+            return Item(id=item_id)
+        times: Counter[int] = Counter()
+        for text, count in self.tally(item_id):
+            number = cells.number(text)
+            if self.codebook.absence(text) is None and number in range(MAX_SCORE + 1):
+                times[int(number or 0)] += count
+        scores = sorted({0, *+times})
+        steps = [higher - lower for lower, higher in pairwise(scores)]
+        # A score that stands apart, as 9 does from 0, 1 and 2, may be a code.
+        if apart := [at for at, step in enumerate(steps) if step >= 3 * min(steps)]:
+            scores = scores[: apart[0] + 1]
+        if times.total() >= _ENOUGH_FOR_GAPS and 1 < len(scores) <= scores[-1]:
+            return Item(id=item_id, scores=scores)
+        return Item(id=item_id, max_score=max(scores[-1], 1))
+
+    def scorings(
+        self, catalogue: Catalogue, new: Collection[str], place: Callable[[int], Place]
+    ) -> list[ItemScoring]:
+        """Look up how each of `item_ids` is scored. Refuse any that the codes make all wrong."""
+        found, marks = [], self.codebook.marks
+        for at, item_id in enumerate(self.item_ids):
+            scoring = ItemScoring()
+            if (slot := catalogue.slots.get(item_id)) is not None:
+                key, scores = catalogue.keys[slot], tuple(catalogue.items[slot].possible_scores)
+                scoring = ItemScoring(key, scores, self.out_of.get(item_id), item_id in new)
+            found.append(scoring)
+            if marks and len(scoring.scores) == 2:
+                used = marks.keys() & {token(text) for text, _ in self.tally(item_id)}
+                if len(used) > 1 and Outcome.RIGHT not in map(marks.get, used):
+                    self.table.faults.add("no_right_answer", _NEVER_RIGHT, place(at))
+        return found
+
+    def refuse_meaningless(
+        self, codes: NDArray[Any], meanings: Sequence[Meaning], place: Callable[[int], Place]
+    ) -> None:
+        """Add a fault for each entry whose cell has no meaning. `codes` index the `meanings`."""
+        refusals = {at: m for at, m in enumerate(meanings) if isinstance(m, Refusal)}
+        self.table.refuse_cells(codes, refusals, place)
+        cures = (each.cures[0] for each in refusals.values() if isinstance(each, LikelyCured))
+        likely = {cure.query: cure for cure in cures}
+        if AS_POINTS.query in likely:  # if the file has no zero, they are more like options
+            likely = {AS_POINTS.query: AS_POINTS} if Outcome.WRONG in meanings else {}
+        for cure in likely.values() if len(likely) <= _MOST_CODES else ():
+            self.table.faults.advise(cure)
+
+    def scheduled_counts(self, column: Column | None, rows: Any, size: int) -> NDArray[np.uint8]:
+        """Read the DOMC counts of `size` rows. The validator refuses what is no count at all."""
+
+        def count(text: str) -> int:
+            number = cells.number(text)
+            if number in range(MAX_OPTIONS + 1):
+                return int(number or 0)
+            return _IMPOSSIBLE_COUNT if self.codebook.absence(text) is None else 0
+
+        return column.map(count, np.uint8)[rows] if column else np.zeros(size, np.uint8)
+
+
+def outcomes_of(meanings: Sequence[Meaning]) -> NDArray[np.int8]:
+    """Give the outcome of each meaning. A refused cell is omitted, so no more is said of it."""
+    known = (Outcome.OMITTED if isinstance(each, Refusal) else each for each in meanings)
+    return np.array([CHOSEN if isinstance(each, str) else each for each in known], np.int8)
+
+
+_NEVER_RIGHT = (
+    "With the codes that you gave for right and wrong, no one gets this item right, although its "
+    "cells vary. If items are worth different points, leave those codes out, and give each item "
+    "its max_score."
+)
