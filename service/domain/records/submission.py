@@ -1,7 +1,7 @@
 """Records as they were sent, in columns. JSON and every kind of file become these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -9,22 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.responses import Outcome
+from ogive.service.domain.records.response_fields import UNTIMED as UNTIMED
+from ogive.service.domain.records.response_fields import Extras
 from ogive.service.kit.errors import Place
 
 # Outcomes beside the engine's four.
 CHOSEN = 4  # an answer was chosen, and is marked whenever it is used; stored records hold this
 UNSTATED = 5  # nothing was said, which is valid only beside an option-level log
 
-UNTIMED = 2**32 - 1  # in place of milliseconds
-
 UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
 WHY_UNANSWERED: dict[int, Any] = {code: why for why, code in UNANSWERED.items()}
-
-
-def milliseconds(seconds: Sequence[float | None]) -> NDArray[np.uint32]:
-    return np.array(
-        [UNTIMED if each is None else round(each * 1000) for each in seconds], np.uint32
-    )
 
 
 class Coded(NamedTuple):
@@ -33,15 +27,24 @@ class Coded(NamedTuple):
     codes: NDArray[np.integer[Any]]
     values: Sequence[str]
 
+    @classmethod
+    def from_texts(cls, values: Sequence[object], which: Any) -> "Coded | None":
+        """Make a column of `values[which]`, empty where a value is not text. None if none is."""
+        texts: dict[str, int] = {}
+        codes = [texts.setdefault(v, len(texts)) if isinstance(v, str) else -1 for v in values]
+        return cls(np.array(codes, np.int32)[which], list(texts)) if texts else None
+
     def at(self, position: int) -> str:
+        """Give one entry's text, which is empty for an empty cell."""
         code = self.codes[position]
         return self.values[code] if code >= 0 else ""
 
     def take(self, positions: Any) -> "Coded":
+        """Select some entries, or put them in another order."""
         return Coded(self.codes[positions], self.values)
 
     def pairs(self, slot: NDArray[Any], entries: Any) -> tuple[list[tuple[int, str]], Any]:
-        """The different slots and texts of some filled entries, and which pair each entry has."""
+        """List the different slots and texts of some filled entries, and which pair each has."""
         size = len(self.values)
         pairs = slot[entries].astype(np.int64) * size + self.codes[entries]
         distinct = np.unique(pairs)
@@ -52,10 +55,6 @@ class Coded(NamedTuple):
 class NamedForms(NamedTuple):
     ids: Sequence[str | None]  # by record
     place: Callable[[int], Place]
-
-    @classmethod
-    def of(cls, ids: Sequence[str | None], place: Callable[[int], Place]) -> "NamedForms | None":
-        return cls(ids, place) if any(ids) else None
 
 
 @dataclass(slots=True)
@@ -70,16 +69,15 @@ class Submission:
     place: Callable[[int, str], Place]  # where an entry's field, by its JSON name, was sent
     answer: Coded | None = None  # present where the outcome is CHOSEN
     option_log: Coded | None = None  # see option_logs.py
-    is_seed: NDArray[np.bool_] | None = None  # sent as counted: false
+    extras: Extras = field(default_factory=dict)
     forms: NamedForms | None = None
     # Where RIGHT means full marks, as `correct` does. Elsewhere it is 1 point.
     says_correct: NDArray[np.bool_] | bool = False
-    milliseconds: NDArray[np.uint32] | None = None
     # Sorts a record's entries as they were shown. True if they are in that order, False if unknown.
     shown: NDArray[Any] | bool = True
 
     def positions(self, order: Any, offsets: NDArray[np.int64]) -> Any:
-        """Where each of the sorted entries was in its sitting, or None if in order of slot."""
+        """Find where each sorted entry was in its sitting. None if that is the order of slot."""
         if self.shown is False:
             return None
         turn = order if self.shown is True else self.shown[order]
