@@ -1,4 +1,4 @@
-"""Editions, holds with reasons, kept passes, and uploads that can be undone."""
+"""Editions, holds with reasons, kept passes, uploads to undo, and reported attributes."""
 
 from typing import Any
 
@@ -55,6 +55,11 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_uploads_bank_number", "uploads", ["bank", "number"])
+    op.add_column(
+        "banks", sa.Column("reported_attributes", sa.JSON(), nullable=False, server_default="[]")
+    )
+    # A pipeline that is running keeps the columns that it has.
+    op.execute("UPDATE banks SET reported_attributes = attribute_names")
     _list_holds()
     _find_editions()
     _mark_kept_passes()

@@ -5,6 +5,8 @@ from collections.abc import Generator, Iterator
 from fastapi import Response
 
 from ogive.service.domain import workloads
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.personal_data.actions import export_examinee
 from ogive.service.domain.records.actions import export_records
 from ogive.service.domain.scores import actions, feed
 from ogive.service.domain.services import Services
@@ -13,16 +15,18 @@ from ogive.service.web.downloads import csv_reply, spooled_reply
 BYTES_PER_SCORE = 300
 
 
-async def scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> Response:
+async def scores(
+    services: Services, caller: Caller, bank_id: str, asked: feed.FeedQuery
+) -> Response:
     count = await services.helpers.run(0, actions.count_new_scores, bank_id, asked)
     size = BYTES_PER_SCORE * (1 + 10 * len(asked.include)) * count
-    return await csv_reply(services, "scores", size, _scores, bank_id, asked)
+    return await csv_reply(services, "scores", size, _scores, caller, bank_id, asked)
 
 
 def _scores(
-    services: Services, bank_id: str, asked: feed.FeedQuery
+    services: Services, caller: Caller, bank_id: str, asked: feed.FeedQuery
 ) -> Generator[bytes, None, dict[str, str]]:
-    return {"X-Cursor": (yield from actions.export_scores(services, bank_id, asked))}
+    return {"X-Cursor": (yield from actions.export_scores(services, caller, bank_id, asked))}
 
 
 async def records(
@@ -40,4 +44,4 @@ async def examinee(services: Services, bank_id: str, examinee_id: str) -> Respon
 
 
 def _examinee(services: Services, bank_id: str, examinee_id: str) -> Iterator[bytes]:
-    yield actions.export_examinee(services, bank_id, examinee_id).model_dump_json().encode()
+    yield export_examinee(services, bank_id, examinee_id).model_dump_json().encode()

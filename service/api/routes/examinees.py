@@ -7,8 +7,8 @@ from fastapi import APIRouter, Path, Query, Response
 from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import BankId
 from ogive.service.api.routing import Route
-from ogive.service.domain.scores import actions
-from ogive.service.domain.scores.schemas import Erased, PersonalData
+from ogive.service.domain.personal_data import actions
+from ogive.service.domain.personal_data.schemas import Erased, PersonalData
 from ogive.service.kit.schema import Id
 from ogive.service.web import exports
 

@@ -16,7 +16,7 @@ router = APIRouter(tags=["scores"])
 
 @router.get("/v1/banks/{bank}/scores", response_model=ScoreFeed, responses=OR_CSV)
 async def list_scores(
-    _: Reporter,
+    caller: Reporter,
     services: Injected,
     bank_id: BankId,
     asked: Annotated[feed.FeedQuery, Query()],
@@ -25,9 +25,9 @@ async def list_scores(
     """Each record's current score, in the order of issue.
 
     Keep `cursor` (with CSV, the header X-Cursor) and pass it as `after` to get every later
-    change: new scores, rescores, and entries with no score for voided or deleted records.
+    change: new scores, rescores, and entries with no score for held, voided or deleted records.
     A record that has ceased to match your filters comes with no score too.
     """
     if not as_csv:
-        return await services.helpers.run(0, actions.list_scores, bank_id, asked)
-    return await exports.scores(services, bank_id, asked)
+        return await services.helpers.run(0, actions.list_scores, caller, bank_id, asked)
+    return await exports.scores(services, caller, bank_id, asked)

@@ -10,6 +10,7 @@ from ogive.service.api.direct import direct
 from ogive.service.api.parameters import BankId, NewRecordId, RecordId
 from ogive.service.api.routing import Route
 from ogive.service.domain import workloads
+from ogive.service.domain.personal_data import actions as personal_data
 from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.scores import actions
 from ogive.service.domain.scores.schemas import (
@@ -60,7 +61,7 @@ direct_route = direct(router.prefix + RECORD, submit_record, SubmitOptions, read
 
 @router.get(f"{RECORD}/scores", tags=["scores"])
 def list_record_scores(
-    _: Reporter,
+    caller: Reporter,
     services: Injected,
     bank_id: BankId,
     record_id: RecordId,
@@ -68,20 +69,21 @@ def list_record_scores(
 ) -> Page[IssuedScore]:
     """Every score issued for the record, oldest first, and why."""
     return Page(
-        items=actions.list_record_scores(services, bank_id, record_id, options.include), next=None
+        items=actions.list_record_scores(services, caller, bank_id, record_id, options.include),
+        next=None,
     )
 
 
 @router.get(f"{RECORD}/score", tags=["scores"])
 def get_record_score(
-    _: Reporter,
+    caller: Reporter,
     services: Injected,
     bank_id: BankId,
     record_id: RecordId,
     options: Annotated[Explanations, Query()],
 ) -> IssuedScore:
     """The entry that is in force, as the feed has it. A record with no score is 404."""
-    return actions.get_current_score(services, bank_id, record_id, options.include)
+    return actions.get_current_score(services, caller, bank_id, record_id, options.include)
 
 
 @router.post(f"{RECORD}/hold")
@@ -147,4 +149,4 @@ async def change_records(
 @router.delete(RECORD, status_code=204, response_class=Response)
 def delete_record(caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId) -> None:
     """Deletes its earlier revisions, its scores and its pending webhooks with it."""
-    actions.delete_record(services, caller, bank_id, record_id)
+    personal_data.delete_record(services, caller, bank_id, record_id)

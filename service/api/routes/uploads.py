@@ -8,9 +8,8 @@ from ogive.service.api.dependencies import Admin, Injected, Reader
 from ogive.service.api.parameters import BankId, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain import workloads
-from ogive.service.domain.records import actions as records
+from ogive.service.domain.records import actions
 from ogive.service.domain.records.schemas import StoredUpload
-from ogive.service.domain.scores import actions as scores
 from ogive.service.domain.scores.schemas import UploadUndone
 from ogive.service.kit.schema import Id, Page
 
@@ -22,7 +21,7 @@ def list_uploads(
     _: Reader, services: Injected, bank_id: BankId, paging: Paged
 ) -> Page[StoredUpload]:
     """Oldest first."""
-    return records.list_uploads(services, bank_id, paging)
+    return actions.list_uploads(services, bank_id, paging)
 
 
 @router.post("/{id}/undo")
@@ -35,4 +34,6 @@ async def undo_upload(
 ) -> UploadUndone:
     """Delete the records that the upload made, and restore those that it replaced."""
     size = await workloads.EACH_RECORD.size(services, bank_id)
-    return await services.helpers.run(size, scores.undo_upload, caller, bank_id, upload_id, dry_run)
+    return await services.helpers.run(
+        size, actions.undo_upload, caller, bank_id, upload_id, dry_run
+    )

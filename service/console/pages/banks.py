@@ -61,18 +61,26 @@ def settings(visit: Visit) -> Response:
             "The attribute of a record that holds it. An upload can keep any column as one.",
             one_of(names, "Show no name"),
         ),
+        Field(
+            "reported_attributes",
+            "Attributes that a report key sees",
+            "checks",
+            "In downloads of scores and on a record's page. Staff see them all.",
+            one_of([*bank.attribute_names, *bank.reported_attributes]),
+        ),
         Field("note", "Note", "prose", "At the foot of each report, such as how to appeal."),
         Field("logo", "Logo", "file", "A PNG or a JPEG, of up to 256 KiB.", is_own=True),
         *[Field("no_logo", "Remove the logo", "check", is_own=True)] * bool(branding.logo),
-        initial={"title": bank.title, **dict(branding)},
+        initial=dict(bank) | dict(branding),
     )
     if form.is_sent:
         with form.checking():
             data = form.data()
-            change = form.read(BankChange, {"title": data.pop("title", None)})
+            own: dict[str, object] = {"title": None, "reported_attributes": []}
+            change = form.read(BankChange, {name: data.pop(name, own[name]) for name in own})
             new = form.read(Branding, data | {"logo": _logo(form, branding.logo)})
             set_branding(services, caller, bank.id, new)
-            if change.title != bank.title:
+            if any(value != getattr(bank, name) for name, value in change):
                 actions.update_bank(services, caller, bank.id, change)
             return visit.redirect(visit.at("settings", done="saved"))
     return form.page("settings.html", logo=branding.logo)

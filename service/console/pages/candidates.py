@@ -7,7 +7,7 @@ from ogive.service.console.routing import ADMIN, BANK, READER, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
 from ogive.service.domain.overviews.actions import find_candidates, list_sittings
-from ogive.service.domain.scores.actions import erase_examinee
+from ogive.service.domain.personal_data.actions import erase_examinee
 from ogive.service.domain.scores.feed import FeedQuery
 from ogive.service.kit.errors import NotFound
 from ogive.service.web import exports
@@ -35,7 +35,7 @@ def candidates(visit: Visit) -> Response:
 
 @pages("page", "/scores.csv", REPORTER)
 async def download_scores(visit: Visit) -> Response:
-    return await exports.scores(visit.services, visit.bank.id, FeedQuery())
+    return await exports.scores(visit.services, visit.caller, visit.bank.id, FeedQuery())
 
 
 @pages("page", "/records.csv", READER)

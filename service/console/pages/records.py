@@ -12,6 +12,7 @@ from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.overviews.actions import get_candidate
 from ogive.service.domain.overviews.candidates import Candidate
+from ogive.service.domain.personal_data.actions import delete_record
 from ogive.service.domain.records.actions import get_record
 from ogive.service.domain.reports.actions import create_report_link, withdraw_report_links
 from ogive.service.domain.reports.schemas import DAY, NewReportLink
@@ -47,19 +48,21 @@ def _back(visit: Visit, done: str = "") -> str:
 
 @pages("page", "", REPORTER)
 def record(visit: Visit) -> Response:
-    candidate, which = _candidate(visit), (visit.services, visit.bank.id, visit.step("id"))
+    candidate, which = _candidate(visit), (visit.bank.id, visit.step("id"))
     score: Any = candidate.score
-    stored = get_record(*which, None) if visit.caller.may("read") else None
+    stored = get_record(visit.services, *which, None) if visit.caller.may("read") else None
     if score and not candidate.is_replaced:
         with suppress(Conflict):  # the items have changed, so the score cannot be taken apart
-            score = actions.get_current_score(*which, ["domains", "items"]).score
+            score = actions.get_current_score(
+                visit.services, visit.caller, *which, ["domains", "items"]
+            ).score
     return visit.page(
         "record.html",
         candidate=candidate,
         score=score,
         version=score and get_version_summary(visit.services, visit.bank.id, score["version"]),
         marked={each["item_id"]: each for each in (score or {}).get("items", ())},
-        history=actions.list_record_scores(*which, ())[::-1],
+        history=actions.list_record_scores(visit.services, visit.caller, *which, ())[::-1],
         record=stored,
     )
 
@@ -157,7 +160,7 @@ def erase(visit: Visit) -> Response:
     if form.confirms(candidate):
         with form.checking():
             forms.require_typed(form, candidate.record_id)
-            actions.delete_record(visit.services, visit.caller, visit.bank.id, candidate.record_id)
+            delete_record(visit.services, visit.caller, visit.bank.id, candidate.record_id)
             return visit.redirect(visit.at("candidates", done="erased", n=1))
     return form.page(
         title=f"Erase record {candidate.record_id}",

@@ -1,10 +1,11 @@
-"""Chosen records as a version scores them, which is how a rescore would leave them."""
+"""Chosen records with their due scores, or with those of a version that is named."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import NamedTuple, TypeVar
+from functools import cache
+from itertools import compress, starmap
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -20,11 +21,15 @@ from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, require_matches
 from ogive.service.domain.records.tables import records
+from ogive.service.domain.scores import ledger
 from ogive.service.domain.scores.cases import Case
+from ogive.service.domain.scores.decisions import Intent
 from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.scoring.scorer import VersionScorer
+from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.editions import Editions
 from ogive.service.domain.versions.schemas import Version
 
 T = TypeVar("T")
@@ -32,6 +37,7 @@ T = TypeVar("T")
 
 class Sitting(NamedTuple):
     form_id: str | None
+    version: int
     theta: float
     score: float  # as it is reported
     raw_score: int
@@ -42,16 +48,18 @@ class Sitting(NamedTuple):
 
 
 class TakenForm(NamedTuple):
-    """Records that name one form, or none, and on which the same items count."""
+    """Records that name one form, or none, and on which one version counts the same items."""
 
     form_id: str | None
     item_ids: list[str]
+    version: int  # that scored them
     records: Indices
 
 
 @dataclass(frozen=True)
 class Administration:
-    scorer: VersionScorer
+    scorer: VersionScorer  # of the latest edition among the records
+    versions: dict[int, Version]  # that gave the scores
     is_scored: Mask  # of each chosen record; the rest of these fields have only those that are
     sittings: list[Sitting]
     responses: Responses  # those that count
@@ -82,7 +90,7 @@ class Administration:
         """
         sets = ItemSets.of(self.responses).number.tolist()
         keys = [
-            (sitting.form_id, number)
+            (sitting.form_id, number, sitting.version)
             if sitting.is_complete and sitting.form_id not in self.adaptive_forms
             else None
             for sitting, number in zip(self.sittings, sets, strict=True)
@@ -91,7 +99,7 @@ class Administration:
         for key, _ in Counter(filter(None, keys)).most_common():
             if len(found) < most and not (key[0] and key[0] in (f.form_id for f in found)):
                 own = np.flatnonzero([each == key for each in keys])
-                found.append(TakenForm(key[0], self.item_ids(int(own[0])), own))
+                found.append(TakenForm(key[0], self.item_ids(int(own[0])), key[2], own))
         return found
 
     def item_ids(self, record: int) -> list[str]:
@@ -102,26 +110,64 @@ def of(
     connection: sa.Connection,
     scorers: Scorers,
     bank: Bank,
-    number: int,
+    number: int | None,
     sample: Sample,
     progress: Progress = unwatched,
 ) -> Administration:
-    issuer, scorer = Issuer(connection, scorers, bank), scorers.get(connection, bank, number)
+    """Score the chosen records by a version or, with none, each by that of its own edition.
+
+    Scores that cannot be set beside the latest edition's are left out.
+    """
+    issuer = Issuer(connection, scorers, bank)
+    chosen = queries.select(bank, ~records.c.voided, *conditions(bank, sample))
+    scorer = issuer.scorer(number or _latest_due(connection, issuer.editions, bank, chosen))
+    lacked = ~scorer.catalogue.among(item.id for item in scorer.version.items)
+    is_alike = cache(lambda other: _is_alike(issuer.scorer(other), scorer))
     is_scored, sittings, parts = list[bool](), list[Sitting](), []
-    for cases in issuer.cases(queries.select(bank, ~records.c.voided, *conditions(bank, sample))):
-        scores = issuer.score(scorer, cases)
-        kept = [_is_wanted(score, sample) for score in scores]
-        is_scored += kept
-        sittings += (_sitting(*pair) for pair in compress(zip(cases, scores, strict=True), kept))
-        parts.append(_counted(scorer, cases, scores).take(np.array(kept)))
+    for cases in issuer.cases(chosen):
+        due = (
+            issuer.score(scorer, cases)
+            if number
+            else [each and each.score for each in issuer.due(cases, Intent("scoring_run"))]
+        )
+        scored = [(case, score) for case, score in zip(cases, due, strict=True) if score]
+        counted = _counted(scorer, scored)
+        unknown = set(np.arange(len(scored)).repeat(counted.lengths)[lacked[counted.item]].tolist())
+        kept = [
+            at not in unknown and is_alike(score["version"]) and _is_wanted(score, sample)
+            for at, (_, score) in enumerate(scored)
+        ]
+        numbers = {case.record.number for case, _ in compress(scored, kept)}
+        is_scored += (case.record.number in numbers for case in cases)
+        sittings += starmap(_sitting, compress(scored, kept))
+        parts.append(counted.take(np.array(kept, bool)))
         progress(len(is_scored) / bank.record_count)
     if not sittings:
         require_matches(connection, bank, sample)
         raise TooLittleData(
-            f"Version {number} can score none of the {len(is_scored):,} records chosen. Choose "
-            "other records, or a version that has their items."
+            f"Version {scorer.version.version} can score none of the {len(is_scored):,} records "
+            "chosen. Choose other records, or a version that has their items."
         )
-    return Administration(scorer, np.array(is_scored), sittings, _joined(parts))
+    used = {each: issuer.scorer(each).version for each in {s.version for s in sittings}}
+    return Administration(scorer, used, np.array(is_scored), sittings, _joined(parts))
+
+
+def _latest_due(
+    connection: sa.Connection, known: Editions, bank: Bank, chosen: sa.Select[Any]
+) -> int:
+    """Find the version in force of the latest edition that any of the records belongs to."""
+    belongs = sa.func.coalesce(ledger.LAST_EDITION, records.c.pinned_version)
+    numbers = connection.scalars(chosen.with_only_columns(belongs).distinct()).all() or [None]
+    due = {known.in_force(versions.chosen(bank, number)) for number in numbers}
+    return max(due, key=lambda number: (known.members[number].edition, number))
+
+
+def _is_alike(one: VersionScorer, latest: VersionScorer) -> bool:
+    """Whether two versions report in the same units, and the latest has the other's levels."""
+    units = [
+        (x.version.scale, x.reporting.scale and x.reporting.scale.slope) for x in (one, latest)
+    ]
+    return units[0] == units[1] and {*one.reporting.levels} <= {*latest.reporting.levels}
 
 
 def _is_wanted(score: Score, sample: Sample) -> bool:
@@ -135,6 +181,7 @@ def _sitting(case: Case, score: Score) -> Sitting:
     theta, on_scale = score["theta"] or 0.0, score.get("scale_score")
     return Sitting(
         case.record.form_id,
+        score["version"],
         theta,
         theta if on_scale is None else on_scale,
         score["raw_score"],
@@ -145,12 +192,12 @@ def _sitting(case: Case, score: Score) -> Sitting:
     )
 
 
-def _counted(scorer: VersionScorer, cases: Sequence[Case], scores: Sequence[Score]) -> Responses:
-    sheets, catalogue = queries.sheets_of([case.record for case in cases]), scorer.catalogue
+def _counted(scorer: VersionScorer, scored: Sequence[tuple[Case, Score]]) -> Responses:
+    sheets, catalogue = queries.sheets_of([case.record for case, _ in scored]), scorer.catalogue
     width = len(catalogue.items)
     unscored = [
         record * width + catalogue.slots[item_id]
-        for record, score in enumerate(scores)
+        for record, (_, score) in enumerate(scored)
         for item_id in score["unscored_items"]
     ]
     dropped = np.zeros(len(sheets.slot), bool)

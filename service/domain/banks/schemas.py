@@ -6,7 +6,16 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from ogive import engine
 from ogive.engine.items import MAX_SCORE
-from ogive.service.kit.schema import COMPOSED, Id, Label, Schema, Text, example, without_defaults
+from ogive.service.kit.schema import (
+    COMPOSED,
+    AttributeName,
+    Id,
+    Label,
+    Schema,
+    Text,
+    example,
+    without_defaults,
+)
 
 MAX_ITEMS = 20_000
 MAX_OPTIONS = 20
@@ -131,6 +140,9 @@ class BankChange(Schema):
     model_config = example({"title": "IT certification, 2027"})
 
     title: Text | None = None
+    reported_attributes: list[AttributeName] = Field(
+        [], max_length=200, description="Those whose values a key with only `report` is shown."
+    )
 
 
 class Bank(Schema):
@@ -143,4 +155,5 @@ class Bank(Schema):
     item_count: int
     record_count: int
     attribute_names: list[str] = Field([], description="Those that its records have used.")
+    reported_attributes: list[str] = Field([], description="Those that a `report` key is shown.")
     created_at: datetime

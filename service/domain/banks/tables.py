@@ -15,6 +15,7 @@ banks = sa.Table(
     sa.Column("item_count", sa.Integer, nullable=False),
     sa.Column("record_count", sa.BigInteger, nullable=False),
     sa.Column("attribute_names", Document, nullable=False, server_default="[]"),
+    sa.Column("reported_attributes", Document, nullable=False, server_default="[]"),
     sa.Column("created_at", Timestamp, nullable=False),
 )
 

@@ -90,16 +90,16 @@ def find_candidates(
     services: Services, caller: Caller, bank_id: str, browse: Browse, state: str
 ) -> Listing[Candidate]:
     with services.reading(bank_id) as (connection, bank):
-        return Finder(connection, bank, not caller.may("read")).search(browse, state)
+        return Finder(connection, bank, caller).search(browse, state)
 
 
 def get_candidate(services: Services, caller: Caller, bank_id: str, record_id: str) -> Candidate:
     with services.reading(bank_id) as (connection, bank):
-        return Finder(connection, bank, not caller.may("read")).one(record_id)
+        return Finder(connection, bank, caller).one(record_id)
 
 
 def list_sittings(
     services: Services, caller: Caller, bank_id: str, examinee_id: str, browse: Browse
 ) -> Listing[Candidate]:
     with services.reading(bank_id) as (connection, bank):
-        return Finder(connection, bank, not caller.may("read")).of_examinee(examinee_id, browse)
+        return Finder(connection, bank, caller).of_examinee(examinee_id, browse)

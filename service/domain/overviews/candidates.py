@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.overviews.listing import Browse, Listing
 from ogive.service.domain.records import attributes
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.reports import branding
+from ogive.service.domain.scores.disclosure import Disclosure
 from ogive.service.domain.scores.ledger import WITH_CURRENT_SCORE
 from ogive.service.domain.scores.outstanding import IS_SCORED, is_outdated
 from ogive.service.domain.scores.tables import scores
@@ -48,9 +50,10 @@ class Candidate(NamedTuple):
 
 
 class Finder:
-    """With `only_issued`, it tells no more than the ledger does, as suits a `report` key."""
+    """Finds a bank's records. A `report` key is told only of those that have been scored."""
 
-    def __init__(self, connection: sa.Connection, bank: Bank, only_issued: bool) -> None:
+    def __init__(self, connection: sa.Connection, bank: Bank, caller: Caller) -> None:
+        only_issued, self._shown = not caller.may("read"), Disclosure.to(caller, bank)
         self._connection, self._bank = connection, bank
         self._branding = branding.get(connection, bank)
         self._who = who = scores if only_issued else records
@@ -112,7 +115,7 @@ class Finder:
             branding.name_in(self._branding, row.attributes),
             at_offset(row.taken_at, row.utc_offset),
             row.form_id,
-            row.attributes or {},
+            self._shown.attributes(row.attributes) or {},
             row.voided,
             row.held,
             row.score if row.version else None,

@@ -19,14 +19,16 @@ from ogive.service.domain.files.responses import uploads as batches
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
+from ogive.service.domain.personal_data import erasure
 from ogive.service.domain.records import queries, repeats, uploads
 from ogive.service.domain.records.schemas import Record, RecordsStored, StoredUpload
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.records.tables import uploads as upload_rows
-from ogive.service.domain.scores.schemas import StoreOptions
+from ogive.service.domain.scores import undoing
+from ogive.service.domain.scores.schemas import StoreOptions, UploadUndone
 from ogive.service.domain.scores.submitting import Submitter
 from ogive.service.domain.services import Services
-from ogive.service.kit.database import Paging
+from ogive.service.kit.database import Paging, after_commit
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Page
 
@@ -109,6 +111,20 @@ def upload_with_sample(
         keyed_items=[item.id for item in batch.keyed_items],
     )
     return report, first
+
+
+def undo_upload(
+    services: Services, caller: Caller, bank_id: str, upload_id: str, dry_run: bool
+) -> UploadUndone:
+    """Delete the records that an upload made, and restore those that it replaced."""
+    with services.changing(bank_id, dry_run=dry_run) as (connection, bank):
+        undone, made = undoing.undo(connection, services.scorers, services.outbox, bank, upload_id)
+        erasure.discard(connection, bank, made)
+        counts = undone.model_dump(include={"deleted", "restored"})
+        audit.record(connection, caller.key_id, "upload.undone", bank.id, id=upload_id, **counts)
+        after_commit(connection, services.database.empty_log)
+    undone.dry_run = dry_run
+    return undone
 
 
 def list_uploads(services: Services, bank_id: str, paging: Paging) -> Page[StoredUpload]:

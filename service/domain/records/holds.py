@@ -85,6 +85,23 @@ def take_back(connection: sa.Connection, upload: int) -> list[int]:
     return numbers
 
 
+def rename(connection: sa.Connection, bank: Bank, old: str, new: str) -> None:
+    """Give a bank's holds another reason. Two that then have the same reason become one."""
+    had = (
+        sa.select(holds.c.record)
+        .join(records)
+        .where(records.c.bank == bank.uuid, holds.c.reason == old)
+    )
+    numbers, standing = (list(connection.scalars(each)) for each in (had, had.where(_STANDS)))
+    twin = holds.alias()
+    has_twin = sa.exists().where(twin.c.record == holds.c.record, twin.c.reason == new)
+    theirs = is_among(holds.c.record, numbers), holds.c.reason == old
+    connection.execute(holds.update().where(*theirs, ~has_twin), {"reason": new})
+    connection.execute(holds.delete().where(*theirs))
+    place(connection, is_among(records.c.number, standing), new)  # where the twin was released
+    _sum_up(connection, is_among(records.c.number, numbers))
+
+
 def _sum_up(connection: sa.Connection, which: Condition) -> None:
     standing = sa.select(holds.c.reason).where(_ITS_OWN, _STANDS)
     latest = standing.where(holds.c.reason != NO_REASON).order_by(holds.c.placed_at.desc())

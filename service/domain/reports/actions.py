@@ -54,7 +54,7 @@ def create_report_link(
     services: Services, caller: Caller, bank_id: str, record_id: str, new: NewReportLink
 ) -> tuple[str, datetime]:
     """The token, and when it expires. A record with no score has no report to link to."""
-    get_current_score(services, bank_id, record_id, ())
+    get_current_score(services, caller, bank_id, record_id, ())
     expires_at = (now() + timedelta(seconds=new.expires_in + 1)).replace(microsecond=0)
     with services.changing(bank_id) as (connection, bank):
         record = queries.find(connection, bank, record_id)

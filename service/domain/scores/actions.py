@@ -10,7 +10,6 @@ import sqlalchemy as sa
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
-from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.actions import get_job, start_job
 from ogive.service.domain.records import holds, queries, selection
@@ -18,23 +17,19 @@ from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import NewRecord, Record
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.scores import (
-    erasure,
     feed,
     ledger,
     outstanding,
-    personal_data,
     previews,
     submitting,
-    undoing,
 )
+from ogive.service.domain.scores.disclosure import Disclosure
 from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scores.schemas import (
     BankWithOutstanding,
-    Erased,
     IssuedScore,
     LevelChange,
     NewHold,
-    PersonalData,
     Receipt,
     RecordChange,
     RecordsChanged,
@@ -45,7 +40,6 @@ from ogive.service.domain.scores.schemas import (
     ScoringRunRequest,
     SubmitOptions,
     SubmittedSitting,
-    UploadUndone,
 )
 from ogive.service.domain.scores.submitting import Submitter
 from ogive.service.domain.scores.withholding import Withholder, summary
@@ -54,7 +48,7 @@ from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
-from ogive.service.kit.database import Row, after_commit, at_offset, now
+from ogive.service.kit.database import Row, at_offset, now
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
 from ogive.service.kit.files import writing
 
@@ -71,7 +65,7 @@ async def submit_sitting(
     sitting: SubmittedSitting,
     options: SubmitOptions,
 ) -> tuple[Receipt, bool]:
-    """Also says whether the record is new. Sittings that end together are committed together."""
+    """Store and score a sitting, and say if it is new. Those that end together share a commit."""
     if sitting.get("id") not in (None, record_id):
         raise Invalid.at("id", "id_mismatch", "The id differs from the one in the path.")
 
@@ -214,19 +208,6 @@ def change_records(
     return done
 
 
-def undo_upload(
-    services: Services, caller: Caller, bank_id: str, upload_id: str, dry_run: bool
-) -> UploadUndone:
-    """Delete the records that an upload made, and restore those that it replaced."""
-    with services.changing(bank_id, dry_run=dry_run) as (connection, bank):
-        undone = undoing.undo(connection, services.scorers, services.outbox, bank, upload_id)
-        counts = undone.model_dump(include={"deleted", "restored"})
-        audit.record(connection, caller.key_id, "upload.undone", bank.id, id=upload_id, **counts)
-        after_commit(connection, services.database.empty_log)
-    undone.dry_run = dry_run
-    return undone
-
-
 def get_bank_with_outstanding(services: Services, bank_id: str) -> BankWithOutstanding:
     """Read a bank, with how many of its results are not yet as they should be."""
     with services.reading(bank_id) as (connection, bank):
@@ -262,27 +243,29 @@ def confirm_run(
 
 
 def list_record_scores(
-    services: Services, bank_id: str, record_id: str, include: Collection[Part]
+    services: Services, caller: Caller, bank_id: str, record_id: str, include: Collection[Part]
 ) -> list[IssuedScore]:
+    """Read the history of a record's scores, oldest first."""
     with services.reading(bank_id) as (connection, bank):
         entries = ledger.history(connection, queries.find(connection, bank, record_id).number)
         Issuer(connection, services.scorers, bank).explain(entries, include)
-    return entries
+    return list(map(Disclosure.to(caller, bank).entry, entries))
 
 
 def get_current_score(
-    services: Services, bank_id: str, record_id: str, include: Collection[Part]
+    services: Services, caller: Caller, bank_id: str, record_id: str, include: Collection[Part]
 ) -> IssuedScore:
+    """Read a record's issued score."""
     with services.reading(bank_id) as (connection, bank):
         entry, _ = _current(connection, queries.find(connection, bank, record_id))
         Issuer(connection, services.scorers, bank).explain([entry], include)
-    return entry
+    return Disclosure.to(caller, bank).entry(entry)
 
 
 def get_reported_score(
     services: Services, bank_id: str, record_id: str
 ) -> tuple[Bank, Version, IssuedScore, Score]:
-    """All that the candidate's report shows."""
+    """Read all that a candidate's report shows."""
     with services.reading(bank_id) as (connection, bank):
         record = queries.find(connection, bank, record_id)
         entry, score = _current(connection, record)
@@ -302,97 +285,54 @@ def _current(connection: sa.Connection, record: StoredRecord) -> tuple[IssuedSco
     return entry, entry.score
 
 
-def list_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> ScoreFeed:
+def list_scores(
+    services: Services, caller: Caller, bank_id: str, asked: feed.FeedQuery
+) -> ScoreFeed:
+    """Read a page of the feed."""
     with services.reading(bank_id) as (connection, bank):
         page = feed.page(connection, bank, asked)
         Issuer(connection, services.scorers, bank).explain(page.items, asked.include)
+    page.items = list(map(Disclosure.to(caller, bank).entry, page.items))
     return page
 
 
 def count_new_scores(services: Services, bank_id: str, asked: feed.FeedQuery) -> int:
-    """At most so many; cheap to ask before an export."""
+    """Give a quick upper bound on the rows of an export."""
     with services.reading(bank_id) as (connection, bank):
         new = feed.span(connection, bank, asked)
     return min(bank.record_count, new.last.position - new.cursor.position)
 
 
 def export_scores(
-    services: Services, bank_id: str, asked: feed.FeedQuery
+    services: Services, caller: Caller, bank_id: str, asked: feed.FeedQuery
 ) -> Generator[bytes, None, str]:
-    """Yields the file and returns its cursor, both from one snapshot."""
+    """Yield the feed as CSV, and return its cursor. Both come from one snapshot."""
     with services.reading(bank_id) as (connection, bank):
         new, issuer = feed.span(connection, bank, asked), Issuer(connection, services.scorers, bank)
-        columns = [*_COLUMNS, *export.columns(connection, bank, asked.include)]
+        shown = Disclosure.to(caller, bank)
+        names = {"attribute_names": list(filter(shown.shows, bank.attribute_names))}
+        columns = [
+            *_COLUMNS,
+            *export.columns(connection, bank.model_copy(update=names), asked.include),
+        ]
         yield writing.header(columns)
         rows = chain.from_iterable(queries.in_parts(connection, feed.select(bank, asked, new)))
         for part in export.in_parts(rows, len(columns)):
             issuer.explain(part, asked.include)
-            yield writing.lines_under(columns, _by_column(part), len(part))
+            yield writing.lines_under(columns, _by_column(part, shown), len(part))
     return str(new.last)
 
 
-def _by_column(entries: Sequence[Row]) -> dict[str, Any]:
+def _by_column(entries: Sequence[Row], shown: Disclosure) -> dict[str, Any]:
     stored = dict(zip(entries[0]._fields, zip(*entries, strict=True), strict=True))
     return {
         **{name: stored[name] for name in _COLUMNS},
+        "note": list(map(shown.note, stored["note"])),
         "taken_at": list(map(at_offset, stored["taken_at"], stored["utc_offset"])),
         **dict(writing.fields([score or {} for score in stored["score"]])),
-        **dict(writing.fields([found or {} for found in stored["attributes"]], "attributes.")),
-    }
-
-
-def delete_record(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:
-    with services.changing(bank_id) as (connection, bank):
-        number = queries.find(connection, bank, record_id).number
-        erasure.erase_records(connection, bank, records.c.number == number)
-        audit.record(connection, caller.key_id, "record.deleted", bank.id, record_number=number)
-        after_commit(connection, services.database.empty_log)
-
-
-def export_examinee(services: Services, bank_id: str, examinee_id: str) -> PersonalData:
-    with services.reading(bank_id) as (connection, bank):
-        catalogue = services.scorers.catalogue(connection, bank)
-        held = personal_data.gather(connection, bank, catalogue, examinee_id)
-    if not held.records:
-        raise NotFound("The bank holds nothing on this examinee.")
-    return held
-
-
-def erase_examinee(
-    services: Services, caller: Caller, bank_id: str, examinee_id: str, *, dry_run: bool
-) -> Erased:
-    with services.changing(bank_id, dry_run=dry_run) as (connection, bank):
-        return _erase(services, connection, caller, [bank], examinee_id, dry_run)
-
-
-def erase_examinee_anywhere(
-    services: Services, caller: Caller, examinee_id: str, *, all_banks: bool, dry_run: bool
-) -> Erased:
-    with services.database.write(dry_run=dry_run) as connection:
-        uuids = erasure.banks_of(connection, examinee_id)
-        if len(uuids) > 1 and not all_banks:
-            named = ", ".join(sorted(banks.get(connection, uuid).id for uuid in uuids))
-            raise Conflict(
-                f"This id is in several banks, and may be another person's in each: {named}. "
-                "Erase it at /v1/banks/{bank}/examinees/{id}, or pass ?all_banks=true."
+        **dict(
+            writing.fields(
+                [shown.attributes(found) or {} for found in stored["attributes"]], "attributes."
             )
-        locked = [banks.get(connection, uuid, lock=True) for uuid in uuids]
-        return _erase(services, connection, caller, locked, examinee_id, dry_run)
-
-
-def _erase(
-    services: Services,
-    connection: sa.Connection,
-    caller: Caller,
-    locked: Sequence[Bank],
-    examinee_id: str,
-    dry_run: bool,
-) -> Erased:
-    total = Erased(dry_run=dry_run)
-    for bank in locked:
-        erased = erasure.erase_examinee(connection, bank, examinee_id)
-        audit.record(connection, caller.key_id, "examinee.erased", bank.id, **erased.model_dump())
-        total.records += erased.records
-        total.scores += erased.scores
-    after_commit(connection, services.database.empty_log)
-    return total
+        ),
+    }

@@ -31,8 +31,13 @@ IS_UNDONE = sa.exists().where(
     revisions.c.revision == scores.c.revision,
     uploads.IS_UNDONE,
 )
-HAS_HAD_A_RESULT = sa.exists().where(
-    scores.c.record_number == records.c.number, scores.c.version.is_not(None), ~IS_UNDONE
+# Of a record's latest result, issued or withheld. Null if it has had none.
+LAST_EDITION = (
+    sa.select(EDITION)
+    .where(scores.c.record_number == records.c.number, scores.c.version.is_not(None), ~IS_UNDONE)
+    .order_by(scores.c.number.desc())
+    .limit(1)
+    .scalar_subquery()
 )
 
 _OF_RECORD = (

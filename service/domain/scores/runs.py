@@ -87,7 +87,9 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
         tally.add(valid + done)
         tally.outcomes["changed_meanwhile"] += len(part) - len(valid) - len(done)
         if not request.dry_run:
-            issuing.apply(connection, work.outbox, bank, valid, request.note, work.job_id)
+            job = jobs.summary(connection, work.job_id)  # whose note an erasure may have changed
+            note = job.request.get("note") if job else None
+            issuing.apply(connection, work.outbox, bank, valid, note, work.job_id)
 
     *starts, last = range(0, len(plans) or 1, PART)
     for start in starts:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator, with_config
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.schemas import Job
-from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Record, Sitting
+from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Sitting
 from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.scoring.schemas import Explanations, Score
 from ogive.service.kit.schema import CLOSED, Id, Label, Moment, Schema, VersionNumber, example
@@ -131,12 +131,6 @@ class ScoreFeed(BaseModel):
     cursor: str = Field(description="Keep this, and pass it as `after` to get all later changes.")
 
 
-class Erased(BaseModel):
-    records: int = 0
-    scores: int = 0
-    dry_run: bool = Field(False, exclude_if=not_, description="Present if nothing was erased.")
-
-
 class Outstanding(BaseModel):
     """A run with `rescore` settles the unscored and the outdated."""
 
@@ -213,21 +207,6 @@ class LevelChange(BaseModel):
             after=Standing.model_validate(after),
             kept=bool(in_place_of),
         )
-
-
-class RunLevelChange(LevelChange):
-    scoring_run_id: str
-
-
-class PersonalData(BaseModel):
-    """All that one bank holds on one examinee."""
-
-    bank_id: str
-    examinee_id: str
-    records: list[Record] = Field(description="Each revision that bears the examinee's id.")
-    scores: list[IssuedScore] = Field(description="Those since superseded too.")
-    level_changes: list[RunLevelChange] = Field(description="In the results of scoring runs.")
-    webhook_events: list[dict[str, Any]] = Field(description="Those not yet delivered.")
 
 
 class PassedOver(BaseModel):

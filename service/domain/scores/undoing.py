@@ -6,7 +6,7 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import holds, queries, store, uploads
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.domain.records.tables import uploads as upload_rows
-from ogive.service.domain.scores import erasure, issuing, ledger, outstanding
+from ogive.service.domain.scores import issuing, ledger, outstanding
 from ogive.service.domain.scores.decisions import Intent
 from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scores.schemas import UploadUndone
@@ -19,8 +19,8 @@ from ogive.service.kit.errors import Conflict
 
 def undo(
     connection: sa.Connection, scorers: Scorers, outbox: Outbox, bank: Bank, upload_id: str
-) -> UploadUndone:
-    """Undo an upload, in a locked bank.
+) -> tuple[UploadUndone, list[int]]:
+    """Undo an upload in a locked bank, and return the numbers of the records to delete.
 
     Each record goes back to its latest revision that no undone upload gave it, and is deleted if
     it has none. So uploads can be undone in any order.
@@ -45,7 +45,7 @@ def undo(
         scores_deleted=connection.execute(
             scored.where(is_made, outstanding.IS_SCORED)
         ).scalar_one(),
-        deleted=erasure.erase_records(connection, bank, is_made).records,
+        deleted=len(made),
         restored=len(earlier),
         replaced_since=len(found) - len(earlier) - len(made),
         level_changes=[],
@@ -59,4 +59,4 @@ def undo(
         undone.level_changes += filter(None, (plan.level_change for plan in plans))
         unscored = [plan.case.record.number for plan in plans if plan.decision.result is None]
         ledger.withdraw(connection, outbox, bank, is_among(records.c.number, unscored), "restored")
-    return undone
+    return undone, made

@@ -277,7 +277,7 @@ def _activate(
     version = versions.summary(connection, bank, number)
     if version.status == "draft" and _is_for_later_sittings(connection, bank, version):
         # Records that await their first score were taken before it, too.
-        waiting = (records.c.bank == bank.uuid) & ~ledger.HAS_HAD_A_RESULT
+        waiting = (records.c.bank == bank.uuid) & ledger.LAST_EDITION.is_(None)
         unpinned = waiting & records.c.pinned_version.is_(None)
         store.update(connection, unpinned, pinned_version=bank.active_version)
     activation.activate(connection, bank, number, new_scale)

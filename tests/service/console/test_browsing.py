@@ -39,7 +39,8 @@ def test_the_overview_agrees_with_the_summary_and_says_what_is_undone(api, admin
         "Scored 7 of 10 records",
         "Passed 33.3% 2 of 6 with a result",
         f"Mean score {summary['mean']:.1f}",
-        "2 records are waiting for a score.",
+        "1 record is waiting for a score.",
+        "1 score is outdated",
         "1 record is held",
         "1 score has no result",
     ):
@@ -64,13 +65,15 @@ def test_scores_from_before_the_upgrade_are_counted(api):
 def test_the_overview_asks_for_a_rescore_until_there_has_been_one(api, admin):
     raised = {"cuts": [{"label": "pass", "scale_score": 600}]}
     api.post(f"{BANK}/versions", {"from_version": 1, "activate": True, "reporting": raised})
-    assert "7 scores were issued before the latest correction" in admin.get(HOME).text
+    assert "7 scores are outdated" in admin.get(HOME).text
     api.run_job("scoring-runs", {"rescore": True, "record_ids": ["r1"], "dry_run": True})
-    assert "7 scores were" in admin.get(HOME).text
+    assert "7 scores are" in admin.get(HOME).text
     api.run_job("scoring-runs", {"rescore": True, "record_ids": ["r1"]})
-    assert "6 scores were" in admin.get(HOME).text
-    assert api.run_job("scoring-runs", {"rescore": True, "keep_passes": True})["result"]["kept"]
-    assert "Nothing needs attention" in admin.get(HOME).text
+    assert "6 scores are" in admin.get(HOME).text
+    kept = api.run_job("scoring-runs", {"rescore": True, "keep_passes": True})["result"]["kept"]
+    assert kept == len(records_on(admin.get(f"{HOME}/candidates?state=kept"))) > 0
+    for said in ("Nothing needs attention", f"Kept passes {kept}"):
+        assert said in admin.get(HOME).text
 
 
 @on_sqlite
@@ -92,7 +95,8 @@ def test_candidates_are_found_by_id_name_and_state(api, admin):
         "state=passed": ["r5", "r4"],
         "state=below&q=r": ["r3", "r2", "r1", "r0"],
         "state=no_result": ["short"],
-        "state=waiting": ["waits", "r0"],
+        "state=waiting": ["waits"],
+        "state=outdated": ["r0"],
         "state=held": ["held"],
         "state=voided": ["r6"],
     }.items():

@@ -133,7 +133,7 @@ def test_a_cut_is_published_as_its_impact_was_shown(api, admin):
 @pytest.mark.usefixtures("scored")
 def test_a_correction_and_its_rescore_name_who_is_affected_first(api, admin):
     before, path = levels(api), f"{HOME}/versions/1/correct"
-    fields = {"credit_items": "f", "activate": "on"}
+    fields = {"credit_items": "f", "activate": "on", "retroactive": "on"}
     shown = admin.post(path, fields)
     assert (
         "1 would go from “Below the cut” to “pass”. Record Candidate Issued Would be r3"
@@ -160,13 +160,15 @@ def test_a_correction_and_its_rescore_name_who_is_affected_first(api, admin):
 
 
 @pytest.mark.usefixtures("scored")
-@pytest.mark.parametrize("meanwhile", ["reinstated", "another run"])
+@pytest.mark.parametrize("meanwhile", ["reinstated", "another run", "went back"])
 def test_a_preview_that_is_out_of_date_is_not_confirmed(api, admin, meanwhile):
     api.post(f"{BANK}/records/r3/void", {})
     api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ["f"], "activate": True})
     preview = previewed(api, admin, rescore="on")
     if meanwhile == "reinstated":
         api.post(f"{BANK}/records/r3/reinstate", {})
+    elif meanwhile == "went back":
+        api.put(f"{BANK}/active-version", {"version": 1})
     else:
         api.post(f"{BANK}/scoring-runs", {})
     refused = admin.post(f"{preview.path}/confirm", status=409)
@@ -174,6 +176,75 @@ def test_a_preview_that_is_out_of_date_is_not_confirmed(api, admin, meanwhile):
     fresh = admin.post(f"{preview.path}/preview-again").path
     api.run_jobs()
     assert "Rescore" in admin.post(f"{fresh}/confirm").text
+    api.run_jobs()
+    by = {entry["score"]["version"] for entry in api.get(f"{BANK}/scores")["items"]}
+    assert by == {api.get(BANK)["active_version"]}
+
+
+@on_sqlite
+@pytest.mark.usefixtures("scored")
+@pytest.mark.parametrize(("query", "level"), [("?passes=keep", "pass"), ("", "below")])
+def test_wherever_a_pass_would_be_lost_the_console_asks(api, admin, query, level):
+    api.put(f"{BANK}/records/many", {"responses": right(4, DIFFICULTIES)})
+    api.put(f"{BANK}/records/one", {"responses": right(4, DIFFICULTIES)})
+    for name in ("one", "many"):
+        api.post(f"{BANK}/records/{name}/void")
+    raised = {"cuts": [{"label": "pass", "scale_score": 560}]}
+    api.post(f"{BANK}/versions", {"from_version": 1, "reporting": raised, "activate": True})
+    for path, fields in (
+        ("records/one/reinstate", {}),
+        ("change-records", {"action": "reinstate"}),
+    ):
+        shown = admin.post(f"{HOME}/{path}", fields)
+        assert ("and keep 1 pass" in shown.text, "and take away 1 pass" in shown.text) == (
+            True,
+        ) * 2
+        admin.post(f"{HOME}/{path}{query}", fields | {"confirm": shown.values("confirm")[0]})
+    preview = previewed(api, admin, rescore="on")
+    assert "and keep 1 pass" in preview.text
+    admin.post(f"{preview.path}/confirm{query}")
+    api.run_jobs()
+    assert [levels(api)[name] for name in ("one", "many", "r4")] == [level] * 3
+
+
+@on_sqlite
+@pytest.mark.usefixtures("scored")
+def test_a_wrong_upload_is_held_and_then_undone(api, admin):
+    before = levels(api)
+    wrong = api.post(f"{BANK}/records?replace=true", {"records": simulated(9)})["upload_id"]
+    api.run_job("scoring-runs", {})
+    fields = {"action": "hold", "reason": "wrong file", "upload_id": wrong}
+    shown = admin.post(path := f"{HOME}/change-records", fields)
+    assert ("Scores withdrawn 9" in shown.text, len(levels(api))) == (True, 9)
+    admin.post(path, fields | shown.confirmation)
+    assert "held for the reason “wrong file”" in admin.get(f"{HOME}/records/r8").text
+    fields = {"action": "release", "hold_reason": "wrong file"}
+    admin.post(path, fields | admin.post(path, fields).confirmation)
+
+    (undo,) = (
+        link for link in admin.get(f"{HOME}/uploads").links if link.endswith(f"{wrong}/undo")
+    )
+    shown = admin.get(undo)
+    assert (
+        "deletes 2 records that the upload made, with 2 issued scores. It restores 7" in shown.text
+    )
+    assert "Undone" in admin.post(undo, shown.confirmation).text
+    assert levels(api) == before
+
+
+@on_sqlite
+@pytest.mark.usefixtures("scored")
+def test_last_years_edition_is_corrected_from_this_years_correction(api, admin):
+    api.import_version(DIFFICULTIES, same_scale_as=1, activate=True)
+    fields = {"credit_items": "f", "retroactive": "on"}
+    shown = admin.post(f"{HOME}/versions/2/correct", fields)
+    path = f"{HOME}/versions/1/correct"
+    assert path in shown.links
+    draft = admin.post(path, fields | admin.post(path, fields).confirmation)
+    path = f"{HOME}/versions/3/put-in-force"
+    assert path in draft.links
+    assert "7 scores are outdated" in admin.post(path, admin.get(path).confirmation).text
+    assert api.get(BANK)["active_version"] == 2
 
 
 @on_sqlite

@@ -35,7 +35,7 @@ from ogive.service.domain.calibrations.findings import ItemFit
 from ogive.service.domain.calibrations.schemas import Sample, Selection
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records import queries
-from ogive.service.domain.records.selection import conditions
+from ogive.service.domain.records.selection import conditions, matching
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import versions
@@ -48,18 +48,18 @@ SMALL_GROUPS = "(small groups)"
 def prepare(
     connection: sa.Connection, bank: Bank, request: TechnicalReportRequest
 ) -> TechnicalReportRequest:
+    """Refuse a report by an attribute or a version that the bank does not have."""
     groupings.check(bank, request.by or (), "by[{}]")
-    number = versions.settled_number(connection, bank, request.version)
-    return request.model_copy(update={"version": number})
+    versions.settled_number(connection, bank, request.version)
+    return request
 
 
 def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
     """Compile the report on the chosen records that the version can score."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
-        number, scorers = versions.chosen(bank, request.version), Scorers()
-        scoring = stage(work.progress, 0, 0.2)
-        taken = administration.of(connection, scorers, bank, number, request, scoring)
+        scorers, scoring = Scorers(), stage(work.progress, 0, 0.2)
+        taken = administration.of(connection, scorers, bank, request.version, request, scoring)
         version = taken.version
         base = baseline.Baseline(version, scorers.catalogue(connection, bank))
         # With the pretest items, and any that have been retired since.
@@ -132,13 +132,19 @@ def _sample(
     rows = taken.among_scored(connection.execute(chosen).all())
     examinees = Counter(row.examinee_id for row in rows)
     moments = [row.taken_at for row in rows if row.taken_at]
-    voided = queries.select(bank, records.c.voided, *conditions(bank, request))
+    is_held = ~records.c.voided & sa.not_(sa.and_(*conditions(bank, request)))
+    absent = queries.select(bank, *matching(bank, request)).with_only_columns(
+        sa.func.count().filter(records.c.voided), sa.func.count().filter(is_held)
+    )
+    voided, held = connection.execute(absent).one()
     issued = [sitting for sitting in taken.sittings if sitting.is_issued]
     return Candidates(
         records=len(rows),
         examinees=examinees.pop(None, 0) + len(examinees),
         left_out=len(taken.is_scored) - len(rows),
-        voided=connection.execute(voided.with_only_columns(sa.func.count())).scalar_one(),
+        voided=voided,
+        held=held,
+        versions=sorted(taken.versions),
         issued=len(issued),
         issued_another_level=sum(sitting.level != sitting.issued_level for sitting in issued),
         first_taken_at=min(moments, default=None),

@@ -109,10 +109,13 @@ class Rater:
 
     def _form(self, form: TakenForm) -> FormReport:
         as_declared = Form(id=form.form_id or "", items=form.item_ids, pretest=[])
-        rated = conversion.rated(as_declared, self._version)
+        version = _with_only(self._taken.versions[form.version], set(form.item_ids))
+        rated = conversion.rated(as_declared, version)
         cuts = self._cuts(form.records, self._rates(form.records)) if rated.cuts else []
-        for cut, on_form in zip(cuts, rated.cuts, strict=True):
-            cut.raw_score = on_form.raw_score
+        for cut in cuts:
+            cut.raw_score = next(
+                (own.raw_score for own in rated.cuts if own.label == cut.label), None
+            )
         raw = self._taken.column("raw_score")[form.records]
         return FormReport(
             **self._precision(self.measuring, form.records, [form]),
@@ -122,7 +125,7 @@ class Rater:
             raw_mean=float(raw.mean()),
             raw_sd=float(raw.std(ddof=1)),
             raw_counts=Counter(np.sort(raw).astype(int).tolist()),
-            conversion=conversion.table(as_declared, self._version, None),
+            conversion=conversion.table(as_declared, version, None),
         )
 
     def _precision(
@@ -207,8 +210,12 @@ class Rater:
 def _as_taken(taken: Administration) -> Version:
     """The version with only the items that counted for someone, however large the bank is."""
     ids = {taken.responses.items[at].id for at in np.flatnonzero(np.bincount(taken.responses.item))}
+    return _with_only(taken.version, ids)
+
+
+def _with_only(version: Version, ids: set[str]) -> Version:
     part = {
-        "items": [item for item in taken.version.items if item.id in ids],
-        "curves": [curve for curve in taken.version.curves if curve.item_id in ids],
+        "items": [item for item in version.items if item.id in ids],
+        "curves": [curve for curve in version.curves if curve.item_id in ids],
     }
-    return taken.version.model_copy(update=part)
+    return version.model_copy(update=part)

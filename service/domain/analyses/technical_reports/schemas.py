@@ -25,7 +25,9 @@ class TechnicalReportRequest(Sample):
     model_config = example({"title": "Spring 2027", "by": ["cohort"]})
 
     title: Label | None = Field(None, description="What the administration is called.")
-    version: VersionNumber | None = Field(None, description="By default, the active version.")
+    version: VersionNumber | None = Field(
+        None, description="By default, each record gets its due score."
+    )
     by: Annotated[list[AttributeName], Field(max_length=MAX_GROUPINGS)] | None = Field(
         None,
         description=f"{groupings.DESCRIPTION} Each gets pass rates, and an attribute DIF too. By "
@@ -38,6 +40,8 @@ class Candidates(BaseModel):
     examinees: int = Field(description="A record with no examinee_id counts as one.")
     left_out: int = Field(description="Chosen, but not scored, or left out for a score of zero.")
     voided: int
+    held: int = Field(0, description="For a reason, and so left out.")
+    versions: list[int] = Field([], description="That give the scores. The latest rates the items.")
     issued: int = Field(description="How many of the records have been issued a score.")
     issued_another_level: int = Field(description="Than this version gives them.")
     first_taken_at: datetime | None

@@ -1,11 +1,8 @@
 """Results of jobs count people and not records, and so hold nothing that is one person's."""
 
 import pytest
-import sqlalchemy as sa
 
 from ogive.service.domain.calibrations import anonymity, answers
-from ogive.service.domain.records.tables import records
-from ogive.service.domain.scoring import redaction
 from tests.support import exam
 from tests.support.api import BANK
 from tests.support.databases import on_sqlite
@@ -105,12 +102,7 @@ def results_that_name_her(api, monkeypatch):
 
 
 def erase(api, examinee_id):
-    theirs = sa.select(records).where(records.c.examinee_id == examinee_id)
-    with api.services.reading("exam") as (connection, _):
-        erased = connection.execute(theirs).all()
     api.delete(f"{BANK}/examinees/{examinee_id}")
-    with api.services.changing("exam") as (connection, bank):
-        redaction.redact(connection, bank, erased)
 
 
 def test_erasure_reaches_results_that_were_stored_with_her_in_them(api, results_that_name_her):

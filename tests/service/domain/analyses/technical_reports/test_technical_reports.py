@@ -154,3 +154,28 @@ def test_a_report_in_which_nobody_has_a_level_or_everything_is_credited(api):
     api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ids})
     credited = api.run_job("technical-reports", {"version": 2})["result"]["precision"]
     assert (credited["marginal_reliability"], credited["cuts"][0]["consistency"]) == (None, 1)
+
+
+@on_sqlite
+def test_each_record_is_reported_with_its_due_score_unless_it_is_held_for_a_reason(api):
+    exam.store(api, 200)
+    exam.publish(api)
+    exam.issue(api)
+    harder = {"cuts": [{"label": "pass", "scale_score": 580}]}
+    change = {"from_version": 1, "reporting": harder, "retroactive": False, "activate": True}
+    api.post(f"{BANK}/versions", change)
+    api.run_job("scoring-runs", {"rescore": True, "version": 2, "form_id": "B"})
+    api.post(
+        f"{BANK}/record-changes", {"action": "hold", "reason": "x", "where": {"site": "South"}}
+    )
+    for form_id, versions in (("A", [1]), (None, [1, 2])):
+        report = api.run_job("technical-reports", {"form_id": form_id})["result"]
+        (issued,) = api.get(f"{BANK}/scores/summary" + "?form_id=A" * bool(form_id))["items"]
+        assert report["scores"]["levels"] == issued["levels"]
+        sample = report["sample"]
+        assert (sample["versions"], sample["issued_another_level"]) == (versions, 0)
+    assert (sample["records"], sample["held"]) == (133, 67)
+    raw_cuts = [form["cuts"][0]["raw_score"] for form in report["forms"]]
+    assert raw_cuts == [
+        api.get(f"{BANK}/forms/{form}")["cuts"][0]["raw_score"] for form in ("A?version=1", "B")
+    ]

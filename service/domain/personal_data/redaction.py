@@ -8,7 +8,6 @@ as they are stored, so that the rest of each stays just as it was.
 import re
 from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -19,32 +18,27 @@ from ogive.service.domain.banks.answer_keys import comparable
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.tables import jobs
+from ogive.service.domain.personal_data.mentions import ERASED, Json
 from ogive.service.domain.records import packing, queries
 from ogive.service.domain.records.named_options import OptionReader
 from ogive.service.domain.records.tables import records
 from ogive.service.kit.database import Row
 
-ERASED = "(erased)"
 _GROUPING_FIELDS = {"calibration": "group", "dif_run": "attribute"}  # of their requests
 _WITH_ANSWERS = ("calibration", "item_fit", "technical_report")
 _NAMING = ("for the group {}. ", "its gap from {} is ")  # how a warning about DIF names a group
 
-Json = dict[str, Any]
-Texts = set[
-    tuple[str, str]
-]  # an attribute's folded name and a value, or an item's id and an answer
+# An attribute's folded name and a value, or an item's id and an answer.
+Texts = set[tuple[str, str]]
 
 
-def redact(connection: sa.Connection, bank: Bank, erased: Sequence[Row]) -> None:
+def redact(connection: sa.Connection, bank: Bank, values: Texts, erased: Sequence[Row]) -> None:
     """Remove from a locked bank's jobs the groups and answers that no record has any longer.
 
-    `erased` has the `attributes`, `responses` and `answers` of each record and revision that has
-    just been deleted.
+    `values` are the attributes' values that have gone. `erased` has the `responses` and `answers`
+    of each record and revision that has just been deleted.
     """
-    values, answers = (
-        _lost_values(connection, bank, erased),
-        _lost_answers(connection, bank, erased),
-    )
+    answers = _lost_answers(connection, bank, erased)
     listing = sa.select(jobs.c.id, jobs.c.kind, jobs.c.request).where(jobs.c.bank == bank.uuid)
     for job_id, kind, request in connection.execute(listing).all():
         labels = _of(values, request.get(_GROUPING_FIELDS.get(kind)) or "")
@@ -64,15 +58,6 @@ def redact(connection: sa.Connection, bank: Bank, erased: Sequence[Row]) -> None
         if (result, error) != tuple(stored):
             edited = {"result": result} if result else {"error": error}
             connection.execute(jobs.update().where(this), edited)
-
-
-def _lost_values(connection: sa.Connection, bank: Bank, erased: Sequence[Row]) -> Texts:
-    def is_left(name: str, value: str) -> bool:
-        having = queries.select(bank, queries.with_attributes(bank, {name: [value]}))
-        return connection.execute(having.limit(1)).first() is not None
-
-    theirs = {pair for row in erased for pair in (row.attributes or {}).items()}
-    return {(name.casefold(), value) for name, value in theirs if not is_left(name, value)}
 
 
 def _lost_answers(connection: sa.Connection, bank: Bank, erased: Sequence[Row]) -> Texts:

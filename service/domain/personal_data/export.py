@@ -7,11 +7,12 @@ from pydantic_core import from_json
 
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.personal_data import mentions
+from ogive.service.domain.personal_data.schemas import Hold, PersonalData, RunLevelChange
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.rows import StoredRecord
-from ogive.service.domain.records.tables import records, revisions
-from ogive.service.domain.scores import ledger, mentions
-from ogive.service.domain.scores.schemas import PersonalData, RunLevelChange
+from ogive.service.domain.records.tables import holds, records, revisions
+from ogive.service.domain.scores import ledger
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.webhooks.tables import deliveries
 
@@ -19,6 +20,8 @@ from ogive.service.domain.webhooks.tables import deliveries
 def gather(
     connection: sa.Connection, bank: Bank, catalogue: Catalogue, examinee_id: str
 ) -> PersonalData:
+    """Read an examinee's records, scores, holds, level changes and undelivered events."""
+
     def theirs(table: sa.Table) -> sa.Select[Any]:
         whose = table.c.bank == bank.uuid, table.c.examinee_id == examinee_id
         return table.select().where(*whose).order_by(table.c.number)
@@ -31,6 +34,11 @@ def gather(
     ).all()
     now = queries.by_number(connection, [number for number, _ in past])
     stored += [queries.revision(connection, now[number], revision) for number, revision in past]
+    held = latest.join(holds).with_only_columns(
+        records.c.id.label("record_id"),
+        sa.func.nullif(holds.c.reason, "").label("reason"),
+        *holds.c["placed_at", "released_at"],
+    )
     events = {row.event_id: row.body for row in connection.execute(theirs(deliveries))}
     return PersonalData(
         bank_id=bank.id,
@@ -40,6 +48,9 @@ def gather(
             for record in sorted(stored, key=lambda record: (record.number, record.revision))
         ],
         scores=list(map(ledger.issued, connection.execute(theirs(scores)))),
+        holds=[
+            Hold(**row._mapping) for row in connection.execute(held.order_by(holds.c.placed_at))
+        ],
         level_changes=[
             RunLevelChange(**change, scoring_run_id=run)
             for run, result in mentions.run_results(connection, bank)
