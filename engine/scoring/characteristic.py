@@ -47,7 +47,7 @@ class Inverter:
 
 
 def invert(
-    points: Pointwise, raw_scores: Indices, start: Floats, spread: Floats
+    points: Pointwise, raw_scores: Indices | Floats, start: Floats, spread: Floats
 ) -> tuple[Floats, Floats]:
     """Find the θ at which each record's raw score is expected, and its SE."""
 

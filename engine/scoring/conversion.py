@@ -16,6 +16,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Outcome, Responses, codes_of
+from ogive.engine.scoring.characteristic import invert
 from ogive.engine.scoring.raw_scores import possible_scores
 from ogive.engine.scoring.reporting import Scale
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, Scores
@@ -24,6 +25,8 @@ from ogive.engine.simulation import simulate
 _EXAMINEES = 12_000
 _MOST_RESPONSES = 3_000_000
 _SAME_THETA = 1e-6
+_MIDWAY = 0.5
+_MARGIN = 0.001  # of the way between two scores, so that their last digits decide nothing
 _REACH = 6.0  # in SEs about a cut: beyond that, the two rules agree
 
 
@@ -61,9 +64,8 @@ class Conversion:
         A pattern method has no table of its own, and gets the summed-score EAP's.
         """
         raw_scores = possible_scores(self._form.items)
-        blank = self._record(np.zeros(len(self._form.items)), Outcome.OMITTED)
         method = self._method if self._method in NUMBER_CORRECT else NUMBER_CORRECT[0]
-        return self._scorer.convert(blank.take(0 * raw_scores), raw_scores, method)
+        return self._scorer.convert(self._blank.take(0 * raw_scores), raw_scores, method)
 
     @cached_property
     def highest(self) -> float:
@@ -74,7 +76,11 @@ class Conversion:
         return self._scale.score(theta) if np.isfinite(theta) else inf
 
     def place(self, raw_score: float) -> RawCut:
-        """The cut on the scale that stands for this raw score or more."""
+        """Find the cut on the scale that stands for this raw score or more.
+
+        A whole number goes midway between its score and the one below, so that on another form, or
+        with an item less, the cut is no harder or easier. A fraction says where between them it is.
+        """
         row = int(self.table.raw_score.searchsorted(raw_score))
         if row == len(self.table.raw_score):
             raise EngineError(
@@ -93,13 +99,16 @@ class Conversion:
                 f"{reached:g}, so no cut can separate them. Give the scale more decimals, a larger "
                 "slope or wider limits."
             )
+        way = self._way_to(row, raw_score) if raw_score % 1 else _MIDWAY
         if self.is_exact:
-            return RawCut(lowest, self._between(below, reached), 0.0)
+            return RawCut(lowest, self._between(below, reached, way), 0.0)
         sample = self._near(row)
+        # Each raw score's examinees are spread evenly about it, and a fraction cuts through them.
+        divided = sample.raw_scores == self.table.raw_score[row - (way < _MIDWAY)]
+        passing = sample.shares @ ((sample.raw_scores >= lowest) + (_MIDWAY - way) * divided)
         steps = np.flatnonzero(np.diff(sample.scores))
-        gaps = sample.shares.cumsum()[steps] - sample.shares[sample.raw_scores >= lowest].sum()
-        last = steps[np.abs(gaps).argmin()]
-        return sample.cut(lowest, self._between(sample.scores[last + 1], sample.scores[last]))
+        last = steps[np.abs(sample.shares.cumsum()[steps] - passing).argmin()]
+        return sample.cut(lowest, self._between(sample.scores[last + 1], sample.scores[last], way))
 
     def raw_cut(self, score: float) -> RawCut | None:
         """The raw score that a cut on the scale stands for; None if no one can reach the cut."""
@@ -117,15 +126,27 @@ class Conversion:
     def _reported(self) -> list[float]:
         return [self._scale.score(theta) for theta in np.nan_to_num(self.table.theta, nan=-1e3)]
 
-    def _between(self, below: float, reached: float) -> float:
-        """Midway, so that on another form, or with an item less, the cut is no harder or easier."""
+    def _way_to(self, row: int, fraction: float) -> float:
+        """How much of the way from the row below to this one a fractional raw score lies."""
+        at, ends = fraction, self.table.raw_score[row - 1 : row + 1].astype(float)
+        if self._method == "tcc":  # then θ is where the fraction is expected, as in equating
+            points, ends = self._scorer.pointwise(self._blank), self.table.theta[row - 1 : row + 1]
+            (at,), _ = invert(points, np.array([fraction]), ends[1:], np.ones(1))
+        return float(np.clip((at - ends[0]) / (ends[1] - ends[0]), _MARGIN, 1 - _MARGIN))
+
+    def _between(self, below: float, reached: float, way: float) -> float:
+        """The first reported score that is at least `way` from one to the other."""
         steps: int = 10**self._scale.decimals
-        return ceil((round(below * steps) + round(reached * steps)) / 2) / steps
+        low, high = round(below * steps), round(reached * steps)
+        return (low + ceil(way * (high - low))) / steps
+
+    @cached_property
+    def _blank(self) -> Responses:
+        return self._record(np.zeros(len(self._form.items)), Outcome.OMITTED)
 
     def _near(self, row: int) -> _Sample:
         """Importance sampling, which serves a cut that few reach as well as any other."""
-        blank = self._record(np.zeros(len(self._form.items)), Outcome.OMITTED)
-        around = self._scorer.convert(blank, self.table.raw_score[[row]], NUMBER_CORRECT[0])
+        around = self._scorer.convert(self._blank, self.table.raw_score[[row]], NUMBER_CORRECT[0])
         count = min(_EXAMINEES, _MOST_RESPONSES // len(self._form.items))
         theta = around.theta + around.se * np.linspace(-_REACH, _REACH, count)
         found = self._scorer.score(

@@ -1,5 +1,6 @@
 """How a version reports: its scale, its cuts, and the length of a complete record."""
 
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,10 +11,15 @@ from ogive.service.kit.schema import Id, Label, Schema
 
 BELOW = "below"
 FARTHEST_CUT = 100  # on θ
+MAX_JUDGES = 100
 
 Method = Literal["eap", "map", "wle", "ml", "summed_eap", "tcc"]
 Points = Annotated[float, Field(ge=-1e6, le=1e6)]
 Slope = Annotated[float, Field(ge=1e-3, le=1e5)]
+ItemRatings = Annotated[
+    dict[Id, Annotated[float, Field(ge=0, le=1e6)]], Field(min_length=1, max_length=MAX_RESPONSES)
+]
+Ratings = Annotated[dict[Label, ItemRatings], Field(min_length=1, max_length=MAX_JUDGES)]
 
 
 class _Rounding(Schema):
@@ -64,27 +70,38 @@ class NewScale(_Rounding):
 
 
 class NewCut(Schema):
-    """One of `scale_score`, `theta` and `raw_score`."""
+    """One of `scale_score`, `theta`, `raw_score` and `ratings`."""
 
     label: Label
     scale_score: Points | None = None
     theta: Annotated[float, Field(ge=-FARTHEST_CUT, le=FARTHEST_CUT)] | None = None
     raw_score: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
-        None, description="The lowest raw score that reaches the cut."
+        None, description="The least raw score that reaches the cut. It may be a fraction."
     )
-    form_id: Id | None = Field(None, description="The form that `raw_score` is out of.")
+    ratings: Ratings | None = Field(
+        None,
+        exclude_if=not_,
+        description="An Angoff panel's: by judge and item, the points that a candidate who just "
+        "meets the standard would earn. The mean of the judges' totals is the raw cut.",
+    )
+    form_id: Id | None = Field(None, description="The form that a raw cut is out of.")
     items: Annotated[list[Id], Field(min_length=1, max_length=MAX_RESPONSES)] | None = Field(
         None, description="In place of `form_id`, the items themselves."
     )
 
+    @property
+    def is_raw(self) -> bool:
+        """Whether the cut is stated in raw points, directly or by a panel."""
+        return bool(self.raw_score or self.ratings)
+
     @model_validator(mode="after")
     def _is_given_one_way(self) -> Self:
-        if [self.scale_score, self.theta, self.raw_score].count(None) != 2:
-            raise ValueError("Give exactly one of scale_score, theta and raw_score.")
-        if (self.items or self.form_id) and self.raw_score is None:
+        if [self.scale_score, self.theta, self.raw_score, self.ratings].count(None) != 3:
+            raise ValueError("Give exactly one of scale_score, theta, raw_score and ratings.")
+        if (self.items or self.form_id) and not self.is_raw:
             raise ValueError(
-                "form_id and items say what a raw_score is out of, so send them only with "
-                "raw_score."
+                "form_id and items say what a raw cut is out of, so send them only with "
+                "raw_score or ratings."
             )
         if self.items and self.form_id:
             raise ValueError("Give only one of form_id and items.")
@@ -95,13 +112,36 @@ class NewReporting(Schema):
     """On a version that stays on a scale, what is left out is inherited."""
 
     scale: NewScale | None = None
-    cuts: Annotated[list[NewCut], Field(max_length=20)] | None = None
+    cuts: Annotated[list[NewCut], Field(max_length=20)] | None = Field(
+        None, description="From the lowest to the highest."
+    )
     min_items: Annotated[int, Field(ge=1, le=MAX_RESPONSES)] | None = Field(
         None, description="A record that names no form is incomplete with fewer counted items."
     )
     method: Method | None = Field(
         None, description="Unless inherited, `tcc` with a raw cut, and otherwise `eap`."
     )
+
+
+class Judge(Schema):
+    """One member of an Angoff panel."""
+
+    name: str
+    raw_score: float = Field(description="The sum of their ratings.")
+    agreement: float | None = Field(
+        description="The correlation of their ratings with what the model expects of each item at "
+        "the cut. Null if either is the same for all items."
+    )
+
+
+class Panel(Schema):
+    """The Angoff panel that set a cut, in raw points on the test that it rated."""
+
+    mean: float = Field(description="Of the judges' raw scores.")
+    max_score: int
+    sd: float | None = Field(description="Null if there is one judge.")
+    se: float | None = Field(description="Of the mean: how far another panel's might be.")
+    judges: list[Judge]
 
 
 class Cut(Schema):
@@ -111,10 +151,14 @@ class Cut(Schema):
     accuracy: float = Field(description="The share of the population put on its true side.")
     consistency: float = Field(description="The share put on the same side in two sittings.")
     raw_score: int | None = Field(None, description="If it was set as one, and that still holds.")
+    exact_raw_score: float | None = Field(
+        None, exclude_if=not_, description="The fraction that `raw_score` was rounded up from."
+    )
     form_id: str | None = None
     disagreement: float | None = Field(
         None, description="The share of the population whose raw score and level disagree."
     )
+    panel: Panel | None = Field(None, exclude_if=not_, description="If ratings set the cut.")
 
 
 class Reporting(Schema):
@@ -135,6 +179,8 @@ class Reporting(Schema):
 class StoredCut(Cut):
     raw_rule: NewCut | None = None  # with its `items`, so that a later version can place it again
     raw_form_id: str | None = None
+    raw_excluded: list[str] = Field([])  # the test's items that did not count when it was stated
+    keeps_fraction: bool = False  # 0.2.0 rounded a fraction up, and its cuts stay where they are
     set_in_version: int | None = None  # the earlier version that stated it; None if this one did
 
 

@@ -67,6 +67,29 @@ def test_under_rasch_a_pattern_method_agrees_with_the_raw_score(method):
         assert ((scores >= cut.score) == (raw_scores >= raw_score)).all()
 
 
+@pytest.mark.parametrize("scale", [Scale(), POINTS])
+@pytest.mark.parametrize("method", ["summed_eap", "tcc", "eap", "wle"])
+def test_a_fraction_passes_the_next_raw_score_and_rises_between_the_two(method, scale):
+    conversion = Conversion(standard_bank("rasch", 12, seed=1), method, scale)
+    for whole in (0, 7, 11):
+        cuts = [conversion.place(whole + part) for part in (1e-6, 0.2, 0.5, 0.8, 1 - 1e-6)]
+        assert {(cut.raw_score, cut.disagreement) for cut in cuts} == {(whole + 1, 0)}
+        assert {conversion.raw_cut(cut.score).raw_score for cut in cuts} == {whole + 1}
+        scores = [cut.score for cut in cuts]
+        assert scores == sorted(scores)
+        assert scores[1] < scores[3]
+
+
+def test_on_domc_items_a_fraction_lies_where_it_is_the_expected_score():
+    truth, (ids, _) = domc_paper_design(1)
+    form = truth.only(ids[:30])
+    conversion = Conversion(form, "tcc", Scale())
+    for stated in (17.1, 17.9):
+        theta = np.array([conversion.place(stated).score])
+        expected = form.index.probability @ form.expected_scores(theta)
+        assert expected == pytest.approx(stated, abs=0.15)
+
+
 def test_a_cut_out_of_reach_or_lost_in_rounding_is_refused():
     form = standard_bank("rasch", 20, seed=1)
     with pytest.raises(EngineError, match="out of 20"):

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from scipy.optimize import brentq
 from scipy.special import expit
 
 from ogive.engine import MODELS
+from ogive.service.domain.versions.tables import versions
 from tests.shared_data import DATA, needs_shared_data, read_rows
-from tests.support.api import BANK, right
+from tests.support.api import BANK, places, right
 from tests.support.databases import on_sqlite
 from tests.support.records import DIFFICULTIES, SCALE, simulated
 
@@ -168,6 +170,84 @@ def test_an_inherited_raw_cut_holds_while_its_items_all_count(api):
     harder = {item: b + 0.5 for item, b in DIFFICULTIES.items()}
     (linked,) = api.import_version(harder, same_scale_as=4)["reporting"]["cuts"]
     assert linked["theta"] == api.get(f"{BANK}/versions/4")["reporting"]["cuts"][0]["theta"]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("scores", "fault"),
+    [
+        ({"pass": 500, "merit": 460}, 1),
+        ({"merit": 460, "pass": 500}, 0),
+        ({"basic": 500, "advanced": 460}, 1),
+        ({"basic": 480, "proficient": 560, "advanced": 530}, 2),
+        ({"merit": 560, "Pass": 500}, None),
+        ({"advanced": 560, "proficient": 530, "basic": 480}, None),
+    ],
+)
+def test_a_slip_cannot_put_one_level_below_another(api, scores, fault):
+    api.create_bank(DIFFICULTIES)
+    cuts = [{"label": label, "scale_score": score} for label, score in scores.items()]
+    reporting = {"scale": SCALE, "cuts": cuts, "min_items": 6}
+    found = api.import_version(
+        DIFFICULTIES, reporting=reporting, status=201 if fault is None else 422
+    )
+    if fault is None:
+        assert [cut["label"] for cut in found["reporting"]["cuts"]] == sorted(
+            scores, key=scores.get
+        )
+    else:
+        assert places(found) == [("cuts_out_of_order", f"reporting.cuts[{fault}]")]
+
+
+@on_sqlite
+@pytest.mark.parametrize("has_form", [True, False])
+def test_a_cut_set_after_an_exclusion_has_no_raw_score_once_the_item_is_back(api, has_form):
+    def cut_of(version, **changes):
+        return api.post(f"{BANK}/versions", {"from_version": version} | changes)["reporting"][
+            "cuts"
+        ][0]
+
+    api.create_bank(DIFFICULTIES)
+    if has_form:
+        api.put(f"{BANK}/forms/A", {"items": list(DIFFICULTIES)})
+    api.import_version(DIFFICULTIES)
+    stated = cut_of(1, exclude_items=["a"], reporting=raw_cut(3, None if has_form else 6))
+    restored = cut_of(2, restore_items=["a"])
+    assert (stated["raw_score"], restored["raw_score"], restored["form_id"]) == (3, None, None)
+    assert restored["theta"] == stated["theta"]
+    assert cut_of(3, exclude_items=["a"]) == stated
+
+
+@on_sqlite
+def test_a_fraction_is_rounded_up_on_its_form_and_carries_to_others(api):
+    # The easy item is worth 0.8 at these cuts, so 7.1 leaves 6.3 without it, and 7.9 leaves 7.06.
+    b = {f"q{number}": 0 for number in range(11)} | {"easy": -1.2}
+    api.create_bank(b)
+    api.put(f"{BANK}/forms/whole", {"items": list(b)})
+    api.put(f"{BANK}/forms/part", {"items": list(b)[:-1]})
+    for stated, without in ((7.1, 7), (7.9, 8)):
+        cuts = [{"label": "pass", "raw_score": stated, "form_id": "whole"}]
+        version = api.import_version(b, "rasch", reporting={"cuts": cuts})
+        (cut,), number = version["reporting"]["cuts"], version["version"]
+        assert (cut["raw_score"], cut["exact_raw_score"]) == (8, stated)
+        assert expit(cut["theta"] - np.array([*b.values()])).sum() == pytest.approx(stated)
+        api.post(f"{BANK}/versions", {"from_version": number, "exclude_items": ["easy"]})
+        asked = f"whole?version={number}", f"part?version={number}", f"whole?version={number + 1}"
+        found = [api.get(f"{BANK}/forms/{each}")["cuts"][0]["raw_score"] for each in asked]
+        assert found == [8, without, without]
+
+
+@on_sqlite
+def test_a_fraction_that_an_earlier_release_rounded_up_stays_where_it_is(api):
+    api.create_bank(DIFFICULTIES)
+    (whole,) = api.import_version(DIFFICULTIES, reporting=raw_cut(4, 6))["reporting"]["cuts"]
+    with api.services.changing("exam") as (connection, _):
+        stored = connection.scalar(sa.select(versions.c.reporting))
+        stored["cuts"][0]["raw_rule"]["raw_score"] = 3.1
+        del stored["cuts"][0]["keeps_fraction"]
+        connection.execute(versions.update().values(reporting=stored))
+    corrected = api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ["a"]})
+    assert corrected["reporting"]["cuts"] == [whole]
 
 
 def test_a_dry_run_gives_the_impact_and_stores_nothing(api):
