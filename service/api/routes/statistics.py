@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from ogive.service.api.bodies import LISTS_OF_IDS, Json
+from ogive.service.api.bodies import LISTS_OF_IDS, Json, JsonOrFile
 from ogive.service.api.dependencies import Injected, Reader, Reporter
 from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId, VersionInPath
@@ -25,7 +25,10 @@ from ogive.service.domain.analyses.standard_setting import (
 )
 from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.calibrations.schemas import Selection
+from ogive.service.domain.files import actions as file_actions
+from ogive.service.domain.files.ratings.schemas import RatingFileOptions, RatingSet, ReadRatings
 from ogive.service.domain.services import Services
+from ogive.service.kit.files.upload import Upload
 from ogive.service.web.downloads import csv_reply, small_csv_reply
 
 T = TypeVar("T")
@@ -128,6 +131,19 @@ async def get_impact_table(
     """How many of the stored records would pass at each of many cuts. No score is issued."""
     export = actions.export_impact_table if as_csv else None
     return await _of_records(services, bank_id, "impact", actions.get_impact_table, export, request)
+
+
+@router.post("/ratings")
+async def read_ratings(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    options: Annotated[RatingFileOptions, Query()],
+    upload: Annotated[Upload, Depends(JsonOrFile(RatingSet))],
+) -> ReadRatings:
+    """Turn an Angoff panel's spreadsheet into the `ratings` that a cut takes. Nothing is stored."""
+    size = upload.unzipped_size
+    return await services.helpers.run(size, file_actions.read_ratings, bank_id, upload, options)
 
 
 async def _of_version(services: Services, bank_id: str, action: Callable[..., T], *args: Any) -> T:

@@ -1,0 +1,1 @@
+"""An Angoff panel's ratings, from its spreadsheet."""

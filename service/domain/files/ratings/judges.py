@@ -1,0 +1,99 @@
+"""Which rows or columns are the judges of one round, and which only stand beside them."""
+
+import re
+from collections import Counter
+from statistics import fmean
+
+import numpy as np
+
+from ogive.service.domain.files.ratings.layouts import EXTREMES, Line, has_numbers, is_aside
+from ogive.service.domain.files.ratings.schemas import RatingFileOptions
+from ogive.service.domain.files.ratings.units import number
+from ogive.service.domain.versions.reporting import MAX_JUDGES
+from ogive.service.kit.errors import Cure, Invalid, TooLarge
+from ogive.service.kit.files import names
+from ogive.service.kit.files.table import Table
+from ogive.service.kit.schema import Label, fits
+
+# As in "Ann R2" or "Round 2: Ann". "R2" alone is a rater.
+_ROUND = re.compile(r"(?<![a-z\d])(?:round|r)[ _]?(\d)(?![a-z\d])", re.IGNORECASE)
+_ROUNDING = 0.01  # of a mean, as a share of the largest rating
+
+
+def among(table: Table, lines: list[Line], options: RatingFileOptions) -> list[Line]:
+    """Return the judges' lines, and report the rest as left out. Ask about any in doubt."""
+    named = {names.loose(name) for name in table.listed(options.judges)}
+    rated = [line for line in lines if has_numbers(cell.text for cell in line.cells.values())]
+    for line in rated:
+        if (found := _ROUND.search(line.name)) and found[0] != line.name:
+            line.round, line.name = found[1], line.name.replace(found[0], "").strip(" _-:.,()")
+    called = {names.loose(line.name) for line in rated}
+    aside = set(filter(is_aside, called)) | (EXTREMES if called >= EXTREMES else set())
+    aside -= named
+    judges = [line for line in rated if names.loose(line.name) not in aside]
+    judges = _of_round(judges, options.round)
+    if len(judges) > MAX_JUDGES:
+        raise TooLarge(f"The file has {len(judges):,} judges, and the limit is {MAX_JUDGES}.")
+    if len(judges) > 2 and not judges[-1].name and _is_mean(judges[-1], judges):
+        judges.pop()
+    if not judges:
+        raise table.missing("judge", "No judge has a number for any of the bank's items.")
+    seen = set()
+    for line in judges:
+        if not fits(Label, line.name):
+            message = "These ratings need a judge's name, of at most 200 characters on one line."
+            table.faults.add("missing", message, line.place, line.leaving_out)
+        elif line.name in seen:
+            message = f"{line.name!r} is here twice. Keep one round, or tell the two apart."
+            table.faults.add("duplicate_judge", message, line.place, line.leaving_out)
+        elif names.loose(line.name) not in named and (doubt := _doubt(line, judges)):
+            keeping = Cure("judges", line.name, "if that is a judge")
+            table.faults.add("ambiguous_judge", doubt, line.place, line.leaving_out, keeping)
+        seen.add(line.name)
+    table.mark_read(line.column for line in judges if line.column)
+    left_out = [row for line in lines if line not in judges for row in line.rows]
+    table.skip(np.isin(np.arange(len(table)), left_out), "It is no judge's, or of another round.")
+    return judges
+
+
+def _of_round(judges: list[Line], wanted: str | None) -> list[Line]:
+    rounds = list(dict.fromkeys(line.round for line in judges))
+    if wanted in rounds or (wanted is None and len(rounds) < 2):
+        return [line for line in judges if wanted in (None, line.round)]
+    message = f"The file has no round {wanted!r}." if wanted else "The file has several rounds."
+    cures = (Cure("round", each, "to set the cut by it") for each in rounds[::-1][:9] if each)
+    raise Invalid.at("query.round", "ambiguous_round", message, *cures)
+
+
+def _doubt(line: Line, judges: list[Line]) -> str | None:
+    """Say why a line may be a statistic under a name that is not a usual one."""
+    stems = Counter(_stem(each.name) for each in judges)
+    if stems[_stem(line.name)] > 1:
+        return None
+    if names.loose(line.name) in (*EXTREMES, "n", "p"):
+        return f"{line.name!r} could be a judge or a statistic."
+    if stems.most_common(1)[0][1] > max(len(judges) / 2, 2):
+        return f"{line.name!r} is not named as the judges are."
+    if line is judges[-1] and _is_mean(line, judges):
+        return f"The ratings of {line.name!r} are the mean of the others."
+    return None
+
+
+def _stem(name: str) -> str:
+    """Alike for "Judge 1", "Judge 12" and "Judge B"."""
+    return re.sub(r"\d+|(?<=_)[a-z]$", "#", names.loose(name))
+
+
+def _is_mean(line: Line, judges: list[Line]) -> bool:
+    """A judge on a panel that agrees about everything is not taken for its mean."""
+    own, others = [], []
+    for item_id, cell in line.cells.items():
+        texts = (each.cells[item_id].text for each in judges if item_id in each.cells)
+        values = [number(text) for text in texts]
+        if (value := number(cell.text)) is not None:
+            values.remove(value)
+            own.append(value)
+            others.append([each for each in values if each is not None] or [value])
+    near = _ROUNDING * max(own, default=0)
+    is_near = all(abs(fmean(rest) - value) <= near for value, rest in zip(own, others, strict=True))
+    return is_near and any(len(set(rest)) > 1 for rest in others)
