@@ -1,7 +1,7 @@
 """Checked responses, not yet marked: the form in which records are stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ogive.engine.responses import Outcome, Responses
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.records.option_logs import Log
+from ogive.service.domain.records.response_fields import Extras, take
 from ogive.service.domain.records.submission import CHOSEN, Coded
 from ogive.service.kit.errors import Faults
 
@@ -30,17 +31,16 @@ class Sheets:
     scheduled: NDArray[np.uint8]
     outcome: NDArray[np.uint8]
     detail: Coded | None  # a standard item's chosen answer, or a DOMC item's option-level log
-    is_seed: NDArray[np.bool_] | None = None
+    extras: Extras = field(default_factory=dict)
     form_ids: Sequence[str | None] | None = None  # by record
     position: NDArray[np.uint16] | None = None  # in the sitting, from 0; None if in order of slot
-    milliseconds: NDArray[np.uint32] | None = None
     doubts: Faults | None = None  # reasons to store nothing new from these; see validation.py
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def between(self, start: int, stop: int) -> "Sheets":
-        """Consecutive records."""
+        """Take the records from `start` up to `stop`."""
         entries = slice(self.offsets[start], self.offsets[stop])
         return Sheets(
             self.offsets[start : stop + 1] - self.offsets[start],
@@ -48,14 +48,24 @@ class Sheets:
             self.scheduled[entries],
             self.outcome[entries],
             self.detail and self.detail.take(entries),
-            None if self.is_seed is None else self.is_seed[entries],
+            take(self.extras, entries),
             self.form_ids and self.form_ids[start:stop],
         )
 
     @property
     def record(self) -> NDArray[np.intp]:
-        """Of each response."""
+        """The position of each response's record."""
         return np.arange(len(self)).repeat(self.offsets[1:] - self.offsets[:-1])
+
+    @property
+    def is_seed(self) -> NDArray[np.bool_] | None:
+        """Whether each response was sent as `counted: false`, or None if none states it."""
+        return self.extras.get("is_seed")
+
+    @property
+    def milliseconds(self) -> NDArray[np.uint32] | None:
+        """The time spent on each response, or None if none was timed."""
+        return self.extras.get("milliseconds")
 
     @property
     def seeds(self) -> list[int]:
@@ -70,14 +80,16 @@ class Sheets:
         return np.lexsort((self.position, self.record))
 
     def mark(self, catalogue: Catalogue) -> Responses:
-        """For calibration and analysis. Marking waits until now, so each version has its keys.
+        """Mark the answers by the catalogue's keys, for calibration and analysis.
 
-        Under a corrected DOMC key, only the wrong answers of some orders are known. Those orders
-        count as not reached, or the item would look harder than it is.
+        Marking waits until now, so that each version has its keys. Under a corrected DOMC key, only
+        the wrong answers of some orders are known. Those orders count as not reached, or the item
+        would look harder than it is.
         """
         return self._marked(catalogue, credit=False).responses
 
     def mark_to_score(self, catalogue: Catalogue) -> Marked:
+        """Mark the answers for a score, which credits a DOMC item that a wrong key cut short."""
         return self._marked(catalogue, credit=True)
 
     def _marked(self, catalogue: Catalogue, credit: bool) -> Marked:
