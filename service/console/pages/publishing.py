@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import Response
 
-from ogive.service.console import impact, words
+from ogive.service.console import impact, panel_ratings, words
 from ogive.service.console.fields import Field, Section, one_of
 from ogive.service.console.forms import Form
 from ogive.service.console.pages.versions import NEW_SCALE
@@ -18,6 +18,7 @@ from ogive.service.domain.jobs.actions import get_job, get_job_summary
 from ogive.service.domain.overviews.actions import get_choices
 from ogive.service.domain.overviews.lists import Choices
 from ogive.service.domain.versions import actions
+from ogive.service.domain.versions.reporting import Ratings
 from ogive.service.domain.versions.schemas import Curve, NewVersion, VersionSummary
 from ogive.service.kit.errors import Conflict, Invalid
 
@@ -62,14 +63,14 @@ class Plan:
     is_new_scale: bool = False
 
 
-@pages("form", "/jobs/{id}/publish", ADMIN)
+@pages("file", "/jobs/{id}/publish", ADMIN)
 async def publish(visit: Visit) -> Response:
     return await _make(
         visit, await visit.services.helpers.in_thread(lambda: _of_calibration(visit))
     )
 
 
-@pages("form", "/versions/{version}/cuts", ADMIN)
+@pages("file", "/versions/{version}/cuts", ADMIN)
 async def set_cuts(visit: Visit) -> Response:
     return await _make(visit, await visit.services.helpers.in_thread(lambda: _of_version(visit)))
 
@@ -182,6 +183,7 @@ def _reporting_sections(plan: Plan) -> list[Section]:
     keeping = " Leave the scores empty to keep the present cuts." if labels else ""
     return [
         Section("Cut", [*given, *sum(rows[:shown], ())], f"The lowest score that passes.{keeping}"),
+        *panel_ratings.SECTIONS,
         Section("More cuts", sum(rows[shown:], ()), is_folded=True),
         Section("Scale", scale, "The score is slope × θ + intercept.", is_folded=True),
         Section("Scoring rules", rules, is_folded=True),
@@ -193,9 +195,11 @@ async def _make(visit: Visit, plan: Plan) -> Response:
     last = [replace(ACTIVATE, default=not plan.is_new_scale), *[NEW_SCALE] * plan.is_new_scale]
     last += [RETROACTIVE] * ("from_version" in plan.source)
     form = Form(visit, [*plan.sections, Section("", last)], plan.initial)
+    rated = None
     if form.is_sent:
         with form.checking():
-            new = form.read(NewVersion, _request(form, plan))
+            rated = await panel_ratings.read(form)
+            new = form.read(NewVersion, _request(form, plan, rated.ratings if rated else None))
             if form.confirms(new, bank.items_revision, bank.active_version, plan.choices.versions):
                 # The key makes one version of two clicks that arrive together.
                 made = await actions.create_version(
@@ -204,7 +208,7 @@ async def _make(visit: Visit, plan: Plan) -> Response:
                 return visit.redirect(_next(visit, made))
             trial = await actions.try_version(services, caller, bank.id, new)
             shown = await services.helpers.in_thread(lambda: impact.of(trial))
-    return form.page("publish.html", plan=plan, impact=shown)
+    return form.page("publish.html", plan=plan, impact=shown, rated=rated)
 
 
 def _next(visit: Visit, made: VersionSummary) -> str:
@@ -213,12 +217,12 @@ def _next(visit: Visit, made: VersionSummary) -> str:
     return visit.at("versions", made.version, done="published", n=made.version)
 
 
-def _request(form: Form, plan: Plan) -> dict[str, Any]:
+def _request(form: Form, plan: Plan, ratings: Ratings | None) -> dict[str, Any]:
     data = form.data() | plan.source
     if "metric" not in form.fields:
         return data
     reporting = data.setdefault("reporting", {})
-    if cuts := _cuts(form, len(words.cuts_of(plan.parent))):
+    if cuts := _cuts(form, len(words.cuts_of(plan.parent)), ratings):
         reporting["cuts"] = cuts
     if (pin := form.value("reporting.scale.pin")) is not None:
         labels = [cut["label"] for cut in cuts] or [c.label for c in words.cuts_of(plan.parent)]
@@ -229,20 +233,28 @@ def _request(form: Form, plan: Plan) -> dict[str, Any]:
     return data
 
 
-def _cuts(form: Form, inherited: int) -> list[dict[str, Any]]:
+def _cuts(form: Form, inherited: int, ratings: Ratings | None) -> list[dict[str, Any]]:
     """New cuts replace all the present ones, so a row may not be left half filled in."""
     rows = range(sum(name.startswith("label.") for name in form.fields))
     labels = [form.value(f"label.{row}") for row in rows]
     scores = [form.value(f"reporting.cuts.{row}") for row in rows]
-    if not any(scores):
+    if not (any(scores) or ratings):
         return []
     metric = form.text("metric") if form.text("metric") in METRICS else "raw_score"
-    out_of = {"form_id": form.text("form_id") or None} if metric == "raw_score" else {}
-    used = max(row for row in rows if labels[row] or scores[row]) + 1
+    out_of = {"form_id": form.text("form_id") or None}
+    stated = [
+        score and {metric: score} | (out_of if metric == "raw_score" else {}) for score in scores
+    ]
+    if ratings:
+        unscored = [row for row in rows if labels[row] and not scores[row]]
+        if not unscored:
+            raise Invalid.at("file", "missing", "Name the cut that it sets, and clear its score.")
+        stated[unscored[0]] = {"ratings": ratings} | out_of
+    used = max(row for row in rows if labels[row] or stated[row]) + 1
     for row in range(used):
         if not labels[row]:
             raise Invalid.at(f"label.{row}", "missing", "Name this cut, or move the later ones up.")
-        if not scores[row]:
+        if not stated[row]:
             cure = "clear its name to drop it" if row < inherited else "clear its name"
             raise Invalid.at(f"reporting.cuts.{row}", "missing", f"Give its score, or {cure}.")
-    return [{"label": labels[row], metric: scores[row], **out_of} for row in range(used)]
+    return [{"label": labels[row], **stated[row]} for row in range(used)]

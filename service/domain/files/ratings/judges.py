@@ -37,19 +37,20 @@ def among(table: Table, lines: list[Line], options: RatingFileOptions) -> list[L
     if len(judges) > 2 and not judges[-1].name and _is_mean(judges[-1], judges):
         judges.pop()
     if not judges:
-        raise table.missing("judge", "No judge has a number for any of the bank's items.")
+        message = "No judge has a number for any of the bank's items."
+        raise table.refuse("missing", message, table.columns[0])
     seen = set()
     for line in judges:
         if not fits(Label, line.name):
             message = "These ratings need a judge's name, of at most 200 characters on one line."
             table.faults.add("missing", message, line.place, line.leaving_out)
-        elif line.name in seen:
+        elif names.loose(line.name) in seen:
             message = f"{line.name!r} is here twice. Keep one round, or tell the two apart."
             table.faults.add("duplicate_judge", message, line.place, line.leaving_out)
         elif names.loose(line.name) not in named and (doubt := _doubt(line, judges)):
             keeping = Cure("judges", line.name, "if that is a judge")
             table.faults.add("ambiguous_judge", doubt, line.place, line.leaving_out, keeping)
-        seen.add(line.name)
+        seen.add(names.loose(line.name))
     table.mark_read(line.column for line in judges if line.column)
     left_out = [row for line in lines if line not in judges for row in line.rows]
     table.skip(np.isin(np.arange(len(table)), left_out), "It is no judge's, or of another round.")

@@ -29,6 +29,7 @@ _FACT = re.compile(
     r"((item|question|answer|max|maximum)_?)?(points|marks|score|weight|key|domain|objective|topic"
     r"|section|text|stem|type|number|no|#|order|position|minimum|maximum|range|mode|count|se)"
 )
+_SKIP_THEIRS = Cure("skip_rows", None, "to name rows that are no judge's")
 
 
 class Cell(NamedTuple):
@@ -133,9 +134,9 @@ def _long(table: Table, find: FindItem, items: Column, judge: Column) -> list[Li
     rounds, rating = table.take(["round"]), table.require(_RATING, "It holds each rating.")
     found: dict[tuple[str, str], Line] = {}
     for row, item_id in _item_rows(table, find, items, [rating]).items():
-        new = Line(judge.at(row), table.place(row, judge), Cure("skip_rows", None, "to skip rows"))
+        new = Line(judge.at(row), table.place(row, judge), _SKIP_THEIRS)
         new.round = rounds.at(row) if rounds else ""
-        line = found.setdefault((new.name, new.round), new)
+        line = found.setdefault((names.loose(new.name), new.round), new)
         line.rows.append(row)
         _add(table, line, item_id, row, rating, items)
     return list(found.values())
@@ -160,7 +161,7 @@ def _item_rows(table: Table, find: FindItem, items: Column, rated: list[Column])
 
 def _add(table: Table, line: Line, item_id: str, row: int, column: Column, items: Column) -> None:
     if item_id in line.cells:
-        message = f"The item {item_id!r} is rated twice. Keep one row, or add a column for round."
+        message = f"{item_id!r} is rated twice. Keep one row, or give each its judge and round."
         raise Invalid.at(table.place(row, items), "duplicate_item", message)
     line.cells[item_id] = _cell(table, row, column)
 

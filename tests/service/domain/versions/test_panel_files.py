@@ -26,7 +26,7 @@ def read(content, items=ITEMS, **options):
     [
         PLAIN,
         "judge,q1,q2,essay\nAnn,0.7,0.55,3\nBo,0.8,0.4,2\n",
-        "Rater,Item,Rating\nAnn,q1,.7\nAnn,q2,.55\nAnn,essay,3\nBo,q1,.8\nBo,q2,.4\nBo,essay,2\n",
+        "Rater,Item,Rating\nAnn,q1,.7\nANN,q2,.55\nAnn,essay,3\nBo,q1,.8\nBo,q2,.4\nBo,essay,2\n",
         "item,Ann,Bo\nq1,70,80\nq2,55,40\nessay,75,50\n",
         "item,Ann,Bo\nq1,70,80\nq2,55,40\nessay,3,2\n",
         "item,Ann,Bo\nq1,70%,0.8\nq2,55 %,0.4\nessay,75%,2\n",
@@ -109,6 +109,7 @@ def test_a_doubt_is_put_to_the_caller_with_its_cure(content, code, cure):
         (PLAIN.replace("3,2", "3,5"), "invalid_rating", (4, "Bo")),
         ("item,Ann,Bo\nq1,70,80\nq2,55,0.4\n", "ambiguous_unit", (3, "Bo")),
         ("item,Ann,Bo\nq1,7,8\nq2,5,4\n", "ambiguous_unit", (2, "Ann")),
+        ("judge,item,rating\nAnn,q1,.7\nAnn,q2,.5\nBo,q1,.8\n", "missing", (4, "judge")),
         (PLAIN + "q1,0.5,0.5\n", "duplicate_item", (5, "item")),
         (PLAIN.replace("Bo", "Ann"), "duplicate_judge", (1, "Ann")),
         ("item,J1,J2,J3,b\nq1,.7,.8,.6,.3\nq2,.5,.4,.3,.9\n", "ambiguous_judge", (1, "b")),
