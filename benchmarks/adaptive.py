@@ -120,6 +120,7 @@ def assembly(server, pool, peer):
 
 def rates(server, ids):
     server.put(f"{BANK}/forms/cat", {"items": ids, "adaptive": CONSTRAINED})
+    server.run_job("tunings", {})  # or it would be running beside the load
     responses, key = [], server.create_key("score")
     for turn in range(15):  # halfway, which is what a call holds on average
         responses.append(

@@ -6,7 +6,7 @@ e_i × P(given | eligible), and it meets the limit r when
     e_i = min(1, r / P(given | eligible))
 
 That chance depends on all the other e, so they are found together, by simulating the population in
-rounds. The seed is fixed, so that every process finds the same values.
+rounds. The seed is fixed, so that the same form always gets the same values.
 """
 
 from collections.abc import Callable

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from ogive.service.domain.access.gate import Gate
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.forms import tunings
 from ogive.service.domain.jobs.queue import Queue
 from ogive.service.domain.jobs.watch import JobWatch
 from ogive.service.domain.scoring.cache import Scorers
@@ -30,6 +31,7 @@ class Services:
         self.outbox = Outbox(settings)
         self.scorers = Scorers(settings.max_cache_bytes)
         self.leased_banks = Leases(self._find_bank)
+        self.leased_tunings = Leases(self._find_tuning)
         self.batcher = Batcher(PATIENCE_SECONDS)
         self.job_watch = JobWatch(self.database)
         self.readiness = Leases[None, None](lambda _: self.database.check_writable())
@@ -66,3 +68,7 @@ class Services:
     def _find_bank(self, bank_id: str) -> Bank:
         with self.reading(bank_id) as (_, bank):
             return bank
+
+    def _find_tuning(self, which: tuple[str, int, str]) -> tunings.Tuning | None:
+        with self.database.read() as connection:
+            return tunings.latest(connection, *which)

@@ -1,12 +1,15 @@
 """Declaring forms, what a version makes of one, and the next item of an adaptive one."""
 
+import logging
+from threading import Event, Thread
+
 import sqlalchemy as sa
 
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
-from ogive.service.domain.banks import items
+from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.forms import forms
+from ogive.service.domain.forms import forms, tunings
 from ogive.service.domain.forms.schemas import (
     ConversionQuery,
     ConversionTable,
@@ -15,15 +18,20 @@ from ogive.service.domain.forms.schemas import (
     RatedForm,
 )
 from ogive.service.domain.records import queries
-from ogive.service.domain.scoring import adaptive, conversion, next_items
+from ogive.service.domain.scoring import adaptive, conversion, next_items, tuning
 from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
 from ogive.service.domain.scoring.scorer import VersionScorer
+from ogive.service.domain.scoring.tuning import BankState, TuningJob, TuningRequest
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Paging
-from ogive.service.kit.errors import Conflict, Invalid
+from ogive.service.kit.errors import Conflict, Invalid, Problem, Unavailable
 from ogive.service.kit.schema import Page
+
+WATCH_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 
 def save_form(
@@ -47,10 +55,12 @@ def _substance(form: Form) -> tuple[object, ...]:
 
 
 def delete_form(services: Services, caller: Caller, bank_id: str, form_id: str) -> None:
+    """Delete a form that no stored record names."""
     with services.changing(bank_id) as (connection, bank):
         forms.find(connection, bank, form_id)
         _require_unused(connection, bank, form_id)
         forms.delete(connection, bank, form_id)
+        tunings.delete(connection, bank, form_id)
         audit.record(connection, caller.key_id, "form.deleted", bank.id, id=form_id)
 
 
@@ -122,7 +132,10 @@ async def next_item(
     sent: NextItemRequest,
     version: int | None = None,
 ) -> NextItem:
-    """Nearly always without a query or a thread. It stores nothing, and locks nothing."""
+    """Give an adaptive sitting its next item, or its stop.
+
+    It nearly always needs no query or thread, and never waits for a lock or a tuning.
+    """
     if version and sent.get("version") not in (None, version):
         raise Invalid.at(
             "version", "conflicting_fields", "The body and the query name two versions."
@@ -133,6 +146,17 @@ async def next_item(
     is_published = scorer and (number == bank.active_version or scorer.version.activated_at)
     if not (scorer and is_published and form_id in scorer.adaptive.ready):
         scorer = await services.helpers.run(0, _readied, caller, bank_id, form_id, number)
+    if (delivery := scorer.adaptive.ready[form_id]).needs_tuning:
+        delivery.adopt(await services.leased_tunings.get((bank.uuid, number, form_id)))
+        # Workers watch only active versions. Another is tuned when a sitting begins on it.
+        begins_elsewhere = number != bank.active_version and not sent.get("responses")
+        if delivery.needs_tuning and begins_elsewhere and not delivery.has_asked_for_tuning:
+            delivery.has_asked_for_tuning = True
+
+            def ask() -> None:
+                delivery.has_asked_for_tuning = request_tuning(services, bank.uuid, number)
+
+            Thread(target=ask, daemon=True).start()
     return next_items.step(scorer, form_id, sent)
 
 
@@ -143,5 +167,50 @@ def _readied(
         if number != bank.active_version:
             activation.check_pin(connection, bank, caller, number)
         scorer = services.scorers.get(connection, bank, number)
-    scorer.adaptive.delivery(form_id)
+    scorer.adaptive.make_ready(form_id)
     return scorer
+
+
+def request_tuning(services: Services, bank_uuid: str, number: int) -> bool:
+    """Start a job if any form is due a tuning under the version. False means ask again later."""
+    try:
+        with services.database.read() as connection:
+            bank = banks.get(connection, bank_uuid)
+            if tuning.is_under_way(connection, bank):  # perhaps of an earlier pool
+                return False
+            if not tuning.due(connection, bank, number):
+                return True
+        with services.database.write() as connection:
+            bank = banks.get(connection, bank_uuid, lock=True)
+            if tuning.is_under_way(connection, bank):
+                return False
+            services.queue.submit(connection, TuningJob, bank, TuningRequest(version=number))
+    except Problem:  # the database is away, the bank has gone, or its queue is full
+        return False
+    return True
+
+
+def request_due_tunings(services: Services, settled: set[BankState]) -> set[BankState]:
+    """Request tunings for the banks whose items, forms or active version have changed.
+
+    It returns the states that need no second look, which the next call takes as `settled`.
+    """
+    with services.database.read() as connection:
+        states = tuning.bank_states(connection)
+    return {
+        state
+        for state in states
+        if state in settled or request_tuning(services, state.uuid, state.active_version)
+    }
+
+
+def keep_forms_tuned(services: Services, stopping: Event) -> None:
+    """Request tunings as they fall due, until the worker stops."""
+    settled: set[BankState] = set()
+    while not stopping.wait(WATCH_SECONDS):
+        try:
+            settled = request_due_tunings(services, settled)
+        except Unavailable:
+            pass  # the worker reports it
+        except Exception:
+            log.exception("looking for forms to tune failed")

@@ -1,27 +1,24 @@
 """A bank's adaptive forms under one version."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from threading import Lock
-from typing import NamedTuple
+
+import numpy as np
 
 from ogive.engine import Parameters, Responses
 from ogive.engine.adaptive import exposure
 from ogive.engine.adaptive.form import AdaptiveForm, Progress
+from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.stopping import Stopping
-from ogive.engine.arrays import Floats
 from ogive.engine.errors import InvalidResponses
 from ogive.engine.scoring.scorer import NUMBER_CORRECT
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.forms import pools
+from ogive.service.domain.forms import pools, tunings
+from ogive.service.domain.forms.tunings import Pool, Tuning
 from ogive.service.domain.versions.reporting import Method, Reporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict, NotFound
-
-_REMEMBERED = 256
-
-# Working these out takes seconds, so they outlive the scorer, which any edit of the bank replaces.
-_eligibilities: dict[Hashable, Floats] = {}
 
 
 def method_under(reporting: Reporting) -> Method:
@@ -52,9 +49,45 @@ def cannot_give(version: Version, form_id: str, reasons: Sequence[str]) -> Confl
     return Conflict(f"Version {version.version} cannot give {form_id!r}. {' '.join(reasons)}")
 
 
-class Delivery(NamedTuple):
-    form: AdaptiveForm
-    obstacles: list[str]
+def limits_exposure(rules: Rules) -> bool:
+    """Whether the rules have a limit on exposure that could hold any item back."""
+    return (rules.max_exposure or 1) < 1
+
+
+def pool_of(version: Version, bank_items: Catalogue, form_id: str) -> Pool:
+    """What an adaptive form chooses from under a version, with the bank's items as they are now."""
+    stated = bank_items.forms[form_id]
+    assert stated.adaptive
+    offered = usable(version, bank_items).intersection(stated.counted)
+    in_use = {item.id for item in bank_items.items if item.status != "retired"}
+    pretest = in_use.intersection(stated.pretest).difference(version.excluded_items)
+    return tunings.describe_pool(stated.adaptive, offered, pretest, pools.content(bank_items))
+
+
+class Delivery:
+    """An adaptive form that is ready to give items.
+
+    Until it has a tuning, each item is eligible with the chance `max_exposure`. No item can then be
+    given too often, but the best ones are given less often than they could be.
+    """
+
+    def __init__(self, form: AdaptiveForm, pool: Pool, obstacles: list[str]) -> None:
+        self.form, self.pool, self.obstacles = form, pool, obstacles
+        self.needs_tuning = limits_exposure(form.rules)
+        self.has_asked_for_tuning = False
+        self._tuning: Tuning | None = None
+        self._limit = form.rules.max_exposure or 1.0
+        form.eligibility = np.full(len(form.items), self._limit)
+
+    def adopt(self, tuning: Tuning | None) -> None:
+        """Use a stored tuning. One for an earlier pool serves until this pool has its own.
+
+        So retiring an item leaves other sittings with the items that they are waiting on.
+        """
+        if tuning and tuning is not self._tuning and tuning.pool.rules == self.pool.rules:
+            chances = [tuning.eligibility.get(item.id, self._limit) for item in self.form.items]
+            self.form.eligibility = np.array(chances)
+            self._tuning, self.needs_tuning = tuning, tuning.pool != self.pool
 
 
 class AdaptiveForms:
@@ -93,43 +126,37 @@ class AdaptiveForms:
             return bool((progress := self._progress_on(form_id)) and progress.of(sitting)[2])
         return False
 
-    def delivery(self, form_id: str, tick: Callable[[float], None] = lambda _: None) -> Delivery:
-        """Slow the first time, if exposure is limited. Other threads wait, and do not repeat it."""
-        if form_id in self.ready:
-            return self.ready[form_id]
+    def make_ready(self, form_id: str) -> None:
+        """Put a form in `ready`, for real sittings. It never tunes, so it is quick."""
+        with self._lock:
+            if form_id not in self.ready:
+                self.ready[form_id] = self._untuned(form_id)
+
+    def delivery(
+        self, form_id: str, tick: Callable[[float], None], stored: Tuning | None = None
+    ) -> tuple[AdaptiveForm, list[str]]:
+        """A tuned form for a job, and its obstacles. It takes seconds unless `stored` fits."""
+        found = self._untuned(form_id)
+        found.adopt(stored)
+        if found.needs_tuning and not found.obstacles:
+            exposure.control(found.form, tick)
+        return found.form, found.obstacles
+
+    def _untuned(self, form_id: str) -> Delivery:
         if form_id not in self._catalogue.forms:
             raise NotFound(f"The bank has no form {form_id!r}.")
         if form_id not in self._catalogue.adaptive_forms:
             raise Conflict(
                 f"The form {form_id!r} is not adaptive: every sitting has all its items."
             )
-        with self._lock:
-            if form_id not in self.ready:
-                self.ready[form_id] = self._deliver(form_id, tick)
-        return self.ready[form_id]
-
-    def _deliver(self, form_id: str, tick: Callable[[float], None]) -> Delivery:
         stated, bank_items = self._catalogue.forms[form_id], self._bank_items
         reasons = obstacles(self._version, bank_items, form_id)
         if (progress := self._progress_on(form_id)) is None:
             raise cannot_give(self._version, form_id, reasons)
+        pool = pool_of(self._version, bank_items, form_id)
         item_ids, content = [*stated.counted, *stated.pretest], pools.content(bank_items)
-        offered = usable(self._version, bank_items).intersection(stated.counted)
-        in_use = {item.id for item in bank_items.items if item.status != "retired"}
-        pretest = in_use.intersection(stated.pretest).difference(self._version.excluded_items)
-        form = AdaptiveForm(progress, item_ids, offered, pretest, content)
-        if reasons:  # for sittings under way; at e = r no item is given too often
-            form.eligibility *= form.rules.max_exposure or 1
-            return Delivery(form, reasons)
-        layout = form.selection.strata.tobytes(), content.enemy_pairs(item_ids).tobytes()
-        key = stated.secret, self._version.version, frozenset(offered | pretest), layout
-        if (known := _eligibilities.get(key)) is None:
-            exposure.control(form, tick)
-            if len(_eligibilities) >= _REMEMBERED:
-                _eligibilities.clear()
-            known = _eligibilities[key] = form.eligibility
-        form.eligibility = known
-        return Delivery(form, [])
+        form = AdaptiveForm(progress, item_ids, pool.offered, pool.pretest, content)
+        return Delivery(form, pool, reasons)
 
     def _progress_on(self, form_id: str) -> Progress | None:
         """None if the version has none of the pool. Editing the bank's items changes no stop."""

@@ -36,7 +36,8 @@ class NextItem(TypedDict):
 
 
 def step(scorer: VersionScorer, form_id: str, sent: NextItemRequest) -> NextItem:
-    delivery, responses = scorer.adaptive.delivery(form_id), sent.get("responses", [])
+    """Choose a sitting's next item, or its stop, on a form that the scorer has ready."""
+    delivery, responses = scorer.adaptive.ready[form_id], sent.get("responses", [])
     if delivery.obstacles and not responses:  # a sitting that is under way goes on while it can
         raise cannot_give(scorer.version, form_id, delivery.obstacles)
     submission = from_json.submission([{"form_id": form_id, "responses": responses}], "")

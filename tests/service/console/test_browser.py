@@ -65,6 +65,7 @@ def fill(api):
         ("version_comparison", "version-comparisons", {"version": 2}),
         ("assembly", "assemblies", {"forms": [HOSTILE, "D"], "length": 3, "tolerance": 5}),
         ("simulation", "simulations", {"form_id": "pool", "examinees": 100}),
+        ("tuning", "tunings", {}),
         ("technical_report", "technical-reports", {"title": HOSTILE}),
     ):
         jobs[kind] = api.run_job(plural, request)

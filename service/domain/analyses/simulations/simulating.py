@@ -15,7 +15,7 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import unknown_form
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.warnings import FitWarning
-from ogive.service.domain.forms import forms
+from ogive.service.domain.forms import forms, tunings
 from ogive.service.domain.forms.adaptive import Adaptive
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.scoring import adaptive
@@ -38,11 +38,16 @@ def prepare(connection: sa.Connection, bank: Bank, request: SimulationRequest) -
 
 
 def run(work: Work, request: SimulationRequest) -> SimulationResult:
+    """Give the form to simulated examinees, as it is given once it has been tuned."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
         rules = _rules(connection, bank, request)
-        scorer = Scorers().get(connection, bank, versions.chosen(bank, request.version))
-    form, reasons = scorer.adaptive.delivery(request.form_id, lambda done: work.progress(done / 2))
+        number = versions.chosen(bank, request.version)
+        scorer = Scorers().get(connection, bank, number)
+        stored = tunings.latest(connection, bank.uuid, number, request.form_id)
+    form, reasons = scorer.adaptive.delivery(
+        request.form_id, lambda done: work.progress(done / 2), stored
+    )
     if reasons:
         raise adaptive.cannot_give(scorer.version, request.form_id, reasons)
     method = adaptive.method_under(scorer.reporting)

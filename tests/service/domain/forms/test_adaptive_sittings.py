@@ -10,7 +10,6 @@ from ogive.engine.pool import Content
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_records
 from ogive.service.domain.forms import forms
-from ogive.service.domain.scoring import adaptive
 from ogive.service.domain.scoring.cache import Scorers
 from tests.support.api import BANK, places
 from tests.support.databases import on_sqlite
@@ -102,7 +101,6 @@ def test_any_process_gives_the_same_item_and_no_one_else_can_work_it_out(api):
     firsts = [ask(api, record_id=f"r{at}") for at in range(12)]
     assert list(firsts[0]) == ["item_id", "scheduled_options", "version", "stop"]
     api.services.scorers = Scorers()
-    adaptive._eligibilities.clear()
     assert sit(api)[0] == responses
     assert ask(api, responses[2::-1])["item_id"] == responses[3]["item_id"]
     api.put(FORM, {"items": IDS, "adaptive": rules}, status=200)
