@@ -19,8 +19,9 @@ import pyarrow.compute as pc
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.records.option_logs import Log
+from ogive.service.domain.records.response_fields import UNTIMED
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import UNTIMED, Coded
+from ogive.service.domain.records.submission import Coded
 
 FORMAT = 1
 ENTRY = np.dtype([("slot", "<u2"), ("scheduled", "u1"), ("outcome", "u1")])
@@ -30,6 +31,7 @@ _POSITION, _DURATION = np.dtype("<u2"), np.dtype("<u4")
 
 
 def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
+    """Pack each record's `responses` and `answers`."""
     entries = np.empty(len(sheets.slot), ENTRY)
     entries["slot"], entries["scheduled"] = sheets.slot, sheets.scheduled
     entries["outcome"] = sheets.outcome
@@ -49,7 +51,7 @@ def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
 
 
 def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None]]:
-    """Each record's `positions` and `durations`."""
+    """Pack each record's `positions` and `durations`."""
 
     def by_record(values: Any, dtype: Any, usual: Callable[[], Any]) -> list[bytes | None]:
         if values is None:
@@ -68,6 +70,8 @@ def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None
 def unpack_delivery(
     sheets: Sheets, positions: Sequence[bytes | None], durations: Sequence[bytes | None]
 ) -> None:
+    """Add the records' stored `positions` and `durations` to their unpacked responses."""
+
     def filled(usual: Any, packed: Sequence[bytes | None], dtype: Any) -> Any:
         stated = np.repeat([each is not None for each in packed], np.diff(sheets.offsets))
         usual[stated] = np.frombuffer(b"".join(filter(None, packed)), dtype)
@@ -77,16 +81,17 @@ def unpack_delivery(
         sheets.position = filled(in_order_of_slot(sheets), positions, _POSITION)
     if any(durations):
         untimed = np.full(len(sheets.slot), UNTIMED, np.uint32)
-        sheets.milliseconds = filled(untimed, durations, _DURATION)
+        sheets.extras["milliseconds"] = filled(untimed, durations, _DURATION)
 
 
 def in_order_of_slot(sheets: Sheets) -> Any:
+    """Number each record's responses from 0, as they are stored."""
     starts = sheets.offsets[:-1].repeat(np.diff(sheets.offsets))
     return (np.arange(len(sheets.slot)) - starts).astype(np.uint16)
 
 
 def whatever_the_keys(responses: bytes, answers: str | None) -> tuple[bytes, str | None]:
-    """Without what follows from a log's order and the keys, which a correction can change."""
+    """Blank what follows from a log's order and the keys, since a correction can change that."""
     if not answers or "/" not in answers:
         return responses, answers
     entries, texts = np.frombuffer(responses, ENTRY).copy(), answers.split(SEPARATOR)
@@ -99,6 +104,7 @@ def whatever_the_keys(responses: bytes, answers: str | None) -> tuple[bytes, str
 
 
 def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
+    """Unpack records' `responses` and `answers`."""
     lengths = np.fromiter(map(len, responses), np.int64, len(responses)) // ENTRY.itemsize
     entries = np.frombuffer(b"".join(responses), ENTRY)
     detail = None
@@ -118,5 +124,5 @@ def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
         entries["scheduled"] & (SEED - 1),
         entries["outcome"].copy(),
         detail,
-        is_seed if is_seed.any() else None,
+        {"is_seed": is_seed} if is_seed.any() else {},
     )
