@@ -190,3 +190,8 @@ def simulation(_: Bank, choices: Choices) -> list[Section]:
         _SEED,
     )
     return [Section("", [form, Field("examinees", "Simulated candidates")]), technical]
+
+
+def tuning(_: Bank, choices: Choices) -> list[Section]:
+    """The fields of a request to tune exposure."""
+    return [Section("", [_version(choices)])]

@@ -85,6 +85,12 @@ TASKS = {
         "Give an adaptive form to simulated candidates, to see its length, accuracy and exposure.",
         job_fields.simulation,
     ),
+    "tuning": Task(
+        "tuning",
+        "Tune exposure",
+        "Prepare adaptive forms for a version ahead of time. The active one is tuned by itself.",
+        job_fields.tuning,
+    ),
     "technical-report": Task(
         "technical_report",
         "Write a technical report",

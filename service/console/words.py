@@ -46,6 +46,7 @@ JOBS = {
     "version_comparison": "Comparison of versions",
     "assembly": "Assembly of forms",
     "simulation": "Adaptive simulation",
+    "tuning": "Tuning of exposure",
     "technical_report": "Technical report",
 }
 REASONS = {

@@ -22,6 +22,7 @@ from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.scores import runs
 from ogive.service.domain.scores.schemas import ScoringRun
+from ogive.service.domain.scoring import tuning
 
 
 class Kind(NamedTuple):
@@ -39,6 +40,7 @@ KINDS = {
         Kind(ScoringRun, runs.prepare, runs.run),
         Kind(Assembly, assembling.prepare, assembling.run),
         Kind(Simulation, simulating.prepare, simulating.run),
+        Kind(tuning.TuningJob, tuning.prepare, tuning.run),
         Kind(item_fits.ItemFitJob, item_fits.prepare, item_fits.run),
         Kind(dif_runs.DifRun, dif_runs.prepare, dif_runs.run),
         Kind(TechnicalReport, compiling.prepare, compiling.run),

@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from ogive.service.domain.forms.actions import keep_forms_tuned
 from ogive.service.domain.jobs import queue, running
 from ogive.service.domain.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from ogive.service.domain.services import Services
@@ -48,6 +49,8 @@ class Worker:
         courier = Courier(self._services.settings, self._services.database, self._stopping)
         delivering = threading.Thread(target=asyncio.run, args=(courier.run(),), daemon=True)
         delivering.start()
+        watched = self._services, self._stopping
+        threading.Thread(target=keep_forms_tuned, args=watched, daemon=True).start()
         log.info("worker %s is ready", self._id)
         for beat in count():
             try:

@@ -76,9 +76,11 @@ def example_bank(api):
     api.put(f"{BANK}/forms/adaptive", pool)
     api.post(f"{BANK}/items", example_body(document, "POST", "/v1/banks/{bank}/items"))
     webhook = example_body(document, "POST", "/v1/banks/{bank}/webhooks")
+    mistaken = next(_records()) | {"id": "mistaken"}
     ids = {
         "webhooks": api.post(f"{BANK}/webhooks", webhook)["id"],
         "items": "q84",
+        "uploads": api.post(f"{BANK}/records", {"records": [mistaken]})["upload_id"],
         "records": "sat",
         "examinees": "person-0",
         "keys": api.post("/v1/keys", {"scopes": ["read"]})["id"],

@@ -73,7 +73,7 @@ def test_a_download_that_is_dropped_or_unread_lets_go_of_its_file(api, monkeypat
 
 def test_heavy_work_ends_when_its_client_goes(api, monkeypatch):
     monkeypatch.setattr(helpers, "LIGHT_BYTES", 0)
-    monkeypatch.setattr(api.services.helpers, "_in_process", lambda _: silence())
+    monkeypatch.setattr(api.services.helpers, "_in_process", lambda *_: silence())
     messages = [GONE, EMPTY]
     assert exchange(api, "GET", f"{BANK}/records", lambda: asyncio.sleep(0, messages.pop())) == 422
 

@@ -16,6 +16,7 @@ from tests.support.example import example_bank, example_body, operations, reques
 def test_every_example_works(api):
     document = api.get("/openapi.json")
     job_ids = example_bank(api)
+    api.create_bank(["a"], "demo")  # which the example of a key names
     # Deletions last, and the bank's own last of all.
     ordered = sorted(operations(document), key=lambda o: (o[0] == "DELETE", -len(o[1])))
     for method, path, operation in ordered:
