@@ -27,7 +27,7 @@ class Upload:
     def unzipped_size(self) -> int:
         """How many bytes of work the body could come to, which says where it is safe to read it."""
         with self.path.open("rb") as file:
-            start = file.read(2**20)
+            start = file.read(2**18)  # anything longer goes to a helper process anyway
         # Base64, which a part of a multipart body may be in, would hide the usual signs.
         is_encoded = b"content-transfer-encoding" in start.lower()
         is_packed = is_encoded or any(sign in start for sign in (GZIP, ZIP, OLD_EXCEL))
