@@ -109,7 +109,7 @@ async def select_statistics(
 
 @router.get("/scores/summary", response_model=ScoreSummary, responses=OR_CSV, tags=["scores"])
 async def get_score_summary(
-    _: Reporter,
+    caller: Reporter,
     services: Injected,
     bank_id: BankId,
     query: Annotated[SummaryQuery, Query()],
@@ -117,7 +117,9 @@ async def get_score_summary(
 ) -> ScoreSummary | Response:
     """Pass rates and the distribution of the issued scores, for each group that `by` makes."""
     export = actions.export_score_summary if as_csv else None
-    return await _of_records(services, bank_id, "summary", actions.get_score_summary, export, query)
+    return await _of_records(
+        services, bank_id, "summary", actions.get_score_summary, export, caller, query
+    )
 
 
 @router.post("/impact-table", response_model=ImpactTable, responses=OR_CSV)
@@ -166,10 +168,10 @@ async def _of_records(
     name: str,
     action: Callable[..., T],
     export: Callable[..., Iterable[bytes]] | None,
-    asked: object,
+    *asked: object,
 ) -> T | Response:
     """The action's result or, if there is an `export`, the file `name`.csv."""
     size = await workloads.STATISTICS.size(services, bank_id)
     if export:
-        return await csv_reply(services, name, size, export, bank_id, asked)
-    return await services.helpers.run(size, action, bank_id, asked)
+        return await csv_reply(services, name, size, export, bank_id, *asked)
+    return await services.helpers.run(size, action, bank_id, *asked)

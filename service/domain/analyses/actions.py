@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.analyses import classical, precision, standard_setting, summaries
 from ogive.service.domain.analyses.classical import ClassicalStatistics, ScheduleEffects
 from ogive.service.domain.analyses.precision import Curves, CurvesQuery, Information, RangeQuery
@@ -15,6 +16,7 @@ from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.banks import items
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.forms import forms
+from ogive.service.domain.scores.disclosure import Disclosure
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.kit.files import writing
@@ -52,13 +54,19 @@ def export_statistics(services: Services, bank_id: str, selection: Selection) ->
     return writing.from_rows([rows] if rows else [], columns)
 
 
-def get_score_summary(services: Services, bank_id: str, query: SummaryQuery) -> ScoreSummary:
+def get_score_summary(
+    services: Services, bank_id: str, caller: Caller, query: SummaryQuery
+) -> ScoreSummary:
+    """Count and describe the issued scores, by group."""
     with services.reading(bank_id) as (connection, bank):
-        return summaries.of_issued(connection, bank, query)
+        return summaries.of_issued(connection, bank, query, Disclosure.to(caller, bank))
 
 
-def export_score_summary(services: Services, bank_id: str, query: SummaryQuery) -> Iterator[bytes]:
-    rows = [group.row() for group in get_score_summary(services, bank_id, query).items]
+def export_score_summary(
+    services: Services, bank_id: str, caller: Caller, query: SummaryQuery
+) -> Iterator[bytes]:
+    """Give the same as CSV."""
+    rows = [group.row() for group in get_score_summary(services, bank_id, caller, query).items]
     return writing.from_rows([rows] if rows else [], [*(f"group.{n}" for n in query.by), "n"])
 
 

@@ -10,8 +10,10 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from ogive.service.domain.analyses import groupings
 from ogive.service.domain.analyses.distributions import GroupScores, Scores, summarise
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.calibrations import snapshot
+from ogive.service.domain.calibrations import anonymity, snapshot
 from ogive.service.domain.records.selection import RecordSelection
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.scores.disclosure import Disclosure
 from ogive.service.domain.scores.ledger import WITH_CURRENT_SCORE
 from ogive.service.domain.scores.tables import scores
 from ogive.service.domain.versions import versions
@@ -56,19 +58,29 @@ class ScoreSummary(BaseModel):
     items: list[GroupScores] = Field(description="Only the groups that have a score.")
 
 
-def of_issued(connection: sa.Connection, bank: Bank, query: SummaryQuery) -> ScoreSummary:
-    """Of each record's current score. A voided record has none."""
+def of_issued(
+    connection: sa.Connection, bank: Bank, query: SummaryQuery, shown: Disclosure
+) -> ScoreSummary:
+    """Summarise the records' issued scores.
+
+    Grouping by an attribute that the caller is not shown names only values that many share.
+    """
     groupings.check(bank, query.by, "query.by[{}]")
     by = {name: groupings.named(connection, bank, name) for name in query.by}
     columns = scores.c["version", "reported", "level"]
-    chosen = snapshot.select(bank, query.selection(), *columns, *(g.column for g in by.values()))
+    chosen = snapshot.select(
+        bank, query.selection(), *columns, records.c.examinee_id, *(g.column for g in by.values())
+    )
     rows: Iterable[Any] = connection.execute(chosen.select_from(WITH_CURRENT_SCORE).order_by(None))
     if not (scored := [row for row in rows if row[1] is not None]):
         return ScoreSummary(items=[])
-    numbers, values, levels, *groups = zip(*scored, strict=True)
+    numbers, values, levels, examinee_ids, *groups = zip(*scored, strict=True)
+    labels = {name: by[name].labels(own) for name, own in zip(by, groups, strict=True)}
+    for name in (n for n in by if groupings.is_attribute(bank, n) and not shown.shows(n)):
+        labels[name] = anonymity.pooled(labels[name], anonymity.number_people(examinee_ids))
     found = summarise(
         Scores(np.array(numbers), np.array(values, float), levels),
         [versions.summary(connection, bank, number) for number in set(numbers)],
-        {name: by[name].labels(own) for name, own in zip(by, groups, strict=True)},
+        labels,
     )
     return ScoreSummary(items=found)

@@ -14,6 +14,7 @@ import numpy as np
 from ogive.engine.arrays import Indices
 
 FEWEST_PEOPLE = 5
+SMALL_GROUPS = "(small groups)"
 
 T = TypeVar("T", bound=Hashable)
 
@@ -29,6 +30,12 @@ def shared(labels: Sequence[T], people: Indices) -> set[T]:
     """Return the labels that enough people have. Both arguments have an entry for each record."""
     sizes = Counter(label for label, _ in set(zip(labels, people.tolist(), strict=True)))
     return {label for label, size in sizes.items() if size >= FEWEST_PEOPLE}
+
+
+def pooled(labels: Sequence[str | None], people: Indices) -> list[str | None]:
+    """Return the labels, with one label for all of those that few people have."""
+    large = shared(labels, people)
+    return [label if label in large else SMALL_GROUPS for label in labels]
 
 
 def group_labels(labels: Sequence[str | None], people: Indices) -> list[str | None]:

@@ -239,7 +239,9 @@ class ScoringRunResult(BaseModel):
 class RecordChange(RecordSelection, Return):
     """Holds, releases, voids or reinstates the chosen records, all at once."""
 
-    model_config = example({"action": "hold", "reason": "proctor", "form_id": "A", "dry_run": True})
+    model_config = example(
+        {"action": "hold", "reason": "proctor", "first_attempts": True, "dry_run": True}
+    )
 
     action: Literal["hold", "release", "void", "reinstate"] = Field(
         description="`release` frees the holds that have no reason, or those with `hold_reason`."

@@ -42,7 +42,6 @@ from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 
 MOST_USUAL_GROUPS = 12
-SMALL_GROUPS = "(small groups)"
 
 
 def prepare(
@@ -118,8 +117,7 @@ def _groupings(
 
 def _breakdown(taken: Administration, name: str, labels: Labels, people: Indices) -> Breakdown:
     """Groups of few people are pooled, and are left out if even the pool has few."""
-    large = anonymity.shared(labels, people)
-    pooled = [label if label in large else SMALL_GROUPS for label in labels]
+    pooled = anonymity.pooled(labels, people)
     groups = summarise(taken.scores, [taken.version], {name: pooled})
     shown = anonymity.shared(pooled, people)
     return Breakdown(by=name, groups=[group for group in groups if group.group[name] in shown])

@@ -81,6 +81,7 @@ def run_every_kind_of_job(api):
         ("scoring-runs", {"record_ids": [f"{RECORD}2"], "hold_reason": f"Sat beside {PERSON}"}),
         ("assemblies", {"forms": ["C"], "length": 3, "tolerance": 5}),
         ("simulations", {"form_id": "cat", "examinees": 100}),
+        ("tunings", {}),
         ("item-fits", chosen),
         ("dif-runs", chosen | {"attribute": "site"}),
         ("technical-reports", chosen | {"by": ["name", "site"], "title": NOTE}),

@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 
 from ogive.service.domain.jobs import running
 from ogive.service.domain.scores import runs
-from ogive.service.domain.versions import cuts
+from ogive.service.domain.versions import accuracy
 from tests.support.odd_worker import start_odd_worker
 from tests.support.records import DIFFICULTIES, SCALE
 from tests.support.results_model import Model
@@ -241,7 +241,7 @@ def explore(api, work, examples, steps):
 @pytest.mark.parametrize("examples", [10, pytest.param(120, marks=pytest.mark.slow)])
 def test_results_follow_the_rule_in_any_order(api, examples, monkeypatch):
     # A cut's accuracy takes most of a version's time to simulate, and bears on no result.
-    monkeypatch.setattr(cuts._Placer, "rate", lambda _: None)
+    monkeypatch.setattr(accuracy, "rate", lambda *_: None)
     monkeypatch.setattr(runs, "PART", 2)
 
     def newest_first(_):

@@ -34,5 +34,7 @@ def everything_seen(api):
 def test_it_sees_no_note_and_only_the_attributes_that_the_bank_reports(api, everything_seen):
     assert everything_seen("read") == {frozenset({"pass", "phone", "1990", "born", "Lyon"})}
     assert everything_seen("report") == {frozenset({"pass"})}
+    (group,) = api.get(f"{BANK}/scores/summary?by=born", key=api.create_key("report"))["items"]
+    assert group["group"] == {"born": "(small groups)"}
     api.call("PATCH", BANK, {"reported_attributes": ["site"]})
     assert everything_seen("report") == {frozenset({"pass", "Lyon"})}
