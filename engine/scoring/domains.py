@@ -1,14 +1,19 @@
-"""Scores by domain that agree with the total.
+"""Scores by domain, which lie around the total and do not run against it.
 
 Each is the posterior mode from the domain's own items, under a normal prior with the population's
 SD that is centred on the examinee's total θ:
 
-    U_d(θ_d) − U(θ) I_d / I = (θ_d − θ) / σ²
+    U_d(θ_d) − p_d U(θ) = (θ_d − θ) / σ²
 
-U is the slope of the log-likelihood or, under a number-correct method, the quasi-score of the raw
-score, and I is the information. The second term takes out the domain's share of the total's own
-shrinkage, which long domains would otherwise undo more than short ones. Then all are shifted alike,
-so that their mean, weighted by items, is the total.
+U is the slope of the log-likelihood. The second term takes out the domain's share of the total's
+own shrinkage, which the domains would otherwise undo. That share, p_d, is of the information midway
+between θ and the population's mean μ. At θ itself it can grow fast enough to turn θ_d backwards.
+
+A number-correct method has no such slope. There U_d is the quasi-score of the domain's raw score,
+and U(θ) is what the method's prior would balance: (θ − μ) / σ² under summed_eap, and 0 under tcc.
+
+No fixed weights can make the total their mean. A domain's say in the total varies with ability, so
+to keep such a mean, one domain would have to fall as another rose.
 """
 
 from dataclasses import dataclass
@@ -32,41 +37,49 @@ class DomainScores(Scores):
 def domain_scores(
     scorer: Scorer, responses: Responses, domains: Indices, theta: Floats, method: str
 ) -> DomainScores:
-    """`domains` numbers each item's domain, and `theta` is each record's total under `method`."""
+    """Score each record in each of its domains.
+
+    `domains` numbers each item's domain, and `theta` is each record's total under `method`.
+    """
     pairs, parts = _by_domain(responses, domains)
     record, domain = np.divmod(pairs, domains.max(initial=0) + 1)
-    points, total, sd = scorer.pointwise(parts), theta[record], scorer.parameters.population.sd
-    items = points.per_record(np.ones(len(points.record)))
+    points, total, population = scorer.pointwise(parts), theta[record], scorer.parameters.population
+    items, precision = points.per_record(np.ones(len(points.record))), population.sd**-2
     raw_scores = points.per_record(points.points)
-    if method in NUMBER_CORRECT:
-        _, variance, rise = map(points.per_record, points.moments(total))
-        weight = np.divide(rise, variance, out=np.ones_like(rise), where=variance > 1e-250)
+
+    def in_all(by_domain: Floats) -> Floats:
+        return np.asarray(np.bincount(record, by_domain)[record])
 
     def slope_at(at: Floats) -> Floats:
         if method in NUMBER_CORRECT:
-            return weight * (raw_scores - points.per_record(points.expected(at)))
+            expected, variance, rise = map(points.per_record, points.moments(at))
+            worth = np.divide(rise, variance, out=np.ones_like(rise), where=variance > 1e-250)
+            return np.asarray(worth * (raw_scores - expected))
         return points.per_record(points.observed(points.at(at).slopes))
 
-    def information_at(at: Floats) -> Floats:
+    def error_at(at: Floats) -> Floats:
         if method in NUMBER_CORRECT:
-            return weight * points.per_record(points.moments(at)[2])
-        return points.per_record(points.information(points.at(at)))
+            _, variance, rise = map(points.per_record, points.moments(at))
+            return np.asarray((rise**2 / np.maximum(variance, 1e-250) + precision) ** -0.5)
+        return np.asarray(
+            (points.per_record(points.information(points.at(at))) + precision) ** -0.5
+        )
 
-    slope, information = slope_at(total), information_at(total)
-    whole = [np.bincount(record, column)[record] for column in (slope, information)]
-    shrinkage = whole[0] * information / np.maximum(whole[1], 1e-250)
+    if method in NUMBER_CORRECT:
+        shrinkage = (total - population.mean) * precision * (method == "summed_eap")
+    else:
+        shrinkage = in_all(slope_at(total))
+    information = points.per_record(points.information(points.at((total + population.mean) / 2)))
+    share = information / np.maximum(in_all(information), 1e-250)
     own = solve(
-        lambda at: slope_at(at) - shrinkage - (at - total) / sd**2,
+        lambda at: slope_at(at) - share * shrinkage - (at - total) * precision,
         total,
-        (information + sd**-2) ** -0.5,
+        error_at(total),
     )
-    se = (information_at(own) + sd**-2) ** -0.5
-    departures = np.nan_to_num(own - total)
-    shift = np.bincount(record, items * departures) / np.maximum(np.bincount(record, items), 1)
-    scored = items > 0
+    own, scored = np.where(share == 1, total, own), items > 0  # a lone domain is the whole test
     return DomainScores(
-        (total + (departures - shift[record]))[scored],
-        np.where(np.isnan(total), np.nan, se)[scored],
+        own[scored],
+        np.where(np.isnan(total), np.nan, error_at(own))[scored],
         items[scored].astype(np.intp),
         raw_scores[scored].astype(np.intp),
         record[scored],
