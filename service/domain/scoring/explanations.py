@@ -1,4 +1,4 @@
-"""What `include` adds to scores. All but the domains are taken at the EAP."""
+"""What `include` adds to scores. It explains the score that is shown, by its own method."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from ogive.engine import Responses, Scorer
 from ogive.engine.arrays import Floats
 from ogive.engine.scoring.domains import domain_scores
-from ogive.engine.scoring.influence import theta_without
+from ogive.engine.scoring.influence import contributions
 from ogive.engine.scoring.luck import luck
 from ogive.engine.scoring.person_fit import lz_star
 from ogive.engine.scoring.reporting import Scale
@@ -32,8 +32,9 @@ class Explainer:
     def add(
         self, scores: list[Any], parts: Collection[Part], responses: Responses, theta: Floats
     ) -> None:
-        """`theta` is that of the scores, before rounding."""
-        at_the_eap: dict[Part, Callable[[Responses, Floats], list[Any]]] = {
+        """Add the `parts` to each score. `theta` is that of the scores, before rounding."""
+        explainers: dict[Part, Callable[[Responses, Floats, list[Score]], list[Any]]] = {
+            "domains": self._domains,
             "luck": self._luck,
             "person_fit": self._person_fit,
             "items": self._contributions,
@@ -41,19 +42,14 @@ class Explainer:
         start = 0
         for chunk in responses.chunks():
             span = slice(start, start := start + len(chunk))
-            these, is_eap = scores[span], scores[0]["method"] == "eap"
-            found = {"domains": self._domains(chunk, these)} if "domains" in parts else {}
-            if others := [part for part in at_the_eap if part in parts]:
-                eap = theta[span] if is_eap else self._scorer.score(chunk).theta
-                found |= {part: at_the_eap[part](chunk, eap) for part in others}
-            for part, explanations in found.items():
-                for score, explanation in zip(these, explanations, strict=True):
+            for part in (part for part in explainers if part in parts):
+                explanations = explainers[part](chunk, theta[span], scores[span])
+                for score, explanation in zip(scores[span], explanations, strict=True):
                     score[part] = explanation
 
-    def _domains(self, responses: Responses, scores: list[Score]) -> list[Any]:
+    def _domains(self, responses: Responses, theta: Floats, scores: list[Score]) -> list[Any]:
         """Items with no domain are listed too, or the domains could not agree with the total."""
-        total = np.array([score["theta"] for score in scores], float)
-        found = domain_scores(self._scorer, responses, self._domain, total, scores[0]["method"])
+        found = domain_scores(self._scorer, responses, self._domain, theta, scores[0]["method"])
         domains: list[list[dict[str, Any]]] = [[] for _ in scores]
         columns = (
             found.record,
@@ -63,38 +59,49 @@ class Explainer:
             found.items_scored,
             found.raw_score,
         )
-        for record, place, theta, se, items, right in zip(
+        for record, place, own, se, items, right in zip(
             *(c.tolist() for c in columns), strict=True
         ):
             if domains[record] or self._names[place] != NO_DOMAIN:
-                figures = estimate(theta, se, items, right, self._scale)
+                figures = estimate(own, se, items, right, self._scale)
                 domains[record].append({"domain": self._names[place]} | figures)
         return domains
 
-    def _luck(self, responses: Responses, eap: Floats) -> list[Luck | None]:
+    def _luck(self, responses: Responses, theta: Floats, scores: list[Score]) -> list[Luck | None]:
+        theta, _ = self._finite(responses, theta, scores)
         drawn, averaged = (self._scorer.pointwise(responses, averaged=mix) for mix in (False, True))
-        points, expected = (listed(column, DECIMALS) for column in luck(drawn, averaged, eap))
+        points, expected = (listed(column, DECIMALS) for column in luck(drawn, averaged, theta))
         return [
             None if empty else {"raw_points": given, "expected_raw_score": fair}
-            for empty, given, fair in zip(np.isnan(eap), points, expected, strict=True)
+            for empty, given, fair in zip(np.isnan(theta), points, expected, strict=True)
         ]
 
-    def _person_fit(self, responses: Responses, eap: Floats) -> list[PersonFit]:
+    def _person_fit(
+        self, responses: Responses, theta: Floats, scores: list[Score]
+    ) -> list[PersonFit]:
+        """This judges the pattern and not the score, so it is always taken at the EAP."""
+        eap = theta if scores[0]["method"] == "eap" else self._scorer.score(responses).theta
         statistic = lz_star(self._scorer.pointwise(responses), eap)
         pairs = zip(listed(statistic, DECIMALS), listed(ndtr(statistic), DECIMALS), strict=True)
         return [{"lz_star": value, "p_value": chance} for value, chance in pairs]
 
-    def _contributions(self, responses: Responses, eap: Floats) -> list[list[ItemContribution]]:
-        points = self._scorer.pointwise(responses)
-        without = theta_without(self._scorer, responses, points.entries)
-        contributions: list[list[ItemContribution]] = [[] for _ in eap]
+    def _contributions(
+        self, responses: Responses, theta: Floats, scores: list[Score]
+    ) -> list[list[ItemContribution]]:
+        points, (theta, method) = (
+            self._scorer.pointwise(responses),
+            self._finite(responses, theta, scores),
+        )
+        se = np.array([score["se"] for score in scores], float)
+        shifts = contributions(self._scorer, responses, points, theta, se, method)
+        by_record: list[list[ItemContribution]] = [[] for _ in scores]
         for record, slot, count, earned, expected, shift in zip(
             points.record.tolist(),
             responses.item[points.entries].tolist(),
             responses.scheduled[points.entries].tolist(),
             points.points.astype(int).tolist(),
-            listed(points.expected(eap), DECIMALS),
-            listed(eap[points.record] - without, DECIMALS),
+            listed(points.expected(theta), DECIMALS),
+            listed(shifts, DECIMALS),
             strict=True,
         ):
             item = self._items[slot]
@@ -108,5 +115,12 @@ class Explainer:
             if item.max_score > 1:
                 found["probability"] = round(expected / item.max_score, DECIMALS)
                 found["score"], found["expected_score"] = earned, expected
-            contributions[record].append(found)
-        return contributions
+            by_record[record].append(found)
+        return by_record
+
+    def _finite(
+        self, responses: Responses, theta: Floats, scores: list[Score]
+    ) -> tuple[Floats, str]:
+        """The scores' θ and method, but the EAP for `ml`, which many patterns have no θ under."""
+        method = scores[0]["method"]
+        return (self._scorer.score(responses).theta, "eap") if method == "ml" else (theta, method)

@@ -67,7 +67,7 @@ class ItemContribution(TypedDict):
     score: NotRequired[Annotated[int, Field(description="On an item worth more than a point.")]]
     expected_score: NotRequired[float]
     contribution: Annotated[
-        float, Field(description="The EAP, less the EAP without this response.")
+        float, Field(description="θ, less the θ by the same method without this response.")
     ]
 
 

@@ -19,7 +19,7 @@ def test_a_rest_ability_is_the_eap_without_the_response():
     (pool, _), rng = mixed_pool(), np.random.default_rng(0)
     sat = administer(adaptive_form(pool, Rules(15, 15)), rng.normal(size=100), rng).responses(pool)
     found = RestAbilities.where_needed(pool, sat)
-    exact = theta_without(Scorer(pool, pool.items), sat, np.arange(len(sat.item)))
+    exact = theta_without(Scorer(pool, pool.items), sat, np.arange(len(sat.item)), "eap")
     assert found.rest == pytest.approx(exact, abs=1e-4)
     assert found.total[::15] == pytest.approx(score(pool, sat).theta, abs=1e-4)
 
