@@ -24,7 +24,7 @@ JOBS = {
     "scoring run": ("scoring-runs", {"dry_run": True}),
     "version comparison": ("version-comparisons", {"version": 1}),
     "simulation": ("simulations", {"form_id": "cat"}),
-    "assembly": ("assemblies", {"forms": ["B"], "length": 40, "time_limit": 5}),
+    "assembly": ("assemblies", {"forms": ["B"], "length": 40}),
 }
 
 
