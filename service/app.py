@@ -7,20 +7,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 
 from ogive.service.api import openapi, problems
-from ogive.service.api.dependencies import PageEntrance
+from ogive.service.api.dependencies import PageEntrance, lifespan
 from ogive.service.api.direct import DirectRoutes
-from ogive.service.api.lifespan import lifespan
 from ogive.service.api.observer import Observer
 from ogive.service.api.routes import (
-    audit,
+    access,
     banks,
-    batches,
     examinees,
     forms,
     health,
     items,
     jobs,
-    keys,
     parameter_files,
     records,
     reports,
@@ -29,7 +26,6 @@ from ogive.service.api.routes import (
     scoring,
     sittings,
     statistics,
-    uploads,
     versions,
     webhooks,
 )
@@ -44,8 +40,8 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 
 # In the order in which /docs shows them.
 ROUTES = (
-    *(scoring, batches, schedules, sittings, records, uploads, scores, reports, examinees, banks),
-    *(items, forms, versions, parameter_files, jobs, statistics, webhooks, keys, audit, health),
+    *(scoring, schedules, sittings, records, scores, reports, examinees, banks),
+    *(items, forms, versions, parameter_files, jobs, statistics, webhooks, access, health),
 )
 
 

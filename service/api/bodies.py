@@ -11,13 +11,13 @@ from typing import Generic, TypeVar
 
 from fastapi import Request
 
-from ogive.service.api.permissions import services_of
 from ogive.service.kit.errors import TooLarge
 from ogive.service.kit.files.upload import Upload, is_json
 from ogive.service.kit.helpers import LIGHT_BYTES
 from ogive.service.kit.schema import parse_json
 from ogive.service.kit.spools import spool
 from ogive.service.settings import MIB
+from ogive.service.web.admission import services_of
 from ogive.service.web.receiving import receive
 
 T = TypeVar("T")

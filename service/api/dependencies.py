@@ -1,21 +1,29 @@
 """A route states what it needs as typed parameters: `caller: Admin, services: Injected`."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, FastAPI, Request
+from fastapi.security import HTTPBearer
 
-from ogive.service.api.permissions import Permit, services_of
 from ogive.service.api.queries import refuse_unknown_names
 from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.access.schemas import Scope
 from ogive.service.domain.services import Services
-from ogive.service.web.admission import mark_as_page
+from ogive.service.domain.webhooks.actions import adopt_settings
+from ogive.service.web.admission import mark_as_page, permit, services_of
 
 
-class Entrance(Permit):
-    """The key is checked first, so that a stranger is told nothing else."""
+class Entrance(HTTPBearer):
+    """The scopes that a route asks for. The key is checked first, so a stranger learns nothing."""
+
+    def __init__(self, *scopes: Scope) -> None:
+        super().__init__(scheme_name="key", description="An API key.")
+        self.scopes = scopes
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
-        caller = await self.permit(request)
+        caller = await permit(request, *self.scopes)
         if request.scope["query_string"]:
             refuse_unknown_names(request)
         return caller
@@ -40,3 +48,12 @@ Reader = Annotated[Caller, Depends(may_read)]
 Reporter = Annotated[Caller, Depends(may_report)]
 Platform = Annotated[Caller, Depends(may_score)]
 Injected = Annotated[Services, Depends(services_of)]
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Services]]:
+    """Open what an API process shares as it starts, and close it as it stops."""
+    with closing(Services(app.state.settings)) as services:
+        _ = services.gate  # which makes the operator's key at the first start
+        adopt_settings(services)
+        yield {"services": services}

@@ -19,9 +19,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ogive.service.api import problems
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import may_score
-from ogive.service.api.permissions import services_of
 from ogive.service.api.queries import parse_query
 from ogive.service.kit.schema import Id, adapter
+from ogive.service.web.admission import permit, services_of
 
 
 def direct(
@@ -35,7 +35,7 @@ def direct(
     parsed = lru_cache(256)(lambda text: parse_query(query, QueryParams(text)))
 
     async def handle(request: Request) -> Response:
-        caller, services = await may_score.permit(request), await services_of(request)
+        caller, services = await permit(request, *may_score.scopes), await services_of(request)
         (_, bank_id), *others = request.path_params.items()
         ids = [_id(name, text) for name, text in others]
         options, sent = parsed(request.scope["query_string"]), await body(request)

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ogive.service.domain.jobs.schemas import JobError, Status
-from ogive.service.domain.scores.schemas import IssuedScore
+from ogive.service.domain.results.schemas import IssuedScore
 
 
 class _OfBank(BaseModel):

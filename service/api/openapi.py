@@ -10,8 +10,8 @@ from pydantic_core import to_json
 
 from ogive.service.api import problems
 from ogive.service.api.bodies import Body, JsonOrFile
+from ogive.service.api.dependencies import Entrance
 from ogive.service.api.events import EVENTS
-from ogive.service.api.permissions import Permit
 from ogive.service.kit.errors import ProblemDetails
 from ogive.service.kit.schema import adapter
 
@@ -67,7 +67,7 @@ def describe(app: FastAPI) -> dict[str, Any]:
             if examples := parameter["schema"].get("examples"):
                 parameter["example"] = examples[0]  # the one that /docs fills its field with
         for needed in (dependency.call for dependency in route.dependant.dependencies):
-            if isinstance(needed, Permit):
+            if isinstance(needed, Entrance):
                 scopes = f"Scope: {' or '.join(f'`{scope}`' for scope in needed.scopes)}."
                 operation["description"] = f"{operation.get('description', '')}\n\n{scopes}".strip()
                 for status, meaning in _ERRORS.items():

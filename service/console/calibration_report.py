@@ -64,7 +64,7 @@ def page(
         plots=charts.item_curves(parameters.only(shown), theta, observed),
         job=job,
         result=result,
-        option_panels=option_panels.of(options, result.warnings),
+        option_panels=option_panels.by_item(options, result.warnings),
         items=shown,
         item_count=len(items),
         parameter_names=parameters.parameter_names,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ogive.service.console import charts, words
 from ogive.service.console.plots import Plot, round_step
 from ogive.service.domain.analyses.distributions import finest_step, metric_of
-from ogive.service.domain.scores.impact import Trial
+from ogive.service.domain.results.impact import Trial
 
 REACH = 5  # rows to either side of the cut
 STEPS_NEAR_A_CUT = 60  # across all the scores
@@ -29,7 +29,8 @@ class Shown:
     alternatives: list[Alternative]
 
 
-def of(trial: Trial) -> Shown:
+def show(trial: Trial) -> Shown:
+    """Plot a trial's scores, and list the pass rates at cuts near the chosen one."""
     version = trial.version
     plot = charts.distribution(trial.scores, version) if trial.scores else None
     first = next(iter(words.cuts_of(version)), None)

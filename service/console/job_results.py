@@ -12,7 +12,7 @@ from ogive.service.domain.analyses.simulations.schemas import SimulationResult
 from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReportResult
 from ogive.service.domain.calibrations.schemas import CalibrationResult
 from ogive.service.domain.jobs.schemas import Job
-from ogive.service.domain.scores.schemas import ScoringRunResult
+from ogive.service.domain.results.schemas import ScoringRunResult
 
 
 def extras(job: Job, visit: Visit) -> dict[str, Any]:

@@ -18,9 +18,12 @@ class Panel(NamedTuple):
     better_key: str | None
 
 
-def of(by_item: Mapping[str, Sequence[Option]], warnings: Iterable[FitWarning]) -> dict[str, Panel]:
+def by_item(
+    options: Mapping[str, Sequence[Option]], warnings: Iterable[FitWarning]
+) -> dict[str, Panel]:
+    """Make a panel for each item, with any better key that a warning names."""
     rivals = {warning.item_id: warning.better_key for warning in warnings if warning.better_key}
-    return {item_id: panel(own, rivals.get(item_id)) for item_id, own in by_item.items()}
+    return {item_id: panel(own, rivals.get(item_id)) for item_id, own in options.items()}
 
 
 def panel(options: Sequence[Option], better_key: str | None, height: int = 130) -> Panel:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from ogive.service.console.visits import Visit
-from ogive.service.domain.scores.decisions import is_lower
-from ogive.service.domain.scores.schemas import LevelChange
+from ogive.service.domain.results.decisions import is_lower
+from ogive.service.domain.results.schemas import LevelChange
 from ogive.service.domain.versions.actions import get_version_summary
 from ogive.service.domain.versions.reporting import Reporting
 

@@ -34,7 +34,9 @@ def page(job: TechnicalReport, result: TechnicalReportResult, root: str | None =
         flags=flags,
         large_dif=[item_id for item_id, own in flags.items() if "DIF C" in own],
         changes={step.version.version: _alike(step.changes) for step in result.history},
-        panels=option_panels.of({i: options[i] for i in options if i in flags}, result.warnings),
+        panels=option_panels.by_item(
+            {i: options[i] for i in options if i in flags}, result.warnings
+        ),
     )
 
 

@@ -18,11 +18,11 @@ from ogive.service.domain.analyses.technical_reports.schemas import TechnicalRep
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import fitting
 from ogive.service.domain.calibrations.schemas import Calibration
+from ogive.service.domain.delivery import tuning_job
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
-from ogive.service.domain.scores import runs
-from ogive.service.domain.scores.schemas import ScoringRun
-from ogive.service.domain.scoring import tuning
+from ogive.service.domain.results import runs
+from ogive.service.domain.results.schemas import ScoringRun
 
 
 class Kind(NamedTuple):
@@ -40,7 +40,7 @@ KINDS = {
         Kind(ScoringRun, runs.prepare, runs.run),
         Kind(Assembly, assembling.prepare, assembling.run),
         Kind(Simulation, simulating.prepare, simulating.run),
-        Kind(tuning.TuningJob, tuning.prepare, tuning.run),
+        Kind(tuning_job.TuningJob, tuning_job.prepare, tuning_job.run),
         Kind(item_fits.ItemFitJob, item_fits.prepare, item_fits.run),
         Kind(dif_runs.DifRun, dif_runs.prepare, dif_runs.run),
         Kind(TechnicalReport, compiling.prepare, compiling.run),

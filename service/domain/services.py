@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from ogive.service.domain.access.gate import Gate
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.forms import tunings
+from ogive.service.domain.delivery import tunings
 from ogive.service.domain.jobs.queue import Queue
 from ogive.service.domain.jobs.watch import JobWatch
 from ogive.service.domain.scoring.cache import Scorers

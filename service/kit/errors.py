@@ -243,3 +243,9 @@ def invalid_json(error: Any, *within: str) -> Invalid:
     lean = {"include_url": False, "include_input": False} if type(error) is ValidationError else {}
     faults.add_validation(error.errors(**lean), lambda steps: json_path([*within, *steps]))
     return Invalid(faults.summary, faults)
+
+
+def key_reused() -> Invalid:
+    """The refusal of an Idempotency-Key that first came with a different request."""
+    message = "This Idempotency-Key was already used for another request. Use a new one."
+    return Invalid.at("header.Idempotency-Key", "idempotency_key_reused", message)

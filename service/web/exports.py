@@ -8,7 +8,7 @@ from ogive.service.domain import workloads
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.personal_data.actions import export_examinee
 from ogive.service.domain.records.actions import export_records
-from ogive.service.domain.scores import actions, feed
+from ogive.service.domain.results import actions, feed
 from ogive.service.domain.services import Services
 from ogive.service.web.downloads import csv_reply, spooled_reply
 

@@ -7,7 +7,7 @@ import time
 
 from ogive.service.cli.main import app
 from ogive.service.domain.job_kinds import KINDS
-from ogive.service.domain.scores import runs
+from ogive.service.domain.results import runs
 from ogive.service.worker import worker
 from tests.support.live import eventually
 

@@ -8,8 +8,8 @@ from ogive.service.api.parameters import BankId, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import Bank, BankChange, NewBank
-from ogive.service.domain.scores.actions import get_bank_with_outstanding
-from ogive.service.domain.scores.schemas import BankWithOutstanding
+from ogive.service.domain.results.actions import get_bank_with_outstanding
+from ogive.service.domain.results.schemas import BankWithOutstanding
 from ogive.service.kit.schema import Id, Page
 
 router = APIRouter(prefix="/v1/banks", tags=["banks"], route_class=Route)

@@ -6,10 +6,10 @@ from pydantic_core import to_json
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reader
 from ogive.service.api.direct import direct
-from ogive.service.api.formats import OR_CSV, WantsCsv
-from ogive.service.api.parameters import AdaptiveFormId, BankId, FormId, Paged
+from ogive.service.api.parameters import OR_CSV, AdaptiveFormId, BankId, FormId, Paged, WantsCsv
 from ogive.service.api.routing import Route
 from ogive.service.domain import workloads
+from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
 from ogive.service.domain.forms import actions
 from ogive.service.domain.forms.schemas import (
     ConversionQuery,
@@ -19,7 +19,6 @@ from ogive.service.domain.forms.schemas import (
     RatedForm,
     VersionQuery,
 )
-from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
 from ogive.service.kit.files import writing
 from ogive.service.kit.schema import Page
 from ogive.service.web.downloads import small_csv_reply

@@ -4,8 +4,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.formats import OR_CSV, WantsCsv
-from ogive.service.api.parameters import BankId, ItemId, Paged
+from ogive.service.api.parameters import OR_CSV, BankId, ItemId, Paged, WantsCsv
 from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.actions import ItemsReport

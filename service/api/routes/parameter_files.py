@@ -6,8 +6,14 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.formats import OR_CSV, WantsCsv
-from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, VersionInPath
+from ogive.service.api.parameters import (
+    OR_CSV,
+    BankId,
+    IdempotencyKey,
+    JobId,
+    VersionInPath,
+    WantsCsv,
+)
 from ogive.service.api.routing import Route
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.files.parameters import curve_files

@@ -1,23 +1,26 @@
+"""Stored records, and the uploads that brought them."""
+
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
-from ogive.service.api.dependencies import Injected, Platform, Reader
-from ogive.service.api.formats import OR_CSV, WantsCsv
-from ogive.service.api.parameters import BankId, Paged, RecordId
+from ogive.service.api.dependencies import Admin, Injected, Platform, Reader
+from ogive.service.api.parameters import OR_CSV, BankId, Paged, RecordId, WantsCsv
 from ogive.service.api.routing import Route
+from ogive.service.domain import workloads
 from ogive.service.domain.records import actions
 from ogive.service.domain.records.actions import RecordsReport, UploadOptions
-from ogive.service.domain.records.schemas import Record, RecordList
+from ogive.service.domain.records.schemas import Record, RecordList, StoredUpload
+from ogive.service.domain.results.schemas import UploadUndone
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.schema import Id, Page
 from ogive.service.web import exports
 
-router = APIRouter(prefix="/v1/banks/{bank}/records", tags=["records"], route_class=Route)
+router = APIRouter(prefix="/v1/banks/{bank}", tags=["records"], route_class=Route)
 
 
-@router.post("")
+@router.post("/records")
 async def upload_records(
     caller: Platform,
     services: Injected,
@@ -32,7 +35,7 @@ async def upload_records(
     )
 
 
-@router.get("", response_model=Page[Record], responses=OR_CSV)
+@router.get("/records", response_model=Page[Record], responses=OR_CSV)
 async def list_records(
     _: Reader,
     services: Injected,
@@ -50,7 +53,7 @@ async def list_records(
     return await exports.records(services, bank_id, examinee_id, with_voided)
 
 
-@router.get("/{id}")
+@router.get("/records/{id}")
 def get_record(
     _: Reader,
     services: Injected,
@@ -61,3 +64,26 @@ def get_record(
     ] = None,
 ) -> Record:
     return actions.get_record(services, bank_id, record_id, revision)
+
+
+@router.get("/uploads")
+def list_uploads(
+    _: Reader, services: Injected, bank_id: BankId, paging: Paged
+) -> Page[StoredUpload]:
+    """Oldest first."""
+    return actions.list_uploads(services, bank_id, paging)
+
+
+@router.post("/uploads/{id}/undo")
+async def undo_upload(
+    caller: Admin,
+    services: Injected,
+    bank_id: BankId,
+    upload_id: Annotated[Id, Path(alias="id")],
+    dry_run: Annotated[bool, Query(description="Only report what would be done.")] = False,
+) -> UploadUndone:
+    """Delete the records that the upload made, and restore those that it replaced."""
+    size = await workloads.EACH_RECORD.size(services, bank_id)
+    return await services.helpers.run(
+        size, actions.undo_upload, caller, bank_id, upload_id, dry_run
+    )

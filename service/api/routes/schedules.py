@@ -7,8 +7,8 @@ from fastapi import APIRouter, Depends
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Injected, Platform
 from ogive.service.api.parameters import BankId
-from ogive.service.domain.scoring import actions
-from ogive.service.domain.scoring.schedules import ScheduleRequest, Schedules
+from ogive.service.domain.delivery import actions
+from ogive.service.domain.delivery.schedules import ScheduleRequest, Schedules
 
 router = APIRouter(tags=["scoring"])
 

@@ -5,10 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from ogive.service.api.dependencies import Injected, Reporter
-from ogive.service.api.formats import OR_CSV, WantsCsv
-from ogive.service.api.parameters import BankId
-from ogive.service.domain.scores import actions, feed
-from ogive.service.domain.scores.schemas import ScoreFeed
+from ogive.service.api.parameters import OR_CSV, BankId, WantsCsv
+from ogive.service.domain.results import actions, feed
+from ogive.service.domain.results.schemas import ScoreFeed
 from ogive.service.web import exports
 
 router = APIRouter(tags=["scores"])

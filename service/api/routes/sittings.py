@@ -12,8 +12,8 @@ from ogive.service.api.routing import Route
 from ogive.service.domain import workloads
 from ogive.service.domain.personal_data import actions as personal_data
 from ogive.service.domain.records.schemas import Record
-from ogive.service.domain.scores import actions
-from ogive.service.domain.scores.schemas import (
+from ogive.service.domain.results import actions
+from ogive.service.domain.results.schemas import (
     IssuedScore,
     NewHold,
     Note,

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json, JsonOrFile
 from ogive.service.api.dependencies import Injected, Reader, Reporter
-from ogive.service.api.formats import OR_CSV, WantsCsv
-from ogive.service.api.parameters import BankId, VersionInPath
+from ogive.service.api.parameters import OR_CSV, BankId, VersionInPath, WantsCsv
 from ogive.service.domain import workloads
 from ogive.service.domain.analyses import actions
 from ogive.service.domain.analyses.classical import (

@@ -8,7 +8,7 @@ from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
 from ogive.service.domain.overviews.actions import find_candidates, list_sittings
 from ogive.service.domain.personal_data.actions import erase_examinee
-from ogive.service.domain.scores.feed import FeedQuery
+from ogive.service.domain.results.feed import FeedQuery
 from ogive.service.kit.errors import NotFound
 from ogive.service.web import exports
 

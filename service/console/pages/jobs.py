@@ -14,8 +14,8 @@ from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
 from ogive.service.domain.jobs.schemas import UNFINISHED, StoredJob
 from ogive.service.domain.overviews.actions import find_jobs, get_choices
-from ogive.service.domain.scores.actions import confirm_run, preview_run
-from ogive.service.domain.scores.schemas import ScoringRun, ScoringRunRequest
+from ogive.service.domain.results.actions import confirm_run, preview_run
+from ogive.service.domain.results.schemas import ScoringRun, ScoringRunRequest
 from ogive.service.domain.versions.actions import get_version_summary
 from ogive.service.kit.errors import Conflict, NotFound
 from ogive.service.kit.files import writing

@@ -24,7 +24,7 @@ class Concern(NamedTuple):
     tone: str = "warn"
 
 
-class Step(NamedTuple):
+class SetupTask(NamedTuple):
     label: str
     text: str
     address: str
@@ -47,36 +47,38 @@ def overview(visit: Visit) -> Response:
     )
 
 
-def _steps(visit: Visit, state: BankState, upkeep: Upkeep) -> list[Step]:
+def _steps(visit: Visit, state: BankState, upkeep: Upkeep) -> list[SetupTask]:
     """The way from an empty bank to its first scores."""
     bank, at, has_version = visit.bank, visit.at, bool(state.active or upkeep.draft)
     publish = at("jobs", upkeep.unpublished, "publish") if upkeep.unpublished else at("versions")
     return [
-        Step(
+        SetupTask(
             "Upload items",
             "Their keys, domains and pretest status. Skip this if responses are all that you have.",
             at("upload", "items"),
             bool(bank.item_count),
         ),
-        Step(
+        SetupTask(
             "Upload responses",
             "A spreadsheet or a text file. You see how it was read before it is stored.",
             at("upload", "records"),
             bool(bank.record_count),
         ),
-        Step(
+        SetupTask(
             "Calibrate",
             "Fit a model to the responses, and review the items that it flags.",
             at("start", "calibration"),
             bool(upkeep.unpublished or has_version),
         ),
-        Step(
+        SetupTask(
             "Set a cut and publish",
             "See how many would pass, and then make the version that scores.",
             publish,
             bool(state.active),
         ),
-        Step("Issue scores", "Preview the run, and confirm it.", at("start", "scoring"), False),
+        SetupTask(
+            "Issue scores", "Preview the run, and confirm it.", at("start", "scoring"), False
+        ),
     ]
 
 

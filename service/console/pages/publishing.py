@@ -207,7 +207,7 @@ async def _make(visit: Visit, plan: Plan) -> Response:
                 )
                 return visit.redirect(_next(visit, made))
             trial = await actions.try_version(services, caller, bank.id, new)
-            shown = await services.helpers.in_thread(lambda: impact.of(trial))
+            shown = await services.helpers.in_thread(lambda: impact.show(trial))
     return form.page("publish.html", plan=plan, impact=shown, rated=rated)
 
 

@@ -12,8 +12,8 @@ from ogive.service.console.words import count
 from ogive.service.domain import workloads
 from ogive.service.domain.overviews.actions import find_uploads, get_choices
 from ogive.service.domain.records.actions import undo_upload
-from ogive.service.domain.scores.actions import change_records
-from ogive.service.domain.scores.schemas import RecordChange
+from ogive.service.domain.results.actions import change_records
+from ogive.service.domain.results.schemas import RecordChange
 
 pages = Pages(BANK)
 

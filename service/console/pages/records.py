@@ -16,8 +16,8 @@ from ogive.service.domain.personal_data.actions import delete_record
 from ogive.service.domain.records.actions import get_record
 from ogive.service.domain.reports.actions import create_report_link, withdraw_report_links
 from ogive.service.domain.reports.schemas import DAY, NewReportLink
-from ogive.service.domain.scores import actions
-from ogive.service.domain.scores.schemas import LevelChange, NewHold, Note, Release, Return
+from ogive.service.domain.results import actions
+from ogive.service.domain.results.schemas import LevelChange, NewHold, Note, Release, Return
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions.actions import get_version_summary
 from ogive.service.kit.errors import Conflict

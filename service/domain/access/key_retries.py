@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from ogive.service.domain.access import keys
 from ogive.service.domain.access.schemas import CreatedKey, NewKey
 from ogive.service.domain.access.tables import key_requests
-from ogive.service.kit.retries import key_reused
+from ogive.service.kit.errors import key_reused
 
 
 class RetryableRequest:

@@ -16,7 +16,7 @@ from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.banks import items
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.forms import forms
-from ogive.service.domain.scores.disclosure import Disclosure
+from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.kit.files import writing

@@ -21,10 +21,10 @@ from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, require_matches
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores import ledger
-from ogive.service.domain.scores.cases import Case
-from ogive.service.domain.scores.decisions import Intent
-from ogive.service.domain.scores.issuing import Issuer
+from ogive.service.domain.results import ledger
+from ogive.service.domain.results.cases import Case
+from ogive.service.domain.results.decisions import Intent
+from ogive.service.domain.results.issuing import Issuer
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.scoring.scorer import VersionScorer
@@ -106,7 +106,7 @@ class Administration:
         return [self.responses.items[at].id for at in self.responses.take([record]).item]
 
 
-def of(
+def load(
     connection: sa.Connection,
     scorers: Scorers,
     bank: Bank,

@@ -103,7 +103,7 @@ def summarise(
         raise TooLarge(f"That makes {len(members):,} groups, and the limit is {MAX_GROUPS:,}.")
     summariser = _Summariser(scores, versions)
     return [
-        summariser.of(dict(zip(by, key, strict=True)), members[key])
+        summariser.describe(dict(zip(by, key, strict=True)), members[key])
         for key in sorted(members, key=lambda key: [(each is None, each or "") for each in key])
     ]
 
@@ -122,7 +122,7 @@ class _Summariser:
             for own in [scores.score[np.isin(scores.version, numbers)]]
         ]
 
-    def of(self, group: dict[str, str | None], records: list[int]) -> GroupScores:
+    def describe(self, group: dict[str, str | None], records: list[int]) -> GroupScores:
         numbers, given = self._scores.version[records].tolist(), self._scores.level
         counts = Counter(zip(numbers, (given[record] for record in records), strict=True))
         found = GroupScores(group=group, n=len(records), **self._levels(counts))

@@ -138,7 +138,7 @@ def impact_table(
     if metric == "scale_score" and metric_of(version) != metric:
         message = f"Version {version.version} has no scale. Use theta or raw_score."
         raise Invalid.at("metric", "no_scale", message)
-    taken = administration.of(connection, scorers, bank, version.version, request)
+    taken = administration.load(connection, scorers, bank, version.version, request)
     form_id, judged = _judged(taken, metric)
     scores = taken.column("score" if metric == "scale_score" else metric)[judged]
     cuts = np.unique(request.cuts or _usual_cuts(scores, metric, finest_step(version)))

@@ -13,9 +13,9 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import anonymity, snapshot
 from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores.disclosure import Disclosure
-from ogive.service.domain.scores.ledger import WITH_CURRENT_SCORE
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.results.disclosure import Disclosure
+from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
+from ogive.service.domain.results.tables import scores
 from ogive.service.domain.versions import versions
 from ogive.service.kit.schema import AttributeName, Id, Moment, Schema, Text
 

@@ -14,8 +14,8 @@ from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import RecordSelection, conditions
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores.decisions import Intent
-from ogive.service.domain.scores.issuing import Issuer
+from ogive.service.domain.results.decisions import Intent
+from ogive.service.domain.results.issuing import Issuer
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.changes import Change, changes

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.banks.tables import replies
-from ogive.service.kit.retries import key_reused
+from ogive.service.kit.errors import key_reused
 
 Reply = TypeVar("Reply", bound=BaseModel)
 

@@ -22,7 +22,7 @@ from ogive.service.domain.records.option_logs import have_orders
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.records.tables import records, revisions
-from ogive.service.domain.scores import ledger
+from ogive.service.domain.results import ledger
 from ogive.service.domain.versions import corrections, versions
 from ogive.service.domain.versions.corrections import Refit
 from ogive.service.domain.versions.schemas import Curve, NewVersion

@@ -9,7 +9,10 @@ from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.forms import forms, tunings
+from ogive.service.domain.delivery import adaptive, next_items, tuning_job, tunings
+from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
+from ogive.service.domain.delivery.tuning_job import BankRevision, TuningJob, TuningRequest
+from ogive.service.domain.forms import forms
 from ogive.service.domain.forms.schemas import (
     ConversionQuery,
     ConversionTable,
@@ -18,10 +21,8 @@ from ogive.service.domain.forms.schemas import (
     RatedForm,
 )
 from ogive.service.domain.records import queries
-from ogive.service.domain.scoring import adaptive, conversion, next_items, tuning
-from ogive.service.domain.scoring.next_items import NextItem, NextItemRequest
+from ogive.service.domain.scoring import conversion
 from ogive.service.domain.scoring.scorer import VersionScorer
-from ogive.service.domain.scoring.tuning import BankState, TuningJob, TuningRequest
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
 from ogive.service.domain.versions.schemas import Version
@@ -176,13 +177,13 @@ def request_tuning(services: Services, bank_uuid: str, number: int) -> bool:
     try:
         with services.database.read() as connection:
             bank = banks.get(connection, bank_uuid)
-            if tuning.is_under_way(connection, bank):  # perhaps of an earlier pool
+            if tuning_job.is_under_way(connection, bank):  # perhaps of an earlier pool
                 return False
-            if not tuning.due(connection, bank, number):
+            if not tuning_job.due(connection, bank, number):
                 return True
         with services.database.write() as connection:
             bank = banks.get(connection, bank_uuid, lock=True)
-            if tuning.is_under_way(connection, bank):
+            if tuning_job.is_under_way(connection, bank):
                 return False
             services.queue.submit(connection, TuningJob, bank, TuningRequest(version=number))
     except Problem:  # the database is away, the bank has gone, or its queue is full
@@ -190,13 +191,13 @@ def request_tuning(services: Services, bank_uuid: str, number: int) -> bool:
     return True
 
 
-def request_due_tunings(services: Services, settled: set[BankState]) -> set[BankState]:
+def request_due_tunings(services: Services, settled: set[BankRevision]) -> set[BankRevision]:
     """Request tunings for the banks whose items, forms or active version have changed.
 
     It returns the states that need no second look, which the next call takes as `settled`.
     """
     with services.database.read() as connection:
-        states = tuning.bank_states(connection)
+        states = tuning_job.bank_states(connection)
     return {
         state
         for state in states
@@ -206,7 +207,7 @@ def request_due_tunings(services: Services, settled: set[BankState]) -> set[Bank
 
 def keep_forms_tuned(services: Services, stopping: Event) -> None:
     """Request tunings as they fall due, until the worker stops."""
-    settled: set[BankState] = set()
+    settled: set[BankRevision] = set()
     while not stopping.wait(WATCH_SECONDS):
         try:
             settled = request_due_tunings(services, settled)

@@ -9,7 +9,7 @@ from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.catalogue import Catalogue, FormItems, unknown_item
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, Bank
 from ogive.service.domain.forms import pools
-from ogive.service.domain.forms.adaptive import MAX_LENGTH, Adaptive
+from ogive.service.domain.forms.rules import MAX_LENGTH, Adaptive
 from ogive.service.domain.forms.schemas import MAX_FORMS, Form, NewForm
 from ogive.service.domain.forms.tables import forms
 from ogive.service.kit.database import Paging

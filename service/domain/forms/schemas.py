@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from ogive.service.domain.banks.schemas import MAX_RESPONSES
-from ogive.service.domain.forms.adaptive import Adaptive
+from ogive.service.domain.forms.rules import Adaptive
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 MAX_FORMS = 2000

@@ -12,7 +12,6 @@ from ogive.service.domain.banks.idempotency import Idempotent
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import jobs
-from ogive.service.domain.jobs.endings import announce_end
 from ogive.service.domain.jobs.jobs import J
 from ogive.service.domain.jobs.schemas import UNFINISHED, Job, JobSummary, StoredJob
 from ogive.service.domain.records import selection
@@ -78,7 +77,7 @@ def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) 
         bank = banks.get(connection, _visible(connection, caller, shape, job_id).bank, lock=True)
         if jobs.cancel(connection, job_id):
             audit.record(connection, caller.key_id, f"{shape.kind}.cancelled", bank.id, id=job_id)
-            announce_end(connection, services.outbox, bank, job_id)
+            jobs.announce_end(connection, services.outbox, bank, job_id)
         job = jobs.get(connection, shape, job_id)
     if job.status == "running":
         raise Conflict("The run has begun to issue its scores, and will now issue them all.")

@@ -18,6 +18,7 @@ from ogive.service.domain.jobs.schemas import (
     StoredJob,
 )
 from ogive.service.domain.jobs.tables import jobs
+from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.database import Paging, now
 from ogive.service.kit.errors import NotFound
 from ogive.service.kit.schema import Page
@@ -126,3 +127,11 @@ def _change(connection: sa.Connection, job_id: str, **values: Any) -> bool:
     """A job may run twice, or be cancelled as it ends. The first ending is the one that stands."""
     update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
     return connection.execute(update.values(values)).rowcount == 1
+
+
+def announce_end(connection: sa.Connection, outbox: Outbox, bank: Bank, job_id: str) -> None:
+    """Tell the bank's webhooks that a job has ended, if its kind has an event."""
+    job = summary(connection, job_id)
+    if job and job.kind == "calibration":
+        ending = {"calibration_id": job.id, "status": job.status, "error": job.error}
+        outbox.announce(connection, bank, "calibration.finished", **ending)

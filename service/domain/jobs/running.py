@@ -14,7 +14,6 @@ from ogive.engine import EngineError
 from ogive.service.domain.banks import banks
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import jobs
-from ogive.service.domain.jobs.endings import announce_end
 from ogive.service.domain.jobs.queue import QUEUES, SCORING, queue_for
 from ogive.service.domain.jobs.schemas import JobError, StoredJob
 from ogive.service.domain.jobs.work import JobEnded, Work
@@ -143,4 +142,4 @@ def end(services: Services, job_id: str, outcome: BaseModel) -> None:
         except NotFound:
             return
         if ending(connection, job_id, outcome):
-            announce_end(connection, services.outbox, bank, job_id)
+            jobs.announce_end(connection, services.outbox, bank, job_id)

@@ -11,10 +11,10 @@ from ogive.service.domain.overviews.listing import Browse, Listing
 from ogive.service.domain.records import attributes
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.reports import branding
-from ogive.service.domain.scores.disclosure import Disclosure
-from ogive.service.domain.scores.ledger import WITH_CURRENT_SCORE
-from ogive.service.domain.scores.outstanding import IS_SCORED, is_outdated
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.results.disclosure import Disclosure
+from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
+from ogive.service.domain.results.outstanding import IS_SCORED, is_outdated
+from ogive.service.domain.results.tables import scores
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions import editions
 from ogive.service.domain.versions.reporting import BELOW

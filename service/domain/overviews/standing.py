@@ -11,8 +11,8 @@ from ogive.service.domain.jobs.schemas import StoredJob
 from ogive.service.domain.jobs.tables import jobs as job_rows
 from ogive.service.domain.overviews import evidence, tallies
 from ogive.service.domain.overviews.tallies import IssuedTally
-from ogive.service.domain.scores import outstanding
-from ogive.service.domain.scores.schemas import Outstanding
+from ogive.service.domain.results import outstanding
+from ogive.service.domain.results.schemas import Outstanding
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import VersionSummary
 from ogive.service.domain.webhooks.tables import deliveries

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.results.tables import scores
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import BELOW
 from ogive.service.domain.versions.schemas import VersionSummary

@@ -12,8 +12,8 @@ from ogive.service.domain.personal_data.schemas import Erased
 from ogive.service.domain.records import attributes, store
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.domain.reports.tables import signers
-from ogive.service.domain.scores import ledger
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.results import ledger
+from ogive.service.domain.results.tables import scores
 from ogive.service.domain.webhooks.tables import deliveries
 from ogive.service.kit.bulk import is_among
 from ogive.service.kit.database import Row

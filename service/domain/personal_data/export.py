@@ -12,8 +12,8 @@ from ogive.service.domain.personal_data.schemas import Hold, PersonalData, RunLe
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.tables import holds, records, revisions
-from ogive.service.domain.scores import ledger
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.results import ledger
+from ogive.service.domain.results.tables import scores
 from ogive.service.domain.webhooks.tables import deliveries
 
 

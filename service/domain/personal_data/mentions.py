@@ -12,8 +12,8 @@ from ogive.service.domain.banks.tables import replies
 from ogive.service.domain.jobs.tables import jobs
 from ogive.service.domain.records import holds as record_holds
 from ogive.service.domain.records.tables import holds, records
-from ogive.service.domain.scores.schemas import ScoringRun
-from ogive.service.domain.scores.tables import scores
+from ogive.service.domain.results.schemas import ScoringRun
+from ogive.service.domain.results.tables import scores
 from ogive.service.domain.webhooks.tables import deliveries
 
 ERASED = "(erased)"

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ogive.service.domain.records.schemas import Record
-from ogive.service.domain.scores.schemas import IssuedScore, LevelChange
+from ogive.service.domain.results.schemas import IssuedScore, LevelChange
 
 
 class Erased(BaseModel):

@@ -24,9 +24,9 @@ from ogive.service.domain.records import queries, repeats, uploads
 from ogive.service.domain.records.schemas import Record, RecordsStored, StoredUpload
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.records.tables import uploads as upload_rows
-from ogive.service.domain.scores import undoing
-from ogive.service.domain.scores.schemas import StoreOptions, UploadUndone
-from ogive.service.domain.scores.submitting import Submitter
+from ogive.service.domain.results import undoing
+from ogive.service.domain.results.schemas import StoreOptions, UploadUndone
+from ogive.service.domain.results.submitting import Submitter
 from ogive.service.domain.services import Services
 from ogive.service.kit.database import Paging, after_commit
 from ogive.service.kit.files.upload import Upload

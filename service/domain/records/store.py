@@ -20,7 +20,7 @@ from ogive.service.kit.database import now, offset_of
 from ogive.service.kit.errors import Conflict, Faults
 
 
-class Content(NamedTuple):
+class SentColumns(NamedTuple):
     """The columns that a sender decides."""
 
     examinee_id: str | None
@@ -32,7 +32,7 @@ class Content(NamedTuple):
     positions: bytes | None
     durations: bytes | None
 
-    def is_same(self, other: "Content") -> bool:
+    def is_same(self, other: "SentColumns") -> bool:
         """Order and missing times make no difference: files get sorted, and 0.1.0 kept neither."""
         if self[:4] != other[:4] or len({self.durations, other.durations} - {None}) > 1:
             return False
@@ -40,8 +40,8 @@ class Content(NamedTuple):
         return ours == theirs or whatever_the_keys(*ours) == whatever_the_keys(*theirs)
 
 
-_CONTENT = Content._fields
-_content_of = attrgetter(*_CONTENT)
+_SENT = SentColumns._fields
+_content_of = attrgetter(*_SENT)
 _NOT_RESTORED = "record", "revision", "stored_at"
 
 
@@ -83,9 +83,9 @@ def store(
     for position, record_id in enumerate(heads.ids):
         if (row := stored.get(record_id)) is None:
             new.append(position)
-        elif (old := _content_of(row)) != (sent := contents[position]) and not Content(
+        elif (old := _content_of(row)) != (sent := contents[position]) and not SentColumns(
             *old
-        ).is_same(Content(*sent)):
+        ).is_same(SentColumns(*sent)):
             changed.append(position)
     if sheets.doubts and (new or changed):
         sheets.doubts.raise_any()
@@ -98,9 +98,7 @@ def store(
     if pinned_version is not None:
         common["pinned_version"] = pinned_version
     for chunk in in_chunks(new):
-        columns = dict(
-            zip(_CONTENT, zip(*(contents[at] for at in chunk), strict=True), strict=True)
-        )
+        columns = dict(zip(_SENT, zip(*(contents[at] for at in chunk), strict=True), strict=True))
         ids: dict[str, Any] = {
             "id": [heads.ids[at] for at in chunk],
             "utc_offset": [offset_of(heads.taken_at[at]) for at in chunk],
@@ -131,7 +129,7 @@ def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[s
     connection.execute(
         each.values(revision=records.c.revision + 1, **common),
         [
-            dict(zip(_CONTENT, content, strict=True), at=at, utc_offset=offset_of(content[1]))
+            dict(zip(_SENT, content, strict=True), at=at, utc_offset=offset_of(content[1]))
             for at, content in contents.items()
         ],
     )

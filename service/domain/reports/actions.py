@@ -9,8 +9,8 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import queries
 from ogive.service.domain.reports import branding, links
 from ogive.service.domain.reports.schemas import Branding, NewReportLink
-from ogive.service.domain.scores.actions import get_current_score, get_reported_score
-from ogive.service.domain.scores.schemas import IssuedScore
+from ogive.service.domain.results.actions import get_current_score, get_reported_score
+from ogive.service.domain.results.schemas import IssuedScore
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions.schemas import Version

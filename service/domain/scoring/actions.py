@@ -11,8 +11,7 @@ from ogive.service.domain.files.responses import uploads
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.uploads import Batch
 from ogive.service.domain.records import from_json, validation
-from ogive.service.domain.scoring import export, schedules
-from ogive.service.domain.scoring.schedules import ScheduleRequest, Schedules
+from ogive.service.domain.scoring import export
 from ogive.service.domain.scoring.schemas import Score, ScoreOptions, ScoreRequest
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
@@ -34,7 +33,7 @@ async def score(
     bank = await services.leased_banks.get(bank_id)
     number = versions.chosen(bank, options.version)
     ready = services.scorers.ready(bank, number)
-    scorer = ready or await services.helpers.run(0, _scorer, bank_id, number)
+    scorer = ready or await services.helpers.run(0, get_scorer, bank_id, number)
 
     def score_all(papers: list[ScoreRequest]) -> list[Score]:
         sheets = validation.check(from_json.submission(papers, ""), scorer.catalogue)
@@ -77,7 +76,7 @@ def _scored(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> tuple[Batch, Iterator[list[dict[str, Any]]]]:
     """A part at a time, since scores take far more memory than responses."""
-    scorer = _scorer(services, bank_id, options.version)
+    scorer = get_scorer(services, bank_id, options.version)
     batch = uploads.read(upload, services.settings, options, scorer.catalogue)
     ids, width = batch.heads.ids, len(export.ALWAYS)
     if options.include:
@@ -91,10 +90,7 @@ def _scored(
     return batch, parts()
 
 
-def draw_schedules(services: Services, bank_id: str, request: ScheduleRequest) -> Schedules:
-    return schedules.draw(_scorer(services, bank_id, request.version), request)
-
-
-def _scorer(services: Services, bank_id: str, version: int | None) -> VersionScorer:
+def get_scorer(services: Services, bank_id: str, version: int | None) -> VersionScorer:
+    """Get the scorer of a version, by default the active one."""
     with services.reading(bank_id) as (connection, bank):
         return services.scorers.get(connection, bank, versions.chosen(bank, version))

@@ -14,9 +14,9 @@ from ogive.engine.scoring.reporting import Scale
 from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.delivery.adaptive import AdaptiveForms, method_under
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
-from ogive.service.domain.scoring.adaptive import AdaptiveForms, method_under
 from ogive.service.domain.scoring.counting import Counting, Settled, Tally
 from ogive.service.domain.scoring.explanations import Explainer
 from ogive.service.domain.scoring.numbers import estimate

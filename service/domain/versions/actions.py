@@ -19,8 +19,8 @@ from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.domain.forms import forms
 from ogive.service.domain.records import store
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores import impact, ledger
-from ogive.service.domain.scores.impact import Trial
+from ogive.service.domain.results import impact, ledger
+from ogive.service.domain.results.impact import Trial
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, corrections, drafts, editions, versions
 from ogive.service.domain.versions.corrections import Refit
@@ -119,7 +119,7 @@ def _try(
 ) -> Trial:
     version = _publish(services, caller, bank_id, new, None, draft, dry_run=True)
     with services.reading(bank_id) as (connection, bank):
-        return impact.of(connection, services.scorers, bank, version)
+        return impact.try_on_records(connection, services.scorers, bank, version)
 
 
 def _publish(

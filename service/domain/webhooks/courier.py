@@ -12,7 +12,7 @@ from anyio.to_thread import run_sync
 from standardwebhooks import Webhook
 
 from ogive.service.domain.webhooks import hosts, schedule
-from ogive.service.domain.webhooks.schedule import Delivery, Failure, Round
+from ogive.service.domain.webhooks.schedule import Failure, OutgoingEvent, Round
 from ogive.service.kit.database import Database, now
 from ogive.service.kit.errors import Unavailable
 from ogive.service.settings import Settings
@@ -77,7 +77,7 @@ class Courier:
         await run_sync(schedule.settle, database, webhook_id, outcome)
         return True
 
-    async def _send(self, client: httpx.AsyncClient, event: Delivery) -> Failure | None:
+    async def _send(self, client: httpx.AsyncClient, event: OutgoingEvent) -> Failure | None:
         if event.bank and not hosts.is_allowed(event.url, self._settings.webhook_hosts):
             return Failure("the worker's OGIVE_WEBHOOK_HOSTS lacks its host")
         if not (secrets := self._secrets(event)):
@@ -109,7 +109,7 @@ class Courier:
             wait = max(wait, 1)
         return Failure(f"status {reply.status_code}", wait, is_gone=reply.status_code == 410)
 
-    def _secrets(self, event: Delivery) -> list[str]:
+    def _secrets(self, event: OutgoingEvent) -> list[str]:
         if event.secret is None:
             operators = self._settings.webhook_secret
             return [operators.get_secret_value()] if operators else []

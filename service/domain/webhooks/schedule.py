@@ -20,7 +20,7 @@ LONGEST_RETRY_AFTER_SECONDS = 6 * 3600
 GIVE_UP_AFTER = timedelta(days=3)
 
 
-class Delivery(NamedTuple):
+class OutgoingEvent(NamedTuple):
     number: int
     event_id: str
     attempts: int
@@ -44,11 +44,11 @@ class Round:
     """What became of the events that an address was sent under one claim."""
 
     taken: list[int] = field(default_factory=list)
-    failed: list[tuple[Delivery, Failure]] = field(default_factory=list)
+    failed: list[tuple[OutgoingEvent, Failure]] = field(default_factory=list)
     is_over: bool = False
     looks_down: bool = False
 
-    def add(self, events: Sequence[Delivery], failures: Sequence[Failure | None]) -> None:
+    def add(self, events: Sequence[OutgoingEvent], failures: Sequence[Failure | None]) -> None:
         """Note the outcomes of events that were sent together."""
         for event, failure in zip(events, failures, strict=True):
             if failure:
@@ -62,7 +62,7 @@ class Round:
 
 
 _DELIVERY = (
-    sa.select(*deliveries.c[Delivery._fields[:4]], *addresses.c[Delivery._fields[4:]])
+    sa.select(*deliveries.c[OutgoingEvent._fields[:4]], *addresses.c[OutgoingEvent._fields[4:]])
     .join_from(deliveries, addresses, deliveries.c.webhook == addresses.c.id)
     .where(deliveries.c.number.in_(sa.bindparam("numbers", expanding=True)))
     .order_by(deliveries.c.number)
@@ -107,10 +107,10 @@ def claim(database: Database, webhook_id: str, seconds: float) -> list[int]:
         return list(dict.fromkeys([*first, *oldest]))
 
 
-def load(database: Database, numbers: list[int]) -> list[Delivery]:
+def load(database: Database, numbers: list[int]) -> list[OutgoingEvent]:
     """At the last moment, so that nothing is sent that has been erased or redirected since."""
     with database.read() as connection:
-        return list(map(Delivery._make, connection.execute(_DELIVERY, {"numbers": numbers})))
+        return list(map(OutgoingEvent._make, connection.execute(_DELIVERY, {"numbers": numbers})))
 
 
 def settle(database: Database, webhook_id: str, outcome: Round) -> None:
@@ -130,7 +130,7 @@ def settle(database: Database, webhook_id: str, outcome: Round) -> None:
 def _back_off(
     connection: sa.Connection,
     webhook_id: str,
-    failed: Sequence[tuple[Delivery, Failure]],
+    failed: Sequence[tuple[OutgoingEvent, Failure]],
     failures: int,
 ) -> None:
     """Each event waits by itself. The address waits only if it is down, or has asked to."""

@@ -26,9 +26,10 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.warnings import FitWarning
+from ogive.service.domain.delivery import adaptive
 from ogive.service.domain.forms import forms, pools
 from ogive.service.domain.jobs.work import Work
-from ogive.service.domain.scoring import adaptive, numbers
+from ogive.service.domain.scoring import numbers
 from ogive.service.domain.scoring.explanations import NO_DOMAIN
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import Reporting

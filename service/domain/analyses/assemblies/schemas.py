@@ -3,7 +3,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import BaseModel, Field, model_validator
 
 from ogive.service.domain.calibrations.warnings import FitWarning
-from ogive.service.domain.forms.adaptive import MAX_DOMAINS
+from ogive.service.domain.forms.rules import MAX_DOMAINS
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.versions.schemas import ItemIds
 from ogive.service.kit.schema import Id, Label, Schema, VersionNumber, example

@@ -77,7 +77,7 @@ def _pass_rates(
     if bank.active_version is None:
         return {}
     try:
-        taken = administration.of(connection, Scorers(), bank, bank.active_version, request)
+        taken = administration.load(connection, Scorers(), bank, bank.active_version, request)
     except (TooLittleData, Conflict):
         return {}
     return summarise(taken.scores, [taken.version], {})[0].pass_rates

@@ -3,7 +3,7 @@ from typing import ClassVar
 from pydantic import BaseModel, Field
 
 from ogive.service.domain.calibrations.warnings import FitWarning
-from ogive.service.domain.forms.adaptive import Adaptive
+from ogive.service.domain.forms.rules import Adaptive
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.versions.reporting import Method
 from ogive.service.domain.versions.schemas import Population

@@ -15,10 +15,10 @@ from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import unknown_form
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.warnings import FitWarning
-from ogive.service.domain.forms import forms, tunings
-from ogive.service.domain.forms.adaptive import Adaptive
+from ogive.service.domain.delivery import adaptive, tunings
+from ogive.service.domain.forms import forms
+from ogive.service.domain.forms.rules import Adaptive
 from ogive.service.domain.jobs.work import Work
-from ogive.service.domain.scoring import adaptive
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import versions
 from ogive.service.kit.errors import Invalid
@@ -45,7 +45,7 @@ def run(work: Work, request: SimulationRequest) -> SimulationResult:
         number = versions.chosen(bank, request.version)
         scorer = Scorers().get(connection, bank, number)
         stored = tunings.latest(connection, bank.uuid, number, request.form_id)
-    form, reasons = scorer.adaptive.delivery(
+    form, reasons = scorer.adaptive.tuned(
         request.form_id, lambda done: work.progress(done / 2), stored
     )
     if reasons:

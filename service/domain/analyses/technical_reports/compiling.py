@@ -58,7 +58,7 @@ def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
         scorers, scoring = Scorers(), stage(work.progress, 0, 0.2)
-        taken = administration.of(connection, scorers, bank, request.version, request, scoring)
+        taken = administration.load(connection, scorers, bank, request.version, request, scoring)
         version = taken.version
         base = baseline.Baseline(version, scorers.catalogue(connection, bank))
         # With the pretest items, and any that have been retired since.
@@ -70,7 +70,7 @@ def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
         by = _groupings(connection, bank, request, taken)
         people = snapshot.people(connection, bank, request)[taken.is_scored]
         sample = _sample(connection, bank, request, taken)
-        steps = history.of(connection, bank, version)
+        steps = history.trace(connection, bank, version)
     parameters = base.parameters_for(data.responses)
     fit = item_fits.assess(parameters, data, partial(work.progress, 0.25))
     rater = Rater(taken, fit.population.for_engine())

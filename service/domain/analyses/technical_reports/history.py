@@ -11,7 +11,7 @@ from ogive.service.domain.versions.changes import changes
 from ogive.service.domain.versions.schemas import Version
 
 
-def of(connection: sa.Connection, bank: Bank, version: Version) -> list[Step]:
+def trace(connection: sa.Connection, bank: Bank, version: Version) -> list[Step]:
     steps, later = list[Step](), version
     while True:
         number = later.parent or later.source.from_version

@@ -36,9 +36,9 @@ from ogive.service.domain.analyses.technical_reports.schemas import (
     ExamPrecision,
     FormReport,
 )
+from ogive.service.domain.delivery.adaptive import method_under
 from ogive.service.domain.forms.schemas import Form
 from ogive.service.domain.scoring import conversion
-from ogive.service.domain.scoring.adaptive import method_under
 from ogive.service.domain.scoring.explanations import NO_DOMAIN
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import Version
@@ -156,7 +156,7 @@ class Rater:
         form_ids = np.array([s.form_id if s.is_complete else None for s in taken.sittings], object)
         for form_id in sorted({*form_ids.tolist()}.intersection(taken.adaptive_forms)):
             with suppress(Conflict, PoolExhausted):
-                form, obstacles = taken.scorer.adaptive.delivery(form_id, progress)
+                form, obstacles = taken.scorer.adaptive.tuned(form_id, progress)
                 if not obstacles:
                     some = self._stand_ins(own := np.flatnonzero(form_ids == form_id))
                     theta = self._abilities.draw(some, _ADAPTIVE_EXAMINEES // len(some)).ravel()

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from ogive.service.domain.job_kinds import KINDS
-from ogive.service.domain.scores import runs
+from ogive.service.domain.results import runs
 from tests.support import exam
 from tests.support.api import BANK
 

@@ -1,0 +1,174 @@
+"""A bank's adaptive forms under one version."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from threading import Lock
+
+import numpy as np
+
+from ogive.engine import Parameters, Responses
+from ogive.engine.adaptive import exposure
+from ogive.engine.adaptive.form import AdaptiveForm, Progress
+from ogive.engine.adaptive.rules import Rules
+from ogive.engine.adaptive.stopping import Stopping
+from ogive.engine.errors import InvalidResponses
+from ogive.engine.scoring.scorer import NUMBER_CORRECT
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.delivery import tunings
+from ogive.service.domain.delivery.tunings import Pool, Tuning
+from ogive.service.domain.forms import pools
+from ogive.service.domain.versions.reporting import Method, Reporting
+from ogive.service.domain.versions.schemas import Version
+from ogive.service.kit.errors import Conflict, NotFound
+
+
+def method_under(reporting: Reporting) -> Method:
+    """Items that follow the responses give everyone about the same raw score, so it says little."""
+    return "eap" if reporting.method in NUMBER_CORRECT else reporting.method
+
+
+def usable(version: Version, bank_items: Catalogue) -> set[str]:
+    """The items that a new sitting or form may count. An item is credited because it is faulty."""
+    return pools.scored(bank_items).intersection(version.counted_items()) - {
+        *version.credited_items
+    }
+
+
+def obstacles(version: Version, bank_items: Catalogue, form_id: str) -> list[str]:
+    """Why no sitting can begin on an adaptive form."""
+    form, reporting = bank_items.forms[form_id], version.reporting or Reporting()
+    if form.adaptive is None:
+        return []
+    offered = sorted(usable(version, bank_items).intersection(form.counted))
+    found = [each.message for each in form.adaptive.shortfalls(offered, pools.content(bank_items))]
+    if form.adaptive.confidence and not reporting.cuts:
+        found.append("The form stops on confidence, but the version has no cut to decide on.")
+    return found
+
+
+def cannot_give(version: Version, form_id: str, reasons: Sequence[str]) -> Conflict:
+    return Conflict(f"Version {version.version} cannot give {form_id!r}. {' '.join(reasons)}")
+
+
+def limits_exposure(rules: Rules) -> bool:
+    """Whether the rules have a limit on exposure that could hold any item back."""
+    return (rules.max_exposure or 1) < 1
+
+
+def pool_of(version: Version, bank_items: Catalogue, form_id: str) -> Pool:
+    """What an adaptive form chooses from under a version, with the bank's items as they are now."""
+    stated = bank_items.forms[form_id]
+    assert stated.adaptive
+    offered = usable(version, bank_items).intersection(stated.counted)
+    in_use = {item.id for item in bank_items.items if item.status != "retired"}
+    pretest = in_use.intersection(stated.pretest).difference(version.excluded_items)
+    return tunings.describe_pool(stated.adaptive, offered, pretest, pools.content(bank_items))
+
+
+class ReadyForm:
+    """An adaptive form that is ready to give items.
+
+    Until it has a tuning, each item is eligible with the chance `max_exposure`. No item can then be
+    given too often, but the best ones are given less often than they could be.
+    """
+
+    def __init__(self, form: AdaptiveForm, pool: Pool, obstacles: list[str]) -> None:
+        self.form, self.pool, self.obstacles = form, pool, obstacles
+        self.needs_tuning = limits_exposure(form.rules)
+        self.has_asked_for_tuning = False
+        self._tuning: Tuning | None = None
+        self._limit = form.rules.max_exposure or 1.0
+        form.eligibility = np.full(len(form.items), self._limit)
+
+    def adopt(self, tuning: Tuning | None) -> None:
+        """Use a stored tuning. One for an earlier pool serves until this pool has its own.
+
+        So retiring an item leaves other sittings with the items that they are waiting on.
+        """
+        if tuning and tuning is not self._tuning and tuning.pool.rules == self.pool.rules:
+            chances = [tuning.eligibility.get(item.id, self._limit) for item in self.form.items]
+            self.form.eligibility = np.array(chances)
+            self._tuning, self.needs_tuning = tuning, tuning.pool != self.pool
+
+
+class AdaptiveForms:
+    """`parameters` are of the items that can count, and `catalogue` has the version's copies."""
+
+    def __init__(
+        self, version: Version, parameters: Parameters, catalogue: Catalogue, bank_items: Catalogue
+    ) -> None:
+        self._version, self._parameters = version, parameters
+        self._catalogue, self._bank_items = catalogue, bank_items
+        self._progress: dict[str, Progress | None] = {}
+        self._lock = Lock()
+        self.ready: dict[str, ReadyForm] = {}
+
+    def among(self, form_ids: Sequence[str | None] | None) -> dict[int, str]:
+        """The records that name an adaptive form."""
+        adaptive = self._catalogue.adaptive_forms
+        if not (adaptive and form_ids):
+            return {}
+        return {
+            at: form_id for at, form_id in enumerate(form_ids) if form_id and form_id in adaptive
+        }
+
+    def stopped(
+        self, responses: Responses, forms: Mapping[int, str], known: Mapping[int, bool]
+    ) -> set[int]:
+        """Of the records with these `forms`, those that reached a stop."""
+        return {
+            at
+            for at, form_id in forms.items()
+            if (known[at] if at in known else self._has_stopped(form_id, responses.take([at])))
+        }
+
+    def _has_stopped(self, form_id: str, sitting: Responses) -> bool:
+        with suppress(InvalidResponses):  # an item has another shape here than in the bank
+            return bool((progress := self._progress_on(form_id)) and progress.of(sitting)[2])
+        return False
+
+    def make_ready(self, form_id: str) -> None:
+        """Put a form in `ready`, for real sittings. It never tunes, so it is quick."""
+        with self._lock:
+            if form_id not in self.ready:
+                self.ready[form_id] = self._untuned(form_id)
+
+    def tuned(
+        self, form_id: str, tick: Callable[[float], None], stored: Tuning | None = None
+    ) -> tuple[AdaptiveForm, list[str]]:
+        """A tuned form for a job, and its obstacles. It takes seconds unless `stored` fits."""
+        found = self._untuned(form_id)
+        found.adopt(stored)
+        if found.needs_tuning and not found.obstacles:
+            exposure.control(found.form, tick)
+        return found.form, found.obstacles
+
+    def _untuned(self, form_id: str) -> ReadyForm:
+        if form_id not in self._catalogue.forms:
+            raise NotFound(f"The bank has no form {form_id!r}.")
+        if form_id not in self._catalogue.adaptive_forms:
+            raise Conflict(
+                f"The form {form_id!r} is not adaptive: every sitting has all its items."
+            )
+        stated, bank_items = self._catalogue.forms[form_id], self._bank_items
+        reasons = obstacles(self._version, bank_items, form_id)
+        if (progress := self._progress_on(form_id)) is None:
+            raise cannot_give(self._version, form_id, reasons)
+        pool = pool_of(self._version, bank_items, form_id)
+        item_ids, content = [*stated.counted, *stated.pretest], pools.content(bank_items)
+        form = AdaptiveForm(progress, item_ids, pool.offered, pool.pretest, content)
+        return ReadyForm(form, pool, reasons)
+
+    def _progress_on(self, form_id: str) -> Progress | None:
+        """None if the version has none of the pool. Editing the bank's items changes no stop."""
+        if form_id not in self._progress:
+            stated, reporting = (
+                self._catalogue.forms[form_id],
+                self._version.reporting or Reporting(),
+            )
+            pool, progress = self._parameters.only(stated.counted), None
+            if pool.items and stated.adaptive:
+                stopping = Stopping(pool, stated.adaptive, reporting.for_engine().thresholds)
+                progress = Progress(stopping, self._catalogue.engine_items)
+            self._progress[form_id] = progress
+        return self._progress[form_id]

@@ -1,0 +1,1 @@
+"""Candidates' results: issuing scores into the ledger, withholding them, and reading them back."""

@@ -1,0 +1,111 @@
+"""What a version that is not yet stored would make of the stored records."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import sqlalchemy as sa
+
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import queries
+from ogive.service.domain.records.selection import RecordSelection, conditions
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.results.decisions import Intent
+from ogive.service.domain.results.issuing import Issuer, Plan
+from ogive.service.domain.results.schemas import LevelChange
+from ogive.service.domain.scoring.cache import Scorers
+from ogive.service.domain.versions.reporting import Reporting, StoredReporting
+from ogive.service.domain.versions.schemas import CreatedVersion, Impact, TriedVersion
+
+LISTED_CHANGES = 100
+
+
+@dataclass
+class Trial:
+    version: TriedVersion
+    # How many records would have each level and reported score.
+    scores: Counter[tuple[str | None, float]]
+    # Of the complete records with the commonest form and length, how many have each raw score.
+    raw_scores: Counter[int]
+    moves: Counter[tuple[str | None, str | None]]  # from an issued level to another
+    changes: list[LevelChange]  # the first few of those
+
+
+def try_on_records(
+    connection: sa.Connection, scorers: Scorers, bank: Bank, version: CreatedVersion
+) -> Trial:
+    """Try a version on the stored records, as a rescore would."""
+    reporting = StoredReporting.model_validate(
+        version.reporting or Reporting(), from_attributes=True
+    )
+    levels = reporting.levels if reporting.cuts else []
+    counts, spread = Counter[str | None](), Counter[tuple[str | None, float]]()
+    moves, changes = Counter[tuple[str | None, str | None]](), list[LevelChange]()
+    raw_by_form = defaultdict[object, Counter[int]](Counter)
+    raw_cuts = [
+        (cut, cut.raw_rule.items or (), levels[at:], list[bool]())
+        for at, cut in enumerate(reporting.cuts, 1)
+        if cut.raw_rule and cut.raw_score
+    ]
+    # A standard for later sittings is shown on the earlier ones, but moves none of them.
+    is_retroactive = version.source.kind != "correction" or version.edition != version.version
+    for plan in _plans(connection, scorers, bank, version):
+        if is_retroactive and plan.case.shown and (change := plan.level_change) and not change.kept:
+            moves[change.before.level, change.after.level] += 1
+            if len(changes) < LISTED_CHANGES:
+                changes.append(change)
+        if (due := plan.decision.due) is None:
+            counts[None] += 1
+            continue
+        score, form_id = due.score, plan.case.record.form_id
+        level, reported = score.get("level"), score.get("scale_score", score["theta"])
+        counts[level] += 1
+        if reported is not None:
+            spread[level, reported] += 1
+        if level or not score["flags"]:
+            raw_by_form[form_id, score["items_scored"]][score["raw_score"]] += 1
+        for cut, items, reaching, differs in raw_cuts:
+            if level and form_id in (None, cut.form_id) and score["items_scored"] == len(items):
+                differs.append((score["raw_score"] >= (cut.raw_score or 0)) != (level in reaching))
+    judged = counts.total() - counts[None]
+    impact = Impact(
+        records=counts.total(),
+        levels={level: counts[level] for level in levels},
+        without_level=counts[None],
+        pass_rates={
+            level: _share(sum(counts[higher] for higher in levels[at:]), judged)
+            for at, level in enumerate(levels[1:], 1)
+        },
+        disagreements={
+            cut.label: _share(sum(differs), len(differs)) for cut, *_, differs in raw_cuts
+        },
+        levels_changed=moves.total(),
+    )
+    tried = TriedVersion(**dict(version) | {"active": False, "activated_at": None}, impact=impact)
+    raw_scores = max(raw_by_form.values(), key=Counter.total, default=Counter[int]())
+    return Trial(tried, spread, raw_scores, moves, changes)
+
+
+def _plans(
+    connection: sa.Connection, scorers: Scorers, bank: Bank, version: CreatedVersion
+) -> Iterator[Plan]:
+    """Plan the rescore of the records that a version concerns."""
+    issuer = Issuer(connection, scorers, bank, version)
+    known = issuer.editions
+    own = version.source.from_version and known.members[version.source.from_version].edition
+
+    @cache
+    def concerns(edition: int | None) -> bool:
+        if own not in known.chain:  # it is new, and has no sittings yet
+            return True
+        return known.members[known.in_force(edition or known.chain[0])].edition == own
+
+    studied = queries.select(bank, ~records.c.voided, *conditions(bank, RecordSelection()))
+    intent = Intent("scoring_run", version.version, rescore=True)
+    for cases in issuer.cases(studied):
+        yield from issuer.plan([case for case in cases if concerns(case.past.edition)], intent)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 4) if whole else None

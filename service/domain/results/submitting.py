@@ -1,0 +1,151 @@
+"""Storing sittings and issuing their scores. Every function here needs the bank locked."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from ogive.service.domain.access import audit
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import from_json, holds, queries, store, validation
+from ogive.service.domain.records.schemas import NewRecord
+from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.tables import records
+from ogive.service.domain.results import issuing, ledger
+from ogive.service.domain.results.decisions import Intent
+from ogive.service.domain.results.issuing import Issuer, Plan
+from ogive.service.domain.results.schemas import Receipt, StoreOptions, SubmitOptions
+from ogive.service.domain.scoring.cache import Scorers
+from ogive.service.domain.versions import activation
+from ogive.service.domain.webhooks.outbox import Outbox
+from ogive.service.kit.errors import Faults
+
+
+class Submitter(NamedTuple):
+    """Stores what one caller sends, within one transaction."""
+
+    connection: sa.Connection
+    scorers: Scorers
+    outbox: Outbox
+    caller: Caller
+    bank: Bank
+
+    def submit(
+        self, sent: Sequence[NewRecord], options: SubmitOptions
+    ) -> list[tuple[Receipt, bool]]:
+        """Store sittings and issue their scores. Each receipt comes with whether it is new.
+
+        Errors omit the record's index, since each sitting was a separate request.
+        """
+        connection, scorers, outbox, caller, bank = self
+        catalogue, heads = scorers.catalogue(connection, bank), from_json.heads(sent, "")
+        validation.check_heads(heads, len(sent), faults := Faults())
+        sheets = validation.check(from_json.submission(sent, ""), catalogue, faults, to_store=True)
+        stored, _ = self.store(heads, sheets, options)
+        # Only the version that chose an adaptive sitting's items can say whether it reached a stop.
+        adaptive = (
+            sent[at] for at in stored.new if sent[at].get("form_id") in catalogue.adaptive_forms
+        )
+        if not options.version and (ids := [sitting["id"] for sitting in adaptive]):
+            store.update(
+                connection, queries.named(bank.uuid, ids), pinned_version=bank.active_version
+            )
+        found = queries.by_id(connection, bank, heads.ids)
+        sittings = [found[record_id] for record_id in heads.ids]
+        for at in stored.changed:
+            number = sittings[at].number
+            audit.record(
+                connection, caller.key_id, "record.replaced", bank.id, record_number=number
+            )
+
+        issuer, new = Issuer(connection, scorers, bank), {sittings[at].number for at in stored.new}
+        plans = issuer.plan(issuer.read(sittings, new), Intent("submitted"))
+        issuing.apply(connection, outbox, bank, plans)
+        receipts = [receipt(plan, bank) for plan in plans]
+        for plan, given in zip(plans, receipts, strict=True):
+            given.score = given.score and (plan.case.first or given.score)  # for a retry
+        pairs = list(zip(sittings, receipts, strict=True))
+        issuer.explain_scores(
+            [(r, given.score) for r, given in pairs if given.score], options.include
+        )
+        return [(given, record.number in new) for record, given in pairs]
+
+    def store(
+        self, heads: Heads, sheets: Sheets, options: StoreOptions, upload: int | None = None
+    ) -> tuple[store.Stored, int]:
+        """Store records with their version and their hold. Also counts the new holds."""
+        connection, _, outbox, caller, bank = self
+        if options.replace:
+            caller.require("score")
+        if options.version is not None:
+            activation.check_pin(connection, bank, caller, options.version)
+        stored = store.store(
+            connection,
+            bank,
+            heads,
+            sheets,
+            replace=options.replace,
+            pinned_version=options.version,
+            upload=upload,
+        )
+        if options.version and stored.unchanged:
+            moved = self._pin_again(heads, options.version, options.replace, upload)
+            stored = store.Stored(stored.new, stored.changed + moved, stored.unchanged - len(moved))
+        if not (options.hold or options.hold_reason):
+            return stored, 0
+        reason, sent = options.hold_reason or holds.NO_REASON, queries.named(bank.uuid, heads.ids)
+        placed = holds.place(connection, sent, reason, upload, is_retry=True)
+        if changed := [heads.ids[at] for at in stored.changed]:
+            placed += holds.place(connection, queries.named(bank.uuid, changed), reason, upload)
+        if len(stored.new) < len(heads.ids):
+            ledger.withdraw(connection, outbox, bank, sent & records.c.held, "held")
+        return stored, placed
+
+    def _pin_again(
+        self, heads: Heads, version: int, replace: bool, upload: int | None
+    ) -> list[int]:
+        """Revise the stored records to which this version is news, and return their positions.
+
+        One that has been issued a level is revised only with `replace`.
+        """
+        connection, scorers, _, _, bank = self
+        issuer, adaptive = (
+            Issuer(connection, scorers, bank),
+            scorers.catalogue(connection, bank).adaptive_forms,
+        )
+        others = records.c.pinned_version.is_distinct_from(version)
+        sent = queries.select(bank, queries.named(bank.uuid, heads.ids), others)
+        edition, position = (
+            issuer.editions.edition_of(version),
+            {i: at for at, i in enumerate(heads.ids)},
+        )
+        moved = {
+            position[case.record.id]: (case.record.number, case.issued and case.issued.get("level"))
+            for cases in issuer.cases(sent)
+            for case in cases
+            if case.past.edition != edition or case.record.form_id in adaptive
+        }
+        message = (
+            "The record has been given its result under another version. To score it as given "
+            f"under version {version}, pass ?replace=true."
+        )
+        judged, faults = [at for at, (_, level) in moved.items() if level and not replace], Faults()
+        faults.add_each("record_exists", judged, lambda at: (message, heads.place(at)))
+        faults.raise_any(store.RecordExists)
+        if numbers := [number for number, _ in moved.values()]:
+            store.revise(connection, numbers, pinned_version=version, upload=upload)
+        return list(moved)
+
+
+def receipt(plan: Plan, bank: Bank) -> Receipt:
+    """Tell the sender a record's score, or why it has none."""
+    outcome, has_version = plan.decision.outcome, bank.active_version or plan.case.past.edition
+    return Receipt.model_construct(
+        id=plan.case.record.id,
+        score=plan.decision.score,
+        voided=outcome == "voided",
+        held=outcome == "held",
+        uncalibrated=outcome == "uncalibrated" and bool(has_version),
+    )

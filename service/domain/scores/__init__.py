@@ -1,1 +1,0 @@
-"""Issued scores: the ledger, issuing, runs, the feed and erasure."""
