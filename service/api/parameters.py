@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Header, Path, Query, Request
 from python_multipart.multipart import parse_options_header
 
-from ogive.service.kit.database import Paging
+from ogive.service.kit.paging import Paging
 from ogive.service.kit.schema import Id, Label, VersionNumber
 
 

@@ -171,7 +171,7 @@ def list_keys() -> None:
     from rich.text import Text
 
     from ogive.service.domain.access import actions
-    from ogive.service.kit.database import Paging
+    from ogive.service.kit.paging import Paging
 
     table = Table("id", "name", "scopes", "banks", "state", box=None)
     table.columns[0].no_wrap = True

@@ -3,7 +3,7 @@
 from ogive.service.console import words
 from ogive.service.console.fields import Field, Section, one_of
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.overviews.lists import Choices
+from ogive.service.domain.overview import Choices
 
 _DEFAULT = {"": "The model's default"}
 _NONE = {"": "None"}

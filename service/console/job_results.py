@@ -17,22 +17,22 @@ from ogive.service.domain.results.schemas import ScoringRunResult
 
 def extras(job: Job, visit: Visit) -> dict[str, Any]:
     """Work out what the page of a job's kind shows beside its result."""
-    browse = visit.browse()
+    paging = visit.paging()
     match result := job.result:
         case CalibrationResult():
             return {"targeting": charts.targeting(result.item_fit.scores, result.curves)}
         case ScoringRunResult():
             changes = result.level_changes
             moves = Counter((each.before.level, each.after.level, each.kept) for each in changes)
-            found = [each for each in changes if browse.finds(each.record_id, each.examinee_id)]
+            found = [each for each in changes if paging.finds(each.record_id, each.examinee_id)]
             return {
                 "moves": moves,
-                "listing": browse.take(found),
+                "listing": paging.take(found),
                 "lost": passes.lost(visit, changes),
             }
         case ItemFitResult():
             worst_first = sorted(result.item_fit.items, key=lambda each: -each.rmsd)
-            return {"listing": browse.take([i for i in worst_first if browse.finds(i.item_id)])}
+            return {"listing": paging.take([i for i in worst_first if paging.finds(i.item_id)])}
         case AssemblyResult():
             return {"plots": _of_assembly(result)}
         case SimulationResult():

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ogive.service.console import words
+from ogive.service.kit.paging import Page
 
 
 @cache
@@ -23,7 +24,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= words.FILTERS
-    environment.globals["say"] = words
+    environment.globals |= {"say": words, "Page": Page}
     return environment
 
 

@@ -8,7 +8,7 @@ from ogive.service.console.fields import Field, Section, derived, look_up
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs.schemas import StoredJob
-from ogive.service.domain.overviews.lists import Choices
+from ogive.service.domain.overview import Choices
 
 
 class Task(NamedTuple):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ogive.service.console import words
 from ogive.service.console.fields import Field, Section, derived, one_of
-from ogive.service.domain.overviews.lists import Choices
+from ogive.service.domain.overview import Choices
 
 # The options under each title, by name. The last title also takes all the others.
 Layout = Mapping[str, str]

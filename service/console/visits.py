@@ -12,9 +12,9 @@ from ogive.service.console.posts import Posted
 from ogive.service.console.rendering import page_reply, render
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.overviews.listing import Browse
 from ogive.service.domain.services import Services
 from ogive.service.kit.errors import NotFound
+from ogive.service.kit.paging import Paging
 from ogive.service.kit.schema import VersionNumber, composed, fits
 from ogive.service.web.addresses import path_to
 
@@ -58,8 +58,9 @@ class Visit:
             raise NotFound("The bank has no such version.")
         return number
 
-    def browse(self, size: int = Browse.size) -> Browse:
-        return Browse(self.asked("q"), max(self.whole_number("page"), 1), size)
+    def paging(self, limit: int = 50) -> Paging:
+        """Read the page's number and the search from the query."""
+        return Paging(limit, number=max(self.whole_number("page"), 1), search=self.asked("q"))
 
     @property
     def notice(self) -> str | None:

@@ -1,8 +1,9 @@
 """What one process shares among all its work. Every action takes it as its first argument."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 from threadpoolctl import threadpool_limits
@@ -20,6 +21,9 @@ from ogive.service.kit.database import Database
 from ogive.service.kit.helpers import PATIENCE_SECONDS, Helpers
 from ogive.service.kit.leases import Leases
 from ogive.service.settings import Settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Services:
@@ -72,3 +76,17 @@ class Services:
     def _find_tuning(self, which: tuple[str, int, str]) -> tunings.Tuning | None:
         with self.database.read() as connection:
             return tunings.latest(connection, *which)
+
+
+def bank_query(
+    query: Callable[Concatenate[sa.Connection, Bank, P], T],
+) -> Callable[Concatenate[Services, str, P], T]:
+    """Make the action that finds a bank by its id, and runs `query` on one snapshot of it."""
+    return partial(_run_query, query)  # a closure could not be sent to a helper process
+
+
+def _run_query(
+    query: Callable[..., T], services: Services, bank_id: str, /, *args: Any, **kwargs: Any
+) -> T:
+    with services.reading(bank_id) as (connection, bank):
+        return query(connection, bank, *args, **kwargs)

@@ -3,19 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ogive.service.kit import backends
 from ogive.service.kit.database_errors import Busy, DiskFull, meaning
-from ogive.service.kit.errors import Invalid
-from ogive.service.kit.schema import Page
-
-T = TypeVar("T")
 
 FULL_SECONDS = 30
 
@@ -145,31 +140,3 @@ class Database:
 def after_commit(connection: sa.Connection, hook: Callable[[], None]) -> None:
     """Call `hook` once, when this `write` has committed and let go of its locks."""
     connection.info[_AFTER_COMMIT].add(hook)
-
-
-@dataclass(frozen=True)
-class Paging:
-    limit: int = 100
-    after: str | None = None
-
-    def fetch(
-        self,
-        connection: sa.Connection,
-        query: sa.Select[Any],
-        order: sa.Column[Any],
-        build: Callable[[Row], T],
-    ) -> Page[T]:
-        """One page of `query`, whose rows must include the unique column `order`."""
-        if self.after is not None:
-            query = query.where(order > self.position(order))
-        rows = connection.execute(query.order_by(order).limit(self.limit + 1)).all()
-        shown = rows[: self.limit]
-        cursor = str(shown[-1]._mapping[order]) if len(rows) > self.limit else None
-        return Page(items=[build(row) for row in shown], next=cursor)
-
-    def position(self, order: sa.Column[Any]) -> Any:
-        if order.type.python_type is str:
-            return self.after
-        if not (self.after and self.after.isdecimal() and len(self.after) < 19):
-            raise Invalid.at("query.after", "bad_cursor", "Pass the `next` of an earlier page.")
-        return sa.literal(int(self.after), sa.BigInteger)

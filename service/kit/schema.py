@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any, Generic, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import (
     AwareDatetime,
@@ -90,11 +90,6 @@ def without_defaults(schema: dict[str, Any]) -> None:
 
 class Schema(BaseModel):
     model_config = CLOSED
-
-
-class Page(BaseModel, Generic[T]):
-    items: list[T]
-    next: str | None = Field(description="Pass as `after` for the next page; null on the last.")
 
 
 def example(value: Any) -> ConfigDict:

@@ -10,7 +10,8 @@ from ogive.service.api.parameters import IdempotencyKey, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.access import actions
 from ogive.service.domain.access.schemas import AuditEntry, CreatedKey, Key, NewKey
-from ogive.service.kit.schema import Id, Page
+from ogive.service.kit.paging import Page
+from ogive.service.kit.schema import Id
 from ogive.service.web.admission import secret_of
 
 router = APIRouter(prefix="/v1", route_class=Route)

@@ -10,7 +10,8 @@ from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import Bank, BankChange, NewBank
 from ogive.service.domain.results.actions import get_bank_with_outstanding
 from ogive.service.domain.results.schemas import BankWithOutstanding
-from ogive.service.kit.schema import Id, Page
+from ogive.service.kit.paging import Page
+from ogive.service.kit.schema import Id
 
 router = APIRouter(prefix="/v1/banks", tags=["banks"], route_class=Route)
 

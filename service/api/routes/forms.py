@@ -20,7 +20,7 @@ from ogive.service.domain.forms.schemas import (
     VersionQuery,
 )
 from ogive.service.kit.files import writing
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page
 from ogive.service.web.downloads import small_csv_reply
 
 router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"], route_class=Route)

@@ -11,7 +11,7 @@ from ogive.service.domain.banks.actions import ItemsReport
 from ogive.service.domain.banks.schemas import Item, ItemList
 from ogive.service.domain.files.items.item_files import ItemFileOptions
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page
 from ogive.service.web.downloads import small_csv_reply
 
 router = APIRouter(prefix="/v1/banks/{bank}/items", tags=["banks"], route_class=Route)

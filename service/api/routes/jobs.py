@@ -11,8 +11,8 @@ from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, Paged
 from ogive.service.api.routing import Route
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
-from ogive.service.domain.jobs.schemas import Job, JobSummary
-from ogive.service.kit.schema import Page
+from ogive.service.domain.jobs.schemas import Job, JobSummary, StoredJob
+from ogive.service.kit.paging import Page
 
 Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the job to end.")]
 
@@ -44,10 +44,10 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         response.headers["Location"] = f"{http.scope['root_path']}/v1/{plural}/{job.id}"
         return job
 
-    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kinds}")
-    def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[JobSummary]:
+    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kinds}", response_model=Page[JobSummary])
+    def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[StoredJob]:
         """Oldest first, and without their results."""
-        return actions.list_jobs(services, shape, bank_id, paging)
+        return actions.list_jobs(services, bank_id, kind, paging)
 
     @router.get(f"/{plural}/{{id}}", name=f"get_{kind}", response_model=shape)
     async def get(caller: Reader, services: Injected, job_id: JobId, wait: Wait = 0) -> Job:

@@ -14,7 +14,8 @@ from ogive.service.domain.records.actions import RecordsReport, UploadOptions
 from ogive.service.domain.records.schemas import Record, RecordList, StoredUpload
 from ogive.service.domain.results.schemas import UploadUndone
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Id, Page
+from ogive.service.kit.paging import Page
+from ogive.service.kit.schema import Id
 from ogive.service.web import exports
 
 router = APIRouter(prefix="/v1/banks/{bank}", tags=["records"], route_class=Route)

@@ -26,7 +26,7 @@ from ogive.service.domain.results.schemas import (
     SubmittedSitting,
 )
 from ogive.service.domain.scoring.schemas import Explanations
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page
 
 router = APIRouter(prefix="/v1", tags=["records"], route_class=Route)
 

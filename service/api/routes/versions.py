@@ -15,7 +15,7 @@ from ogive.service.domain.versions.schemas import (
     Version,
     VersionSummary,
 )
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page
 
 router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"], route_class=Route)
 

@@ -18,7 +18,7 @@ from ogive.service.domain.webhooks.schemas import (
     WebhookChange,
     WebhookWithSecret,
 )
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page
 
 router = APIRouter(prefix="/v1", tags=["webhooks"], route_class=Route)
 

@@ -8,7 +8,6 @@ from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.access import actions
 from ogive.service.domain.access.schemas import NewKey
-from ogive.service.domain.overviews.actions import find_changes, find_keys
 
 pages = Pages()
 
@@ -29,14 +28,14 @@ NEW_KEY = (
 @pages("page", f"{BANK}/audit-log", READER)
 def audit_log(visit: Visit) -> Response:
     bank_id = visit.found_bank.id if visit.found_bank else None
-    listing = find_changes(visit.services, visit.caller, bank_id, visit.browse())
+    listing = actions.list_audit_entries(visit.services, visit.caller, bank_id, visit.paging())
     return visit.page("audit_log.html", listing=listing)
 
 
 @pages("page", "/keys", READER)
 def keys(visit: Visit) -> Response:
     visit.caller.require_all_banks()
-    return visit.page("keys.html", listing=find_keys(visit.services, visit.browse()))
+    return visit.page("keys.html", listing=actions.list_keys(visit.services, visit.paging()))
 
 
 @pages("form", "/new-key", ADMIN)

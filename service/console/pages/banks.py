@@ -9,7 +9,6 @@ from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import BankChange, NewBank
-from ogive.service.domain.overviews.actions import find_banks
 from ogive.service.domain.reports.actions import get_branding, set_branding
 from ogive.service.domain.reports.schemas import MAX_LOGO_BYTES, Branding, as_data_url
 from ogive.service.kit.errors import Invalid
@@ -25,7 +24,7 @@ NEW_BANK = (
 
 @pages("page", "/", REPORTER)
 def banks(visit: Visit) -> Response:
-    listing = find_banks(visit.services, visit.caller, visit.browse())
+    listing = actions.list_banks(visit.services, visit.caller, visit.paging())
     return visit.page("banks.html", listing=listing)
 
 

@@ -6,8 +6,8 @@ from ogive.service.console import forms
 from ogive.service.console.routing import ADMIN, BANK, READER, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
-from ogive.service.domain.overviews.actions import find_candidates, list_sittings
 from ogive.service.domain.personal_data.actions import erase_examinee
+from ogive.service.domain.results.actions import find_candidates, list_sittings
 from ogive.service.domain.results.feed import FeedQuery
 from ogive.service.kit.errors import NotFound
 from ogive.service.web import exports
@@ -28,7 +28,7 @@ UPKEEP = {"outdated": "Outdated", "kept": "Kept passes"}
 @pages("page", "/candidates", REPORTER)
 def candidates(visit: Visit) -> Response:
     caller, state = visit.caller, visit.asked("state")
-    listing = find_candidates(visit.services, caller, visit.bank.id, visit.browse(), state)
+    listing = find_candidates(visit.services, caller, visit.bank.id, visit.paging(), state)
     states = STATES | UNSCORED | UPKEEP if caller.may("read") else STATES
     return visit.page("candidates.html", listing=listing, states=states)
 
@@ -46,7 +46,7 @@ async def download_records(visit: Visit) -> Response:
 @pages("page", "/examinees/{id}", REPORTER)
 def examinee(visit: Visit) -> Response:
     whose = visit.step("id")
-    listing = list_sittings(visit.services, visit.caller, visit.bank.id, whose, visit.browse())
+    listing = list_sittings(visit.services, visit.caller, visit.bank.id, whose, visit.paging())
     if not listing.total:
         raise NotFound(f"The bank has no candidate {whose!r}.")
     return visit.page("examinee.html", examinee_id=whose, listing=listing)
@@ -64,11 +64,11 @@ def erase(visit: Visit) -> Response:
     whose = visit.step("id")
     asking = visit.services, visit.caller, visit.bank.id, whose
     form = forms.to_confirm_by_typing(visit, "the candidate's id", whose)
-    listing = list_sittings(*asking, visit.browse())
+    listing = list_sittings(*asking, visit.paging())
     foreseen = erase_examinee(*asking, dry_run=True)
     if not (foreseen.records or foreseen.scores):
         raise NotFound(f"The bank has no candidate {whose!r}.")
-    if form.confirms(foreseen, listing.rows):
+    if form.confirms(foreseen, listing.items):
         with form.checking():
             forms.require_typed(form, whose)
             erased = erase_examinee(*asking, dry_run=False)
@@ -78,7 +78,7 @@ def erase(visit: Visit) -> Response:
         lead=f"This removes {count(foreseen.records, 'record')} and "
         f"{count(foreseen.scores, 'entry', 'entries')} in the history of scores from this bank. "
         "Links to the reports stop working. It cannot be undone.",
-        affected=listing.rows,
+        affected=listing.items,
         button="Erase the candidate",
         is_grave=True,
         back=visit.at("examinees", whose),

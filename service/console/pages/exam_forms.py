@@ -14,7 +14,7 @@ from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.forms import actions
 from ogive.service.domain.forms.schemas import ConversionTable, NewForm, RatedForm
 from ogive.service.domain.jobs.actions import get_job
-from ogive.service.domain.overviews.actions import find_forms, get_choices
+from ogive.service.domain.overview import get_choices
 from ogive.service.kit.errors import Invalid, NotFound
 from ogive.service.kit.files import writing
 from ogive.service.web.downloads import small_csv_reply
@@ -46,7 +46,7 @@ ADAPTIVE = Section(
 
 @pages("page", "/forms", READER)
 def listed(visit: Visit) -> Response:
-    listing = find_forms(visit.services, visit.bank.id, visit.browse())
+    listing = actions.list_forms(visit.services, visit.bank.id, visit.paging())
     return visit.page("exam_forms.html", listing=listing)
 
 

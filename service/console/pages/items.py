@@ -8,13 +8,12 @@ from ogive.service.console.plots import Plot
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain import workloads
-from ogive.service.domain.analyses.actions import get_statistics
+from ogive.service.domain.analyses.actions import find_items, get_item_story, get_statistics
 from ogive.service.domain.analyses.classical import ItemFigures
+from ogive.service.domain.analyses.item_review import Sources
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.calibrations.schemas import Selection
-from ogive.service.domain.overviews.actions import find_items, get_item_story
-from ogive.service.domain.overviews.item_review import Sources
 from ogive.service.domain.versions.schemas import Curve
 from ogive.service.web.downloads import small_csv_reply
 
@@ -39,7 +38,7 @@ EDITABLE = (
 
 @pages("page", "/items", READER)
 def items(visit: Visit) -> Response:
-    asked = visit.browse(), visit.asked("state"), visit.asked("calibration") or None
+    asked = visit.paging(), visit.asked("state"), visit.asked("calibration") or None
     listing, sources = find_items(visit.services, visit.bank.id, *asked)
     return visit.page("items.html", listing=listing, sources=sources, states=STATES)
 
@@ -65,9 +64,9 @@ async def item_counted_now(visit: Visit) -> Response:
 
 
 def _item_page(visit: Visit, figures: ItemFigures | None) -> Response:
-    item_id, browse = visit.step("id"), visit.browse(VERSIONS_PER_PAGE)
+    item_id, paging = visit.step("id"), visit.paging(VERSIONS_PER_PAGE)
     asked = visit.asked("calibration") or None
-    story = get_item_story(visit.services, visit.bank.id, item_id, asked, browse)
+    story = get_item_story(visit.services, visit.bank.id, item_id, asked, paging)
     fitted = story.sources.calibration
     warnings = fitted.warnings.get(item_id, []) if fitted else []
     options = figures.options if figures else fitted.options(item_id) if fitted else []

@@ -13,7 +13,7 @@ from ogive.service.console.visits import Visit
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
 from ogive.service.domain.jobs.schemas import UNFINISHED, StoredJob
-from ogive.service.domain.overviews.actions import find_jobs, get_choices
+from ogive.service.domain.overview import get_choices
 from ogive.service.domain.results.actions import confirm_run, preview_run
 from ogive.service.domain.results.schemas import ScoringRun, ScoringRunRequest
 from ogive.service.domain.versions.actions import get_version_summary
@@ -32,7 +32,7 @@ def _job(visit: Visit) -> StoredJob:
 
 @pages("page", "/jobs", READER)
 def listed(visit: Visit) -> Response:
-    listing = find_jobs(visit.services, visit.bank.id, visit.browse(), visit.asked("kind"))
+    listing = actions.list_jobs(visit.services, visit.bank.id, visit.asked("kind"), visit.paging())
     return visit.page("jobs.html", listing=listing, kinds={"": "All kinds"} | words.JOBS)
 
 

@@ -10,8 +10,7 @@ from ogive.service.console import charts, words
 from ogive.service.console.routing import BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
-from ogive.service.domain.overviews.actions import get_state
-from ogive.service.domain.overviews.standing import BankState, Upkeep
+from ogive.service.domain.overview import Overview, Upkeep, get_overview
 
 pages = Pages(BANK)
 
@@ -33,7 +32,7 @@ class SetupTask(NamedTuple):
 
 @pages("page", "", REPORTER)
 def overview(visit: Visit) -> Response:
-    state = get_state(visit.services, visit.caller, visit.bank.id)
+    state = get_overview(visit.services, visit.caller, visit.bank.id)
     issued, upkeep = state.issued, state.upkeep
     scale_of = issued.scale_of if issued.scores else None
     return visit.page(
@@ -47,7 +46,7 @@ def overview(visit: Visit) -> Response:
     )
 
 
-def _steps(visit: Visit, state: BankState, upkeep: Upkeep) -> list[SetupTask]:
+def _steps(visit: Visit, state: Overview, upkeep: Upkeep) -> list[SetupTask]:
     """The way from an empty bank to its first scores."""
     bank, at, has_version = visit.bank, visit.at, bool(state.active or upkeep.draft)
     publish = at("jobs", upkeep.unpublished, "publish") if upkeep.unpublished else at("versions")
@@ -82,7 +81,7 @@ def _steps(visit: Visit, state: BankState, upkeep: Upkeep) -> list[SetupTask]:
     ]
 
 
-def _of_scores(visit: Visit, state: BankState, upkeep: Upkeep) -> Iterator[Concern]:
+def _of_scores(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]:
     at, left = visit.at, upkeep.outstanding
     if left.outdated:
         text = (
@@ -104,7 +103,7 @@ def _of_scores(visit: Visit, state: BankState, upkeep: Upkeep) -> Iterator[Conce
         yield Concern(text, "See those records", at("candidates", state="no_result"))
 
 
-def _of_work(visit: Visit, state: BankState, upkeep: Upkeep) -> Iterator[Concern]:
+def _of_work(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]:
     at = visit.at
     yield from (Concern(each.message, tone="bad") for each in upkeep.warnings if not each.item_id)
     if flagged := [each for each in upkeep.warnings if each.item_id]:

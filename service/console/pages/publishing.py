@@ -15,8 +15,7 @@ from ogive.service.console.visits import Visit
 from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.jobs.actions import get_job, get_job_summary
-from ogive.service.domain.overviews.actions import get_choices
-from ogive.service.domain.overviews.lists import Choices
+from ogive.service.domain.overview import Choices, get_choices
 from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.reporting import Ratings
 from ogive.service.domain.versions.schemas import Curve, NewVersion, VersionSummary

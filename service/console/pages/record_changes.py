@@ -10,8 +10,8 @@ from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
 from ogive.service.domain import workloads
-from ogive.service.domain.overviews.actions import find_uploads, get_choices
-from ogive.service.domain.records.actions import undo_upload
+from ogive.service.domain.overview import get_choices
+from ogive.service.domain.records.actions import list_uploads, undo_upload
 from ogive.service.domain.results.actions import change_records
 from ogive.service.domain.results.schemas import RecordChange
 
@@ -52,7 +52,7 @@ async def change(visit: Visit) -> Response:
 
 @pages("page", "/uploads", READER)
 def uploads(visit: Visit) -> Response:
-    listing = find_uploads(visit.services, visit.bank.id, visit.browse())
+    listing = list_uploads(visit.services, visit.bank.id, visit.paging())
     return visit.page("uploads.html", listing=listing)
 
 

@@ -10,13 +10,13 @@ from ogive.service.console import forms, passes, words
 from ogive.service.console.fields import Field
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
-from ogive.service.domain.overviews.actions import get_candidate
-from ogive.service.domain.overviews.candidates import Candidate
 from ogive.service.domain.personal_data.actions import delete_record
 from ogive.service.domain.records.actions import get_record
 from ogive.service.domain.reports.actions import create_report_link, withdraw_report_links
 from ogive.service.domain.reports.schemas import DAY, NewReportLink
 from ogive.service.domain.results import actions
+from ogive.service.domain.results.actions import get_candidate
+from ogive.service.domain.results.candidates import Candidate
 from ogive.service.domain.results.schemas import LevelChange, NewHold, Note, Release, Return
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions.actions import get_version_summary

@@ -16,7 +16,7 @@ from ogive.service.console.routing import ADMIN, BANK, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.banks.actions import upload_and_list_items
 from ogive.service.domain.files.items.item_files import ItemFileOptions
-from ogive.service.domain.overviews.actions import get_choices
+from ogive.service.domain.overview import get_choices
 from ogive.service.domain.records.actions import UploadOptions, upload_with_sample
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions.actions import ImportOptions, import_version

@@ -7,7 +7,7 @@ from ogive.service.console.fields import Field
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.files.parameters import curve_files
-from ogive.service.domain.overviews.actions import find_versions, get_choices
+from ogive.service.domain.overview import get_choices
 from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.changes import Change, changes
 from ogive.service.domain.versions.editions import Editions
@@ -40,7 +40,7 @@ def _changes_from(visit: Visit, number: int | None, version: Version) -> list[Ch
 
 @pages("page", "", READER)
 def listed(visit: Visit) -> Response:
-    listing = find_versions(visit.services, visit.bank.id, visit.browse())
+    listing = actions.list_versions(visit.services, visit.bank.id, visit.paging())
     return visit.page("versions.html", listing=listing)
 
 

@@ -10,9 +10,8 @@ from ogive.service.domain.access.key_retries import RetryableRequest
 from ogive.service.domain.access.schemas import AuditEntry, CreatedKey, Key, NewKey
 from ogive.service.domain.banks import banks
 from ogive.service.domain.services import Services
-from ogive.service.kit.database import Paging
 from ogive.service.kit.errors import Faults, NotFound
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 
 def create_key(services: Services, caller: Caller, new: NewKey) -> CreatedKey:

@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.schemas import AuditEntry
-from ogive.service.domain.access.tables import audit_log
-from ogive.service.kit.database import Paging, now
-from ogive.service.kit.schema import Page
+from ogive.service.domain.access.tables import api_keys, audit_log
+from ogive.service.kit.database import now
+from ogive.service.kit.paging import Page, Paging
 
 
 def record(
@@ -22,13 +22,18 @@ def record(
 def page(
     connection: sa.Connection, caller: Caller, bank_id: str | None, paging: Paging
 ) -> Page[AuditEntry]:
-    query = visible(caller, bank_id)
-    return paging.fetch(
+    """Read a page of the log. Keys are named only to a caller who may list them."""
+    name = api_keys.c.name if caller.banks is None else sa.cast(sa.null(), sa.Text)
+    query = _visible(caller, bank_id).add_columns(name.label("key_name"))
+    query = query.outerjoin(api_keys, api_keys.c.id == audit_log.c.key_id)
+    in_words = sa.func.replace(sa.func.replace(audit_log.c.action, ".", " "), "_", " ")
+    searched = audit_log.c["action", "key_id", "bank_id", "details"]
+    return paging.searching(in_words, name, *searched).fetch(
         connection, query, audit_log.c.number, lambda row: AuditEntry(**row._mapping)
     )
 
 
-def visible(caller: Caller, bank_id: str | None) -> sa.Select[Any]:
+def _visible(caller: Caller, bank_id: str | None) -> sa.Select[Any]:
     query = audit_log.select()
     if bank_id is not None:
         query = query.where(audit_log.c.bank_id == bank_id)

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.access.schemas import CreatedKey, Key, NewKey
 from ogive.service.domain.access.tables import api_keys
-from ogive.service.kit.database import Paging, Row, now
+from ogive.service.kit.database import Row, now
 from ogive.service.kit.errors import NotFound, Unauthenticated
 from ogive.service.kit.leases import outlast_leases
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 from ogive.service.settings import Settings
 
 OPERATOR = Caller("admin", frozenset({"admin"}), None, "Operator")
@@ -106,8 +106,10 @@ def find(connection: sa.Connection, key_id: str) -> Key:
 
 
 def page(connection: sa.Connection, paging: Paging) -> Page[Key]:
-    """One page of all the keys, by id."""
-    return paging.fetch(connection, api_keys.select(), api_keys.c.id, _key)
+    """Read a page of all the keys: by id after a cursor, and by age on a numbered page."""
+    order = api_keys.c.created_at if paging.number else api_keys.c.id
+    paging = paging.searching(*api_keys.c["id", "name", "scopes", "banks"])
+    return paging.fetch(connection, api_keys.select(), order, _key)
 
 
 def _key(row: Row) -> Key:

@@ -54,3 +54,4 @@ class AuditEntry(Schema):
     action: str = Field(examples=["version.activated"])
     bank_id: str | None
     details: dict[str, Any]
+    key_name: str | None = Field(None, exclude=True)  # for the console

@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 
 from ogive.service.domain.access.caller import Caller
-from ogive.service.domain.analyses import classical, precision, standard_setting, summaries
+from ogive.service.domain.analyses import (
+    classical,
+    item_review,
+    precision,
+    standard_setting,
+    summaries,
+)
 from ogive.service.domain.analyses.classical import ClassicalStatistics, ScheduleEffects
+from ogive.service.domain.analyses.item_review import ItemStory, ListedItem, Sources
 from ogive.service.domain.analyses.precision import Curves, CurvesQuery, Information, RangeQuery
 from ogive.service.domain.analyses.standard_setting import (
     ImpactRequest,
@@ -20,6 +27,7 @@ from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.kit.files import writing
+from ogive.service.kit.paging import Page, Paging
 
 
 def get_information(
@@ -95,3 +103,23 @@ def export_impact_table(
     services: Services, bank_id: str, request: ImpactRequest
 ) -> Iterator[bytes]:
     return writing.from_rows([list(get_impact_table(services, bank_id, request).rows())])
+
+
+def find_items(
+    services: Services, bank_id: str, paging: Paging, state: str, calibration_id: str | None
+) -> tuple[Page[ListedItem], Sources]:
+    """Search a bank's items, each with its curves and warnings."""
+    with services.reading(bank_id) as (connection, bank):
+        catalogue = services.scorers.catalogue(connection, bank)
+        known = item_review.sources(connection, bank, calibration_id)
+    bank_items = [catalogue.items[slot] for slot in catalogue.slots.values()]
+    return item_review.listed(bank_items, known, paging, state), known
+
+
+def get_item_story(
+    services: Services, bank_id: str, item_id: str, calibration_id: str | None, paging: Paging
+) -> ItemStory:
+    """Read all that is known of one item. `paging` goes through its versions."""
+    with services.reading(bank_id) as (connection, bank):
+        catalogue = services.scorers.catalogue(connection, bank)
+        return item_review.story(connection, bank, catalogue, item_id, calibration_id, paging)

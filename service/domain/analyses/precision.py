@@ -13,7 +13,8 @@ from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_ITEMS
 from ogive.service.domain.versions.schemas import ModelName, Population, Version
 from ogive.service.kit.errors import Invalid
-from ogive.service.kit.schema import Id, Page, Schema
+from ogive.service.kit.paging import Page
+from ogive.service.kit.schema import Id, Schema
 
 REACH = 4  # in SDs of the population
 MAX_CELLS = 100_000  # curves × points in one page

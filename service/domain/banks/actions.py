@@ -17,11 +17,11 @@ from ogive.service.domain.jobs import jobs
 from ogive.service.domain.records import queries
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
-from ogive.service.kit.database import Paging, after_commit
+from ogive.service.kit.database import after_commit
 from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 
 class ItemsReport(FileReport, ItemsSaved):

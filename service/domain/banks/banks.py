@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.banks.tables import banks
-from ogive.service.kit.database import Paging, now
+from ogive.service.kit.database import now
 from ogive.service.kit.errors import Conflict, NotFound
 from ogive.service.kit.leases import outlast_leases
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 _LEASED = {"active_version", "items_revision"}
 _BY_ID = banks.select().where(banks.c.id == sa.bindparam("id"))
@@ -74,5 +74,7 @@ def delete(connection: sa.Connection, bank: Bank, confirm: str | None) -> None:
 
 
 def page(connection: sa.Connection, ids: frozenset[str] | None, paging: Paging) -> Page[Bank]:
+    """Read a page of the banks with these ids, or of all."""
     query = banks.select() if ids is None else banks.select().where(banks.c.id.in_(ids))
+    paging = paging.searching(banks.c.id, banks.c.title)
     return paging.fetch(connection, query, banks.c.id, lambda row: Bank(**row._mapping))

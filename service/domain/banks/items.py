@@ -11,9 +11,9 @@ from ogive.service.domain.banks.catalogue import Catalogue, unknown_item, vacanc
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Bank, Item, ItemsSaved
 from ogive.service.domain.banks.tables import items
 from ogive.service.kit import memory
-from ogive.service.kit.database import Paging, Row
+from ogive.service.kit.database import Row
 from ogive.service.kit.errors import Conflict, Faults, Invalid, NotFound, Place
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 
 class SlotsInUse(NamedTuple):

@@ -26,9 +26,8 @@ from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
 from ogive.service.domain.versions.schemas import Version
-from ogive.service.kit.database import Paging
 from ogive.service.kit.errors import Conflict, Invalid, Problem, Unavailable
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 WATCH_SECONDS = 1
 

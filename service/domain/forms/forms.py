@@ -12,9 +12,8 @@ from ogive.service.domain.forms import pools
 from ogive.service.domain.forms.rules import MAX_LENGTH, Adaptive
 from ogive.service.domain.forms.schemas import MAX_FORMS, Form, NewForm
 from ogive.service.domain.forms.tables import forms
-from ogive.service.kit.database import Paging
 from ogive.service.kit.errors import Faults, Invalid, NotFound
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 
 def catalogue(connection: sa.Connection, bank: Bank) -> Catalogue:
@@ -46,6 +45,8 @@ def find(connection: sa.Connection, bank: Bank, form_id: str) -> Form:
 
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[Form]:
+    """Read a page of a bank's forms, by id."""
+    paging = paging.searching(*forms.c["id", "items", "pretest"])
     return paging.fetch(connection, _of(bank), forms.c.id, lambda row: Form(**row._mapping))
 
 

@@ -13,13 +13,11 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.jobs import J
-from ogive.service.domain.jobs.schemas import UNFINISHED, Job, JobSummary, StoredJob
+from ogive.service.domain.jobs.schemas import UNFINISHED, Job, StoredJob
 from ogive.service.domain.records import selection
 from ogive.service.domain.records.selection import RecordSelection
-from ogive.service.domain.services import Services
-from ogive.service.kit.database import Paging
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.kit.errors import Conflict, NotFound
-from ogive.service.kit.schema import Page
 
 
 def start_job(
@@ -47,11 +45,7 @@ def start_job(
         return Idempotent(shape.kind, key, request, shape).once(connection, bank, submit)
 
 
-def list_jobs(
-    services: Services, shape: type[Job], bank_id: str, paging: Paging
-) -> Page[JobSummary]:
-    with services.reading(bank_id) as (connection, bank):
-        return jobs.page(connection, shape, bank, paging)
+list_jobs = bank_query(jobs.page)
 
 
 def get_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> J:

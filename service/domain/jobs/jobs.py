@@ -13,20 +13,19 @@ from ogive.service.domain.jobs.schemas import (
     UNFINISHED,
     Job,
     JobError,
-    JobSummary,
     Status,
     StoredJob,
 )
 from ogive.service.domain.jobs.tables import jobs
 from ogive.service.domain.webhooks.outbox import Outbox
-from ogive.service.kit.database import Paging, now
+from ogive.service.kit.database import now
 from ogive.service.kit.errors import NotFound
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 J = TypeVar("J", bound=Job)
 
 # Results are large, and are read only when one job is asked for.
-SUMMARIES = sa.select(
+_SUMMARIES = sa.select(
     *(column for column in jobs.c if column is not jobs.c.result), banks.c.id.label("bank_id")
 ).join(banks)
 
@@ -39,7 +38,7 @@ def create(connection: sa.Connection, shape: type[J], bank: Bank, request: BaseM
 
 
 def summary(connection: sa.Connection, job_id: str) -> StoredJob | None:
-    row = connection.execute(SUMMARIES.where(jobs.c.id == job_id)).first()
+    row = connection.execute(_SUMMARIES.where(jobs.c.id == job_id)).first()
     return None if row is None else StoredJob(**row._mapping)
 
 
@@ -48,29 +47,24 @@ def missing(shape: type[Job], job_id: str) -> NotFound:
 
 
 def get(connection: sa.Connection, shape: type[J], job_id: str, *, bank: Bank | None = None) -> J:
-    query = SUMMARIES.add_columns(jobs.c.result).where(jobs.c.id == job_id)
+    query = _SUMMARIES.add_columns(jobs.c.result).where(jobs.c.id == job_id)
     row = connection.execute(query).first()
     if row is None or row.kind != shape.kind or (bank is not None and row.bank != bank.uuid):
         raise missing(shape, job_id)
     return shape.model_validate(row, from_attributes=True)
 
 
-def page(
-    connection: sa.Connection, shape: type[Job], bank: Bank, paging: Paging
-) -> Page[JobSummary]:
-    query = SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
-    return paging.fetch(connection, query, jobs.c.number, lambda row: JobSummary(**row._mapping))
+def page(connection: sa.Connection, bank: Bank, kind: str, paging: Paging) -> Page[StoredJob]:
+    """Read a page of a bank's jobs of one kind or, if that is empty, of all."""
+    query = _SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == kind if kind else sa.true())
+    in_words = sa.func.replace(jobs.c.kind, "_", " ")
+    paging = paging.searching(in_words, *jobs.c["id", "status", "request"])
+    return paging.fetch(connection, query, jobs.c.number, lambda row: StoredJob(**row._mapping))
 
 
 def every(connection: sa.Connection, shape: type[J], bank: Bank) -> Iterator[J]:
     query = sa.select(jobs.c.id).where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
     return (get(connection, shape, job_id) for job_id in connection.scalars(query).all())
-
-
-def latest(connection: sa.Connection, bank: Bank, count: int) -> list[StoredJob]:
-    """Jobs of every kind, the newest first."""
-    query = SUMMARIES.where(jobs.c.bank == bank.uuid).order_by(jobs.c.number.desc())
-    return [StoredJob(**row._mapping) for row in connection.execute(query.limit(count))]
 
 
 def unfinished_ids(connection: sa.Connection, bank: Bank | None = None) -> list[str]:

@@ -28,9 +28,9 @@ from ogive.service.domain.results import undoing
 from ogive.service.domain.results.schemas import StoreOptions, UploadUndone
 from ogive.service.domain.results.submitting import Submitter
 from ogive.service.domain.services import Services
-from ogive.service.kit.database import Paging, after_commit
+from ogive.service.kit.database import after_commit
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 
 class UploadOptions(StoreOptions, RecordFileOptions):

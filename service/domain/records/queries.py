@@ -19,9 +19,9 @@ from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN, UNTIMED, WHY_UNANSWERED
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import is_among
-from ogive.service.kit.database import Paging, Row
+from ogive.service.kit.database import Row
 from ogive.service.kit.errors import NotFound
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 Condition = sa.ColumnElement[bool]
 

@@ -35,11 +35,12 @@ from ogive.service.domain.versions.schemas import (
     Version,
     VersionSummary,
 )
-from ogive.service.kit.database import Paging
+from ogive.service.domain.versions.tables import versions as version_rows
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page, VersionNumber
+from ogive.service.kit.paging import Page, Paging
+from ogive.service.kit.schema import VersionNumber
 
 Drafter = Callable[[sa.Connection, Bank], drafts.Draft]
 
@@ -293,8 +294,11 @@ def _is_for_later_sittings(connection: sa.Connection, bank: Bank, version: Versi
 
 
 def list_versions(services: Services, bank_id: str, paging: Paging) -> Page[VersionSummary]:
+    """List a bank's versions. A search for a number looks at no cuts, whose digits would match."""
+    others = "model", "source", "reporting", "excluded_items", "credited_items"
+    searched = version_rows.c[("version",) if paging.search.isdecimal() else ("version", *others)]
     with services.reading(bank_id) as (connection, bank):
-        return versions.page(connection, bank, paging)
+        return versions.page(connection, bank, paging.searching(*searched))
 
 
 def get_corrected_version(services: Services, bank_id: str, number: int) -> Version:

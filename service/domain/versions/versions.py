@@ -13,9 +13,9 @@ from ogive.service.domain.versions.editions import Editions
 from ogive.service.domain.versions.reporting import NewReporting, StoredReporting
 from ogive.service.domain.versions.schemas import Version, VersionSummary
 from ogive.service.domain.versions.tables import versions
-from ogive.service.kit.database import Paging, Row, now
+from ogive.service.kit.database import Row, now
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 _SUMMARY = [column for column in versions.c if column.name in VersionSummary.model_fields]
 _WHOLE = [column for column in versions.c if column.name in Version.model_fields]

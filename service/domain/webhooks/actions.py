@@ -25,9 +25,9 @@ from ogive.service.domain.webhooks.schemas import (
     WebhookChange,
     WebhookWithSecret,
 )
-from ogive.service.kit.database import Paging, now
+from ogive.service.kit.database import now
 from ogive.service.kit.errors import Conflict, Invalid
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 MAX_PER_BANK = 10  # each has its own copy of every event
 

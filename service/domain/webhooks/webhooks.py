@@ -14,9 +14,9 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.banks.tables import banks
 from ogive.service.domain.webhooks.schemas import Status, UndeliveredEvent, Webhook
 from ogive.service.domain.webhooks.tables import deliveries, webhooks
-from ogive.service.kit.database import Paging, Row, now
+from ogive.service.kit.database import Row, now
 from ogive.service.kit.errors import NotFound
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 
 def _count(*, failed: bool) -> sa.ScalarSelect[int]:

@@ -7,7 +7,7 @@ import pydantic
 
 from ogive.service.console import upload_fields
 from ogive.service.console.fields import Field, Section, derived
-from ogive.service.domain.overviews.lists import Choices
+from ogive.service.domain.overview import Choices
 from ogive.service.domain.records.actions import UploadOptions
 
 

@@ -9,14 +9,15 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 
 from ogive.service.domain.access.tables import audit_log
+from ogive.service.domain.analyses import item_estimates
+from ogive.service.domain.analyses.item_estimates import CurveSource, InCalibration, InVersion
 from ogive.service.domain.banks import items
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank, Item
 from ogive.service.domain.calibrations.warnings import FitWarning
-from ogive.service.domain.overviews import evidence, lists
-from ogive.service.domain.overviews.evidence import CurveSource, InCalibration, InVersion
-from ogive.service.domain.overviews.listing import Browse, Listing
 from ogive.service.domain.versions.schemas import Curve, VersionSummary
+from ogive.service.domain.versions.tables import versions
+from ogive.service.kit.paging import Page, Paging
 
 LATEST_EDITS = 10
 
@@ -56,20 +57,20 @@ class ItemStory:
     item: Item
     sources: Sources
     forms: dict[str, bool]  # whether it counts on each
-    history: Listing[Appearance]
+    history: Page[Appearance]
     edits: list[Edit]
 
 
 def sources(connection: sa.Connection, bank: Bank, calibration_id: str | None) -> Sources:
     version = InVersion(connection, bank, bank.active_version) if bank.active_version else None
-    job_id = calibration_id or evidence.usual_calibration(connection, bank)
+    job_id = calibration_id or item_estimates.usual_calibration(connection, bank)
     calibration = InCalibration(connection, bank, job_id) if job_id else None
     return Sources(version, calibration, calibration if calibration_id else version or calibration)
 
 
 def listed(
-    bank_items: Sequence[Item], known: Sources, browse: Browse, state: str
-) -> Listing[ListedItem]:
+    bank_items: Sequence[Item], known: Sources, paging: Paging, state: str
+) -> Page[ListedItem]:
     """`state` is a role, or `flagged`, or empty for all."""
     warned = known.calibration.warnings if known.calibration else {}
 
@@ -82,10 +83,10 @@ def listed(
             return any(each.harm != "low" for each in warned.get(item.id, ()))
         return state in ("", role(item))
 
-    found = browse.take([i for i in bank_items if browse.finds(i.id, i.domain) and is_wanted(i)])
+    found = paging.take([i for i in bank_items if paging.finds(i.id, i.domain) and is_wanted(i)])
     curves = known.of_curves.curves if known.of_curves else lambda _: []
-    rows = [ListedItem(i, role(i), curves(i.id), warned.get(i.id, [])) for i in found.rows]
-    return found.with_rows(rows)
+    rows = [ListedItem(i, role(i), curves(i.id), warned.get(i.id, [])) for i in found.items]
+    return found.with_items(rows)
 
 
 def story(
@@ -94,7 +95,7 @@ def story(
     catalogue: Catalogue,
     item_id: str,
     calibration_id: str | None,
-    browse: Browse,
+    paging: Paging,
 ) -> ItemStory:
     item, known = items.find(connection, bank, item_id), sources(connection, bank, calibration_id)
 
@@ -103,8 +104,8 @@ def story(
         own = active or InVersion(connection, bank, number)
         return Appearance(own.version, own.role(item_id), own.item(item_id), own.curves(item_id))
 
-    page = browse.take(lists.choices(connection, bank).versions)
-    history = page.with_rows(list(map(appearance, page.rows)))
+    numbers = sa.select(versions.c.version).where(versions.c.bank == bank.uuid)
+    history = paging.fetch(connection, numbers, versions.c.version, lambda row: appearance(row[0]))
     forms = {
         form_id: item_id in form.counted
         for form_id, form in catalogue.forms.items()

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.overviews.listing import Browse, Listing
 from ogive.service.domain.records import attributes
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.reports import branding
@@ -20,6 +19,7 @@ from ogive.service.domain.versions import editions
 from ogive.service.domain.versions.reporting import BELOW
 from ogive.service.kit.database import Row, at_offset
 from ogive.service.kit.errors import NotFound
+from ogive.service.kit.paging import Page, Paging
 
 STATES: dict[str, sa.ColumnElement[bool]] = {
     "passed": scores.c.level != BELOW,
@@ -60,40 +60,47 @@ class Finder:
         described = who.c["examinee_id", "taken_at", "utc_offset", "form_id", "attributes"]
         self._is_outdated = is_outdated(editions.load(connection, bank))
         self._query: sa.Select[Any] = (
-            sa.select(*records.c["id", "voided", "held"], *described, *scores.c["score", "version"])
+            sa.select(*records.c["number", "id", "voided", "held"], *described)
+            .add_columns(*scores.c["score", "version"])
             .add_columns((scores.c.revision != records.c.revision).label("is_replaced"))
             .add_columns(self._is_outdated.label("is_outdated"), scores.c.kept_against)
             .select_from(WITH_CURRENT_SCORE)
             .where(records.c.bank == bank.uuid)
             .where(scores.c.revision.is_not(None) if only_issued else sa.true())
-            .order_by(records.c.number.desc())
         )
 
     def one(self, record_id: str) -> Candidate:
+        """Find a record by its id."""
         row = self._connection.execute(self._query.where(records.c.id == record_id)).first()
         if row is None:
             what = "score for the record" if self._who is scores else "record"
             raise NotFound(f"The bank has no {what} {record_id!r}.")
         return self._candidate(row)
 
-    def of_examinee(self, examinee_id: str, browse: Browse) -> Listing[Candidate]:
+    def of_examinee(self, examinee_id: str, paging: Paging) -> Page[Candidate]:
+        """List one examinee's sittings."""
         query = self._query.where(records.c.number.in_(self._theirs(examinee_id)))
-        return browse.fetch(self._connection, query, self._candidate)
+        return paging.fetch(self._connection, query, records.c.number, self._candidate)
 
-    def search(self, browse: Browse, state: str) -> Listing[Candidate]:
-        """A whole id is found by an index. Only if there is none are parts of ids looked for."""
+    def search(self, paging: Paging, state: str) -> Page[Candidate]:
+        """Find records by state and by text. Parts of ids are tried only if no whole id matches."""
         states = STATES | {"outdated": self._is_outdated}
         query = self._query.where(states.get(state, sa.true()))
-        if browse.text:
-            by_id = sa.select(records.c.number).filter_by(bank=self._bank.uuid, id=browse.text)
-            exact = records.c.number.in_(by_id.correlate(None).union(self._theirs(browse.text)))
-            is_known = self._connection.execute(self._query.where(exact).limit(1)).first()
-            query = query.where(exact if is_known else browse.matching(*self._searched()))
+        if paging.search:
+            by_id = sa.select(records.c.number).filter_by(bank=self._bank.uuid, id=paging.search)
+            exact = records.c.number.in_(by_id.correlate(None).union(self._theirs(paging.search)))
+            if self._connection.execute(self._query.where(exact).limit(1)).first():
+                query = query.where(exact)
+            else:
+                paging = paging.searching(*self._searched())
         # The page is found by number alone, so that the rows that it skips are never read whole.
         numbers = query.with_only_columns(records.c.number)
-        found = browse.fetch(self._connection, numbers, lambda row: row.number, counted=False)
-        rows = self._connection.execute(self._query.where(records.c.number.in_(found.rows)))
-        return found.with_rows(list(map(self._candidate, rows)))
+        found = paging.fetch(
+            self._connection, numbers, records.c.number, lambda row: row.number, counted=False
+        )
+        shown = self._query.where(records.c.number.in_(found.items))
+        rows = self._connection.execute(shown.order_by(records.c.number.desc()))
+        return found.with_items(list(map(self._candidate, rows)))
 
     def _theirs(self, examinee_id: str) -> sa.Select[Any]:
         whose = {"bank": self._bank.uuid, "examinee_id": examinee_id}

@@ -15,7 +15,9 @@ STEPS_PER_POINT = 100
 
 
 @dataclass
-class IssuedTally:
+class ScoreCounts:
+    """A bank's issued scores, counted by version, by level and by score."""
+
     by_version: Counter[int] = field(default_factory=Counter)
     levels: Counter[str | None] = field(default_factory=Counter)
     # The rest is of the scores on one version's scale, since no others can be set beside them.
@@ -42,8 +44,8 @@ class IssuedTally:
         return self.total / self.scores.total() if self.scores else None
 
 
-def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
-    """Scores are rounded down to a hundredth, so that θ too makes few groups."""
+def count(connection: sa.Connection, bank: Bank) -> ScoreCounts:
+    """Count the issued scores, rounded down to a hundredth so that θ too makes few groups."""
     current = scores.c.bank == bank.uuid, scores.c.current, scores.c.version.is_not(None)
     # SQLite has no floor of its own. A little under a half keeps 0.29 × 100 from falling short.
     step = sa.func.round(sa.func.coalesce(scores.c.reported, 0) * STEPS_PER_POINT - 0.499999)
@@ -53,23 +55,23 @@ def of_issued(connection: sa.Connection, bank: Bank) -> IssuedTally:
     rows = connection.execute(
         sa.select(*keys, *counted, kept).where(*current).group_by(*keys)
     ).all()
-    tally = IssuedTally(kept=sum(row.kept for row in rows))
-    for number, level, _, count, *_ in rows:
-        tally.by_version[number] += count
-        tally.levels[level] += count
+    counts = ScoreCounts(kept=sum(row.kept for row in rows))
+    for number, level, _, n, *_ in rows:
+        counts.by_version[number] += n
+        counts.levels[level] += n
     if not rows:
-        return tally
+        return counts
 
-    used = {number: versions.summary(connection, bank, number) for number in tally.by_version}
+    used = {number: versions.summary(connection, bank, number) for number in counts.by_version}
     active = bank.active_version and versions.summary(connection, bank, bank.active_version)
     fits_active = active and any(_is_one_scale(active, each) for each in used.values())
-    tally.scale_of = active if active and fits_active else used[max(used)]
-    alike = {number for number, each in used.items() if _is_one_scale(each, tally.scale_of)}
+    counts.scale_of = active if active and fits_active else used[max(used)]
+    alike = {number for number, each in used.items() if _is_one_scale(each, counts.scale_of)}
     for number, level, at, _, finite, total, _ in rows:
         if finite and number in alike:
-            tally.scores[level, at / STEPS_PER_POINT] += finite
-            tally.total += total
-    return tally
+            counts.scores[level, at / STEPS_PER_POINT] += finite
+            counts.total += total
+    return counts
 
 
 def _is_one_scale(one: VersionSummary, other: VersionSummary) -> bool:

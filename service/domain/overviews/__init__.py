@@ -1,1 +1,0 @@
-"""What people browse: the state of a bank, and lists that search and page. Nothing here writes."""
