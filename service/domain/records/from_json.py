@@ -100,11 +100,8 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
         elif unanswered:
             sent.outcome[entry] = UNANSWERED[unanswered]
 
-        schedule, given, order = (
-            response.get("schedule"),
-            response.get("answers"),
-            response.get("order"),
-        )
+        schedule, order = response.get("schedule"), response.get("order")
+        given = response.get("answers")
         is_planned = schedule is not None or order is not None
         if is_planned and (given is not None or unanswered):
             parts = letters(schedule or ()), letters(given or ()), JOINER.join(order or ())
@@ -117,9 +114,9 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
     faults.raise_any()
     sent.answer, sent.option_log = _coded(answers), _coded(logs)
     sent.says_correct = says_correct
-    for extra in EXTRAS:
-        if (values := [each.get(extra.name) for each in responses]).count(None) < len(values):
-            sent.extras[extra.kept_as] = extra.encode(values)
+    for name, _, kept_as, encode, _ in EXTRAS:
+        if (values := [each.get(name) for each in responses]).count(None) < len(values):
+            sent.extras[kept_as] = encode(values)
 
 
 def _coded(texts: list[str]) -> Coded | None:

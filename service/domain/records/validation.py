@@ -107,7 +107,7 @@ class _Check:
             self.scheduled[order],
             self.outcome[order],
             detail and detail.take(order),
-            take(sent.extras, order),
+            sent.extras and take(sent.extras, order),
             sent.forms.ids if sent.forms else None,
             sent.positions(order, offsets) if self.to_store else None,
             faults,

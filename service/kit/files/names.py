@@ -30,7 +30,7 @@ def squeezed(name: str) -> str:
 def knowing(names: Iterable[str]) -> Knows:
     """Make a test of whether a header is one of these names, in any case and spacing."""
     known = set(map(squeezed, names)) - {""}
-    return lambda name: squeezed(name) in known
+    return lambda name: bool(known) and squeezed(name) in known
 
 
 class Search(NamedTuple):
