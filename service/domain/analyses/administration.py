@@ -20,7 +20,8 @@ from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, require_matches
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores.issuing import Case, Issuer
+from ogive.service.domain.scores.cases import Case
+from ogive.service.domain.scores.issuing import Issuer
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.scoring.scorer import VersionScorer
@@ -36,7 +37,6 @@ class Sitting(NamedTuple):
     raw_score: int
     is_complete: bool
     level: str | None
-    chances: Sequence[float]  # that its true θ lies in each level
     is_issued: bool
     issued_level: str | None
 
@@ -140,7 +140,6 @@ def _sitting(case: Case, score: Score) -> Sitting:
         score["raw_score"],
         not {"incomplete", "too_few_items_left"}.intersection(score["flags"]),
         score.get("level"),
-        tuple((score.get("level_probabilities") or {}).values()),
         case.shown is not None,
         case.shown.get("level") if case.shown else None,
     )
