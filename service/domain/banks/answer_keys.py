@@ -24,7 +24,8 @@ class Key(NamedTuple):
     looks_joined: bool = False  # as BD does, under `any`
 
     @classmethod
-    def of(cls, keys: list[str] | None, marking: str) -> "Key":
+    def parse(cls, keys: list[str] | None, marking: str) -> "Key":
+        """Make the key of an item from its `answer_keys` and `marking`."""
         options = frozenset(map(comparable, keys or ()))
         if marking == "any" or not keys:
             return cls(

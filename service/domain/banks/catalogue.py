@@ -37,7 +37,7 @@ class Catalogue:
         self.slots = {item.id: slot for slot, item in enumerate(self.items) if item.id[0] != "/"}
         self._roles: dict[str, NDArray[np.int8]] = {}
         self.engine_items = tuple(item.for_engine() for item in self.items)
-        self.keys = [Key.of(item.answer_keys, item.marking) for item in self.items]
+        self.keys = [Key.parse(item.answer_keys, item.marking) for item in self.items]
         self.answer_keys = [key.marks for key in self.keys]
         self.keyed = np.array([bool(keys) for keys in self.answer_keys], bool)
         # The range of scheduled counts; 0 to 0 on a standard item.

@@ -32,7 +32,7 @@ _CHANCE = Scale(min=0.0, max=1.0, decimals=4)
 def _taking_all(item: Item, bank_items: Catalogue) -> Item:
     """With one key, `all` marks as `any` does. It only lets an answer be several options."""
     key = bank_items.keys[bank_items.slots[item.id]]
-    if key.needs_all and key.marks == Key.of(item.answer_keys, item.marking).marks:
+    if key.needs_all and key.marks == Key.parse(item.answer_keys, item.marking).marks:
         return item.model_copy(update={"marking": "all"})
     return item
 

@@ -101,7 +101,7 @@ def protect_active_keys(
 
 
 def _keys(item: Item) -> frozenset[str]:
-    return Key.of(item.answer_keys, item.marking).marks
+    return Key.parse(item.answer_keys, item.marking).marks
 
 
 def _marking(version: Version) -> dict[str, frozenset[str]]:

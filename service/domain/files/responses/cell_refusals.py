@@ -97,8 +97,11 @@ def without_points(text: str) -> Refusal:
 def score_or_answer(text: str, could_be_score: bool) -> Refusal:
     """Refuse a cell that could be read in two ways, such as 1 under the key 3."""
     message = f"{text[:200]!r} could be a score or a chosen answer, given this item's keys."
-    cures = (Cure("cells", held, f"if the cells hold {held}") for held in ("answers", "scores"))
-    return (Refusal if could_be_score else LikelyCured)(message, *cures, code="ambiguous_cell")
+    answers = Cure("cells", "answers", "if the cells are the options chosen")
+    scores = Cure("cells", "scores", "if they have been marked already")
+    return (Refusal if could_be_score else LikelyCured)(
+        message, answers, scores, code="ambiguous_cell"
+    )
 
 
 def grouped(text: str) -> Refusal:

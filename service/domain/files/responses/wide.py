@@ -94,7 +94,7 @@ class WideTable(ResponseTable):
             if keys and not item.answer_keys:
                 if is_named or item_id in new:
                     keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
-            elif keys and Key.of(keys, marking).marks != catalogue.answer_keys[slot]:
+            elif keys and Key.parse(keys, marking).marks != catalogue.answer_keys[slot]:
                 message = (
                     f"The key in this row is {texts[column]!r}, but the bank's item has "
                     f"{item.answer_keys}. Fix whichever is wrong."

@@ -20,7 +20,7 @@ from tests.support.files import faults, read_items, read_records
     ],
 )
 def test_all_takes_the_keys_in_any_order_and_nothing_else(keys, right, wrong):
-    assert list(filter(Key.of(keys, "all").accepts, right + wrong)) == right
+    assert list(filter(Key.parse(keys, "all").accepts, right + wrong)) == right
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_all_takes_the_keys_in_any_order_and_nothing_else(keys, right, wrong):
     ],
 )
 def test_under_any_an_answer_is_one_option(keys, several, single):
-    assert list(filter(Key.of(keys, "any").is_several, several + single)) == several
+    assert list(filter(Key.parse(keys, "any").is_several, several + single)) == several
 
 
 def test_in_a_file():
