@@ -14,20 +14,20 @@ from ogive.service.domain.files.responses.cell_codes import (
     Meaning,
     token,
 )
-from ogive.service.kit.errors import Refusal
+from ogive.service.domain.files.responses.cell_refusals import CellRefusal
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.decoding import WESTERN
 from ogive.service.kit.schema import Label, fits
 
 Keys = frozenset[str]
-_Scored = tuple[Cell, int | Refusal]
+_Scored = tuple[Cell, int | CellRefusal]
 
 # Any item may have the first five options; a file must show that it has more.
 _OPTION_RUNS = (*map(tuple, (DIGITS, *LETTERS)), ("true", "false"), ("yes", "no"))
 _USUAL_OPTIONS = 5
 _NINES = re.compile(r"-?9+")
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-_STRAY = Refusal("")  # until the rest of the file is known
+_STRAY = CellRefusal("", "")  # until the rest of the file is known
 
 
 def answers(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:
@@ -111,7 +111,7 @@ def either(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> l
             meanings[at] = answer
         if is_open[at] and holds is None and codebook.absence(cell.text) is None:
             could_be_score = isinstance(scores[at], int)
-            if could_be_score or not isinstance(answer, Refusal):
+            if could_be_score or not isinstance(answer, CellRefusal):
                 meanings[at] = cell_refusals.score_or_answer(cell.text, could_be_score)
     return meanings
 

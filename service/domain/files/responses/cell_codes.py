@@ -6,14 +6,15 @@ from typing import NamedTuple
 from ogive.engine.responses import Outcome, codes_of
 from ogive.service.domain.banks.answer_keys import Key, comparable
 from ogive.service.domain.files.responses import cell_refusals
+from ogive.service.domain.files.responses.cell_refusals import CellRefusal
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import UNANSWERED
-from ogive.service.kit.errors import Invalid, Refusal
+from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files import cells, names
 
 NOT_GIVEN = -1  # in place of an outcome; such an entry is dropped before it is checked
 
-Meaning = int | str | Refusal  # an outcome, or a chosen answer
+Meaning = int | str | CellRefusal  # an outcome, or a chosen answer
 
 USUAL_MARKS = dict.fromkeys(
     ("1", "true", "correct", "right", "yes"), Outcome.RIGHT
@@ -74,7 +75,7 @@ class Codebook:
 
     def score(
         self, text: str, item: ItemScoring = RIGHT_OR_WRONG, is_flag: bool = False
-    ) -> int | Refusal:
+    ) -> int | CellRefusal:
         """Read a cell as an outcome of this item.
 
         In a column of flags, 1 is full marks. Elsewhere it is 1 point.
@@ -106,11 +107,11 @@ def _code(points: int) -> int:
     return int(codes_of(points))
 
 
-def _points(text: str, number: float, scores: tuple[int, ...]) -> int | Refusal:
+def _points(text: str, number: float, scores: tuple[int, ...]) -> int | CellRefusal:
     return _code(int(number)) if number in scores else cell_refusals.impossible(text, scores)
 
 
-def _share(text: str, number: float, out_of: float, scores: tuple[int, ...]) -> int | Refusal:
+def _share(text: str, number: float, out_of: float, scores: tuple[int, ...]) -> int | CellRefusal:
     def gap(score: int) -> float:
         return abs(score * out_of / scores[-1] - number)
 

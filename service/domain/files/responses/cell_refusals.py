@@ -1,6 +1,7 @@
 """Why a response's cell has no meaning, and what would give it one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ogive.engine.errors import listed
 from ogive.service.kit.errors import Cure, Refusal
@@ -12,10 +13,23 @@ _NO_RESPONSE = {
     "not_given": "if it marks an item that was not on the form, which counts for nothing",
     "not_reached": "if it marks an item that was not reached",
 }
+_MARKS = [Cure(mark, None, f"to give the codes for {mark}") for mark in ("right", "wrong")]
 
 
-class LikelyCured(Refusal):
-    """A refusal whose first cure is probably the right one."""
+@dataclass(slots=True)
+class CellRefusal:
+    """Why a cell has no meaning. It is cheap to make, as every answer is first tried as a score."""
+
+    code: str
+    message: str
+    cures: Sequence[Cure] = ()
+    as_code: str | None = None  # the cell, if it could be a code for no response
+    is_likely: bool = False  # that the first cure is the right one
+
+    def in_full(self) -> Refusal:
+        """Add the cures for a code. Omitted comes first, since it never lets skipping pay."""
+        declared = [] if self.as_code is None else declaring(self.as_code)
+        return Refusal(self.message, *declared, *self.cures, code=self.code)
 
 
 def declaring(text: str) -> list[Cure]:
@@ -24,32 +38,28 @@ def declaring(text: str) -> list[Cure]:
     return [Cure(option, text, when) for option, when in _NO_RESPONSE.items() if is_code]
 
 
-def _perhaps_code(code: str, message: str, text: str, is_likely: bool, *cures: Cure) -> Refusal:
-    """Reading a code as omitted never lets skipping pay, so that cure comes first."""
-    kind = LikelyCured if is_likely and len(text) <= 3 and declaring(text) else Refusal
-    return kind(message, *declaring(text), *cures, code=code)
+def _is_short(text: str) -> bool:
+    return len(text) <= 3 and "," not in text
 
 
-def undeclared(text: str, has_codes: bool) -> Refusal:
+def undeclared(text: str, has_codes: bool) -> CellRefusal:
     """Refuse a cell that is neither a score nor a known code."""
     message = (
         f"{text[:200]!r} is not a response to this item. If it is a chosen answer, first give the "
         "item its keys."
     )
-    marks = [Cure(mark, None, f"to give the codes for {mark}") for mark in ("right", "wrong")]
-    return _perhaps_code(
-        "undeclared_code", message, text, not text.isalpha(), *marks * (not has_codes)
-    )
+    is_likely = _is_short(text) and not text.isalpha()
+    return CellRefusal("undeclared_code", message, () if has_codes else _MARKS, text, is_likely)
 
 
-def stray(text: str) -> Refusal:
+def stray(text: str) -> CellRefusal:
     """Refuse an answer that looks more like a code than like one of the item's options."""
     message = f"{text[:200]!r} does not look like one of this item's options."
     as_answer = Cure("open_answers", "true", "if it is an answer")
-    return _perhaps_code("undeclared_code", message, text, True, as_answer)
+    return CellRefusal("undeclared_code", message, [as_answer], text, _is_short(text))
 
 
-def points(text: str, may_infer: bool) -> Refusal:
+def points(text: str, may_infer: bool) -> CellRefusal:
     """Refuse a small number under an item that is only right or wrong."""
     message = (
         f"{text!r} looks like points or a chosen option, but the item is scored only as right or "
@@ -62,63 +72,61 @@ def points(text: str, may_infer: bool) -> Refusal:
         )
     elif may_infer:
         message += "If the cells hold chosen options, first give the items their keys."
-        return LikelyCured(message, AS_POINTS, code="partial_credit")
+        return CellRefusal("partial_credit", message, [AS_POINTS], is_likely=True)
     else:
         message += "If the cells hold points, give the item its max_score, or else its keys."
-    return Refusal(message, *declaring(text), code="partial_credit")
+    return CellRefusal("partial_credit", message, as_code=text)
 
 
-def impossible(text: str, scores: Sequence[int]) -> Refusal:
+def impossible(text: str, scores: Sequence[int]) -> CellRefusal:
     """Refuse a number that is not one of the item's scores."""
     message = (
         f"This item cannot give a score of {text[:200]}, only {listed(map(str, scores))}. If that "
         "is wrong, give the item its max_score or scores."
     )
     is_far = not 0 <= (cells.number(text) or 0) <= scores[-1] + 2
-    return _perhaps_code("impossible_score", message, text, is_far)
+    return CellRefusal("impossible_score", message, (), text, is_far and _is_short(text))
 
 
-def impossible_share(text: str, out_of: float, scores: Sequence[int]) -> Refusal:
+def impossible_share(text: str, out_of: float, scores: Sequence[int]) -> CellRefusal:
     """Refuse a mark that falls between two of the item's scores."""
     message = (
         f"The mark {text[:200]} out of {out_of:g} does not make a whole score on an item worth "
         f"{scores[-1]}. Add the item first, with a max_score that makes every mark whole: 2 for "
         "halves, or 3 for thirds."
     )
-    return Refusal(message, code="impossible_score")
+    return CellRefusal("impossible_score", message)
 
 
-def without_points(text: str) -> Refusal:
+def without_points(text: str) -> CellRefusal:
     """Refuse a word such as "right" under an item that gives partial credit."""
     message = f"The item gives partial credit, so the cell must hold points, and not {text!r}."
-    return Refusal(message, code="missing_score")
+    return CellRefusal("missing_score", message)
 
 
-def score_or_answer(text: str, could_be_score: bool) -> Refusal:
+def score_or_answer(text: str, could_be_score: bool) -> CellRefusal:
     """Refuse a cell that could be read in two ways, such as 1 under the key 3."""
     message = f"{text[:200]!r} could be a score or a chosen answer, given this item's keys."
     answers = Cure("cells", "answers", "if the cells are the options chosen")
     scores = Cure("cells", "scores", "if they have been marked already")
-    return (Refusal if could_be_score else LikelyCured)(
-        message, answers, scores, code="ambiguous_cell"
-    )
+    return CellRefusal("ambiguous_cell", message, [answers, scores], is_likely=not could_be_score)
 
 
-def grouped(text: str) -> Refusal:
+def grouped(text: str) -> CellRefusal:
     """Refuse an answer such as 1,000 under the key 1000."""
     message = (
         f"{text!r} matches the item's key if its separator groups thousands, but not if it starts "
         "decimals. If the answer is right, write it without the separator. If it is wrong, put "
         "an apostrophe in front of it."
     )
-    return Refusal(message, code="ambiguous_cell")
+    return CellRefusal("ambiguous_cell", message)
 
 
-def other_alphabet(text: str, key: str, encoding: str) -> Refusal:
+def other_alphabet(text: str, key: str, encoding: str) -> CellRefusal:
     """Refuse an answer whose guessed encoding cannot spell the item's key."""
     message = (
         f"The file was read as {encoding}, which makes this answer {text[:200]!r} and cannot "
         f"spell the item's key {key!r}. You can save the file as UTF-8."
     )
     when = "to name its encoding, such as windows-1251 for Cyrillic or windows-1253 for Greek"
-    return Refusal(message, Cure("encoding", None, when), code="unknown_encoding")
+    return CellRefusal("unknown_encoding", message, [Cure("encoding", None, when)])

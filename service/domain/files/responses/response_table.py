@@ -15,10 +15,10 @@ from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_OPTIONS, Item
 from ogive.service.domain.files.responses.blanks import Blanks
 from ogive.service.domain.files.responses.cell_codes import Codebook, ItemScoring, Meaning, token
-from ogive.service.domain.files.responses.cell_refusals import AS_POINTS, LikelyCured
+from ogive.service.domain.files.responses.cell_refusals import AS_POINTS, CellRefusal
 from ogive.service.domain.files.responses.record_columns import RecordColumns
 from ogive.service.domain.records.submission import CHOSEN, Submission
-from ogive.service.kit.errors import Place, Refusal
+from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table
 
@@ -95,9 +95,10 @@ class ResponseTable(ABC):
         self, codes: NDArray[Any], meanings: Sequence[Meaning], place: Callable[[int], Place]
     ) -> None:
         """Add a fault for each entry whose cell has no meaning. `codes` index the `meanings`."""
-        refusals = {at: m for at, m in enumerate(meanings) if isinstance(m, Refusal)}
+        refused = {at: m for at, m in enumerate(meanings) if isinstance(m, CellRefusal)}
+        refusals = {at: each.in_full() for at, each in refused.items()}
         self.table.refuse_cells(codes, refusals, place)
-        cures = (each.cures[0] for each in refusals.values() if isinstance(each, LikelyCured))
+        cures = (refusals[at].cures[0] for at, each in refused.items() if each.is_likely)
         likely = {cure.query: cure for cure in cures}
         if AS_POINTS.query in likely:  # if the file has no zero, they are more like options
             likely = {AS_POINTS.query: AS_POINTS} if Outcome.WRONG in meanings else {}
@@ -118,7 +119,7 @@ class ResponseTable(ABC):
 
 def outcomes_of(meanings: Sequence[Meaning]) -> NDArray[np.int8]:
     """Give the outcome of each meaning. A refused cell is omitted, so no more is said of it."""
-    known = (Outcome.OMITTED if isinstance(each, Refusal) else each for each in meanings)
+    known = (Outcome.OMITTED if isinstance(each, CellRefusal) else each for each in meanings)
     return np.array([CHOSEN if isinstance(each, str) else each for each in known], np.int8)
 
 
