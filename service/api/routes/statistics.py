@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from ogive.service.api.bodies import LISTS_OF_IDS, Json
+from ogive.service.api.bodies import LISTS_OF_IDS, Json, JsonOrFile
 from ogive.service.api.dependencies import Injected, Reader, Reporter
 from ogive.service.api.formats import OR_CSV, WantsCsv
 from ogive.service.api.parameters import BankId, VersionInPath
@@ -25,7 +25,10 @@ from ogive.service.domain.analyses.standard_setting import (
 )
 from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.calibrations.schemas import Selection
+from ogive.service.domain.files import actions as file_actions
+from ogive.service.domain.files.ratings.schemas import RatingFileOptions, RatingSet, ReadRatings
 from ogive.service.domain.services import Services
+from ogive.service.kit.files.upload import Upload
 from ogive.service.web.downloads import csv_reply, small_csv_reply
 
 T = TypeVar("T")
@@ -106,7 +109,7 @@ async def select_statistics(
 
 @router.get("/scores/summary", response_model=ScoreSummary, responses=OR_CSV, tags=["scores"])
 async def get_score_summary(
-    _: Reporter,
+    caller: Reporter,
     services: Injected,
     bank_id: BankId,
     query: Annotated[SummaryQuery, Query()],
@@ -114,7 +117,9 @@ async def get_score_summary(
 ) -> ScoreSummary | Response:
     """Pass rates and the distribution of the issued scores, for each group that `by` makes."""
     export = actions.export_score_summary if as_csv else None
-    return await _of_records(services, bank_id, "summary", actions.get_score_summary, export, query)
+    return await _of_records(
+        services, bank_id, "summary", actions.get_score_summary, export, caller, query
+    )
 
 
 @router.post("/impact-table", response_model=ImpactTable, responses=OR_CSV)
@@ -128,6 +133,19 @@ async def get_impact_table(
     """How many of the stored records would pass at each of many cuts. No score is issued."""
     export = actions.export_impact_table if as_csv else None
     return await _of_records(services, bank_id, "impact", actions.get_impact_table, export, request)
+
+
+@router.post("/ratings")
+async def read_ratings(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    options: Annotated[RatingFileOptions, Query()],
+    upload: Annotated[Upload, Depends(JsonOrFile(RatingSet))],
+) -> ReadRatings:
+    """Turn an Angoff panel's spreadsheet into the `ratings` that a cut takes. Nothing is stored."""
+    size = upload.unzipped_size
+    return await services.helpers.run(size, file_actions.read_ratings, bank_id, upload, options)
 
 
 async def _of_version(services: Services, bank_id: str, action: Callable[..., T], *args: Any) -> T:
@@ -150,10 +168,10 @@ async def _of_records(
     name: str,
     action: Callable[..., T],
     export: Callable[..., Iterable[bytes]] | None,
-    asked: object,
+    *asked: object,
 ) -> T | Response:
     """The action's result or, if there is an `export`, the file `name`.csv."""
     size = await workloads.STATISTICS.size(services, bank_id)
     if export:
-        return await csv_reply(services, name, size, export, bank_id, asked)
-    return await services.helpers.run(size, action, bank_id, asked)
+        return await csv_reply(services, name, size, export, bank_id, *asked)
+    return await services.helpers.run(size, action, bank_id, *asked)
