@@ -63,7 +63,7 @@ def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None
 
     return (
         by_record(sheets.position, _POSITION, lambda: in_order_of_slot(sheets)),
-        by_record(sheets.milliseconds, _DURATION, lambda: UNTIMED),
+        by_record(sheets.extras.get("milliseconds"), _DURATION, lambda: UNTIMED),
     )
 
 

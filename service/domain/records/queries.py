@@ -13,10 +13,11 @@ from ogive.service.domain.banks.items import SlotsInUse
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import attributes, packing
 from ogive.service.domain.records.option_logs import Log, flags
+from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import CHOSEN, UNTIMED, WHY_UNANSWERED
+from ogive.service.domain.records.submission import CHOSEN, WHY_UNANSWERED
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import is_among
 from ogive.service.kit.database import Paging, Row
@@ -175,6 +176,7 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
     entries = zip(
         sheets.slot.tolist(), sheets.scheduled.tolist(), sheets.outcome.tolist(), strict=True
     )
+    extras = [(e, sheets.extras[e.kept_as].tolist()) for e in EXTRAS if e.kept_as in sheets.extras]
     responses = []
     for entry, (slot, scheduled, outcome) in enumerate(entries):
         item = catalogue.items[slot]
@@ -195,10 +197,9 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
             response["schedule"], response["answers"] = flags(log.schedule), flags(log.answers)
             if log.order:
                 response["order"] = log.options
-        if sheets.milliseconds is not None and sheets.milliseconds[entry] != UNTIMED:
-            response["seconds"] = int(sheets.milliseconds[entry]) / 1000
-        if sheets.is_seed is not None and sheets.is_seed[entry]:
-            response["counted"] = False
+        for extra, kept in extras:
+            if (value := extra.decode(kept[entry])) is not None:
+                response[extra.name] = value  # type: ignore[literal-required]
         responses.append(response)
     responses = [responses[entry] for entry in sheets.as_shown.tolist()]
     stored = {name: getattr(row, name) for name in Record.model_fields}

@@ -63,11 +63,6 @@ class Sheets:
         return self.extras.get("is_seed")
 
     @property
-    def milliseconds(self) -> NDArray[np.uint32] | None:
-        """The time spent on each response, or None if none was timed."""
-        return self.extras.get("milliseconds")
-
-    @property
     def seeds(self) -> list[int]:
         """The slots that were sent as `counted: false`."""
         return [] if self.is_seed is None else self.slot[self.is_seed].tolist()

@@ -17,7 +17,7 @@ from ogive.service.domain.records.submission import Heads
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import in_chunks, insert_many, is_among
 from ogive.service.kit.database import now, offset_of
-from ogive.service.kit.errors import Conflict, Faults
+from ogive.service.kit.errors import Conflict, Cure, Described, Faults
 
 
 class Content(NamedTuple):
@@ -91,7 +91,7 @@ def store(
         sheets.doubts.raise_any()
     if not replace:
         faults = Faults()
-        faults.add_each("record_exists", changed, lambda at: (_clash(heads, at), heads.place(at)))
+        faults.add_each("record_exists", changed, lambda at: _clash(heads, at))
         faults.raise_any(RecordExists)
 
     common = {"format": packing.FORMAT, "stored_at": now(), "upload": upload}
@@ -115,14 +115,14 @@ def store(
     return Stored(new, changed, len(stored) - len(changed))
 
 
-def _clash(heads: Heads, position: int) -> str:
-    message = f"The record {heads.ids[position]!r} is stored with other content. "
+def _clash(heads: Heads, position: int) -> Described:
+    message = f"The record {heads.ids[position]!r} is stored with other content."
+    place, cures = heads.place(position), [Cure("replace", "true", "to replace it")]
     if heads.ids[position] == heads.examinee_ids[position]:
-        message += (
-            "Its id is the examinee's, so a retake or another booklet needs an id of its own: in a "
-            "file, add a record_id column, or pass ?id_columns= with the examinee and the sitting. "
-        )
-    return message + "To replace it, pass ?replace=true."
+        message += " Its id is the examinee's, so a retake or another booklet needs one of its own."
+        if "row" in place:
+            cures.insert(0, Cure("id_columns", None, "to name the examinee and the sitting"))
+    return message, place, *cures
 
 
 def _replace(connection: sa.Connection, contents: dict[int, Any], common: dict[str, Any]) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.responses import Outcome
-from ogive.service.domain.records.response_fields import UNTIMED as UNTIMED
 from ogive.service.domain.records.response_fields import Extras
 from ogive.service.kit.errors import Place
 

@@ -20,7 +20,7 @@ from ogive.service.domain.scores.schemas import Receipt, StoreOptions, SubmitOpt
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import activation
 from ogive.service.domain.webhooks.outbox import Outbox
-from ogive.service.kit.errors import Faults
+from ogive.service.kit.errors import Cure, Faults
 
 
 class Submitter(NamedTuple):
@@ -127,12 +127,10 @@ class Submitter(NamedTuple):
             for case in cases
             if case.past.edition != edition or case.record.form_id in adaptive
         }
-        message = (
-            "The record has been given its result under another version. To score it as given "
-            f"under version {version}, pass ?replace=true."
-        )
+        message = "The record has been given its result under another version."
+        cure = Cure("replace", "true", f"to score it as given under version {version}")
         judged, faults = [at for at, (_, level) in moved.items() if level and not replace], Faults()
-        faults.add_each("record_exists", judged, lambda at: (message, heads.place(at)))
+        faults.add_each("record_exists", judged, lambda at: (message, heads.place(at), cure))
         faults.raise_any(store.RecordExists)
         if numbers := [number for number, _ in moved.values()]:
             store.revise(connection, numbers, pinned_version=version, upload=upload)

@@ -18,6 +18,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from ogive.service.kit.errors import Cure
 from ogive.service.kit.files import cells, names, refusals, sheet_xml
 from ogive.service.kit.files.assembly import assemble, encoded
 from ogive.service.kit.files.table import Table
@@ -77,8 +78,9 @@ def _choose(workbook: CalamineWorkbook, search: names.Search, wanted: str | None
         fitting = [sheet for sheet in filled if _header(sheet, search).known] or filled
     if len(fitting) != 1:
         listing = ", ".join(repr(sheet.name) for sheet in sheets[:50])
-        message = f"The workbook has the sheets {listing}. Name the one to read with ?sheet=."
-        raise refusals.unreadable("choose_sheet", message, path="query.sheet")
+        cures = (Cure("sheet", sheet.name, "to read that one") for sheet in sheets[:50])
+        message = f"The workbook has the sheets {listing}."
+        raise refusals.unreadable("choose_sheet", message, *cures, path="query.sheet")
     return fitting[0]
 
 

@@ -1,5 +1,6 @@
 """The console asks about a file with the cures that its faults carry, and in their words."""
 
+from tests.support.api import BANK
 from tests.support.console import HOME
 from tests.support.databases import on_sqlite
 
@@ -37,3 +38,10 @@ def test_no_choice_is_offered_that_belongs_to_another_upload(api, admin):
     page = admin.post(RECORDS, status=422, file=b"id,a\n1,BD\n2,DB\n")
     assert "marking=all" not in page.values(r"answer\.\d+")
     assert "upload the items again" in page.text
+
+
+def test_a_changed_record_can_be_replaced(api, admin):
+    api.create_bank(["a"])
+    api.post(f"{BANK}/records", content="examinee_id,a\n7001,1\n")
+    page = admin.post(RECORDS, status=409, file=b"examinee_id,a\n7001,0\n")
+    assert page.values(r"answer\.\d+") == ["replace=true"]

@@ -8,6 +8,7 @@ import pytest
 
 from ogive import service
 from ogive.service.domain.files.items.item_files import ItemFileOptions
+from ogive.service.domain.files.ratings.schemas import RatingFileOptions
 from ogive.service.domain.records.actions import UploadOptions
 from ogive.service.domain.versions.actions import ImportOptions
 from ogive.service.kit.errors import Invalid
@@ -21,6 +22,7 @@ ADD = {"add_items": True}
 TWO_PL = {"model": "2pl", "mean": 0, "sd": 1}
 INTERCEPTS = TWO_PL | {"form": "slope_intercept"}
 LONG = "record_id,item_id,correct"
+ONE_ROW = [["id", "q1"], ["a", 1]]
 JAPANESE = "id,attributes.name,q1\na,試験の受験者その一,1\nb,午後の部の受験者{},0\n"
 
 # The file, the options sent, the fault's code, and its cures. A cure with no value is written
@@ -117,6 +119,7 @@ RECORDS = [
     ),
     (b"id,q1\n\xe9,1\n", {"encoding": "utf-8"}, "unknown_encoding", "encoding?latin-1"),
     (workbook(s=[["id", "q1", "sum"], ["a", 1, "=B2"]]), {}, "unsaved_formula", "ignore=sum"),
+    (workbook(A=ONE_ROW, B=ONE_ROW), {}, "choose_sheet", "sheet=A sheet=B"),
 ]
 ITEMS = [
     ('item_id,key\na,"B,C"\n', {}, "invalid_cell", "marking=all"),
@@ -206,11 +209,11 @@ def test_each_cure_gets_past_its_refusal(read, content, options, code, expected)
 
 
 def test_every_cure_in_the_source_names_an_option():
-    known = {name for shape in OPTIONS.values() for name in shape.model_fields}
+    shapes = (*OPTIONS.values(), RatingFileOptions)
+    known = {name for shape in shapes for name in shape.model_fields}
     named = {
         node.args[0].value
         for path in Path(service.__file__).parent.rglob("*.py")
-        if "files" in path.parts
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Call)
         and getattr(node.func, "id", "") == "Cure"
