@@ -26,7 +26,7 @@ ALLOWED = {
         "get_score_summary",
         "create_report_link",
     },
-    "read": {"select_statistics", "get_impact_table", "create_report_link"},
+    "read": {"select_statistics", "get_impact_table", "read_ratings", "create_report_link"},
 }
 
 
