@@ -17,6 +17,7 @@ from ogive.service.kit.schema import Label, fits
 
 # As in "Ann R2" or "Round 2: Ann". "R2" alone is a rater.
 _ROUND = re.compile(r"(?<![a-z\d])(?:round|r)[ _]?(\d)(?![a-z\d])", re.IGNORECASE)
+_INITIALS = {"sd", "se"}  # with no other statistic beside them, they may be a judge's
 _ROUNDING = 0.01  # of a mean, as a share of the largest rating
 
 
@@ -29,7 +30,7 @@ def among(table: Table, lines: list[Line], options: RatingFileOptions) -> list[L
             line.round, line.name = found[1], line.name.replace(found[0], "").strip(" _-:.,()")
     called = {names.loose(line.name) for line in rated}
     aside = set(filter(is_aside, called)) | (EXTREMES if called >= EXTREMES else set())
-    aside -= named
+    aside -= named | (_INITIALS if aside <= _INITIALS else set())
     judges = [line for line in rated if names.loose(line.name) not in aside]
     judges = _of_round(judges, options.round)
     if len(judges) > MAX_JUDGES:
@@ -71,7 +72,7 @@ def _doubt(line: Line, judges: list[Line]) -> str | None:
     stems = Counter(_stem(each.name) for each in judges)
     if stems[_stem(line.name)] > 1:
         return None
-    if names.loose(line.name) in (*EXTREMES, "n", "p"):
+    if names.loose(line.name) in (*EXTREMES, *_INITIALS, "n", "p"):
         return f"{line.name!r} could be a judge or a statistic."
     if stems.most_common(1)[0][1] > max(len(judges) / 2, 2):
         return f"{line.name!r} is not named as the judges are."

@@ -110,6 +110,7 @@ def test_a_doubt_is_put_to_the_caller_with_its_cure(content, code, cure):
         ("item,Ann,Bo\nq1,70,80\nq2,55,0.4\n", "ambiguous_unit", (3, "Bo")),
         ("item,Ann,Bo\nq1,7,8\nq2,5,4\n", "ambiguous_unit", (2, "Ann")),
         ("judge,item,rating\nAnn,q1,.7\nAnn,q2,.5\nBo,q1,.8\n", "missing", (4, "judge")),
+        (PLAIN.replace("Bo", "SD"), "ambiguous_judge", (1, "SD")),
         (PLAIN + "q1,0.5,0.5\n", "duplicate_item", (5, "item")),
         (PLAIN.replace("Bo", "Ann"), "duplicate_judge", (1, "Ann")),
         ("item,J1,J2,J3,b\nq1,.7,.8,.6,.3\nq2,.5,.4,.3,.9\n", "ambiguous_judge", (1, "b")),
