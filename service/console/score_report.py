@@ -9,6 +9,7 @@ from ogive.service.domain.scoring.schemas import DomainScore, Score
 from ogive.service.domain.versions.reporting import BELOW, Reporting
 
 THETA_DECIMALS = 2
+WIDEST_BAND = 2  # in the population's SDs, to either side
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ def page(report: Report) -> str:
         shown, se = estimate.get("scale_score", estimate["theta"]), estimate["se"]
         if shown is None or se is None:
             return None
-        error = scale.slope * se
+        # Near chance or full marks, the error of tcc can span the scale, and says nothing.
+        error = scale.slope * se if se < WIDEST_BAND * version.population.sd else 0
         return Band(shown, max(shown - error, scale.min), min(shown + error, scale.max))
 
     overall = band(score)
