@@ -63,7 +63,7 @@ def deployment(database_url, tmp_path):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """These folders are about arithmetic more than queries, so PostgreSQL's turn is `slow`."""
-    folders = {"analyses", "calibrations", "forms", "scoring", "versions"}
+    folders = {"analyses", "calibrations", "delivery", "forms", "scoring", "versions"}
     for item in items:
         given = item.callspec.params if hasattr(item, "callspec") else {}
         if given.get("database_url") == "postgres" and folders & set(item.path.parts[-3:]):
