@@ -173,11 +173,12 @@ def test_the_pipelines_guide(demo):
 
 # The next two change the demo's scores and records, so they come after the other pages.
 def test_the_page_on_corrections(demo):
-    version, changes, issued, *history = values(follow_page(demo, "docs/corrections.md"))
-    assert version == 2
+    version, outstanding, changes, issued, withdrawn = values(
+        follow_page(demo, "docs/corrections.md")
+    )
+    assert (version, withdrawn) == (2, 1)
     assert changes
-    assert issued > 600
-    assert [entry["reason"] for entry in history] == ["scoring_run", "rescored"]
+    assert issued == outstanding["outdated"] > 600
 
 
 def test_the_page_on_personal_data(demo):

@@ -42,7 +42,9 @@ class UploadOptions(StoreOptions, RecordFileOptions):
 
 class RecordsReport(RecordFileReport, RecordsStored):
     upload_id: str | None = Field(
-        None, description="If nothing changed, that of the upload that this one repeats, if any."
+        None,
+        exclude_if=lambda given: given is None,
+        description="If nothing changed, that of the upload that this one repeats, if any.",
     )
     responses: int | None = Field(
         None, exclude_if=lambda count: count is None, description="How many a dry run found."

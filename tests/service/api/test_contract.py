@@ -35,7 +35,7 @@ def deletions_last(operation):
 
 @on_sqlite
 def test_every_example_works_on_the_demo_as_it_stands(api, monkeypatch):
-    """From the top of /docs to the bottom. Jobs, keys and webhooks have no id to give."""
+    """From the top of /docs to the bottom. Jobs, uploads, keys and webhooks have no id to give."""
     monkeypatch.setattr(helpers, "LIGHT_BYTES", 2**40)
     api.client.event_hooks["response"] = [lambda reply: reply.status_code == 202 and api.run_jobs()]
     demo.set_up(api.client, None)
@@ -43,7 +43,7 @@ def test_every_example_works_on_the_demo_as_it_stands(api, monkeypatch):
     for method, path, operation in sorted(operations(document), key=deletions_last):
         in_path = [each for each in operation.get("parameters", ()) if each["in"] == "path"]
         if not all("example" in each for each in in_path):
-            assert re.search(r"^/v1/(?!banks|examinees)|/webhooks/", path), path
+            assert re.search(r"^/v1/(?!banks|examinees)|/(webhooks|uploads)/", path), path
             continue
         url = path.format(**{each["name"]: each["example"] for each in in_path})
         reply = api.call(method, url, example_body(document, method, path))

@@ -14,7 +14,7 @@ def bank(api):
 
 def upload(api, query="", **raw_scores):
     sent = [{"id": name, "responses": right(n, DIFFICULTIES)} for name, n in raw_scores.items()]
-    return api.post(f"{BANK}/records?replace=true{query}", {"records": sent})["upload_id"]
+    return api.post(f"{BANK}/records?replace=true{query}", {"records": sent}).get("upload_id")
 
 
 def undo(api, upload_id, query="", status=200):
