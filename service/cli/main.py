@@ -96,7 +96,7 @@ def simulate(
     examinees: Annotated[int, typer.Option(min=1, help="How many sit the test.")] = 648,
     model: Annotated[
         str | None,
-        typer.Option(help="Make standard items that follow cllm, nllm, rasch, 2pl, 3pl or lpe."),
+        typer.Option(help="Make standard items that follow this model, such as rasch or 2pl."),
     ] = None,
     items: Annotated[
         int | None, typer.Option(min=1, max=2000, help="With --model; 40 by default.")

@@ -31,12 +31,12 @@ SignIn = Callable[[Request], Awaitable[Caller]]
 Injected = Annotated[Services, Depends(services_of)]
 Download = Annotated[bool, Query(description="Have a browser save the report as a file.")]
 
-# By the word in each one's address: its job, the work that it is, and what it holds.
-REPORTS: dict[str, tuple[type[Job], int, str]] = {
-    "calibrations": (Calibration, HEAVY, "What needs attention, the fit, and every item's curves."),
-    "comparisons": (Comparison, 0, "The models side by side, and which is recommended."),
-    "dif-runs": (DifRun, 0, "The items to review, with those of class C and B first."),
-    "technical-reports": (TechnicalReport, HEAVY, "The whole report, ready to print."),
+# The jobs that have a report: how much work it is, and what it holds.
+REPORTS: dict[type[Job], tuple[int, str]] = {
+    Calibration: (HEAVY, "What needs attention, the fit, and every item's curves."),
+    Comparison: (0, "The models side by side, and which is recommended."),
+    DifRun: (0, "The items to review, with those of class C and B first."),
+    TechnicalReport: (HEAVY, "The whole report, ready to print."),
 }
 
 
@@ -44,9 +44,11 @@ def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
     """The application hands in the API's dependencies, which document each route's scopes."""
     router = APIRouter(tags=["pages"], default_response_class=HTMLResponse)
 
-    def add(plural: str, shape: type[Job], size: int, description: str) -> None:
+    def add(shape: type[Job], size: int, description: str) -> None:
         @router.get(
-            f"/v1/{plural}/{{id}}/report", name=f"show_{shape.kind}", description=description
+            f"/v1/{shape.plural()}/{{id}}/report",
+            name=f"show_{shape.kind}",
+            description=description,
         )
         async def show(
             caller: Annotated[Caller, Depends(may_read)],
@@ -59,8 +61,8 @@ def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
             html = await services.helpers.run(size, _of_job, caller, shape, job_id, root)
             return _reply(html, download and f"{shape.kind}-{job_id[:8]}")
 
-    for plural, report in REPORTS.items():
-        add(plural, *report)
+    for shape, report in REPORTS.items():
+        add(shape, *report)
 
     @router.get("/v1/banks/{bank}/records/{id}/report", tags=["scores"])
     async def get_score_report(

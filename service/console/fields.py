@@ -106,15 +106,18 @@ class Section:
 
 
 def derived(shape: type[BaseModel], sections: Iterable[Section]) -> list[Section]:
+    """Complete each section's fields from the request's schema, as `derived_fields` does."""
+    return [replace(each, fields=derived_fields(shape, *each.fields)) for each in sections]
+
+
+def derived_fields(shape: type[BaseModel], *fields: Field) -> list[Field]:
     """Give each field the kind, default and choices that the request's schema has for it.
 
-    A field's own kind or default stands. Where the schema lists the values, its `choices` only word
-    them. A field with no label is called by its name, and has the schema's description for help.
+    A field's own kind or default stands, and the default "" leaves it empty. Where the schema lists
+    the values, its `choices` only word them. A field with no label is called by its name, and has
+    the schema's description for help.
     """
-    return [
-        replace(section, fields=[f if f.is_own else _derived(shape, f) for f in section.fields])
-        for section in sections
-    ]
+    return [each if each.is_own else _derived(shape, each) for each in fields]
 
 
 def _derived(shape: type[BaseModel], own: Field) -> Field:
@@ -124,7 +127,7 @@ def _derived(shape: type[BaseModel], own: Field) -> Field:
         node = _resolved(shape, node["properties"][step])
     default = node.get("default") if own.default is None else own.default
     choices, kind = own.choices, _KINDS.get(node.get("format") or node.get("type", ""), "text")
-    if values := node.get("enum"):
+    if values := node.get("items", node).get("enum"):
         blank = {"": "Not stated"} if default is None and not is_required else {}
         worded = {value: choices[value] for value in choices if value in (*blank, *values)}
         choices = blank | worded | one_of(value for value in values if value not in worded)
@@ -136,8 +139,8 @@ def _derived(shape: type[BaseModel], own: Field) -> Field:
         kind=kind if own.kind == "text" else own.kind,
         help=own.help if own.label else node.get("description", "").replace("`", ""),
         choices=choices,
-        default=None if default in ([], {}) or default is False else default,
-        required=is_required,
+        default=None if default in ([], {}, "") or default is False else default,
+        required=is_required or own.required,
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ogive.service.console.fields import Field, Section, derived
+from ogive.service.console.fields import Field, Section, derived_fields
 from ogive.service.console.forms import Form
 from ogive.service.domain.files.actions import read_ratings
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions, ReadRatings
@@ -32,10 +32,7 @@ _WORDED = (
     Field("sheet", "Sheet"),
     Field("encoding", "Encoding"),
 )
-_OPTIONS = [
-    replace(field, is_own=True)
-    for field in derived(RatingFileOptions, [Section("", _WORDED)])[0].fields
-]
+_OPTIONS = [replace(field, is_own=True) for field in derived_fields(RatingFileOptions, *_WORDED)]
 SECTIONS = Section("", [_FILE]), Section("How to read the ratings", _OPTIONS, is_folded=True)
 
 

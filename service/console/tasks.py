@@ -20,7 +20,7 @@ class Task(NamedTuple):
 
     def sections(self, bank: Bank, choices: Choices) -> list[Section]:
         """Make the job's form: as it is laid out, or else with each field of its request."""
-        shape: Any = KINDS[self.kind].shape.model_fields["request"].annotation
+        shape = KINDS[self.kind].shape.request_shape()
         plain = [Section("", list(map(Field, shape.model_fields)))]
         return derived(shape, self.layout(bank, choices) if self.layout else plain)
 
@@ -98,6 +98,12 @@ TASKS = {
         job_fields.technical_report,
     ),
 }
+# Any other kind has its own title, and the docstring of its schema.
+TASKS |= {
+    name.replace("_", "-"): Task(name, kind.title, (kind.shape.__doc__ or "").partition("\n")[0])
+    for name, kind in KINDS.items()
+    if all(task.kind != name for task in TASKS.values())
+}
 
 
 class Setting(NamedTuple):
@@ -107,12 +113,13 @@ class Setting(NamedTuple):
 
 
 def name_of(job: StoredJob) -> str:
+    """Give the name of the task that starts a job like this one."""
     own = (name for name, task in TASKS.items() if task.kind == job.kind)
     return "link" if job.request.get("link") else next(own)
 
 
 def described(job: StoredJob, bank: Bank) -> Iterator[Setting]:
-    """All that the request states, even what only the API can ask for."""
+    """Word all that a job's request states, even what only the API can ask for."""
     request, told = dict(job.request), {"dry_run", "stored_before", "versions_in_force"}
     if models := request.get("models"):
         request["models"] = list(map(_model, models))

@@ -4,17 +4,15 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from ogive import engine
 from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.versions.reporting import BELOW, Cut, Scale
 from ogive.service.domain.versions.schemas import VersionSummary
 
-MODELS = {
+# A model's name is an acronym, unless it is spelt out here.
+MODELS = {name: name.upper() for name in engine.MODELS} | {
     "rasch": "Rasch",
-    "2pl": "2PL",
-    "3pl": "3PL",
-    "cllm": "CLLM",
-    "nllm": "NLLM",
-    "lpe": "LPE",
     "pcm": "Partial credit",
     "gpcm": "Generalised partial credit",
     "graded": "Graded response",
@@ -37,18 +35,7 @@ LINKS = {
     "stocking_lord": "Stocking and Lord's method",
     "haebara": "Haebara's method",
 }
-JOBS = {
-    "calibration": "Calibration",
-    "comparison": "Comparison of models",
-    "scoring_run": "Scoring run",
-    "dif_run": "DIF analysis",
-    "item_fit": "Check of item fit",
-    "version_comparison": "Comparison of versions",
-    "assembly": "Assembly of forms",
-    "simulation": "Adaptive simulation",
-    "tuning": "Tuning of exposure",
-    "technical_report": "Technical report",
-}
+JOBS = {name: kind.title for name, kind in KINDS.items()}
 REASONS = {
     "submitted": "Scored on submission",
     "scoring_run": "Scored by a run",

@@ -1,4 +1,4 @@
-"""Each kind of job. A line here gives it its routes, and tells the worker how to run it."""
+"""Each kind of job. A line here gives it its routes, its pages and its place in the worker."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -26,28 +26,32 @@ from ogive.service.domain.results.schemas import ScoringRun
 
 
 class Kind(NamedTuple):
+    """A kind of job: its schema, what people call it, and how it is run."""
+
     shape: type[Job]
-    # Refuses a request that cannot succeed, and fills in defaults from the bank.
-    prepare: Callable[[sa.Connection, Bank, Any], BaseModel]
+    title: str
     run: Callable[[Work, Any], BaseModel]  # may run more than once
+    # Refuses a request that cannot succeed, and fills in defaults from the bank.
+    prepare: Callable[[sa.Connection, Bank, Any], BaseModel] = lambda _, __, request: request
 
 
 KINDS = {
     kind.shape.kind: kind
     for kind in (
-        Kind(Calibration, fitting.prepare, fitting.calibrate),
-        Kind(Comparison, comparing.prepare, comparing.compare),
-        Kind(ScoringRun, runs.prepare, runs.run),
-        Kind(Assembly, assembling.prepare, assembling.run),
-        Kind(Simulation, simulating.prepare, simulating.run),
-        Kind(tuning_job.TuningJob, tuning_job.prepare, tuning_job.run),
-        Kind(item_fits.ItemFitJob, item_fits.prepare, item_fits.run),
-        Kind(dif_runs.DifRun, dif_runs.prepare, dif_runs.run),
-        Kind(TechnicalReport, compiling.prepare, compiling.run),
+        Kind(Calibration, "Calibration", fitting.calibrate, fitting.prepare),
+        Kind(Comparison, "Comparison of models", comparing.compare, comparing.prepare),
+        Kind(ScoringRun, "Scoring run", runs.run, runs.prepare),
+        Kind(Assembly, "Assembly of forms", assembling.run, assembling.prepare),
+        Kind(Simulation, "Adaptive simulation", simulating.run, simulating.prepare),
+        Kind(tuning_job.TuningJob, "Tuning of exposure", tuning_job.run, tuning_job.prepare),
+        Kind(item_fits.ItemFitJob, "Check of item fit", item_fits.run, item_fits.prepare),
+        Kind(dif_runs.DifRun, "DIF analysis", dif_runs.run, dif_runs.prepare),
+        Kind(TechnicalReport, "Technical report", compiling.run, compiling.prepare),
         Kind(
             version_comparisons.VersionComparison,
-            version_comparisons.prepare,
+            "Comparison of versions",
             version_comparisons.run,
+            version_comparisons.prepare,
         ),
     )
 }

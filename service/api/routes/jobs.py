@@ -1,6 +1,6 @@
 """The routes that every kind of job has: start, list, wait for, and cancel."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
@@ -18,11 +18,8 @@ Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the
 
 
 def _routes_of(shape: type[Job]) -> APIRouter:
-    kind = shape.kind
-    kinds = f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}s"
-    plural = kinds.replace("_", "-")
+    kind, plural = shape.kind, shape.plural()
     router = APIRouter(prefix="/v1", tags=[plural], route_class=Route)
-    request_shape: Any = shape.model_fields["request"].annotation
 
     @router.post(
         f"/banks/{{bank}}/{plural}",
@@ -35,7 +32,7 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         caller: Admin,
         services: Injected,
         bank_id: BankId,
-        request: Annotated[BaseModel, Depends(Json(request_shape, LISTS_OF_IDS))],
+        request: Annotated[BaseModel, Depends(Json(shape.request_shape(), LISTS_OF_IDS))],
         http: Request,
         response: Response,
         key: IdempotencyKey = None,
@@ -44,7 +41,11 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         response.headers["Location"] = f"{http.scope['root_path']}/v1/{plural}/{job.id}"
         return job
 
-    @router.get(f"/banks/{{bank}}/{plural}", name=f"list_{kinds}", response_model=Page[JobSummary])
+    @router.get(
+        f"/banks/{{bank}}/{plural}",
+        name=f"list_{plural}".replace("-", "_"),
+        response_model=Page[JobSummary],
+    )
     def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[StoredJob]:
         """Oldest first, and without their results."""
         return actions.list_jobs(services, bank_id, kind, paging)

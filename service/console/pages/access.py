@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from ogive.service.console import forms, words
-from ogive.service.console.fields import Field
+from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.access import actions
@@ -11,15 +11,15 @@ from ogive.service.domain.access.schemas import NewKey
 
 pages = Pages()
 
-NEW_KEY = (
+NEW_KEY = derived_fields(
+    NewKey,
     Field("name", "Name", help="Who or what will use it. The audit log shows this.", required=True),
-    Field("scopes", "What it allows", "checks", choices=words.SCOPES, default=["report"]),
-    Field("banks", "Banks", "list", "Their ids, separated by commas. Leave it empty for all."),
+    Field("scopes", "What it allows", choices=words.SCOPES, default=["report"]),
+    Field("banks", "Banks", help="Their ids, separated by commas. Leave it empty for all."),
     Field(
         "expires_at",
         "Expires on",
-        "date",
-        "The key stops working as this day begins, in UTC. Leave it empty for never.",
+        help="The key stops working as this day begins, in UTC. Leave it empty for never.",
     ),
 )
 

@@ -1,9 +1,11 @@
 """The list of banks, and making, dressing and deleting one."""
 
+from dataclasses import replace
+
 from fastapi import Response
 
 from ogive.service.console import forms
-from ogive.service.console.fields import Field, one_of
+from ogive.service.console.fields import Field, derived_fields, one_of
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
@@ -16,10 +18,19 @@ from ogive.service.kit.errors import Invalid
 pages = Pages()
 
 TITLE = Field("title", "Name", help="The exam's full name. It heads each candidate's report.")
-NEW_BANK = (
-    Field("id", "Id", help="Short, such as nursing. It cannot be changed later.", required=True),
-    TITLE,
+ID = Field("id", "Id", help="Short, such as nursing. It cannot be changed later.")
+NAME = Field(
+    "name_attribute",
+    "Candidate's name",
+    help="The attribute of a record that holds it. An upload can keep any column as one.",
 )
+SHOWN = Field(
+    "reported_attributes",
+    "Attributes that a report key sees",
+    "checks",
+    "In downloads of scores and on a record's page. Staff see them all.",
+)
+NOTE = Field("note", "Note", "prose", "At the foot of each report, such as how to appeal.")
 
 
 @pages("page", "/", REPORTER)
@@ -30,7 +41,7 @@ def banks(visit: Visit) -> Response:
 
 @pages("form", "/new-bank", ADMIN)
 def new_bank(visit: Visit) -> Response:
-    form = forms.of_fields(visit, *NEW_BANK)
+    form = forms.of_fields(visit, *derived_fields(NewBank, ID, TITLE))
     if form.is_sent:
         with form.checking():
             new = form.read(NewBank)
@@ -50,24 +61,12 @@ def settings(visit: Visit) -> Response:
     services, caller, bank = visit.services, visit.caller, visit.bank
     branding = get_branding(services, bank.id)
     names = dict.fromkeys(filter(None, [*bank.attribute_names, branding.name_attribute]))
+    name = replace(NAME, choices=one_of(names, "Show no name"))
+    shown = replace(SHOWN, choices=one_of([*bank.attribute_names, *bank.reported_attributes]))
     form = forms.of_fields(
         visit,
-        TITLE,
-        Field(
-            "name_attribute",
-            "Candidate's name",
-            "select",
-            "The attribute of a record that holds it. An upload can keep any column as one.",
-            one_of(names, "Show no name"),
-        ),
-        Field(
-            "reported_attributes",
-            "Attributes that a report key sees",
-            "checks",
-            "In downloads of scores and on a record's page. Staff see them all.",
-            one_of([*bank.attribute_names, *bank.reported_attributes]),
-        ),
-        Field("note", "Note", "prose", "At the foot of each report, such as how to appeal."),
+        *derived_fields(BankChange, TITLE, shown),
+        *derived_fields(Branding, name, NOTE),
         Field("logo", "Logo", "file", "A PNG or a JPEG, of up to 256 KiB.", is_own=True),
         *[Field("no_logo", "Remove the logo", "check", is_own=True)] * bool(branding.logo),
         initial=dict(bank) | dict(branding),

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import Response
 
 from ogive.service.console import charts, forms
-from ogive.service.console.fields import Field, Section
+from ogive.service.console.fields import Field, Section, derived_fields
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
@@ -24,20 +24,22 @@ pages = Pages(BANK)
 WORK_PER_ITEM = 1000  # as much as parsing this many bytes
 
 ID = Field("id", "Id", help="As your records name it, such as 2027A.", required=True)
-ITEMS = (
-    Field("items", "Items that count", "ids", "Separated by commas or lines.", required=True),
+ITEMS = derived_fields(
+    NewForm,
+    Field("items", "Items that count", "ids", "Separated by commas or lines."),
     Field("pretest", "Pretest items", "ids", "They are given, but not counted."),
 )
 ADAPTIVE = Section(
     "Adaptive testing",
-    (
-        Field("adaptive.max_items", "Most items", "number"),
-        Field("adaptive.min_items", "Fewest items", "number"),
-        Field("adaptive.stop.confidence", "Stop at this confidence", "number", "Such as 0.975."),
-        Field("adaptive.stop.se", "Or stop at this standard error", "number", "On θ, such as 0.3."),
-        Field("adaptive.max_exposure", "Highest exposure", "number", "A share, such as 0.2."),
-        Field("adaptive.pretest_items", "Pretest items in a sitting", "number"),
-        Field("adaptive.blueprint", "Blueprint", "pairs", "A line for each, as in Networks = 0.3."),
+    derived_fields(
+        NewForm,
+        Field("adaptive.max_items", "Most items"),
+        Field("adaptive.min_items", "Fewest items"),
+        Field("adaptive.stop.confidence", "Stop at this confidence", help="Such as 0.975."),
+        Field("adaptive.stop.se", "Or stop at this standard error", help="On θ, such as 0.3."),
+        Field("adaptive.max_exposure", "Highest exposure", help="A share, such as 0.2."),
+        Field("adaptive.pretest_items", "Pretest items in a sitting"),
+        Field("adaptive.blueprint", "Blueprint", help="A line for each, as in Networks = 0.3."),
     ),
     "Leave these empty for a fixed form. On an adaptive form, the items above are the pool.",
     is_folded=True,

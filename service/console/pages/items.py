@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from ogive.service.console import charts, forms, option_panels
-from ogive.service.console.fields import Field
+from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.plots import Plot
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
@@ -23,16 +23,22 @@ VERSIONS_PER_PAGE = 8
 STATUSES = {"scored": "Scored", "pretest": "Pretest", "retired": "Retired"}
 STATES = {"": "All items", "flagged": "Flagged"} | STATUSES
 STATES |= {"excluded": "Excluded", "credited": "Credited"}
-EDITABLE = (
-    Field("status", "Status", "select", "A pretest item is calibrated, but not counted.", STATUSES),
+EDITABLE = derived_fields(
+    Item,
+    Field(
+        "status",
+        "Status",
+        help="A pretest item is calibrated, but not counted.",
+        choices=STATUSES,
+        default="scored",
+    ),
     Field("domain", "Domain"),
     Field(
         "answer_keys",
         "Keys",
-        "list",
-        "Once the active version counts the item, its keys are changed by a correction.",
+        help="Once the active version counts the item, its keys are changed by a correction.",
     ),
-    Field("enemies", "Enemies", "list", "Items that no candidate may see with this one."),
+    Field("enemies", "Enemies", help="Items that no candidate may see with this one."),
 )
 
 

@@ -1,7 +1,5 @@
 """Jobs of every kind: starting one, following it, and reading its result."""
 
-from typing import Any
-
 from fastapi import Response
 
 from ogive.service.console import job_results, passes, tasks, words
@@ -22,8 +20,6 @@ from ogive.service.kit.files import writing
 from ogive.service.web.downloads import small_csv_reply
 
 pages = Pages(BANK)
-
-_REPORT_OF = {shape.kind: plural for plural, (shape, *_) in REPORTS.items()}
 
 
 def _job(visit: Visit) -> StoredJob:
@@ -55,8 +51,7 @@ def start(visit: Visit) -> Response:
             data = form.data()
             if "models" in form.fields:
                 data["models"] = [{"model": model} for model in form.sent("models")]
-            asked: Any = shape.model_fields["request"].annotation
-            request = form.read(asked, data)
+            request = form.read(shape.request_shape(), data)
             if isinstance(request, ScoringRunRequest):
                 job_id = preview_run(services, caller, bank.id, request).id
             else:
@@ -72,7 +67,6 @@ def one(visit: Visit) -> Response:
 
 def _job_page(visit: Visit, summary: StoredJob, refusal: Conflict | None = None) -> Response:
     job = actions.get_job(visit.services, visit.caller, KINDS[summary.kind].shape, summary.id)
-    plural = _REPORT_OF.get(summary.kind)
     return visit.page(
         "job.html",
         refusal.status if refusal else 200,
@@ -82,7 +76,7 @@ def _job_page(visit: Visit, summary: StoredJob, refusal: Conflict | None = None)
         settings=list(tasks.described(summary, visit.bank)),
         task=tasks.name_of(summary),
         is_live=job.status in UNFINISHED,
-        report=plural and visit.url("v1", plural, job.id, "report"),
+        report=type(job) in REPORTS and visit.url("v1", job.plural(), job.id, "report"),
         refusal=refusal,
         **job_results.extras(job, visit),
     )

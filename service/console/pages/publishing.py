@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import Response
 
 from ogive.service.console import impact, panel_ratings, words
-from ogive.service.console.fields import Field, Section, one_of
+from ogive.service.console.fields import Field, Section, derived, one_of
 from ogive.service.console.forms import Form
 from ogive.service.console.pages.versions import NEW_SCALE
 from ogive.service.console.routing import ADMIN, BANK, Pages
@@ -28,25 +28,22 @@ METRICS = {"raw_score": "A raw score", "scale_score": "A scale score", "theta": 
 CORRECTIONS = Section(
     "Items",
     (
-        Field("exclude_items", "Exclude", "list", "They count for nothing. Separate by commas."),
-        Field("credit_items", "Credit", "list", "They count as right for all who had them."),
+        Field("exclude_items", "Exclude", help="They count for nothing. Separate by commas."),
+        Field("credit_items", "Credit", help="They count as right for all who had them."),
         Field("answer_keys", "New keys", "lists", "A line for each item, as in q07 = B, D."),
-        Field("restore_items", "Restore", "list", "This undoes an exclusion or a credit."),
-        Field("promote_items", "Promote", "list", "Pretest items that count from now on."),
+        Field("restore_items", "Restore", help="This undoes an exclusion or a credit."),
+        Field("promote_items", "Promote", help="Pretest items that count from now on."),
     ),
 )
 ACTIVATE = Field(
     "activate",
     "Put it in force",
-    "check",
-    "It then scores new sittings too, unless it corrects an earlier edition.",
+    help="It then scores new sittings too, unless it corrects an earlier edition.",
 )
 RETROACTIVE = Field(
     "retroactive",
     "Apply it to earlier sittings",
-    "check",
-    "Untick this for a new standard that is only for later sittings.",
-    default=True,
+    help="Untick this for a new standard that is only for later sittings.",
 )
 
 
@@ -151,11 +148,11 @@ def _reporting_sections(plan: Plan) -> list[Section]:
             Field("form_id", "A raw score is out of form", "select", "", forms, is_own=True)
         )
     scale = (
-        Field("reporting.scale.slope", "Slope", "number"),
-        Field("reporting.scale.intercept", "Intercept", "number"),
-        Field("reporting.scale.min", "Lowest score", "number"),
-        Field("reporting.scale.max", "Highest score", "number"),
-        Field("reporting.scale.decimals", "Decimals", "number"),
+        Field("reporting.scale.slope", "Slope"),
+        Field("reporting.scale.intercept", "Intercept"),
+        Field("reporting.scale.min", "Lowest score"),
+        Field("reporting.scale.max", "Highest score"),
+        Field("reporting.scale.decimals", "Decimals", default=""),
         Field(
             "reporting.scale.pin",
             "Report the first cut as",
@@ -168,15 +165,13 @@ def _reporting_sections(plan: Plan) -> list[Section]:
         Field(
             "reporting.min_items",
             "Items in a complete sitting",
-            "number",
-            "A record that names no form gets no result with fewer items that count.",
+            help="A record that names no form gets no result with fewer items that count.",
         ),
         Field(
             "reporting.method",
             "Scores come from",
-            "select",
-            "By default, the raw score if a cut is a raw score, and otherwise the pattern.",
-            {"": "The default, or as before"} | words.METHODS,
+            help="By default, the raw score if a cut is a raw score, and otherwise the pattern.",
+            choices={"": "The default, or as before"} | words.METHODS,
         ),
     )
     keeping = " Leave the scores empty to keep the present cuts." if labels else ""
@@ -193,7 +188,7 @@ async def _make(visit: Visit, plan: Plan) -> Response:
     services, caller, bank, shown = visit.services, visit.caller, visit.bank, None
     last = [replace(ACTIVATE, default=not plan.is_new_scale), *[NEW_SCALE] * plan.is_new_scale]
     last += [RETROACTIVE] * ("from_version" in plan.source)
-    form = Form(visit, [*plan.sections, Section("", last)], plan.initial)
+    form = Form(visit, derived(NewVersion, [*plan.sections, Section("", last)]), plan.initial)
     rated = None
     if form.is_sent:
         with form.checking():

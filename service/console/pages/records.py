@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import Response
 
 from ogive.service.console import forms, passes, words
-from ogive.service.console.fields import Field
+from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.personal_data.actions import delete_record
@@ -35,7 +35,7 @@ HOLD_REASON = Field(
     "releasing a beta exam does not release it.",
 )
 LIFETIMES = {str(days * DAY): words.count(days, "day") for days in (1, 7, 30, 90, 365)}
-LIFETIME = Field("expires_in", "It works for", "select", choices=LIFETIMES, default=7 * DAY)
+LIFETIME = Field("expires_in", "It works for", choices=LIFETIMES)
 
 
 def _candidate(visit: Visit) -> Candidate:
@@ -69,7 +69,7 @@ def record(visit: Visit) -> Response:
 
 @pages("form", "/void", ADMIN)
 def void(visit: Visit) -> Response:
-    form, candidate = forms.of_fields(visit, NOTE), _candidate(visit)
+    form, candidate = forms.of_fields(visit, *derived_fields(Note, NOTE)), _candidate(visit)
     if form.confirms(candidate):
         with form.checking():
             asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
@@ -88,7 +88,10 @@ def void(visit: Visit) -> Response:
 
 @pages("form", "/hold", ADMIN)
 def hold(visit: Visit) -> Response:
-    form, candidate = forms.of_fields(visit, HOLD_REASON, NOTE), _candidate(visit)
+    form, candidate = (
+        forms.of_fields(visit, *derived_fields(NewHold, HOLD_REASON, NOTE)),
+        _candidate(visit),
+    )
     if form.confirms(candidate):
         with form.checking():
             asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
@@ -127,7 +130,7 @@ def _give_score(
     visit: Visit, act: Callable[[Return, bool], Outcome], verb: str, done: str
 ) -> Response:
     """Show what a dry run of `act` gives the record, and do it once that is confirmed."""
-    form, candidate = forms.of_fields(visit, NOTE), _candidate(visit)
+    form, candidate = forms.of_fields(visit, *derived_fields(Note, NOTE)), _candidate(visit)
     score, change = act(Return(), True)
     if form.confirms(candidate, score):
         with form.checking():
@@ -175,7 +178,10 @@ def erase(visit: Visit) -> Response:
 
 @pages("form", "/link", REPORTER)
 def link(visit: Visit) -> Response:
-    form, candidate = forms.of_fields(visit, LIFETIME), _candidate(visit)
+    form, candidate = (
+        forms.of_fields(visit, *derived_fields(NewReportLink, LIFETIME)),
+        _candidate(visit),
+    )
     if form.is_sent:
         with form.checking():
             asking = visit.services, visit.caller, visit.bank.id, candidate.record_id

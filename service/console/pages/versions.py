@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from ogive.service.console import forms
-from ogive.service.console.fields import Field
+from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.files.parameters import curve_files
@@ -19,8 +19,7 @@ pages = Pages(BANK + "/versions")
 NEW_SCALE = Field(
     "new_scale",
     "Start a new scale",
-    "check",
-    "This version is not linked to the active one, so their scores and cuts do not compare.",
+    help="This version is not linked to the active one, so their scores and cuts do not compare.",
 )
 
 
@@ -66,7 +65,7 @@ def activate(visit: Visit) -> Response:
     services, bank, version = visit.services, visit.bank, _version(visit)
     number, active = version.version, bank.active_version
     scale = actions.get_version_summary(services, bank.id, active or number).scale
-    form = forms.of_fields(visit, *[NEW_SCALE] * (scale != version.scale))
+    form = forms.of_fields(visit, *derived_fields(Activation, NEW_SCALE) * (scale != version.scale))
     if form.confirms(number, active):
         with form.checking():
             activation = form.read(Activation, form.data() | {"version": number})

@@ -12,7 +12,7 @@ from ogive.engine.analysis.dif.detection import EVERYONE, MAX_GROUPS, large_grou
 from ogive.engine.calibration.progress import stage
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.analyses import groupings
-from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks import items
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import baseline, snapshot
 from ogive.service.domain.calibrations.findings import Difference
@@ -127,8 +127,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRe
 
 def run(work: Work, request: DifRequest) -> DifResult:
     """Do the job, on the records as they are at one moment."""
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         base = None if request.model else baseline.of(connection, bank, request.version)
         marking = base.marking() if base else None
         data = snapshot.take(connection, bank, request, marking)

@@ -10,7 +10,7 @@ from ogive.engine import Parameters
 from ogive.engine.analysis.cohort import Cohort
 from ogive.engine.analysis.dif.departures import locate
 from ogive.engine.calibration.checks import require_records
-from ogive.service.domain.banks import banks, items
+from ogive.service.domain.banks import items
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import baseline, review, snapshot
 from ogive.service.domain.calibrations.findings import ItemFit
@@ -56,8 +56,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: ItemFitRequest) -> I
 
 def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
     """Do the job, on the records as they are at one moment."""
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         base = baseline.of(connection, bank, request.version)
         data = snapshot.take(connection, bank, request, base.marking())
     return assess(base.parameters_for(data.responses), data, lambda: work.progress(0.3))

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ogive.engine.analysis import curve_changes, level_moves, score_changes
-from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
@@ -97,8 +96,7 @@ def prepare(
 
 def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResult:
     """Plan a rescore by each of the two versions, and compare them."""
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         issuer, asked = Issuer(connection, Scorers(), bank), (request.from_version, request.version)
         before, after = (
             issuer.scorer(issuer.editions.in_force(versions.chosen(bank, number))).version

@@ -14,7 +14,8 @@ from ogive.service.kit.errors import key_reused
 Reply = TypeVar("Reply", bound=BaseModel)
 
 
-# Each digest begins with its operation's word. Released databases hold them, so none may change.
+# A digest begins with its operation's name. Released databases hold these older names, so none may
+# change. A new operation needs no entry.
 _WORDS = {
     "version": "NewVersion",
     "calibration": "CalibrationRequest",

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 from ogive import engine
 from ogive.engine.calibration.mcmc import settings as sampling
 from ogive.service.domain.banks.schemas import MAX_ITEMS
+from ogive.service.domain.versions.model_names import PartialCreditName
 from ogive.service.domain.versions.schemas import Family, ModelName, PopulationMean, PopulationSd
 from ogive.service.kit.schema import Id, Schema, without_defaults
 
@@ -46,7 +47,7 @@ class ModelChoice(Schema):
     item_models: dict[Id, ModelName] = Field(
         {}, max_length=MAX_ITEMS, description="The items that follow another model."
     )
-    partial_credit: Literal["pcm", "gpcm", "graded"] | None = Field(
+    partial_credit: PartialCreditName | None = Field(
         None,
         description="For items worth more than a point. By default `pcm` beside a one-parameter "
         "model, and `gpcm` beside the others.",

@@ -88,8 +88,7 @@ def due(
 
 def run(work: Work, request: TuningRequest) -> TuningResult:
     """Tune each form that is due, and store its tuning at once."""
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         number = versions.chosen(bank, request.version)
         pools, scorer = due(connection, bank, number), Scorers().get(connection, bank, number)
     tuned, exhausted = [], []

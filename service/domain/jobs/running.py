@@ -93,13 +93,12 @@ def _outcome(
     services: Services, job: StoredJob, find: Callable[[], StoredJob | None]
 ) -> BaseModel | None:
     """An outage of the database is not the job's fault, so the job starts again."""
-    shape, _, task = KINDS[job.kind]
-    outages = 0
+    kind, outages = KINDS[job.kind], 0
     while fresh := _patiently(find, job.id):  # an erasure can change its request
         work = Work(services.database, services.outbox, job.id, job.bank)
         try:
             _patiently(partial(work.progress, 0), job.id)
-            return task(work, shape(**dict(fresh), result=None).request)
+            return kind.run(work, kind.shape(**dict(fresh), result=None).request)
         except JobEnded:
             return None
         except Exception as error:

@@ -39,3 +39,15 @@ class Job(JobSummary):
 
     request: Any
     result: Any
+
+    @classmethod
+    def request_shape(cls) -> Any:
+        """Give the schema of this kind's request."""
+        return cls.model_fields["request"].annotation
+
+    @classmethod
+    def plural(cls) -> str:
+        """Give the word in this kind's addresses, such as `scoring-runs`."""
+        return (f"{cls.kind[:-1]}ies" if cls.kind.endswith("y") else f"{cls.kind}s").replace(
+            "_", "-"
+        )

@@ -1,8 +1,14 @@
 """What a task is given while its job runs."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import sqlalchemy as sa
+
+from ogive.service.domain.banks import banks
+from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.database import Database
@@ -21,6 +27,12 @@ class Work:
     job_id: str
     bank_uuid: str
     _next_report: float = 0.0
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[sa.Connection, Bank]]:
+        """Open one snapshot of the job's bank."""
+        with self.database.read() as connection:
+            yield connection, banks.get(connection, self.bank_uuid)
 
     def progress(self, fraction: float) -> None:
         """Cheap enough to call at every step. This is also where a cancel takes effect."""

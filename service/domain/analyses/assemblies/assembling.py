@@ -22,7 +22,6 @@ from ogive.service.domain.analyses.assemblies.schemas import (
     AssemblyResult,
     FormCurves,
 )
-from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.warnings import FitWarning
@@ -56,8 +55,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: AssemblyRequest) -> 
 
 
 def run(work: Work, request: AssemblyRequest) -> AssemblyResult:
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         version, asked, content, pool = _plan(connection, bank, request)
     parameters, reporting = version.parameters(), version.reporting or Reporting()
     found = assemble(

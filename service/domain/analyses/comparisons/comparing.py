@@ -34,8 +34,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: ComparisonRequest) -
 
 
 def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         data = snapshot.take(connection, bank, request)
         pass_rates = _pass_rates(connection, bank, request)
     found = analysis.compare(

@@ -11,7 +11,6 @@ from ogive.service.domain.analyses.simulations.schemas import (
     SimulationRequest,
     SimulationResult,
 )
-from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import unknown_form
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.warnings import FitWarning
@@ -39,8 +38,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: SimulationRequest) -
 
 def run(work: Work, request: SimulationRequest) -> SimulationResult:
     """Give the form to simulated examinees, as it is given once it has been tuned."""
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         rules = _rules(connection, bank, request)
         number = versions.chosen(bank, request.version)
         scorer = Scorers().get(connection, bank, number)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from ogive.service.domain.versions.model_names import PartialCreditName
 from ogive.service.domain.versions.schemas import (
     Family,
     ModelName,
@@ -28,7 +29,7 @@ SETTINGS: dict[str, tuple[str, Any]] = {
 
 class CurveFileOptions(FileOptions):
     model: ModelName | None = Field(None, description="Needed unless the file states it.")
-    partial_credit: Literal["pcm", "gpcm", "graded"] | None = Field(
+    partial_credit: PartialCreditName | None = Field(
         None, description="The model of the rows that have several steps, beside another `model`."
     )
     family: Family | None = Field(None, description="Of the population; normal by default.")
