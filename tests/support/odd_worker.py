@@ -41,5 +41,5 @@ def start_odd_worker(deployment, stall=False):
 if __name__ == "__main__":
     KINDS["calibration"] = CALIBRATION._replace(run=misbehave)
     worker.BEAT_SECONDS = 0.2
-    runs.PART, runs.REST = 1, 5  # so that a kill can fall between the parts of a small run
+    runs.PART, runs.REST = 1, 20  # so that a kill can fall between the parts of a small run
     app(["worker"])

@@ -235,9 +235,9 @@ def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_pa
         for route in ROUTES
         if "GET" in route.methods and not any(map(route.path_regex.match, seen.values()))
     }
-    # These need no key, are downloads, or are for a record that is held or voided.
+    # These need no key, are downloads, or are for a held or voided record or an earlier edition.
     assert {name for name in unvisited if "." not in name} == {
-        *("sign-in", "{token}", "release", "reinstate")
+        *("sign-in", "{token}", "release", "reinstate", "put-in-force")
     }
 
 

@@ -69,7 +69,7 @@ def test_a_key_for_one_bank_learns_nothing_of_another(api):
             yield method, path, reply.status_code, reply.text
 
     while_it_exists = list(replies())
-    assert api.get("/v1/banks/it-cert")["record_count"] == 81
+    assert api.get("/v1/banks/it-cert")["record_count"] == 82
     assert {path for _, path, status, _ in while_it_exists if status < 400} == {
         "/healthz",
         "/readyz",

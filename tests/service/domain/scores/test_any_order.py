@@ -222,6 +222,11 @@ class Programme(RuleBasedStateMachine):
             self.the_bank_agrees_with_the_model()
             left = self.api.get(self.bank)["outstanding"]
             assert (left["unscored"], left["outdated"]) == (0, 0)
+            # Two runs that each move every record, so that their order shows.
+            self.link(0.6)
+            moving = {"rescore": True, "keep_passes": None, "release": False}
+            self.start_runs([moving | {"version": pick} for pick in (-1, -2)])
+            self.the_bank_agrees_with_the_model()
 
 
 def explore(api, work, examples, steps):
@@ -257,7 +262,7 @@ def test_they_do_so_on_two_workers_that_are_killed_in_the_middle_of_runs(deploym
     workers = [start_odd_worker(deployment) for _ in range(2)]
 
     def kill_both_while_a_run_issues(started):
-        while len(kills) < 3 and len(started) > 1:
+        while len(kills) < 4 and len(started) > 1:
             jobs = [server.get(job) for job in started]
             if any(job["status"] == "running" and job["progress"] >= 0.5 for job in jobs):
                 kills.append([worker.kill() for worker in workers])

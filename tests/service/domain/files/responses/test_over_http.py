@@ -79,7 +79,9 @@ def test_a_dry_run_or_a_refusal_leaves_no_trace(api):
     bank = api.get(BANK)
     assert (bank["item_count"], bank["record_count"], api.get("/v1/audit-log")) == (1, 0, audit)
 
-    assert api.post(url, content=text) == report
+    stored = api.post(url, content=text)
+    assert [each["id"] for each in api.get(f"{BANK}/uploads")["items"]] == [stored.pop("upload_id")]
+    assert stored == report
     conflict = api.post(url, content="id,q3,note\nb,1,\na,1,\n", status=409)
     assert places(conflict) == [("record_exists", (3, "id"))]
     assert api.get(BANK)["item_count"] == 2
