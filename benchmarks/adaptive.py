@@ -76,7 +76,9 @@ def under_constraints(pool, content, seed):
     """In the engine, where each sitting's items can be checked. Returns a decision's time."""
     shares = {domain: count / 30 for domain, count in QUOTAS.items()}
     form = adaptive_form(pool, Rules(30, 30, blueprint=shares, max_exposure=0.2), content)
-    figure("Working out exposure control", duration(timed(lambda: exposure.control(form))[0]))
+    figure(
+        "Working out exposure control", duration(timed(lambda: exposure.set_eligibility(form))[0])
+    )
     rng, ids = np.random.default_rng([2, seed]), ids_of(pool)
     sittings = administer(form, rng.standard_normal(EXAMINEES), rng)
     given, domains = sittings.given, np.array([content.domains[name] for name in ids])
@@ -92,7 +94,7 @@ def under_constraints(pool, content, seed):
     for rows in sittings.rows[:20]:
         answers = [(ids[pool.index.row_item[at]], (pool.index.row_points[at], 0)) for at in rows]
         states += [sitting_of(pool, dict(answers[:n])) for n in range(30)]
-    return best_of(lambda: [form.step(state, bytes(40)) for state in states])[0] / len(states)
+    return best_of(lambda: [form.next_item(state, bytes(40)) for state in states])[0] / len(states)
 
 
 def differences(pool, forms):

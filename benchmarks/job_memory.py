@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.live import descendants, megabytes, served
 from benchmarks.timing import duration, row, table, timed
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import simulate, standard_bank
 from ogive.service.cli.simulated import as_records
 from tests.support.pools import as_bank, ids_of
@@ -31,7 +31,7 @@ JOBS = {
 def add_bank(server, size):
     """Its version has a curve for every item, and everyone took the first `FORM` of them."""
     parameters, bank = standard_bank("2pl", size, 1), f"/v1/banks/of-{size}"
-    items, version = as_bank(parameters, Content())
+    items, version = as_bank(parameters, PoolContent())
     form = ids_of(parameters)[:FORM]
     server.create_bank(items, f"of-{size}")
     server.put(f"{bank}/forms/A", {"items": form})

@@ -6,8 +6,7 @@ from ogive.engine.calibration.mcmc.criteria import conditional_deviance
 from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.settings import PopulationSpec, resolve_effect
-from ogive.engine.calibration.warnings import FitWarning
-from ogive.engine.errors import EngineError, InvalidCurves
+from ogive.engine.errors import EngineError, FitWarning, InvalidCurves
 from ogive.engine.groups import Subpopulation
 from ogive.engine.items import Domc, Item
 from ogive.engine.models import MODELS, PARTIAL_CREDIT

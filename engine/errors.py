@@ -1,7 +1,17 @@
-"""What the engine refuses. Each message says what to do, and each code is stable."""
+"""The engine's errors and warnings. Each message says what to do, and each code is stable."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
+
+
+@dataclass(frozen=True, slots=True)
+class FitWarning:
+    """Something that the user should know, though it did not stop a calibration or analysis."""
+
+    code: str
+    item_id: str | None
+    message: str
 
 
 class EngineError(ValueError):

@@ -51,7 +51,9 @@ class ResponseFunctions:
     values: Floats  # (3, T): a, b and shape
 
     @classmethod
-    def of(cls, index: CurveIndex, models: Sequence[Model], values: Floats) -> "ResponseFunctions":
+    def from_models(
+        cls, index: CurveIndex, models: Sequence[Model], values: Floats
+    ) -> "ResponseFunctions":
         """`models` has each item's."""
         kinds: dict[tuple[Model, tuple[int, ...]], int] = {}
         pairs = zip(models, index.items, strict=True)

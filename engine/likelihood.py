@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.design import Block
-from ogive.engine.parallel import each
+from ogive.engine.blocks import Block
+from ogive.engine.parallel import parallel_map
 from ogive.engine.quadrature import exponentiate
 
 EVERY_NODE = slice(None)
@@ -20,7 +20,7 @@ EVERY_NODE = slice(None)
 _IMPOSSIBLE = -1e30  # a whole record of such logs is still a finite single
 
 
-class Task(NamedTuple):
+class BlockTask(NamedTuple):
     block: Block
     group: int = 0
     window: slice = EVERY_NODE
@@ -58,14 +58,14 @@ def in_single_precision(table: Floats) -> Floats:
 
 
 def posteriors(
-    tasks: Iterable[Task], table: Floats, log_weights: Floats
+    tasks: Iterable[BlockTask], table: Floats, log_weights: Floats
 ) -> Iterator[BlockPosterior]:
     """On every node. `log_weights` is (G, Q)."""
     return (posterior(task.block, table, log_weights[task.group]) for task in tasks)
 
 
 def expected_counts(
-    tasks: Sequence[Task], table: Floats, log_weights: Floats, tick: Callable[[], None]
+    tasks: Sequence[BlockTask], table: Floats, log_weights: Floats, tick: Callable[[], None]
 ) -> tuple[Counts, Floats]:
     """Each block is integrated over its own window of the nodes, with its group's weights.
 
@@ -73,12 +73,14 @@ def expected_counts(
     """
     has_groups = len(log_weights) > 1
 
-    def of_block(task: Task) -> tuple[Floats, Floats | float, Floats]:
+    def of_block(task: BlockTask) -> tuple[Floats, Floats | float, Floats]:
         block, weights, found = posterior(task.block, table, log_weights[task.group], task.window)
         return block.counts(weights), weights.sum(axis=1) if has_groups else 0.0, found
 
     counts, found = Counts(np.zeros(table.shape), np.zeros(log_weights.shape)), []
-    for task, (by_row, by_node, log_likelihoods) in zip(tasks, each(of_block, tasks), strict=True):
+    for task, (by_row, by_node, log_likelihoods) in zip(
+        tasks, parallel_map(of_block, tasks), strict=True
+    ):
         counts.rows[task.block.all_rows, task.window] += by_row
         counts.groups[task.group, task.window] += by_node
         found.append(log_likelihoods)

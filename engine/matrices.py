@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.errors import InvalidResponses
 from ogive.engine.items import MAX_OPTIONS, MAX_SCORE
-from ogive.engine.parallel import each
+from ogive.engine.parallel import parallel_map
 
 _CELLS_AT_ONCE = 1 << 19
 
@@ -47,7 +47,7 @@ def marks(correct: ArrayLike) -> tuple[NDArray[np.uint8], Given]:
         ones = np.equal(piece, 1, out=right[start : start + step])
         return int(np.count_nonzero(ones) + np.count_nonzero(piece == 0))
 
-    answers = sum(each(read, range(0, len(cells), step)))
+    answers = sum(parallel_map(read, range(0, len(cells), step)))
     if answers == cells.size:
         return right.view(np.uint8), np.True_
     given = ~np.isnan(cells)

@@ -34,7 +34,7 @@ def own_cores() -> Iterator[bool]:
         _owner.release()
 
 
-def each(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+def parallel_map(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
     """`map`. Results come in order, so a sum over them is the same on any number of cores."""
     with own_cores() if len(tasks) >= _FEWEST_TASKS else nullcontext(False) as owned:
         yield from _in_threads(work, tasks) if owned else map(work, tasks)

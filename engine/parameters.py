@@ -87,7 +87,7 @@ class Parameters:
 
     @cached_property
     def functions(self) -> ResponseFunctions:
-        return ResponseFunctions.of(self.index, self.item_models, self.values)
+        return ResponseFunctions.from_models(self.index, self.item_models, self.values)
 
     @property
     def parameter_names(self) -> tuple[str, ...]:

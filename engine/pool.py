@@ -11,7 +11,7 @@ from ogive.engine.parameters import Parameters
 
 
 @dataclass(frozen=True, eq=False)
-class Content:
+class PoolContent:
     """What is known of items apart from their curves, by id."""
 
     domains: Mapping[str, str | None] = field(default_factory=dict)

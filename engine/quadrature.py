@@ -12,7 +12,7 @@ from math import ceil, floor, log
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.population import Family
+from ogive.engine.population import Family, Population
 
 # exp of anything far lower is a denormal, and arithmetic on those is very slow.
 LOG_FLOOR = -300.0
@@ -42,6 +42,14 @@ class Grid:
 
     def midpoints(self) -> "Grid":
         return Grid(self.family, self.nodes + self.spacing / 2, self.spacing)
+
+
+def weighted_abilities(
+    population: Population, depth: float = 12, spacing: float = 0.1
+) -> tuple[Floats, Floats]:
+    """θ at every `spacing` SDs, until the log-density has fallen by `depth`, and their weights."""
+    grid = Grid.covering(population.standard, *population.standard.span(depth), spacing)
+    return population.theta(grid.nodes), np.exp(grid.log_weights)
 
 
 def pieces(nodes: int, rows: int) -> list[slice]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive.engine import EngineError, Outcome, Parameters, Responses, calibrate, simulate
-from ogive.engine.analysis.comparison.candidates import Candidate
+from ogive.engine.analysis.comparison.candidates import CandidateModel
 from ogive.engine.analysis.comparison.vuong import LEVEL, Expansion, VuongTest, VuongTests
 from ogive.engine.calibration.mode import Mode
 from ogive.engine.simulation import domc_paper_design, standard_bank
@@ -66,7 +66,7 @@ NULLS = [
 
 
 def replicate(null: Null, seed: int) -> VuongTest | None:
-    responses, (first, second) = null.data(seed), map(Candidate.of, (null.first, null.second))
+    responses, (first, second) = null.data(seed), map(CandidateModel.of, (null.first, null.second))
     modes: list[Mode] = []
     try:
         for options in (null.first, null.second):

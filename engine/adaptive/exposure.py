@@ -23,7 +23,7 @@ _ROUNDS = (*[(250, 0.3)] * 6, (500, 0.5), (500, 0.7), *[(1000, 1.0)] * 4)
 _MOST_CELLS = 30_000  # items × max_items. A larger form gets smaller rounds, down to a quarter.
 
 
-def control(form: AdaptiveForm, progress: Callable[[float], None] = lambda _: None) -> None:
+def set_eligibility(form: AdaptiveForm, progress: Callable[[float], None] = lambda _: None) -> None:
     """Set the form's `eligibility`, if it has a limit on exposure."""
     if (limit := form.rules.max_exposure) is None:
         return

@@ -12,7 +12,7 @@ from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.curves import RowFinder
 from ogive.engine.errors import EngineError
 from ogive.engine.items import Item
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.responses import Responses
 
 
@@ -20,7 +20,7 @@ class PoolExhausted(EngineError):
     code = "pool_exhausted"
 
 
-class Step(NamedTuple):
+class NextItem(NamedTuple):
     """An item to give, or else a stop."""
 
     item: Item | None
@@ -28,14 +28,14 @@ class Step(NamedTuple):
     stop: Stop | None
 
 
-class Progress:
+class StopCheck:
     """How far sittings have come. Their responses are to `items`, of which the pool's count."""
 
     def __init__(self, stopping: Stopping, items: Sequence[Item]) -> None:
         self.stopping, self.items = stopping, items
         self._finder = RowFinder(stopping.pool.index, items)
 
-    def of(self, sitting: Responses) -> tuple[Mask, Estimate, Stop | None]:
+    def check(self, sitting: Responses) -> tuple[Mask, Estimate, Stop | None]:
         """Which of one record's responses count, its estimate, and the stop that it has reached."""
         stopping, rows = self.stopping, self._finder.rows(sitting)
         counts = rows != stopping.pool.index.ignored_row
@@ -52,28 +52,28 @@ class AdaptiveForm:
 
     def __init__(
         self,
-        progress: Progress,
+        stop_check: StopCheck,
         item_ids: Sequence[str],
         offered: Collection[str],
         pretest: Collection[str],
-        content: Content,
+        content: PoolContent,
     ) -> None:
-        self.progress, self.stopping = progress, progress.stopping
+        self.stop_check, self.stopping = stop_check, stop_check.stopping
         self.rules = self.stopping.rules
         self.selection = Selection(self.stopping, item_ids, offered, content)
         self.eligibility = np.ones(len(item_ids))  # the chance that a sitting may have each item
-        positions = {item.id: position for position, item in enumerate(progress.items)}
+        positions = {item.id: position for position, item in enumerate(stop_check.items)}
         own = [positions[item_id] for item_id in item_ids]
-        self.items = [progress.items[position] for position in own]
+        self.items = [stop_check.items[position] for position in own]
         self._places = np.full(len(positions), len(own))  # out of range for any other item
         self._places[own] = np.arange(len(own))
         self._pretest = np.flatnonzero(np.isin(item_ids, list(pretest)))
 
-    def step(self, sitting: Responses, key: bytes) -> Step:
-        """`key` is secret, and the sitting's own. The same key and responses give the same step."""
-        counts, now, stop = self.progress.of(sitting)
+    def next_item(self, sitting: Responses, key: bytes) -> NextItem:
+        """`key` is secret, and the sitting's own. The same key and responses give the same item."""
+        counts, now, stop = self.stop_check.check(sitting)
         if stop:
-            return Step(None, None, stop)
+            return NextItem(None, None, stop)
         selection, size = self.selection, len(self.items)
         had = self._places.take(sitting.item)
         barred = np.logical_or.reduce(selection.rules_out.take(had, axis=0))
@@ -107,5 +107,5 @@ class AdaptiveForm:
                 order = order[~self.selection.rules_out[order[0], order]]
         return seeds
 
-    def _giving(self, place: int, key: bytes) -> Step:
-        return Step(self.items[place], draws.scheduled_count(key, self.items[place]), None)
+    def _giving(self, place: int, key: bytes) -> NextItem:
+        return NextItem(self.items[place], draws.scheduled_count(key, self.items[place]), None)

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ogive.engine.arrays import Indices
 from ogive.engine.errors import EngineError
-from ogive.engine.pool import Content, Shortfall, stratum_name
+from ogive.engine.pool import PoolContent, Shortfall, stratum_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Rules:
             quotas[length:, (shares * length - quotas[length]).round(9).argmax()] += 1
         return quotas
 
-    def shortfalls(self, item_ids: Sequence[str], content: Content) -> Iterator[Shortfall]:
+    def shortfalls(self, item_ids: Sequence[str], content: PoolContent) -> Iterator[Shortfall]:
         """Of a pool in which all of these items can be given."""
         named, pairs = list(self.blueprint), content.enemy_pairs(item_ids)
         strata = content.strata(item_ids, named)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ogive.engine.adaptive.stopping import Estimate, Stopping
 from ogive.engine.arrays import Floats, Indices, Mask
-from ogive.engine.pool import Content, item_information
+from ogive.engine.pool import PoolContent, item_information
 
 _WINDOW = 3.5  # in nodes: the SD of the Gaussian that tapers the interpolating sinc
 
@@ -27,7 +27,7 @@ class Selection:
         stopping: Stopping,
         item_ids: Sequence[str],
         offered: Collection[str],
-        content: Content,
+        content: PoolContent,
     ) -> None:
         rules, pool, pairs = stopping.rules, stopping.pool, content.enemy_pairs(item_ids)
         places = {item_id: place for place, item_id in enumerate(item_ids)}

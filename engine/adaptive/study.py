@@ -26,7 +26,7 @@ class Band(NamedTuple):
     se: float
 
 
-class Decisions(NamedTuple):
+class DecisionRates(NamedTuple):
     """At one cut, as shares of all examinees."""
 
     pass_rate: float
@@ -41,7 +41,7 @@ class Study(NamedTuple):
     reliability: float  # the squared correlation of scores with θ
     lengths: dict[int, float]  # the share with each length, in items that count
     stops: dict[str, float]
-    decisions: list[Decisions]
+    decisions: list[DecisionRates]
     exposure: Floats  # of each of the form's items
     overlap: float  # the share of one sitting's items that another is expected to have too
     off_blueprint: float  # the share of sittings in which some domain ran out
@@ -68,10 +68,10 @@ def study(
         ability, length, bias, squared, se = columns.mean(axis=0).tolist()
         return Band(ability, length, bias, squared**0.5, se)
 
-    def decisions(cut: float) -> Decisions:
+    def decisions(cut: float) -> DecisionRates:
         passes, should = scores.theta >= cut, theta >= cut
         cases = passes, passes == should, passes & ~should, ~passes & should
-        return Decisions(*np.mean(cases, axis=1).tolist())
+        return DecisionRates(*np.mean(cases, axis=1).tolist())
 
     columns = np.column_stack([theta, lengths, errors, errors**2, scores.se])[theta.argsort()]
     in_pool = form.selection.in_pool

@@ -14,12 +14,12 @@ from ogive.engine.analysis.classical import (
     parameter_by_keys,
 )
 from ogive.engine.analysis.comparison.compare import ComparedModel, Comparison, Pair, compare
-from ogive.engine.analysis.comparison.decisions import Decisions
+from ogive.engine.analysis.comparison.decisions import ChangedDecisions
 from ogive.engine.analysis.comparison.ranking import HeldOut, Recommendation
 from ogive.engine.analysis.comparison.vuong import VuongTest
-from ogive.engine.analysis.dif.departures import locate
 from ogive.engine.analysis.dif.detection import Flagging, dif, drift
 from ogive.engine.analysis.dif.results import Dif, Difference, Group
+from ogive.engine.analysis.dif.shifts import locate
 from ogive.engine.analysis.fit.dependence import DependentPair
 from ogive.engine.analysis.fit.statistics import (
     Histogram,
@@ -49,11 +49,11 @@ from ogive.engine.analysis.schedule_luck import ScheduleLuck, measure_luck
 
 __all__ = [
     "Answer",
+    "ChangedDecisions",
     "ClassicalStatistics",
     "ComparedModel",
     "Comparison",
     "CurveChange",
-    "Decisions",
     "DependentPair",
     "Dif",
     "Difference",

@@ -7,10 +7,9 @@ from math import isfinite
 
 import numpy as np
 
-from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
-from ogive.engine.quadrature import pieces
+from ogive.engine.quadrature import pieces, weighted_abilities
 
 _NO_CHANGE = 1e-6  # scores are exact to no more than this
 

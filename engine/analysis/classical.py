@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from ogive.engine.arrays import Floats, Mask
-from ogive.engine.calibration.discrimination import RestAbilities
+from ogive.engine.calibration.rest_abilities import RestAbilities
 from ogive.engine.curve_rows import Row, as_rows
 from ogive.engine.curves import CurveIndex, RowFinder
 from ogive.engine.models.base import ROWS

@@ -8,15 +8,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ogive.engine.arrays import Floats, Indices
+from ogive.engine.blocks import ItemSets
 from ogive.engine.calibration.checks import data_warnings
 from ogive.engine.calibration.sample import RestScores, Sample
-from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.curves import RowFinder
-from ogive.engine.design import ItemSets
-from ogive.engine.errors import TooLittleData
+from ogive.engine.errors import FitWarning, TooLittleData
 from ogive.engine.functions import ModelBlock
 from ogive.engine.groups import Mixture
-from ogive.engine.likelihood import Task, in_single_precision, posteriors
+from ogive.engine.likelihood import BlockTask, in_single_precision, posteriors
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Responses
@@ -59,10 +58,14 @@ class Cohort:
         self.population = pooled = parameters.population  # it may be moved, and the grid follows
         group = mixture.membership[records] if mixture else np.zeros_like(records)
         self._sample = Sample(
-            self.responses, ItemSets.of(self.responses), self.index, parameters.functions, group
+            self.responses,
+            ItemSets.from_responses(self.responses),
+            self.index,
+            parameters.functions,
+            group,
         )
         self.finder, self.given = self._sample.finder, self._sample.given
-        self._tasks = list(map(Task, self._sample.blocks, self._sample.block_groups))
+        self._tasks = list(map(BlockTask, self._sample.blocks, self._sample.block_groups))
         moments = [(each.mean, each.sd) for each in mixture.groups] if mixture else []
         means, sds = np.array(moments or [(pooled.mean, pooled.sd)]).T
         grid = _grid(parameters, int(self.responses.lengths.max()), sds.min() / pooled.sd)
@@ -76,9 +79,9 @@ class Cohort:
     def warnings(self) -> list[FitWarning]:
         """What a calibration would say of these responses, whatever the curves."""
         held = np.ones(len(self.index.items), dtype=bool)
-        return list(data_warnings(self._sample, RestScores.of(self._sample), held))
+        return list(data_warnings(self._sample, RestScores.from_sample(self._sample), held))
 
-    def weigh(self, logs: Floats, rough: bool = False) -> tuple[Floats, Floats, Floats]:
+    def expected_counts(self, logs: Floats, rough: bool = False) -> tuple[Floats, Floats, Floats]:
         """Expected counts in the shape of `logs`, (K, Q), and each record's mean θ and SD."""
         index = self.index
         table = index.table(logs, self._sample.has_uncounted)

@@ -21,8 +21,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.calibration.discrimination import RestAbilities
-from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.calibration.rest_abilities import RestAbilities
+from ogive.engine.errors import FitWarning
 from ogive.engine.responses import Outcome, Responses
 
 ABILITY_GROUPS = 5

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.arrays import Floats
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import weighted_abilities
 
 _CELLS = 1 << 18  # curves × abilities evaluated at once
 _DEPTH = 20.0  # reliability leaves out where the population's log-density has fallen further

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.cohort import record_logs, usable
 from ogive.engine.arrays import Floats
-from ogive.engine.calibration.discrimination import follows_ability
+from ogive.engine.calibration.rest_abilities import follows_ability
 from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import weighted_abilities
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, log_likelihoods
 

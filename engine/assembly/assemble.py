@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 from ogive.engine.arrays import Floats
 from ogive.engine.assembly.exchanges import make_parallel
 from ogive.engine.assembly.program import best_forms
-from ogive.engine.assembly.specification import CannotAssemble, Constraints, Specification
+from ogive.engine.assembly.specification import CannotAssemble, Constraints, FormSpecification
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
-from ogive.engine.pool import Content, item_information, item_scores
+from ogive.engine.pool import PoolContent, item_information, item_scores
 
 _MATCHED = np.linspace(-2, 2, 9)  # in SDs of the population
 _WITHOUT_CUTS = np.linspace(-1, 1, 3)
@@ -39,8 +39,8 @@ class Assembly(NamedTuple):
 
 def assemble(
     bank: Parameters,
-    asked: Specification,
-    content: Content,
+    asked: FormSpecification,
+    content: PoolContent,
     cuts: ArrayLike = (),
     withheld: Collection[str] = (),
     time_limit: float = 60,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.engine.arrays import Indices, Mask
 from ogive.engine.errors import EngineError, listed
-from ogive.engine.pool import Content, Shortfall, stratum_name
+from ogive.engine.pool import PoolContent, Shortfall, stratum_name
 
 
 class CannotAssemble(EngineError):
@@ -22,7 +22,7 @@ class CannotAssemble(EngineError):
 
 
 @dataclass(frozen=True, eq=False)
-class Specification:
+class FormSpecification:
     forms: int
     length: int
     blueprint: Mapping[str, int] = field(default_factory=dict)  # the rest is for other domains
@@ -33,7 +33,9 @@ class Specification:
 
 
 class Constraints:
-    def __init__(self, asked: Specification, item_ids: Sequence[str], content: Content) -> None:
+    def __init__(
+        self, asked: FormSpecification, item_ids: Sequence[str], content: PoolContent
+    ) -> None:
         if strangers := set(asked.anchors).difference(item_ids):
             raise EngineError(f"These anchors are not in the pool: {listed(sorted(strangers))}.")
         self.asked, self.item_ids = asked, item_ids

@@ -7,6 +7,7 @@ from math import log
 import numpy as np
 
 from ogive.engine.arrays import Floats
+from ogive.engine.blocks import ItemSets
 from ogive.engine.calibration import checks
 from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.grouping import Grouping, Labels, find_groups
@@ -22,10 +23,8 @@ from ogive.engine.calibration.progress import Progress, unwatched
 from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.calibration.settings import PopulationSpec, Specification
 from ogive.engine.calibration.start import starting_vector
-from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.curves import CurveIndex
-from ogive.engine.design import ItemSets
-from ogive.engine.errors import TooLittleData
+from ogive.engine.errors import FitWarning, TooLittleData
 from ogive.engine.parallel import own_cores
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
@@ -72,7 +71,7 @@ def calibrate(
     Only the estimator mcmc uses `seed` and `mcmc`. `on_mode` is shown the objective at its mode,
     which the fit does not keep, as it holds all the responses.
     """
-    specification = Specification.of(
+    specification = Specification.from_options(
         model, estimator, schedule_effect, population, anchors, item_models, partial_credit
     )
     sampling = resolve_sampling(estimator, mcmc)
@@ -133,7 +132,7 @@ def prepare(
         grouping = grouping.take(usable.lengths > 0)
         usable = replace(usable, offsets=np.unique(usable.offsets))
     checks.require_records(len(usable))
-    sets = ItemSets.of(usable)
+    sets = ItemSets.from_responses(usable)
     examples = usable if len(sets.sizes) == len(usable) else usable.take(sets.examples)
     answered = np.zeros(len(usable.items), dtype=bool)
     answered[examples.item] = True
@@ -152,7 +151,10 @@ def prepare(
     if specification.estimator == "ml":
         checks.require_finite_likelihood(sample, layout)
     tick()
-    rest, prior = RestScores.of(sample), None if specification.estimator == "ml" else Prior(layout)
+    rest, prior = (
+        RestScores.from_sample(sample),
+        None if specification.estimator == "ml" else Prior(layout),
+    )
     warnings += checks.data_warnings(sample, rest, layout.anchored)
     warnings += [
         FitWarning(

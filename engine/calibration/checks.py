@@ -8,8 +8,7 @@ import numpy as np
 from ogive.engine.arrays import Indices, Mask
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.sample import RestScores, Sample
-from ogive.engine.calibration.warnings import FitWarning
-from ogive.engine.errors import DisconnectedDesign, TooLittleData, listed, no_maximum
+from ogive.engine.errors import DisconnectedDesign, FitWarning, TooLittleData, listed, no_maximum
 from ogive.engine.responses import Responses
 
 MIN_RECORDS = 20

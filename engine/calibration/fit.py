@@ -6,7 +6,7 @@ from typing import Any
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.mcmc.result import McmcResult
-from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.errors import FitWarning
 from ogive.engine.groups import Mixture, Subpopulation
 from ogive.engine.parameters import Parameters
 

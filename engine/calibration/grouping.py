@@ -13,9 +13,8 @@ from itertools import combinations
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, Mask
-from ogive.engine.calibration.warnings import FitWarning
-from ogive.engine.design import ItemSets
-from ogive.engine.errors import EngineError, TooLarge
+from ogive.engine.blocks import ItemSets
+from ogive.engine.errors import EngineError, FitWarning, TooLarge
 from ogive.engine.responses import Responses
 
 Labels = Sequence[str | None]
@@ -99,7 +98,7 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     """A declared form is known by its id, and any other by its items, reached or not."""
     names, number = _numbered(declared) if declared is not None else ([], np.full(len(usable), -1))
     undeclared = number < 0
-    number[undeclared] = len(names) + ItemSets.of(responses).number[undeclared]
+    number[undeclared] = len(names) + ItemSets.from_responses(responses).number[undeclared]
     _, firsts, sizes = np.unique(number[usable], return_index=True, return_counts=True)
     candidates = number[usable][np.sort(firsts[sizes >= MIN_FORM_RECORDS])].tolist()
     if not 2 <= len(candidates) <= MAX_GROUPS:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.calibration.missing import subtract_missing
+from ogive.engine.calibration.missing_information import subtract_missing
 from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.curve_rows import LIMITS
 from ogive.engine.errors import NoFiniteEstimate, TooLarge, listed

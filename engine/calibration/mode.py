@@ -12,9 +12,9 @@ from ogive.engine.calibration.optimiser import maximise
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.sample import Sample
 from ogive.engine.errors import NotConverged
-from ogive.engine.likelihood import Task, in_single_precision, posterior
+from ogive.engine.likelihood import BlockTask, in_single_precision, posterior
 from ogive.engine.models.base import A
-from ogive.engine.parallel import each
+from ogive.engine.parallel import parallel_map
 from ogive.engine.quadrature import Grid
 
 _SE_SPACING = 1.1  # times the smallest standard error of a typical record
@@ -59,7 +59,7 @@ def find_mode(objective: Objective, vector: Floats, watch: Callable[[float], Non
         if not (coarse or short.any()):
             both = point.log_likelihoods + np.logaddexp(0, errors) - log(2)
             return Mode(objective, point, float(both.sum()))
-        objective = mended(objective, vector, short)
+        objective = refine_grid(objective, vector, short)
     raise NotConverged(
         "Some records lie too far from the population to integrate. "
         "Check the anchors, and leave the population's mean and SD free."
@@ -76,13 +76,13 @@ def _narrowed(objective: Objective, vector: Floats) -> Objective:
     logs, log_weights = objective.logs(objective.layout.decode(vector))
     logs = in_single_precision(logs)
 
-    def window(task: Task) -> slice:
+    def window(task: BlockTask) -> slice:
         weights = posterior(task.block, logs, log_weights[task.group]).weights
         used = np.flatnonzero(weights.max(axis=1) > _WINDOW_WEIGHT)
         return slice(used[0], used[-1] + 1)
 
     windows = []
-    for found in each(window, objective.tasks):
+    for found in parallel_map(window, objective.tasks):
         windows.append(found)
         objective.tick()
     return replace(objective, windows=windows)
@@ -92,19 +92,19 @@ def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
     """How each record's log-likelihood differs on the midpoints, and the records at each end."""
     logs, log_weights = objective.on(objective.grid.midpoints()).logs(point.tables.decoded)
 
-    def of_block(task: Task) -> tuple[Floats, Floats]:
+    def of_block(task: BlockTask) -> tuple[Floats, Floats]:
         _, weights, log_likelihoods = posterior(task.block, logs, log_weights[task.group])
         return log_likelihoods, weights[[0, -1]].sum(axis=1)
 
     again, ends = [], np.zeros(2)
-    for log_likelihoods, at_ends in each(of_block, objective.tasks):
+    for log_likelihoods, at_ends in parallel_map(of_block, objective.tasks):
         again.append(log_likelihoods)
         ends += at_ends
         objective.tick()
     return np.concatenate(again) - point.log_likelihoods, ends
 
 
-def mended(objective: Objective, vector: Floats, short: Mask) -> Objective:
+def refine_grid(objective: Objective, vector: Floats, short: Mask) -> Objective:
     """On a grid that is longer at its short ends, or else finer."""
     grid = objective.grid
     spacing = suitable_grid(objective.sample, objective.layout, vector).spacing

@@ -17,7 +17,13 @@ from ogive.engine.calibration.parameterisation import Decoded, Parameterisation
 from ogive.engine.calibration.priors import Prior
 from ogive.engine.calibration.sample import Sample
 from ogive.engine.functions import ModelBlock
-from ogive.engine.likelihood import EVERY_NODE, Counts, Task, expected_counts, in_single_precision
+from ogive.engine.likelihood import (
+    EVERY_NODE,
+    BlockTask,
+    Counts,
+    expected_counts,
+    in_single_precision,
+)
 from ogive.engine.quadrature import Grid
 
 
@@ -54,9 +60,9 @@ class Objective:
     windows: Sequence[slice] = ()  # for each block, the nodes at which its records may lie
 
     @property
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[BlockTask]:
         windows = self.windows or repeat(EVERY_NODE)
-        return list(map(Task, self.sample.blocks, self.sample.block_groups, windows))
+        return list(map(BlockTask, self.sample.blocks, self.sample.block_groups, windows))
 
     def on(self, grid: Grid) -> "Objective":
         return replace(self, grid=grid, windows=())

@@ -56,7 +56,7 @@ class Parameterisation:
         self.names = parameter_names(self.model, self.item_models)
         self.rows = [ROWS[name] for name in self.names]
         self.anchored, held = _held_steps(index, self.anchors)  # by item, and by step
-        self.functions = ResponseFunctions.of(index, self.item_models, held)
+        self.functions = ResponseFunctions.from_models(index, self.item_models, held)
         low, high, margin = np.array([_BOUNDS[name] for name in self.names]).T
         self._low, self._high = low + margin, high - margin
         self._room = 0.99 * margin  # so that rounding cannot carry a value past its limit

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.arrays import Floats, Indices
+from ogive.engine.blocks import ItemSets, block_of, steep_rows
 from ogive.engine.curves import CurveIndex, RowFinder
-from ogive.engine.design import ItemSets, block_of, steep_rows
 from ogive.engine.functions import ResponseFunctions
 from ogive.engine.likelihood import in_single_precision
-from ogive.engine.parallel import each
+from ogive.engine.parallel import parallel_map
 from ogive.engine.responses import Responses
 
 _RANKED_RECORDS = 5000  # with fewer, every block would span most abilities anyway
@@ -35,7 +35,7 @@ class Sample:
         batches = [batch for part in parts for batch in part.batches(rank)]
         self.block_groups: list[int] = [int(group[batch[0]]) for batch in batches]
         self.blocks = list(
-            each(partial(block_of, responses, self.finder, steep_rows(functions)), batches)
+            parallel_map(partial(block_of, responses, self.finder, steep_rows(functions)), batches)
         )
         tallies = np.zeros((index.row_count, 1))
         for block in self.blocks:
@@ -71,7 +71,7 @@ class RestScores:
     counted: float  # how many responses that is
 
     @classmethod
-    def of(cls, sample: Sample) -> "RestScores":
+    def from_sample(cls, sample: Sample) -> "RestScores":
         index, item, points = sample.index, sample.index.row_item, sample.index.row_points
         residual = points - (sample.points / np.maximum(sample.given, 1))[item]
 

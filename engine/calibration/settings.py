@@ -63,7 +63,7 @@ class Specification:
     anchors: Parameters | None
 
     @classmethod
-    def of(
+    def from_options(
         cls,
         model: str,
         estimator: str = "map",

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import sici
 
 from ogive.engine.arrays import Floats, Indices, Mask
-from ogive.engine.design import distinct
+from ogive.engine.blocks import distinct
 from ogive.engine.items import Item
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
@@ -34,7 +34,7 @@ class Assessment(NamedTuple):
     items_scored: int
     raw_score: int
     above: list[float]  # the posterior probability that θ is above each threshold
-    swayed: bool  # leaving out some one response would move the EAP by more than its SE
+    has_influential_response: bool  # leaving one out would move the EAP by more than its SE
 
 
 class Assessor(Scorer):
@@ -95,11 +95,13 @@ class Assessor(Scorer):
                 table, own = self._table(length, wide), np.array(list(left.values()))
                 (found, heights), probe = table.score_few(own), self._probe(table)
                 estimates = np.array([each[:2] if each else (0, 0) for each in found])
-                swayed = probe.sways_own(own, heights, *estimates.T[:, :, None]).tolist()
-                columns = list(left), found, probe.above(heights.T).T.tolist(), swayed
-                for record, each, above, is_swayed in zip(*columns, strict=True):
+                influential = probe.has_influential_row(
+                    own, heights, *estimates.T[:, :, None]
+                ).tolist()
+                columns = list(left), found, probe.above(heights.T).T.tolist(), influential
+                for record, each, above, is_influential in zip(*columns, strict=True):
                     if each:
-                        assessed[record] = Assessment(*each, above, is_swayed)
+                        assessed[record] = Assessment(*each, above, is_influential)
                         del left[record]
                 if not left:
                     break
@@ -128,9 +130,9 @@ class Assessor(Scorer):
             probe = _Probe(logs, part.nodes, highest, self._thresholds)
             used = np.arange(len(logs))
             places, lengths = np.tile(used, len(own)), np.full(len(own), len(used))
-        swayed = probe.sways(used, places, lengths, part)
+        influential = probe.has_influential(used, places, lengths, part)
         records, columns = self._columns(part, responses, method)
-        return records, [*columns, probe.above(part.heights).T, swayed]
+        return records, [*columns, probe.above(part.heights).T, influential]
 
     def _probe(self, table: ScoringTable) -> "_Probe":
         if table not in self._probes:
@@ -169,7 +171,9 @@ class _Probe:
         masses = self._masses.dot(heights)
         return np.asarray(masses[1:] / masses[0])
 
-    def sways(self, rows: Indices, places: Indices, lengths: Indices, part: Posterior) -> Mask:
+    def has_influential(
+        self, rows: Indices, places: Indices, lengths: Indices, part: Posterior
+    ) -> Mask:
         """By record: whether θ moves by more than its SE without some one of its responses.
 
         `places` finds each response's table row in `rows`. The records have `lengths` of them.
@@ -180,7 +184,9 @@ class _Probe:
         moves = _moves(mass, moment, part.theta.repeat(lengths), part.se.repeat(lengths))
         return np.bincount(cells[moves] // len(rows), minlength=len(lengths)) > 0
 
-    def sways_own(self, rows: Indices, heights: Floats, theta: Floats, se: Floats) -> Mask:
+    def has_influential_row(
+        self, rows: Indices, heights: Floats, theta: Floats, se: Floats
+    ) -> Mask:
         """By record: whether any of its own (R, n) `rows` does. Here `heights` is (R, Q)."""
         weights = heights[:, self._used, None] * self._powers
         sums = self._reciprocals.take(rows, axis=0) @ weights

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.design import salts
+from ogive.engine.blocks import salts
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.pointwise import Pointwise
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer

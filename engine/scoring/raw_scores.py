@@ -19,10 +19,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import logsumexp, rel_entr
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.design import in_blocks, salts
+from ogive.engine.blocks import in_blocks, salts
 from ogive.engine.errors import EngineError
 from ogive.engine.items import Item
-from ogive.engine.parallel import each
+from ogive.engine.parallel import parallel_map
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import pieces
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments, search
@@ -83,7 +83,9 @@ class RawScorer:
         if len(curves) == 1:
             yield self._remembered(curves.tobytes(), int(raw_scores[0]))
             return
-        for parts in each(partial(self._batch, curves, raw_scores), _batches(curves, raw_scores)):
+        for parts in parallel_map(
+            partial(self._batch, curves, raw_scores), _batches(curves, raw_scores)
+        ):
             yield from parts
 
     def _alone(self, curves: bytes, raw_score: int) -> Posterior:

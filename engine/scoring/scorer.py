@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
+from ogive.engine.blocks import ItemSets, block_of, in_blocks, steep_rows
 from ogive.engine.curves import RowFinder
-from ogive.engine.design import ItemSets, block_of, in_blocks, steep_rows
 from ogive.engine.errors import EngineError, InvalidResponses, listed
 from ogive.engine.groups import Mixture, by_population
 from ogive.engine.items import Item
-from ogive.engine.parallel import each
+from ogive.engine.parallel import parallel_map
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 from ogive.engine.scoring import characteristic, modes, sufficient
@@ -97,10 +97,10 @@ class Scorer:
             posterior, left = table.posteriors(block_of(responses, self._finder, steep, records))
             return [summarise(table, posterior)] if len(left) < len(records) else [], left
 
-        left, batches = np.arange(0), ItemSets.of(responses).batches()
+        left, batches = np.arange(0), ItemSets.from_responses(responses).batches()
         for wide in (False, True):
             failed = [left[:0]]
-            for summaries, unscored in each(partial(on_table, wide), batches):
+            for summaries, unscored in parallel_map(partial(on_table, wide), batches):
                 yield from summaries
                 failed.append(unscored)
             left = np.concatenate(failed)

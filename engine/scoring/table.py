@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ogive.engine.arrays import Floats, Indices
-from ogive.engine.design import Block
+from ogive.engine.blocks import Block
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import LOG_FLOOR, Grid, exponentiate, pieces
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments

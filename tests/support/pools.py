@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from ogive.engine import Domc, Item, Parameters, Population, Responses
-from ogive.engine.adaptive.form import AdaptiveForm, Progress
+from ogive.engine.adaptive.form import AdaptiveForm, StopCheck
 from ogive.engine.adaptive.stopping import Stopping
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.responses import codes_of
 from tests.shared_data import SHARED
 
@@ -28,7 +28,7 @@ def pool500():
         for one, other in combinations([row for row in rows if row["enemy_pair"]], 2)
         if one["enemy_pair"] == other["enemy_pair"]
     ]
-    content = Content({row["item_id"]: row["domain"] for row in rows}, enemies)
+    content = PoolContent({row["item_id"]: row["domain"] for row in rows}, enemies)
     return Parameters.from_curves("3pl", Population(), items, curves), content
 
 
@@ -54,7 +54,7 @@ def mixed_pool(size=90):
         curves += [{"item_id": name, "model": "2pl", "a": a} | row for row in rows]
     domains = {item.id: "XYZ"[at % 3] for at, item in enumerate(items)}
     enemies = [(items[at].id, items[at + 10].id) for at in range(10)]
-    return Parameters.from_curves("2pl", Population(), items, curves), Content(domains, enemies)
+    return Parameters.from_curves("2pl", Population(), items, curves), PoolContent(domains, enemies)
 
 
 def ids_of(parameters):
@@ -64,8 +64,8 @@ def ids_of(parameters):
 def adaptive_form(parameters, rules, content=None, cuts=(), pretest=()):
     ids = ids_of(parameters)
     counted = set(ids) - set(pretest)
-    progress = Progress(Stopping(parameters.only(counted), rules, cuts), parameters.items)
-    return AdaptiveForm(progress, ids, counted, pretest, content or Content())
+    progress = StopCheck(Stopping(parameters.only(counted), rules, cuts), parameters.items)
+    return AdaptiveForm(progress, ids, counted, pretest, content or PoolContent())
 
 
 def sitting_of(parameters, answers):

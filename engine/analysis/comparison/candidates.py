@@ -29,17 +29,19 @@ _WIDER_EFFECTS = {
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateModel:
     specification: Specification
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Candidate":
+    def from_options(cls, options: Mapping[str, Any]) -> "CandidateModel":
         """From the keyword arguments of `calibrate`."""
         if "model" not in options or options.get("anchors"):
             raise EngineError(
                 "Each entry in a comparison must name its `model`, and cannot have anchors."
             )
-        return cls(Specification.of(**{key: options[key] for key in _OPTIONS if key in options}))
+        return cls(
+            Specification.from_options(**{key: options[key] for key in _OPTIONS if key in options})
+        )
 
     @property
     def for_folds(self) -> Specification:
@@ -68,7 +70,7 @@ class Candidate:
             listed(mixed, 3),
         )
 
-    def is_within(self, other: "Candidate", items: Sequence[Item]) -> bool:
+    def is_within(self, other: "CandidateModel", items: Sequence[Item]) -> bool:
         """Whether `other` can give every distribution of responses to `items` that this can."""
         own, theirs = self.specification, other.specification
         if own.population.family != theirs.population.family:
@@ -84,7 +86,7 @@ class Candidate:
             for item, model, wide in zip(items, models, wider, strict=True)
         )
 
-    def relation_to(self, other: "Candidate", items: Sequence[Item]) -> Relation:
+    def relation_to(self, other: "CandidateModel", items: Sequence[Item]) -> Relation:
         if self.is_within(other, items):
             return "equivalent" if other.is_within(self, items) else "first_in_second"
         return "second_in_first" if other.is_within(self, items) else "non_nested"
@@ -110,7 +112,7 @@ def _plain_name(item: Item, model: Model) -> str:
     return "2pl" if model.has_slope else "rasch" if item.max_score == 1 else model.name
 
 
-def names(candidates: Sequence[Candidate]) -> list[str]:
+def names(candidates: Sequence[CandidateModel]) -> list[str]:
     """Each model's name, with whatever sets it apart from its namesakes: `lpe (linear)`."""
     found = []
     for number, candidate in enumerate(candidates):

@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 
 from ogive.engine.analysis.comparison import ranking
-from ogive.engine.analysis.comparison.candidates import Candidate, Relation, names
-from ogive.engine.analysis.comparison.decisions import QUARTILES, Decisions, changed_decisions
+from ogive.engine.analysis.comparison.candidates import CandidateModel, Relation, names
+from ogive.engine.analysis.comparison.decisions import (
+    QUARTILES,
+    ChangedDecisions,
+    changed_decisions,
+)
 from ogive.engine.analysis.comparison.ranking import HeldOut, Recommendation
 from ogive.engine.analysis.comparison.vuong import Expansion, VuongTest, VuongTests
 from ogive.engine.arrays import Floats
@@ -44,7 +48,7 @@ class Pair:
     vuong: VuongTest | None  # None for equivalent models, where there is nothing to test
     difficulty_correlation: float | None  # of b50, over the curves that have responses
     score_correlation: float | None  # of EAP scores
-    decisions: list[Decisions]
+    decisions: list[ChangedDecisions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,7 @@ def compare(
     if len(models) < 2 or folds < 2:
         raise EngineError("A comparison needs at least 2 models and 2 folds.")
     options = [{"model": each} if isinstance(each, str) else each for each in models]
-    candidates = [Candidate.of(each) for each in options]
+    candidates = [CandidateModel.from_options(each) for each in options]
     named = dict(zip(names(candidates), candidates, strict=True))
     is_usable = responses.reached().lengths > 0
     usable = responses.take(is_usable)
@@ -139,7 +143,7 @@ def _in_a_fold(error: EngineError, folds: int) -> EngineError:
 
 def _pairs(
     responses: Responses,
-    candidates: Mapping[str, Candidate],
+    candidates: Mapping[str, CandidateModel],
     fits: Mapping[str, Fit],
     tests: VuongTests,
     pass_rates: Mapping[str, float],

@@ -16,7 +16,7 @@ QUARTILES = {"lower quartile": 0.75, "median": 0.5, "upper quartile": 0.25}
 
 
 @dataclass(frozen=True, slots=True)
-class Decisions:
+class ChangedDecisions:
     cut: str
     pass_rate: float  # as near to the one asked for as tied scores allow
     changed: int
@@ -25,7 +25,7 @@ class Decisions:
 
 def changed_decisions(
     first: Floats, second: Floats, pass_rates: Mapping[str, float]
-) -> list[Decisions]:
+) -> list[ChangedDecisions]:
     """`first` and `second` are the same records' scores. Equal scores get equal decisions.
 
     So the model with more ties, such as Rasch's, sets the number who pass, and the other follows.
@@ -35,7 +35,7 @@ def changed_decisions(
     for cut, rate in pass_rates.items():
         passing = _nearest(coarse, rate * len(coarse))
         changed = int(((coarse <= passing) != (fine <= _nearest(fine, passing))).sum())
-        found.append(Decisions(cut, passing / len(coarse), changed, changed / len(coarse)))
+        found.append(ChangedDecisions(cut, passing / len(coarse), changed, changed / len(coarse)))
     return found
 
 

@@ -8,12 +8,12 @@ from math import sqrt
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
+from ogive.engine.blocks import ItemSets
 from ogive.engine.calibration.calibrate import prepare
 from ogive.engine.calibration.grouping import Grouping
 from ogive.engine.calibration.mode import find_mode
 from ogive.engine.calibration.progress import Progress
 from ogive.engine.calibration.settings import Specification
-from ogive.engine.design import ItemSets
 from ogive.engine.parallel import own_cores
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import log_likelihoods
@@ -42,7 +42,7 @@ class Recommendation:
 
 def assign_folds(responses: Responses, grouping: Grouping, folds: int, seed: int) -> Indices:
     """Each record's fold: at random, but with every group and form spread evenly."""
-    sets, rng = ItemSets.of(responses), np.random.default_rng(seed)
+    sets, rng = ItemSets.from_responses(responses), np.random.default_rng(seed)
     keys = rng.random(len(responses)), sets.number[sets.order], grouping.number[sets.order]
     fold = np.empty(len(responses), np.intp)
     fold[sets.order[np.lexsort(keys)]] = np.arange(len(responses)) % folds

@@ -17,10 +17,10 @@ from scipy.special import ndtr
 from ogive.engine.analysis.comparison.candidates import Relation
 from ogive.engine.analysis.comparison.chi_square_sums import upper_tail
 from ogive.engine.arrays import Floats
+from ogive.engine.blocks import distinct
 from ogive.engine.calibration.information import information
-from ogive.engine.calibration.missing import row_scores
+from ogive.engine.calibration.missing_information import row_scores
 from ogive.engine.calibration.mode import Mode
-from ogive.engine.design import distinct
 from ogive.engine.likelihood import posterior
 from ogive.engine.scoring.scorer import log_likelihoods
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.engine.analysis.dif.contrasts import Allowance, Contrasts, purified
-from ogive.engine.analysis.dif.departures import Departures, by_form
 from ogive.engine.analysis.dif.mantel_haenszel import MantelHaenszel, mantel_haenszel
 from ogive.engine.analysis.dif.results import Dif, Difference, Group
-from ogive.engine.analysis.dif.slope_misfit import innocent_shifts
+from ogive.engine.analysis.dif.shifts import ItemShifts, locate_forms
+from ogive.engine.analysis.dif.slope_misfit import misfit_shifts
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.checks import MIN_RECORDS
@@ -138,7 +138,7 @@ def drift(
             np.zeros_like(fit.estimates),
             fit.calibration_covariances(sizes) * (sizes > 0)[:, None, None],
             np.ones(len(sizes), dtype=bool),
-            None if has_slope else innocent_shifts(parameters, tilted[label], fit.population),
+            None if has_slope else misfit_shifts(parameters, tilted[label], fit.population),
         )
         found.append(_compare(parameters, label, fit, against, anchors))
     return _conclude(None, found, len(responses), flagging)
@@ -169,22 +169,22 @@ def _fit(
     members: Mapping[str, Mask],
     tilts: bool,
     progress: Progress,
-) -> dict[str, Departures]:
-    fits: dict[str, Departures] = {}
+) -> dict[str, ItemShifts]:
+    fits: dict[str, ItemShifts] = {}
 
     def tick() -> None:
         progress(len(fits) / len(members))
 
     for label, chosen in members.items():
         own = responses.take(chosen)
-        fits[label] = Departures(parameters, own, tilts, tick, by_form(parameters, own, tick))
+        fits[label] = ItemShifts(parameters, own, tilts, tick, locate_forms(parameters, own, tick))
     return fits
 
 
 def _compare(
     parameters: Parameters,
     label: str,
-    fit: Departures,
+    fit: ItemShifts,
     reference: _Reference,
     anchors: Collection[str] | None,
 ) -> tuple[Group, list[Difference]]:
@@ -216,7 +216,7 @@ def _compare(
     return Group(label, fit.records, len(differences), *ability, on_all_items, used), differences
 
 
-def _as_fitted(label: str, fit: Departures, compared: int) -> Group:
+def _as_fitted(label: str, fit: ItemShifts, compared: int) -> Group:
     mean, sd = fit.population.mean, fit.population.sd
     return Group(label, fit.records, compared, mean, sd, mean)
 

@@ -70,11 +70,11 @@ def mantel_haenszel(
         shape = stratum.max() + 1, 2, len(item.scores)
         cells = stratum, 1 * is_focal[records[own]], np.searchsorted(item.scores, points[own])
         counts = np.bincount(np.ravel_multi_index(cells, shape), minlength=prod(shape))
-        found[item.id] = of_table(counts.reshape(shape).astype(float))
+        found[item.id] = from_table(counts.reshape(shape).astype(float))
     return found
 
 
-def of_table(table: Floats) -> MantelHaenszel:
+def from_table(table: Floats) -> MantelHaenszel:
     """`table` counts examinees by stratum, group (the reference first) and category: (S, 2, K)."""
     table = table[table.sum(axis=2).all(axis=1)]
     sizes = table.sum(axis=2, keepdims=True)

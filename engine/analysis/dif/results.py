@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ogive.engine.analysis.dif.mantel_haenszel import Severity
-from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.errors import FitWarning
 
 _DOUBTFUL_SHARE = 0.25  # of a group's items
 

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.dif.contrasts import Allowance
-from ogive.engine.analysis.dif.departures import Departures
+from ogive.engine.analysis.dif.shifts import ItemShifts
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
+from ogive.engine.quadrature import weighted_abilities
 
 
-def innocent_shifts(
-    parameters: Parameters, tilted: Departures, population: Population
-) -> Allowance:
+def misfit_shifts(parameters: Parameters, tilted: ItemShifts, population: Population) -> Allowance:
     """The shifts that unchanged items would show in `population`, for want of their own slopes.
 
     A model without slopes gets a steep or flat item right only where it was calibrated. So that it

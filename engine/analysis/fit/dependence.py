@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from ogive.engine.analysis.cohort import Cohort
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.arrays import Floats
-from ogive.engine.design import BLOCK_RECORDS, DENSE_SHARE
+from ogive.engine.blocks import BLOCK_RECORDS, DENSE_SHARE
 
 MIN_PAIR_RECORDS = 50
 MIN_Q3 = 0.2

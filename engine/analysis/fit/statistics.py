@@ -19,11 +19,11 @@ import numpy as np
 from scipy.special import chdtrc, rel_entr
 
 from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort, usable
-from ogive.engine.analysis.dif.departures import by_form
+from ogive.engine.analysis.dif.shifts import locate_forms
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.analysis.fit.dependence import DependentPair, dependent_pairs
 from ogive.engine.arrays import Floats
-from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.errors import FitWarning
 from ogive.engine.groups import Mixture
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
@@ -122,7 +122,7 @@ def item_fit(
 
     Of more than `MAX_RECORDS` records, a random sample is used, the same one each time.
     """
-    if mixture := mixture or by_form(parameters, responses):
+    if mixture := mixture or locate_forms(parameters, responses):
         mixture.check(len(responses))
     responses, records = usable(parameters, responses)
     if len(responses) > MAX_RECORDS:
@@ -130,7 +130,7 @@ def item_fit(
         responses, records = responses.take(drawn), records[drawn]
     cohort = Cohort(parameters, responses, mixture and mixture.take(records))
     logs = parameters.functions.logs(cohort.nodes)
-    counts, theta, se = cohort.weigh(logs)
+    counts, theta, se = cohort.expected_counts(logs)
     tally = _Tally(cohort, logs, counts)
     edges = parameters.population.theta(np.linspace(-_BARS_REACH, _BARS_REACH, _BARS + 1))
     bars = np.bincount(edges[1:-1].searchsorted(theta, "right"), minlength=_BARS)

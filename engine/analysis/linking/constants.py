@@ -12,10 +12,10 @@ from math import exp
 
 import numpy as np
 
-from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.arrays import Floats
 from ogive.engine.errors import EngineError, NotConverged
 from ogive.engine.parameters import Parameters
+from ogive.engine.quadrature import weighted_abilities
 
 METHODS = ("stocking_lord", "haebara")
 

@@ -21,9 +21,8 @@ from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.grouping import find_groups
 from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.calibration.settings import PopulationSpec
-from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.curve_rows import LIMITS
-from ogive.engine.errors import EngineError, TooLittleData, listed
+from ogive.engine.errors import EngineError, FitWarning, TooLittleData, listed
 from ogive.engine.models.base import ROWS
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population

@@ -7,8 +7,7 @@ import numpy as np
 
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.progress import Progress
-from ogive.engine.calibration.warnings import FitWarning
-from ogive.engine.errors import NotConverged, listed
+from ogive.engine.errors import FitWarning, NotConverged, listed
 
 # Past the first of each pair a fit is warned of, and past the second it fails.
 _R_HAT = 1.02, 1.05
@@ -27,7 +26,7 @@ class Diagnostics:
     tail_ess: Floats
 
     @classmethod
-    def of(cls, draws: Floats, progress: Progress) -> "Diagnostics":
+    def from_draws(cls, draws: Floats, progress: Progress) -> "Diagnostics":
         """`draws` is (chains, draws, quantities)."""
         import arviz
 
@@ -45,7 +44,7 @@ class Diagnostics:
         return ~((self.r_hat <= r_hat) & (np.minimum(self.bulk_ess, self.tail_ess) >= ess))
 
 
-def judge(
+def check_convergence(
     diagnostics: Diagnostics, owners: Sequence[str], divergences: int, draws: int
 ) -> list[FitWarning]:
     """Raise unless the chains converged. `owners` names whose each quantity is."""

@@ -7,15 +7,14 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.information import MAX_PARAMETERS
 from ogive.engine.calibration.mcmc.criteria import averages, conditional_deviance
-from ogive.engine.calibration.mcmc.diagnostics import Diagnostics, judge
+from ogive.engine.calibration.mcmc.diagnostics import Diagnostics, check_convergence
 from ogive.engine.calibration.mcmc.posterior import draw_vectors
 from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.calibration.mcmc.settings import McmcSettings
 from ogive.engine.calibration.mode import Mode
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.progress import Progress, stage
-from ogive.engine.calibration.warnings import FitWarning
-from ogive.engine.errors import EngineError, TooLarge
+from ogive.engine.errors import EngineError, FitWarning, TooLarge
 from ogive.engine.groups import Mixture
 from ogive.engine.parameters import Parameters
 
@@ -62,8 +61,8 @@ def estimate(
     owners = [layout.index.items[item].id for item in layout.index.step_item[step]]
     owners += ["a shared slope"] * layout.families.shape[1]
     owners += ["the population"] * (layout.size - layout.slope_places.stop)
-    diagnostics = Diagnostics.of(quantities, stage(progress, _SAMPLED, _DIAGNOSED))
-    warnings = judge(diagnostics, owners, chains.divergences, len(vectors))
+    diagnostics = Diagnostics.from_draws(quantities, stage(progress, _SAMPLED, _DIAGNOSED))
+    warnings = check_convergence(diagnostics, owners, chains.divergences, len(vectors))
 
     mean = averages(objective, vectors, stage(progress, _DIAGNOSED, 1))
     result = McmcResult(

@@ -11,7 +11,7 @@ from ogive.engine.arrays import Floats
 from ogive.engine.calibration.mcmc.chains import Chains, run_chains
 from ogive.engine.calibration.mcmc.coordinates import Coordinates
 from ogive.engine.calibration.mcmc.settings import McmcSettings
-from ogive.engine.calibration.mode import Mode, grid_errors, mended
+from ogive.engine.calibration.mode import Mode, grid_errors, refine_grid
 from ogive.engine.calibration.objective import Objective
 from ogive.engine.calibration.priors import SampledPrior
 from ogive.engine.calibration.progress import Progress
@@ -92,5 +92,5 @@ def _better_grid(objective: Objective, vectors: Floats, leeway: float) -> Object
         ends += at_ends
     short = ends / len(vectors) > leeway * _END_RECORDS
     if short.any() or squares / len(vectors) > (leeway * _GRID_ERROR) ** 2:
-        return mended(objective, vectors.mean(axis=0), short)
+        return refine_grid(objective, vectors.mean(axis=0), short)
     return None

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from ogive.engine import Responses
 from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.blocks import ItemSets
 from ogive.engine.calibration.progress import Progress, unwatched
-from ogive.engine.design import ItemSets
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.analyses.distributions import Scores
 from ogive.service.domain.banks.schemas import Bank
@@ -88,7 +88,7 @@ class Administration:
 
         One path through an adaptive test is no form, however many took it.
         """
-        sets = ItemSets.of(self.responses).number.tolist()
+        sets = ItemSets.from_responses(self.responses).number.tolist()
         keys = [
             (sitting.form_id, number, sitting.version)
             if sitting.is_complete and sitting.form_id not in self.adaptive_forms

@@ -14,8 +14,8 @@ from ogive.engine.analysis.classical import (
 )
 from ogive.engine.analysis.options import better_key
 from ogive.engine.analysis.reliability import coefficient_alpha
-from ogive.engine.calibration.discrimination import RestAbilities
-from ogive.engine.design import ItemSets
+from ogive.engine.blocks import ItemSets
+from ogive.engine.calibration.rest_abilities import RestAbilities
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import answers, snapshot
 from ogive.service.domain.calibrations.baseline import Baseline
@@ -92,7 +92,7 @@ class ScheduleEffects(BaseModel):
 def of_records(connection: sa.Connection, bank: Bank, selection: Selection) -> ClassicalStatistics:
     """Describe the chosen records' items. Where those follow ability, the active version helps."""
     data, parameters = snapshot.take(connection, bank, selection), None
-    if bank.active_version and len(ItemSets.of(data.responses).sizes) > 1:
+    if bank.active_version and len(ItemSets.from_responses(data.responses).sizes) > 1:
         base = Baseline(versions.get(connection, bank, bank.active_version), data.catalogue)
         parameters = base.parameters_for(data.responses)
     return of_snapshot(data, parameters)

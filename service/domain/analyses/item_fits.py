@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from ogive.engine import Parameters
 from ogive.engine.analysis.cohort import Cohort
-from ogive.engine.analysis.dif.departures import locate
+from ogive.engine.analysis.dif.shifts import locate
 from ogive.engine.calibration.checks import require_records
 from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.schemas import Bank

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.engine.analysis.options import OTHER, Answer, Option, option_statistics
 from ogive.engine.arrays import Indices
-from ogive.engine.calibration.discrimination import RestAbilities
+from ogive.engine.calibration.rest_abilities import RestAbilities
 from ogive.service.domain.calibrations.anonymity import FEWEST_PEOPLE
 from ogive.service.domain.calibrations.snapshot import Snapshot
 from ogive.service.domain.records.named_options import OptionReader

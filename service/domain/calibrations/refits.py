@@ -7,8 +7,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from ogive import engine
-from ogive.engine.analysis.concerns import absentees
 from ogive.engine.analysis.dif.detection import MIN_ANCHORS
+from ogive.engine.analysis.score_warnings import absentees
 from ogive.engine.errors import TooLittleData, listed
 from ogive.engine.responses import is_score
 from ogive.service.domain.banks import banks

@@ -6,11 +6,11 @@ from dataclasses import asdict
 from pydantic import BaseModel
 
 from ogive import engine
-from ogive.engine.analysis.concerns import reliability_warnings, zero_score_warnings
 from ogive.engine.analysis.fit.statistics import item_fit
 from ogive.engine.analysis.options import better_key, miskey_warnings
 from ogive.engine.analysis.reliability import reliability_as_taken
-from ogive.engine.calibration.discrimination import RestAbilities, rejudged
+from ogive.engine.analysis.score_warnings import reliability_warnings, zero_score_warnings
+from ogive.engine.calibration.rest_abilities import RestAbilities, revise_key_warnings
 from ogive.engine.groups import Mixture
 from ogive.service.domain.calibrations import answers
 from ogive.service.domain.calibrations.findings import ItemFit, Option
@@ -42,7 +42,7 @@ def of(
     fit, options = item_fit(parameters, data.responses, mixture), answers.options(data, abilities)
     doubted, warned = (
         answers.in_doubt(options, abilities),
-        rejudged(warned, data.responses, abilities),
+        revise_key_warnings(warned, data.responses, abilities),
     )
     reliability = reliability_as_taken(parameters, data.responses)
     every = [

@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from ogive import engine
-from ogive.engine.analysis.concerns import absentees, has_zero_score, zero_score_warnings
+from ogive.engine.analysis.score_warnings import absentees, has_zero_score, zero_score_warnings
 from ogive.engine.arrays import Indices, Mask
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks import items

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from ogive.engine.pool import Content, Shortfall
+from ogive.engine.pool import PoolContent, Shortfall
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.kit.errors import Faults
 
 
-def content(bank_items: Catalogue) -> Content:
+def content(bank_items: Catalogue) -> PoolContent:
     """Domains and enemies are the bank's as they are now, since they change no score."""
     items = bank_items.items
-    return Content(
+    return PoolContent(
         {item.id: item.domain for item in items},
         [(item.id, enemy) for item in items for enemy in item.enemies or ()],
     )

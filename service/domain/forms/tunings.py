@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ogive.engine.adaptive.rules import Rules
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.forms.tables import tunings
 from ogive.service.kit.database import now
@@ -35,7 +35,7 @@ class Tuning(NamedTuple):
     eligibility: dict[str, float]  # by item, the chance that a sitting may have it
 
 
-def describe_pool(rules: Rules, offered: set[str], pretest: set[str], content: Content) -> Pool:
+def describe_pool(rules: Rules, offered: set[str], pretest: set[str], content: PoolContent) -> Pool:
     """Describe a pool by only what bears on the choice of items. No other edit needs a tuning."""
     item_ids = sorted(offered | pretest)
     domains = {item_id: content.domains.get(item_id) for item_id in item_ids}

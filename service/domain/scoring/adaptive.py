@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.engine import Parameters, Responses
 from ogive.engine.adaptive import exposure
-from ogive.engine.adaptive.form import AdaptiveForm, Progress
+from ogive.engine.adaptive.form import AdaptiveForm, StopCheck
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.stopping import Stopping
 from ogive.engine.errors import InvalidResponses
@@ -98,7 +98,7 @@ class AdaptiveForms:
     ) -> None:
         self._version, self._parameters = version, parameters
         self._catalogue, self._bank_items = catalogue, bank_items
-        self._progress: dict[str, Progress | None] = {}
+        self._stop_checks: dict[str, StopCheck | None] = {}
         self._lock = Lock()
         self.ready: dict[str, Delivery] = {}
 
@@ -123,7 +123,9 @@ class AdaptiveForms:
 
     def _has_stopped(self, form_id: str, sitting: Responses) -> bool:
         with suppress(InvalidResponses):  # an item has another shape here than in the bank
-            return bool((progress := self._progress_on(form_id)) and progress.of(sitting)[2])
+            return bool(
+                (stop_check := self._stop_check_on(form_id)) and stop_check.check(sitting)[2]
+            )
         return False
 
     def make_ready(self, form_id: str) -> None:
@@ -139,7 +141,7 @@ class AdaptiveForms:
         found = self._untuned(form_id)
         found.adopt(stored)
         if found.needs_tuning and not found.obstacles:
-            exposure.control(found.form, tick)
+            exposure.set_eligibility(found.form, tick)
         return found.form, found.obstacles
 
     def _untuned(self, form_id: str) -> Delivery:
@@ -151,23 +153,23 @@ class AdaptiveForms:
             )
         stated, bank_items = self._catalogue.forms[form_id], self._bank_items
         reasons = obstacles(self._version, bank_items, form_id)
-        if (progress := self._progress_on(form_id)) is None:
+        if (stop_check := self._stop_check_on(form_id)) is None:
             raise cannot_give(self._version, form_id, reasons)
         pool = pool_of(self._version, bank_items, form_id)
         item_ids, content = [*stated.counted, *stated.pretest], pools.content(bank_items)
-        form = AdaptiveForm(progress, item_ids, pool.offered, pool.pretest, content)
+        form = AdaptiveForm(stop_check, item_ids, pool.offered, pool.pretest, content)
         return Delivery(form, pool, reasons)
 
-    def _progress_on(self, form_id: str) -> Progress | None:
+    def _stop_check_on(self, form_id: str) -> StopCheck | None:
         """None if the version has none of the pool. Editing the bank's items changes no stop."""
-        if form_id not in self._progress:
+        if form_id not in self._stop_checks:
             stated, reporting = (
                 self._catalogue.forms[form_id],
                 self._version.reporting or Reporting(),
             )
-            pool, progress = self._parameters.only(stated.counted), None
+            pool, stop_check = self._parameters.only(stated.counted), None
             if pool.items and stated.adaptive:
                 stopping = Stopping(pool, stated.adaptive, reporting.for_engine().thresholds)
-                progress = Progress(stopping, self._catalogue.engine_items)
-            self._progress[form_id] = progress
-        return self._progress[form_id]
+                stop_check = StopCheck(stopping, self._catalogue.engine_items)
+            self._stop_checks[form_id] = stop_check
+        return self._stop_checks[form_id]

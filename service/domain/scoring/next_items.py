@@ -44,7 +44,7 @@ def step(scorer: VersionScorer, form_id: str, sent: NextItemRequest) -> NextItem
     sitting = scorer.mark(validation.check(submission, scorer.catalogue))
     key = scorer.catalogue.forms[form_id].secret + sent["record_id"].encode()
     try:
-        item, count, stop = delivery.form.step(sitting, key)
+        item, count, stop = delivery.form.next_item(sitting, key)
     except PoolExhausted as error:
         raise cannot_give(scorer.version, form_id, [str(error), *delivery.obstacles]) from None
     return {

@@ -194,6 +194,6 @@ class VersionScorer:
                 ]
                 chances = map(_CHANCE.score, map(sub, (1, *found.above), (*found.above, 0)))
                 score["level_probabilities"] = dict(zip(self._levels, chances, strict=True))
-        if found.swayed:
+        if found.has_influential_response:
             flags.append("influential_response")
         return cast(Score, score)

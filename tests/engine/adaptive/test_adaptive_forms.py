@@ -14,7 +14,7 @@ from ogive.engine.adaptive.simulation import administer
 from ogive.engine.adaptive.stopping import STOPS
 from ogive.engine.adaptive.study import study
 from ogive.engine.analysis.precision import item_profiles
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import standard_bank
 from tests.shared_data import needs_shared_data
 from tests.support.pools import (
@@ -33,7 +33,7 @@ SHARES = {"X": 0.5, "Y": 0.3, "Z": 0.2}
 def sit(form, parameters, key, rng):
     """Random answers until the stop."""
     answers = {}
-    while not (step := form.step(sitting_of(parameters, answers), key)).stop:
+    while not (step := form.next_item(sitting_of(parameters, answers), key)).stop:
         assert step.item.id not in answers
         answers[step.item.id] = rng.choice(step.item.scores), step.scheduled_options
     return answers, step.stop
@@ -46,10 +46,10 @@ def test_the_items_and_scores_are_those_of_catr():
     for reference in catr_sittings():
         answers = {}
         for item_id, correct in zip(reference["items"], reference["correct"], strict=True):
-            assert form.step(sitting_of(parameters, answers), b"").item.id == item_id
+            assert form.next_item(sitting_of(parameters, answers), b"").item.id == item_id
             answers[item_id] = correct, None
         whole = sitting_of(parameters, answers)
-        assert form.step(whole, b"").stop == "max_items"
+        assert form.next_item(whole, b"").stop == "max_items"
         assert scorer.score(whole).theta[0] == pytest.approx(reference["theta"], abs=1e-6)
 
 
@@ -108,9 +108,9 @@ def test_a_simulated_sitting_is_the_one_that_single_steps_give(rules):
         answers = {}
         for row in rows[rows >= 0]:
             item = POOL.items[index.row_item[row]]
-            assert form.step(sitting_of(POOL, answers), b"").item == item
+            assert form.next_item(sitting_of(POOL, answers), b"").item == item
             answers[item.id] = index.row_points[row], index.scheduled[index.categories.curve[row]]
-        assert form.step(sitting_of(POOL, answers), b"").stop == STOPS[stop]
+        assert form.next_item(sitting_of(POOL, answers), b"").stop == STOPS[stop]
 
 
 def test_simulated_answers_follow_the_curves():
@@ -146,7 +146,7 @@ def test_exposure_is_held_to_its_limit():
     rules = Rules(10, 10, blueprint=SHARES, max_exposure=0.25)
     form = adaptive_form(POOL, rules, CONTENT)
     free = study(form, 500, seed=1)
-    exposure.control(form)
+    exposure.set_eligibility(form)
     held = study(form, 4000, seed=1)
     assert free.exposure.max() == 1
     assert 0.24 < held.exposure.max() <= 0.275
@@ -154,7 +154,7 @@ def test_exposure_is_held_to_its_limit():
     assert held.off_blueprint == 0
     assert held.overall.rmse == pytest.approx(held.overall.se, rel=0.05)
     # Real sittings draw from their keys, and not from the simulation's generator.
-    firsts = Counter(form.step(sitting_of(POOL, {}), b"%d" % key).item for key in range(2000))
+    firsts = Counter(form.next_item(sitting_of(POOL, {}), b"%d" % key).item for key in range(2000))
     assert max(firsts.values()) / 2000 < 0.28
 
 
@@ -170,11 +170,13 @@ def test_counts_follow_their_chances_and_differ_between_items():
 
 def test_enemies_are_kept_apart_even_at_the_cost_of_the_blueprint():
     pool = standard_bank("2pl", 4, 1)
-    content = Content(dict(zip(ids_of(pool), "XXYY", strict=True)), [("q1", "q3"), ("q1", "q4")])
+    content = PoolContent(
+        dict(zip(ids_of(pool), "XXYY", strict=True)), [("q1", "q3"), ("q1", "q4")]
+    )
     form = adaptive_form(pool, Rules(3, 3, blueprint={"X": 0.34, "Y": 0.66}), content)
-    assert form.step(sitting_of(pool, {"q1": (1, None)}), b"").item.id == "q2"
+    assert form.next_item(sitting_of(pool, {"q1": (1, None)}), b"").item.id == "q2"
     with pytest.raises(PoolExhausted):
-        form.step(sitting_of(pool, {"q1": (1, None), "q2": (1, None)}), b"")
+        form.next_item(sitting_of(pool, {"q1": (1, None), "q2": (1, None)}), b"")
 
 
 @pytest.mark.parametrize(

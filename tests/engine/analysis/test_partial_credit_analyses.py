@@ -15,7 +15,7 @@ from ogive.engine.analysis import (
     drift,
     item_fit,
 )
-from ogive.engine.analysis.comparison.candidates import Candidate, names
+from ogive.engine.analysis.comparison.candidates import CandidateModel, names
 from ogive.engine.analysis.linking.link import METHODS
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, cohort, ids, joined
@@ -138,11 +138,11 @@ def test_a_comparison_tells_the_models_of_partial_credit_apart():
 def test_mixed_models_are_named_and_nested_item_by_item():
     items = [Item("a"), Item("b"), Item("c", scores=(0, 2))]
     rasch, two_pl, on_a, on_b, weighted = candidates = [
-        Candidate.of({"model": "rasch"}),
-        Candidate.of({"model": "2pl"}),
-        Candidate.of({"model": "rasch", "item_models": {"a": "2pl"}}),
-        Candidate.of({"model": "rasch", "item_models": {"b": "2pl"}}),
-        Candidate.of({"model": "pcm"}),
+        CandidateModel.from_options({"model": "rasch"}),
+        CandidateModel.from_options({"model": "2pl"}),
+        CandidateModel.from_options({"model": "rasch", "item_models": {"a": "2pl"}}),
+        CandidateModel.from_options({"model": "rasch", "item_models": {"b": "2pl"}}),
+        CandidateModel.from_options({"model": "pcm"}),
     ]
     assert names(candidates)[2:4] == ["rasch + 2pl (a 2pl)", "rasch + 2pl (b 2pl)"]
     relations = [on_a.relation_to(other, items) for other in (rasch, two_pl, on_b)]

@@ -8,8 +8,8 @@ import pytest
 
 from ogive.engine.analysis.precision import form_profiles
 from ogive.engine.assembly.assemble import OutOfTime, assemble
-from ogive.engine.assembly.specification import CannotAssemble, Specification
-from ogive.engine.pool import Content
+from ogive.engine.assembly.specification import CannotAssemble, FormSpecification
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import standard_bank
 from tests.shared_data import needs_shared_data
 from tests.support.pools import QUOTAS, ids_of, mixed_pool, pool500
@@ -38,7 +38,7 @@ def check(asked, content, forms):
 @needs_shared_data
 def test_three_forms_agree_and_have_nearly_all_the_information_there_is():
     parameters, content = pool500()
-    asked = Specification(3, 60, {domain: 2 * count for domain, count in QUOTAS.items()})
+    asked = FormSpecification(3, 60, {domain: 2 * count for domain, count in QUOTAS.items()})
     forms = assemble(parameters, asked, content, [0.5]).forms
     check(asked, content, forms)
     information, scores = profiles(parameters, forms, [0.5, -2, -1, 0, 1, 2])
@@ -51,7 +51,7 @@ def test_three_forms_agree_and_have_nearly_all_the_information_there_is():
 def test_one_form_is_the_best_of_all_that_there_are():
     pool = standard_bank("3pl", 12, 2)
     ids = ids_of(pool)
-    content = Content(dict(zip(ids, "XY" * 6, strict=True)), list(pairwise(ids[:8])))
+    content = PoolContent(dict(zip(ids, "XY" * 6, strict=True)), list(pairwise(ids[:8])))
     by_item = dict(zip(ids, pool.functions.information(np.array([0.4]))[:, 0], strict=True))
     allowed = [
         form
@@ -60,7 +60,7 @@ def test_one_form_is_the_best_of_all_that_there_are():
         and not any({*pair} <= {*form} for pair in content.enemies)
     ]
     best = max(allowed, key=lambda form: sum(map(by_item.get, form)))
-    assert assemble(pool, Specification(1, 5, {"X": 2}), content, [0.4]).forms == [list(best)]
+    assert assemble(pool, FormSpecification(1, 5, {"X": 2}), content, [0.4]).forms == [list(best)]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_one_form_is_the_best_of_all_that_there_are():
     ],
 )
 def test_mixed_forms_keep_every_rule_and_come_out_the_same_again(more):
-    asked, withheld = Specification(3, 20, BLUEPRINT, tolerance=0.15, **more), ids_of(POOL)[-9:]
+    asked, withheld = FormSpecification(3, 20, BLUEPRINT, tolerance=0.15, **more), ids_of(POOL)[-9:]
     found = assemble(POOL, asked, CONTENT, [-0.3, 0.8], withheld)
     check(asked, CONTENT, found.forms)
     assert not {*withheld}.intersection(np.ravel(found.forms))
@@ -88,19 +88,19 @@ def test_mixed_forms_keep_every_rule_and_come_out_the_same_again(more):
 def test_forms_are_found_where_the_best_first_form_would_leave_none(overlap):
     pool = standard_bank("2pl", 8 - overlap, 1)
     ranked = [ids_of(pool)[at] for at in pool.functions.information(np.zeros(1))[:, 0].argsort()]
-    asked, content = Specification(2, 4, max_overlap=overlap), Content(enemies=[ranked[:2]])
+    asked, content = FormSpecification(2, 4, max_overlap=overlap), PoolContent(enemies=[ranked[:2]])
     check(asked, content, assemble(pool, asked, content, [0]).forms)
 
 
 @pytest.mark.parametrize(
     ("asked", "short"),
     [
-        (Specification(3, 20, {"X": 19}), [("blueprint", 3)]),
-        (Specification(3, 20, {"typo": 2}), [("blueprint", 6)]),
-        (Specification(4, 45, max_overlap=1), [("length", 14)]),
-        (Specification(2, 9, anchors=["m000", "m010"]), [("anchors", 1)]),
-        (Specification(2, 9, {"X": 1}, anchors=["m000", "m003", "m006"]), [("anchors", 2)]),
-        (Specification(1, 154), [("enemies", 4)]),
+        (FormSpecification(3, 20, {"X": 19}), [("blueprint", 3)]),
+        (FormSpecification(3, 20, {"typo": 2}), [("blueprint", 6)]),
+        (FormSpecification(4, 45, max_overlap=1), [("length", 14)]),
+        (FormSpecification(2, 9, anchors=["m000", "m010"]), [("anchors", 1)]),
+        (FormSpecification(2, 9, {"X": 1}, anchors=["m000", "m003", "m006"]), [("anchors", 2)]),
+        (FormSpecification(1, 154), [("enemies", 4)]),
     ],
 )
 def test_a_request_that_cannot_be_met_says_what_is_short(asked, short):
@@ -111,4 +111,4 @@ def test_a_request_that_cannot_be_met_says_what_is_short(asked, short):
 
 def test_running_out_of_time_gives_no_forms():
     with pytest.raises(OutOfTime):
-        assemble(POOL, Specification(2, 10), CONTENT, time_limit=0)
+        assemble(POOL, FormSpecification(2, 10), CONTENT, time_limit=0)

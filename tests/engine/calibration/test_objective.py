@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ogive.engine import MODELS, Item, Outcome, PopulationSpec, log_likelihoods, simulate
-from ogive.engine.calibration import missing
+from ogive.engine.calibration import missing_information
 from ogive.engine.calibration.information import curve_errors, information
 from ogive.engine.calibration.mode import find_mode
 from ogive.engine.quadrature import Grid
@@ -153,5 +153,5 @@ def test_the_degrees_left_out_move_no_standard_error(model, monkeypatch):
     prepared = large_sample(model)
     mode = find_mode(prepared.objective, prepared.start, lambda _: None)
     cut = curve_errors(mode.objective, mode.point)
-    monkeypatch.setattr(missing, "_NEGLIGIBLE", 0)
+    monkeypatch.setattr(missing_information, "_NEGLIGIBLE", 0)
     assert cut == pytest.approx(curve_errors(mode.objective, mode.point), rel=1e-4)

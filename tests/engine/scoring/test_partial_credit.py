@@ -182,7 +182,9 @@ def test_the_chance_of_a_cut_and_the_influence_flag_match_brute_force(name):
         theta, *without = weights @ grid
         above = 1 - np.interp(0.3, grid, weights[0].cumsum() - weights[0] / 2)
         assert assessed.above[0] == pytest.approx(above, abs=1e-4)
-        assert assessed.swayed == (np.abs(np.array(without) - theta).max() > assessed.se)
+        assert assessed.has_influential_response == (
+            np.abs(np.array(without) - theta).max() > assessed.se
+        )
 
 
 @every_bank

@@ -135,7 +135,9 @@ def test_chances_above_cuts_and_the_influence_flag_match_brute_force(model, item
         above = 1 - np.interp(cuts, grid, weights[0].cumsum() - weights[0] / 2)
         for assessed, at in ((together, record), (assessor.assess(responses.take([record])), 0)):
             assert assessed[at].above == pytest.approx(above, abs=1e-4)
-            assert assessed[at].swayed == (np.abs(np.array(without) - theta).max() > se)
+            assert assessed[at].has_influential_response == (
+                np.abs(np.array(without) - theta).max() > se
+            )
 
 
 @pytest.mark.parametrize("model", ["cllm", "2pl", "3pl"])

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from ogive.engine import Parameters
 from ogive.engine.analysis.precision import form_profiles, marginal_reliability
 from ogive.engine.assembly.assemble import assemble
-from ogive.engine.assembly.specification import Constraints, Specification
+from ogive.engine.assembly.specification import Constraints, FormSpecification
 from ogive.engine.errors import listed
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.scoring.conversion import Conversion
 from ogive.service.domain.analyses.assemblies.schemas import (
     MAX_LENGTH,
@@ -41,8 +41,8 @@ _DECIMALS = 4
 
 class _Plan(NamedTuple):
     version: Version
-    asked: Specification
-    content: Content
+    asked: FormSpecification
+    content: PoolContent
     pool: set[str]
 
 
@@ -126,7 +126,7 @@ def _plan(connection: sa.Connection, bank: Bank, request: AssemblyRequest) -> _P
             "Raise length, or ask for fewer items."
         )
         raise Invalid.at("blueprint", "conflicting_fields", message)
-    asked = Specification(
+    asked = FormSpecification(
         len(request.forms),
         length,
         blueprint,
@@ -157,7 +157,9 @@ def _to_match(form_id: str, version: Version, catalogue: Catalogue) -> list[str]
     return parts.counted
 
 
-def _shown(form_id: str, form: Parameters, reporting: Reporting, content: Content) -> AssembledForm:
+def _shown(
+    form_id: str, form: Parameters, reporting: Reporting, content: PoolContent
+) -> AssembledForm:
     cuts, theta = reporting.for_engine(), form.population.theta(_SHOWN)
     conversion = Conversion(form, reporting.method, cuts.scale)
     profile = form_profiles(form, [*theta, *(cut.theta for cut in reporting.cuts)]).average

@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from ogive.engine.analysis.comparison.candidates import Candidate, Relation, names
+from ogive.engine.analysis.comparison.candidates import CandidateModel, Relation, names
 from ogive.service.domain.calibrations.choices import ModelChoice
 from ogive.service.domain.calibrations.results import FitStatistics, McmcSummary
 from ogive.service.domain.calibrations.schemas import CalibrationRequest, FitRequest
@@ -21,7 +21,12 @@ class ComparisonRequest(FitRequest):
 
     @model_validator(mode="after")
     def _models_differ(self) -> Self:
-        names([Candidate.of(choice.engine_options(self.seed)) for choice in self.models])
+        names(
+            [
+                CandidateModel.from_options(choice.engine_options(self.seed))
+                for choice in self.models
+            ]
+        )
         return self
 
     def calibration(self, choice: ModelChoice) -> CalibrationRequest:

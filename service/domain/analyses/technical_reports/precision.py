@@ -18,7 +18,7 @@ import numpy as np
 from ogive.engine import Population, Responses
 from ogive.engine.adaptive.form import PoolExhausted
 from ogive.engine.adaptive.study import retest
-from ogive.engine.analysis.dif.departures import by_form
+from ogive.engine.analysis.dif.shifts import locate_forms
 from ogive.engine.analysis.plausible_values import PlausibleValues
 from ogive.engine.analysis.reliability import (
     coefficient_alpha,
@@ -64,7 +64,9 @@ class Rater:
             self._version.countable_items().difference(taken.version.credited_items)
         )
         located = replace(self.parameters, population=cohort)
-        self._abilities = PlausibleValues(located, self.measuring, by_form(located, self.measuring))
+        self._abilities = PlausibleValues(
+            located, self.measuring, locate_forms(located, self.measuring)
+        )
         self._forms = [f for f in taken.commonest_forms(MAX_FORMS) if len(f.records) >= MIN_RECORDS]
 
     def forms(self, tick: Callable[[], None]) -> Iterator[FormReport]:

@@ -16,7 +16,7 @@ from ogive.engine import (
     simulate,
 )
 from ogive.engine.analysis.comparison import ranking, vuong
-from ogive.engine.analysis.comparison.candidates import Candidate, names
+from ogive.engine.analysis.comparison.candidates import CandidateModel, names
 from ogive.engine.analysis.comparison.chi_square_sums import upper_tail
 from ogive.engine.analysis.comparison.compare import compare
 from ogive.engine.calibration.grouping import find_groups
@@ -67,7 +67,9 @@ def test_weights_of_both_signs_match_simulation():
 )
 def test_nesting(first, second, standard, domc):
     one, other = (
-        Candidate.of(dict(zip(("model", "schedule_effect"), text.split(), strict=True)))
+        CandidateModel.from_options(
+            dict(zip(("model", "schedule_effect"), text.split(), strict=True))
+        )
         for text in (first, second)
     )
     found = [one.relation_to(other, [Item("q", shape)]) for shape in (None, Domc(1, 4))]
@@ -76,10 +78,16 @@ def test_nesting(first, second, standard, domc):
 
 def test_populations_affect_nesting_and_names():
     specs = PopulationSpec(), PopulationSpec(sd=1), PopulationSpec("gumbel")
-    free, fixed, gumbel = (Candidate.of({"model": "cllm", "population": each}) for each in specs)
+    free, fixed, gumbel = (
+        CandidateModel.from_options({"model": "cllm", "population": each}) for each in specs
+    )
     assert fixed.relation_to(free, [Item("q")]) == "first_in_second"
     assert gumbel.relation_to(free, [Item("q")]) == "non_nested"
-    assert names([free, fixed, Candidate.of({"model": "2pl"})]) == ["cllm", "cllm (SD 1)", "2pl"]
+    assert names([free, fixed, CandidateModel.from_options({"model": "2pl"})]) == [
+        "cllm",
+        "cllm (SD 1)",
+        "2pl",
+    ]
 
 
 def test_record_scores_are_derivatives_of_each_records_likelihood():

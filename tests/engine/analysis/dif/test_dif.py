@@ -5,8 +5,8 @@ import pytest
 
 from ogive.engine import EngineError, Responses, calibrate
 from ogive.engine.analysis import item_fit, locate
-from ogive.engine.analysis.dif.departures import Departures
 from ogive.engine.analysis.dif.detection import Flagging, dif, drift
+from ogive.engine.analysis.dif.shifts import ItemShifts
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, cohort, ids, joined, mixed_bank
 from studies.maintenance import TwoGroups
@@ -85,7 +85,7 @@ def test_the_error_of_the_curves_is_that_of_their_own_population():
     """An easy item's curve is known well from weaker examinees, and a hard one's badly."""
     bank = standard_bank("2pl", 30, 1)
     own, abler = (
-        Departures(bank, cohort(bank, 4000, seed, mean), True, lambda: None)
+        ItemShifts(bank, cohort(bank, 4000, seed, mean), True, lambda: None)
         for seed, mean in ((1, 0), (2, 1.5))
     )
     ratios = abler.calibration_covariances(own.given) / own.covariances

@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from ogive.engine import Responses, calibrate, simulate
 from ogive.engine.analysis import dif
-from ogive.engine.analysis.dif.mantel_haenszel import MantelHaenszel, mantel_haenszel, of_table
+from ogive.engine.analysis.dif.mantel_haenszel import MantelHaenszel, from_table, mantel_haenszel
 from ogive.engine.models.base import B
 from ogive.engine.simulation import domc_paper_design, standard_bank
 from tests.shared_data import needs_shared_data, read_matrix
@@ -71,8 +71,8 @@ def test_ets_classes(delta, se, p_value, severity):
 
 
 def test_an_infinite_odds_ratio_has_no_delta():
-    assert of_table(np.array([[[0.0, 30], [0, 30]]])) == (None, None, 1)
-    lopsided = of_table(np.array([[[0.0, 30], [15, 15]]]))
+    assert from_table(np.array([[[0.0, 30], [0, 30]]])) == (None, None, 1)
+    lopsided = from_table(np.array([[[0.0, 30], [15, 15]]]))
     assert (lopsided.delta, lopsided.severity) == (None, "B")
 
 

@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import false_discovery_control
 
 from ogive.engine import MODELS, Outcome, Responses, calibrate
-from ogive.engine.analysis.dif.departures import locate
+from ogive.engine.analysis.dif.shifts import locate
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.analysis.fit import statistics as module
 from ogive.engine.analysis.fit.statistics import item_fit

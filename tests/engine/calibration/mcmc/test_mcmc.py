@@ -29,7 +29,7 @@ from ogive.engine.calibration.mcmc import posterior
 from ogive.engine.calibration.mcmc.chains import run_chains
 from ogive.engine.calibration.mcmc.coordinates import Coordinates
 from ogive.engine.calibration.mcmc.criteria import averages
-from ogive.engine.calibration.mcmc.diagnostics import Diagnostics, judge
+from ogive.engine.calibration.mcmc.diagnostics import Diagnostics, check_convergence
 from ogive.engine.calibration.mode import find_mode
 from ogive.engine.calibration.optimiser import maximise
 from ogive.engine.calibration.priors import SampledPrior
@@ -366,7 +366,9 @@ def test_chains_that_disagree_or_diverge_fail():
     draws, owners = np.random.default_rng(0).normal(size=(4, 500, 2)), ["q1", "q2"]
 
     def judged(draws, divergences=0):
-        warnings = judge(Diagnostics.of(draws, lambda _: None), owners, divergences, 2000)
+        warnings = check_convergence(
+            Diagnostics.from_draws(draws, lambda _: None), owners, divergences, 2000
+        )
         return [warning.code for warning in warnings]
 
     assert judged(draws) == []

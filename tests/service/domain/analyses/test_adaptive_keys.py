@@ -5,7 +5,7 @@ import pytest
 
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.simulation import administer
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_records
 from tests.support.api import BANK
@@ -18,7 +18,7 @@ POOL = standard_bank("2pl", 150, 1)
 
 def sit(api, planted=0):
     """Every item's key is A. In the miskeyed ones, which are returned, it should be C."""
-    items, version = as_bank(POOL, Content())
+    items, version = as_bank(POOL, PoolContent())
     api.create_bank([item | {"answer_keys": ["A"]} for item in items])
     rules = {"min_items": 25, "max_items": 25}
     api.put(f"{BANK}/forms/cat", {"items": ids_of(POOL), "adaptive": rules})

@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from ogive.engine import simulate
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.scoring.assessment import Assessor
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_records
@@ -25,7 +25,7 @@ JOBS = {
 
 def peaks(api, size):
     parameters, bank = standard_bank("2pl", size, 1), f"/v1/banks/of-{size}"
-    items, version = as_bank(parameters, Content())
+    items, version = as_bank(parameters, PoolContent())
     api.create_bank(items, f"of-{size}")
     api.post(f"{bank}/versions", version)
     records = as_records(simulate(parameters.only(ids_of(parameters)[:FORM]), 60, 1).responses)

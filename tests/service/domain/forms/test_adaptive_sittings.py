@@ -6,7 +6,7 @@ import pytest
 from ogive.engine import Scorer
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.simulation import administer
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_records
 from ogive.service.domain.forms import forms
@@ -254,7 +254,7 @@ def test_enemies_must_be_other_items_of_the_bank(api):
 def test_enemies_go_through_item_files(api):
     def upload(text, **options):
         return api.post(
-            f"{BANK}/items", content=text, headers={"Content-Type": "text/csv"}, **options
+            f"{BANK}/items", content=text, headers={"PoolContent-Type": "text/csv"}, **options
         )
 
     api.create_bank(["x,y", {"id": "z", "enemies": ["x,y"]}])
@@ -296,7 +296,7 @@ def test_adaptive_sittings_calibrate_as_one_population(api):
     form = adaptive_form(truth, Rules(12, 12, max_exposure=0.6))
     form.eligibility[:] = 0.6
     records = as_records(administer(form, rng.normal(size=1000), rng).responses(truth))
-    api.create_bank(as_bank(truth, Content())[0])
+    api.create_bank(as_bank(truth, PoolContent())[0])
     api.put(FORM, {"items": ids_of(truth), "adaptive": {"max_items": 12}})
     api.post(f"{BANK}/records", {"records": [each | {"form_id": "cat"} for each in records]})
     found = api.calibrate("rasch")["result"]

@@ -21,8 +21,8 @@ FORM = {"items": ids_of(POOL), "adaptive": {"max_items": 3, "max_exposure": 0.25
 @pytest.fixture
 def tuned(monkeypatch):
     """Each form that has been tuned in this process."""
-    found, control = [], exposure.control
-    monkeypatch.setattr(exposure, "control", lambda *a: found.append(a[0]) or control(*a))
+    found, control = [], exposure.set_eligibility
+    monkeypatch.setattr(exposure, "set_eligibility", lambda *a: found.append(a[0]) or control(*a))
     monkeypatch.setattr(forms, "token_bytes", np.random.default_rng(1).bytes)
     return found
 
@@ -139,7 +139,7 @@ def test_a_pool_that_is_edited_during_the_job_gets_another(api, work, monkeypatc
         assert work(run=False) == 0
 
     with monkeypatch.context() as patch:
-        patch.setattr(exposure, "control", edit_meanwhile)
+        patch.setattr(exposure, "set_eligibility", edit_meanwhile)
         assert (work(), stored(api)) == (1, None)
     assert work() == 1
     assert "m020" not in stored(api).pool.offered
@@ -153,7 +153,7 @@ def test_a_form_that_cannot_be_tuned_holds_up_no_other_and_is_not_tried_for_ever
         if form.rules.max_items == 3:
             raise PoolExhausted("Enlarge the pool.")
 
-    monkeypatch.setattr(exposure, "control", run_out)
+    monkeypatch.setattr(exposure, "set_eligibility", run_out)
     api.put(f"{BANK}/forms/other", FORM | {"adaptive": {"max_items": 2, "max_exposure": 0.5}})
     assert [work(), work()] == [1, 0]
     assert "'cat' could not be tuned" in jobs(api)[0]["error"]["message"]

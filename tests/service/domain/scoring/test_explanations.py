@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from ogive.engine import simulate
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_records
 from tests.support.api import BANK, right
@@ -15,7 +15,7 @@ from tests.support.pools import as_bank, ids_of
 
 def publish(api, length, method):
     form = standard_bank("2pl", length, 1)
-    items, version = as_bank(form, Content())
+    items, version = as_bank(form, PoolContent())
     api.create_bank(items)
     api.post(f"{BANK}/versions", version | {"reporting": {"method": method}})
     return form

@@ -7,7 +7,7 @@ from scipy.special import expit
 from ogive.engine import Responses, score, simulate
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.simulation import administer
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_records
 from tests.support.api import BANK
@@ -24,7 +24,7 @@ def cohort(kind, size=1000):
 
 
 def report_on(api, pool, responses, forms, query="", **reporting):
-    items, version = as_bank(pool, Content())
+    items, version = as_bank(pool, PoolContent())
     api.create_bank(items)
     for form_id, form in forms.items():
         api.put(f"{BANK}/forms/{form_id}", form)

@@ -5,7 +5,7 @@ import pytest
 
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.simulation import administer
-from ogive.engine.pool import Content
+from ogive.engine.pool import PoolContent
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_records
 from ogive.service.console import technical_report
@@ -111,7 +111,7 @@ def test_a_report_with_no_common_form_and_no_scale_names_nobody(api):
 @on_sqlite
 def test_a_report_on_an_adaptive_form(api):
     pool, rng = standard_bank("2pl", 80, 1), np.random.default_rng(0)
-    items, version = as_bank(pool, Content())
+    items, version = as_bank(pool, PoolContent())
     api.create_bank(items)
     rules = {"min_items": 4, "max_items": 20, "stop": {"confidence": 0.95}}
     api.put(f"{BANK}/forms/cat", {"items": ids_of(pool), "adaptive": rules})

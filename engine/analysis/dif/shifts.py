@@ -13,7 +13,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ogive.engine.analysis.abilities import weighted_abilities
 from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort
 from ogive.engine.analysis.reliability import sample_of
 from ogive.engine.arrays import Floats, Indices
@@ -21,6 +20,7 @@ from ogive.engine.calibration.grouping import find_groups
 from ogive.engine.groups import Mixture, Subpopulation
 from ogive.engine.parameters import Parameters
 from ogive.engine.population import Population
+from ogive.engine.quadrature import weighted_abilities
 from ogive.engine.responses import Responses
 
 _PRIOR_SD = 2.0  # in z; it keeps finite an item that the whole group got right
@@ -37,11 +37,13 @@ def locate(
 
     Under the curves' own population, an abler group would look as if all items had got easier.
     """
-    found = Departures(parameters, responses, False, tick, by_form(parameters, responses, tick))
+    found = ItemShifts(
+        parameters, responses, False, tick, locate_forms(parameters, responses, tick)
+    )
     return replace(parameters, population=found.population)
 
 
-def by_form(
+def locate_forms(
     parameters: Parameters, responses: Responses, tick: Callable[[], None] = lambda: None
 ) -> Mixture | None:
     """Where each form's examinees lie, if together they have the parameters' population.
@@ -54,7 +56,7 @@ def by_form(
         return None
     forms = (responses.take(grouping.number == at) for at in range(grouping.estimated))
     located = [
-        Departures(parameters, sample_of(form, _FORM_RECORDS), False, tick).population
+        ItemShifts(parameters, sample_of(form, _FORM_RECORDS), False, tick).population
         for form in forms
     ]
     means, sds = np.array([(each.mean, each.sd) for each in located]).T
@@ -68,7 +70,7 @@ def by_form(
     return mixture.rescaled(slope, parameters.population.mean - slope * mean)
 
 
-class Departures:
+class ItemShifts:
     """`estimates` are (I, D) and `covariances` (I, D, D), over the parameters' items.
 
     What all items share is only a matter of the group's mean and SD, so only contrasts between
@@ -128,7 +130,7 @@ class Departures:
         """One cycle of EM, with one Newton step. Returns whether the estimates have settled."""
         per_item, categories = self._cohort.index.per_item, self._functions.categories
         logs, slopes, curvatures = self._functions.derivatives(self._moved(self.estimates))
-        counts, theta, se = self._cohort.weigh(logs, rough=True)
+        counts, theta, se = self._cohort.expected_counts(logs, rough=True)
         self._n = categories.per_curve(counts)
         # The 3PL's observed curvature can be negative, and the CLLM's far above the expected.
         curvature = np.maximum(
@@ -210,14 +212,14 @@ class Departures:
         carry = np.linalg.solve(*roots)
         return np.asarray(carry @ self.covariances @ carry.swapaxes(1, 2))
 
-    def _information(self, departures: Floats, theta: Floats, counts: Floats) -> Floats:
+    def _information(self, shifts: Floats, theta: Floats, counts: Floats) -> Floats:
         """From (C, Q) `counts` of responses at known abilities."""
         parameters, basis = self._parameters, self._basis_at(theta)
-        moved = theta + (departures @ basis)[parameters.index.item]
+        moved = theta + (shifts @ basis)[parameters.index.item]
         return self._pooled(counts * self._functions.information(moved), basis)
 
     def _pooled(self, about_theta: Floats, basis: Floats) -> Floats:
-        """Information about θ, (C, Q), as information about the departures, with the prior's."""
+        """Information about θ, (C, Q), as information about the shifts, with the prior's."""
         by_curve = np.tensordot(about_theta, basis[:, None] * basis, (1, 2))
         return np.asarray(self._cohort.index.per_item(by_curve) + self._prior)
 
@@ -229,6 +231,6 @@ class Departures:
         u = (theta - self._origin.mean) / self._origin.sd
         return np.stack([-np.ones_like(u), u])[: self._size]
 
-    def _moved(self, departures: Floats) -> Floats:
+    def _moved(self, shifts: Floats) -> Floats:
         """The θ at which each curve is to be read, for each node: (C, Q)."""
-        return np.asarray(self._cohort.nodes + (departures @ self._basis)[self._cohort.index.item])
+        return np.asarray(self._cohort.nodes + (shifts @ self._basis)[self._cohort.index.item])

@@ -1,7 +1,7 @@
 import pytest
 
 from ogive.engine import simulate
-from ogive.engine.analysis.concerns import zero_score_warnings
+from ogive.engine.analysis.score_warnings import zero_score_warnings
 from ogive.engine.simulation import standard_bank
 
 

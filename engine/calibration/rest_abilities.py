@@ -18,10 +18,10 @@ from scipy.sparse import csr_array
 from scipy.special import chdtr, softmax
 
 from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.blocks import ItemSets
 from ogive.engine.calibration.checks import MIN_RECORDS
-from ogive.engine.calibration.warnings import FitWarning
 from ogive.engine.curves import RowFinder
-from ogive.engine.design import ItemSets
+from ogive.engine.errors import FitWarning
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Outcome, Responses
@@ -38,7 +38,7 @@ _BY_CORRELATION = ("possible_miskey", "low_discrimination")
 
 def follows_ability(parameters: Parameters, responses: Responses) -> bool:
     """Tell whether the design chose items by ability, so that many have takers who are alike."""
-    if not parameters.items or len(ItemSets.of(responses).sizes) < 2:
+    if not parameters.items or len(ItemSets.from_responses(responses).sizes) < 2:
         return False
     some = responses.take(
         np.sort(np.random.default_rng(0).permutation(len(responses))[:_LOOKED_AT])
@@ -123,7 +123,7 @@ class RestAbilities:
         ]
 
 
-def rejudged(
+def revise_key_warnings(
     warnings: Iterable[FitWarning], responses: Responses, abilities: RestAbilities | None
 ) -> Iterator[FitWarning]:
     """Yield the warnings, without the doubts about keys that the design cannot support.

@@ -8,7 +8,11 @@ from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.simulation import administer
 from ogive.engine.analysis.classical import classical_statistics
 from ogive.engine.analysis.cohort import Cohort
-from ogive.engine.calibration.discrimination import RestAbilities, follows_ability, rejudged
+from ogive.engine.calibration.rest_abilities import (
+    RestAbilities,
+    follows_ability,
+    revise_key_warnings,
+)
 from ogive.engine.scoring.influence import theta_without
 from ogive.engine.scoring.scorer import Scorer
 from ogive.engine.simulation import standard_bank
@@ -45,4 +49,4 @@ def test_a_handful_of_responses_raises_no_doubt_about_a_key():
     sat = Responses.from_matrix(marks, items=pool.items)
     warned = Cohort(pool, sat).warnings()
     assert [(each.code, each.item_id) for each in warned] == [("low_discrimination", "q01")]
-    assert list(rejudged(warned, sat, None)) == []
+    assert list(revise_key_warnings(warned, sat, None)) == []

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import pdtrc
 
 from ogive.engine.arrays import Indices, Mask
-from ogive.engine.calibration.warnings import FitWarning
+from ogive.engine.errors import FitWarning
 from ogive.engine.responses import Responses
 
 MIN_RELIABILITY = 0.5  # below it, most of the variance in scores is error

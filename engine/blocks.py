@@ -29,7 +29,7 @@ class ItemSets:
     block_records: int = BLOCK_RECORDS
 
     @classmethod
-    def of(cls, responses: Responses) -> "ItemSets":
+    def from_responses(cls, responses: Responses) -> "ItemSets":
         if responses.is_matrix:
             # A short test's blocks are narrow, and only tall ones keep threads off the GIL.
             room = min(_MATRIX_CELLS // responses.common_length, len(responses) // 8)

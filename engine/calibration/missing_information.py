@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.arrays import Floats, Indices, runs
+from ogive.engine.blocks import Block
 from ogive.engine.calibration.objective import Objective, Point
-from ogive.engine.design import Block
-from ogive.engine.likelihood import Task, posterior
-from ogive.engine.parallel import each
+from ogive.engine.likelihood import BlockTask, posterior
+from ogive.engine.parallel import parallel_map
 
 _MOST_DEGREES = 8
 _NEGLIGIBLE = 1e-5  # a degree's share of the variance
@@ -36,7 +36,7 @@ class RowScores(NamedTuple):
     shared: Floats  # (·, rows, Q): in the families' slopes, and the population's mean and log SD
     groups: Floats  # (G, J, Q)
 
-    def common(self, block: Block, task: Task) -> list[Floats]:
+    def common(self, block: Block, task: BlockTask) -> list[Floats]:
         """For each entry of the vector after the items', every record's score at each node."""
         shape = self.groups[0, :, task.window].shape[1], len(block.records)
         return [
@@ -51,7 +51,7 @@ def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None
     pieces = _Pieces(scores, layout.index.ignored_row)
     common = np.arange(layout.item_size, layout.size)
 
-    def of_block(task: Task) -> list[_Patch]:
+    def of_block(task: BlockTask) -> list[_Patch]:
         log_weights = tables.log_weights[task.group]
         block, weights, _ = posterior(task.block, tables.logs, log_weights, task.window)
         nodes = objective.grid.nodes[task.window]
@@ -73,7 +73,7 @@ def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None
             patches.append(_squares(terms, own, layout.size))
         return patches
 
-    for patches in each(of_block, objective.tasks):
+    for patches in parallel_map(of_block, objective.tasks):
         for cells, squares in patches:
             np.subtract.at(matrix.ravel(), cells, squares)
         objective.tick()
