@@ -1,10 +1,13 @@
 """A route states what it needs as typed parameters: `caller: Admin, services: Injected`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
-from typing import Annotated
+from functools import partial, wraps
+from inspect import iscoroutinefunction
+from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
 from ogive.service.api.queries import refuse_unknown_names
@@ -18,12 +21,14 @@ from ogive.service.web.admission import mark_as_page, permit, services_of
 class Entrance(HTTPBearer):
     """The scopes that a route asks for. The key is checked first, so a stranger learns nothing."""
 
-    def __init__(self, *scopes: Scope) -> None:
+    def __init__(self, *scopes: Scope, all_banks: bool = False) -> None:
         super().__init__(scheme_name="key", description="An API key.")
-        self.scopes = scopes
+        self.scopes, self._all_banks = scopes, all_banks
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         caller = await permit(request, *self.scopes)
+        if self._all_banks:
+            caller.require_all_banks()
         if request.scope["query_string"]:
             refuse_unknown_names(request)
         return caller
@@ -37,15 +42,13 @@ class PageEntrance(Entrance):
         return await super().__call__(request)
 
 
-may_score, may_read, may_report = (
-    Entrance("score", "submit"),
-    Entrance("read"),
-    Entrance("report", "read"),
-)
+may_score = Entrance("score", "submit")
 
 Admin = Annotated[Caller, Depends(Entrance("admin"))]
-Reader = Annotated[Caller, Depends(may_read)]
-Reporter = Annotated[Caller, Depends(may_report)]
+Reader = Annotated[Caller, Depends(Entrance("read"))]
+Reporter = Annotated[Caller, Depends(Entrance("report", "read"))]
+AllBanksAdmin = Annotated[Caller, Depends(Entrance("admin", all_banks=True))]
+AllBanksReader = Annotated[Caller, Depends(Entrance("read", all_banks=True))]
 Platform = Annotated[Caller, Depends(may_score)]
 Injected = Annotated[Services, Depends(services_of)]
 
@@ -57,3 +60,17 @@ async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Services]]:
         _ = services.gate  # which makes the operator's key at the first start
         adopt_settings(services)
         yield {"services": services}
+
+
+class Route(APIRoute):
+    """A plain function runs in its bank's turn, and not in threads that all banks share."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        @wraps(endpoint)
+        async def in_turn(**arguments: Any) -> Any:
+            return await arguments["services"].helpers.in_thread(partial(endpoint, **arguments))
+
+        super().__init__(path, endpoint if iscoroutinefunction(endpoint) else in_turn, **options)
+
+
+Router = partial(APIRouter, route_class=Route)

@@ -44,7 +44,7 @@ async def read(form: Form) -> ReadRatings | None:
     stated = {field.name: value for field in _OPTIONS if (value := form.value(field.name))}
     asking = visit.bank.id, upload, form.read(RatingFileOptions, stated)
     try:
-        return await visit.services.helpers.run(upload.unzipped_size, read_ratings, *asking)
+        return await visit.services.helpers.run(0, read_ratings, *asking)
     except Invalid as problem:
         faults = Faults()
         for fault in problem.listed:

@@ -11,7 +11,7 @@ from starlette.routing import Route
 from ogive.service.console import errors, posts
 from ogive.service.console.visits import Visit
 from ogive.service.domain.access.schemas import Scope
-from ogive.service.domain.banks.actions import get_bank
+from ogive.service.domain.services import Services
 from ogive.service.kit.errors import Unauthenticated
 from ogive.service.web import admission
 
@@ -64,7 +64,7 @@ async def _serve(visit: Visit, handler: Handler, kind: Kind, scopes: Scopes) -> 
     else:
         admission.take_turns_as(request, "/strangers")  # which no bank's id can be
     if bank_id := request.path_params.get("bank"):
-        visit.found_bank = await helpers.run(0, get_bank, bank_id)
+        visit.found_bank = await helpers.run(0, Services.get_bank, bank_id)
     if request.method != "POST":
         return await _call(visit, handler)
     cookie = posts.session_of(request) if scopes else request.cookies.get(posts.SIGN_IN_COOKIE, "")

@@ -34,7 +34,7 @@ class Services:
         self.database = Database(settings.database)
         self.outbox = Outbox(settings)
         self.scorers = Scorers(settings.max_cache_bytes)
-        self.leased_banks = Leases(self._find_bank)
+        self.leased_banks = Leases(self.get_bank)
         self.leased_tunings = Leases(self._find_tuning)
         self.batcher = Batcher(PATIENCE_SECONDS)
         self.job_watch = JobWatch(self.database)
@@ -69,7 +69,8 @@ class Services:
         with self.database.write(dry_run=dry_run) as connection:
             yield connection, banks.find(connection, bank_id, lock=True)
 
-    def _find_bank(self, bank_id: str) -> Bank:
+    def get_bank(self, bank_id: str) -> Bank:
+        """Read a bank as it is now."""
         with self.reading(bank_id) as (_, bank):
             return bank
 

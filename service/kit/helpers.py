@@ -46,11 +46,12 @@ class Helpers(Generic[S]):
     ) -> T:
         """Run a module-level function on about `size` bytes of data; in a thread if that is few.
 
-        If one of `args` is an upload, its process may take only the memory that the upload allows.
+        An upload among `args` counts at its unzipped size, and limits its process's memory.
         """
-        if size <= LIGHT_BYTES:
+        upload = next((arg for arg in args if isinstance(arg, Upload)), None)
+        if max(size, upload.unzipped_size if upload else 0) <= LIGHT_BYTES:
             return await self.in_thread(partial(task, self._shared, *args, **kwargs))
-        allowance = next((arg.memory_allowance for arg in args if isinstance(arg, Upload)), None)
+        allowance = upload.memory_allowance if upload else None
         work = asyncio.ensure_future(self._in_process((task, args, kwargs), allowance))
         left = asyncio.ensure_future(asker.get().leaves())
         try:

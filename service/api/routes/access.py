@@ -2,46 +2,50 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi import Depends, Path, Request, Response
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import (
+    AllBanksAdmin,
+    AllBanksReader,
+    Injected,
+    Reader,
+    Router,
+)
 from ogive.service.api.parameters import IdempotencyKey, Paged
-from ogive.service.api.routing import Route
 from ogive.service.domain.access import actions
 from ogive.service.domain.access.schemas import AuditEntry, CreatedKey, Key, NewKey
 from ogive.service.kit.paging import Page
 from ogive.service.kit.schema import Id
 from ogive.service.web.admission import secret_of
 
-router = APIRouter(prefix="/v1", route_class=Route)
+router = Router(prefix="/v1")
 
 
 @router.post("/keys", tags=["keys"], status_code=201)
 def create_key(
-    caller: Admin,
+    caller: AllBanksAdmin,
     services: Injected,
     new: Annotated[NewKey, Depends(Json(NewKey))],
     request: Request,
     retry: IdempotencyKey = None,
 ) -> CreatedKey:
     """Make a key. Any banks that it names must exist."""
-    caller.require_all_banks()
     if retry is None:
         return actions.create_key(services, caller, new)
     return actions.create_key_once(services, caller, new, secret_of(request), retry)
 
 
 @router.get("/keys", tags=["keys"])
-def list_keys(caller: Reader, services: Injected, paging: Paged) -> Page[Key]:
-    caller.require_all_banks()
+def list_keys(_: AllBanksReader, services: Injected, paging: Paged) -> Page[Key]:
     return actions.list_keys(services, paging)
 
 
 @router.delete("/keys/{id}", tags=["keys"], status_code=204, response_class=Response)
-def revoke_key(caller: Admin, services: Injected, key_id: Annotated[str, Path(alias="id")]) -> None:
+def revoke_key(
+    caller: AllBanksAdmin, services: Injected, key_id: Annotated[str, Path(alias="id")]
+) -> None:
     """When this returns, no replica accepts the key."""
-    caller.require_all_banks()
     actions.revoke_key(services, caller, key_id)
 
 

@@ -1,11 +1,10 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi import Depends, Path, Query, Response
 
 from ogive.service.api.bodies import WHOLE_BANK, Json
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import Admin, Injected, Reader, Router
 from ogive.service.api.parameters import BankId, Paged
-from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import Bank, BankChange, NewBank
 from ogive.service.domain.results.actions import get_bank_with_outstanding
@@ -13,7 +12,7 @@ from ogive.service.domain.results.schemas import BankWithOutstanding
 from ogive.service.kit.paging import Page
 from ogive.service.kit.schema import Id
 
-router = APIRouter(prefix="/v1/banks", tags=["banks"], route_class=Route)
+router = Router(prefix="/v1/banks", tags=["banks"])
 
 
 @router.post("", status_code=201)

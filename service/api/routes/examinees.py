@@ -2,17 +2,22 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import Path, Query, Response
 
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import (
+    Admin,
+    AllBanksAdmin,
+    Injected,
+    Reader,
+    Router,
+)
 from ogive.service.api.parameters import BankId
-from ogive.service.api.routing import Route
 from ogive.service.domain.personal_data import actions
 from ogive.service.domain.personal_data.schemas import Erased, PersonalData
 from ogive.service.kit.schema import Id
 from ogive.service.web import exports
 
-router = APIRouter(prefix="/v1", tags=["examinees"], route_class=Route)
+router = Router(prefix="/v1", tags=["examinees"])
 
 ExamineeId = Annotated[Id, Path(alias="id", examples=["sim-002"])]
 DryRun = Annotated[bool, Query(description="Count what would be erased, and erase nothing.")]
@@ -40,14 +45,13 @@ def erase_bank_examinee(
 
 @router.delete("/examinees/{id}")
 def erase_examinee(
-    caller: Admin,
+    caller: AllBanksAdmin,
     services: Injected,
     examinee_id: ExamineeId,
     all_banks: Annotated[bool, Query(description="Needed if several banks have the id.")] = False,
     dry_run: DryRun = False,
 ) -> Erased:
     """The same, in whichever bank has the id."""
-    caller.require_all_banks()
     return actions.erase_examinee_anywhere(
         services, caller, examinee_id, all_banks=all_banks, dry_run=dry_run
     )

@@ -1,13 +1,12 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 from pydantic_core import to_json
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Admin, Injected, Platform, Reader
+from ogive.service.api.dependencies import Admin, Injected, Platform, Reader, Router
 from ogive.service.api.direct import direct
 from ogive.service.api.parameters import OR_CSV, AdaptiveFormId, BankId, FormId, Paged, WantsCsv
-from ogive.service.api.routing import Route
 from ogive.service.domain import workloads
 from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
 from ogive.service.domain.forms import actions
@@ -23,7 +22,7 @@ from ogive.service.kit.files import writing
 from ogive.service.kit.paging import Page
 from ogive.service.web.downloads import small_csv_reply
 
-router = APIRouter(prefix="/v1/banks/{bank}/forms", tags=["forms"], route_class=Route)
+router = Router(prefix="/v1/banks/{bank}/forms", tags=["forms"])
 
 NEXT_ITEM = "/{form}/next-item"
 

@@ -1,14 +1,12 @@
-from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from ogive.service.api import metrics
-from ogive.service.api.dependencies import Injected, Reader
-from ogive.service.api.routing import Route
+from ogive.service.api.dependencies import AllBanksReader, Injected, Router
 from ogive.service.domain import health
 
-router = APIRouter(tags=["health"], route_class=Route)
+router = Router(tags=["health"])
 
 
 class Health(BaseModel):
@@ -29,7 +27,6 @@ async def check_ready(services: Injected) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(caller: Reader, services: Injected) -> PlainTextResponse:
+def get_metrics(_: AllBanksReader, services: Injected) -> PlainTextResponse:
     """In Prometheus's text format."""
-    caller.require_all_banks()
     return PlainTextResponse(metrics.exposition(services), media_type=CONTENT_TYPE_LATEST)

@@ -1,11 +1,10 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import Admin, Injected, Reader, Router
 from ogive.service.api.parameters import OR_CSV, BankId, ItemId, Paged, WantsCsv
-from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.actions import ItemsReport
 from ogive.service.domain.banks.schemas import Item, ItemList
@@ -14,7 +13,7 @@ from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.paging import Page
 from ogive.service.web.downloads import small_csv_reply
 
-router = APIRouter(prefix="/v1/banks/{bank}/items", tags=["banks"], route_class=Route)
+router = Router(prefix="/v1/banks/{bank}/items", tags=["banks"])
 
 
 @router.post("")
@@ -29,8 +28,7 @@ async def save_items(
 
     So the keys of an item that the active version counts are changed by a correction, and not here.
     """
-    size = upload.unzipped_size
-    return await services.helpers.run(size, actions.upload_items, caller, bank_id, upload, options)
+    return await services.helpers.run(0, actions.upload_items, caller, bank_id, upload, options)
 
 
 @router.get("", response_model=Page[Item], responses=OR_CSV)

@@ -6,9 +6,8 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import Admin, Injected, Reader, Router
 from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, Paged
-from ogive.service.api.routing import Route
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
 from ogive.service.domain.jobs.schemas import Job, JobSummary, StoredJob
@@ -19,7 +18,7 @@ Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the
 
 def _routes_of(shape: type[Job]) -> APIRouter:
     kind, plural = shape.kind, shape.plural()
-    router = APIRouter(prefix="/v1", tags=[plural], route_class=Route)
+    router = Router(prefix="/v1", tags=[plural])
 
     @router.post(
         f"/banks/{{bank}}/{plural}",
@@ -61,6 +60,6 @@ def _routes_of(shape: type[Job]) -> APIRouter:
     return router
 
 
-router = APIRouter()
+router = Router()
 for listed in KINDS.values():
     router.include_router(_routes_of(listed.shape))

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import Admin, Injected, Reader, Router
 from ogive.service.api.parameters import (
     OR_CSV,
     BankId,
@@ -14,7 +14,6 @@ from ogive.service.api.parameters import (
     VersionInPath,
     WantsCsv,
 )
-from ogive.service.api.routing import Route
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.files.parameters import curve_files
 from ogive.service.domain.files.parameters.curve_files import ParameterSet
@@ -25,7 +24,7 @@ from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.upload import Upload
 from ogive.service.web.downloads import small_csv_reply
 
-router = APIRouter(prefix="/v1", route_class=Route)
+router = Router(prefix="/v1")
 
 
 @router.post(
@@ -45,9 +44,8 @@ async def import_version(
     key: IdempotencyKey = None,
 ) -> ImportedVersion | TriedImport:
     """Make a version from a file with a row per curve, as ogive or R's mirt writes it."""
-    size = upload.unzipped_size
     found = await services.helpers.run(
-        size, actions.import_version, caller, bank_id, upload, options, key
+        0, actions.import_version, caller, bank_id, upload, options, key
     )
     response.status_code = 200 if options.dry_run else 201
     return found

@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi import Depends, Path, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
-from ogive.service.api.dependencies import Admin, Injected, Platform, Reader
+from ogive.service.api.dependencies import Admin, Injected, Platform, Reader, Router
 from ogive.service.api.parameters import OR_CSV, BankId, Paged, RecordId, WantsCsv
-from ogive.service.api.routing import Route
 from ogive.service.domain import workloads
 from ogive.service.domain.records import actions
 from ogive.service.domain.records.actions import RecordsReport, UploadOptions
@@ -18,7 +17,7 @@ from ogive.service.kit.paging import Page
 from ogive.service.kit.schema import Id
 from ogive.service.web import exports
 
-router = APIRouter(prefix="/v1/banks/{bank}", tags=["records"], route_class=Route)
+router = Router(prefix="/v1/banks/{bank}", tags=["records"])
 
 
 @router.post("/records")
@@ -30,10 +29,7 @@ async def upload_records(
     upload: Annotated[Upload, Depends(JsonOrFile(RecordList))],
 ) -> RecordsReport:
     """Store all of the records or none. This issues no scores; a scoring run does."""
-    size = upload.unzipped_size
-    return await services.helpers.run(
-        size, actions.upload_records, caller, bank_id, upload, options
-    )
+    return await services.helpers.run(0, actions.upload_records, caller, bank_id, upload, options)
 
 
 @router.get("/records", response_model=Page[Record], responses=OR_CSV)

@@ -2,17 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import Depends, Request, Response
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Admin, Injected, Reader, Reporter
+from ogive.service.api.dependencies import Admin, Injected, Reader, Reporter, Router
 from ogive.service.api.parameters import BankId, RecordId
-from ogive.service.api.routing import Route
 from ogive.service.domain.reports import actions
 from ogive.service.domain.reports.schemas import Branding, NewReportLink, ReportLink
 from ogive.service.web import addresses
 
-router = APIRouter(prefix="/v1/banks/{bank}", tags=["scores"], route_class=Route)
+router = Router(prefix="/v1/banks/{bank}", tags=["scores"])
 
 LINKS = "/records/{id}/report-links"
 

@@ -2,15 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import Depends
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Injected, Platform
+from ogive.service.api.dependencies import Injected, Platform, Router
 from ogive.service.api.parameters import BankId
 from ogive.service.domain.delivery import actions
 from ogive.service.domain.delivery.schedules import ScheduleRequest, Schedules
 
-router = APIRouter(tags=["scoring"])
+router = Router(tags=["scoring"])
 
 WORK_PER_SCHEDULE, WORK_PER_ITEM = 100_000, 500  # as much as parsing this many bytes
 

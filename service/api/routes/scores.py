@@ -2,15 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
-from ogive.service.api.dependencies import Injected, Reporter
+from ogive.service.api.dependencies import Injected, Reporter, Router
 from ogive.service.api.parameters import OR_CSV, BankId, WantsCsv
 from ogive.service.domain.results import actions, feed
 from ogive.service.domain.results.schemas import ScoreFeed
 from ogive.service.web import exports
 
-router = APIRouter(tags=["scores"])
+router = Router(tags=["scores"])
 
 
 @router.get("/v1/banks/{bank}/scores", response_model=ScoreFeed, responses=OR_CSV)

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 from pydantic_core import to_json
 
 from ogive.service.api.bodies import Json, JsonOrFile
-from ogive.service.api.dependencies import Injected, Platform
+from ogive.service.api.dependencies import Injected, Platform, Router
 from ogive.service.api.direct import direct
 from ogive.service.api.parameters import OR_CSV, BankId, WantsCsv
 from ogive.service.domain.records.schemas import RecordList
@@ -18,7 +18,7 @@ from ogive.service.web.downloads import csv_reply, spooled_reply
 
 PATH = "/v1/banks/{bank}/score"
 
-router = APIRouter(tags=["scoring"])
+router = Router(tags=["scoring"])
 
 read_request = Json(ScoreRequest)
 

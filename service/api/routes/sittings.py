@@ -2,13 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json
-from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter
+from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter, Router
 from ogive.service.api.direct import direct
 from ogive.service.api.parameters import BankId, NewRecordId, RecordId
-from ogive.service.api.routing import Route
 from ogive.service.domain import workloads
 from ogive.service.domain.personal_data import actions as personal_data
 from ogive.service.domain.records.schemas import Record
@@ -28,7 +27,7 @@ from ogive.service.domain.results.schemas import (
 from ogive.service.domain.scoring.schemas import Explanations
 from ogive.service.kit.paging import Page
 
-router = APIRouter(prefix="/v1", tags=["records"], route_class=Route)
+router = Router(prefix="/v1", tags=["records"])
 
 RECORD = "/banks/{bank}/records/{id}"
 

@@ -1,12 +1,12 @@
 """Figures that are worked out on request. Nothing here stores anything."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json, JsonOrFile
-from ogive.service.api.dependencies import Injected, Reader, Reporter
+from ogive.service.api.dependencies import Injected, Reader, Reporter, Router
 from ogive.service.api.parameters import OR_CSV, BankId, VersionInPath, WantsCsv
 from ogive.service.domain import workloads
 from ogive.service.domain.analyses import actions
@@ -32,7 +32,7 @@ from ogive.service.web.downloads import csv_reply, small_csv_reply
 
 T = TypeVar("T")
 
-router = APIRouter(prefix="/v1/banks/{bank}", tags=["statistics"])
+router = Router(prefix="/v1/banks/{bank}", tags=["statistics"])
 
 
 @router.get("/versions/{version}/information")
@@ -80,10 +80,8 @@ async def list_item_locations(
     as_csv: WantsCsv,
 ) -> ItemLocations | Response:
     """RP50 and RP67 for a bookmark standard setting, from the easiest item to the hardest."""
-    if as_csv:
-        parts = await _of_version(services, bank_id, actions.export_item_locations, number, query)
-        return small_csv_reply("item-locations", parts)
-    return await _of_version(services, bank_id, actions.list_item_locations, number, query)
+    found = await _of_version(services, bank_id, actions.list_item_locations, number, query)
+    return small_csv_reply("item-locations", found.to_csv()) if as_csv else found
 
 
 @router.get("/statistics", response_model=ClassicalStatistics, responses=OR_CSV)
@@ -91,7 +89,9 @@ async def get_statistics(
     _: Reader, services: Injected, bank_id: BankId, as_csv: WantsCsv
 ) -> ClassicalStatistics | Response:
     """P-values and correlations by item, option, scheduled count and number of keys."""
-    return await _statistics(services, bank_id, Selection(), as_csv)
+    return await _of_records(
+        services, bank_id, as_csv and "statistics", actions.get_statistics, Selection()
+    )
 
 
 @router.post("/statistics", response_model=ClassicalStatistics, responses=OR_CSV)
@@ -103,7 +103,9 @@ async def select_statistics(
     as_csv: WantsCsv,
 ) -> ClassicalStatistics | Response:
     """The same as GET, for the items and records that a calibration's request would select."""
-    return await _statistics(services, bank_id, request, as_csv)
+    return await _of_records(
+        services, bank_id, as_csv and "statistics", actions.get_statistics, request
+    )
 
 
 @router.get("/scores/summary", response_model=ScoreSummary, responses=OR_CSV, tags=["scores"])
@@ -115,10 +117,8 @@ async def get_score_summary(
     as_csv: WantsCsv,
 ) -> ScoreSummary | Response:
     """Pass rates and the distribution of the issued scores, for each group that `by` makes."""
-    export = actions.export_score_summary if as_csv else None
-    return await _of_records(
-        services, bank_id, "summary", actions.get_score_summary, export, caller, query
-    )
+    summarise = actions.get_score_summary
+    return await _of_records(services, bank_id, as_csv and "summary", summarise, caller, query)
 
 
 @router.post("/impact-table", response_model=ImpactTable, responses=OR_CSV)
@@ -130,8 +130,9 @@ async def get_impact_table(
     as_csv: WantsCsv,
 ) -> ImpactTable | Response:
     """How many of the stored records would pass at each of many cuts. No score is issued."""
-    export = actions.export_impact_table if as_csv else None
-    return await _of_records(services, bank_id, "impact", actions.get_impact_table, export, request)
+    return await _of_records(
+        services, bank_id, as_csv and "impact", actions.get_impact_table, request
+    )
 
 
 @router.post("/ratings")
@@ -143,8 +144,7 @@ async def read_ratings(
     upload: Annotated[Upload, Depends(JsonOrFile(RatingSet))],
 ) -> ReadRatings:
     """Turn an Angoff panel's spreadsheet into the `ratings` that a cut takes. Nothing is stored."""
-    size = upload.unzipped_size
-    return await services.helpers.run(size, file_actions.read_ratings, bank_id, upload, options)
+    return await services.helpers.run(0, file_actions.read_ratings, bank_id, upload, options)
 
 
 async def _of_version(services: Services, bank_id: str, action: Callable[..., T], *args: Any) -> T:
@@ -152,25 +152,15 @@ async def _of_version(services: Services, bank_id: str, action: Callable[..., T]
     return await services.helpers.run(size, action, bank_id, *args)
 
 
-async def _statistics(
-    services: Services, bank_id: str, selection: Selection, as_csv: bool
-) -> ClassicalStatistics | Response:
-    export = actions.export_statistics if as_csv else None
-    return await _of_records(
-        services, bank_id, "statistics", actions.get_statistics, export, selection
-    )
-
-
 async def _of_records(
-    services: Services,
-    bank_id: str,
-    name: str,
-    action: Callable[..., T],
-    export: Callable[..., Iterable[bytes]] | None,
-    *asked: object,
+    services: Services, bank_id: str, csv_name: str | bool, action: Callable[..., T], *asked: object
 ) -> T | Response:
-    """The action's result or, if there is an `export`, the file `name`.csv."""
+    """Reply with the action's result or, if there is a name for one, with its CSV file."""
     size = await workloads.STATISTICS.size(services, bank_id)
-    if export:
-        return await csv_reply(services, name, size, export, bank_id, *asked)
+    if csv_name:
+        return await csv_reply(services, str(csv_name), size, _as_csv, action, bank_id, *asked)
     return await services.helpers.run(size, action, bank_id, *asked)
+
+
+def _as_csv(services: Services, action: Callable[..., Any], *asked: object) -> Any:
+    return action(services, *asked).to_csv()

@@ -1,11 +1,10 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import WHOLE_BANK, Json
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import Admin, Injected, Reader, Router
 from ogive.service.api.parameters import BankId, IdempotencyKey, Paged, VersionInPath
-from ogive.service.api.routing import Route
 from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.schemas import (
     Activation,
@@ -17,7 +16,7 @@ from ogive.service.domain.versions.schemas import (
 )
 from ogive.service.kit.paging import Page
 
-router = APIRouter(prefix="/v1/banks/{bank}", tags=["versions"], route_class=Route)
+router = Router(prefix="/v1/banks/{bank}", tags=["versions"])
 
 
 @router.post(

@@ -2,12 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Response
+from fastapi import Depends, Path, Response
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Admin, Injected, Reader
+from ogive.service.api.dependencies import (
+    Admin,
+    AllBanksAdmin,
+    AllBanksReader,
+    Injected,
+    Reader,
+    Router,
+)
 from ogive.service.api.parameters import BankId, IdempotencyKey, Paged
-from ogive.service.api.routing import Route
 from ogive.service.domain.webhooks import actions
 from ogive.service.domain.webhooks.schemas import (
     NewWebhook,
@@ -20,7 +26,7 @@ from ogive.service.domain.webhooks.schemas import (
 )
 from ogive.service.kit.paging import Page
 
-router = APIRouter(prefix="/v1", tags=["webhooks"], route_class=Route)
+router = Router(prefix="/v1", tags=["webhooks"])
 
 OF_BANK = "/banks/{bank}/webhooks"
 WebhookId = Annotated[str, Path(alias="id")]
@@ -97,30 +103,30 @@ def replay_webhook(
 
 
 @router.get("/webhooks")
-def list_all_webhooks(caller: Reader, services: Injected, paging: Paged) -> Page[Webhook]:
+def list_all_webhooks(_: AllBanksReader, services: Injected, paging: Paged) -> Page[Webhook]:
     """Every bank's, and the addresses in OGIVE_WEBHOOK_URLS."""
-    caller.require_all_banks()
     return actions.list_webhooks(services, None, paging)
 
 
 @router.get("/webhooks/{id}/events")
 def list_operator_webhook_events(
-    caller: Reader, services: Injected, webhook_id: WebhookId, paging: Paged
+    _: AllBanksReader, services: Injected, webhook_id: WebhookId, paging: Paged
 ) -> Page[UndeliveredEvent]:
     """Those not yet delivered to an address in OGIVE_WEBHOOK_URLS."""
-    caller.require_all_banks()
     return actions.list_undelivered(services, None, webhook_id, paging)
 
 
 @router.post("/webhooks/{id}/replay")
-def replay_operator_webhook(caller: Admin, services: Injected, webhook_id: WebhookId) -> Replayed:
+def replay_operator_webhook(
+    caller: AllBanksAdmin, services: Injected, webhook_id: WebhookId
+) -> Replayed:
     """Try again every event for an address in OGIVE_WEBHOOK_URLS."""
-    caller.require_all_banks()
     return actions.replay(services, caller, None, webhook_id)
 
 
 @router.delete("/webhooks/{id}", status_code=204, response_class=Response)
-def delete_operator_webhook(caller: Admin, services: Injected, webhook_id: WebhookId) -> None:
+def delete_operator_webhook(
+    caller: AllBanksAdmin, services: Injected, webhook_id: WebhookId
+) -> None:
     """Discard the events of an address that is no longer in OGIVE_WEBHOOK_URLS."""
-    caller.require_all_banks()
     actions.delete_webhook(services, caller, None, webhook_id)

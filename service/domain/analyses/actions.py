@@ -1,7 +1,5 @@
 """Figures that are worked out on request. The longer analyses are jobs."""
 
-from collections.abc import Iterator
-
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.analyses import (
     classical,
@@ -10,7 +8,7 @@ from ogive.service.domain.analyses import (
     standard_setting,
     summaries,
 )
-from ogive.service.domain.analyses.classical import ClassicalStatistics, ScheduleEffects
+from ogive.service.domain.analyses.classical import ScheduleEffects
 from ogive.service.domain.analyses.item_review import ItemStory, ListedItem, Sources
 from ogive.service.domain.analyses.precision import Curves, CurvesQuery, Information, RangeQuery
 from ogive.service.domain.analyses.standard_setting import (
@@ -21,12 +19,10 @@ from ogive.service.domain.analyses.standard_setting import (
 )
 from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.banks import items
-from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.forms import forms
 from ogive.service.domain.results.disclosure import Disclosure
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import versions
-from ogive.service.kit.files import writing
 from ogive.service.kit.paging import Page, Paging
 
 
@@ -51,15 +47,7 @@ def get_schedule_effects(services: Services, bank_id: str, number: int) -> Sched
         return classical.schedule_effects(versions.get(connection, bank, number))
 
 
-def get_statistics(services: Services, bank_id: str, selection: Selection) -> ClassicalStatistics:
-    with services.reading(bank_id) as (connection, bank):
-        return classical.of_records(connection, bank, selection)
-
-
-def export_statistics(services: Services, bank_id: str, selection: Selection) -> Iterator[bytes]:
-    rows = list(get_statistics(services, bank_id, selection).rows())
-    columns = ["item_id", "scheduled_options", *classical.Figures.model_fields]
-    return writing.from_rows([rows] if rows else [], columns)
+get_statistics = bank_query(classical.of_records)
 
 
 def get_score_summary(
@@ -68,14 +56,6 @@ def get_score_summary(
     """Count and describe the issued scores, by group."""
     with services.reading(bank_id) as (connection, bank):
         return summaries.of_issued(connection, bank, query, Disclosure.to(caller, bank))
-
-
-def export_score_summary(
-    services: Services, bank_id: str, caller: Caller, query: SummaryQuery
-) -> Iterator[bytes]:
-    """Give the same as CSV."""
-    rows = [group.row() for group in get_score_summary(services, bank_id, caller, query).items]
-    return writing.from_rows([rows] if rows else [], [*(f"group.{n}" for n in query.by), "n"])
 
 
 def list_item_locations(
@@ -87,22 +67,9 @@ def list_item_locations(
     return standard_setting.locate_items(version, form)
 
 
-def export_item_locations(
-    services: Services, bank_id: str, number: int, query: LocationsQuery
-) -> list[bytes]:
-    found = list_item_locations(services, bank_id, number, query)
-    return list(writing.from_rows([[row.model_dump() for row in found.items]]))
-
-
 def get_impact_table(services: Services, bank_id: str, request: ImpactRequest) -> ImpactTable:
     with services.reading(bank_id) as (connection, bank):
         return standard_setting.impact_table(connection, services.scorers, bank, request)
-
-
-def export_impact_table(
-    services: Services, bank_id: str, request: ImpactRequest
-) -> Iterator[bytes]:
-    return writing.from_rows([list(get_impact_table(services, bank_id, request).rows())])
 
 
 def find_items(

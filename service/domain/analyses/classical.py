@@ -23,6 +23,7 @@ from ogive.service.domain.calibrations.findings import Option
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
+from ogive.service.kit.files import writing
 from ogive.service.kit.schema import example
 
 OMITTED = "(omitted)"  # as an option, where null would look like the item as a whole
@@ -68,7 +69,12 @@ class ClassicalStatistics(BaseModel):
     items: list[ItemFigures]
     by_keys: list[GroupFigures]
 
-    def rows(self) -> Iterator[dict[str, Any]]:
+    def to_csv(self) -> Iterator[bytes]:
+        """Write the figures as a table."""
+        columns = ["item_id", "scheduled_options", *Figures.model_fields]
+        return writing.from_rows([list(self._rows())], columns)
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
         """A row for each item as a whole, and then one for each of its counts and options."""
         for item in self.items:
             yield item.model_dump(exclude={"by_count", "options"})

@@ -22,6 +22,7 @@ from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import Points
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict, Invalid
+from ogive.service.kit.files import writing
 from ogive.service.kit.schema import AttributeName, Id, Schema, VersionNumber, example
 
 MAX_GROUPS = 60
@@ -52,6 +53,10 @@ class ItemLocations(BaseModel):
     version: int
     max_score: int = Field(description="What the raw scores are out of.")
     items: list[ItemLocation] = Field(description="By rising RP67.")
+
+    def to_csv(self) -> Iterator[bytes]:
+        """Write the locations as a table."""
+        return writing.from_rows([list(map(dict, self.items))])
 
 
 class ImpactRequest(Sample):
@@ -91,11 +96,14 @@ class ImpactTable(BaseModel):
     form_id: str | None = Field(description="Raw scores are out of the commonest form.")
     items: list[CutImpact]
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        for cut in self.items:
-            rates = {each.group or "(none)": each.pass_rate for each in cut.groups}
-            row = {self.metric: cut.cut, "passed": cut.passed, "pass_rate": cut.pass_rate}
-            yield row | {f"pass_rate.{group}": rate for group, rate in rates.items()}
+    def to_csv(self) -> Iterator[bytes]:
+        """Write a row for each cut, with a column for each group's pass rate."""
+        rows = [
+            {self.metric: cut.cut, "passed": cut.passed, "pass_rate": cut.pass_rate}
+            | {f"pass_rate.{each.group or '(none)'}": each.pass_rate for each in cut.groups}
+            for cut in self.items
+        ]
+        return writing.from_rows([rows])
 
 
 def locate_items(version: Version, form: Form | None) -> ItemLocations:

@@ -1,6 +1,6 @@
 """Pass rates and distributions of the scores that have been issued."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.versions import versions
+from ogive.service.kit.files import writing
 from ogive.service.kit.schema import AttributeName, Id, Moment, Schema, Text
 
 
@@ -56,6 +57,12 @@ class SummaryQuery(Schema):
 
 class ScoreSummary(BaseModel):
     items: list[GroupScores] = Field(description="Only the groups that have a score.")
+    by: list[str] = Field(exclude=True)
+
+    def to_csv(self) -> Iterator[bytes]:
+        """Write a row for each group."""
+        columns = [*(f"group.{name}" for name in self.by), "n"]
+        return writing.from_rows([[group.row() for group in self.items]], columns)
 
 
 def of_issued(
@@ -73,7 +80,7 @@ def of_issued(
     )
     rows: Iterable[Any] = connection.execute(chosen.select_from(WITH_CURRENT_SCORE).order_by(None))
     if not (scored := [row for row in rows if row[1] is not None]):
-        return ScoreSummary(items=[])
+        return ScoreSummary(items=[], by=query.by)
     numbers, values, levels, examinee_ids, *groups = zip(*scored, strict=True)
     labels = {name: by[name].labels(own) for name, own in zip(by, groups, strict=True)}
     for name in (n for n in by if groupings.is_attribute(bank, n) and not shown.shows(n)):
@@ -83,4 +90,4 @@ def of_issued(
         [versions.summary(connection, bank, number) for number in set(numbers)],
         labels,
     )
-    return ScoreSummary(items=found)
+    return ScoreSummary(items=found, by=query.by)

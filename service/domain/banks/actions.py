@@ -15,7 +15,7 @@ from ogive.service.domain.files.items.item_files import ItemFileOptions, SentIte
 from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.records import queries
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import activation, versions
 from ogive.service.kit.database import after_commit
 from ogive.service.kit.errors import Conflict
@@ -39,11 +39,6 @@ def create_bank(services: Services, caller: Caller, new: NewBank) -> Bank:
 def list_banks(services: Services, caller: Caller, paging: Paging) -> Page[Bank]:
     with services.database.read() as connection:
         return banks.page(connection, caller.banks, paging)
-
-
-def get_bank(services: Services, bank_id: str) -> Bank:
-    with services.reading(bank_id) as (_, bank):
-        return bank
 
 
 def update_bank(services: Services, caller: Caller, bank_id: str, change: BankChange) -> Bank:
@@ -99,11 +94,6 @@ def save_items(
     return saved
 
 
-def list_items(services: Services, bank_id: str, paging: Paging) -> Page[Item]:
-    with services.reading(bank_id) as (connection, bank):
-        return items.page(connection, bank, paging)
-
-
 def get_catalogue(services: Services, bank_id: str) -> Catalogue:
     with services.reading(bank_id) as (connection, bank):
         return services.scorers.catalogue(connection, bank)
@@ -112,11 +102,6 @@ def get_catalogue(services: Services, bank_id: str) -> Catalogue:
 def export_items(services: Services, bank_id: str) -> Iterator[bytes]:
     catalogue = get_catalogue(services, bank_id)
     return item_files.to_csv([catalogue.items[slot] for slot in catalogue.slots.values()])
-
-
-def get_item(services: Services, bank_id: str, item_id: str) -> Item:
-    with services.reading(bank_id) as (connection, bank):
-        return items.find(connection, bank, item_id)
 
 
 def delete_item(services: Services, caller: Caller, bank_id: str, item_id: str) -> None:
@@ -147,3 +132,7 @@ def _users_of(connection: sa.Connection, bank: Bank, item_id: str) -> Iterator[s
     for job in jobs.every(connection, Calibration, bank):
         if job.result and any(curve.item_id == item_id for curve in job.result.curves):
             yield f"the calibration {job.id}"
+
+
+list_items = bank_query(items.page)
+get_item = bank_query(items.find)

@@ -21,13 +21,13 @@ from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
 from ogive.service.domain.personal_data import erasure
 from ogive.service.domain.records import queries, repeats, uploads
-from ogive.service.domain.records.schemas import Record, RecordsStored, StoredUpload
+from ogive.service.domain.records.rows import StoredRecord
+from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.records.tables import uploads as upload_rows
 from ogive.service.domain.results import undoing
 from ogive.service.domain.results.schemas import StoreOptions, UploadUndone
 from ogive.service.domain.results.submitting import Submitter
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.kit.database import after_commit
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.paging import Page, Paging
@@ -129,20 +129,17 @@ def undo_upload(
     return undone
 
 
-def list_uploads(services: Services, bank_id: str, paging: Paging) -> Page[StoredUpload]:
-    """List the uploads that changed something, oldest first."""
-    with services.reading(bank_id) as (connection, bank):
-        return paging.fetch(
-            connection, uploads.select(bank), upload_rows.c.number, uploads.described
-        )
+list_uploads = bank_query(uploads.page)
 
 
 def list_records(
     services: Services, bank_id: str, examinee_id: str | None, paging: Paging
 ) -> Page[Record]:
+    """List a bank's records, or one examinee's, as they were sent."""
     with services.reading(bank_id) as (connection, bank):
-        catalogue = items.catalogue(connection, bank)
-        return queries.page(connection, _selected(bank, examinee_id), catalogue, paging)
+        query, catalogue = _selected(bank, examinee_id), items.catalogue(connection, bank)
+        page = paging.fetch(connection, query, records.c.number, StoredRecord._make)
+    return page.with_items([queries.as_sent(record, catalogue) for record in page.items])
 
 
 def export_records(

@@ -1,5 +1,6 @@
 """The list of a bank's uploads, by which their records can be chosen or taken back."""
 
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -11,6 +12,7 @@ from ogive.service.domain.records.schemas import RecordsStored, StoredUpload
 from ogive.service.domain.records.tables import records, revisions, uploads
 from ogive.service.kit.database import Row, now
 from ogive.service.kit.errors import NotFound
+from ogive.service.kit.paging import Page, Paging
 
 # A revision that came in an upload which has been undone.
 IS_UNDONE = sa.exists().where(
@@ -44,19 +46,20 @@ def drop_repeat(connection: sa.Connection, number: int, sent: Condition) -> str 
 
 def find(connection: sa.Connection, bank: Bank, upload_id: str) -> Row:
     """Read an upload's row."""
-    if (row := connection.execute(select(bank).where(uploads.c.id == upload_id)).first()) is None:
+    if (row := connection.execute(_select(bank).where(uploads.c.id == upload_id)).first()) is None:
         raise NotFound(f"The bank has no upload {upload_id!r}.")
     return row
 
 
-def select(bank: Bank) -> sa.Select[Any]:
+def _select(bank: Bank) -> sa.Select[Any]:
     """Make the query for a bank's uploads."""
     return uploads.select().where(uploads.c.bank == bank.uuid)
 
 
-def described(row: Row) -> StoredUpload:
-    """Make an upload as replies show it."""
-    return StoredUpload.model_validate(row, from_attributes=True)
+def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[StoredUpload]:
+    """Read a page of the uploads that changed something."""
+    described = partial(StoredUpload.model_validate, from_attributes=True)
+    return paging.fetch(connection, _select(bank), uploads.c.number, described)
 
 
 def stored_by(upload_id: str) -> Condition:

@@ -12,7 +12,7 @@ from ogive.service.domain.reports.schemas import Branding, NewReportLink
 from ogive.service.domain.results.actions import get_current_score, get_reported_score
 from ogive.service.domain.results.schemas import IssuedScore
 from ogive.service.domain.scoring.schemas import Score
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import now
 from ogive.service.kit.errors import Conflict, NotFound
@@ -30,9 +30,7 @@ class Report(NamedTuple):
         return branding.name_in(self.branding, self.entry.attributes)
 
 
-def get_branding(services: Services, bank_id: str) -> Branding:
-    with services.reading(bank_id) as (connection, bank):
-        return branding.get(connection, bank)
+get_branding = bank_query(branding.get)
 
 
 def set_branding(services: Services, caller: Caller, bank_id: str, new: Branding) -> Branding:

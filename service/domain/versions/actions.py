@@ -21,10 +21,9 @@ from ogive.service.domain.records import store
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import impact, ledger
 from ogive.service.domain.results.impact import Trial
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import activation, corrections, drafts, editions, versions
 from ogive.service.domain.versions.corrections import Refit
-from ogive.service.domain.versions.editions import Editions
 from ogive.service.domain.versions.schemas import (
     Activation,
     CreatedVersion,
@@ -301,23 +300,7 @@ def list_versions(services: Services, bank_id: str, paging: Paging) -> Page[Vers
         return versions.page(connection, bank, paging.searching(*searched))
 
 
-def get_corrected_version(services: Services, bank_id: str, number: int) -> Version:
-    """Read a version with the corrections that have come into force since."""
-    with services.reading(bank_id) as (connection, bank):
-        return versions.as_corrected(connection, bank, number)
-
-
-def get_editions(services: Services, bank_id: str) -> Editions:
-    """Read which of a bank's versions are in force."""
-    with services.reading(bank_id) as (connection, bank):
-        return editions.load(connection, bank)
-
-
-def get_version_summary(services: Services, bank_id: str, number: int) -> VersionSummary:
-    with services.reading(bank_id) as (connection, bank):
-        return versions.summary(connection, bank, number)
-
-
-def get_version(services: Services, bank_id: str, number: int) -> Version:
-    with services.reading(bank_id) as (connection, bank):
-        return versions.get(connection, bank, number)
+get_version = bank_query(versions.get)
+get_version_summary = bank_query(versions.summary)
+get_corrected_version = bank_query(versions.as_corrected)
+get_editions = bank_query(editions.load)

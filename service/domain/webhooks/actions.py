@@ -13,7 +13,7 @@ from ogive.service.domain.access.keys import digest
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.idempotency import Idempotent
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.webhooks import hosts, tables, webhooks
 from ogive.service.domain.webhooks.schemas import (
     IssuedSecret,
@@ -82,9 +82,7 @@ def list_webhooks(services: Services, bank_id: str | None, paging: Paging) -> Pa
         return webhooks.page(connection, _owner(connection, bank_id), paging)
 
 
-def get_webhook(services: Services, bank_id: str, webhook_id: str) -> Webhook:
-    with services.reading(bank_id) as (connection, bank):
-        return webhooks.find(connection, bank, webhook_id)
+get_webhook = bank_query(webhooks.find)
 
 
 def list_undelivered(

@@ -74,7 +74,7 @@ def from_rows(parts: Iterable[Sequence[Row]], first: Iterable[str] = ()) -> Iter
     """
     names, lengths = dict.fromkeys(first), []
     with TemporaryFile() as waiting:
-        for rows in parts:
+        for rows in filter(None, parts):
             columns = {name: _array(values) for name, values in fields(rows)}
             names |= dict.fromkeys(columns)
             lengths.append(len(rows))
