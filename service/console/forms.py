@@ -154,14 +154,14 @@ def worded(fault: Fault) -> str:
     return _FOR_PEOPLE.get(fault["code"], fault["message"])
 
 
-def of_fields(visit: Visit, *fields: Field, initial: Mapping[str, Any] | None = None) -> Form:
+def simple_form(visit: Visit, *fields: Field, initial: Mapping[str, Any] | None = None) -> Form:
     """Make a form of one section."""
     return Form(visit, [Section("", fields)], initial)
 
 
 def to_confirm_by_typing(visit: Visit, what: str, text: str) -> Form:
     """Make a form that asks for a text to be typed before something that cannot be undone."""
-    return of_fields(visit, Field("typed", f"To confirm, type {what}", help=text, required=True))
+    return simple_form(visit, Field("typed", f"To confirm, type {what}", help=text, required=True))
 
 
 def require_typed(form: Form, text: str) -> None:

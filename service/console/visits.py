@@ -35,6 +35,11 @@ class Visit:
         assert self.found_bank
         return self.found_bank
 
+    @property
+    def asking(self) -> tuple[Services, Caller, str]:
+        """The first arguments of an action on the bank."""
+        return self.services, self.caller, self.bank.id
+
     @cached_property
     def token(self) -> str:
         """For the hidden field of each form that changes something."""

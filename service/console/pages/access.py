@@ -41,7 +41,7 @@ def keys(visit: Visit) -> Response:
 @pages("form", "/new-key", ADMIN)
 def new_key(visit: Visit) -> Response:
     visit.caller.require_all_banks()
-    form = forms.of_fields(visit, *NEW_KEY)
+    form = forms.simple_form(visit, *NEW_KEY)
     if form.is_sent:
         with form.checking():
             created = actions.create_key(visit.services, visit.caller, form.read(NewKey))
@@ -59,7 +59,7 @@ def new_key(visit: Visit) -> Response:
 @pages("form", "/keys/{id}/revoke", ADMIN)
 def revoke_key(visit: Visit) -> Response:
     visit.caller.require_all_banks()
-    form, key_id = forms.of_fields(visit), visit.step("id")
+    form, key_id = forms.simple_form(visit), visit.step("id")
     if form.is_sent:
         actions.revoke_key(visit.services, visit.caller, key_id)
         return visit.redirect(visit.url("keys", done="revoked"))

@@ -41,7 +41,7 @@ def banks(visit: Visit) -> Response:
 
 @pages("form", "/new-bank", ADMIN)
 def new_bank(visit: Visit) -> Response:
-    form = forms.of_fields(visit, *derived_fields(NewBank, ID, TITLE))
+    form = forms.simple_form(visit, *derived_fields(NewBank, ID, TITLE))
     if form.is_sent:
         with form.checking():
             new = form.read(NewBank)
@@ -63,7 +63,7 @@ def settings(visit: Visit) -> Response:
     names = dict.fromkeys(filter(None, [*bank.attribute_names, branding.name_attribute]))
     name = replace(NAME, choices=one_of(names, "Show no name"))
     shown = replace(SHOWN, choices=one_of([*bank.attribute_names, *bank.reported_attributes]))
-    form = forms.of_fields(
+    form = forms.simple_form(
         visit,
         *derived_fields(BankChange, TITLE, shown),
         *derived_fields(Branding, name, NOTE),

@@ -35,7 +35,7 @@ def candidates(visit: Visit) -> Response:
 
 @pages("page", "/scores.csv", REPORTER)
 async def download_scores(visit: Visit) -> Response:
-    return await exports.scores(visit.services, visit.caller, visit.bank.id, FeedQuery())
+    return await exports.scores(*visit.asking, FeedQuery())
 
 
 @pages("page", "/records.csv", READER)
@@ -46,7 +46,7 @@ async def download_records(visit: Visit) -> Response:
 @pages("page", "/examinees/{id}", REPORTER)
 def examinee(visit: Visit) -> Response:
     whose = visit.step("id")
-    listing = list_sittings(visit.services, visit.caller, visit.bank.id, whose, visit.paging())
+    listing = list_sittings(*visit.asking, whose, visit.paging())
     if not listing.total:
         raise NotFound(f"The bank has no candidate {whose!r}.")
     return visit.page("examinee.html", examinee_id=whose, listing=listing)
@@ -62,7 +62,7 @@ async def download_examinee(visit: Visit) -> Response:
 @pages("form", "/examinees/{id}/erase", ADMIN)
 def erase(visit: Visit) -> Response:
     whose = visit.step("id")
-    asking = visit.services, visit.caller, visit.bank.id, whose
+    asking = *visit.asking, whose
     form = forms.to_confirm_by_typing(visit, "the candidate's id", whose)
     listing = list_sittings(*asking, visit.paging())
     foreseen = erase_examinee(*asking, dry_run=True)

@@ -132,16 +132,16 @@ def edit_form(visit: Visit) -> Response:
 
 
 def _save(visit: Visit, form_id: str, new: NewForm) -> Response:
-    actions.save_form(visit.services, visit.caller, visit.bank.id, form_id, new)
+    actions.save_form(*visit.asking, form_id, new)
     return visit.redirect(visit.at("forms", done="saved"))
 
 
 @pages("form", "/forms/{id}/delete", ADMIN)
 def delete_form(visit: Visit) -> Response:
-    form, form_id = forms.of_fields(visit), visit.step("id")
+    form, form_id = forms.simple_form(visit), visit.step("id")
     if form.is_sent:
         with form.checking():
-            actions.delete_form(visit.services, visit.caller, visit.bank.id, form_id)
+            actions.delete_form(*visit.asking, form_id)
             return visit.redirect(visit.at("forms", done="deleted"))
     return form.page(
         title=f"Delete form {form_id}",

@@ -106,13 +106,13 @@ def _plots(item: Item, sources: Sources) -> dict[str, tuple[Plot, list[Curve]]]:
 @pages("form", "/items/{id}/edit", ADMIN)
 def edit_item(visit: Visit) -> Response:
     earlier = actions.get_item(visit.services, visit.bank.id, visit.step("id"))
-    form = forms.of_fields(visit, *EDITABLE, initial=dict(earlier))
+    form = forms.simple_form(visit, *EDITABLE, initial=dict(earlier))
     if form.is_sent:
         with form.checking():
             sent = dict.fromkeys(form.fields) | form.data()
             changes = {name: new for name, new in sent.items() if new != getattr(earlier, name)}
             edited = form.read(Item, {"id": earlier.id, **changes})
-            actions.save_item(visit.services, visit.caller, visit.bank.id, edited)
+            actions.save_item(*visit.asking, edited)
             return visit.redirect(visit.at("items", earlier.id, done="saved"))
     return form.page(
         title=f"Edit item {earlier.id}",

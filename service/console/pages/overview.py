@@ -32,7 +32,7 @@ class SetupTask(NamedTuple):
 
 @pages("page", "", REPORTER)
 def overview(visit: Visit) -> Response:
-    state = get_overview(visit.services, visit.caller, visit.bank.id)
+    state = get_overview(*visit.asking)
     issued, upkeep = state.issued, state.upkeep
     scale_of = issued.scale_of if issued.scores else None
     return visit.page(

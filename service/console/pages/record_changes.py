@@ -60,7 +60,7 @@ def uploads(visit: Visit) -> Response:
 async def undo(visit: Visit) -> Response:
     helpers, asking = visit.services.helpers, (visit.caller, visit.bank.id, visit.step("id"))
     size = await workloads.EACH_RECORD.size(visit.services, visit.bank.id)
-    form, found = forms.of_fields(visit), await helpers.run(size, undo_upload, *asking, True)
+    form, found = forms.simple_form(visit), await helpers.run(size, undo_upload, *asking, True)
     if form.confirms(found):
         await helpers.run(size, undo_upload, *asking, False)
         return visit.redirect(visit.at("uploads", done="undone"))

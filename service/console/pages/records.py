@@ -8,6 +8,7 @@ from fastapi import Response
 
 from ogive.service.console import forms, passes, words
 from ogive.service.console.fields import Field, derived_fields
+from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.personal_data.actions import delete_record
@@ -39,11 +40,18 @@ LIFETIME = Field("expires_in", "It works for", choices=LIFETIMES)
 
 
 def _candidate(visit: Visit) -> Candidate:
-    return get_candidate(visit.services, visit.caller, visit.bank.id, visit.step("id"))
+    return get_candidate(*visit.asking, visit.step("id"))
 
 
 def _back(visit: Visit, done: str = "") -> str:
     return visit.at("records", visit.step("id"), done=done)
+
+
+def _ask(form: Form, candidate: Candidate, verb: str, lead: str, **more: Any) -> Response:
+    """Show the page on which a change to the record is confirmed."""
+    title, button = f"{verb} record {candidate.record_id}", f"{verb} the record"
+    more |= {"affected": [candidate], "back": _back(form.visit)}
+    return form.page(title=title, lead=lead, button=button, **more)
 
 
 @pages("page", "", REPORTER)
@@ -54,7 +62,7 @@ def record(visit: Visit) -> Response:
     if score and not candidate.is_replaced:
         with suppress(Conflict):  # the items have changed, so the score cannot be taken apart
             score = actions.get_current_score(
-                visit.services, visit.caller, *which, ["domains", "items"]
+                *visit.asking, visit.step("id"), ["domains", "items"]
             ).score
     return visit.page(
         "record.html",
@@ -62,56 +70,53 @@ def record(visit: Visit) -> Response:
         score=score,
         version=score and get_version_summary(visit.services, visit.bank.id, score["version"]),
         marked={each["item_id"]: each for each in (score or {}).get("items", ())},
-        history=actions.list_record_scores(visit.services, visit.caller, *which, ())[::-1],
+        history=actions.list_record_scores(*visit.asking, visit.step("id"), ())[::-1],
         record=stored,
     )
 
 
 @pages("form", "/void", ADMIN)
 def void(visit: Visit) -> Response:
-    form, candidate = forms.of_fields(visit, *derived_fields(Note, NOTE)), _candidate(visit)
+    form, candidate = forms.simple_form(visit, *derived_fields(Note, NOTE)), _candidate(visit)
     if form.confirms(candidate):
         with form.checking():
-            asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
-            actions.void_record(*asking, form.read(Note).note)
+            actions.void_record(*visit.asking, candidate.record_id, form.read(Note).note)
             return visit.redirect(_back(visit, "voided"))
-    return form.page(
-        title=f"Void record {candidate.record_id}",
-        lead="Its score is withdrawn, and it is left out of reports and calibrations. The record "
+    return _ask(
+        form,
+        candidate,
+        "Void",
+        "Its score is withdrawn, and it is left out of reports and calibrations. The record "
         "is kept, and you can reinstate it.",
-        affected=[candidate],
-        button="Void the record",
         is_grave=True,
-        back=_back(visit),
     )
 
 
 @pages("form", "/hold", ADMIN)
 def hold(visit: Visit) -> Response:
     form, candidate = (
-        forms.of_fields(visit, *derived_fields(NewHold, HOLD_REASON, NOTE)),
+        forms.simple_form(visit, *derived_fields(NewHold, HOLD_REASON, NOTE)),
         _candidate(visit),
     )
     if form.confirms(candidate):
         with form.checking():
-            asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
-            actions.hold_record(*asking, form.read(NewHold))
+            actions.hold_record(*visit.asking, candidate.record_id, form.read(NewHold))
             return visit.redirect(_back(visit, "held"))
-    return form.page(
-        title=f"Hold record {candidate.record_id}",
-        lead="Its score is withdrawn from the feed, the downloads and the links to its report, "
+    return _ask(
+        form,
+        candidate,
+        "Hold",
+        "Its score is withdrawn from the feed, the downloads and the links to its report, "
         "until you release it.",
-        affected=[candidate],
-        button="Hold the record",
-        back=_back(visit),
     )
 
 
 @pages("form", "/release", ADMIN)
 def release(visit: Visit) -> Response:
     def act(how: Return, dry_run: bool) -> Outcome:
-        asking = visit.services, visit.caller, visit.bank.id, visit.step("id")
-        receipt, change = actions.release_record(*asking, Release(**dict(how)), dry_run)
+        receipt, change = actions.release_record(
+            *visit.asking, visit.step("id"), Release(**dict(how)), dry_run
+        )
         return receipt.score, change
 
     return _give_score(visit, act, "Release", "released")
@@ -120,8 +125,7 @@ def release(visit: Visit) -> Response:
 @pages("form", "/reinstate", ADMIN)
 def reinstate(visit: Visit) -> Response:
     def act(how: Return, dry_run: bool) -> Outcome:
-        asking = visit.services, visit.caller, visit.bank.id, visit.step("id")
-        return actions.reinstate_record(*asking, how, dry_run)[1:]
+        return actions.reinstate_record(*visit.asking, visit.step("id"), how, dry_run)[1:]
 
     return _give_score(visit, act, "Reinstate", "reinstated")
 
@@ -130,7 +134,7 @@ def _give_score(
     visit: Visit, act: Callable[[Return, bool], Outcome], verb: str, done: str
 ) -> Response:
     """Show what a dry run of `act` gives the record, and do it once that is confirmed."""
-    form, candidate = forms.of_fields(visit, *derived_fields(Note, NOTE)), _candidate(visit)
+    form, candidate = forms.simple_form(visit, *derived_fields(Note, NOTE)), _candidate(visit)
     score, change = act(Return(), True)
     if form.confirms(candidate, score):
         with form.checking():
@@ -145,14 +149,13 @@ def _give_score(
             f"This issues the score {words.score(score)}, by version {score['version']}. "
             f"Result: {words.level(score.get('level'))}."
         )
-    return form.page(
-        title=f"{verb} record {candidate.record_id}",
-        lead=lead,
-        affected=[candidate],
+    return _ask(
+        form,
+        candidate,
+        verb,
+        lead,
         level_changes=[change] if change else [],
         lost=passes.lost(visit, [change]),
-        button=f"{verb} the record",
-        back=_back(visit),
     )
 
 
@@ -163,29 +166,29 @@ def erase(visit: Visit) -> Response:
     if form.confirms(candidate):
         with form.checking():
             forms.require_typed(form, candidate.record_id)
-            delete_record(visit.services, visit.caller, visit.bank.id, candidate.record_id)
+            delete_record(*visit.asking, candidate.record_id)
             return visit.redirect(visit.at("candidates", done="erased", n=1))
-    return form.page(
-        title=f"Erase record {candidate.record_id}",
-        lead="This removes the record, its responses and all its scores. Links to its report stop "
+    return _ask(
+        form,
+        candidate,
+        "Erase",
+        "This removes the record, its responses and all its scores. Links to its report stop "
         "working. It cannot be undone.",
-        affected=[candidate],
-        button="Erase the record",
         is_grave=True,
-        back=_back(visit),
     )
 
 
 @pages("form", "/link", REPORTER)
 def link(visit: Visit) -> Response:
     form, candidate = (
-        forms.of_fields(visit, *derived_fields(NewReportLink, LIFETIME)),
+        forms.simple_form(visit, *derived_fields(NewReportLink, LIFETIME)),
         _candidate(visit),
     )
     if form.is_sent:
         with form.checking():
-            asking = visit.services, visit.caller, visit.bank.id, candidate.record_id
-            token, expires_at = create_report_link(*asking, form.read(NewReportLink))
+            token, expires_at = create_report_link(
+                *visit.asking, candidate.record_id, form.read(NewReportLink)
+            )
             return visit.page(
                 "secret.html",
                 title="The link to the report",
@@ -206,9 +209,9 @@ def link(visit: Visit) -> Response:
 
 @pages("form", "/withdraw-links", ADMIN)
 def withdraw_links(visit: Visit) -> Response:
-    form, candidate = forms.of_fields(visit), _candidate(visit)
+    form, candidate = forms.simple_form(visit), _candidate(visit)
     if form.is_sent:
-        withdraw_report_links(visit.services, visit.caller, visit.bank.id, candidate.record_id)
+        withdraw_report_links(*visit.asking, candidate.record_id)
         return visit.redirect(_back(visit, "withdrawn"))
     return form.page(
         title="Withdraw the links to this report",

@@ -26,7 +26,7 @@ _WITHIN = re.compile(r"[a-z][\w.~%/?&=+-]*", re.ASCII)
 
 @pages("form", "/sign-in", ANYONE)
 async def sign_in(visit: Visit) -> Response:
-    form, cookies = forms.of_fields(visit, KEY), visit.request.cookies
+    form, cookies = forms.simple_form(visit, KEY), visit.request.cookies
     if form.is_sent:
         with form.checking():
             token = await _start_session(visit, form.data()["key"])

@@ -14,33 +14,14 @@ from ogive.service.console import questions, upload_fields
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, Pages
 from ogive.service.console.visits import Visit
-from ogive.service.domain.banks.actions import upload_and_list_items
+from ogive.service.domain.banks.actions import upload_items
 from ogive.service.domain.files.items.item_files import ItemFileOptions
 from ogive.service.domain.overview import get_choices
-from ogive.service.domain.records.actions import UploadOptions, upload_with_sample
-from ogive.service.domain.services import Services
+from ogive.service.domain.records.actions import UploadOptions, upload_records
 from ogive.service.domain.versions.actions import ImportOptions, import_version
 from ogive.service.kit.errors import Conflict, Invalid, NotFound
 
 pages = Pages(BANK)
-
-SAMPLE = 6
-
-Read = tuple[Any, list[Any]]  # the report, and the first of what the file holds
-
-
-def _records(services: Services, *asking: Any) -> Read:
-    return upload_with_sample(services, *asking, sample=SAMPLE)  # type: ignore[misc]
-
-
-def _items(services: Services, *asking: Any) -> Read:
-    report, items = upload_and_list_items(services, *asking)
-    return report, list(items[:SAMPLE])
-
-
-def _parameters(services: Services, *asking: Any) -> Read:
-    found = import_version(services, *asking, key=None)  # type: ignore[misc]
-    return found, found.curves[:SAMPLE]
 
 
 class Kind(NamedTuple):
@@ -48,7 +29,7 @@ class Kind(NamedTuple):
     lead: str
     shape: type[BaseModel]
     layout: upload_fields.Layout
-    act: Callable[..., Read]
+    act: Callable[..., Any]
     after: Callable[[Visit, Any], str]
 
 
@@ -58,7 +39,7 @@ KINDS = {
         "A row for each candidate and a column for each item, or a row for each response.",
         UploadOptions,
         upload_fields.RECORDS,
-        _records,
+        upload_records,
         lambda visit, report: visit.at(done="records", n=report.created + report.replaced),
     ),
     "items": Kind(
@@ -66,7 +47,7 @@ KINDS = {
         "A row for each item, with its id and any of its key, domain, status and points.",
         ItemFileOptions,
         upload_fields.ITEMS,
-        _items,
+        upload_items,
         lambda visit, report: visit.at(done="items", n=report.created + report.updated),
     ),
     "parameters": Kind(
@@ -74,7 +55,7 @@ KINDS = {
         "A row for each curve, as ogive or R's mirt writes it. They become a draft version.",
         ImportOptions,
         upload_fields.PARAMETERS,
-        _parameters,
+        import_version,
         lambda visit, made: visit.at("versions", made.version, done="published", n=made.version),
     ),
 }
@@ -89,7 +70,7 @@ async def upload(visit: Visit) -> Response:
     sections = upload_fields.sections(kind.shape, kind.layout, choices)
     form = Form(visit, sections, {"add_items": not bank.item_count})
     answers = list(dict.fromkeys(questions.answers_in(posted.values))) if posted else []
-    report, sample, asked = None, list[Any](), []
+    report, asked = None, []
     if posted:
         with form.checking():
             if posted.upload is None:
@@ -99,8 +80,7 @@ async def upload(visit: Visit) -> Response:
             options = form.read(kind.shape, data | {"dry_run": not is_confirmed})
             asking = visit.caller, bank.id, posted.upload, options
             try:
-                size = posted.upload.unzipped_size
-                report, sample = await services.helpers.run(size, kind.act, *asking)
+                report = await services.helpers.run(0, kind.act, *asking)
             except (Invalid, Conflict) as problem:
                 asked = questions.ask(problem, form)
             else:
@@ -110,7 +90,6 @@ async def upload(visit: Visit) -> Response:
         "upload.html",
         kind=kind,
         report=report,
-        sample=sample,
         questions=asked,
         answers={answer: questions.in_words(answer, form) for answer in answers},
     )

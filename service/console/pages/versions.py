@@ -65,7 +65,9 @@ def activate(visit: Visit) -> Response:
     services, bank, version = visit.services, visit.bank, _version(visit)
     number, active = version.version, bank.active_version
     scale = actions.get_version_summary(services, bank.id, active or number).scale
-    form = forms.of_fields(visit, *derived_fields(Activation, NEW_SCALE) * (scale != version.scale))
+    form = forms.simple_form(
+        visit, *derived_fields(Activation, NEW_SCALE) * (scale != version.scale)
+    )
     if form.confirms(number, active):
         with form.checking():
             activation = form.read(Activation, form.data() | {"version": number})
@@ -85,12 +87,11 @@ def activate(visit: Visit) -> Response:
 
 @pages("form", "/{version}/put-in-force", ADMIN)
 def put_in_force(visit: Visit) -> Response:
-    version, form = _version(visit), forms.of_fields(visit)
+    version, form = _version(visit), forms.simple_form(visit)
     number, displaced = version.version, _editions(visit).current.get(version.edition or 0)
     if form.confirms(number, displaced):
         with form.checking():
-            asking = visit.services, visit.caller, visit.bank.id
-            actions.put_version_in_force(*asking, Activation(version=number))
+            actions.put_version_in_force(*visit.asking, Activation(version=number))
             return visit.redirect(visit.at(done="in_force", n=number))
     return form.page(
         title=f"Put version {number} in force",

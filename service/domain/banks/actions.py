@@ -1,8 +1,9 @@
 """Banks and their items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from ogive.service.domain.access import audit, keys
 from ogive.service.domain.access.caller import Caller
@@ -19,13 +20,13 @@ from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import activation, versions
 from ogive.service.kit.database import after_commit
 from ogive.service.kit.errors import Conflict
-from ogive.service.kit.files.options import FileReport
+from ogive.service.kit.files.options import SAMPLE, FileReport
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.paging import Page, Paging
 
 
 class ItemsReport(FileReport, ItemsSaved):
-    pass
+    sample: list[Item] = Field([], exclude=True)  # with the fields that the file states
 
 
 def create_bank(services: Services, caller: Caller, new: NewBank) -> Bank:
@@ -61,18 +62,12 @@ def delete_bank(services: Services, caller: Caller, bank_id: str, confirm: str |
 def upload_items(
     services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
 ) -> ItemsReport:
-    return upload_and_list_items(services, caller, bank_id, upload, options)[0]
-
-
-def upload_and_list_items(
-    services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
-) -> tuple[ItemsReport, Sequence[Item]]:
-    """Also gives the items, with the fields that the file states."""
+    """Add or update the items that a file or a JSON list states."""
     sent = item_files.read(upload, options, services.settings.max_json_bytes)
     with services.changing(bank_id, dry_run=options.dry_run) as (connection, bank):
         saved = save_items(connection, caller, bank, sent)
-    report = ItemsReport(**dict(saved), **dict(sent.report) | {"dry_run": options.dry_run})
-    return report, sent.items
+    read = dict(sent.report) | {"dry_run": options.dry_run}
+    return ItemsReport(**dict(saved), **read, sample=list(sent.items[:SAMPLE]))
 
 
 def save_item(services: Services, caller: Caller, bank_id: str, item: Item) -> None:

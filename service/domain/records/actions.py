@@ -29,6 +29,7 @@ from ogive.service.domain.results.schemas import StoreOptions, UploadUndone
 from ogive.service.domain.results.submitting import Submitter
 from ogive.service.domain.services import Services, bank_query
 from ogive.service.kit.database import after_commit
+from ogive.service.kit.files.options import SAMPLE
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.paging import Page, Paging
 
@@ -51,23 +52,13 @@ class RecordsReport(RecordFileReport, RecordsStored):
     )
     added_items: list[str] = Field([], exclude_if=not_)
     keyed_items: list[str] = Field([], exclude_if=not_, description="These got `key_row`'s keys.")
+    sample: list[Record] = Field([], exclude=True)  # of a dry run, as they would be stored
 
 
 def upload_records(
     services: Services, caller: Caller, bank_id: str, upload: Upload, options: UploadOptions
 ) -> RecordsReport:
-    return upload_with_sample(services, caller, bank_id, upload, options, sample=0)[0]
-
-
-def upload_with_sample(
-    services: Services,
-    caller: Caller,
-    bank_id: str,
-    upload: Upload,
-    options: UploadOptions,
-    sample: int,
-) -> tuple[RecordsReport, list[Record]]:
-    """Also gives the file's first `sample` records as they are stored, or in a dry run would be."""
+    """Store all the records of a file or a JSON list, or none. It issues no score."""
     if options.add_items:
         caller.require("admin")
     # Validate first and lock after, so that a large upload holds up other writers least.
@@ -101,18 +92,18 @@ def upload_with_sample(
                 connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced
             )
         first = []
-        if ids := batch.heads.ids[:sample]:
+        if options.dry_run and (ids := batch.heads.ids[:SAMPLE]):
             catalogue = items.catalogue(connection, bank)
             first = [queries.as_sent(queries.find(connection, bank, i), catalogue) for i in ids]
-    report = RecordsReport(
+    return RecordsReport(
         **dict(stored),
         **dict(batch.report) | {"dry_run": options.dry_run},
         upload_id=None if options.dry_run else upload_id,
         responses=len(batch.sheets.slot) if options.dry_run else None,
         added_items=[item.id for item in batch.new_items],
         keyed_items=[item.id for item in batch.keyed_items],
+        sample=first,
     )
-    return report, first
 
 
 def undo_upload(

@@ -98,8 +98,9 @@ def import_version(
     bank_id: str,
     upload: Upload,
     options: ImportOptions,
-    key: str | None,
+    key: str | None = None,
 ) -> ImportedVersion | TriedImport:
+    """Make a version from a file of parameters, or in a dry run report how it reads."""
     sent = curve_files.read(upload, options, services.settings.max_json_bytes)
     with services.reading(bank_id) as (connection, bank):
         sent.fit_to(items.catalogue(connection, bank))

@@ -11,6 +11,8 @@ from pydantic import AfterValidator, Field
 
 from ogive.service.kit.schema import COMPOSED, Label, Schema
 
+SAMPLE = 6  # of a file's first entries, which the console shows as they were read
+
 _CHARACTER_SETS = re.compile(
     r"utf-(8|16|32).*|(cp|iso8859-|tis-)\d+|(mac|koi8|shift|euc|gb|big5).*"
 )
