@@ -79,11 +79,8 @@ def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")])
     from ogive.service.kit.database import Database
 
     source = _settings().database
-    try:
-        with _working("Copying the database"):
-            backup.copy(Database(source), file)
-    except (backup.CannotBackUp, OSError) as error:
-        _stop(str(error))
+    with _stopping_at(backup.CannotBackUp, OSError), _working("Copying the database"):
+        backup.copy(Database(source), file)
     typer.echo(
         f"Saved {file}, a copy of {source.database}. To restore it, stop ogive, delete that file "
         "and any -wal and -shm files beside it, and copy the backup there."
@@ -113,7 +110,7 @@ def simulate(
 
     if items and not model:
         _stop("--items needs --model. Without a model, the DOMC test of 83 items is simulated.")
-    try:
+    with _stopping_at(EngineError, OSError):
         with _working(f"Simulating {examinees:,} examinees"):
             test = (
                 simulated.standard_test(model, items or 40, examinees, seed)
@@ -122,8 +119,6 @@ def simulate(
             )
         with _working(f"Writing {len(test.responses.item):,} responses"):
             simulated.save(test, folder, bank)
-    except (EngineError, OSError) as error:
-        _stop(str(error))
     typer.echo(
         f"Wrote bank.json, responses.csv, true_parameters.json and true_abilities.csv to {folder}."
     )
@@ -155,10 +150,8 @@ def create_key(
     except ValidationError as error:
         _stop(invalid_json(error).detail)
     services = _services()
-    try:
+    with _stopping_at(Invalid):
         created = actions.create_key(services, keys.COMMAND_LINE, new)
-    except Invalid as error:
-        _stop(error.detail)
     typer.echo(f"Created {created.id} in {services.settings.database}:", err=True)
     typer.echo(created.key)
 
@@ -194,10 +187,8 @@ def revoke_key(
     from ogive.service.domain.access import actions, keys
     from ogive.service.kit.errors import NotFound
 
-    try:
+    with _stopping_at(NotFound):
         actions.revoke_key(_services(), keys.COMMAND_LINE, key_id)
-    except NotFound as error:
-        _stop(error.detail)
     typer.echo(f"Revoked {key_id}.")
 
 
@@ -264,6 +255,14 @@ def _working(step: str) -> Iterator[None]:
     ) as shown:
         shown.add_task(step)
         yield
+
+
+@contextmanager
+def _stopping_at(*expected: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except expected as error:
+        _stop(str(error))
 
 
 def _stop(message: str) -> NoReturn:

@@ -62,6 +62,11 @@ def _in_iso_8601(value: object) -> datetime:
     )
 
 
+def _split_at_commas(values: Any) -> list[str]:
+    return list(dict.fromkeys(name for value in values for name in value.split(",") if name))
+
+
+AT_COMMAS = BeforeValidator(_split_at_commas)  # for a list in a query
 # Before the other checks, since NFC can lengthen a text.
 COMPOSED = BeforeValidator(composed)
 _PRINTABLE = StringConstraints(pattern=f"^[^{_CONTROL}]*$")

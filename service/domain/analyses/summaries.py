@@ -5,12 +5,13 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import sqlalchemy as sa
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from ogive.service.domain.analyses import groupings
 from ogive.service.domain.analyses.distributions import GroupScores, Scores, summarise
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import anonymity, snapshot
+from ogive.service.domain.records import attributes
 from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results.disclosure import Disclosure
@@ -18,15 +19,11 @@ from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.versions import versions
 from ogive.service.kit.files import writing
-from ogive.service.kit.schema import AttributeName, Id, Moment, Schema, Text
-
-
-def _split_at_commas(values: Any) -> list[str]:
-    return list(dict.fromkeys(name for value in values for name in value.split(",") if name))
+from ogive.service.kit.schema import AT_COMMAS, AttributeName, Id, Moment, Schema, Text
 
 
 class SummaryQuery(Schema):
-    by: Annotated[list[AttributeName], BeforeValidator(_split_at_commas)] = Field(
+    by: Annotated[list[AttributeName], AT_COMMAS] = Field(
         [], max_length=6, description=f"{groupings.DESCRIPTION} Separate several by commas."
     )
     attribute: list[Text] = Field(
@@ -49,9 +46,7 @@ class SummaryQuery(Schema):
         return self
 
     def selection(self) -> RecordSelection:
-        where: dict[str, Any] = {}
-        for name, _, value in (pair.partition("=") for pair in self.attribute):
-            where.setdefault(name, []).append(value)
+        where = attributes.wanted(self.attribute)
         return RecordSelection(where=where, **self.model_dump(exclude={"by", "attribute"}))
 
 

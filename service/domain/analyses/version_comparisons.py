@@ -10,9 +10,7 @@ from ogive.engine.analysis import curve_changes, level_moves, score_changes
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
-from ogive.service.domain.records import queries
-from ogive.service.domain.records.selection import RecordSelection, conditions
-from ogive.service.domain.records.tables import records
+from ogive.service.domain.records.selection import RecordSelection, studied
 from ogive.service.domain.results.decisions import Intent
 from ogive.service.domain.results.issuing import Issuer
 from ogive.service.domain.scoring.cache import Scorers
@@ -102,7 +100,7 @@ def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResul
             issuer.scorer(issuer.editions.in_force(versions.chosen(bank, number))).version
             for number in asked
         )
-        query = queries.select(bank, ~records.c.voided, *conditions(bank, request))
+        query = studied(bank, request)
         found: dict[str, tuple[list[Any], list[Any]]] = {field: ([], []) for field in _FIELDS}
         for cases in issuer.cases(query):
             for side, number in enumerate(asked):

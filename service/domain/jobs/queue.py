@@ -1,6 +1,6 @@
 """Handing jobs to the workers, through DBOS's tables in our own database."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
@@ -8,11 +8,9 @@ from pydantic import BaseModel
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs import jobs
-from ogive.service.domain.jobs.schemas import Job
+from ogive.service.domain.jobs.jobs import J
 from ogive.service.kit.database import Database
 from ogive.service.kit.errors import TooManyRequests
-
-J = TypeVar("J", bound=Job)
 
 APPLICATION = "ogive"
 # A worker runs one job from each at a time, so that nothing waits behind a slower kind of work.

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -132,13 +132,11 @@ def set_starts(services: Services, job_id: str, starts: int) -> None:
 
 
 def end(services: Services, job_id: str, outcome: BaseModel) -> None:
+    """Store a job's result or error, unless it has ended or its bank has been deleted."""
     ending: Callable[..., Any] = jobs.fail if isinstance(outcome, JobError) else jobs.succeed
-    with services.database.write() as connection:
+    with suppress(NotFound), services.database.write() as connection:
         if (row := jobs.summary(connection, job_id)) is None:
             return
-        try:
-            bank = banks.get(connection, row.bank, lock=True)
-        except NotFound:
-            return
+        bank = banks.get(connection, row.bank, lock=True)
         if ending(connection, job_id, outcome):
             jobs.announce_end(connection, services.outbox, bank, job_id)

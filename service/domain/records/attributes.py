@@ -1,7 +1,8 @@
 """A bank's attribute names. Two that differ only in case are one, spelt as it was first sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -61,3 +62,11 @@ def register(connection: sa.Connection, bank: Bank, heads: Heads) -> Sequence[At
     attributes = [found and respelt(at, found) for at, found in enumerate(heads.attributes)]
     faults.raise_any()
     return attributes
+
+
+def wanted(pairs: Iterable[str]) -> dict[str, Any]:
+    """Gather a query's `name=value` pairs into the values of each name."""
+    found: dict[str, list[str]] = {}
+    for name, _, text in (pair.partition("=") for pair in pairs):
+        found.setdefault(name, []).append(text)
+    return found

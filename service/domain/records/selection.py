@@ -1,6 +1,6 @@
 """Choosing some of a bank's records, for a job to work on."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import sqlalchemy as sa
 from pydantic import Field, model_validator
@@ -55,6 +55,11 @@ def conditions(bank: Bank, selection: RecordSelection) -> list[queries.Condition
     """Choose records to study. Those held for a reason are left out, unless that is asked for."""
     undoubted = [] if selection.hold_reason else [records.c.hold_reason.is_(None)]
     return [*matching(bank, selection), *undoubted]
+
+
+def studied(bank: Bank, selection: RecordSelection) -> sa.Select[Any]:
+    """Make the query for the records that an analysis uses: those chosen, less the voided."""
+    return queries.select(bank, ~records.c.voided, *conditions(bank, selection))
 
 
 def matching(bank: Bank, selection: RecordSelection) -> list[queries.Condition]:

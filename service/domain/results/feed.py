@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from pydantic import AfterValidator, Field
 
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.records import attributes
 from ogive.service.domain.records.queries import with_attributes
 from ogive.service.domain.results import ledger
 from ogive.service.domain.results.schemas import IssuedScore, ScoreFeed
@@ -120,10 +121,7 @@ def _filters(bank: Bank, asked: FeedQuery, table: sa.FromClause) -> list[sa.Colu
     filters = []
     if asked.examinee_id is not None:
         filters.append(table.c.examinee_id == asked.examinee_id)
-    wanted: dict[str, list[str]] = {}
-    for name, _, value in (pair.partition("=") for pair in asked.attribute):
-        wanted.setdefault(name, []).append(value)
-    if wanted:
+    if wanted := attributes.wanted(asked.attribute):
         filters.append(with_attributes(bank, wanted, table))
     for column, earliest, too_late in (
         (table.c.issued_at, asked.issued_from, asked.issued_before),

@@ -8,9 +8,7 @@ from functools import cache
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import queries
-from ogive.service.domain.records.selection import RecordSelection, conditions
-from ogive.service.domain.records.tables import records
+from ogive.service.domain.records.selection import RecordSelection, studied
 from ogive.service.domain.results.decisions import Intent
 from ogive.service.domain.results.issuing import Issuer, Plan
 from ogive.service.domain.results.schemas import LevelChange
@@ -101,9 +99,8 @@ def _plans(
             return True
         return known.members[known.in_force(edition or known.chain[0])].edition == own
 
-    studied = queries.select(bank, ~records.c.voided, *conditions(bank, RecordSelection()))
     intent = Intent("scoring_run", version.version, rescore=True)
-    for cases in issuer.cases(studied):
+    for cases in issuer.cases(studied(bank, RecordSelection())):
         yield from issuer.plan([case for case in cases if concerns(case.past.edition)], intent)
 
 

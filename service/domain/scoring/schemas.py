@@ -1,23 +1,19 @@
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
-from pydantic import BeforeValidator, Field, with_config
+from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
 from ogive.service.domain.files.responses.blanks import BlankCounts
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Paper
 from ogive.service.domain.versions.reporting import Method
 from ogive.service.kit.files.options import SkippedRow
-from ogive.service.kit.schema import CLOSED, Schema, VersionNumber, example
+from ogive.service.kit.schema import AT_COMMAS, CLOSED, Schema, VersionNumber, example
 
 Part = Literal["domains", "luck", "person_fit", "items"]
 
 
-def _split_at_commas(values: Any) -> list[str]:
-    return [part for value in values for part in value.split(",") if part]
-
-
 class Explanations(Schema):
-    include: Annotated[list[Part], BeforeValidator(_split_at_commas)] = Field(
+    include: Annotated[list[Part], AT_COMMAS] = Field(
         [], description="Explanations to add, separated by commas."
     )
 

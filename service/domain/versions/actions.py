@@ -158,7 +158,8 @@ def _publish(
             audit.record(connection, caller.key_id, "version.created", bank.id, **made)
             others = _other_editions(connection, bank, version, new)
             if version.version == 1 if new.activate is None else new.activate:
-                _put_in_force(services, connection, caller, bank, version.version, new.new_scale)
+                asked = Activation(version=version.version, new_scale=new.new_scale)
+                _put_in_force(services, connection, caller, bank, asked)
             stored = versions.get(connection, bank, version.version)
             return CreatedVersion(**dict(stored), other_editions=others)
 
@@ -233,8 +234,9 @@ def _imported(
 def activate_version(
     services: Services, caller: Caller, bank_id: str, asked: Activation
 ) -> VersionSummary:
+    """Make a version the one that scores new sittings."""
     with services.changing(bank_id) as (connection, bank):
-        _activate(services, connection, caller, bank, asked.version, asked.new_scale)
+        _activate(services, connection, caller, bank, asked)
         return versions.summary(connection, bank, asked.version)
 
 
@@ -243,36 +245,26 @@ def put_version_in_force(
 ) -> VersionSummary:
     """Make a version the one that scores its edition's sittings."""
     with services.changing(bank_id) as (connection, bank):
-        _put_in_force(services, connection, caller, bank, asked.version, asked.new_scale)
+        _put_in_force(services, connection, caller, bank, asked)
         return versions.summary(connection, bank, asked.version)
 
 
 def _put_in_force(
-    services: Services,
-    connection: sa.Connection,
-    caller: Caller,
-    bank: Bank,
-    number: int,
-    new_scale: bool,
+    services: Services, connection: sa.Connection, caller: Caller, bank: Bank, asked: Activation
 ) -> None:
     """It becomes the active version too, unless it is of an earlier edition that is in force."""
-    version = versions.get(connection, bank, number)
+    version = versions.get(connection, bank, number := asked.version)
     if version.edition not in editions.load(connection, bank).chain[1:]:
-        _activate(services, connection, caller, bank, number, new_scale)
+        _activate(services, connection, caller, bank, asked)
     elif version.status != "in_force":
         activation.put_in_force(connection, bank, version)
         audit.record(connection, caller.key_id, "version.put_in_force", bank.id, version=number)
 
 
 def _activate(
-    services: Services,
-    connection: sa.Connection,
-    caller: Caller,
-    bank: Bank,
-    number: int,
-    new_scale: bool,
+    services: Services, connection: sa.Connection, caller: Caller, bank: Bank, asked: Activation
 ) -> None:
-    if number == bank.active_version:
+    if (number := asked.version) == bank.active_version:
         return
     change = {"version": number, "previous_version": bank.active_version}
     version = versions.summary(connection, bank, number)
@@ -281,7 +273,7 @@ def _activate(
         waiting = (records.c.bank == bank.uuid) & ledger.LAST_EDITION.is_(None)
         unpinned = waiting & records.c.pinned_version.is_(None)
         store.update(connection, unpinned, pinned_version=bank.active_version)
-    activation.activate(connection, bank, number, new_scale)
+    activation.activate(connection, bank, number, asked.new_scale)
     audit.record(connection, caller.key_id, "version.activated", bank.id, **change)
     services.outbox.announce(connection, bank, "version.activated", **change)
 
