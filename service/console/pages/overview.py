@@ -10,8 +10,7 @@ from ogive.service.console import charts, words
 from ogive.service.console.routing import BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
-from ogive.service.domain.overviews.actions import get_state
-from ogive.service.domain.overviews.standing import BankState, Upkeep
+from ogive.service.domain.overview import Overview, Upkeep, get_overview
 
 pages = Pages(BANK)
 
@@ -24,7 +23,7 @@ class Concern(NamedTuple):
     tone: str = "warn"
 
 
-class Step(NamedTuple):
+class SetupTask(NamedTuple):
     label: str
     text: str
     address: str
@@ -33,7 +32,7 @@ class Step(NamedTuple):
 
 @pages("page", "", REPORTER)
 def overview(visit: Visit) -> Response:
-    state = get_state(visit.services, visit.caller, visit.bank.id)
+    state = get_overview(visit.services, visit.caller, visit.bank.id)
     issued, upkeep = state.issued, state.upkeep
     scale_of = issued.scale_of if issued.scores else None
     return visit.page(
@@ -47,40 +46,42 @@ def overview(visit: Visit) -> Response:
     )
 
 
-def _steps(visit: Visit, state: BankState, upkeep: Upkeep) -> list[Step]:
+def _steps(visit: Visit, state: Overview, upkeep: Upkeep) -> list[SetupTask]:
     """The way from an empty bank to its first scores."""
     bank, at, has_version = visit.bank, visit.at, bool(state.active or upkeep.draft)
     publish = at("jobs", upkeep.unpublished, "publish") if upkeep.unpublished else at("versions")
     return [
-        Step(
+        SetupTask(
             "Upload items",
             "Their keys, domains and pretest status. Skip this if responses are all that you have.",
             at("upload", "items"),
             bool(bank.item_count),
         ),
-        Step(
+        SetupTask(
             "Upload responses",
             "A spreadsheet or a text file. You see how it was read before it is stored.",
             at("upload", "records"),
             bool(bank.record_count),
         ),
-        Step(
+        SetupTask(
             "Calibrate",
             "Fit a model to the responses, and review the items that it flags.",
             at("start", "calibration"),
             bool(upkeep.unpublished or has_version),
         ),
-        Step(
+        SetupTask(
             "Set a cut and publish",
             "See how many would pass, and then make the version that scores.",
             publish,
             bool(state.active),
         ),
-        Step("Issue scores", "Preview the run, and confirm it.", at("start", "scoring"), False),
+        SetupTask(
+            "Issue scores", "Preview the run, and confirm it.", at("start", "scoring"), False
+        ),
     ]
 
 
-def _of_scores(visit: Visit, state: BankState, upkeep: Upkeep) -> Iterator[Concern]:
+def _of_scores(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]:
     at, left = visit.at, upkeep.outstanding
     if left.outdated:
         text = (
@@ -102,7 +103,7 @@ def _of_scores(visit: Visit, state: BankState, upkeep: Upkeep) -> Iterator[Conce
         yield Concern(text, "See those records", at("candidates", state="no_result"))
 
 
-def _of_work(visit: Visit, state: BankState, upkeep: Upkeep) -> Iterator[Concern]:
+def _of_work(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]:
     at = visit.at
     yield from (Concern(each.message, tone="bad") for each in upkeep.warnings if not each.item_id)
     if flagged := [each for each in upkeep.warnings if each.item_id]:
