@@ -1,7 +1,7 @@
 """The bodies of webhooks, for the OpenAPI document."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -60,4 +60,9 @@ class VersionActivatedEvent(_Event):
     data: VersionEventData
 
 
-EVENTS = {get_args(each.__annotations__["type"])[0]: each for each in _Event.__subclasses__()}
+EVENTS: dict[str, type[BaseModel]] = {
+    "score.issued": ScoreIssuedEvent,
+    "score.voided": ScoreVoidedEvent,
+    "calibration.finished": CalibrationFinishedEvent,
+    "version.activated": VersionActivatedEvent,
+}

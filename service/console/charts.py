@@ -7,8 +7,8 @@ import numpy as np
 from ogive.engine import Parameters
 from ogive.engine.arrays import Floats
 from ogive.service.console import words
-from ogive.service.console.plots import Plot
-from ogive.service.domain.analyses.distributions import finest_step, metric_of, round_step
+from ogive.service.console.plots import Plot, round_step
+from ogive.service.domain.analyses.distributions import finest_step, metric_of
 from ogive.service.domain.analyses.item_estimates import CurveSource
 from ogive.service.domain.banks.schemas import Domc, Item
 from ogive.service.domain.calibrations.findings import Histogram, ObservedCurve

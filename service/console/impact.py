@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ogive.service.console import charts, words
-from ogive.service.console.plots import Plot
-from ogive.service.domain.analyses.distributions import finest_step, metric_of, round_step
+from ogive.service.console.plots import Plot, round_step
+from ogive.service.domain.analyses.distributions import finest_step, metric_of
 from ogive.service.domain.results.impact import Trial
 
 REACH = 5  # rows to either side of the cut

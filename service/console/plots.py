@@ -5,14 +5,12 @@ A plot is as wide as its place on the page. Marks are stretched to fit, and text
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from math import ceil, floor
+from math import ceil, floor, log10
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-from ogive.service.domain.analyses.distributions import round_step
 
 Range = tuple[float, float]
 
@@ -111,6 +109,11 @@ class Plot:
     def _points(self, x: ArrayLike, y: ArrayLike) -> list[str]:
         pairs = zip(self._across(x).tolist(), self._down(y).tolist(), strict=True)
         return [f"{across:.0f} {down:.1f}" for across, down in pairs]
+
+
+def round_step(rough: float) -> float:
+    """The least of 1, 2, 5, 10, 20 and so on, or of their tenths, that is no less than `rough`."""
+    return next(s for s in (m * 10.0 ** floor(log10(rough)) for m in (1, 2, 5, 10)) if s >= rough)
 
 
 def _ticks(span: Range, most: int) -> list[tuple[float, str]]:

@@ -161,6 +161,10 @@ def value(found: Any) -> str:
     return str(found)
 
 
+def model(name: str) -> str:
+    return MODELS[name]
+
+
 def formula(scale: Scale) -> str:
     line = f"{scale.slope:.7g} × θ {'−' if scale.intercept < 0 else '+'} {abs(scale.intercept):.7g}"
     limits = (("from", scale.min), ("up to", scale.max))
@@ -213,5 +217,6 @@ def job_gist(request: Mapping[str, Any]) -> str:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    each.__name__: each for each in (number, percent, exact, moment, sentence, score, level, value)
+    each.__name__: each
+    for each in (number, percent, exact, moment, sentence, score, level, value, model)
 }

@@ -20,11 +20,6 @@ class Backlog(NamedTuple):
     failed_events: int
 
 
-async def check_ready(services: Services) -> None:
-    """Leased, so that probes share one write, and none hangs on a silent database."""
-    await services.readiness.get(None)
-
-
 def backlog(services: Services) -> Backlog:
     by_status = sa.select(jobs.c.kind, jobs.c.status, sa.func.count()).group_by("kind", "status")
     counted = heartbeats.c.working_at > now() - QUIET, ~deliveries.c.failed, deliveries.c.failed

@@ -38,6 +38,7 @@ class Services:
         self.leased_tunings = Leases(self._find_tuning)
         self.batcher = Batcher(PATIENCE_SECONDS)
         self.job_watch = JobWatch(self.database)
+        # Leased, so that probes share one write, and none hangs on a silent database.
         self.readiness = Leases[None, None](lambda _: self.database.check_writable())
 
     @cached_property

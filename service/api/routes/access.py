@@ -14,6 +14,7 @@ from ogive.service.api.dependencies import (
 )
 from ogive.service.api.parameters import IdempotencyKey, Paged
 from ogive.service.domain.access import actions
+from ogive.service.domain.access.key_retries import RetryableRequest
 from ogive.service.domain.access.schemas import AuditEntry, CreatedKey, Key, NewKey
 from ogive.service.kit.paging import Page
 from ogive.service.kit.schema import Id
@@ -31,9 +32,8 @@ def create_key(
     retry: IdempotencyKey = None,
 ) -> CreatedKey:
     """Make a key. Any banks that it names must exist."""
-    if retry is None:
-        return actions.create_key(services, caller, new)
-    return actions.create_key_once(services, caller, new, secret_of(request), retry)
+    retryable = RetryableRequest(new, secret_of(request), retry) if retry else None
+    return actions.create_key(services, caller, new, retryable)
 
 
 @router.get("/keys", tags=["keys"])

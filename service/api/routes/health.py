@@ -4,7 +4,6 @@ from pydantic import BaseModel
 
 from ogive.service.api import metrics
 from ogive.service.api.dependencies import AllBanksReader, Injected, Router
-from ogive.service.domain import health
 
 router = Router(tags=["health"])
 
@@ -22,7 +21,7 @@ async def check_alive() -> Health:
 @router.get("/readyz", responses={503: {"description": "The database is away, read-only or full."}})
 async def check_ready(services: Injected) -> Health:
     """The database answers, and takes writes."""
-    await health.check_ready(services)
+    await services.readiness.get(None)
     return Health()
 
 

@@ -14,22 +14,17 @@ from ogive.service.kit.errors import Faults, NotFound
 from ogive.service.kit.paging import Page, Paging
 
 
-def create_key(services: Services, caller: Caller, new: NewKey) -> CreatedKey:
-    """Make a key. Its secret is in the reply, and nowhere else."""
-    with services.database.write() as connection:
-        return _checked(connection, caller, new, keys.add(connection, new, keys.new_secret()))
-
-
-def create_key_once(
-    services: Services, caller: Caller, new: NewKey, callers_secret: str, idempotency_key: str
+def create_key(
+    services: Services, caller: Caller, new: NewKey, retry: RetryableRequest | None = None
 ) -> CreatedKey:
-    """Make a key, or give again the one that the caller made with this Idempotency-Key."""
-    request = RetryableRequest(new, callers_secret, idempotency_key)
+    """Make a key, or give a retry the one that it made before. Only the reply has its secret."""
 
     def attempt() -> CreatedKey:
         with services.database.write() as connection:
-            earlier = request.replay(connection)
-            return earlier or _checked(connection, caller, new, request.add(connection))
+            if retry and (earlier := retry.replay(connection)):
+                return earlier
+            made = retry.add(connection) if retry else keys.add(connection, new, keys.new_secret())
+            return _checked(connection, caller, new, made)
 
     try:
         return attempt()

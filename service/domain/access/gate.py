@@ -1,11 +1,14 @@
 """From a key's secret to its caller, nearly always without a query."""
 
+import time
+from collections import Counter
+
 from anyio.to_thread import run_sync
 
 from ogive.service.domain.access import keys, sessions
 from ogive.service.domain.access.caller import Caller
-from ogive.service.domain.access.rates import RateLimit
 from ogive.service.kit.database import Database
+from ogive.service.kit.errors import TooManyRequests
 from ogive.service.kit.leases import Leases
 from ogive.service.settings import Settings
 
@@ -37,3 +40,21 @@ class Gate:
     def _identify(self, digest: str) -> Caller:
         with self._database.read() as connection:
             return keys.identify(connection, digest)
+
+
+class RateLimit:
+    """A limit on how fast each key may ask, kept by each API process for itself."""
+
+    def __init__(self, per_second: int) -> None:
+        self._per_second = per_second
+        self._second = 0
+        self._seen: Counter[str] = Counter()
+
+    def admit(self, key_id: str) -> None:
+        if (second := int(time.monotonic())) != self._second:
+            self._second, self._seen = second, Counter()
+        self._seen[key_id] += 1
+        if self._seen[key_id] > self._per_second:
+            raise TooManyRequests(
+                f"This key has passed its limit of {self._per_second:,} requests a second."
+            )

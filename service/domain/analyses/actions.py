@@ -18,33 +18,31 @@ from ogive.service.domain.analyses.standard_setting import (
     LocationsQuery,
 )
 from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
-from ogive.service.domain.banks import items
+from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.forms import forms
 from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.actions import get_version
 from ogive.service.kit.paging import Page, Paging
 
 
 def get_information(
     services: Services, bank_id: str, number: int, query: RangeQuery
 ) -> Information:
-    with services.reading(bank_id) as (connection, bank):
-        version, catalogue = (
-            versions.get(connection, bank, number),
-            items.catalogue(connection, bank),
-        )
-    return precision.information(version, catalogue, query)
+    """Work out a form's expected score, information and standard errors under a version."""
+    version = get_version(services, bank_id, number)
+    return precision.information(version, get_catalogue(services, bank_id), query)
 
 
 def list_item_curves(services: Services, bank_id: str, number: int, query: CurvesQuery) -> Curves:
-    with services.reading(bank_id) as (connection, bank):
-        return precision.curves(versions.get(connection, bank, number), query)
+    """Evaluate a page of a version's items over a range of θ."""
+    return precision.curves(get_version(services, bank_id, number), query)
 
 
 def get_schedule_effects(services: Services, bank_id: str, number: int) -> ScheduleEffects:
-    with services.reading(bank_id) as (connection, bank):
-        return classical.schedule_effects(versions.get(connection, bank, number))
+    """Summarise how a version's DOMC curves move with the position of the key."""
+    return classical.schedule_effects(get_version(services, bank_id, number))
 
 
 get_statistics = bank_query(classical.of_records)

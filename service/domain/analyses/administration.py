@@ -19,7 +19,7 @@ from ogive.service.domain.analyses.distributions import Scores
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.records import queries
-from ogive.service.domain.records.selection import require_matches, studied
+from ogive.service.domain.records.selection import conditions, require_matches
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import ledger
 from ogive.service.domain.results.cases import Case
@@ -119,7 +119,7 @@ def load(
     Scores that cannot be set beside the latest edition's are left out.
     """
     issuer = Issuer(connection, scorers, bank)
-    chosen = studied(bank, sample)
+    chosen = queries.select(bank, ~records.c.voided, *conditions(bank, sample))
     scorer = issuer.scorer(number or _latest_due(connection, issuer.editions, bank, chosen))
     lacked = ~scorer.catalogue.among(item.id for item in scorer.version.items)
     is_alike = cache(lambda other: _is_alike(issuer.scorer(other), scorer))

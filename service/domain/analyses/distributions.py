@@ -75,7 +75,8 @@ def metric_of(version: VersionSummary) -> Metric:
 def round_values(scores: Floats, about: int, finest: float = 1e-6) -> Floats:
     """At most `about` even, round steps, from the lowest score or less to beyond the highest."""
     low, high = float(scores.min()), float(scores.max())
-    step = round_step(max((high - low) / about, finest))
+    rough = max((high - low) / about, finest)
+    step = next(s for s in (m * 10.0 ** floor(log10(rough)) for m in (1, 2, 5, 10)) if s >= rough)
     first, last = (floor(round(end / step, 9)) for end in (low, high))
     return np.asarray((np.arange(first, last + 2) * step).round(9))
 
@@ -153,8 +154,3 @@ class _Summariser:
             "without_level": counts.total() - levels.total(),
             "pass_rates": {cut: round(reaching[cut] / n, 4) for cut, n in judged.items()},
         }
-
-
-def round_step(rough: float) -> float:
-    """The least of 1, 2, 5, 10, 20 and so on, or of their tenths, that is no less than `rough`."""
-    return next(s for s in (m * 10.0 ** floor(log10(rough)) for m in (1, 2, 5, 10)) if s >= rough)

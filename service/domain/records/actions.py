@@ -21,7 +21,6 @@ from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
 from ogive.service.domain.personal_data import erasure
 from ogive.service.domain.records import queries, repeats, uploads
-from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import undoing
@@ -128,9 +127,8 @@ def list_records(
 ) -> Page[Record]:
     """List a bank's records, or one examinee's, as they were sent."""
     with services.reading(bank_id) as (connection, bank):
-        query, catalogue = _selected(bank, examinee_id), items.catalogue(connection, bank)
-        page = paging.fetch(connection, query, records.c.number, StoredRecord._make)
-    return page.with_items([queries.as_sent(record, catalogue) for record in page.items])
+        catalogue = items.catalogue(connection, bank)
+        return queries.page(connection, _selected(bank, examinee_id), catalogue, paging)
 
 
 def export_records(

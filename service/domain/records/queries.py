@@ -22,6 +22,7 @@ from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import is_among
 from ogive.service.kit.database import Row
 from ogive.service.kit.errors import NotFound
+from ogive.service.kit.paging import Page, Paging
 
 Condition = sa.ColumnElement[bool]
 
@@ -85,6 +86,14 @@ def earlier(
     query = _REVISIONS.where(is_among(revisions.c.record, numbers))
     found = map(StoredRecord._make, connection.execute(query) if numbers else ())
     return {(record.number, record.revision): record for record in found}
+
+
+def page(
+    connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue, paging: Paging
+) -> Page[Record]:
+    return paging.fetch(
+        connection, query, records.c.number, lambda row: as_sent(StoredRecord._make(row), catalogue)
+    )
 
 
 def sheets_of(rows: Sequence[StoredRecord]) -> Sheets:
