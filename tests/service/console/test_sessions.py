@@ -199,7 +199,7 @@ def test_errors_are_pages_with_a_way_on(api, admin, monkeypatch):
     def fail(*_):
         raise RuntimeError("a private detail")
 
-    monkeypatch.setattr(overview, "get_state", fail)
+    monkeypatch.setattr(overview, "get_overview", fail)
     for path, status, sentence in (
         ("/no/such/page", 404, "There is no page at this address."),
         ("/banks/exan", 404, "There is no bank 'exan'."),
