@@ -101,11 +101,8 @@ class Block:
             return replace(self, matrix=csr_array(parts, shape=sparse.shape))
         return replace(self, matrix=self.matrix.astype(precision))
 
-    def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:
-        """`constant` plus the sum of each record's rows, (Q, R).
-
-        `span` can save work: a few orthonormal rows that span every category's row less its base's.
-        """
+    def sums(self, table: Floats, constant: Floats) -> Floats:
+        """Return `constant` plus the sum of each record's rows of `table`: (Q, R)."""
         sums: Floats = table[self.rows].T @ self.matrix.T
         sums += constant[:, None]
         return sums
@@ -133,14 +130,10 @@ class CompleteBlock(Block):
     bases: Indices  # (I,) table rows
     owner: Indices  # the item of each of `rows`, rising
 
-    def sums(self, table: Floats, constant: Floats, span: Floats | None = None) -> Floats:
+    def sums(self, table: Floats, constant: Floats) -> Floats:
         base = table[self.bases]
         steps, common = table[self.rows] - base[self.owner], base.sum(axis=0) + constant
-        if span is None:
-            return np.asarray(np.concatenate([steps, common[None]]).T @ self.matrix.T)
-        weights = np.zeros((len(span) + 1, len(steps) + 1))
-        weights[:-1, :-1], weights[-1, -1] = span @ steps.T, 1
-        return np.asarray(np.vstack([span, common]).T @ (weights @ self.matrix.T))
+        return np.asarray(np.concatenate([steps, common[None]]).T @ self.matrix.T)
 
     @property
     def all_rows(self) -> Indices:

@@ -22,7 +22,7 @@ from ogive.engine.scoring.table import ScoringTable
 _LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height still adds nothing
 _SATURATED = np.exp(_LARGEST_LOG - 10)
 _MOST_NODES = 512
-_FEW_RESPONSES = 4096
+_FEW_RESPONSES = 2048  # with more, laying the records out as a matrix is the quicker
 _LARGE_BANK_ROWS, _BATCH_RECORDS = 6000, 20
 
 

@@ -3,7 +3,6 @@
 from math import sqrt
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.blocks import Block
@@ -51,11 +50,6 @@ class ScoringTable:
         rows[:, -4:-2] = index.table((ends - rising)[:, ::2] + rising[:, 1::2])
         rows[:, -2], rows[:, -1] = np.arange(len(rows)) != index.ignored_row, index.row_points
         self._prior = np.concatenate([grid.log_weights, grid.log_weights[[0, -1]], [0, 0]])
-        self._span = None
-        if all(model.has_linear_log_odds for model, _ in parameters.functions.kinds):
-            # Then a weighted raw score says all.
-            lines = np.linalg.qr(np.vander(grid.nodes, 2))[0].T
-            self._span = block_diag(lines, np.eye(_EXTRAS))
 
     @property
     def logs(self) -> Floats:
@@ -82,7 +76,7 @@ class ScoringTable:
 
     def posteriors(self, block: Block) -> tuple[Posterior, Indices]:
         """The posteriors of the records for which this grid will do, and the rest."""
-        sums = block.as_floats().sums(self._rows, self._prior, self._span)
+        sums = block.as_floats().sums(self._rows, self._prior)
         heights, (below, above, items, raw) = sums[:-_EXTRAS], sums[-_EXTRAS:]
         peaks = exponentiate(heights)
         totals = self._moment_rows @ heights
