@@ -17,6 +17,7 @@ from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.posterior import PatternLikelihood, Posterior
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Columns, Scorer
+from ogive.engine.scoring.sufficient import Series
 from ogive.engine.scoring.table import ScoringTable
 
 _LARGEST_LOG = 250.0  # of a reciprocal: small enough that a floored height still adds nothing
@@ -58,6 +59,29 @@ class Assessor(Scorer):
         is_small = len(responses) == 1 or len(responses.item) <= _FEW_RESPONSES
         if method == "eap" and is_small and (few := self._of_few(responses)):
             return few
+        if method == "eap" and (expansion := self._expansion(responses)):
+            return self._of_series(responses, *expansion)
+        return self._of_posteriors(responses, method)
+
+    def _of_series(
+        self, responses: Responses, series: Series, table: ScoringTable, columns: list[Any]
+    ) -> list[Assessment]:
+        """Only the records that may have an influential response are integrated one by one."""
+        probe, index = self._probe(table), self.parameters.index
+        on_form = index.row_item[self._finder.rows(responses.take([0]))]
+        rows = np.flatnonzero(np.isin(index.row_item[: index.ignored_row], on_form))
+        unsure = np.flatnonzero(probe.may_have_influential(rows, series)[series.nearest])
+        if 2 * len(unsure) > len(responses):  # as on a very short test
+            return self._of_posteriors(responses, "eap")
+        masses = series.integrals(probe.masses)
+        columns = [*columns, (masses[1:] / masses[0]).T, np.zeros(len(responses), bool)]
+        assessed = list(map(Assessment, *(column.tolist() for column in columns)))
+        exact = self._of_posteriors(responses.take(unsure), "eap")
+        for record, assessment in zip(unsure.tolist(), exact, strict=True):
+            assessed[record] = assessment
+        return assessed
+
+    def _of_posteriors(self, responses: Responses, method: str) -> list[Assessment]:
         assessed: list[Any] = [None] * len(responses)
         parts = (
             map(partial(self._of_raw_scores, responses, method), self._given_raw_scores(responses))
@@ -158,7 +182,7 @@ class _Probe:
         self, logs: Floats, nodes: Floats, used: slice | Indices, thresholds: Floats
     ) -> None:
         """`logs` has the log-likelihoods of responses on the `used` nodes."""
-        self._masses = _masses(nodes, thresholds)
+        self.masses = _masses(nodes, thresholds)
         # Dividing a posterior by a response's likelihood leaves that response out.
         falls = logs.max(axis=1, keepdims=True) - logs
         self._reciprocals = np.exp(falls.clip(max=_LARGEST_LOG, out=falls), out=falls)
@@ -166,9 +190,9 @@ class _Probe:
         self._powers = np.vander(self._nodes, 2, increasing=True)
 
     def above(self, heights: Floats) -> Floats:
-        if len(self._masses) == 1:
+        if len(self.masses) == 1:
             return heights[:0]
-        masses = self._masses.dot(heights)
+        masses = self.masses.dot(heights)
         return np.asarray(masses[1:] / masses[0])
 
     def has_influential(
@@ -191,6 +215,18 @@ class _Probe:
         weights = heights[:, self._used, None] * self._powers
         sums = self._reciprocals.take(rows, axis=0) @ weights
         return np.asarray(np.logical_or.reduce(_moves(sums[..., 0], sums[..., 1], theta, se), 1))
+
+    def may_have_influential(self, rows: Indices, series: Series) -> Mask:
+        """Tell, for each knot, whether any of `rows` could be influential in a record near it.
+
+        The mean rises with t, both with a response and without, so the next knots bound its move.
+        """
+        heights, reciprocals = series.heights[self._used], self._reciprocals[rows]
+        mass, (mean, variance) = reciprocals @ heights, series.cumulants[:2]
+        without = (reciprocals * self._nodes) @ heights / mass
+        moves = np.maximum(without.max(0)[1:] - mean[:-1], mean[1:] - without.min(0)[:-1])
+        is_large = moves > 0.99 * np.sqrt(np.minimum(variance[1:], variance[:-1]))
+        return np.append(is_large, False) | np.append(False, is_large) | (mass > _SATURATED).any(0)
 
 
 def _moves(mass: Floats, first_moment: Floats, theta: Floats, se: Floats) -> Mask:

@@ -67,9 +67,8 @@ class Scorer:
                 return Scores(*(np.array([number]) for number in alone))
         if method in NUMBER_CORRECT:
             return self.convert(responses, None, method)
-        self._check(responses)
-        if method == "eap" and (found := sufficient.eaps(self.parameters, self._finder, responses)):
-            return Scores(*found)
+        if method == "eap" and (found := self._expansion(responses)):
+            return Scores(*found[-1])
         columns = self._summaries(responses, lambda _, part: self._columns(part, responses, method))
         return _gathered(len(responses), columns)
 
@@ -84,6 +83,11 @@ class Scorer:
 
     def pointwise(self, responses: Responses, *, averaged: bool = False) -> Pointwise:
         return Pointwise(self.parameters, self._finder, responses, averaged)
+
+    def _expansion(self, responses: Responses) -> sufficient.Expansion | None:
+        self._check(responses)
+        table_for = partial(self._table, wide=True)
+        return sufficient.expand(self.parameters, self._finder, responses, table_for)
 
     def _summaries(
         self, responses: Responses, summarise: Callable[[ScoringTable | None, Posterior], T]

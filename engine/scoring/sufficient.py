@@ -1,4 +1,4 @@
-"""EAPs of many records on one form, under models in which a weighted raw score says all.
+"""EAPs of many records on one form, under models in which a weighted raw score is sufficient.
 
 Under Rasch, the 2PL, the PCM and the GPCM, with t = Σ a × points, the posterior is
 
@@ -8,17 +8,20 @@ so the derivative in t of each of its cumulants is the next one. They are integr
 hundred knots, and a Taylor series from the nearest gives any record's mean and variance.
 """
 
+from collections.abc import Callable, Sequence
+from itertools import accumulate, repeat
 from math import ceil, factorial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.curves import ILLEGAL, RowFinder
 from ogive.engine.parameters import Parameters
-from ogive.engine.quadrature import Grid, exponentiate
+from ogive.engine.quadrature import exponentiate
 from ogive.engine.responses import Outcome, Responses
 from ogive.engine.scoring.posterior import moment_rows, moments
-from ogive.engine.scoring.table import AGREEMENT, TAIL, WIDE, grid_for
+from ogive.engine.scoring.table import AGREEMENT, TAIL, ScoringTable
 
 _FEWEST_RECORDS = 2000
 _KNOT_SPACING = 0.06  # over the largest posterior SD
@@ -26,10 +29,47 @@ _LAST_TERM = 1e-7  # the most that the variance's series may still change it by,
 _CELLS = 1 << 15  # widened to floats at once
 
 
-def eaps(
-    parameters: Parameters, finder: RowFinder, responses: Responses
-) -> tuple[Floats, Floats, Indices, Indices] | None:
-    """θ, its SE, the items scored and the raw score. None where this way does not serve."""
+class Series(NamedTuple):
+    """The posteriors at evenly spaced values of t, and where each record lies among them."""
+
+    heights: Floats  # (Q, knots), in proportion to the density
+    deviations: Floats  # (Q, knots): each node less the knot's mean
+    cumulants: Floats  # (6, knots)
+    nearest: Indices  # (R,) each record's knot
+    away: Floats  # (R,) its t less the knot's
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """Return each record's posterior mean and SD."""
+        own = self.cumulants.take(self.nearest, axis=1)
+        return self._sum(own), np.sqrt(self._sum(own[1:]))
+
+    def integrals(self, weights: Floats) -> Floats:
+        """Apply (X, Q) `weights` to each record's posterior, up to a factor of its own: (X, R)."""
+        terms = accumulate(repeat(self.deviations, 5), np.multiply, initial=self.heights)
+        return self._sum([(weights @ term).take(self.nearest, axis=1) for term in terms])
+
+    def _sum(self, derivatives: Floats | Sequence[Floats]) -> Floats:
+        total: Floats = derivatives[-1] / factorial(len(derivatives) - 1)
+        for order in reversed(range(len(derivatives) - 1)):
+            total *= self.away
+            total += derivatives[order] / factorial(order)
+        return total
+
+
+Expansion = tuple[Series, ScoringTable, list[Any]]
+
+
+def expand(
+    parameters: Parameters,
+    finder: RowFinder,
+    responses: Responses,
+    table_for: Callable[[int], ScoringTable],
+) -> Expansion | None:
+    """Return the series, the table under it, and the fields of `Scores`.
+
+    None unless there are many records, all on one form, and the weighted raw score is sufficient.
+    `table_for` gives a table for records of some length.
+    """
     is_linear = all(model.has_linear_log_odds for model, _ in parameters.functions.kinds)
     if not (is_linear and len(responses) >= _FEWEST_RECORDS and responses.is_matrix):
         return None
@@ -45,36 +85,28 @@ def eaps(
     parts = [points[at : at + step].astype(float) @ weights for at in range(0, len(points), step)]
     t, raw_scores = np.concatenate(parts).T
 
-    grid, population = grid_for(parameters, len(curves), WIDE), parameters.population
-    nothing = parameters.functions.logs(population.theta(grid.nodes))[curves].sum(axis=0)
-    if (found := _moments(grid, nothing + grid.log_weights, population.sd * t)) is None:
+    table = table_for(len(curves))
+    logs = table.logs[curves].sum(axis=0) + table.grid.log_weights
+    if (series := _series(table.nodes, logs, t)) is None:
         return None
-    theta, se = population.theta(found[0]), population.sd * np.sqrt(found[1])
-    return theta, se, np.full(len(t), len(curves)), raw_scores.astype(np.intp)
+    items = np.full(len(t), len(curves))
+    return series, table, [*series.moments(), items, raw_scores.astype(np.intp)]
 
 
-def _moments(grid: Grid, logs: Floats, t: Floats) -> tuple[Floats, Floats] | None:
-    """The mean and variance of the density exp(tu + logs), for each t."""
+def _series(nodes: Floats, logs: Floats, t: Floats) -> Series | None:
+    """Place knots for the densities exp(tθ + logs). None if it would take too many."""
     low, high = t.min(), t.max() + 1e-6
-    if (rough := _cumulants(grid, logs, np.linspace(low, high, 33))) is None:
+    if (rough := _at_knots(nodes, logs, np.linspace(low, high, 33))) is None:
         return None
-    count = 2 + ceil((high - low) * max(np.sqrt(rough[1].max()) / _KNOT_SPACING, _rate(rough)))
+    largest_sd = np.sqrt(rough[-1][1].max())
+    count = 2 + ceil((high - low) * max(largest_sd / _KNOT_SPACING, _rate(rough[-1])))
     knots, spacing = np.linspace(low, high, count, retstep=True)
-    if count > len(t) // 2 or (cumulants := _cumulants(grid, logs, knots)) is None:
+    if count > len(t) // 2 or (found := _at_knots(nodes, logs, knots)) is None:
         return None
-    if spacing * _rate(cumulants) > 2:  # the rough knots missed a sharper bend
+    if spacing * _rate(found[-1]) > 2:  # the rough knots missed a sharper bend
         return None
     nearest = ((t - low) / spacing + 0.5).astype(np.intp)
-    own, away = cumulants.take(nearest, axis=1), t - knots.take(nearest)
-
-    def series(derivatives: Floats) -> Floats:
-        total: Floats = derivatives[-1] / factorial(len(derivatives) - 1)
-        for order in reversed(range(len(derivatives) - 1)):
-            total *= away
-            total += derivatives[order] / factorial(order)
-        return total
-
-    return series(own), series(own[1:])
+    return Series(*found, nearest, t - knots.take(nearest))
 
 
 def _rate(cumulants: Floats) -> float:
@@ -82,17 +114,17 @@ def _rate(cumulants: Floats) -> float:
     return float((np.abs(cumulants[-1] / cumulants[1]).max() / (24 * _LAST_TERM)) ** 0.25)
 
 
-def _cumulants(grid: Grid, logs: Floats, t: Floats) -> Floats | None:
-    """The first six, (6, len(t)). None if the grid will not do."""
-    heights = np.outer(grid.nodes, t) + logs[:, None]
+def _at_knots(nodes: Floats, logs: Floats, t: Floats) -> tuple[Floats, Floats, Floats] | None:
+    """The first three fields of `Series`. None if the grid is too coarse or too short."""
+    heights = np.outer(nodes, t) + logs[:, None]
     exponentiate(heights)
-    totals = moment_rows(grid.nodes) @ heights
+    totals = moment_rows(nodes) @ heights
     mean, m2, margin = moments(AGREEMENT, *totals)
     # The density is log-concave, so it only falls beyond the ends.
     if margin.min() <= 0 or heights[[0, -1]].max() >= np.exp(TAIL):
         return None
-    deviations = grid.nodes[:, None] - mean
-    heights *= deviations * deviations / totals[0]
-    m3, m4, m5, m6 = (np.multiply(heights, deviations, out=heights).sum(axis=0) for _ in range(4))
+    deviations = nodes[:, None] - mean
+    terms = heights * deviations * deviations / totals[0]
+    m3, m4, m5, m6 = (np.multiply(terms, deviations, out=terms).sum(axis=0) for _ in range(4))
     sixth = m6 - 15 * m4 * m2 - 10 * m3**2 + 30 * m2**3
-    return np.stack([mean, m2, m3, m4 - 3 * m2**2, m5 - 10 * m3 * m2, sixth])
+    return heights, deviations, np.stack([mean, m2, m3, m4 - 3 * m2**2, m5 - 10 * m3 * m2, sixth])

@@ -7,14 +7,15 @@ import pytest
 
 from ogive.engine import EngineError, Item, Outcome, Population, Responses, score, simulate
 from ogive.engine.curves import RowFinder
-from ogive.engine.scoring import sufficient
+from ogive.engine.scoring.assessment import Assessor
+from ogive.engine.scoring.scorer import Scorer
 from ogive.engine.simulation import standard_bank
 
 GRID = np.linspace(-25, 40, 13_001)
 
 
 def quick(bank, responses):
-    return sufficient.eaps(bank, RowFinder(bank.index, responses.items), responses)
+    return Scorer(bank, responses.items)._expansion(responses)
 
 
 def assert_exact(bank, responses, found):
@@ -56,6 +57,22 @@ def test_steep_or_remote_items_are_still_scored_exactly(shift):
     responses = simulate(bank, 3000, 2).responses
     bank = bank.rescaled(0.2, shift)
     assert_exact(bank, responses, score(bank, responses))
+
+
+@pytest.mark.parametrize(
+    ("model", "length", "slope"),
+    [("rasch", 40, 1), ("2pl", 60, 1), ("2pl", 20, 0.6), ("gpcm", 12, 1)],
+)
+def test_a_large_batch_is_assessed_as_small_ones_are(model, length, slope):
+    bank = standard_bank(model, length, 1).rescaled(slope, 0)
+    responses = simulate(bank, 4000, 2).responses
+    assert quick(bank, responses)
+    assessor = Assessor(bank, bank.items, [-0.5, 0.8])
+    together = assessor.assess(responses)
+    apart = [found for part in responses.chunks(500) for found in assessor.assess(part)]
+    ours, theirs = (np.array([np.hstack(each) for each in found]) for found in (together, apart))
+    assert np.abs(ours - theirs).max() < 1e-10
+    assert length > 20 or 0 < theirs[:, -1].mean() < 1  # some have an influential response
 
 
 def test_a_score_that_an_item_lacks_is_refused():
