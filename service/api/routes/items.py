@@ -4,15 +4,14 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader
-from ogive.service.api.formats import OR_CSV, WantsCsv
-from ogive.service.api.parameters import BankId, ItemId, Paged
+from ogive.service.api.parameters import OR_CSV, BankId, ItemId, Paged, WantsCsv
 from ogive.service.api.routing import Route
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.actions import ItemsReport
 from ogive.service.domain.banks.schemas import Item, ItemList
 from ogive.service.domain.files.items.item_files import ItemFileOptions
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page
 from ogive.service.web.downloads import small_csv_reply
 
 router = APIRouter(prefix="/v1/banks/{bank}/items", tags=["banks"], route_class=Route)

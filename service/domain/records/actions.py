@@ -24,13 +24,13 @@ from ogive.service.domain.records import queries, repeats, uploads
 from ogive.service.domain.records.schemas import Record, RecordsStored, StoredUpload
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.records.tables import uploads as upload_rows
-from ogive.service.domain.scores import undoing
-from ogive.service.domain.scores.schemas import StoreOptions, UploadUndone
-from ogive.service.domain.scores.submitting import Submitter
+from ogive.service.domain.results import undoing
+from ogive.service.domain.results.schemas import StoreOptions, UploadUndone
+from ogive.service.domain.results.submitting import Submitter
 from ogive.service.domain.services import Services
-from ogive.service.kit.database import Paging, after_commit
+from ogive.service.kit.database import after_commit
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page
+from ogive.service.kit.paging import Page, Paging
 
 
 class UploadOptions(StoreOptions, RecordFileOptions):
@@ -42,7 +42,9 @@ class UploadOptions(StoreOptions, RecordFileOptions):
 
 class RecordsReport(RecordFileReport, RecordsStored):
     upload_id: str | None = Field(
-        None, description="If nothing changed, that of the upload that this one repeats, if any."
+        None,
+        exclude_if=lambda given: given is None,
+        description="If nothing changed, that of the upload that this one repeats, if any.",
     )
     responses: int | None = Field(
         None, exclude_if=lambda count: count is None, description="How many a dry run found."

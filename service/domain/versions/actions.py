@@ -19,8 +19,8 @@ from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.domain.forms import forms
 from ogive.service.domain.records import store
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.scores import impact, ledger
-from ogive.service.domain.scores.impact import Trial
+from ogive.service.domain.results import impact, ledger
+from ogive.service.domain.results.impact import Trial
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, corrections, drafts, editions, versions
 from ogive.service.domain.versions.corrections import Refit
@@ -35,11 +35,12 @@ from ogive.service.domain.versions.schemas import (
     Version,
     VersionSummary,
 )
-from ogive.service.kit.database import Paging
+from ogive.service.domain.versions.tables import versions as version_rows
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Page, VersionNumber
+from ogive.service.kit.paging import Page, Paging
+from ogive.service.kit.schema import VersionNumber
 
 Drafter = Callable[[sa.Connection, Bank], drafts.Draft]
 
@@ -119,7 +120,7 @@ def _try(
 ) -> Trial:
     version = _publish(services, caller, bank_id, new, None, draft, dry_run=True)
     with services.reading(bank_id) as (connection, bank):
-        return impact.of(connection, services.scorers, bank, version)
+        return impact.try_on_records(connection, services.scorers, bank, version)
 
 
 def _publish(
@@ -293,8 +294,11 @@ def _is_for_later_sittings(connection: sa.Connection, bank: Bank, version: Versi
 
 
 def list_versions(services: Services, bank_id: str, paging: Paging) -> Page[VersionSummary]:
+    """List a bank's versions. A search for a number looks at no cuts, whose digits would match."""
+    others = "model", "source", "reporting", "excluded_items", "credited_items"
+    searched = version_rows.c[("version",) if paging.search.isdecimal() else ("version", *others)]
     with services.reading(bank_id) as (connection, bank):
-        return versions.page(connection, bank, paging)
+        return versions.page(connection, bank, paging.searching(*searched))
 
 
 def get_corrected_version(services: Services, bank_id: str, number: int) -> Version:
