@@ -66,7 +66,10 @@ NULLS = [
 
 
 def replicate(null: Null, seed: int) -> VuongTest | None:
-    responses, (first, second) = null.data(seed), map(CandidateModel.of, (null.first, null.second))
+    responses, (first, second) = (
+        null.data(seed),
+        map(CandidateModel.from_options, (null.first, null.second)),
+    )
     modes: list[Mode] = []
     try:
         for options in (null.first, null.second):
