@@ -21,3 +21,14 @@ def runs(starts: Indices, lengths: Indices) -> Indices:
     found: Indices = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
     found += np.arange(len(found))
     return found
+
+
+def sample_positions(length: int, most: int) -> Indices:
+    """Draw at most `most` positions below `length`, in rising order, with a fixed seed."""
+    return np.sort(np.random.default_rng(0).choice(length, min(most, length), replace=False))
+
+
+def slices(length: int, step: int) -> list[slice]:
+    """Cut `range(length)` into consecutive slices of `step`, which is taken to be at least 1."""
+    step = max(step, 1)
+    return [slice(start, start + step) for start in range(0, length, step)]

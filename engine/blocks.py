@@ -157,14 +157,12 @@ def steep_rows(functions: ResponseFunctions) -> Mask:
 
 def block_of(responses: Responses, finder: RowFinder, steep: Mask, records: Indices) -> Block:
     source = responses if responses.is_matrix else responses.take(records)
-    if source.is_matrix:
-        lookup = finder.lookup[source.item[: source.common_length], 0]
-        if (lookup[:, Outcome.WRONG] != ILLEGAL).all():
-            outcomes = source.outcome.reshape(len(source), -1)
-            own = outcomes.take(records, axis=0) if source is responses else outcomes
-            if (lookup[:, : int(own.max()) + 1] == ILLEGAL).any():
-                finder.rows(responses.take(records))  # refuses a score that an item lacks
-            return _complete(records, own, lookup, finder.index, steep)
+    if (lookup := finder.columns(source)) is not None:
+        outcomes = source.outcome.reshape(len(source), -1)
+        own = outcomes.take(records, axis=0) if source is responses else outcomes
+        if (lookup[:, : int(own.max()) + 1] == ILLEGAL).any():
+            finder.rows(responses.take(records))  # refuses a score that an item lacks
+        return _complete(records, own, lookup, finder.index, steep)
     return _indicators(records, responses.take(records) if source is responses else source, finder)
 
 

@@ -55,9 +55,10 @@ class Categories:
         """Of each curve."""
         return self._step_points[self.first_step + self.steps - 1]
 
-    def rows(self, rank: Indices) -> Indices:
-        """The row of one category of each curve."""
-        return np.where(rank, self.curves - 1 + self.first_step + rank, np.arange(self.curves))
+    def rows(self, rank: Indices, curves: Indices | None = None) -> Indices:
+        """Return the row of the category of this `rank` on each of `curves`, by default all."""
+        curves = np.arange(self.curves) if curves is None else curves
+        return np.where(rank, self.curves - 1 + self.first_step[curves] + rank, curves)
 
     def steps_of(self, curves: Indices) -> Indices:
         return curves if self.are_pairs else runs(self.first_step[curves], self.steps[curves])

@@ -15,6 +15,7 @@ from itertools import chain
 from typing import Final
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.categories import Categories
@@ -93,6 +94,16 @@ class CurveIndex:
             return by_curve
         return np.add.reduceat(by_curve, self.first)
 
+    def averaged(self, by_curve: Floats) -> Floats:
+        """Average the first axis over each item's curves, by P(k): (C, ...) to (I, ...)."""
+        return self.per_item((by_curve.T * self.probability).T)
+
+    def draw(self, items: Indices, uniforms: Floats) -> Indices:
+        """Draw a curve of each of `items` from its P(k), given numbers in [0, 1)."""
+        # Each item's P(k) sum to 1, so item i owns i to i + 1 of their running sum.
+        ends = self.probability.cumsum()
+        return np.asarray(ends.searchsorted(items + uniforms.clip(1e-9, 1 - 1e-9)))
+
     def table(self, logs: Floats, averaged: bool = True) -> Floats:
         """Lay out (K, Q) log-probabilities. The averaged rows are dear, and can stay 0."""
         table = np.zeros((self.row_count, logs.shape[1]))
@@ -133,6 +144,21 @@ class RowFinder:
         positions = {item.id: position for position, item in enumerate(index.items)}
         # By item, scheduled count and outcome.
         self.lookup: Indices = own[[positions.get(item.id, -1) for item in items]]
+
+    def columns(self, responses: Responses) -> Indices | None:
+        """Return the table row of each column and outcome, if the records form a matrix.
+
+        None if they do not, or if an item needs a scheduled count.
+        """
+        if not responses.is_matrix:
+            return None
+        lookup = self.lookup[responses.item[: responses.common_length], 0]
+        return None if (lookup[:, Outcome.WRONG] == ILLEGAL).any() else lookup
+
+    def indicators(self, responses: Responses) -> csr_array:
+        """Return the records × table rows matrix that has a 1 for each response."""
+        rows, shape = self.rows(responses), (len(responses), self.index.row_count)
+        return csr_array((np.ones(len(rows)), rows, responses.offsets), shape)
 
     def rows(self, responses: Responses) -> Indices:
         """The table row of each response."""

@@ -5,7 +5,7 @@ log-probabilities, record r has the posterior p[q, r] ∝ w[q] exp(Σ T[k, q]) o
 row k has the expected counts Σ p[q, r] over its records.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,13 +55,6 @@ def posterior(
 def in_single_precision(table: Floats) -> Floats:
     """It halves the time of a pass over the records, and leaves their sums about seven digits."""
     return table.clip(_IMPOSSIBLE, None).astype(np.float32)
-
-
-def posteriors(
-    tasks: Iterable[BlockTask], table: Floats, log_weights: Floats
-) -> Iterator[BlockPosterior]:
-    """On every node. `log_weights` is (G, Q)."""
-    return (posterior(task.block, table, log_weights[task.group]) for task in tasks)
 
 
 def expected_counts(

@@ -50,13 +50,9 @@ def stratum_name(named: Sequence[str], stratum: int) -> str:
 
 def item_information(parameters: Parameters, theta: Floats) -> Floats:
     """(I, Q). A DOMC item's is averaged over P(k), since its count is drawn and never chosen."""
-    return _averaged(parameters, parameters.functions.information(theta))
+    return parameters.index.averaged(parameters.functions.information(theta))
 
 
 def item_scores(parameters: Parameters, theta: Floats) -> Floats:
     """Expected points, likewise."""
-    return _averaged(parameters, parameters.expected_scores(theta))
-
-
-def _averaged(parameters: Parameters, by_curve: Floats) -> Floats:
-    return parameters.index.per_item(parameters.index.probability[:, None] * by_curve)
+    return parameters.index.averaged(parameters.expected_scores(theta))

@@ -11,7 +11,7 @@ from math import ceil, floor, log
 
 import numpy as np
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, slices
 from ogive.engine.population import Family, Population
 
 # exp of anything far lower is a denormal, and arithmetic on those is very slow.
@@ -54,8 +54,7 @@ def weighted_abilities(
 
 def pieces(nodes: int, rows: int) -> list[slice]:
     """The nodes, in runs on which so many rows take little memory."""
-    width = max(1, _CELLS // max(1, rows))
-    return [slice(start, start + width) for start in range(0, nodes, width)]
+    return slices(nodes, _CELLS // max(1, rows))
 
 
 def exponentiate(logs: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive.engine import matrices
-from ogive.engine.arrays import Indices, Mask, runs
+from ogive.engine.arrays import Indices, Mask, runs, sample_positions
 from ogive.engine.errors import InvalidResponses, listed
 from ogive.engine.items import MAX_OPTIONS, MAX_SCORE, RIGHT_OR_WRONG, Domc, Item
 
@@ -75,6 +75,11 @@ class Responses:
         return np.diff(self.offsets)
 
     @property
+    def record(self) -> Indices:
+        """The position of each response's record."""
+        return np.arange(len(self)).repeat(self.lengths)
+
+    @property
     def points(self) -> NDArray[np.uint8]:
         """Of each response. An unanswered item earns none."""
         if self.outcome.max(initial=0) <= Outcome.NOT_REACHED:  # far quicker than a look-up
@@ -135,7 +140,7 @@ class Responses:
         chosen = np.asarray(records)
         chosen = chosen if chosen.size else chosen.astype(np.intp)
         starts, ends = self.offsets[:-1][chosen], self.offsets[1:][chosen]
-        offsets = _offsets(ends - starts)
+        offsets = np.concatenate(([0], np.cumsum(ends - starts)))
         if len(starts) and np.array_equal(starts[1:], ends[:-1]):
             return self._entries(offsets, slice(starts[0], ends[-1]))
         if self.common_length:  # whole rows of a matrix are far quicker to pick out
@@ -143,6 +148,10 @@ class Responses:
             picked = (part.reshape(len(self), -1).take(rows, axis=0).ravel() for part in parts)
             return Responses(self.items, offsets, *picked)
         return self._entries(offsets, runs(starts, ends - starts))
+
+    def sample(self, records: int) -> "Responses":
+        """Take at most so many of the records, at random but the same ones each time."""
+        return self if len(self) <= records else self.take(sample_positions(len(self), records))
 
     def only(self, item_ids: Iterable[str]) -> "Responses":
         """The same records and `items`, without the responses to any other item."""
@@ -170,10 +179,6 @@ class Responses:
         return Responses(
             self.items, offsets, self.item[chosen], self.scheduled[chosen], self.outcome[chosen]
         )
-
-
-def _offsets(lengths: Indices) -> Indices:
-    return np.concatenate(([0], np.cumsum(lengths)))
 
 
 def _check_counts(counts: NDArray[np.uint8], given: matrices.Given, items: Sequence[Item]) -> None:

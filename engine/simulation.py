@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, cycle
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,7 @@ _PAPER_FORM_LENGTH = 59
 _PARTIAL_SCORES = (0, 1, 2), (0, 1, 2, 3), (0, 2), (0, 1, 3), (0, 1, 2, 3, 4)
 _STEP_RANGE = 2.4  # in θ
 
-_BANK, _EXAMINEES = range(2)  # random streams, so that one seed can serve for both
+BANK_STREAM, EXAMINEE_STREAM = range(2)  # random streams, so that one seed can serve for both
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ def standard_bank(
     The items take the lists of `scores` in turn. By default they are right-or-wrong, or under a
     partial credit model of several kinds.
     """
-    chosen, rng = model_named(model), np.random.default_rng([_BANK, seed])
+    chosen, rng = model_named(model), np.random.default_rng([BANK_STREAM, seed])
     a, b, shape = rng.lognormal(0, 0.3, items), rng.normal(0, 0.8, items), np.zeros(items)
     if "c" in chosen.parameter_names:
         shape = rng.uniform(0.1, 0.3, items)
@@ -65,7 +65,7 @@ def standard_bank(
 
 def domc_paper_design(seed: int) -> tuple[Parameters, ItemLists]:
     """An LPE bank like that of Bolt et al. (2018): 83 items, on two forms of 59 that share 35."""
-    rng = np.random.default_rng([_BANK, seed])
+    rng = np.random.default_rng([BANK_STREAM, seed])
     shapes = [shape for shape, count in _PAPER_ITEMS.items() for _ in range(count)]
     index = CurveIndex(_named(shapes))
     a, b = rng.lognormal(0, 0.3, len(shapes)), rng.normal(0, 0.8, len(shapes))
@@ -93,7 +93,7 @@ def simulate(
     The examinees take the forms, which are lists of item ids, in turn; without any, everyone
     takes every item. Abilities come from the population unless `theta` gives them.
     """
-    rng, index = np.random.default_rng([_EXAMINEES, seed]), parameters.index
+    rng, index = np.random.default_rng([EXAMINEE_STREAM, seed]), parameters.index
     if theta is None:
         theta = parameters.population.theta(parameters.population.standard.sample(rng, examinees))
 
@@ -105,59 +105,7 @@ def simulate(
         return index.scheduled[curves], np.exp(logs).reshape(len(curves), steps).T
 
     abilities = np.broadcast_to(np.asarray(theta, dtype=float), examinees).copy()
-    return _administer(parameters.items, forms, abilities, answer, rng)
-
-
-@dataclass(frozen=True, eq=False)
-class OptionBank:
-    """DOMC items whose every option is a 2PL decision of its own, so that no LPE fits exactly."""
-
-    items: tuple[Item, ...]
-    a: Floats
-    b: tuple[Floats, ...]  # for each item, the difficulty of each option; the keys come first
-
-    @classmethod
-    def random(cls, items: Sequence[Item], seed: int) -> "OptionBank":
-        """Options of unequal difficulty, with p-values near those of Bolt et al. (2018)."""
-        rng = np.random.default_rng([_BANK, seed])
-        b = []
-        for item in items:
-            keys, options = _shape(item)
-            centres = np.where(np.arange(options) < keys, -0.8 * keys**0.5, -1.5)
-            b.append(centres + rng.normal(0, 0.6) + rng.normal(0, 0.8, options))
-        return cls(tuple(items), rng.lognormal(0, 0.3, len(items)), tuple(b))
-
-    def probabilities(self, theta: Floats) -> Floats:
-        """The true curves, (C, Q): averages over the distractors that may come before a key."""
-        curves = []
-        for position, item in enumerate(self.items):
-            (keys, options), passes = _shape(item), self._passes(position, theta).T
-            for extra in range(options - keys + 1):
-                sets = combinations(range(keys, options), extra)
-                chances = [passes[[*range(keys), *others]].prod(axis=0) for others in sets]
-                curves.append(np.mean(chances, axis=0))
-        return np.array(curves)
-
-    def simulate(self, examinees: int, seed: int, forms: ItemLists | None = None) -> Simulated:
-        """Shuffle each item's options, and ask for all of them up to the last key."""
-        rng = np.random.default_rng([_EXAMINEES, seed])
-
-        def answer(item: int, abilities: Floats) -> tuple[Indices, Floats]:
-            passes = self._passes(item, abilities)
-            places = rng.random(passes.shape)
-            asked = places <= places[:, : _shape(self.items[item])[0]].max(axis=1, keepdims=True)
-            return asked.sum(axis=1), passes.prod(axis=1, where=asked)[None]
-
-        return _administer(self.items, forms, rng.standard_normal(examinees), answer, rng)
-
-    def _passes(self, item: int, theta: Floats) -> Floats:
-        return np.asarray(1 / (1 + np.exp(-self.a[item] * (theta[:, None] - self.b[item]))))
-
-
-def _shape(item: Item) -> tuple[int, int]:
-    if item.domc is None:
-        raise EngineError(f"Item {item.id} is not a DOMC item, so it has no options to simulate.")
-    return item.domc.keys, item.domc.options
+    return administer(parameters.items, forms, abilities, answer, rng)
 
 
 def _named(shapes: Sequence[Domc | None]) -> list[Item]:
@@ -165,7 +113,7 @@ def _named(shapes: Sequence[Domc | None]) -> list[Item]:
     return [Item(f"q{number:0{width}}", shape) for number, shape in enumerate(shapes, 1)]
 
 
-def _administer(
+def administer(
     items: tuple[Item, ...],
     forms: ItemLists | None,
     theta: Floats,

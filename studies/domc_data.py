@@ -7,7 +7,8 @@ import numpy as np
 
 from ogive.engine import Parameters, Responses, simulate
 from ogive.engine.arrays import Floats
-from ogive.engine.simulation import ItemLists, OptionBank, domc_paper_design
+from ogive.engine.simulation import ItemLists, domc_paper_design
+from studies.option_bank import OptionBank
 
 EXAMINEES = 648
 SOURCES = ("LPE", "Option by option")

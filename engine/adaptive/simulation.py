@@ -96,14 +96,9 @@ def _block(
 
 def _answer(pool: Parameters, items: Indices, theta: Floats, luck: Floats) -> Indices:
     """The table row of each examinee's response to one item. `luck` is uniform, (2, R)."""
-    index = pool.index
-    # Each item's P(k) sum to 1, so item i owns the stretch from i to i + 1 of their running sum.
-    curves = index.probability.cumsum().searchsorted(items + luck[0].clip(1e-9, 1 - 1e-9))
+    curves = pool.index.draw(items, luck[0])
     own = pool.functions.take(curves)
     at_least = np.exp(own.categories.rising(own.logs(theta[:, None]))[len(curves) :, 0])
     passed = (luck[1][own.categories.step_curve] < at_least).astype(float)
     rank = own.categories.over_steps(passed).astype(np.intp)
-    rows: Indices = np.where(
-        rank, len(index) - 1 + index.categories.first_step[curves] + rank, curves
-    )
-    return rows
+    return pool.index.categories.rows(rank, curves)

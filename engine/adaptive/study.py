@@ -101,7 +101,4 @@ def retest(
     pool, rng = form.stopping.pool, np.random.default_rng(2)
     sittings = administer(form, np.tile(theta, 2), rng, progress)
     scores = Scorer(pool, pool.items).score(sittings.responses(pool), method).theta
-    cuts = form.stopping.thresholds[:, None]
-    once, again = np.hsplit(scores >= cuts, 2)
-    is_accurate = (scores >= cuts) == (sittings.theta >= cuts)
-    return Classification(is_accurate.mean(axis=1), (once == again).mean(axis=1))
+    return Classification.from_sittings(theta, scores.reshape(2, -1), form.stopping.thresholds)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
+from ogive.engine.pool import item_scores
 
 _NO_SPREAD = 1e-9
 
@@ -27,9 +28,9 @@ class Angoff(NamedTuple):
 
 def angoff(form: Parameters, ratings: Floats, theta: float) -> Angoff:
     """Summarise (judges, items) `ratings` of the form's items, for a cut that lies at `theta`."""
-    totals, index = ratings.sum(axis=1), form.index
+    totals = ratings.sum(axis=1)
     sd = float(totals.std(ddof=1)) if len(totals) > 1 else np.nan
-    expected = index.per_item(index.probability[:, None] * form.expected_scores(np.array([theta])))
+    expected = item_scores(form, np.array([theta]))
     shares = np.vstack([expected.T, ratings]) / [item.max_score for item in form.items]
     shares -= shares.mean(axis=1, keepdims=True)
     spreads = np.linalg.norm(shares, axis=1, keepdims=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import mode
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.rest_abilities import RestAbilities
@@ -105,14 +105,13 @@ def _sums(responses: Responses, index: CurveIndex) -> Floats:
     pairs, pair = np.unique([index.row_points, max_scores], axis=1, return_inverse=True)
     left_out = pairs[:, None, :, None] * [0, 1]
     for chunk in responses.chunks():
-        rows, shape = finder.rows(chunk), (len(chunk), index.row_count)
-        given = csr_array((np.ones(len(rows)), rows, chunk.offsets), shape=shape)
+        given = finder.indicators(chunk)
         totals = np.array([given @ index.row_points, given @ max_scores])
         points, out_of = totals[:, :, None, None] - left_out
         share = points / np.maximum(out_of, 1)
         terms = np.stack([out_of > 0, share, share**2], axis=3).reshape(-1, 6)
-        own = (np.arange(len(chunk)) * pairs.shape[1]).repeat(chunk.lengths) + pair[rows]
-        by_row = coo_array((given.data, (rows, own)), shape=(index.row_count, len(terms)))
+        own = chunk.record * pairs.shape[1] + pair[given.indices]
+        by_row = coo_array((given.data, (given.indices, own)), shape=(index.row_count, len(terms)))
         sums += (by_row @ terms).reshape(sums.shape)
     return sums
 

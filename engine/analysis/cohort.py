@@ -5,7 +5,6 @@ from itertools import pairwise
 from math import sqrt
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.blocks import ItemSets
@@ -15,7 +14,7 @@ from ogive.engine.curves import RowFinder
 from ogive.engine.errors import FitWarning, TooLittleData
 from ogive.engine.functions import ModelBlock
 from ogive.engine.groups import Mixture
-from ogive.engine.likelihood import BlockTask, in_single_precision, posteriors
+from ogive.engine.likelihood import BlockPosterior, in_single_precision, posterior
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import Grid
 from ogive.engine.responses import Responses
@@ -35,14 +34,11 @@ def usable(parameters: Parameters, responses: Responses) -> tuple[Responses, Ind
 def record_logs(parameters: Parameters, responses: Responses, theta: Floats) -> Floats:
     """Return each record's log-likelihood at each θ: (R, Q)."""
     index = parameters.index
-    rows = RowFinder(index, responses.items).rows(responses)
-    given = csr_array(
-        (np.ones(len(rows)), rows, responses.offsets), (len(responses), index.row_count)
-    )
+    given = RowFinder(index, responses.items).indicators(responses)
     return np.asarray(given @ index.table(parameters.functions.logs(theta)))
 
 
-class Cohort:
+class CohortPosteriors:
     """Records on one grid, which is fine enough for sums over records though not for scores."""
 
     def __init__(
@@ -65,7 +61,6 @@ class Cohort:
             group,
         )
         self.finder, self.given = self._sample.finder, self._sample.given
-        self._tasks = list(map(BlockTask, self._sample.blocks, self._sample.block_groups))
         moments = [(each.mean, each.sd) for each in mixture.groups] if mixture else []
         means, sds = np.array(moments or [(pooled.mean, pooled.sd)]).T
         grid = _grid(parameters, int(self.responses.lengths.max()), sds.min() / pooled.sd)
@@ -88,7 +83,7 @@ class Cohort:
         counts = np.zeros_like(table)
         theta, se = np.empty((2, len(self.responses)))
         used = in_single_precision(table) if rough else table
-        for block, weights, _ in posteriors(self._tasks, used, self._log_weights):
+        for block, weights, _ in self._posteriors(used):
             theta[block.records] = mean = self.nodes @ weights
             se[block.records] = np.sqrt(np.maximum(self.nodes**2 @ weights - mean**2, 0))
             block.add_counts(weights, counts)
@@ -108,17 +103,21 @@ class Cohort:
         place = np.full(self.index.row_count, -1)
         place[block.rows.ravel()] = np.arange(block.rows.size)
         by_place = terms.reshape(-1, *terms.shape[2:])
-        for part, weights, _ in posteriors(self._tasks, table, self._log_weights):
+        for part, weights, _ in self._posteriors(table):
             batch, by_record = self.responses.take(part.records), weights.T.copy()
             places = place[self.finder.rows(batch)]
             order = places.argsort()[np.count_nonzero(places < 0) :]
-            places, records = places[order], np.arange(len(batch)).repeat(batch.lengths)[order]
+            places, records = places[order], batch.record[order]
             means = np.empty((len(order), terms.shape[2]))
             starts = np.flatnonzero(np.diff(places, prepend=-1)).tolist()
             for start, end in pairwise([*starts, len(order)]):
                 own = by_record.take(records[start:end], axis=0)
                 np.dot(own, by_place[places[start]].T, out=means[start:end])
             yield block.curves[places % len(block.curves)], means
+
+    def _posteriors(self, table: Floats) -> Iterator[BlockPosterior]:
+        for block, group in zip(self._sample.blocks, self._sample.block_groups, strict=True):
+            yield posterior(block, table, self._log_weights[group])
 
 
 def _grid(parameters: Parameters, length: int, narrowest: float) -> Grid:

@@ -147,7 +147,7 @@ def _rest_scores(responses: Responses, max_scores: Indices) -> Floats:
 
 def _totals(responses: Responses, max_scores: Indices) -> tuple[Floats, Floats]:
     """Each record's points, and those that it could have earned on the items that it reached."""
-    record = np.arange(len(responses)).repeat(responses.lengths)
+    record = responses.record
     most = max_scores[responses.item] * (responses.outcome != Outcome.NOT_REACHED)
     earned, possible = (
         np.bincount(record, each, len(responses)).astype(float) for each in (responses.points, most)

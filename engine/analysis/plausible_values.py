@@ -11,7 +11,6 @@ import numpy as np
 from scipy.special import softmax
 
 from ogive.engine.analysis.cohort import record_logs
-from ogive.engine.analysis.reliability import sample_of
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.groups import Mixture, by_population
 from ogive.engine.parameters import Parameters
@@ -59,7 +58,7 @@ class PlausibleValues:
 
     def _shaped(self, log_prior: Floats, records: Indices) -> Floats:
         """Each cycle makes the mean of the records' posteriors the next prior."""
-        some = sample_of(self._responses.take(records), _MOST_RECORDS)
+        some = self._responses.take(records).sample(_MOST_RECORDS)
         likelihoods = softmax(record_logs(self._parameters, some, self._nodes), axis=1)
         prior = softmax(log_prior) + _TINY
         for _ in range(_MOST_CYCLES if len(some) else 0):

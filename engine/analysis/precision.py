@@ -1,12 +1,11 @@
 """What a bank measures and how well: curves, information, standard errors and reliability."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, slices
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import weighted_abilities
@@ -43,7 +42,7 @@ def item_profiles(parameters: Parameters, theta: ArrayLike) -> dict[str, Profile
     """Each item's curves and information, by id."""
     index = parameters.index
     by_curve = _evaluate(parameters, slice(None), _abilities(theta))
-    averages = index.per_item(index.probability[:, None, None] * by_curve)
+    averages = index.averaged(by_curve)
     found = {
         item.id: Profiles(Profile(*average), {})
         for item, average in zip(index.items, averages, strict=True)
@@ -67,7 +66,7 @@ def form_profiles(form: Parameters, theta: ArrayLike) -> Profiles:
     nearest = np.clip(counts[:, None], fewest[index.item], most[index.item])
     weights = np.vstack([index.probability, nearest == index.scheduled])
     sums = np.zeros((len(weights), 2, len(abilities)))
-    for curves in _parts(len(index), len(abilities)):
+    for curves in slices(len(index), _CELLS // len(abilities)):
         sums += np.tensordot(weights[:, curves], _evaluate(form, curves, abilities), axes=1)
     average, *others = (Profile(*each) for each in sums)
     return Profiles(average, dict(zip(counts.tolist(), others, strict=True)))
@@ -92,11 +91,6 @@ def _abilities(theta: ArrayLike) -> Floats:
     if abilities.ndim > 1 or not abilities.size or not np.isfinite(abilities).all():
         raise EngineError("theta must be a finite number, or a list of them.")
     return abilities
-
-
-def _parts(curves: int, abilities: int) -> Iterator[slice]:
-    step = max(_CELLS // abilities, 1)
-    return (slice(start, start + step) for start in range(0, curves, step))
 
 
 def _evaluate(parameters: Parameters, curves: slice, theta: Floats) -> Floats:

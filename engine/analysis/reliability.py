@@ -9,13 +9,14 @@ and sd(X | θ) / (dE[X | θ] / dθ) for one that uses the raw score alone.
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from ogive.engine.analysis.cohort import record_logs, usable
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.rest_abilities import follows_ability
+from ogive.engine.curves import RowFinder
 from ogive.engine.parameters import Parameters
+from ogive.engine.pool import item_information
 from ogive.engine.quadrature import weighted_abilities
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, log_likelihoods
@@ -38,29 +39,14 @@ def coefficient_alpha(responses: Responses) -> float | None:
     return float(items / (items - 1) * (1 - sum(column.var() for column in points.T) / total))
 
 
-def sample_of(responses: Responses, records: int = _SITTINGS) -> Responses:
-    """At most so many of the records, at random but the same each time."""
-    if len(responses) <= records:
-        return responses
-    return responses.take(np.sort(np.random.default_rng(0).choice(len(responses), records, False)))
-
-
 def reliability_as_taken(parameters: Parameters, responses: Responses) -> float:
     """The mean over records of `marginal_reliability`, each on the items that it reached."""
-    sittings = sample_of(usable(parameters, responses)[0])
-    index, (theta, weights) = (
-        parameters.index,
-        weighted_abilities(parameters.population, spacing=0.05),
-    )
-    places = {item.id: place for place, item in enumerate(index.items)}
-    place = np.array([places.get(item.id, 0) for item in responses.items])
-    taken = csr_array(
-        (np.ones(len(sittings.item)), place[sittings.item], sittings.offsets),
-        (len(sittings), len(places)),
-    )
-    by_item = index.per_item(index.probability[:, None] * parameters.functions.information(theta))
-    information = taken @ by_item
-    by_record = information / (information + parameters.population.sd**-2)
+    sittings = usable(parameters, responses)[0].sample(_SITTINGS)
+    index, sd = parameters.index, parameters.population.sd
+    theta, weights = weighted_abilities(parameters.population, spacing=0.05)
+    by_row = item_information(parameters, theta)[index.row_item]
+    information = RowFinder(index, sittings.items).indicators(sittings) @ by_row
+    by_record = information / (information + sd**-2)
     return float((_shares(parameters, sittings, theta) * by_record).sum(axis=0) @ weights)
 
 
@@ -68,15 +54,15 @@ def conditional_se(
     parameters: Parameters, responses: Responses, theta: float, method: str
 ) -> float | None:
     """The root mean square over the records' own items and counts; None if it is infinite."""
-    sittings = sample_of(responses)
+    sittings = responses.sample(_SITTINGS)
     points = Scorer(parameters, responses.items).pointwise(sittings)
     at = np.full(len(sittings), theta)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         if method in NUMBER_CORRECT:
-            _, variance, slope = map(points.per_record, points.moments(at))
+            _, variance, slope = points.raw_score_moments(at)
             squares = variance / slope**2
         else:
-            squares = 1 / points.per_record(points.information(points.at(at)))
+            squares = 1 / points.test_information(at)
         error = float(np.sqrt(squares @ _shares(parameters, sittings, at[:1])[:, 0]))
     return error if np.isfinite(error) else None
 

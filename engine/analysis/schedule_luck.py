@@ -20,7 +20,6 @@ from math import inf, sqrt
 
 import numpy as np
 
-from ogive.engine.analysis.reliability import sample_of
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.items import MAX_OPTIONS
 from ogive.engine.parameters import Parameters
@@ -50,7 +49,7 @@ def measure_luck(
     """
     if not responses.scheduled.any():
         return None
-    responses = sample_of(responses, _MOST_RESPONSES // int(responses.lengths.max()))
+    responses = responses.sample(_MOST_RESPONSES // int(responses.lengths.max()))
     scorer = Scorer(parameters, responses.items)
     theta = scorer.score(responses).theta
     drawn, averaged = (scorer.pointwise(responses, averaged=mix) for mix in (False, True))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.arrays import Floats, Indices, runs
+from ogive.engine.arrays import Floats, Indices, runs, slices
 from ogive.engine.blocks import Block
 from ogive.engine.calibration.objective import Objective, Point
 from ogive.engine.likelihood import BlockTask, posterior
@@ -64,7 +64,7 @@ def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None
         polynomials = _weighted_polynomials(nodes, weights, degrees)
         totals = scores.common(block, task)
         width, patches = rows.shape[1] * of_items.shape[1], []
-        for part in _slices(len(rows), _BATCH_CELLS // (width * degrees)):
+        for part in slices(len(rows), _BATCH_CELLS // (width * degrees)):
             terms = _coefficients(of_items, rows[part], polynomials[part], len(common))
             own = pieces.places.take(rows[part], axis=0).reshape(-1, width)
             for column, total in enumerate(totals, width):
@@ -77,7 +77,7 @@ def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None
         for cells, squares in patches:
             np.subtract.at(matrix.ravel(), cells, squares)
         objective.tick()
-    for band in _slices(layout.size, _MIRRORED_ROWS):
+    for band in slices(layout.size, _MIRRORED_ROWS):
         matrix[: band.start, band] = matrix[band, : band.start].T
         matrix[band, band] = np.tril(matrix[band, band]) + np.tril(matrix[band, band], -1).T
 
@@ -166,7 +166,7 @@ def _coefficients(
     """Each response's scores in its record's polynomials: (D, R, L × S + `spare`)."""
     width, nodes = rows.shape[1] * scores.shape[1], scores.shape[2]
     terms = np.empty((polynomials.shape[2], len(rows), width + spare), scores.dtype)
-    for part in _slices(len(rows), _CACHE_CELLS // (width * nodes)):
+    for part in slices(len(rows), _CACHE_CELLS // (width * nodes)):
         gathered = scores.take(rows[part], axis=0).reshape(-1, width, nodes)
         terms[:, part, :width] = (gathered @ polynomials[part]).transpose(2, 0, 1)
     return terms
@@ -197,8 +197,3 @@ def _squares(terms: _Singles, places: Indices, size: int) -> _Patch:
     cells = (own * size).take(row, axis=1) + own.take(column, axis=1)
     lower = squares.reshape(len(own), -1).take(row * count + column, axis=1)
     return cells.ravel(), lower.astype(float).ravel()
-
-
-def _slices(length: int, step: int) -> list[slice]:
-    step = max(step, 1)
-    return [slice(start, start + step) for start in range(0, length, step)]

@@ -23,7 +23,7 @@ from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.curves import RowFinder
 from ogive.engine.errors import FitWarning
 from ogive.engine.parameters import Parameters
-from ogive.engine.quadrature import Grid
+from ogive.engine.quadrature import weighted_abilities
 from ogive.engine.responses import Outcome, Responses
 from ogive.engine.scoring.scorer import Scorer
 
@@ -73,8 +73,8 @@ class RestAbilities:
         if not follows_ability(parameters, responses):
             return None
         population, index = parameters.population, parameters.index
-        grid = Grid.covering(population.standard, *population.standard.span(_DEPTH), _SPACING)
-        theta, finder = population.theta(grid.nodes), RowFinder(index, responses.items)
+        theta, weights = weighted_abilities(population, _DEPTH, _SPACING)
+        finder = RowFinder(index, responses.items)
         table, parts = index.table(parameters.functions.logs(theta)), []
         surprises = np.zeros_like(table)
         expected = parameters.expected_scores(theta)[index.categories.curve]
@@ -83,7 +83,7 @@ class RestAbilities:
             rows = finder.rows(chunk)
             rows[chunk.outcome == Outcome.NOT_REACHED] = index.ignored_row
             given = csr_array((np.ones(len(rows)), rows, chunk.offsets), (len(chunk), len(table)))
-            logs = given @ table + grid.log_weights
+            logs = given @ table + np.log(weights)
             without = softmax(logs.repeat(chunk.lengths, axis=0) - table[rows], axis=1)
             total = (softmax(logs, axis=1) @ theta).repeat(chunk.lengths)
             parts.append([total, without @ theta, np.einsum("eq,eq->e", without, surprises[rows])])

@@ -226,7 +226,8 @@ class _Probe:
         without = (reciprocals * self._nodes) @ heights / mass
         moves = np.maximum(without.max(0)[1:] - mean[:-1], mean[1:] - without.min(0)[:-1])
         is_large = moves > 0.99 * np.sqrt(np.minimum(variance[1:], variance[:-1]))
-        return np.append(is_large, False) | np.append(False, is_large) | (mass > _SATURATED).any(0)
+        on_either_side = np.append(is_large, False) | np.append(False, is_large)
+        return np.asarray(on_either_side | (mass > _SATURATED).any(axis=0))
 
 
 def _moves(mass: Floats, first_moment: Floats, theta: Floats, se: Floats) -> Mask:

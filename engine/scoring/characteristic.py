@@ -60,7 +60,7 @@ def invert(
     target = np.where(raw_scores < ceiling, target, ceiling - EXTREME_ADJUSTMENT)
     # One nearly flat item can put a perfect score hundreds of units out, and it must still pass.
     theta = solve(lambda at: target - expected(at), start, spread, reach=2 * _FAR)
-    _, variance, slope = map(points.per_record, points.moments(theta))
+    _, variance, slope = points.raw_score_moments(theta)
     with np.errstate(divide="ignore", invalid="ignore"):
         se = np.sqrt(variance) / slope
     found = np.isfinite(theta + se)

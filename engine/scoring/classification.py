@@ -22,6 +22,13 @@ class Classification(NamedTuple):
     accuracy: Floats  # at each cut, the share put on the side that their true θ is on
     consistency: Floats  # the share put on the same side twice
 
+    @classmethod
+    def from_sittings(cls, theta: Floats, scores: Floats, thresholds: Floats) -> "Classification":
+        """Rate each cut, from true abilities, (R,), and the scores of two sittings, (2, R)."""
+        passes = scores[:, None] >= thresholds[:, None]
+        is_accurate = passes == (theta >= thresholds[:, None])
+        return cls(is_accurate.mean(axis=(0, 2)), (passes[0] == passes[1]).mean(axis=1))
+
 
 def random_forms(parameters: Parameters, length: int) -> list[list[str]]:
     rng, ids = np.random.default_rng(0), [item.id for item in parameters.items]
@@ -50,15 +57,8 @@ def classification(
     full_marks = codes_of([item.max_score * (item.id in credited) for item in parameters.items])
     for given in (first.responses, second.responses) if credited else ():
         np.maximum(given.outcome, full_marks[given.item], out=given.outcome)
-    scorer, thresholds = Scorer(parameters, parameters.items), cuts.thresholds[:, None]
+    scorer = Scorer(parameters, parameters.items)
     room = 1 + _RESPONSES_AT_ONCE // max(map(len, forms))
-    once, again = (
-        np.concatenate(
-            [scorer.score(part, method).theta for part in sitting.responses.chunks(room)]
-        )
-        >= thresholds
-        for sitting in (first, second)
-    )
-    truly = first.theta >= thresholds
-    accuracy = ((once == truly).mean(axis=1) + (again == truly).mean(axis=1)) / 2
-    return Classification(accuracy, (once == again).mean(axis=1))
+    parts = (part for sitting in (first, second) for part in sitting.responses.chunks(room))
+    scores = np.concatenate([scorer.score(part, method).theta for part in parts])
+    return Classification.from_sittings(first.theta, scores.reshape(2, -1), cuts.thresholds)

@@ -52,24 +52,22 @@ def domain_scores(
 
     def slope_at(at: Floats) -> Floats:
         if method in NUMBER_CORRECT:
-            expected, variance, rise = map(points.per_record, points.moments(at))
+            expected, variance, rise = points.raw_score_moments(at)
             worth = np.divide(rise, variance, out=np.ones_like(rise), where=variance > 1e-250)
             return np.asarray(worth * (raw_scores - expected))
         return points.per_record(points.observed(points.at(at).slopes))
 
     def error_at(at: Floats) -> Floats:
         if method in NUMBER_CORRECT:
-            _, variance, rise = map(points.per_record, points.moments(at))
+            _, variance, rise = points.raw_score_moments(at)
             return np.asarray((rise**2 / np.maximum(variance, 1e-250) + precision) ** -0.5)
-        return np.asarray(
-            (points.per_record(points.information(points.at(at))) + precision) ** -0.5
-        )
+        return np.asarray((points.test_information(at) + precision) ** -0.5)
 
     if method in NUMBER_CORRECT:
         shrinkage = (total - population.mean) * precision * (method == "summed_eap")
     else:
         shrinkage = in_all(slope_at(total))
-    information = points.per_record(points.information(points.at((total + population.mean) / 2)))
+    information = points.test_information((total + population.mean) / 2)
     share = information / np.maximum(in_all(information), 1e-250)
     own = solve(
         lambda at: slope_at(at) - share * shrinkage - (at - total) * precision,
@@ -89,8 +87,7 @@ def domain_scores(
 
 def _by_domain(responses: Responses, domains: Indices) -> tuple[Indices, Responses]:
     """Each record cut into one for each of its domains, and the number of each such pair."""
-    record = np.arange(len(responses)).repeat(responses.lengths)
-    keys = record * (domains.max(initial=0) + 1) + domains[responses.item]
+    keys = responses.record * (domains.max(initial=0) + 1) + domains[responses.item]
     order = np.argsort(keys, kind="stable")
     pairs, starts = np.unique(keys[order], return_index=True)
     columns = responses.item[order], responses.scheduled[order], responses.outcome[order]

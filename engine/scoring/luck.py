@@ -33,19 +33,14 @@ def balanced_schedules(form: Parameters, number: int, rng: np.random.Generator) 
     index = form.index
     weights = np.exp(form.population.standard.log_density(_ABILITIES))
     expected = form.expected_scores(form.population.theta(_ABILITIES))
-    fair = index.per_item(index.probability[:, None] * expected)
-    gains = (expected - fair[index.item]) * np.sqrt(weights / weights.sum())
+    gains = (expected - index.averaged(expected)[index.item]) * np.sqrt(weights / weights.sum())
 
     sizes = np.bincount(index.item)
     bits = int(np.count_nonzero(sizes > 1)) / _ITEMS_PER_BIT
     candidates = int(2 ** min(bits, np.log2(_MOST_CANDIDATES)))
-    # Each item's chances sum to 1, so item i owns the stretch from i to i + 1 of this line.
-    ends = index.probability.cumsum()
-    starts, last = np.arange(len(sizes))[:, None], (index.first + sizes - 1)[:, None]
     counts, lucks = np.empty((number, len(sizes)), np.intp), np.empty(number)
     for schedule in range(number):
-        curves = ends.searchsorted(starts + rng.random((len(sizes), candidates)))
-        curves = curves.clip(index.first[:, None], last)
+        curves = index.draw(np.arange(len(sizes))[:, None], rng.random((len(sizes), candidates)))
         sizes_of_luck = np.linalg.norm([gain[curves].sum(axis=0) for gain in gains.T], axis=0)
         best = sizes_of_luck.argmin()
         counts[schedule], lucks[schedule] = index.scheduled[curves[:, best]], sizes_of_luck[best]

@@ -40,7 +40,7 @@ def maximise(
         )
         start = np.where(earned * lost, start, np.nan)
     theta = solve(gradient, start, spread)
-    precision = points.per_record(points.information(points.at(theta)))
+    precision = points.test_information(theta)
     if method == "map":
         precision -= population.derivatives(theta)[1]
     found = np.isfinite(theta) & (precision > 0)

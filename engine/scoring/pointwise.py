@@ -36,7 +36,7 @@ class Pointwise:
         index = parameters.index
         rows = finder.rows(responses)
         self.entries: Indices = np.flatnonzero(rows != index.ignored_row)
-        self.record: Indices = np.arange(len(responses)).repeat(responses.lengths)[self.entries]
+        self.record: Indices = responses.record[self.entries]
         rows = rows[self.entries]
         self.points: Floats = index.row_points[rows]
         has_count, item = rows < index.ignored_row, index.row_item[rows]
@@ -96,6 +96,14 @@ class Pointwise:
     def information(self, at: Derivatives) -> Floats:
         """Of each response, (E,)."""
         return self.categories.covariance(at.logs, at.slopes, at.slopes)
+
+    def test_information(self, theta: Floats) -> Floats:
+        """Return the information of each record's items at its own θ: (R,)."""
+        return self.per_record(self.information(self.at(theta)))
+
+    def raw_score_moments(self, theta: Floats) -> list[Floats]:
+        """Return the mean and variance of each record's raw score, and the mean's slope: (R,)."""
+        return [self.per_record(each) for each in self.moments(theta)]
 
     def observed(self, by_category: Floats) -> Floats:
         """The entry for what each examinee did, (E,)."""

@@ -43,11 +43,6 @@ class Posterior:
         """The node at which each posterior is highest; NaN where nothing was scored."""
         return np.where(self.items_scored, self.nodes[self.heights.argmax(axis=0)], np.nan)
 
-    @property
-    def weights(self) -> Floats:
-        """(Q, R); each column sums to 1."""
-        return np.asarray(self.heights / self.heights.sum(axis=0))
-
     def shared_by(self, records: Indices) -> "Posterior":
         """One record's posterior, as that of several who are alike."""
         first = np.zeros(len(records), np.intp)

@@ -71,11 +71,8 @@ def expand(
     `table_for` gives a table for records of some length.
     """
     is_linear = all(model.has_linear_log_odds for model, _ in parameters.functions.kinds)
-    if not (is_linear and len(responses) >= _FEWEST_RECORDS and responses.is_matrix):
-        return None
-    lookup = finder.lookup[responses.item[: responses.common_length], 0]
-    counts = lookup[:, Outcome.WRONG] != parameters.index.ignored_row
-    if not counts.any() or (lookup[:, Outcome.WRONG] == ILLEGAL).any():
+    lookup = finder.columns(responses) if is_linear and len(responses) >= _FEWEST_RECORDS else None
+    if lookup is None or not (counts := lookup[:, Outcome.WRONG] != finder.index.ignored_row).any():
         return None
     if (lookup[:, : int(responses.outcome.max()) + 1] == ILLEGAL).any():
         finder.rows(responses)  # refuses a score that an item lacks

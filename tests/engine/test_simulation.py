@@ -3,7 +3,8 @@ import pytest
 
 from ogive.engine import EngineError, simulate
 from ogive.engine.curves import RowFinder
-from ogive.engine.simulation import OptionBank, domc_paper_design
+from ogive.engine.simulation import domc_paper_design
+from studies.option_bank import OptionBank
 
 
 def test_the_paper_design_has_its_items_and_forms():

@@ -72,16 +72,13 @@ class Expansion:
     def record_scores(self) -> Iterator[Floats]:
         """The records' score vectors, (parameters, R), in blocks that every model shares."""
         objective, layout = self._objective, self._objective.layout
-        sample, tables, found = (
-            objective.sample,
-            self._point.tables,
-            row_scores(objective, self._point),
-        )
+        sample, tables = objective.sample, self._point.tables
+        found = row_scores(objective, self._point)
         by_row, places = found.own, found.places
         for task in objective.on(objective.grid).tasks:
             block, weights, _ = posterior(task.block, tables.logs, tables.log_weights[task.group])
             batch = sample.responses.take(block.records)
-            record = np.arange(len(batch)).repeat(batch.lengths)
+            record = batch.record
             rows, own = distinct(sample.finder.rows(batch), len(places))
             scores = np.zeros((layout.size + 1, len(batch)))  # the last row takes the padding
             cells = own * len(batch) + record  # flat indices are several times the faster

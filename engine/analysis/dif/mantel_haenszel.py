@@ -105,14 +105,14 @@ def _matching_scores(parameters: Parameters, anchors: Responses) -> Indices:
     theta = np.nan_to_num(scorer.score(anchors).theta, nan=parameters.population.mean)
     nodes = np.linspace(theta.min(), theta.max() + 1e-6, _NODES)
     by_curve = parameters.expected_scores(nodes)
-    by_item = index.per_item(index.probability[:, None] * by_curve)
+    by_item = index.averaged(by_curve)
     # What is expected of a response, by its row in a table: (rows, nodes).
     expected = np.vstack([by_curve[index.categories.curve], 0 * nodes, by_item])
     node = np.rint(np.interp(theta, nodes, np.arange(_NODES))).astype(int)
     finder, uses = RowFinder(index, anchors.items), np.zeros(len(expected))
     residuals, start = np.empty(len(anchors)), 0
     for chunk in anchors.chunks():
-        rows, record = finder.rows(chunk), np.arange(len(chunk)).repeat(chunk.lengths)
+        rows, record = finder.rows(chunk), chunk.record
         excess = chunk.points - expected[rows, node[start + record]]
         residuals[start : start + len(chunk)] = np.bincount(record, excess, len(chunk))
         uses += np.bincount(rows, minlength=len(uses))

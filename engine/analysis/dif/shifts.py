@@ -13,8 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort
-from ogive.engine.analysis.reliability import sample_of
+from ogive.engine.analysis.cohort import MOST_SURPRISE, CohortPosteriors
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.grouping import find_groups
 from ogive.engine.groups import Mixture, Subpopulation
@@ -56,8 +55,7 @@ def locate_forms(
         return None
     forms = (responses.take(grouping.number == at) for at in range(grouping.estimated))
     located = [
-        ItemShifts(parameters, sample_of(form, _FORM_RECORDS), False, tick).population
-        for form in forms
+        ItemShifts(parameters, form.sample(_FORM_RECORDS), False, tick).population for form in forms
     ]
     means, sds = np.array([(each.mean, each.sd) for each in located]).T
     sizes = grouping.sizes[: grouping.estimated]
@@ -85,12 +83,12 @@ class ItemShifts:
         tick: Callable[[], None],
         mixture: Mixture | None = None,
     ) -> None:
-        self._cohort = cohort = Cohort(parameters, responses, mixture)
+        self._cohort = cohort = CohortPosteriors(parameters, responses, mixture)
         self._parameters, self._origin, self._size = parameters, parameters.population, 1 + tilts
         index = parameters.index
         self._functions = functions = parameters.functions
-        self._mean_slope = index.per_item(functions.a * index.probability)
-        self._unit = index.per_item(functions.a / functions.typical_slopes * index.probability)
+        self._mean_slope = index.averaged(functions.a)
+        self._unit = index.averaged(functions.a / functions.typical_slopes)
         self._prior = (self._unit / _PRIOR_SD)[:, None, None] ** 2 * np.eye(self._size)
         self.records, self.given = len(cohort.responses), cohort.given
         self.estimates: Floats = np.zeros((len(index.items), self._size))

@@ -6,6 +6,7 @@ from ogive.engine.analysis.dif.contrasts import Allowance
 from ogive.engine.analysis.dif.shifts import ItemShifts
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
+from ogive.engine.pool import item_information
 from ogive.engine.population import Population
 from ogive.engine.quadrature import weighted_abilities
 
@@ -28,9 +29,7 @@ def misfit_shifts(parameters: Parameters, tilted: ItemShifts, population: Popula
 
 def _pivots(parameters: Parameters, population: Population) -> Floats:
     """The θ about which each item tells most in a population."""
-    index = parameters.index
     theta, density = weighted_abilities(population)
-    information = parameters.functions.information(theta)
-    weights = index.probability[:, None] * information * density
-    totals = np.maximum(index.per_item(weights.sum(axis=1)), np.finfo(float).tiny)
-    return np.asarray(index.per_item(weights @ theta) / totals)
+    weights = item_information(parameters, theta) * density
+    totals = np.maximum(weights.sum(axis=1), np.finfo(float).tiny)
+    return np.asarray(weights @ theta / totals)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array, triu
 from scipy.special import ndtr
 
-from ogive.engine.analysis.cohort import Cohort
+from ogive.engine.analysis.cohort import CohortPosteriors
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.arrays import Floats
 from ogive.engine.blocks import BLOCK_RECORDS, DENSE_SHARE
@@ -32,7 +32,7 @@ class DependentPair:
     q_value: float
 
 
-def dependent_pairs(cohort: Cohort, theta: Floats, se: Floats) -> list[DependentPair]:
+def dependent_pairs(cohort: CohortPosteriors, theta: Floats, se: Floats) -> list[DependentPair]:
     """The pairs whose Q3 is both large and beyond chance, the largest first."""
     sides = _residuals(cohort, theta, se)
     given = sides[0].copy()
@@ -61,7 +61,7 @@ def dependent_pairs(cohort: Cohort, theta: Floats, se: Floats) -> list[Dependent
     return sorted(pairs, key=lambda pair: -pair.q3)
 
 
-def _residuals(cohort: Cohort, theta: Floats, se: Floats) -> list[csr_array]:
+def _residuals(cohort: CohortPosteriors, theta: Floats, se: Floats) -> list[csr_array]:
     """Records × items matrices of the points less those expected, at θ − se and at θ + se."""
     index, parameters = cohort.index, cohort.parameters
     rows = cohort.finder.rows(cohort.responses)

@@ -18,11 +18,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
-from ogive.engine.analysis.cohort import MOST_SURPRISE, Cohort, usable
+from ogive.engine.analysis.cohort import MOST_SURPRISE, CohortPosteriors, usable
 from ogive.engine.analysis.dif.shifts import locate_forms
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.analysis.fit.dependence import DependentPair, dependent_pairs
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, sample_positions
 from ogive.engine.errors import FitWarning
 from ogive.engine.groups import Mixture
 from ogive.engine.parameters import Parameters
@@ -126,9 +126,9 @@ def item_fit(
         mixture.check(len(responses))
     responses, records = usable(parameters, responses)
     if len(responses) > MAX_RECORDS:
-        drawn = np.sort(np.random.default_rng(0).choice(len(responses), MAX_RECORDS, replace=False))
+        drawn = sample_positions(len(responses), MAX_RECORDS)
         responses, records = responses.take(drawn), records[drawn]
-    cohort = Cohort(parameters, responses, mixture and mixture.take(records))
+    cohort = CohortPosteriors(parameters, responses, mixture and mixture.take(records))
     logs = parameters.functions.logs(cohort.nodes)
     counts, theta, se = cohort.expected_counts(logs)
     tally = _Tally(cohort, logs, counts)
@@ -146,7 +146,7 @@ def item_fit(
 class _Tally:
     """Observed against expected, by curve and node, and in each curve's groups."""
 
-    def __init__(self, cohort: Cohort, logs: Floats, counts: Floats) -> None:
+    def __init__(self, cohort: CohortPosteriors, logs: Floats, counts: Floats) -> None:
         self._cohort, self._counts, categories = cohort, counts, cohort.index.categories
         self._chances = np.exp(logs)
         self._shares = (categories.points / categories.max_score[categories.curve])[:, None]

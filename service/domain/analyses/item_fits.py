@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ogive.engine import Parameters
-from ogive.engine.analysis.cohort import Cohort
+from ogive.engine.analysis.cohort import CohortPosteriors
 from ogive.engine.analysis.dif.shifts import locate
 from ogive.engine.calibration.checks import require_records
 from ogive.service.domain.banks import banks, items
@@ -67,7 +67,7 @@ def assess(
     parameters: Parameters, data: snapshot.Snapshot, tick: Callable[[], None]
 ) -> ItemFitResult:
     """Locate the records' examinees on the curves' scale, and review the items among them."""
-    cohort = Cohort(parameters, data.responses)
+    cohort = CohortPosteriors(parameters, data.responses)
     require_records(len(cohort.responses))
     located = locate(cohort.parameters, cohort.responses, tick)
     found = review.of(data, located, cohort.warnings())

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from ogive.engine import Item, Parameters, Population
-from ogive.engine.analysis import item_profiles
 from ogive.engine.analysis.locations import item_locations
+from ogive.engine.analysis.precision import item_profiles
 from ogive.engine.simulation import domc_paper_design
 
 

@@ -18,7 +18,8 @@ from ogive.engine import (
     score,
     simulate,
 )
-from ogive.engine.simulation import OptionBank, domc_paper_design, standard_bank
+from ogive.engine.simulation import domc_paper_design, standard_bank
+from studies.option_bank import OptionBank
 
 BANK = standard_bank("2pl", 20, seed=0)
 IDS = [item.id for item in BANK.items]

@@ -7,7 +7,7 @@ from ogive.engine import Responses, score, simulate
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.simulation import administer
 from ogive.engine.analysis.classical import classical_statistics
-from ogive.engine.analysis.cohort import Cohort
+from ogive.engine.analysis.cohort import CohortPosteriors
 from ogive.engine.calibration.rest_abilities import (
     RestAbilities,
     follows_ability,
@@ -47,6 +47,6 @@ def test_a_handful_of_responses_raises_no_doubt_about_a_key():
     marks[:, 0] = np.nan
     marks[by_score[[0, 1, -1]], 0] = 1, 1, 0
     sat = Responses.from_matrix(marks, items=pool.items)
-    warned = Cohort(pool, sat).warnings()
+    warned = CohortPosteriors(pool, sat).warnings()
     assert [(each.code, each.item_id) for each in warned] == [("low_discrimination", "q01")]
     assert list(revise_key_warnings(warned, sat, None)) == []

@@ -232,4 +232,5 @@ def test_posteriors_cover_each_record_once_with_weights_that_give_its_score():
     assert len(parts) > 1
     assert sorted(np.concatenate([part.records for part in parts])) == [0, 1, 2]
     for part in parts:
-        assert part.nodes @ part.weights == pytest.approx(scores.theta[part.records])
+        weights = part.heights / part.heights.sum(axis=0)
+        assert part.nodes @ weights == pytest.approx(scores.theta[part.records])

@@ -35,7 +35,8 @@ from ogive.engine.calibration.optimiser import maximise
 from ogive.engine.calibration.priors import SampledPrior
 from ogive.engine.errors import NotConverged, TooLarge
 from ogive.engine.quadrature import Grid
-from ogive.engine.simulation import OptionBank, standard_bank
+from ogive.engine.simulation import standard_bank
+from studies.option_bank import OptionBank
 from tests.engine.brute_force import DICHOTOMOUS, bank, log_chances, mixture_of_models
 from tests.engine.calibration.support import prepared_for
 
