@@ -17,7 +17,7 @@ Precision: TypeAlias = type[np.float32] | type[np.float64]
 
 
 def runs(starts: Indices, lengths: Indices) -> Indices:
-    """Consecutive numbers from each start, one run after another."""
+    """Concatenate `range(start, start + length)` for each start and length."""
     found: Indices = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
     found += np.arange(len(found))
     return found

@@ -30,8 +30,9 @@ class ItemSets:
 
     @classmethod
     def from_responses(cls, responses: Responses) -> "ItemSets":
+        """Group the records by their items."""
         if responses.is_matrix:
-            # A short test's blocks are narrow, and only tall ones keep threads off the GIL.
+            # A short test needs more records in a block, or its threads would wait for the GIL.
             room = min(_MATRIX_CELLS // responses.common_length, len(responses) // 8)
             room = min(max(room, 2 * BLOCK_RECORDS), 4 * BLOCK_RECORDS)
             return cls(np.arange(len(responses)), np.array([len(responses)]), room)
@@ -47,18 +48,21 @@ class ItemSets:
 
     @property
     def examples(self) -> Indices:
-        """One record of each set."""
+        """The position of one record of each set."""
         return self.order.take(np.cumsum(self.sizes) - self.sizes)
 
     @property
     def number(self) -> Indices:
-        """Each record's set."""
+        """The number of each record's set: (R,)."""
         found = np.empty_like(self.order)
         found[self.order] = np.arange(len(self.sizes)).repeat(self.sizes)
         return found
 
     def batches(self, rank: NDArray[Any] | None = None) -> list[Indices]:
-        """Given a `rank` for each record, neighbours in it share a batch."""
+        """Split the records into batches for blocks, giving each large set batches of its own.
+
+        Given a `rank` for each record, neighbours in it share a batch.
+        """
         large = self.sizes >= OWN_BLOCK_RECORDS
         in_large = np.repeat(large, self.sizes)
         parts = np.split(self.order[in_large], np.cumsum(self.sizes[large]))
@@ -68,7 +72,7 @@ class ItemSets:
         return [batch for part in parts for batch in in_blocks(part, self.block_records)]
 
     def among(self, chosen: Mask) -> "ItemSets":
-        """The chosen records alone, under the numbers that they have here."""
+        """Keep only the chosen records, without renumbering them."""
         kept = chosen[self.order]
         sizes = np.add.reduceat(kept, np.cumsum(self.sizes) - self.sizes, dtype=np.intp)
         return replace(self, order=self.order[kept], sizes=sizes[sizes > 0])
@@ -76,24 +80,25 @@ class ItemSets:
 
 @lru_cache(maxsize=4)
 def salts(count: int) -> NDArray[np.uint64]:
-    """Fixed random numbers, whose sums serve as hashes."""
+    """Return fixed random 64-bit numbers, whose sums serve as hashes."""
     return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64)
 
 
 def in_blocks(records: Indices, size: int = BLOCK_RECORDS) -> list[Indices]:
+    """Split records into the fewest nearly equal parts of at most `size`."""
     return np.array_split(records, -(-len(records) // size)) if len(records) else []
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """`matrix[r, j]` is 1 where record `records[r]` has the table row `rows[j]`."""
+    """Some records as an indicator matrix: 1 at [r, j] if `records[r]` has the row `rows[j]`."""
 
     records: Indices
     rows: Indices
     matrix: NDArray[Any] | csr_array
 
     def as_floats(self, precision: Precision = np.float64) -> "Block":
-        """Blocks are kept as bytes, and widened once for the products of a pass."""
+        """Return the block with its matrix in floats. It is kept as bytes between passes."""
         if self.matrix.dtype == precision:
             return self
         if isinstance(sparse := self.matrix, csr_array):  # its `astype` would sort each row
@@ -109,19 +114,21 @@ class Block:
 
     @property
     def all_rows(self) -> Indices:
+        """The table rows that `counts` reports on."""
         return self.rows
 
     def counts(self, weights: Floats) -> Floats:
-        """For each of `all_rows`, the sum of the (Q, R) weights of the records that have it."""
+        """Sum the (Q, R) weights of the records that have each of `all_rows`: (rows, Q)."""
         return np.asarray(weights @ self.matrix).T
 
     def add_counts(self, weights: Floats, counts: Floats) -> None:
+        """Add the block's `counts` to an array that has every row of the table."""
         counts[self.all_rows] += self.counts(weights)
 
 
 @dataclass(frozen=True, eq=False)
 class CompleteBlock(Block):
-    """Everyone has one category of each item, so its base category needs no column.
+    """A block whose records all have every item, so one base category of each needs no column.
 
     That halves the products on right-or-wrong items. The matrix ends in a column of ones, which
     carries the sum of `bases`.
@@ -131,15 +138,18 @@ class CompleteBlock(Block):
     owner: Indices  # the item of each of `rows`, rising
 
     def sums(self, table: Floats, constant: Floats) -> Floats:
+        """Return `constant` plus the sum of each record's rows, as steps from the bases: (Q, R)."""
         base = table[self.bases]
         steps, common = table[self.rows] - base[self.owner], base.sum(axis=0) + constant
         return np.asarray(np.concatenate([steps, common[None]]).T @ self.matrix.T)
 
     @property
     def all_rows(self) -> Indices:
+        """The rows that have columns, and then the bases."""
         return np.concatenate([self.rows, self.bases])
 
     def counts(self, weights: Floats) -> Floats:
+        """Sum the weights for each of `all_rows`, finding the bases' by subtraction."""
         found = super().counts(weights)
         own = by_item = found[:-1]
         if len(self.rows) > len(self.bases):
@@ -148,7 +158,7 @@ class CompleteBlock(Block):
 
 
 def steep_rows(functions: ResponseFunctions) -> Mask:
-    """For the first K + 1 table rows, whether one is unfit to be a `CompleteBlock`'s base."""
+    """Mark, of the first K + 1 table rows, those that fall too steeply to be a block's base."""
     steep = np.zeros(len(functions.categories) + 1, dtype=bool)
     for block in functions.blocks:
         steep[block.curves] = block.model.has_steep_failure
@@ -156,6 +166,7 @@ def steep_rows(functions: ResponseFunctions) -> Mask:
 
 
 def block_of(responses: Responses, finder: RowFinder, steep: Mask, records: Indices) -> Block:
+    """Lay out the chosen records as a block, which is complete if they form a matrix."""
     source = responses if responses.is_matrix else responses.take(records)
     if (lookup := finder.columns(source)) is not None:
         outcomes = source.outcome.reshape(len(source), -1)
@@ -167,7 +178,7 @@ def block_of(responses: Responses, finder: RowFinder, steep: Mask, records: Indi
 
 
 def distinct(rows: Indices, row_count: int) -> tuple[Indices, Indices]:
-    """The table rows that occur, and each entry's place among them, without a sort."""
+    """Return the table rows that occur, and each entry's place among them, without sorting."""
     used = np.zeros(row_count, dtype=bool)
     used[rows] = True
     return np.flatnonzero(used), (np.cumsum(used) - 1)[rows]

@@ -17,6 +17,8 @@ from ogive.engine.arrays import Floats, Indices, runs
 
 
 class Categories:
+    """The layout of some curves' categories as rows, and sums over those rows."""
+
     def __init__(self, steps: Indices, step_points: Floats) -> None:
         """`steps` counts each curve's, and `step_points` are the scores that they lead to."""
         self.steps, self._step_points = steps, step_points
@@ -28,20 +30,22 @@ class Categories:
 
     @cached_property
     def first_step(self) -> Indices:
+        """The position of each curve's first step: (C,)."""
         return np.asarray(self.steps.cumsum() - self.steps)
 
     @cached_property
     def step_curve(self) -> Indices:
+        """The curve of each step: (T,)."""
         return np.arange(self.curves).repeat(self.steps)
 
     @cached_property
     def curve(self) -> Indices:
-        """Of each row."""
+        """The curve of each row: (K,)."""
         return np.concatenate([np.arange(self.curves), self.step_curve])
 
     @cached_property
     def points(self) -> Floats:
-        """Of each row."""
+        """The points that each row earns: (K,)."""
         return np.concatenate([np.zeros(self.curves), self._step_points])
 
     @cached_property
@@ -52,7 +56,7 @@ class Categories:
 
     @cached_property
     def max_score(self) -> Floats:
-        """Of each curve."""
+        """The most points that each curve can give: (C,)."""
         return self._step_points[self.first_step + self.steps - 1]
 
     def rows(self, rank: Indices, curves: Indices | None = None) -> Indices:
@@ -61,9 +65,11 @@ class Categories:
         return np.where(rank, self.curves - 1 + self.first_step[curves] + rank, curves)
 
     def steps_of(self, curves: Indices) -> Indices:
+        """Return the positions of all the steps of these curves, one curve after another."""
         return curves if self.are_pairs else runs(self.first_step[curves], self.steps[curves])
 
     def take(self, curves: Indices) -> "Categories":
+        """Return the categories of the chosen curves, which may repeat."""
         return Categories(self.steps[curves], self._step_points[self.steps_of(curves)])
 
     def over_steps(self, by_step: Floats) -> Floats:
@@ -75,17 +81,20 @@ class Categories:
         return by_row[: self.curves] + self.over_steps(by_row[self.curves : len(self)])
 
     def total_points(self, by_row: Floats) -> Floats:
-        """Σ points × `by_row` for each curve. Given probabilities, that is the expected score."""
+        """Sum points × `by_row` over each curve, which for probabilities is the expected score."""
         return self.over_steps((by_row[self.curves : len(self)].T * self._step_points).T)
 
     def covariance(self, logs: Floats, x: Floats, y: Floats) -> Floats:
-        """Σ P x y for each curve, where x and y have a mean of 0, as derivatives of log P do."""
+        """Return Σ P x y for each curve. x and y must have mean 0, as derivatives of log P do."""
         if self.are_pairs:  # which needs no exponentials
             return -x[: self.curves] * y[self.curves :]
         return self.per_curve(np.exp(logs) * x * y)
 
     def rising(self, logs: Floats) -> Floats:
-        """log P(X ≥ k), which rises with θ. What is left of `logs`, P(X = k | X ≥ k), falls."""
+        """Turn each row's log P(X = k) into log P(X ≥ k), which rises with θ.
+
+        The difference between the two, log P(X = k | X ≥ k), falls with θ.
+        """
         found = logs.copy()
         found[: self.curves] = 0
         for rank in range(self.steps.max(initial=1) - 1, 0, -1):

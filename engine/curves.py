@@ -29,7 +29,10 @@ _CLIP_OUTCOMES: Final = ("raise", "raise", "clip")
 
 
 class CurveIndex:
-    """An item's curves are consecutive, by rising count. A standard item has one, at count 0."""
+    """The numbering of some items' curves, and of the rows of a table over them.
+
+    An item's curves are consecutive, by rising count. A standard item has one, at count 0.
+    """
 
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = tuple(items)
@@ -60,32 +63,35 @@ class CurveIndex:
 
     @cached_property
     def step_item(self) -> Indices:
+        """The item of each step: (T,)."""
         return self.item[self.categories.step_curve]
 
     @cached_property
     def row_item(self) -> Indices:
-        """Of each table row. The ignored row has item 0."""
+        """The item of each table row. The ignored row has item 0."""
         return np.concatenate([self.item[self.categories.curve], [0], np.arange(len(self.items))])
 
     @cached_property
     def row_points(self) -> Floats:
+        """The points that each table row earns."""
         return np.concatenate([self.categories.points, np.zeros(1 + len(self.items))])
 
     def labels(self) -> list[tuple[str, int | None]]:
-        """Each curve's item id and scheduled count."""
+        """List each curve's item id and scheduled count, which is None on a standard item."""
         pairs = zip(self.item.tolist(), self.scheduled.tolist(), strict=True)
         return [(self.items[item].id, count or None) for item, count in pairs]
 
     def positions_in(self, other: "CurveIndex") -> Indices:
-        """Where `other` has each of these curves, or −1."""
+        """Return the position in `other` of each of these curves, or −1 if it lacks one."""
         positions = {label: at for at, label in enumerate(other.labels())}
         return np.array([positions.get(label, -1) for label in self.labels()], np.intp)
 
     def ids(self, chosen: Mask) -> list[str]:
-        """The items that own the chosen curves."""
+        """List the ids of the items that own the chosen curves."""
         return [self.items[item].id for item in np.unique(self.item[chosen])]
 
     def ids_of_steps(self, chosen: Mask) -> list[str]:
+        """List the ids of the items that own the chosen steps."""
         return [self.items[item].id for item in np.unique(self.step_item[chosen])]
 
     def per_item(self, by_curve: Floats) -> Floats:
@@ -105,7 +111,10 @@ class CurveIndex:
         return np.asarray(ends.searchsorted(items + uniforms.clip(1e-9, 1 - 1e-9)))
 
     def table(self, logs: Floats, averaged: bool = True) -> Floats:
-        """Lay out (K, Q) log-probabilities. The averaged rows are dear, and can stay 0."""
+        """Extend (K, Q) log-probabilities into a whole table.
+
+        The rows that are averaged over P(k) are costly, and stay 0 unless `averaged`.
+        """
         table = np.zeros((self.row_count, logs.shape[1]))
         table[: self.ignored_row] = logs
         if averaged:
@@ -114,12 +123,15 @@ class CurveIndex:
         return table
 
     def shares(self, table: Floats) -> Floats:
-        """Each curve's part in its item's averaged row, (C, Q)."""
+        """Return each curve's share of the probability in its item's averaged row: (C, Q)."""
         averages = table[self.ignored_row + 1 + self.item]
         return self.probability[:, None] * np.exp(table[: len(self)] - averages)
 
     def by_category(self, counts: Floats, table: Floats, averaged: bool) -> Floats:
-        """Counts by table row as (K, Q). Omissions with no count are shared among the curves."""
+        """Turn counts by table row into counts by category: (K, Q).
+
+        If `averaged`, omissions with no scheduled count are shared among their item's curves.
+        """
         own = counts[: self.ignored_row]
         if averaged:
             own = own.copy()
@@ -161,7 +173,7 @@ class RowFinder:
         return csr_array((np.ones(len(rows)), rows, responses.offsets), shape)
 
     def rows(self, responses: Responses) -> Indices:
-        """The table row of each response."""
+        """Return each response's table row, refusing a score or a count that its item lacks."""
         cells = (responses.item, responses.scheduled, responses.outcome)
         rows = self.lookup.take(np.ravel_multi_index(cells, self.lookup.shape, _CLIP_OUTCOMES))
         if rows.size and rows[worst := rows.argmin()] == ILLEGAL:

@@ -32,9 +32,11 @@ class ModelBlock(NamedTuple):
 
     @property
     def curves(self) -> Indices:
+        """The positions of its curves, which are also their rows for no points: (n,)."""
         return np.asarray(self.rows[0])
 
     def at(self, values: Floats, theta: Floats) -> Steps:
+        """Pick its steps out of (3, T) `values`, and work out their z at θ."""
         if self.steps.shape == (1, values.shape[1]):  # every curve, so none need be copied
             (a, b, shape), own = values[:, None, :, None], theta
         else:
@@ -45,6 +47,8 @@ class ModelBlock(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ResponseFunctions:
+    """The probability of every category of some curves, as a function of θ."""
+
     categories: Categories
     kinds: Sequence[tuple[Model, tuple[int, ...]]]  # the distinct pairs of a model and scores
     kind: Indices  # (C,)
@@ -54,7 +58,7 @@ class ResponseFunctions:
     def from_models(
         cls, index: CurveIndex, models: Sequence[Model], values: Floats
     ) -> "ResponseFunctions":
-        """`models` has each item's."""
+        """Build the functions of an index's curves, from each item's model and (3, T) `values`."""
         kinds: dict[tuple[Model, tuple[int, ...]], int] = {}
         pairs = zip(models, index.items, strict=True)
         kind = [kinds.setdefault((model, item.scores), len(kinds)) for model, item in pairs]
@@ -62,6 +66,7 @@ class ResponseFunctions:
 
     @cached_property
     def blocks(self) -> list[ModelBlock]:
+        """The curves, grouped by model and scores."""
         count = self.categories.curves
         if self._is_plain:
             rows = np.arange(2 * count).reshape(2, count)
@@ -79,14 +84,14 @@ class ResponseFunctions:
         return len(self.kinds) == 1 and len(self.kinds[0][1]) == 2
 
     def take(self, curves: Indices) -> "ResponseFunctions":
-        """The chosen curves, which may repeat."""
+        """Return the functions of the chosen curves, which may repeat."""
         values = self.values.take(self.categories.steps_of(curves), axis=1)
         return ResponseFunctions(
             self.categories.take(curves), self.kinds, self.kind[curves], values
         )
 
     def joined(self, parts: Sequence[Floats], *shape: int) -> Floats:
-        """An (m + 1, n, *shape) array for each block, as one (K, *shape) array."""
+        """Join an (m + 1, n, *shape) array for each block into one (K, *shape) array."""
         if self._is_plain:
             return parts[0].reshape(len(self.categories), *shape)
         found = np.empty((len(self.categories), *shape))
@@ -95,12 +100,12 @@ class ResponseFunctions:
         return found
 
     def logs(self, theta: Floats) -> Floats:
-        """log P of every category, (K, Q)."""
+        """Return log P of every category: (K, Q)."""
         parts = [block.model.category_logs(block.at(self.values, theta)) for block in self.blocks]
         return self.joined(parts, theta.shape[-1])
 
     def derivatives(self, theta: Floats, order: int = 2) -> list[Floats]:
-        """`logs`, and their derivatives in θ up to the first or second order. Each is (K, Q)."""
+        """Return `logs` and their derivatives in θ, up to `order` 1 or 2: each (K, Q)."""
         found = []
         for block in self.blocks:
             model, steps = block.model, block.at(self.values, theta)
@@ -112,18 +117,18 @@ class ResponseFunctions:
         return [self.joined([own[n] for own in found], theta.shape[-1]) for n in range(order + 1)]
 
     def expected_scores(self, theta: Floats) -> Floats:
-        """In points, (C, Q). On a right-or-wrong item, that is the chance of a right answer."""
+        """Return each curve's expected points, (C, Q): on a right-or-wrong item, P(right)."""
         found = np.empty((self.categories.curves, theta.shape[-1]))
         for block in self.blocks:
             found[block.curves] = block.model.expected_score(block.at(self.values, theta))
         return found
 
     def expected_shares(self, theta: Floats) -> Floats:
-        """`expected_scores` as shares of the maximum."""
+        """Return `expected_scores` as shares of each curve's maximum."""
         return self.expected_scores(theta) / self.categories.max_score[:, None]
 
     def information(self, theta: Floats) -> Floats:
-        """Fisher information about θ, (C, Q): Σ P'² / P over the categories."""
+        """Return each curve's Fisher information about θ, Σ P'² / P over its categories: (C, Q)."""
         found = np.empty((self.categories.curves, theta.shape[-1]))
         for block in self.blocks:
             steps = block.at(self.values, theta)
@@ -134,12 +139,12 @@ class ResponseFunctions:
 
     @property
     def a(self) -> Floats:
-        """Of each curve."""
+        """The slope of each curve: (C,)."""
         return np.asarray(self.values[A, self.categories.first_step])
 
     @property
     def b(self) -> Floats:
-        """The mean of each curve's steps."""
+        """The difficulty of each curve, which is the mean of its steps: (C,)."""
         return self.categories.over_steps(self.values[B]) / self.categories.steps
 
     @property
@@ -160,12 +165,12 @@ class ResponseFunctions:
 
     @property
     def typical_slopes(self) -> Floats:
-        """Of each curve; see `Model.typical_slope`."""
+        """The `Model.typical_slope` of each curve: (C,)."""
         return np.array([model.typical_slope(scores) for model, scores in self.kinds])[self.kind]
 
 
 def fisher_factors(logs: Floats, derivatives: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Two arrays whose products, summed over the first axis, are weights × Σ P ∂log P ∂log P.
+    """Return two arrays whose product, summed over axis 0, is weights × Σ P ∂log P ∂log P.
 
     That axis holds a block's categories. With two of them, the sum is −∂log(1 − P) ∂log P.
     """

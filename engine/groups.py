@@ -12,6 +12,8 @@ from ogive.engine.population import Population
 
 @dataclass(frozen=True, slots=True)
 class Subpopulation:
+    """One group's number of records, and the mean and SD of its ability."""
+
     group: str | None  # None for the records that are in no other group
     records: int
     mean: float
@@ -26,13 +28,16 @@ class Mixture:
     membership: Indices  # (R,) positions in `groups`
 
     def take(self, records: Indices) -> "Mixture":
+        """Keep the membership of the chosen records only. The groups stay as they are."""
         return replace(self, membership=self.membership[records])
 
     def rescaled(self, slope: float, shift: float) -> "Mixture":
+        """Return the same groups on the scale θ' = slope × θ + shift."""
         moved = (replace(g, mean=slope * g.mean + shift, sd=slope * g.sd) for g in self.groups)
         return replace(self, groups=tuple(moved))
 
     def check(self, records: int) -> None:
+        """Raise unless the membership is of this many records."""
         if len(self.membership) != records:
             raise EngineError(f"The groups are of {len(self.membership)} records, not {records}.")
 
@@ -40,7 +45,7 @@ class Mixture:
 def by_population(
     pooled: Population, mixture: Mixture | None, records: int
 ) -> Iterator[tuple[Population, Indices]]:
-    """Each group's population and records. Without a mixture, everyone is in the pooled one."""
+    """Yield each group's population and records. With no mixture, all are in the pooled one."""
     if mixture is None:
         yield pooled, np.arange(records)
         return

@@ -21,6 +21,8 @@ _IMPOSSIBLE = -1e30  # a whole record of such logs is still a finite single
 
 
 class BlockTask(NamedTuple):
+    """A block of records, with their group and the nodes over which to integrate them."""
+
     block: Block
     group: int = 0
     window: slice = EVERY_NODE
@@ -34,6 +36,8 @@ class Counts(NamedTuple):
 
 
 class BlockPosterior(NamedTuple):
+    """The posteriors and marginal log-likelihoods of a block's records."""
+
     block: Block
     weights: Floats  # (Q, R); each column sums to 1
     log_likelihoods: Floats  # (R,), with ability integrated out
@@ -42,7 +46,7 @@ class BlockPosterior(NamedTuple):
 def posterior(
     stored: Block, table: Floats, log_weights: Floats, window: slice = EVERY_NODE
 ) -> BlockPosterior:
-    """It works in the precision of `table`."""
+    """Work out a block's posteriors on a window of the grid, in the precision of `table`."""
     block = stored.as_floats(table.dtype.type)
     prior = np.maximum(log_weights[window], _IMPOSSIBLE).astype(table.dtype)
     weights = block.sums(table[:, window], prior)
@@ -53,16 +57,17 @@ def posterior(
 
 
 def in_single_precision(table: Floats) -> Floats:
-    """It halves the time of a pass over the records, and leaves their sums about seven digits."""
+    """Convert a table to float32, which halves a pass's time and leaves about seven digits."""
     return table.clip(_IMPOSSIBLE, None).astype(np.float32)
 
 
 def expected_counts(
     tasks: Sequence[BlockTask], table: Floats, log_weights: Floats, tick: Callable[[], None]
 ) -> tuple[Counts, Floats]:
-    """Each block is integrated over its own window of the nodes, with its group's weights.
+    """Return the expected counts, and the records' log-likelihoods in the order of the blocks.
 
-    Also returns the records' log-likelihoods, in the order of the blocks. Calls `tick` after each.
+    Each block is integrated over its own window of the nodes, with its group's row of the (G, Q)
+    `log_weights`. `tick` is called after each block.
     """
     has_groups = len(log_weights) > 1
 

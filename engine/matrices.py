@@ -20,7 +20,11 @@ Named = TypeVar("Named")
 def item_names(
     correct: ArrayLike, counts: ArrayLike | None, items: Iterable[Named] | None
 ) -> list[Named] | list[str] | None:
-    """Matching a data frame by position would score its columns as other items, once reordered."""
+    """Return `items`, or else a data frame's column names, or else None.
+
+    Columns that have the right names in another order are refused, since they would be scored as
+    other items.
+    """
     labels, others = (list(getattr(frame, "columns", ())) for frame in (correct, counts))
     named = None if items is None else list(items)
     ids = [getattr(item, "id", item) for item in named or ()]
@@ -38,7 +42,10 @@ def item_names(
 
 
 def marks(correct: ArrayLike) -> tuple[NDArray[np.uint8], Given]:
-    """Zeros and ones, and which of them were given: just True, if all were."""
+    """Read a right-or-wrong matrix as zeros and ones, with a mask of the cells that were given.
+
+    The mask is a single True if all were.
+    """
     cells = _matrix(correct, "correct")
     right, step = np.empty(cells.shape, bool), 1 + _CELLS_AT_ONCE // max(cells.shape[1], 1)
 
@@ -58,7 +65,7 @@ def marks(correct: ArrayLike) -> tuple[NDArray[np.uint8], Given]:
 
 
 def points(correct: ArrayLike, scores: Sequence[tuple[int, ...]]) -> tuple[Indices, Given]:
-    """Likewise, where each column has `scores` of its own."""
+    """Read a matrix of points, checking each column against its `scores`. Also returns the mask."""
     cells = _matrix(correct, "correct")
     if cells.shape[1] != len(scores):
         raise InvalidResponses(f"There are {len(scores)} items for {cells.shape[1]} columns.")
@@ -77,6 +84,7 @@ def points(correct: ArrayLike, scores: Sequence[tuple[int, ...]]) -> tuple[Indic
 def counts(
     scheduled_options: ArrayLike | None, shape: tuple[int, ...], given: Given
 ) -> NDArray[np.uint8]:
+    """Read a matrix of scheduled counts, with 0 wherever there is none."""
     if scheduled_options is None:
         return np.zeros(shape, np.uint8)
     found = _matrix(scheduled_options, "scheduled_options")
@@ -94,6 +102,7 @@ def counts(
 
 
 def refuse(bad: Mask, values: Floats | NDArray[np.uint8], rule: str) -> None:
+    """Raise if any cell is `bad`, naming the first one and the rule that it breaks."""
     if bad.any():
         row, column = np.unravel_index(bad.argmax(), bad.shape)
         raise InvalidResponses(

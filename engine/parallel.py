@@ -23,7 +23,7 @@ _libraries = cache(ThreadpoolController)
 
 @contextmanager
 def own_cores() -> Iterator[bool]:
-    """Keep BLAS to one thread, as its idle ones spin. False if another thread has the cores."""
+    """Keep BLAS to one thread, as its idle ones spin. Yields False if another thread does so."""
     if not _owner.acquire(blocking=False):
         yield False
         return
@@ -35,7 +35,10 @@ def own_cores() -> Iterator[bool]:
 
 
 def parallel_map(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-    """`map`. Results come in order, so a sum over them is the same on any number of cores."""
+    """Map `work` over the tasks, in threads if there are enough tasks and the cores are free.
+
+    Results come in order, so a sum over them is the same on any number of cores.
+    """
     with own_cores() if len(tasks) >= _FEWEST_TASKS else nullcontext(False) as owned:
         yield from _in_threads(work, tasks) if owned else map(work, tasks)
 

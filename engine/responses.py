@@ -38,17 +38,17 @@ _POINTS[_CODES] = np.arange(MAX_SCORE + 1)
 
 
 def codes_of(points: ArrayLike) -> NDArray[np.uint8]:
-    """The outcome code of each score, which must be a whole number from 0 to `MAX_SCORE`."""
+    """Return the outcome code of each score, which must be a whole number up to `MAX_SCORE`."""
     return _CODES.take(np.asarray(points, np.intp))
 
 
 def points_of(codes: ArrayLike) -> NDArray[np.uint8]:
-    """The points that each outcome code earns: 0 for one that is not a score."""
+    """Return the points that each outcome code earns, which are 0 if it is not a score."""
     return _POINTS.take(np.asarray(codes))
 
 
 def is_score(codes: ArrayLike) -> Mask:
-    """Whether each outcome code stands for a number of points, 0 included."""
+    """Tell whether each outcome code stands for a number of points, 0 included."""
     return np.asarray((np.asarray(codes) == Outcome.WRONG.value) | (points_of(codes) > 0))
 
 
@@ -81,7 +81,7 @@ class Responses:
 
     @property
     def points(self) -> NDArray[np.uint8]:
-        """Of each response. An unanswered item earns none."""
+        """The points that each response earns. An unanswered item earns none."""
         if self.outcome.max(initial=0) <= Outcome.NOT_REACHED:  # far quicker than a look-up
             return np.equal(self.outcome, Outcome.RIGHT.value).view(np.uint8)
         return points_of(self.outcome)
@@ -136,7 +136,7 @@ class Responses:
         return whole if given.all() else whole.without(~given.ravel())
 
     def take(self, records: ArrayLike) -> "Responses":
-        """The chosen records, in the order given. A boolean mask chooses too."""
+        """Return the chosen records, in the order given. A boolean mask chooses too."""
         chosen = np.asarray(records)
         chosen = chosen if chosen.size else chosen.astype(np.intp)
         starts, ends = self.offsets[:-1][chosen], self.offsets[1:][chosen]
@@ -154,22 +154,22 @@ class Responses:
         return self if len(self) <= records else self.take(sample_positions(len(self), records))
 
     def only(self, item_ids: Iterable[str]) -> "Responses":
-        """The same records and `items`, without the responses to any other item."""
+        """Drop the responses to all but the named items. The records and `items` stay."""
         wanted = set(item_ids)
         unwanted = np.array([item.id not in wanted for item in self.items], dtype=bool)
         return self.without(unwanted[self.item])
 
     def reached(self) -> "Responses":
-        """The same records without the items not reached, which say nothing of an item."""
+        """Drop the responses that were not reached, which say nothing of their items."""
         return self.without(self.outcome == Outcome.NOT_REACHED.value)
 
     def chunks(self, records: int = 4096) -> Iterator["Responses"]:
-        """Consecutive records, a few at a time, to keep temporary arrays small."""
+        """Yield consecutive records, a few at a time, to keep temporary arrays small."""
         for start in range(0, len(self), records):
             yield self.take(np.arange(start, min(start + records, len(self))))
 
     def without(self, dropped: Mask) -> "Responses":
-        """The same records, without the responses marked in `dropped`."""
+        """Drop the responses that are marked in `dropped`. Every record stays, even if empty."""
         if not np.count_nonzero(dropped):
             return self
         offsets = self.offsets - np.searchsorted(np.flatnonzero(dropped), self.offsets)

@@ -32,6 +32,8 @@ BANK_STREAM, EXAMINEE_STREAM = range(2)  # random streams, so that one seed can 
 
 @dataclass(frozen=True, eq=False)
 class Simulated:
+    """Simulated responses, and the true ability behind each record."""
+
     responses: Responses
     theta: Floats
 
@@ -39,7 +41,7 @@ class Simulated:
 def standard_bank(
     model: str, items: int, seed: int, scores: Sequence[tuple[int, ...]] | None = None
 ) -> Parameters:
-    """Random items for a standard normal population.
+    """Simulate a bank of standard items, for a standard normal population.
 
     The items take the lists of `scores` in turn. By default they are right-or-wrong, or under a
     partial credit model of several kinds.
@@ -64,7 +66,10 @@ def standard_bank(
 
 
 def domc_paper_design(seed: int) -> tuple[Parameters, ItemLists]:
-    """An LPE bank like that of Bolt et al. (2018): 83 items, on two forms of 59 that share 35."""
+    """Simulate an LPE bank like that of Bolt et al. (2018), and its two forms.
+
+    It has 83 items, and the forms have 59 each, of which they share 35.
+    """
     rng = np.random.default_rng([BANK_STREAM, seed])
     shapes = [shape for shape, count in _PAPER_ITEMS.items() for _ in range(count)]
     index = CurveIndex(_named(shapes))
@@ -88,7 +93,7 @@ def simulate(
     forms: ItemLists | None = None,
     theta: ArrayLike | None = None,
 ) -> Simulated:
-    """Responses that follow the parameters, with each count drawn from its P(k).
+    """Simulate responses that follow the parameters, with each count drawn from its P(k).
 
     The examinees take the forms, which are lists of item ids, in turn; without any, everyone
     takes every item. Abilities come from the population unless `theta` gives them.
@@ -120,7 +125,10 @@ def administer(
     answer: Callable[[int, Floats], tuple[Indices, Floats]],
     rng: np.random.Generator,
 ) -> Simulated:
-    """`answer` gives an item's scheduled counts and the (m, n) chances of its scores above 0."""
+    """Give the forms in turn to examinees with these abilities, and draw their scores.
+
+    `answer` gives an item's scheduled counts, and the (m, n) chances of its scores above 0.
+    """
     positions = {item.id: position for position, item in enumerate(items)}
     on_form = np.zeros((len(forms) if forms else 1, len(items)), dtype=bool)
     for row, form in zip(on_form, forms or [list(positions)], strict=True):

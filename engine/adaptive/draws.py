@@ -15,12 +15,12 @@ _STEP = 2.0**-16
 
 
 def uniforms(key: bytes, count: int) -> Floats:
-    """In [0, 1)."""
+    """Return `count` numbers in [0, 1), which are always the same for one key."""
     return np.asarray(np.frombuffer(shake_256(key).digest(2 * count), "<u2") * _STEP)
 
 
 def scheduled_count(key: bytes, item: Item) -> int | None:
-    """From P(k), whatever the examinee's ability; None for a standard item."""
+    """Draw an item's scheduled count from its P(k), or return None for a standard item."""
     if item.domc is None:
         return None
     draw = int.from_bytes(shake_256(key + b"\0" + item.id.encode()).digest(6)) / 2**48

@@ -41,5 +41,5 @@ def set_eligibility(form: AdaptiveForm, progress: Callable[[float], None] = lamb
 
 
 def _spread(population: Population, count: int, rng: np.random.Generator) -> Floats:
-    """Abilities at nearly even quantiles, which tell far more than as many drawn at random."""
+    """Draw abilities at nearly even quantiles, which have far less noise than random ones."""
     return population.theta(np.sort(population.standard.sample(rng, 50 * count))[25::50])

@@ -17,11 +17,13 @@ from ogive.engine.responses import Responses
 
 
 class PoolExhausted(EngineError):
+    """No item is left that a sitting can be given."""
+
     code = "pool_exhausted"
 
 
 class NextItem(NamedTuple):
-    """An item to give, or else a stop."""
+    """The item to give next and its scheduled count, or else the reason to stop."""
 
     item: Item | None
     scheduled_options: int | None
@@ -29,14 +31,17 @@ class NextItem(NamedTuple):
 
 
 class StopCheck:
-    """How far sittings have come. Their responses are to `items`, of which the pool's count."""
+    """Tells whether sittings have reached a stop.
+
+    Their responses are to `items`, of which only those in the pool count.
+    """
 
     def __init__(self, stopping: Stopping, items: Sequence[Item]) -> None:
         self.stopping, self.items = stopping, items
         self._finder = RowFinder(stopping.pool.index, items)
 
     def check(self, sitting: Responses) -> tuple[Mask, Estimate, Stop | None]:
-        """Which of one record's responses count, its estimate, and the stop that it has reached."""
+        """Return which of a sitting's responses count, its estimate, and its stop or None."""
         stopping, rows = self.stopping, self._finder.rows(sitting)
         counts = rows != stopping.pool.index.ignored_row
         now = stopping.estimate(np.add.reduce(stopping.table.take(rows, axis=0)) + stopping.prior)
@@ -44,7 +49,7 @@ class StopCheck:
 
 
 class AdaptiveForm:
-    """Threads may share one.
+    """Chooses the items of adaptive sittings. Threads may share one.
 
     A sitting may hold any of `item_ids`. Of those, it is given only the `offered` items of the
     pool, and the `pretest` items. Until `eligibility` is set, exposure is not controlled.
@@ -70,7 +75,10 @@ class AdaptiveForm:
         self._pretest = np.flatnonzero(np.isin(item_ids, list(pretest)))
 
     def next_item(self, sitting: Responses, key: bytes) -> NextItem:
-        """`key` is secret, and the sitting's own. The same key and responses give the same item."""
+        """Choose a sitting's next item, or say why it stops.
+
+        `key` is secret, and the sitting's own. The same key and responses give the same item.
+        """
         counts, now, stop = self.stop_check.check(sitting)
         if stop:
             return NextItem(None, None, stop)
@@ -98,7 +106,7 @@ class AdaptiveForm:
         return self._giving(chosen, key)
 
     def seeds(self, chances: Floats) -> list[int]:
-        """A sitting's pretest items: a random sample, in which no two are enemies."""
+        """Choose a sitting's pretest items, with no enemies, given a uniform for each item."""
         seeds: list[int] = []
         if self.rules.pretest_items:
             order: Indices = self._pretest[chances[self._pretest].argsort(kind="stable")]

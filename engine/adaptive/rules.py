@@ -16,7 +16,10 @@ from ogive.engine.pool import PoolContent, Shortfall, stratum_name
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """Lengths are in items that count. With neither `se` nor `confidence`, the length is fixed."""
+    """The length, stop, blueprint and exposure limit of an adaptive test.
+
+    Lengths are in items that count. With neither `se` nor `confidence`, the length is fixed.
+    """
 
     min_items: int
     max_items: int
@@ -46,7 +49,7 @@ class Rules:
         return quotas
 
     def shortfalls(self, item_ids: Sequence[str], content: PoolContent) -> Iterator[Shortfall]:
-        """Of a pool in which all of these items can be given."""
+        """Yield the rules that a pool of these items is too small to meet."""
         named, pairs = list(self.blueprint), content.enemy_pairs(item_ids)
         strata = content.strata(item_ids, named)
         within = pairs[strata[pairs[:, 0]] == strata[pairs[:, 1]]]
@@ -85,7 +88,7 @@ class Rules:
 
 
 def _surely_given(enemies: Indices, count: int) -> Indices:
-    """Stands for the fewest items that can be given before enemies rule out all the rest.
+    """Return as many items as a sitting is sure to get before enemies rule out all the rest.
 
     In each connected set of enemies, at worst every item given is the one that rules out the most.
     """

@@ -20,7 +20,7 @@ _WINDOW = 3.5  # in nodes: the SD of the Gaussian that tapers the interpolating 
 
 
 class Selection:
-    """Only the `offered` items are ever chosen."""
+    """Chooses the most informative of the `offered` items that the rules allow."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Selection:
     def choose(
         self, given: int, now: Estimate, counts: Indices, barred: Mask, margins: Floats
     ) -> Any:
-        """Each sitting's next item, which is a barred one only if all are.
+        """Return the position of each sitting's next item, which is barred only if all are.
 
         `counts` has its items so far by stratum, and `margins` is positive on the items that
         exposure control allows it. If a stratum runs out, the limit on exposure gives way first,

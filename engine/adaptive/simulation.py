@@ -16,7 +16,10 @@ _CELLS = 1 << 17  # sittings × items at once, which then stay in the cache
 
 @dataclass(frozen=True, eq=False)
 class Sittings:
-    """I counts the form's items, as `AdaptiveForm.items` does, and N is `max_items`."""
+    """Simulated adaptive sittings.
+
+    I counts the form's items, as `AdaptiveForm.items` does, and N is `max_items`.
+    """
 
     theta: Floats  # (R,) the true abilities
     rows: Indices  # (R, N) the pool's table row of each response in turn; −1 after the stop
@@ -26,9 +29,11 @@ class Sittings:
 
     @property
     def lengths(self) -> Indices:
+        """The number of items that count in each sitting: (R,)."""
         return np.asarray(np.count_nonzero(self.rows >= 0, axis=1))
 
     def responses(self, pool: Parameters) -> Responses:
+        """Return the sittings as responses to the pool's items, without the pretest items."""
         index, (record, turn) = pool.index, np.nonzero(self.rows >= 0)
         rows = self.rows[record, turn]
         rows = rows[np.lexsort((index.row_item[rows], record))]
@@ -47,6 +52,7 @@ def administer(
     rng: np.random.Generator,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Sittings:
+    """Give the form to one simulated examinee at each θ."""
     parts, blocks = [], np.array_split(theta, 1 + len(theta) * len(form.items) // _CELLS)
     for done, block in enumerate(blocks):
         progress(done / len(blocks))

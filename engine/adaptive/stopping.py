@@ -31,13 +31,18 @@ GOES_ON, DECIDED, PRECISE, MAX_ITEMS = range(len(STOPS))
 
 
 class Estimate(NamedTuple):
+    """The posterior of ability part-way through a sitting."""
+
     weights: Floats  # (..., Q), which sum to 1
     theta: Floats  # (..., 1): the EAP
     variance: Floats  # (..., 1)
 
 
 class Stopping:
-    """`pool` holds the items that count, and `thresholds` the cuts on θ."""
+    """Estimates ability during a sitting, and applies the stopping rule.
+
+    `pool` holds the items that count, and `thresholds` the cuts on θ.
+    """
 
     def __init__(self, pool: Parameters, rules: Rules, thresholds: ArrayLike = ()) -> None:
         self.pool, self.rules, self.thresholds = pool, rules, np.asarray(thresholds, float)
@@ -52,7 +57,7 @@ class Stopping:
         self._to_come = best.cumsum(axis=0)[left - 1].clip(1e-12)
 
     def estimate(self, logs: Floats) -> Estimate:
-        """`logs` is the prior plus the table's row for each response."""
+        """Summarise the posterior whose (..., Q) `logs` are the prior plus each response's row."""
         heights = np.exp(np.maximum(logs - np.maximum.reduce(logs, -1, keepdims=True), LOG_FLOOR))
         sums = heights.dot(self._powers)
         mass = sums[..., :1]
@@ -61,7 +66,10 @@ class Stopping:
         return Estimate(heights / mass, theta, moments[..., 2:] - theta * theta)
 
     def reason(self, given: int, now: Estimate) -> Any:
-        """A place in `STOPS` for each sitting, or one for all, after `given` items that count."""
+        """Return the stop that is reached after `given` items that count, as a place in `STOPS`.
+
+        It is one number if it holds for all the sittings, and otherwise an array.
+        """
         rules = self.rules
         if given >= rules.max_items:
             return MAX_ITEMS
@@ -72,7 +80,10 @@ class Stopping:
         return GOES_ON
 
     def chance_of_reversal(self, given: int, now: Estimate) -> Any:
-        """That the whole test would end across a cut from the present EAP, summed over the cuts."""
+        """Return the chance that the full test would end on the other side of a cut.
+
+        With several cuts, it is the sum of their chances.
+        """
         chance: Any = 0.0
         precision = 1 / np.maximum(now.variance, 1e-12)
         for cut, to_come in zip(

@@ -17,7 +17,7 @@ _BANDS = 10
 
 
 class Band(NamedTuple):
-    """Some examinees' means. Errors are the score less the true θ."""
+    """Mean figures of the examinees in one range of ability. Errors are the score less θ."""
 
     theta: float
     length: float
@@ -27,7 +27,7 @@ class Band(NamedTuple):
 
 
 class DecisionRates(NamedTuple):
-    """At one cut, as shares of all examinees."""
+    """The passes and the wrong decisions at one cut, as shares of all examinees."""
 
     pass_rate: float
     accuracy: float
@@ -36,6 +36,8 @@ class DecisionRates(NamedTuple):
 
 
 class Study(NamedTuple):
+    """The results of simulating an adaptive form."""
+
     overall: Band
     bands: list[Band]  # by tenths of the examinees, from the least able
     reliability: float  # the squared correlation of scores with θ
@@ -55,9 +57,12 @@ def study(
     population: Population | None = None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Study:
-    """The examinees come from `population`, which is by default the one that scores them."""
+    """Simulate examinees on the form, and summarise length, error, decisions and exposure.
+
+    They come from `population`, which is by default the one that scores them.
+    """
     pool, rules = form.stopping.pool, form.rules
-    # A stream apart from that of exposure control, which would flatter itself.
+    # Exposure control was tuned on another random stream, on which it would look too good.
     population, rng = population or pool.population, np.random.default_rng([1, seed])
     theta = population.theta(population.standard.sample(rng, examinees))
     sittings = administer(form, theta, rng, progress)

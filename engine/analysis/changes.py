@@ -16,7 +16,10 @@ _NO_CHANGE = 1e-6  # scores are exact to no more than this
 
 @dataclass(frozen=True, slots=True)
 class CurveChange:
-    """Differences are the later less the earlier, over the earlier population."""
+    """How one curve differs between two sets of parameters.
+
+    Differences are the later less the earlier, averaged over the earlier population.
+    """
 
     item_id: str
     scheduled_options: int | None
@@ -27,7 +30,7 @@ class CurveChange:
 
 @dataclass(frozen=True, slots=True)
 class ScoreChanges:
-    """Of the later score less the earlier, among the records that have both."""
+    """The distribution of the later score less the earlier, among records that have both."""
 
     records: int
     changed: int
@@ -42,6 +45,8 @@ class ScoreChanges:
 
 @dataclass(frozen=True, slots=True)
 class LevelMove:
+    """The number of records that have one level before and another, or the same, after."""
+
     before: str | None
     after: str | None
     records: int
@@ -71,7 +76,10 @@ def curve_changes(before: Parameters, after: Parameters) -> list[CurveChange]:
 
 
 def score_changes(before: Floats, after: Floats) -> ScoreChanges | None:
-    """NaN marks a record without a score. None if no record has both."""
+    """Summarise how the same records' scores moved, or return None if none has both.
+
+    NaN marks a record without a score.
+    """
     moves = after - before
     moves = moves[~np.isnan(moves)]
     if not len(moves):
@@ -86,6 +94,6 @@ def score_changes(before: Floats, after: Floats) -> ScoreChanges | None:
 
 
 def level_moves(before: Iterable[str | None], after: Iterable[str | None]) -> list[LevelMove]:
-    """How many records have each pair of levels, the commonest pair first."""
+    """Count the records that have each pair of levels, the commonest pair first."""
     pairs = Counter(zip(before, after, strict=True))
     return [LevelMove(*pair, records) for pair, records in pairs.most_common()]

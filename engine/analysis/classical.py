@@ -18,7 +18,10 @@ from ogive.engine.responses import Outcome, Responses
 
 @dataclass(frozen=True, eq=False)
 class ClassicalStatistics:
-    """Rows with `n`, `p_value`, `item_total` and `item_rest`, which are None where undefined."""
+    """Classical statistics by item, and by number of keys.
+
+    Each row has `n`, `p_value`, `item_total` and `item_rest`, which are None where undefined.
+    """
 
     records: int  # those with a response to use
     items: list[Row]  # each item with responses; a DOMC item has rows of its own in `by_count`
@@ -62,14 +65,17 @@ def classical_statistics(
 
 
 def scheduled_parameter(parameters: Parameters) -> str:
-    """The parameter that the count moves in most of the DOMC items: xi, or else b."""
+    """Name the parameter that the count moves in most of the DOMC items: xi, or else b."""
     pairs = zip(parameters.items, parameters.item_models, strict=True)
     models = [model for item, model in pairs if item.domc] or [parameters.model]
     return mode(model.scheduled_parameter for model in models)
 
 
 def parameter_by_keys(parameters: Parameters) -> list[Row]:
-    """The mean and SD of `scheduled_parameter`, over the items in which the count moves it."""
+    """Give the mean and SD of `scheduled_parameter`, by number of keys and scheduled count.
+
+    Only the items in which the count moves that parameter are included.
+    """
     index, models = parameters.index, parameters.item_models
     rows = np.array([ROWS[model.scheduled_parameter] for model in models], np.intp)[index.item]
     values = parameters.values[rows, index.categories.first_step]

@@ -1,4 +1,4 @@
-"""A group of examinees seen through given curves: where on θ each of their scores lies."""
+"""A cohort's posteriors and expected counts under fixed curves, for item fit and DIF."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -25,7 +25,10 @@ MOST_SURPRISE = 30.0  # in log-odds; beyond it, rounding error in the counts wou
 
 
 def usable(parameters: Parameters, responses: Responses) -> tuple[Responses, Indices]:
-    """The responses that say something of these curves, and the records that have any."""
+    """Keep the responses to calibrated items that were reached, and the records that have any.
+
+    Also returns the positions of those records.
+    """
     kept = responses.only(item.id for item in parameters.items).reached()
     records = np.flatnonzero(kept.lengths)
     return kept if len(records) == len(kept) else kept.take(records), records
@@ -39,7 +42,10 @@ def record_logs(parameters: Parameters, responses: Responses, theta: Floats) -> 
 
 
 class CohortPosteriors:
-    """Records on one grid, which is fine enough for sums over records though not for scores."""
+    """A cohort's posteriors of ability under given curves, on one grid.
+
+    The grid is fine enough for sums over records, though not for scores.
+    """
 
     def __init__(
         self, parameters: Parameters, responses: Responses, mixture: Mixture | None = None
@@ -69,15 +75,19 @@ class CohortPosteriors:
 
     @property
     def nodes(self) -> Floats:
+        """The grid on the scale of θ, (Q,). It follows `population`."""
         return self.population.theta(self._standard_nodes)
 
     def warnings(self) -> list[FitWarning]:
-        """What a calibration would say of these responses, whatever the curves."""
+        """List the warnings that a calibration would give about these responses' data."""
         held = np.ones(len(self.index.items), dtype=bool)
         return list(data_warnings(self._sample, RestScores.from_sample(self._sample), held))
 
     def expected_counts(self, logs: Floats, rough: bool = False) -> tuple[Floats, Floats, Floats]:
-        """Expected counts in the shape of `logs`, (K, Q), and each record's mean θ and SD."""
+        """Return each category's expected counts, (K, Q), and each record's mean θ and SD.
+
+        `logs` are the categories' log-probabilities at `nodes`. `rough` works in single precision.
+        """
         index = self.index
         table = index.table(logs, self._sample.has_uncounted)
         counts = np.zeros_like(table)
@@ -94,7 +104,7 @@ class CohortPosteriors:
     def averages(
         self, logs: Floats, block: ModelBlock, terms: Floats
     ) -> Iterator[tuple[Indices, Floats]]:
-        """For responses on a block's curves, the posterior means of (m + 1, n, X, Q) `terms`.
+        """Yield the posterior means of (m + 1, n, X, Q) `terms`, for responses on a block's curves.
 
         Each response takes the terms of its own category. They come many at a time, as their
         curves and an (E, X) array, and without the responses that have no count.

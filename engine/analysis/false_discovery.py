@@ -6,7 +6,7 @@ from ogive.engine.arrays import Floats
 
 
 def q_values(p_values: Floats, tests: int | None = None) -> Floats:
-    """Benjamini and Hochberg's adjusted p-values. NaN marks what was not tested, and stays.
+    """Return Benjamini and Hochberg's adjusted p-values. NaN marks an untested one, and stays.
 
     `tests` is how many there were in all, if only the promising ones are given.
     """

@@ -17,12 +17,14 @@ _REACH = 100.0
 
 
 class Locations(NamedTuple):
+    """The θ at which each score of each item is reached with a given probability."""
+
     labels: list[tuple[str, int]]  # an item's id, and a score
     theta: Floats  # NaN where the chance never passes p, as when guessing alone exceeds it
 
 
 def item_locations(parameters: Parameters, probability: float) -> Locations:
-    """By bisection, for all the items at once."""
+    """Find the θ at which each score above 0 is reached or passed with this probability."""
     index, labels = parameters.index, [(i.id, x) for i in parameters.items for x in i.scores[1:]]
     steps = np.array([len(item.scores) - 1 for item in parameters.items])
     # Each step of each curve gets a copy of that curve, to be read at its own label's θ.

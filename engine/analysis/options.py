@@ -43,6 +43,8 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Option:
+    """The statistics of one option of an item."""
+
     option: str | None  # None stands for omitting the item
     key: bool
     n: int  # who picked it
@@ -80,7 +82,7 @@ def option_statistics(
 
 
 def better_key(options: Sequence[Option]) -> Option | None:
-    """The distractor that behaves most like a key, if there is good evidence of one."""
+    """Return the distractor that behaves most like a key, or None without good evidence of one."""
     weakest = min((_z(each) for each in options if each.key), default=0)
     rivals = [
         each
@@ -95,7 +97,7 @@ def better_key(options: Sequence[Option]) -> Option | None:
 
 
 def miskey_warnings(by_item: Mapping[str, Sequence[Option]]) -> Iterator[FitWarning]:
-    """The clearest first."""
+    """Yield a warning for each item that seems to have a better key, the clearest first."""
     rivals = {item: rival for item, options in by_item.items() if (rival := better_key(options))}
     for item, rival in sorted(rivals.items(), key=lambda pair: -_z(pair[1])):
         message = f"Abler examinees tend to pick the option {_described(rival)}"
@@ -158,7 +160,7 @@ def _totals(responses: Responses, max_scores: Indices) -> tuple[Floats, Floats]:
 def _options(
     answers: Sequence[Answer], sums: Floats, omitted: Floats, keys: Collection[str]
 ) -> list[Option]:
-    """Of one item. `sums` is (A, 3, G), and `omitted` is (3, G)."""
+    """Describe one item's options, from its answers' (A, 3, G) sums and its omissions' (3, G)."""
     counts = Counter[str]()
     for answer, n in zip(answers, sums[:, 0].sum(axis=1).tolist(), strict=True):
         counts.update(dict.fromkeys(answer.shown or (), 0) | dict.fromkeys(answer.picked, n))

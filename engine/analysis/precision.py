@@ -17,7 +17,7 @@ _STEEPNESS_SPACING = 0.2  # over the steepest slope
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """One or more items at each of some abilities."""
+    """The expected score and the information of one or more items, at each of some abilities."""
 
     expected_score: Floats  # in points; of a right-or-wrong item, the chance of a right answer
     information: Floats
@@ -31,15 +31,18 @@ class Profile:
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """The average is over P(k). The scorer knows each count, so it is information that is
-    averaged: the information of the averaged curve would be less."""
+    """A profile averaged over P(k), and one for each scheduled count.
+
+    The scorer knows each count, so it is information that is averaged. The information of the
+    averaged curve would be less.
+    """
 
     average: Profile
     by_count: dict[int, Profile]  # empty without DOMC items
 
 
 def item_profiles(parameters: Parameters, theta: ArrayLike) -> dict[str, Profiles]:
-    """Each item's curves and information, by id."""
+    """Return each item's expected score and information at these abilities, by id."""
     index = parameters.index
     by_curve = _evaluate(parameters, slice(None), _abilities(theta))
     averages = index.averaged(by_curve)
@@ -54,7 +57,9 @@ def item_profiles(parameters: Parameters, theta: ArrayLike) -> dict[str, Profile
 
 
 def form_profiles(form: Parameters, theta: ArrayLike) -> Profiles:
-    """The sums over all the items; `Parameters.only` picks a form.
+    """Return the expected raw score and the information of all the items together.
+
+    `Parameters.only` picks a form.
 
     At each count, every DOMC item has that count or the nearest that it can have. So the lowest
     and highest counts are the shortest and longest of all schedules.
@@ -73,7 +78,7 @@ def form_profiles(form: Parameters, theta: ArrayLike) -> Profiles:
 
 
 def marginal_reliability(form: Parameters) -> float:
-    """The population's mean of I / (I + 1 / σ²), where I is the form's average information.
+    """Return the population's mean of I / (I + 1 / σ²), with I the form's average information.
 
     This approximates the squared correlation of EAP scores with θ. The older 1 − E[1 / I] / σ²
     is minus infinity under the CLLM, whose information dies faster than any population.

@@ -13,13 +13,15 @@ _SHIFT = round(np.euler_gamma, 3)
 
 
 class ProbitScaling(NamedTuple):
+    """The constant that brings the CLL link nearest to the probit, and the gap that is left."""
+
     constant: float
     largest_error: float  # in probability
 
 
 @cache
 def cll_to_probit() -> ProbitScaling:
-    """The d at which the three extremes of Φ(θ) − (1 − exp(−exp(dθ − 0.577))) sum to zero.
+    """Find the d at which the three extremes of Φ(θ) − (1 − exp(−exp(dθ − 0.577))) sum to zero.
 
     This is the rule in the appendix of Shim et al. (2023).
     """
@@ -30,7 +32,7 @@ def cll_to_probit() -> ProbitScaling:
 
 
 def _extremes(d: float) -> Floats:
-    """The distribution functions are furthest apart where their densities cross."""
+    """Return the gaps between the distribution functions where their densities cross."""
     from scipy.optimize import brentq
 
     def log_density_ratio(theta: Floats | float) -> Floats:

@@ -25,7 +25,9 @@ _SITTINGS = 500  # forms differ little in precision, so a sample of the records 
 
 
 def coefficient_alpha(responses: Responses) -> float | None:
-    """None unless the records that have responses all have the same items, and totals that vary.
+    """Return coefficient alpha, or None unless all records have one form and totals vary.
+
+    Records with no responses are ignored.
 
     As in scoring, an item that was not reached earns nothing.
     """
@@ -40,7 +42,7 @@ def coefficient_alpha(responses: Responses) -> float | None:
 
 
 def reliability_as_taken(parameters: Parameters, responses: Responses) -> float:
-    """The mean over records of `marginal_reliability`, each on the items that it reached."""
+    """Average `marginal_reliability` over the records, each on the items that it reached."""
     sittings = usable(parameters, responses)[0].sample(_SITTINGS)
     index, sd = parameters.index, parameters.population.sd
     theta, weights = weighted_abilities(parameters.population, spacing=0.05)
@@ -53,7 +55,10 @@ def reliability_as_taken(parameters: Parameters, responses: Responses) -> float:
 def conditional_se(
     parameters: Parameters, responses: Responses, theta: float, method: str
 ) -> float | None:
-    """The root mean square over the records' own items and counts; None if it is infinite."""
+    """Return the standard error of `method` at θ, or None if it is infinite.
+
+    It is the root mean square over the records' own items and counts.
+    """
     sittings = responses.sample(_SITTINGS)
     points = Scorer(parameters, responses.items).pointwise(sittings)
     at = np.full(len(sittings), theta)
@@ -68,7 +73,9 @@ def conditional_se(
 
 
 def _shares(parameters: Parameters, sittings: Responses, theta: Floats) -> Floats:
-    """How far each record's items stand for those given at each θ: (R, Q), summing to 1 over R.
+    """Weigh each record by how typical its items are of those given at each θ: (R, Q).
+
+    The weights sum to 1 over the records.
 
     A fixed form could be given to anyone. But an adaptive or multistage test gives hard items
     only to the able, so there a record speaks for each θ in proportion to its posterior density.

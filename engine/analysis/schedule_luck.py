@@ -32,7 +32,7 @@ _MOST_RESPONSES = 1_000_000
 
 @dataclass(frozen=True, slots=True)
 class ScheduleLuck:
-    """In raw points."""
+    """How far the scheduled counts moved scores, in raw points."""
 
     sd_in_raw_scores: float
     sd_left: float
@@ -43,7 +43,9 @@ class ScheduleLuck:
 def measure_luck(
     parameters: Parameters, responses: Responses, calibrated_on: Mapping[str, int] | None = None
 ) -> ScheduleLuck | None:
-    """None if no response has a count. Of very many records, a sample is used.
+    """Measure the luck of the scheduled counts, or return None if no response has a count.
+
+    Of very many records, a sample is used.
 
     `calibrated_on` says how many responses each item's curves came from. Others count as exact.
     """

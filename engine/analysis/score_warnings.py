@@ -15,6 +15,7 @@ _ZEROS_LEVEL, _ZEROS_SHARE = 0.001, 0.01
 
 
 def reliability_warnings(reliability: float) -> Iterator[FitWarning]:
+    """Yield a warning if the reliability is too low for the scores to be used."""
     if reliability < MIN_RELIABILITY:
         yield FitWarning(
             "low_reliability",
@@ -26,7 +27,7 @@ def reliability_warnings(reliability: float) -> Iterator[FitWarning]:
 
 
 def absentees(responses: Responses) -> Mask:
-    """The records that earned no point, if there are too many for all to have tried.
+    """Mark the records that earned no point, if there are too many for all to have tried.
 
     Absentees marked as wrong make a spike at 0, which a hard test's floor does not. The model is no
     judge of this, since it bends to fit them. So the zeros are tested against a Poisson count of
@@ -43,7 +44,7 @@ def absentees(responses: Responses) -> Mask:
 
 
 def zero_score_warnings(responses: Responses, left_out: bool = False) -> Iterator[FitWarning]:
-    """`left_out` says that the caller goes on without the absentees."""
+    """Yield a warning if there are `absentees`. `left_out` says that the caller drops them."""
     if count := np.count_nonzero(absentees(responses)):
         outcome = (
             "They were left out, since they would inflate the slopes and the reliability. If they "
@@ -60,6 +61,7 @@ def zero_score_warnings(responses: Responses, left_out: bool = False) -> Iterato
 
 
 def has_zero_score(responses: Responses) -> Mask:
+    """Mark the records that earned no point: (R,)."""
     return np.equal(_items_with_points(responses), 0)
 
 

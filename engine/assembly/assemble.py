@@ -25,10 +25,14 @@ _WITHOUT_CUTS = np.linspace(-1, 1, 3)
 
 
 class OutOfTime(EngineError):
+    """Assembly reached its time limit."""
+
     code = "time_limit"
 
 
 class Assembly(NamedTuple):
+    """The assembled forms as lists of item ids, and how nearly parallel they are."""
+
     forms: list[list[str]]
     theta: Floats  # where information was matched
     cuts: Floats  # where it was sought, and the expected score was matched
@@ -46,7 +50,10 @@ def assemble(
     time_limit: float = 60,
     tick: Callable[[], object] = lambda: None,
 ) -> Assembly:
-    """From the bank's items, less the `withheld`. The same arguments give the same forms."""
+    """Assemble parallel forms from the bank's items, less the `withheld`.
+
+    The same arguments give the same forms. `tick` is called often, and may raise.
+    """
     deadline = time.monotonic() + time_limit
 
     def clock() -> float:

@@ -50,6 +50,10 @@ class _Moves(NamedTuple):
 def make_parallel(
     constraints: Constraints, forms: Mask, figures: Floats, target: Floats, tick: Tick
 ) -> Mask:
+    """Exchange items until the (F, I) forms' sums of (I, M) `figures` agree within tolerance.
+
+    Returns the best forms that were found, even if they miss the tolerance.
+    """
     # A target that is only the forms' own mean need not be met, so long as they agree.
     to_match, tolerance = target[None][: len(constraints.existing)], constraints.asked.tolerance
 
@@ -180,7 +184,7 @@ def _paired(vectors: Floats, items: Indices) -> tuple[Floats, Indices]:
 
 
 def _least(values: Floats, count: int = _KEPT) -> Indices:
-    """Their positions, from the least up. Ties go by position, so that every machine agrees."""
+    """Return the positions of the least values, rising. Ties go by position on every machine."""
     bound = np.partition(values, count)[count] if len(values) > count else np.inf
     near = np.flatnonzero(values <= bound)
     return near[values[near].argsort(kind="stable")[:count]]

@@ -30,7 +30,7 @@ _OPTIMAL = 0
 
 
 def best_forms(constraints: Constraints, worth: Floats, clock: Clock) -> Mask:
-    """(F, I) forms that meet the constraints, each with the most `worth` that the others leave."""
+    """Choose (F, I) forms that meet the constraints, each with the most `worth` left to it."""
     forms = np.zeros((constraints.asked.forms, len(worth)), bool)
     if not _fill_in_turn(constraints, forms, worth, clock):
         forms = _fill_together(constraints, clock)

@@ -11,6 +11,8 @@ from ogive.engine.pool import PoolContent, Shortfall, stratum_name
 
 
 class CannotAssemble(EngineError):
+    """The pool cannot meet the specification. `shortfalls` says where."""
+
     code = "cannot_assemble"
 
     def __init__(self, shortfalls: Sequence[Shortfall]) -> None:
@@ -23,6 +25,8 @@ class CannotAssemble(EngineError):
 
 @dataclass(frozen=True, eq=False)
 class FormSpecification:
+    """How many forms to assemble, and the rules that they must meet."""
+
     forms: int
     length: int
     blueprint: Mapping[str, int] = field(default_factory=dict)  # the rest is for other domains
@@ -33,6 +37,8 @@ class FormSpecification:
 
 
 class Constraints:
+    """A `FormSpecification` as arrays over the items of a pool."""
+
     def __init__(
         self, asked: FormSpecification, item_ids: Sequence[str], content: PoolContent
     ) -> None:
@@ -53,26 +59,30 @@ class Constraints:
         self.existing: Mask = np.isin(item_ids, list(asked.like))[None][: len(asked.like)]
 
     def name(self, stratum: int) -> str:
+        """Name a stratum, to start a message."""
         return stratum_name(list(self.asked.blueprint), stratum)
 
     def count(self, chosen: Mask) -> Indices:
-        """By stratum."""
+        """Count the chosen items in each stratum."""
         return np.bincount(self.strata[chosen], minlength=len(self.quotas))
 
     def overlaps(self, forms: Mask) -> Indices:
-        """Of each form with the others and then the existing ones; 0 with itself."""
+        """Count the items, anchors aside, that each form shares with each other: (F, F + existing).
+
+        The diagonal is 0.
+        """
         every = np.vstack([forms, self.existing]) & ~self.is_anchor
         shared = every[: len(forms)].astype(np.intp) @ every.T
         np.fill_diagonal(shared, 0)
         return np.asarray(shared)
 
     def keeps_apart(self, forms: Mask) -> bool:
-        """Whether no form has two enemies, and no two forms overlap too far."""
+        """Tell whether no form has two enemies, and no two forms overlap too far."""
         has_enemies = forms[:, self.enemies].all(axis=2).any()
         return not has_enemies and self.overlaps(forms).max() <= self.asked.max_overlap
 
     def evident_shortfalls(self) -> list[Shortfall]:
-        """Those that counting shows, with no search."""
+        """List the shortfalls that counting alone shows, with no search."""
         found = [
             Shortfall(
                 "anchors",

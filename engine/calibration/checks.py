@@ -17,11 +17,12 @@ MIN_VARYING_ITEMS = 3
 _THIN_ITEM, _THIN_CURVE = 50, 10  # responses
 _THIN_LINK_ITEMS, _THIN_LINK_RECORDS = 5, 10
 _WEAK_CORRELATION = 0.1
-# Balanced schedules tie a count very slightly to the rest score, so z alone would accuse them.
+# Balanced schedules tie a count very slightly to the rest score, so z alone would warn of them.
 _SHOWN_Z, _SHOWN_CORRELATION = 5.0, 0.05
 
 
 def require_records(records: int) -> None:
+    """Refuse a calibration that has too few records."""
     if records < MIN_RECORDS:
         raise TooLittleData(
             f"Only {records} records have responses to use, but at least {MIN_RECORDS} are "
@@ -30,6 +31,7 @@ def require_records(records: int) -> None:
 
 
 def require_variation(sample: Sample) -> None:
+    """Refuse a calibration in which too few items have scores that vary."""
     varying = int(_varies(sample).sum())
     if varying < MIN_VARYING_ITEMS:
         raise TooLittleData(
@@ -39,7 +41,7 @@ def require_variation(sample: Sample) -> None:
 
 
 def require_finite_likelihood(sample: Sample, layout: Parameterisation) -> None:
-    """Refuse what plainly has no maximum of the likelihood, before looking for one."""
+    """Refuse items whose counts alone show that the likelihood has no maximum."""
     index, categories = layout.index, layout.index.categories
     wrong = sample.by_category[: len(index)]
     right = sample.by_curve - wrong
@@ -58,7 +60,10 @@ def require_finite_likelihood(sample: Sample, layout: Parameterisation) -> None:
 
 
 def link_warnings(forms: Responses, sizes: Indices, anchored: Mask) -> list[FitWarning]:
-    """Spread out from the anchors, or else the commonest form, through the items that forms share.
+    """Refuse forms that no common items link, and warn of the first thin link.
+
+    The search spreads from the anchors, or else the commonest form, through the items that forms
+    share.
 
     `forms` has one record of each form, and `sizes` says how many took it.
     """
@@ -101,6 +106,7 @@ def link_warnings(forms: Responses, sizes: Indices, anchored: Mask) -> list[FitW
 
 
 def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[FitWarning]:
+    """Yield warnings about thin data, constant items, doubtful keys and miscoded counts."""
     index, given, r = sample.index, sample.given, rest.by_item
     if rest.with_count > max(_SHOWN_CORRELATION, _SHOWN_Z / sqrt(max(rest.counted, 1))):
         yield FitWarning(

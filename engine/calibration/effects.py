@@ -18,6 +18,8 @@ _TYPICAL_COUNT = 2.5
 
 @dataclass(frozen=True, slots=True)
 class FreeParameter:
+    """One free parameter of an item, described as its prior needs it."""
+
     kind: str  # a parameter's name, "b_rise", "xi_rise" or "b_gap"; it picks the prior
     by_count: bool = False  # one of several, one for each count
     by_score: float = 0.0  # if there is one for each score, a factor on their prior variance
@@ -27,7 +29,9 @@ class FreeParameter:
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """For an item with T steps and S free parameters x, the unbounded parameters are
+    """How an item's free parameters make the parameters of its steps.
+
+    For an item with T steps and S free parameters x, the unbounded parameters are
 
         linear @ x + constant                               (T, M)
 
@@ -47,7 +51,7 @@ _Part = tuple[FreeParameter, str, Floats | float, Floats | float]
 def template(
     model: Model, effect: str, domc: Domc | None, scores: tuple[int, ...], names: tuple[str, ...]
 ) -> Template:
-    """`names` are the M parameters of the whole bank."""
+    """Build the template of an item of this model and shape, over the bank's M `names`."""
     counts = np.array(domc.counts if domc else [0])
     steps = len(counts) * (len(scores) - 1)
     constant = np.zeros((steps, len(names)))
@@ -83,7 +87,7 @@ def _rising_with_count(name: str, counts: Floats) -> list[_Part]:
 
 
 def _difficulties(steps: int, are_ordered: bool) -> list[_Part]:
-    """One for each step, or else their mean and the gaps between them."""
+    """Return a free b for each step or, if they are ordered, their mean and the gaps between."""
     if not are_ordered:
         # More categories make a typical slope lower, and so the same log-odds span more of θ.
         each = FreeParameter("b", by_score=steps * (steps + 2) / 3)

@@ -13,7 +13,10 @@ from ogive.engine.parameters import Parameters
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The information criteria count every parameter, so under priors they are only nominal."""
+    """The parameters that a calibration found, with their errors, fit and warnings.
+
+    The information criteria count every parameter, so under priors they are only nominal.
+    """
 
     parameters: Parameters
     estimator: str
@@ -29,29 +32,33 @@ class Fit:
 
     @property
     def groups(self) -> tuple[Subpopulation, ...]:
-        """With one population, that is the only one, and its `group` is None."""
+        """Each group's size, mean and SD. A single population is one group, labelled None."""
         return self.mixture.groups
 
     @property
     def aic(self) -> float:
+        """Akaike's information criterion."""
         return -2 * self.log_likelihood + 2 * self.parameter_count
 
     @property
     def bic(self) -> float:
+        """The Bayesian information criterion, with the records as the sample size."""
         return -2 * self.log_likelihood + self.parameter_count * log(self.records)
 
     @property
     def aicc(self) -> float | None:
+        """AIC corrected for small samples, or None if there are too few records for it."""
         count = self.parameter_count
         spare = self.records - count - 1
         return self.aic + 2 * count * (count + 1) / spare if spare > 0 else None
 
     @property
     def caic(self) -> float:
+        """Bozdogan's consistent AIC."""
         return self.bic + self.parameter_count
 
     def curves(self) -> list[dict[str, Any]]:
-        """The rows of `Parameters.curves`, with their uncertainty and the number of responses."""
+        """Return the rows of `Parameters.curves`, with their errors and numbers of responses."""
         tables = {"se": self.standard_errors}
         if self.mcmc:
             tables["lower"], tables["upper"] = self.mcmc.intervals

@@ -21,6 +21,7 @@ _DIFFERENCE = 1e-5
 
 
 def check_size(parameters: int) -> None:
+    """Refuse standard errors for so many parameters that their matrix would be too large."""
     if parameters > MAX_PARAMETERS:
         raise TooLarge(
             f"Standard errors for {parameters:,} parameters would need {parameters**2 * 8e-9:.1f} "
@@ -30,7 +31,7 @@ def check_size(parameters: int) -> None:
 
 
 def information(objective: Objective, point: Point) -> Floats:
-    """Minus the Hessian of the objective."""
+    """Return the observed information, which is minus the Hessian of the objective."""
     matrix = np.zeros((objective.layout.size, objective.layout.size))
     _add_complete(objective, point, matrix)
     subtract_missing(objective, point, matrix)
@@ -40,7 +41,7 @@ def information(objective: Objective, point: Point) -> Floats:
 
 
 def information_root(objective: Objective, point: Point) -> Floats:
-    """The information's Cholesky factor, in the upper triangle; the rest is not cleared."""
+    """Return the information's Cholesky factor in the upper triangle; the rest is not cleared."""
     layout = objective.layout
     # The transpose is the layout in which LAPACK can work in place.
     root, failed_at = lapack.dpotrf(information(objective, point).T, overwrite_a=True, clean=False)
@@ -57,7 +58,7 @@ def information_root(objective: Objective, point: Point) -> Floats:
 
 
 def curve_errors(objective: Objective, point: Point) -> Floats:
-    """The standard errors of each step's parameters, (T, M); NaN on those not estimated."""
+    """Return the standard errors of each step's parameters, (T, M); NaN on those not estimated."""
     layout, decoded = objective.layout, point.tables.decoded
     if not layout.item_size:
         return np.full(layout.estimated.shape, np.nan)
@@ -83,7 +84,10 @@ def _upper_rows(triangle: Floats, places: Indices) -> Floats:
 
 
 def _add_complete(objective: Objective, point: Point, matrix: Floats) -> None:
-    """With the counts held, items do not interact: one difference serves every item."""
+    """Add the information that there would be if abilities were known, by finite differences.
+
+    With the counts held, items do not interact, so one difference serves every item.
+    """
     layout = objective.layout
 
     def response(places: Indices) -> Floats:

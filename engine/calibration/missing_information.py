@@ -29,7 +29,7 @@ _Patch = tuple[Indices, Floats]  # cells of the flattened matrix, which may repe
 
 
 class RowScores(NamedTuple):
-    """Derivatives in the vector: of each table row, and of each group's log weights."""
+    """The derivatives of each table row, and of each group's log weights, in the vector."""
 
     own: Floats  # (rows, S, Q): in the free parameters of the row's item
     places: Indices  # (rows, S): where those are in the vector, or −1
@@ -37,7 +37,7 @@ class RowScores(NamedTuple):
     groups: Floats  # (G, J, Q)
 
     def common(self, block: Block, task: BlockTask) -> list[Floats]:
-        """For each entry of the vector after the items', every record's score at each node."""
+        """Return the records' (Q, R) scores in each parameter that is not an item's own."""
         shape = self.groups[0, :, task.window].shape[1], len(block.records)
         return [
             *(block.sums(table[:, task.window], np.zeros(shape[0])) for table in self.shared),
@@ -46,6 +46,7 @@ class RowScores(NamedTuple):
 
 
 def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None:
+    """Subtract the posterior variance of the records' score vectors from `matrix`, in place."""
     sample, layout, tables = objective.sample, objective.layout, point.tables
     scores = row_scores(objective, point)
     pieces = _Pieces(scores, layout.index.ignored_row)
@@ -83,6 +84,7 @@ def subtract_missing(objective: Objective, point: Point, matrix: Floats) -> None
 
 
 def row_scores(objective: Objective, point: Point) -> RowScores:
+    """Work out the `RowScores` at a point."""
     layout, index, tables = objective.layout, objective.layout.index, point.tables
     decoded, width, nodes = tables.decoded, layout.free.shape[1], objective.grid.nodes
     parts = []

@@ -27,12 +27,15 @@ _ROUNDS = 12
 
 @dataclass(frozen=True, eq=False)
 class Mode:
+    """The maximum of an objective, on a grid that has passed its check."""
+
     objective: Objective  # on the grid that passed the check
     point: Point
     log_likelihood: float  # on that grid and its midpoints together
 
 
 def suitable_grid(sample: Sample, layout: Parameterisation, vector: Floats) -> Grid:
+    """Choose a grid that is long and fine enough for the curves and groups of `vector`."""
     decoded, family = layout.decode(vector), layout.population.standard
     probes = decoded.mean + decoded.sd * np.linspace(-3, 3, 13)
     functions = replace(layout.functions, values=decoded.values)
@@ -48,7 +51,7 @@ def suitable_grid(sample: Sample, layout: Parameterisation, vector: Floats) -> G
 
 
 def find_mode(objective: Objective, vector: Floats, watch: Callable[[float], None]) -> Mode:
-    """Maximise on a grid that stands still; while it fails its check, mend it and go on."""
+    """Maximise the objective from `vector`, refining the grid until it passes its check."""
     for _ in range(_ROUNDS):
         objective = _narrowed(objective, vector)
         point = maximise(objective, vector, watch)
@@ -67,7 +70,7 @@ def find_mode(objective: Objective, vector: Floats, watch: Callable[[float], Non
 
 
 def _narrowed(objective: Objective, vector: Floats) -> Objective:
-    """A block of records of like ability has no use for most of the grid.
+    """Give each block a window of the grid, leaving out the nodes where it has no weight.
 
     Its window then stands still like the grid, and is checked with it.
     """
@@ -89,7 +92,10 @@ def _narrowed(objective: Objective, vector: Floats) -> Objective:
 
 
 def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
-    """How each record's log-likelihood differs on the midpoints, and the records at each end."""
+    """Return each record's change in log-likelihood on the midpoints, and the mass at each end.
+
+    That mass, (2,), is the number of records expected at the first and the last node.
+    """
     logs, log_weights = objective.on(objective.grid.midpoints()).logs(point.tables.decoded)
 
     def of_block(task: BlockTask) -> tuple[Floats, Floats]:
@@ -105,7 +111,7 @@ def grid_errors(objective: Objective, point: Point) -> tuple[Floats, Floats]:
 
 
 def refine_grid(objective: Objective, vector: Floats, short: Mask) -> Objective:
-    """On a grid that is longer at its short ends, or else finer."""
+    """Return the objective on a grid that is longer at its `short` ends, or else finer."""
     grid = objective.grid
     spacing = suitable_grid(objective.sample, objective.layout, vector).spacing
     spacing = min(spacing, grid.spacing * (1 if short.any() else 0.7))

@@ -29,7 +29,7 @@ from ogive.engine.quadrature import Grid
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """The curves of one vector, on the grid."""
+    """The log-probabilities and derivatives that one vector gives on the grid."""
 
     decoded: Decoded
     logs: Floats  # the rows of `CurveIndex.table`
@@ -39,6 +39,8 @@ class Tables:
 
 @dataclass(frozen=True, eq=False)
 class Point:
+    """The objective's value and gradient at one vector, with what the pass over the data found."""
+
     vector: Floats
     value: float
     gradient: Floats
@@ -50,7 +52,10 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The grid stands still in the population's standard units, so it follows the mean and SD."""
+    """The function that a calibration maximises.
+
+    The grid is fixed in the population's standard units, so it follows the mean and SD.
+    """
 
     sample: Sample
     layout: Parameterisation
@@ -61,14 +66,16 @@ class Objective:
 
     @property
     def tasks(self) -> list[BlockTask]:
+        """Each block of records, with its group and its window of the grid."""
         windows = self.windows or repeat(EVERY_NODE)
         return list(map(BlockTask, self.sample.blocks, self.sample.block_groups, windows))
 
     def on(self, grid: Grid) -> "Objective":
+        """Return the same objective on another grid, without windows."""
         return replace(self, grid=grid, windows=())
 
     def at(self, vector: Floats, rough: bool = False) -> Point:
-        """One pass over the data."""
+        """Evaluate the objective in one pass over the data, in single precision if `rough`."""
         tables = self.tables(vector)
         logs = in_single_precision(tables.logs) if rough else tables.logs
         counts, log_likelihoods = expected_counts(self.tasks, logs, tables.log_weights, self.tick)
@@ -79,6 +86,7 @@ class Objective:
         return Point(vector, value, gradient, tables, counts, log_likelihoods, rough)
 
     def tables(self, vector: Floats) -> Tables:
+        """Evaluate a vector's curves and their derivatives on the grid."""
         layout, decoded = self.layout, self.layout.decode(vector)
         theta = decoded.mean + decoded.sd * self.grid.nodes
         parts = [self._of_block(block, decoded.values, theta) for block in layout.functions.blocks]
@@ -91,7 +99,7 @@ class Objective:
         )
 
     def logs(self, decoded: Decoded) -> tuple[Floats, Floats]:
-        """The `logs` and `log_weights` of `tables`, without the cost of derivatives."""
+        """Return the `logs` and `log_weights` of `tables`, without the cost of derivatives."""
         functions = replace(self.layout.functions, values=decoded.values)
         logs = functions.logs(decoded.mean + decoded.sd * self.grid.nodes)
         table = self.layout.index.table(logs, self.sample.has_uncounted)
@@ -112,10 +120,14 @@ class Objective:
         return logs, derivatives
 
     def category_counts(self, tables: Tables, counts: Counts) -> Floats:
+        """Return the expected counts of each category at each node: (K, Q)."""
         return self.layout.index.by_category(counts.rows, tables.logs, self.sample.has_uncounted)
 
     def gradient(self, tables: Tables, counts: Counts) -> Floats:
-        """Of Σ counts × logs. At a vector's own counts, that is the likelihood's gradient."""
+        """Return the gradient of Σ counts × logs in the vector.
+
+        At a vector's own counts, that is the likelihood's gradient.
+        """
         layout, decoded = self.layout, tables.decoded
         by_row = self.category_counts(tables, counts)
         by_step, by_theta = np.empty(layout.estimated.shape), np.zeros(len(self.grid.nodes))

@@ -16,16 +16,16 @@ TOLERANCE = 1e-5
 _MAX_ITERATIONS = 1000
 _PATIENCE = 25  # iterations at a limit, after which a likelihood is taken to have no maximum
 _MEMORY = 20
-_NEAR = 0.3  # the curvature met further away than this is no longer the curvature here
+_NEAR = 0.3  # steps further back than this are forgotten, since the curvature has changed
 _MAX_STEP = 2.0
 _STALE = 0.2  # a preconditioner serves until some entry of the vector has moved this far
-# Passes are rough until the gain is down to this share of the value, well above their noise.
+# Passes are in single precision until the gain is this share of the value, well above their noise.
 _ROUGH_GAIN = 1e-8
 _ROUGH_ITERATIONS = 30
 
 
 def maximise(objective: Objective, start: Floats, watch: Callable[[float], None]) -> Point:
-    """Climb to the mode. `watch` is given each iteration's gradient × step.
+    """Find the objective's maximum from `start`. `watch` gets each iteration's gradient × step.
 
     The way there is found in single precision, and the last steps are taken in double.
     """

@@ -27,6 +27,7 @@ Solver = Callable[[Floats], Floats]
 
 
 def preconditioner(objective: Objective, point: Point) -> Solver:
+    """Return a function that multiplies a gradient by an approximate inverse of the information."""
     layout, records = objective.layout, len(objective.sample)
     (blocks, loadings, core), about_slopes = _of_data(objective, point)
     # Adding the gradient keeps steps near 1 where there is no information, and fades at the mode.
@@ -60,7 +61,7 @@ def preconditioner(objective: Objective, point: Point) -> Solver:
 
 
 def _of_data(objective: Objective, point: Point) -> tuple[Curvature, Floats]:
-    """From Fisher information at the expected counts. Also that about each family's slope."""
+    """Return the data's curvature at the expected counts, and the information on shared slopes."""
     layout, tables, decoded = objective.layout, point.tables, point.tables.decoded
     b, warps = layout.names.index("b"), decoded.sd * _warps(objective.grid)
     counts = layout.index.categories.per_curve(objective.category_counts(tables, point.counts))

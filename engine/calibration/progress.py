@@ -6,9 +6,9 @@ Progress = Callable[[float], None]  # called often with the share done; it may r
 
 
 def unwatched(share: float) -> None:
-    """The `Progress` of a caller who is not interested."""
+    """Ignore a report of progress."""
 
 
 def stage(progress: Progress, start: float, end: float) -> Progress:
-    """For the part of the work that lies between two shares of the whole."""
+    """Return the `Progress` of the part of the work from the share `start` to `end`."""
     return lambda share: progress(start + (end - start) * share)

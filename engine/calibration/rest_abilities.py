@@ -57,16 +57,16 @@ def follows_ability(parameters: Parameters, responses: Responses) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class RestAbilities:
-    """What the model makes of each response, from the other responses of its record."""
+    """For each response, the ability that the other responses of its record show."""
 
     responses: Responses
     total: Floats  # the record's EAP
     rest: Floats  # its EAP without this response
-    surprise: Floats  # the points, less those that the rest foretell; 0 if the item has no curve
+    surprise: Floats  # the points, less those expected from the rest; 0 if the item has no curve
 
     @classmethod
     def where_needed(cls, parameters: Parameters, responses: Responses) -> "RestAbilities | None":
-        """Work them out if the items follow ability. Otherwise rest scores serve, and this is None.
+        """Work out rest abilities if the items follow ability, and otherwise return None.
 
         As in calibration, an item that was not reached says nothing.
         """
@@ -111,7 +111,7 @@ class RestAbilities:
         spread = np.sqrt(yy[judged] / np.maximum(n * everyone, yy[judged]))
         typical = float(np.median(r / spread))
         is_low = r / spread < min(_WEAK_CORRELATION, typical / 2)
-        # Narrow items are many and thinly answered, so the bar that they must miss is lower.
+        # Many items have few takers who are much alike, so those are held to a lower correlation.
         is_below_others = (typical * spread - r / spread) * spread * np.sqrt(n) > _Z
         is_harder, is_flatter = is_below_chance(surprise), is_below_chance(surprise * y)
         miskeyed = (r * np.sqrt(n) < -_Z) | (is_low & is_harder)
@@ -126,9 +126,10 @@ class RestAbilities:
 def revise_key_warnings(
     warnings: Iterable[FitWarning], responses: Responses, abilities: RestAbilities | None
 ) -> Iterator[FitWarning]:
-    """Yield the warnings, without the doubts about keys that the design cannot support.
+    """Yield the warnings, keeping only those about keys that the design can support.
 
-    Those that rest abilities raise take the place of those from rest scores.
+    An item with few responses gets none. Given `abilities`, their warnings replace those that came
+    from rest scores.
     """
     given = np.bincount(responses.reached().item, minlength=len(responses.items))
     thin = {item.id for item, n in zip(responses.items, given, strict=True) if n < MIN_RECORDS}

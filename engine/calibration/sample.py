@@ -18,6 +18,8 @@ _RANKED_RECORDS = 5000  # with fewer, every block would span most abilities anyw
 
 
 class Sample:
+    """A calibration's responses as blocks, with their counts by category, curve and item."""
+
     def __init__(
         self,
         responses: Responses,
@@ -72,6 +74,7 @@ class RestScores:
 
     @classmethod
     def from_sample(cls, sample: Sample) -> "RestScores":
+        """Work out the correlations in one pass over the sample's blocks."""
         index, item, points = sample.index, sample.index.row_item, sample.index.row_points
         residual = points - (sample.points / np.maximum(sample.given, 1))[item]
 

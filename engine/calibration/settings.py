@@ -28,6 +28,7 @@ class PopulationSpec:
         self.filled_from(Population())
 
     def filled_from(self, default: Population) -> Population:
+        """Return the population, taking from `default` the mean or SD that is not given."""
         mean = default.mean if self.mean is None else self.mean
         return Population(self.family, mean, default.sd if self.sd is None else self.sd)
 
@@ -73,7 +74,11 @@ class Specification:
         item_models: Mapping[str, str] | None = None,
         partial_credit: str | None = None,
     ) -> "Specification":
-        """Anchors keep their own models, and lend them to new items with partial credit."""
+        """Check the options of `calibrate`, and fill in their defaults.
+
+        Anchors keep their own models, and new items with partial credit follow the anchors' by
+        default.
+        """
         first, named = model_named(model), dict(item_models or {})
         if anchors:
             if anchors.model is not first:
@@ -99,12 +104,13 @@ class Specification:
         )
 
     def check_items(self, items: Sequence[Item]) -> None:
-        """Refuse `item_models` that name none of these, which would be a slip."""
+        """Refuse `item_models` that name an item which is neither among these nor an anchor."""
         known = {item.id for item in (*items, *(self.anchors.items if self.anchors else ()))}
         if unknown := [item_id for item_id in self.item_models if item_id not in known]:
             raise EngineError(f"item_models names items that are not here: {listed(unknown)}.")
 
     def models_of(self, items: Sequence[Item]) -> tuple[Model, ...]:
+        """Return each item's model, refusing one that does not suit the item or its anchor."""
         held = {item.id: item for item in self.anchors.items} if self.anchors else {}
         if other := [item.id for item in items if held.get(item.id, item) != item]:
             raise EngineError(

@@ -22,6 +22,7 @@ _REACH = 6.0  # in SDs, or in θ if that is further
 
 
 def starting_vector(sample: Sample, rest: RestScores, layout: Parameterisation) -> Floats:
+    """Return the free parameters from which the search for the mode starts."""
     index, population, blocks = layout.index, layout.population, layout.functions.blocks
     curve = index.categories.step_curve
     table = centre(layout) * (layout.kind != "b")
@@ -69,7 +70,7 @@ def starting_vector(sample: Sample, rest: RestScores, layout: Parameterisation) 
 
 
 def _link(block: ModelBlock) -> Dichotomous:
-    """What the chance of reaching a score looks like."""
+    """Return the right-or-wrong model that stands for the chance of reaching a score."""
     return block.model if isinstance(block.model, Dichotomous) else Rasch()
 
 

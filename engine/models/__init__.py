@@ -22,18 +22,19 @@ PARTIAL_CREDIT = tuple(name for name, model in MODELS.items() if model.gives_par
 
 
 def model_named(name: str) -> Model:
+    """Look a model up in `MODELS`, or raise an error that lists them."""
     if not isinstance(name, str) or name not in MODELS:
         raise EngineError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
     return MODELS[name]
 
 
 def partial_credit_beside(model: Model) -> Model:
-    """The default for items that are worth more than a point."""
+    """Return the default model of items worth more than a point, in a bank under `model`."""
     if model.gives_partial_credit:
         return model
     return MODELS["gpcm" if model.has_slope else "pcm"]
 
 
 def model_for(item: Item, model: Model, partial_credit: Model) -> Model:
-    """The model of an item that names none of its own."""
+    """Return the model of an item that names none of its own."""
     return partial_credit if item.max_score > 1 and not item.domc else model

@@ -24,6 +24,8 @@ MAX_EXPONENT = 200.0
 
 
 class Steps(NamedTuple):
+    """The parameters of n curves of m steps each, and their z at Q abilities."""
+
     z: Floats  # (m, n, Q)
     a: Floats  # (n, 1)
     b: Floats  # (m, n, 1)
@@ -32,6 +34,8 @@ class Steps(NamedTuple):
 
 
 class Model(ABC):
+    """A response model, which turns steps into the log-probability of each category."""
+
     name: str
     parameter_names: tuple[str, ...]
     # One-parameter models of one family measure θ in the same unit. None where items have slopes.
@@ -46,30 +50,30 @@ class Model(ABC):
 
     @abstractmethod
     def category_logs(self, steps: Steps) -> Floats:
-        """log P of each category, (m + 1, n, Q)."""
+        """Return log P of each category: (m + 1, n, Q)."""
 
     @abstractmethod
     def category_slopes(self, steps: Steps, logs: Floats) -> Floats:
-        """The derivatives of `category_logs` as every z rises together."""
+        """Return the derivatives of `category_logs` as every z rises together: (m + 1, n, Q)."""
 
     @abstractmethod
     def category_curvatures(self, steps: Steps, logs: Floats, slopes: Floats) -> Floats:
-        """The second derivatives, likewise."""
+        """Return the second derivatives of `category_logs` as every z rises together."""
 
     @abstractmethod
     def step_slopes(self, steps: Steps, logs: Floats) -> Floats:
-        """The derivatives of `category_logs` in each step's own z, (m + 1, m, n, Q)."""
+        """Return the derivatives of `category_logs` in each step's own z: (m + 1, m, n, Q)."""
 
     def shape_slopes(self, z: Floats, shape: Floats, logs: Floats) -> Floats:
-        """The derivatives of `category_logs` in the shape parameter."""
+        """Return the derivatives of `category_logs` in the shape parameter: (m + 1, n, Q)."""
         return np.zeros_like(logs)
 
     def expected_score(self, steps: Steps) -> Floats:
-        """In points, (n, Q)."""
+        """Return each curve's expected points: (n, Q)."""
         return np.asarray((np.exp(self.category_logs(steps)[1:]) * steps.points[1:]).sum(axis=0))
 
     def midpoint(self, steps: Steps) -> Floats:
-        """What must be added to z for an expected score of half the maximum, (n, Q); or NaN."""
+        """Return what must be added to z to expect half the maximum score, or NaN: (n, Q)."""
         reach = np.abs(steps.z).max(axis=0) + 6
         move: Floats = np.zeros_like(reach)
         for _ in range(56):  # bisection, down to rounding error
@@ -79,11 +83,11 @@ class Model(ABC):
         return move
 
     def steepness(self, scores: tuple[int, ...]) -> float:
-        """How many times sharper than logistic(z) the curve's features can be."""
+        """Return how many times sharper than logistic(z) the curve's features can be."""
         return 1.0
 
     def typical_slope(self, scores: tuple[int, ...]) -> float:
-        """The a of an item that is about as good as a right-or-wrong item with a = 1."""
+        """Return the a of an item that is about as good as a right-or-wrong item with a = 1."""
         return 1.0
 
     @property
@@ -96,11 +100,12 @@ class Model(ABC):
 
 
 def log_logistic(z: Floats) -> Floats:
+    """Return log(1 / (1 + exp(−z))), without overflow."""
     return np.asarray(np.minimum(z, 0) - np.log1p(np.exp(-np.abs(z))))
 
 
 def log_logistic_pair(z: Floats) -> Floats:
-    """log logistic(−z) and log logistic(z), from one exponential."""
+    """Return log logistic(−z) and log logistic(z), stacked, for the cost of one exponential."""
     both = np.array([-z, z])
     np.minimum(both, 0, out=both)
     both -= np.log1p(np.exp(both[0] + both[1]))
@@ -108,4 +113,5 @@ def log_logistic_pair(z: Floats) -> Floats:
 
 
 def capped_exp(x: Floats) -> Floats:
+    """Return exp(x), with x held at or below `MAX_EXPONENT`."""
     return np.exp(np.minimum(x, MAX_EXPONENT))

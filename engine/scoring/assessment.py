@@ -1,4 +1,4 @@
-"""What an issued score needs beyond θ: the chance of each cut, and whether one slip sways it."""
+"""What an issued score needs beyond θ: the chance of each cut, and influential responses."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _LARGE_BANK_ROWS, _BATCH_RECORDS = 6000, 20
 
 
 class Assessment(NamedTuple):
-    """Of one record. θ and its SE are NaN if nothing was scored."""
+    """One record's score, with what a decision needs. θ and its SE are NaN if nothing counts."""
 
     theta: float
     se: float
@@ -39,6 +39,8 @@ class Assessment(NamedTuple):
 
 
 class Assessor(Scorer):
+    """A scorer that also gives the chance of passing each of some `thresholds` on θ."""
+
     def __init__(
         self, parameters: Parameters, items: Sequence[Item], thresholds: ArrayLike = ()
     ) -> None:
@@ -48,12 +50,12 @@ class Assessor(Scorer):
 
     @property
     def table_bytes(self) -> int:
-        """Of the tables built so far. Each is built when a record first needs it."""
+        """The memory in the tables built so far. Each is built when a record first needs it."""
         built = [*set(self._tables.values()), *self._probes.values(), *self._raw.tables.values()]
         return sum(getattr(field, "nbytes", 0) for table in built for field in vars(table).values())
 
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
-        """Assess each record by `method`."""
+        """Assess each record by `method`, in the order given."""
         if part := self._for_batch(responses):
             return part.assess(responses, method)
         is_small = len(responses) == 1 or len(responses.item) <= _FEW_RESPONSES
@@ -95,7 +97,7 @@ class Assessor(Scorer):
         return assessed
 
     def _for_batch(self, responses: Responses) -> "Assessor | None":
-        """In a large bank, an assessor of only the items that a batch has, if those are few.
+        """In a large bank, return an assessor of only the items that a batch has, if they are few.
 
         Tables of the whole bank are large, and pay only where requests keep coming. If they are
         built already, they serve.
@@ -109,7 +111,7 @@ class Assessor(Scorer):
         return Assessor(part, self.items, self._thresholds) if is_few else None
 
     def _of_few(self, responses: Responses) -> list[Assessment] | None:
-        """Without laying the records out as a matrix. None unless the tables serve them all."""
+        """Assess a few records by EAP with no matrix product. None unless the tables serve all."""
         rows, by_length = self._rows_of(responses), defaultdict[int, dict[int, Indices]](dict)
         for record, (start, end) in enumerate(pairwise(responses.offsets.tolist())):
             by_length[end - start][record] = rows[start:end]
@@ -134,7 +136,7 @@ class Assessor(Scorer):
         return assessed
 
     def _of_raw_scores(self, responses: Responses, method: str, part: Posterior) -> Columns:
-        """No response sways such a score more than another does."""
+        """Assess by a number-correct method, under which no response counts as influential."""
         records, columns = self._columns(part, responses, method)
         masses = _masses(part.nodes, self._thresholds) @ part.heights
         return records, [*columns, (masses[1:] / masses[0]).T, np.zeros(len(records), bool)]
@@ -147,7 +149,7 @@ class Assessor(Scorer):
             probe = self._probe(table)
             used, places = distinct(self._finder.rows(own), self.parameters.index.row_count)
             lengths = own.lengths
-        else:  # these records are all alike, and were searched for
+        else:  # these records have the same responses, and a grid of their own
             highest = np.argsort(part.heights[:, 0])[-_MOST_NODES:]
             pattern = PatternLikelihood(self.parameters, self._finder.rows(own.take([0])))
             logs = pattern.by_response(part.nodes[highest])
@@ -176,7 +178,7 @@ def _masses(nodes: Floats, thresholds: Floats) -> Floats:
 
 
 class _Probe:
-    """Puts questions to posteriors on one even grid. `heights` is (Q, R)."""
+    """Finds tail probabilities and influential responses, from (Q, R) `heights` on one grid."""
 
     def __init__(
         self, logs: Floats, nodes: Floats, used: slice | Indices, thresholds: Floats
@@ -190,6 +192,7 @@ class _Probe:
         self._powers = np.vander(self._nodes, 2, increasing=True)
 
     def above(self, heights: Floats) -> Floats:
+        """Return the posterior probability above each threshold: (thresholds, R)."""
         if len(self.masses) == 1:
             return heights[:0]
         masses = self.masses.dot(heights)
@@ -198,7 +201,7 @@ class _Probe:
     def has_influential(
         self, rows: Indices, places: Indices, lengths: Indices, part: Posterior
     ) -> Mask:
-        """By record: whether θ moves by more than its SE without some one of its responses.
+        """Tell whether leaving out any one response moves θ by more than its SE: (R,).
 
         `places` finds each response's table row in `rows`. The records have `lengths` of them.
         """
@@ -211,7 +214,7 @@ class _Probe:
     def has_influential_row(
         self, rows: Indices, heights: Floats, theta: Floats, se: Floats
     ) -> Mask:
-        """By record: whether any of its own (R, n) `rows` does. Here `heights` is (R, Q)."""
+        """Tell the same of a few records with these (R, n) `rows`. Here `heights` is (R, Q)."""
         weights = heights[:, self._used, None] * self._powers
         sums = self._reciprocals.take(rows, axis=0) @ weights
         return np.asarray(np.logical_or.reduce(_moves(sums[..., 0], sums[..., 1], theta, se), 1))

@@ -19,6 +19,8 @@ _FORMS = 8
 
 
 class Classification(NamedTuple):
+    """Decision accuracy and consistency, with an entry for each cut."""
+
     accuracy: Floats  # at each cut, the share put on the side that their true θ is on
     consistency: Floats  # the share put on the same side twice
 
@@ -31,6 +33,7 @@ class Classification(NamedTuple):
 
 
 def random_forms(parameters: Parameters, length: int) -> list[list[str]]:
+    """Draw a few forms of `length` items at random, with a fixed seed."""
     rng, ids = np.random.default_rng(0), [item.id for item in parameters.items]
     return [rng.permutation(ids)[:length].tolist() for _ in range(_FORMS)]
 

@@ -31,6 +31,8 @@ _REACH = 6.0  # in SEs about a cut: beyond that, the two rules agree
 
 
 class RawCut(NamedTuple):
+    """A cut as both a raw score and a reported score, and how far the two disagree."""
+
     raw_score: int
     score: float  # on the scale
     disagreement: float  # the share of the population that reaches only one of the two
@@ -49,7 +51,10 @@ class _Sample(NamedTuple):
 
 
 class Conversion:
-    """`form` holds the items that count, and `method` gives the scores that are judged."""
+    """Converts between raw and reported scores on one form.
+
+    `form` holds the items that count, and `method` gives the scores that are judged.
+    """
 
     def __init__(self, form: Parameters, method: str, scale: Scale) -> None:
         self._form, self._method, self._scale = form, method, scale
@@ -111,7 +116,7 @@ class Conversion:
         return sample.cut(lowest, self._between(sample.scores[last + 1], sample.scores[last], way))
 
     def raw_cut(self, score: float) -> RawCut | None:
-        """The raw score that a cut on the scale stands for; None if no one can reach the cut."""
+        """Find the raw score that a cut on the scale stands for, or None if no one can reach it."""
         if score > self.highest:
             return None
         row = min(int(np.searchsorted(self._reported, score)), len(self._reported) - 1)
@@ -145,7 +150,7 @@ class Conversion:
         return self._record(np.zeros(len(self._form.items)), Outcome.OMITTED)
 
     def _near(self, row: int) -> _Sample:
-        """Importance sampling, which serves a cut that few reach as well as any other."""
+        """Simulate examinees near a row's score, with weights, so a rare cut is placed as well."""
         around = self._scorer.convert(self._blank, self.table.raw_score[[row]], NUMBER_CORRECT[0])
         count = min(_EXAMINEES, _MOST_RESPONSES // len(self._form.items))
         theta = around.theta + around.se * np.linspace(-_REACH, _REACH, count)

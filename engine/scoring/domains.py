@@ -28,7 +28,7 @@ from ogive.engine.scoring.scorer import NUMBER_CORRECT, Scorer, Scores
 
 @dataclass(frozen=True, eq=False)
 class DomainScores(Scores):
-    """An entry for each domain in which a record has a scored item, by record and then domain."""
+    """A score for each domain in which a record has a scored item, by record and then domain."""
 
     record: Indices
     domain: Indices

@@ -14,18 +14,23 @@ _ABILITIES = np.linspace(-3, 3, 13)  # in SDs of the population
 
 
 def luck(drawn: Pointwise, averaged: Pointwise, theta: Floats) -> tuple[Floats, Floats]:
-    """The raw points that the counts gave, and the raw score expected of an average draw."""
+    """Return each record's luck in raw points, and the raw score expected of an average draw.
+
+    Luck is the raw score expected at θ on the counts that were `drawn`, less that average.
+    """
     had, fair = drawn.expected(theta), averaged.expected(theta)
     return drawn.per_record(had - fair), averaged.per_record(fair)
 
 
 class Schedules(NamedTuple):
+    """Scheduled counts for some sittings of a form, and the luck that is left in each."""
+
     counts: Indices  # (R, I); 0 on a standard item
     luck: Floats  # (R,) the root mean square of luck over the population, in raw points
 
 
 def balanced_schedules(form: Parameters, number: int, rng: np.random.Generator) -> Schedules:
-    """Draw many schedules from P(k), and keep the one with the least luck at any ability.
+    """Draw `number` schedules, each the one with the least luck among many drawn from P(k).
 
     Choosing one of n gives away at most log2(n) bits, shared among the items. So n is held to a
     quarter of a bit for each, and every item's count stays close to P(k) and hard to guess.

@@ -18,7 +18,10 @@ from ogive.engine.scoring.roots import solve
 def maximise(
     method: str, points: Pointwise, population: Population, start: Floats, spread: Floats
 ) -> tuple[Floats, Floats]:
-    """θ and its SE, or NaN with no finite maximum. Of several, it is the one above `start`."""
+    """Return each record's θ and SE by ml, map or wle, or NaN if there is no finite maximum.
+
+    Of several maxima, it finds the one that is uphill from `start`. `spread` is about the SE.
+    """
 
     def gradient(theta: Floats) -> Floats:
         at = points.at(theta, order=2 if method == "wle" else 1)

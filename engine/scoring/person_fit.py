@@ -12,7 +12,7 @@ from ogive.engine.scoring.pointwise import Pointwise
 
 
 def lz_star(points: Pointwise, theta: Floats) -> Floats:
-    """The standardised log-likelihood, (R,), which allows for θ being an estimate.
+    """Return each record's standardised log-likelihood, allowing for θ being an estimate: (R,).
 
     c strips the log-probabilities of the part that moving θ would absorb, so it holds for any
     estimator. NaN where nothing is left, as with one right-or-wrong item.

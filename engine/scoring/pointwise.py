@@ -20,7 +20,7 @@ class Derivatives(NamedTuple):
 
 
 class Pointwise:
-    """The responses that the parameters can score, in their order.
+    """Evaluates each scorable response's curve at its own record's θ, which is given as (R,).
 
     A response with no count, or every response if `averaged`, has its item's curves mixed by P(k).
     `categories` lays out every score that each response could have had.
@@ -62,14 +62,14 @@ class Pointwise:
         return self.per_record(b) / np.maximum(self.per_record(np.ones_like(b)), 1)
 
     def expected(self, theta: Floats) -> Floats:
-        """The points expected of each response, (E,)."""
+        """Return the points expected of each response: (E,)."""
         by_curve = self._functions.expected_scores(self._by_curve(theta))[:, 0]
         if not self._is_mixed:
             return by_curve
         return np.add.reduceat(by_curve * self._chances, self._starts)
 
     def moments(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
-        """The mean and the variance of each response's points, and the mean's slope in θ: (E,)."""
+        """Return the mean and variance of each response's points, and the mean's slope: (E,)."""
         at, categories = self.at(theta), self.categories
         chances = np.exp(at.logs)
         mean = categories.total_points(chances)
@@ -77,7 +77,7 @@ class Pointwise:
         return mean, variance, categories.total_points(chances * at.slopes)
 
     def at(self, theta: Floats, order: int = 1) -> Derivatives:
-        """Each array has an entry for each of `categories`."""
+        """Return log P and its derivatives up to `order`, for each row of `categories`."""
         found = [x[:, 0] for x in self._functions.derivatives(self._by_curve(theta), order)]
         if not self._is_mixed:
             return Derivatives(*found)
@@ -94,7 +94,7 @@ class Pointwise:
         return Derivatives(mixed_logs, mixed_slopes, *bends)
 
     def information(self, at: Derivatives) -> Floats:
-        """Of each response, (E,)."""
+        """Return the Fisher information of each response: (E,)."""
         return self.categories.covariance(at.logs, at.slopes, at.slopes)
 
     def test_information(self, theta: Floats) -> Floats:
@@ -106,10 +106,11 @@ class Pointwise:
         return [self.per_record(each) for each in self.moments(theta)]
 
     def observed(self, by_category: Floats) -> Floats:
-        """The entry for what each examinee did, (E,)."""
+        """Pick, from an entry for each row of `categories`, those that were observed: (E,)."""
         return by_category[self._observed]
 
     def per_record(self, terms: Floats) -> Floats:
+        """Sum (E,) terms over each record's responses: (R,)."""
         return np.asarray(np.bincount(self.record, terms, self._records), float)
 
     @cached_property

@@ -35,7 +35,7 @@ class Posterior:
 
     @cached_property
     def heights(self) -> Floats:
-        """(Q, R), in proportion to the density. Picking them out is a copy that EAP can spare."""
+        """The posteriors up to a factor, (Q, R). They are copied out only when they are needed."""
         return self.block_heights[:, self.columns]
 
     @property
@@ -44,7 +44,7 @@ class Posterior:
         return np.where(self.items_scored, self.nodes[self.heights.argmax(axis=0)], np.nan)
 
     def shared_by(self, records: Indices) -> "Posterior":
-        """One record's posterior, as that of several who are alike."""
+        """Repeat a single record's posterior for these records, which have the same responses."""
         first = np.zeros(len(records), np.intp)
         return Posterior(
             records,
@@ -60,7 +60,7 @@ class Posterior:
 
 
 def moment_rows(nodes: Floats) -> Floats:
-    """The (5, Q) matrix that turns heights into the sums for `moments`."""
+    """Return the (5, Q) matrix that turns heights into the sums that `moments` takes."""
     signs = (-1.0) ** np.arange(len(nodes))
     return np.stack([np.ones_like(nodes), nodes, nodes**2, signs, signs * nodes])
 
@@ -73,7 +73,7 @@ def moments(
     odd_mass: Number,
     odd_first: Number,
 ) -> tuple[Number, Number, Number]:
-    """The mean, the variance, and a margin that is positive if every second node agrees.
+    """Return the mean, the variance, and a margin that is positive if the grid is fine enough.
 
     They must agree with the rest to within `agreement`, as a share of the mass and of the SD.
     """
@@ -85,21 +85,22 @@ def moments(
 
 
 class Likelihood(Protocol):
-    """One record's."""
+    """One record's likelihood, in the form that `search` needs."""
 
     items: int
     raw_score: int
     steepest: float  # as in `ResponseFunctions`
 
     def at(self, theta: Floats) -> Floats:
-        """Its logarithm, and a falling and a rising function whose sum is no less: (3, Q)."""
+        """Return its log, and a falling and a rising function whose sum is no less: (3, Q)."""
 
 
 def search(population: Population, likelihood: Likelihood) -> Posterior:
     """Find the posterior of any record, however narrow, remote or many-peaked.
 
-    Those two functions bound the posterior between any two nodes. The grid closes in on
-    all that the bounds cannot rule out, and is then refined until every second node agrees.
+    The likelihood's falling and rising parts bound the posterior between any two nodes. The grid
+    closes in on all that the bounds cannot rule out, and is then refined until every second node
+    agrees with the rest.
     """
     family = population.standard
     # A likelihood is at most 1, so the prior alone rules out everything beyond this.
@@ -150,12 +151,15 @@ class PatternLikelihood:
         self.steepest = self._functions.steepest
 
     def at(self, theta: Floats) -> Floats:
-        """A category's probability is P(X = k | X ≥ k), which falls with θ, times P(X ≥ k)."""
+        """Return the log-likelihood, and its falling and rising parts: (3, Q).
+
+        A category's probability is P(X = k | X ≥ k), which falls with θ, times P(X ≥ k).
+        """
         parts = pieces(len(theta), self._functions.values.shape[1])
         return np.hstack([self._sums(theta[part]) for part in parts])
 
     def by_response(self, theta: Floats) -> Floats:
-        """The log-likelihood of each response that is scored, in no set order: (N, Q)."""
+        """Return the log-likelihood of each response that is scored, in no set order: (N, Q)."""
         logs = self._functions.logs(theta)
         return np.vstack([logs[self._counted], self._averages(logs)])
 

@@ -38,7 +38,7 @@ _REMEMBERED = 2048  # raw scores on forms
 def distribution(
     chances: Sequence[Floats], shape: tuple[int, ...], in_logs: bool = False
 ) -> Floats:
-    """From each item's chance of each number of points, (X, *shape), the raw score's."""
+    """Return the raw score's distribution, (S, *shape), from each item's chances, (X, *shape)."""
     times, plus = (np.add, np.logaddexp) if in_logs else (np.multiply, np.add)
     found = np.full((sum(map(len, chances)) - len(chances) + 1, *shape), times.identity, float)
     found[1:], most = plus.identity, 0
@@ -54,7 +54,7 @@ def distribution(
 
 
 def possible_scores(items: Iterable[Item]) -> Indices:
-    """The raw scores that can occur, rising. Items that are worth 0 or 2 leave gaps."""
+    """Return the raw scores that can occur, rising. Items that are worth 0 or 2 leave gaps."""
     totals = {0}
     for item in items:
         totals = {total + points for total in totals for points in item.scores}
@@ -62,7 +62,10 @@ def possible_scores(items: Iterable[Item]) -> Indices:
 
 
 class RawScorer:
-    """Its `curves` number the C curves, and then each item's average as C + i."""
+    """Finds posteriors of ability given raw scores alone.
+
+    In its `curves`, the C curves keep their numbers, and item i's average over P(k) is C + i.
+    """
 
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
@@ -70,7 +73,7 @@ class RawScorer:
         self._remembered = lru_cache(_REMEMBERED)(self._alone)
 
     def curves_of(self, rows: Indices) -> tuple[Indices, Indices]:
-        """The curve and the points of each table row. None may be the ignored one."""
+        """Return the curve and the points of each table row, which must not be the ignored one."""
         index = self._parameters.index
         has_count = rows < index.ignored_row
         curves = np.where(
@@ -79,7 +82,7 @@ class RawScorer:
         return curves, index.row_points[rows].astype(np.intp)
 
     def posteriors(self, curves: Indices, raw_scores: Indices) -> Iterator[Posterior]:
-        """Of records of one length, with the (R, n) `curves`. They come in no set order."""
+        """Yield, in any order, the posteriors of records with these (R, n) `curves`."""
         if len(curves) == 1:
             yield self._remembered(curves.tobytes(), int(raw_scores[0]))
             return
@@ -110,7 +113,7 @@ class RawScorer:
 
 
 def _batches(curves: Indices, raw_scores: Indices) -> list[Indices]:
-    """Records with the same curves, and then the rest in order of raw score."""
+    """Batch the records that have the same curves, and then the rest in order of raw score."""
     hashes = curves.astype(np.uint64) @ salts(curves.shape[1])
     _, form, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
     keys = np.where(sizes[form] >= _SHARED_RECORDS, -1 - form, raw_scores)
@@ -121,7 +124,7 @@ def _batches(curves: Indices, raw_scores: Indices) -> list[Indices]:
 
 
 def _log_chances(parameters: Parameters, theta: Floats) -> Floats:
-    """Of each number of points, on every curve and every item's average: (C + I, X, Q)."""
+    """Return log P of each score, on every curve and every item's average: (C + I, X, Q)."""
     index, categories = parameters.index, parameters.index.categories
     points = categories.points.astype(np.intp)
     logs = np.full((len(index), points.max(initial=1) + 1, len(theta)), -np.inf)
@@ -131,7 +134,7 @@ def _log_chances(parameters: Parameters, theta: Floats) -> Floats:
 
 
 def _max_scores(parameters: Parameters) -> Indices:
-    """Likewise, (C + I,)."""
+    """Return the most points on every curve, and on every item's average: (C + I,)."""
     most = parameters.index.categories.max_score.astype(np.intp)
     return np.append(most, most[parameters.index.first])
 
@@ -225,7 +228,7 @@ class _Chances:
 
 
 class _RawScoreLikelihood:
-    """In logs, which is slower and cannot underflow."""
+    """The likelihood of one raw score, worked in logs, which is slower but cannot underflow."""
 
     def __init__(self, parameters: Parameters, curves: Indices, raw_score: int) -> None:
         self._parameters, self._curves = parameters, curves

@@ -14,7 +14,7 @@ THETA_DECIMALS = 9
 
 @dataclass(frozen=True, slots=True)
 class Scale:
-    """With its defaults, this is θ itself as it is reported."""
+    """A linear reporting scale, with limits and rounding. By default it reports θ itself."""
 
     slope: float = 1.0
     intercept: float = 0.0
@@ -23,23 +23,25 @@ class Scale:
     decimals: int = THETA_DECIMALS
 
     def score(self, theta: float) -> float:
-        """Halves round up."""
+        """Convert θ to the scale, round it with halves going up, and hold it within the limits."""
         steps = 10**self.decimals
         rounded: float = floor((self.slope * theta + self.intercept) * steps + 0.5) / steps
         return self.min if rounded < self.min else self.max if rounded > self.max else rounded
 
     def theta(self, score: float) -> float:
+        """Convert a score on the scale back to θ."""
         return (score - self.intercept) / self.slope
 
 
 @dataclass(frozen=True, slots=True)
 class Cuts:
-    """Rising scores on a scale. Levels come from the rounded score, so the two always agree."""
+    """Cut scores on a scale, rising. Levels come from the rounded score, so the two agree."""
 
     scale: Scale
     scores: tuple[float, ...]
 
     def reached(self, scale_score: float) -> int:
+        """Count the cuts that a scale score reaches."""
         return bisect_right(self.scores, scale_score)
 
     @property

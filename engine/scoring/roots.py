@@ -18,7 +18,10 @@ _MAX_STEPS = 200
 def solve(
     equation: Callable[[Floats], Floats], start: Floats, spread: Floats, reach: float = _REACH
 ) -> Floats:
-    """The nearest θ at which `equation` falls through 0, or NaN. `spread` is about θ's SE: (R,)."""
+    """Find the nearest θ to `start` at which `equation` falls through 0, or NaN: (R,).
+
+    `spread` is about θ's standard error, and sets the first step.
+    """
     theta, slope = start.copy(), equation(start)
     uphill = np.where(slope < 0, -1.0, 1.0)
     near, far = start.copy(), np.full_like(start, np.nan)  # the root lies between, once far is set
@@ -36,7 +39,7 @@ def solve(
         inside = (theta + secant - near) * (theta + secant - far) <= 0
         # Beside a very steep point the secant is tiny, without the root being near.
         inside &= (np.abs(secant) > _TOLERANCE) | (np.abs(slope) < 1e-6)
-        # Every fourth step halves the bracket, so that a crawling secant cannot stall.
+        # Every fourth step halves the bracket, in case the secant makes slow progress.
         closing = np.where(inside & (count % 4 != 3 or count < 8), secant, (near + far) / 2 - theta)
         # Aim a little past the root, or a one-sided approach would never close the bracket.
         ahead = np.where(

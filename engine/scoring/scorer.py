@@ -35,7 +35,7 @@ Columns = tuple[Indices, list[Any]]  # some records, and an array for each field
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """One entry per record. `theta` and `se` are NaN where there was nothing to score."""
+    """Scores, with an entry for each record. `theta` and `se` are NaN if nothing was scored."""
 
     theta: Floats
     se: Floats
@@ -59,6 +59,7 @@ class Scorer:
         self._inverter = characteristic.Inverter(partial(Pointwise, parameters, self._finder))
 
     def score(self, responses: Responses, method: str = "eap") -> Scores:
+        """Score each record by one of `METHODS`."""
         if method not in METHODS:
             raise EngineError(f"The method must be one of {', '.join(METHODS)}.")
         if len(responses) == 1 and method == "eap":
@@ -73,15 +74,16 @@ class Scorer:
         return _gathered(len(responses), columns)
 
     def convert(self, responses: Responses, raw_scores: Indices | None, method: str) -> Scores:
-        """By a number-correct method, with `raw_scores` in place of the records' own."""
+        """Score by a number-correct method, using `raw_scores`, if given, for the records' own."""
         parts = self._given_raw_scores(responses, raw_scores)
         return _gathered(len(responses), (self._columns(p, responses, method) for p in parts))
 
     def posteriors(self, responses: Responses) -> Iterator[Posterior]:
-        """Every record's posterior, once, in groups that share a grid and in no set order."""
+        """Yield every record's posterior once, in groups that share a grid and in no set order."""
         return self._summaries(responses, lambda _, posterior: posterior)
 
     def pointwise(self, responses: Responses, *, averaged: bool = False) -> Pointwise:
+        """Prepare to evaluate the responses at any θ, with counts `averaged` over P(k) if asked."""
         return Pointwise(self.parameters, self._finder, responses, averaged)
 
     def _expansion(self, responses: Responses) -> sufficient.Expansion | None:
@@ -176,7 +178,7 @@ def _gathered(count: int, parts: Iterator[Columns]) -> Scores:
 
 
 def score(parameters: Parameters, responses: Responses, method: str = "eap") -> Scores:
-    """By one of `METHODS`. Under `ml`, θ is NaN where the likelihood has no maximum."""
+    """Score each record by one of `METHODS`. Under `ml`, θ is NaN where there is no maximum."""
     known = {item.id for item in parameters.items}
     if known and known.isdisjoint(item.id for item in responses.items):
         raise InvalidResponses(
@@ -188,7 +190,7 @@ def score(parameters: Parameters, responses: Responses, method: str = "eap") -> 
 def log_likelihoods(
     parameters: Parameters, responses: Responses, mixture: Mixture | None = None
 ) -> Floats:
-    """Each record's marginal log-likelihood. As in calibration, items not reached are left out.
+    """Return each record's marginal log-likelihood, leaving out items that were not reached.
 
     With the `mixture` of a fit to these records, each is integrated over its own group.
     """

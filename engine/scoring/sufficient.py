@@ -107,7 +107,7 @@ def _series(nodes: Floats, logs: Floats, t: Floats) -> Series | None:
 
 
 def _rate(cumulants: Floats) -> float:
-    """One over the furthest that the series may reach from these knots."""
+    """Return the knots needed per unit of t, for the series' last term to stay negligible."""
     return float((np.abs(cumulants[-1] / cumulants[1]).max() / (24 * _LAST_TERM)) ** 0.25)
 
 

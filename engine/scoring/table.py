@@ -53,12 +53,14 @@ class ScoringTable:
 
     @property
     def logs(self) -> Floats:
+        """The log-probability of each table row at each node: (rows, Q)."""
         return self._rows[:, :-_EXTRAS]
 
     def score_few(self, rows: Indices) -> tuple[list[Single | None], Floats]:
-        """Of records with these (R, n) rows; None where this grid will not do. Also their heights.
+        """Score a few records with these (R, n) rows, and return their (R, Q) heights too.
 
-        This is `posteriors` in as few NumPy calls as can be.
+        A record gets None if this grid is too coarse or too short for it. This does the work of
+        `posteriors` in as few NumPy calls as can be, which for one record is five times as fast.
         """
         sums = np.add.reduce(self._rows.take(rows, axis=0), axis=1)
         sums += self._prior
@@ -75,7 +77,7 @@ class ScoringTable:
         return found, heights
 
     def posteriors(self, block: Block) -> tuple[Posterior, Indices]:
-        """The posteriors of the records for which this grid will do, and the rest."""
+        """Return the posteriors that this grid integrates exactly, and the other records."""
         sums = block.as_floats().sums(self._rows, self._prior)
         heights, (below, above, items, raw) = sums[:-_EXTRAS], sums[-_EXTRAS:]
         peaks = exponentiate(heights)
@@ -98,7 +100,10 @@ class ScoringTable:
 
 
 def length_class(length: int, items: int) -> int:
-    """Records of like length share a grid. Short ones need far fewer nodes than a whole bank."""
+    """Round a record's length up to 64, 256 and so on, so that like records share a grid.
+
+    Short records need far fewer nodes than a whole bank of `items` would.
+    """
     longest = 64
     while longest < min(length, items):
         longest *= 4
@@ -106,7 +111,7 @@ def length_class(length: int, items: int) -> int:
 
 
 def grid_for(parameters: Parameters, length: int, depth: float) -> Grid:
-    """A grid that resolves the sharpest feature that so many items can make, anywhere on it.
+    """Build a grid that resolves the sharpest feature that `length` items can make anywhere.
 
     The check alone would miss a sharp edge far out in a posterior's tail.
     """
@@ -123,7 +128,7 @@ def grid_for(parameters: Parameters, length: int, depth: float) -> Grid:
 
 
 def _covering(parameters: Parameters, spacing: float, depth: float) -> Grid:
-    """A table that would be too large is cut short, never coarsened."""
+    """Build a grid of this spacing, cutting its ends short if its table would be too large."""
     family = parameters.population.standard
     reach = spacing * max(_MAX_CELLS // parameters.index.row_count, 32) / 2
     low, high = family.span(depth)

@@ -30,11 +30,13 @@ _WIDER_EFFECTS = {
 
 @dataclass(frozen=True)
 class CandidateModel:
+    """One entry in a comparison of models."""
+
     specification: Specification
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "CandidateModel":
-        """From the keyword arguments of `calibrate`."""
+        """Build one from the keyword arguments of `calibrate`."""
         if "model" not in options or options.get("anchors"):
             raise EngineError(
                 "Each entry in a comparison must name its `model`, and cannot have anchors."
@@ -45,18 +47,20 @@ class CandidateModel:
 
     @property
     def for_folds(self) -> Specification:
-        """A sampler's folds use the mode of its posterior."""
+        """The specification that cross-validation fits, in which map stands in for mcmc."""
         own = self.specification
         return replace(own, estimator="ml" if own.estimator == "ml" else "map")
 
     @property
     def title(self) -> str:
+        """The names of its models, such as `2pl + 3pl`."""
         own = self.specification
         others = sorted({model.name for model in own.item_models.values()} - {own.model.name})
         return " + ".join([own.model.name, *others])
 
     @property
     def traits(self) -> tuple[str, ...]:
+        """Its other settings in words, which tell apart entries with the same title."""
         own = self.specification
         mean, sd = own.population.mean, own.population.sd
         mixed = sorted(f"{item_id} {model.name}" for item_id, model in own.item_models.items())
@@ -71,7 +75,7 @@ class CandidateModel:
         )
 
     def is_within(self, other: "CandidateModel", items: Sequence[Item]) -> bool:
-        """Whether `other` can give every distribution of responses to `items` that this can."""
+        """Tell whether this is a special case of `other` on these items."""
         own, theirs = self.specification, other.specification
         if own.population.family != theirs.population.family:
             return False
@@ -87,6 +91,7 @@ class CandidateModel:
         )
 
     def relation_to(self, other: "CandidateModel", items: Sequence[Item]) -> Relation:
+        """Tell whether the two are equivalent, nested either way, or not nested."""
         if self.is_within(other, items):
             return "equivalent" if other.is_within(self, items) else "first_in_second"
         return "second_in_first" if other.is_within(self, items) else "non_nested"
@@ -106,14 +111,17 @@ def _is_within(item: Item, model: Model, effect: str, wider: Model, wider_effect
 
 
 def _plain_name(item: Item, model: Model) -> str:
-    """On two categories, a model of partial credit is a logistic model."""
+    """Name the model, counting partial credit on two categories as the logistic model it is."""
     if not model.gives_partial_credit or len(item.scores) > 2:
         return model.name
     return "2pl" if model.has_slope else "rasch" if item.max_score == 1 else model.name
 
 
 def names(candidates: Sequence[CandidateModel]) -> list[str]:
-    """Each model's name, with whatever sets it apart from its namesakes: `lpe (linear)`."""
+    """Name each entry, adding the settings that set it apart, as in `lpe (linear)`.
+
+    An entry that is listed twice is refused.
+    """
     found = []
     for number, candidate in enumerate(candidates):
         namesakes = [other.traits for other in candidates if other.title == candidate.title]

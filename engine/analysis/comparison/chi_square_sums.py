@@ -11,7 +11,9 @@ _NEGLIGIBLE = 1e-9
 
 
 def upper_tail(weights: Floats, x: float) -> float:
-    """P(Σ weights × χ² > x), by Barndorff-Nielsen's saddlepoint formula. Weights take either sign.
+    """Return P(Σ weights × χ² > x), for weights of either sign.
+
+    It uses Barndorff-Nielsen's saddlepoint formula.
 
     Its error is relative, so it holds in the tail: under 10% at p = 1e-6 with a single weight,
     which is its worst case, and under 2% with four equal ones.

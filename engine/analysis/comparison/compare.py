@@ -32,7 +32,10 @@ _FITTING = 0.95  # of the work; the tests between pairs are the rest
 
 @dataclass(frozen=True, eq=False)
 class ComparedModel:
-    """With an `error` and a `fit`, it was a fold of the cross-validation that failed."""
+    """One model's fit and cross-validation, or the error that stopped them.
+
+    If it has both a `fit` and an `error`, a fold of the cross-validation failed.
+    """
 
     name: str
     fit: Fit | None
@@ -42,6 +45,8 @@ class ComparedModel:
 
 @dataclass(frozen=True, slots=True)
 class Pair:
+    """How two fitted models differ, in fit, parameters, scores and decisions."""
+
     first: str
     second: str
     relation: Relation
@@ -53,6 +58,8 @@ class Pair:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The result of `compare`."""
+
     models: list[ComparedModel]  # in the order given
     pairs: list[Pair]  # of the models that were fitted
     recommendation: Recommendation
@@ -70,7 +77,9 @@ def compare(
     equivalent_groups: bool = False,
     progress: Progress = unwatched,
 ) -> Comparison:
-    """Each of `models` is a name, or keyword arguments for `calibrate`. All have the same groups.
+    """Fit several models to the same responses, cross-validate them, and recommend one.
+
+    Each of `models` is a name, or keyword arguments for `calibrate`. All have the same groups.
 
     `pass_rates` has the share of the records that reach each cut, for counting the decisions that
     the choice of model would change. By default the cuts are the quartiles.
@@ -123,7 +132,7 @@ def compare(
 
 
 def _with_stakes(advice: Recommendation, ranked: list[str], pairs: list[Pair]) -> Recommendation:
-    """Adds what taking the best of the other models would do, at the cut where it does most."""
+    """Add to the advice how many decisions the runner-up would change, at the worst cut."""
     rival = next((name for name in ranked if name != advice.model), None)
     for pair in pairs:
         if {pair.first, pair.second} == {advice.model, rival}:

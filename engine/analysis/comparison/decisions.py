@@ -17,6 +17,8 @@ QUARTILES = {"lower quartile": 0.75, "median": 0.5, "upper quartile": 0.25}
 
 @dataclass(frozen=True, slots=True)
 class ChangedDecisions:
+    """How many records two models put on different sides of one cut."""
+
     cut: str
     pass_rate: float  # as near to the one asked for as tied scores allow
     changed: int
@@ -26,9 +28,10 @@ class ChangedDecisions:
 def changed_decisions(
     first: Floats, second: Floats, pass_rates: Mapping[str, float]
 ) -> list[ChangedDecisions]:
-    """`first` and `second` are the same records' scores. Equal scores get equal decisions.
+    """Count the decisions that differ between two sets of scores, at each pass rate.
 
-    So the model with more ties, such as Rasch's, sets the number who pass, and the other follows.
+    Equal scores get equal decisions. So the model with more ties, such as Rasch's, sets the number
+    who pass, and the other follows.
     """
     coarse, fine = sorted(map(_places, (first, second)), key=lambda places: len(set(places)))
     found = []

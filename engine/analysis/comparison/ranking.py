@@ -25,6 +25,8 @@ TIE_LOG_LIKELIHOOD = 4.0
 
 @dataclass(frozen=True, slots=True)
 class HeldOut:
+    """A model's cross-validated log-likelihood, and how it stands against the best model's."""
+
     log_likelihood: float
     se: float
     rank: int
@@ -35,13 +37,15 @@ class HeldOut:
 
 @dataclass(frozen=True, slots=True)
 class Recommendation:
+    """The model to use, and the reason in words."""
+
     model: str | None  # by name; None if no model could be cross-validated
     tied_with: list[str]
     text: str
 
 
 def assign_folds(responses: Responses, grouping: Grouping, folds: int, seed: int) -> Indices:
-    """Each record's fold: at random, but with every group and form spread evenly."""
+    """Give each record a fold at random, spreading every group and form evenly: (R,)."""
     sets, rng = ItemSets.from_responses(responses), np.random.default_rng(seed)
     keys = rng.random(len(responses)), sets.number[sets.order], grouping.number[sets.order]
     fold = np.empty(len(responses), np.intp)
@@ -57,7 +61,9 @@ def cross_validate(
     fold: Indices,
     progress: Progress,
 ) -> Floats:
-    """Each record's log-likelihood under a fit to the other folds, in its own group's population.
+    """Return each record's log-likelihood under a fit to the other folds: (R,).
+
+    Each record is integrated over its own group's population.
 
     An item that only one fold has is left out, under every model alike. The groups are those of
     the whole sample, which has also passed the check on links.
@@ -74,7 +80,7 @@ def cross_validate(
 
 
 def rank(by_record: Mapping[str, Floats]) -> dict[str, HeldOut]:
-    """Best first."""
+    """Rank models by their records' held-out log-likelihoods, the best first."""
     order = sorted(by_record, key=lambda name: -by_record[name].sum())
     ranking = {}
     for place, name in enumerate(order, 1):
@@ -91,7 +97,7 @@ def _total(terms: Floats) -> tuple[float, float]:
 def recommend(
     ranking: Mapping[str, HeldOut], sizes: Mapping[str, int], unranked: list[str]
 ) -> Recommendation:
-    """The best, or in a tie the one with fewest parameters, which `sizes` gives."""
+    """Recommend the best model or, in a tie, the one with the fewest parameters in `sizes`."""
     if not ranking:
         text = "No model could be cross-validated, so none is recommended. See each one's error."
         return Recommendation(None, [], text)

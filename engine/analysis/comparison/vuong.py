@@ -32,7 +32,10 @@ Side = Literal["first", "second"]
 
 @dataclass(frozen=True, slots=True)
 class VuongTest:
-    """The p-values that need eigenvalues are None for a model with too many parameters."""
+    """Vuong's tests between two models.
+
+    The p-values that need eigenvalues are None for a model with too many parameters.
+    """
 
     variance: float  # over records, of the difference in log-likelihood
     variance_p: float | None  # small if the data can tell the two models apart
@@ -70,7 +73,7 @@ class Expansion:
             self.shrinkage_cost = float(shrinkage.trace() - np.vdot(shrinkage, shrinkage.T))
 
     def record_scores(self) -> Iterator[Floats]:
-        """The records' score vectors, (parameters, R), in blocks that every model shares."""
+        """Yield the records' score vectors, (parameters, R), in the same blocks for every model."""
         objective, layout = self._objective, self._objective.layout
         sample, tables = objective.sample, self._point.tables
         found = row_scores(objective, self._point)
@@ -104,6 +107,7 @@ class VuongTests:
             tick()
 
     def between(self, first: int, second: int, relation: Relation) -> VuongTest:
+        """Test the models at two positions, by the test that suits their `relation`."""
         one, other = self._models[first], self._models[second]
         differences = one.log_likelihoods - other.log_likelihoods
         variance, ratio = float(differences.var()), 2 * float(differences.sum())

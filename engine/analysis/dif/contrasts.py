@@ -16,14 +16,20 @@ _SUSPECT = 0.01  # an item with a smaller p-value helps to judge no other
 
 
 class Allowance(NamedTuple):
-    """Shifts that may be innocent. An item's must pass both 0 and this, in one direction."""
+    """The shift of each item that misfit alone could explain, and its variance.
+
+    To be significant, an item's shift must lie beyond both this and 0, on the same side.
+    """
 
     shifts: Floats
     variances: Floats
 
 
 class Contrasts:
-    """Each item's difference, less the weighted mean of those of the other steady items."""
+    """Wald tests of each item's difference against the weighted mean of the other anchors.
+
+    `steady` marks the anchors.
+    """
 
     def __init__(
         self, differences: Floats, covariances: Floats, steady: Mask, allowance: Allowance | None
@@ -56,7 +62,7 @@ class Contrasts:
 def purified(
     differences: Floats, covariances: Floats, steady: Mask, allowance: Allowance | None
 ) -> Contrasts:
-    """Set aside the worst items a few at a time, for as long as a majority is left."""
+    """Test the items, dropping the worst anchors a few at a time while a majority is left."""
     steady, fewest = steady.copy(), steady.sum() // 2 + 1
     while True:
         found = Contrasts(differences, covariances, steady, allowance)

@@ -33,12 +33,12 @@ EVERYONE = "all"
 
 
 class NothingToCompare(TooLittleData):
-    pass
+    """No group has enough anchors with enough responses to be compared."""
 
 
 @dataclass(frozen=True, slots=True)
 class Flagging:
-    """An item is flagged when its difference is beyond chance, and large enough to matter."""
+    """The limits at which a difference is flagged: beyond chance, and large enough to matter."""
 
     false_discovery_rate: float = 0.05
     min_effect: float = 0.03  # of `rms_difference`
@@ -147,7 +147,7 @@ def drift(
 def large_groups(
     parameters: Parameters, responses: Responses, groups: Sequence[str | None]
 ) -> dict[str, Mask]:
-    """The records of each group that is large enough."""
+    """Return a mask of the records of each group that is large enough to test, by label."""
     if len(groups) != len(responses):
         raise EngineError(f"There are {len(groups)} group labels for {len(responses)} records.")
     known = responses.only(item.id for item in parameters.items)

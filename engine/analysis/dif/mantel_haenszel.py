@@ -37,13 +37,15 @@ _NODES = 201
 
 
 class MantelHaenszel(NamedTuple):
+    """One item's Mantel-Haenszel delta, with its standard error and p-value."""
+
     delta: float | None  # None where the odds ratio is 0 or infinite
     se: float | None
     p_value: float
 
     @property
     def severity(self) -> Severity:
-        """A is negligible. C is at least 1.5, and significantly more than 1."""
+        """ETS's class. A is negligible, and C is at least 1.5 and significantly more than 1."""
         if self.p_value >= _LEVEL:
             return "A"
         if self.delta is None or self.se is None:
@@ -57,7 +59,7 @@ class MantelHaenszel(NamedTuple):
 def mantel_haenszel(
     parameters: Parameters, responses: Responses, is_focal: Mask, anchors: Collection[str]
 ) -> dict[str, MantelHaenszel]:
-    """For each item of `parameters` that has responses. The other records are the reference."""
+    """Test each item that has responses, comparing the focal records with all the others."""
     responses = responses.only(item.id for item in parameters.items).reached()
     matched = _matching_scores(parameters, responses.only(anchors))
     order = responses.item.argsort(kind="stable")
@@ -75,7 +77,10 @@ def mantel_haenszel(
 
 
 def from_table(table: Floats) -> MantelHaenszel:
-    """`table` counts examinees by stratum, group (the reference first) and category: (S, 2, K)."""
+    """Work out the statistic from counts by stratum, group and category: (S, 2, K).
+
+    The reference group comes first.
+    """
     table = table[table.sum(axis=2).all(axis=1)]
     sizes = table.sum(axis=2, keepdims=True)
     n, low = sizes.sum(axis=1), table.cumsum(axis=2)[:, :, :-1]
@@ -100,7 +105,7 @@ def _p_value(table: Floats) -> float:
 
 
 def _matching_scores(parameters: Parameters, anchors: Responses) -> Indices:
-    """Whole numbers from 0, one for each record."""
+    """Return each record's raw score on the anchors, adjusted for its form, counting from 0."""
     scorer, index = Scorer(parameters, anchors.items), parameters.index
     theta = np.nan_to_num(scorer.score(anchors).theta, nan=parameters.population.mean)
     nodes = np.linspace(theta.min(), theta.max() + 1e-6, _NODES)

@@ -10,7 +10,10 @@ _DOUBTFUL_SHARE = 0.25  # of a group's items
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """`mean` and `sd` are of ability, with the items that differ set aside."""
+    """One group in a study of DIF or drift.
+
+    `mean` and `sd` are of ability, with the items that differ set aside.
+    """
 
     label: str
     records: int
@@ -23,7 +26,7 @@ class Group:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """One item in one group, against the reference."""
+    """How one item works in one group, compared with the reference."""
 
     item_id: str
     group: str
@@ -45,6 +48,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Dif:
+    """The result of `dif` or `drift`."""
+
     reference: str | None  # None where it is the curves themselves
     groups: list[Group]
     records_left_out: int  # in no group, in one that is too small, or with nothing to use
@@ -52,6 +57,7 @@ class Dif:
 
     @property
     def flagged(self) -> list[str]:
+        """The ids of the items that are flagged in any group."""
         return list(dict.fromkeys(each.item_id for each in self.items if each.flagged))
 
     @property
@@ -64,7 +70,7 @@ class Dif:
 
     @property
     def warnings(self) -> list[FitWarning]:
-        """The gap between groups rests on the anchors. If many items differ, others might do."""
+        """A warning for each group in which so many items differ that the anchors are in doubt."""
         base = next((group.mean for group in self.groups if group.label == self.reference), None)
         found = []
         for group in self.groups:

@@ -1,6 +1,6 @@
-"""How far one group's answers to each item depart from given curves.
+"""How far each item has moved from its given curves, in one group of examinees.
 
-An item's departure is a shift and a tilt, shared by all its curves and steps whatever the model:
+Each item gets a shift (uniform DIF) and a tilt (non-uniform), shared by all its curves and steps:
 
     z = a(θ − b − shift + tilt × u)
 
@@ -32,7 +32,7 @@ _FORM_RECORDS = 5000  # enough to place a form's examinees to 0.02 SD
 def locate(
     parameters: Parameters, responses: Responses, tick: Callable[[], None] = lambda: None
 ) -> Parameters:
-    """The same curves, with these examinees' own mean and SD.
+    """Return the same curves, with these examinees' own mean and SD as the population.
 
     Under the curves' own population, an abler group would look as if all items had got easier.
     """
@@ -45,7 +45,7 @@ def locate(
 def locate_forms(
     parameters: Parameters, responses: Responses, tick: Callable[[], None] = lambda: None
 ) -> Mixture | None:
-    """Where each form's examinees lie, if together they have the parameters' population.
+    """Estimate the mean and SD of each form's examinees, within the parameters' population.
 
     Under one population, the items that only abler examinees took would look easier than they are.
     None where a calibration would give everyone one population too.
@@ -61,7 +61,7 @@ def locate_forms(
     sizes = grouping.sizes[: grouping.estimated]
     mean = float(np.average(means, weights=sizes))
     sd = float(np.average(sds**2 + (means - mean) ** 2, weights=sizes) ** 0.5)
-    # A last group that is too small to be located follows the whole.
+    # A last group that is too small to be estimated gets the pooled mean and SD.
     columns = grouping.labels, grouping.sizes.tolist(), [*means, mean], [*sds, sd]
     mixture = Mixture(tuple(map(Subpopulation, *columns)), grouping.number)
     slope = parameters.population.sd / sd
@@ -69,7 +69,9 @@ def locate_forms(
 
 
 class ItemShifts:
-    """`estimates` are (I, D) and `covariances` (I, D, D), over the parameters' items.
+    """Estimates each item's shift and tilt in one group, along with the group's mean and SD.
+
+    `estimates` are (I, D) and `covariances` (I, D, D), over the parameters' items.
 
     What all items share is only a matter of the group's mean and SD, so only contrasts between
     items have a meaning. The parts of a `mixture` keep their places as the whole group moves.
@@ -92,7 +94,7 @@ class ItemShifts:
         self._prior = (self._unit / _PRIOR_SD)[:, None, None] ** 2 * np.eye(self._size)
         self.records, self.given = len(cohort.responses), cohort.given
         self.estimates: Floats = np.zeros((len(index.items), self._size))
-        # A tiny group may use every cycle, creeping in the shared direction, which cancels.
+        # A tiny group may never settle, but only in what all items share, which contrasts cancel.
         for _ in range(_MOST_CYCLES):
             tick()
             if self._cycle():
@@ -100,19 +102,24 @@ class ItemShifts:
 
     @property
     def population(self) -> Population:
+        """The group's estimated population."""
         return self._cohort.population
 
     def ability(self, shared: Floats) -> tuple[float, float]:
-        """The group's mean and SD, once a departure that all items share is put down to them."""
+        """Return the group's mean and SD, taking the (D,) shift of all items to be ability."""
         probes = self.population.theta(np.array([0.0, 1.0]))
         mean, above = probes + shared @ self._basis_at(probes)
         return float(mean), float(above - mean)
 
     def slope_changes(self, contrasts: Floats) -> Floats:
+        """Convert the tilts in (I, D) `contrasts` into changes of each item's a."""
         return np.asarray(self._mean_slope * contrasts[:, 1:].sum(axis=1) / self._origin.sd)
 
     def gaps(self, contrasts: Floats) -> tuple[Floats, Floats]:
-        """What `contrasts` do to this group's share of an item's points: the mean, and the RMS."""
+        """Return the mean and the RMS effect of `contrasts` on each item's share of its points.
+
+        Both are (I,), and are averages over this group's abilities.
+        """
         found, otherwise = (
             self._functions.expected_shares(self._moved(each))
             for each in (self.estimates, self.estimates - contrasts)
@@ -146,7 +153,7 @@ class ItemShifts:
         return self._recentre(theta, se) < _SETTLED_Z and bool(settled)
 
     def _recentre(self, theta: Floats, se: Floats) -> float:
-        """Move the population to the posteriors, and by what the median item departs.
+        """Move the population to the posteriors' mean and SD, and then by the median item's shift.
 
         Estimated with the curves held, it would follow a single miskeyed item. Returns how far
         it moved, in its SDs.
@@ -165,7 +172,9 @@ class ItemShifts:
 
     @cached_property
     def covariances(self) -> Floats:
-        """From each response's information given the record's others, so θ is not taken as known.
+        """The (I, D, D) covariances of `estimates`, which allow for θ being unknown.
+
+        They come from each response's information, given the record's other responses.
 
         That is Σ P'² / P over its categories, with P averaged over the posterior that leaves the
         response out. Where the scores vary more than the model says, as the CLLM's do when able
@@ -197,7 +206,9 @@ class ItemShifts:
         return np.asarray(covariances * np.maximum(spread, 1)[:, None, None])
 
     def calibration_covariances(self, sizes: Indices) -> Floats:
-        """What `covariances` would be from so many responses by the curves' own population.
+        """Return the curves' own (I, D, D) covariances, had each item `sizes` responses.
+
+        Those responses are taken to come from the curves' own population.
 
         A curve is well known only where its examinees were, and this group may lie elsewhere.
         """
@@ -211,13 +222,13 @@ class ItemShifts:
         return np.asarray(carry @ self.covariances @ carry.swapaxes(1, 2))
 
     def _information(self, shifts: Floats, theta: Floats, counts: Floats) -> Floats:
-        """From (C, Q) `counts` of responses at known abilities."""
+        """Return the information about the shifts, from (C, Q) `counts` at known abilities."""
         parameters, basis = self._parameters, self._basis_at(theta)
         moved = theta + (shifts @ basis)[parameters.index.item]
         return self._pooled(counts * self._functions.information(moved), basis)
 
     def _pooled(self, about_theta: Floats, basis: Floats) -> Floats:
-        """Information about θ, (C, Q), as information about the shifts, with the prior's."""
+        """Turn (C, Q) information about θ into information about the shifts, plus the prior's."""
         by_curve = np.tensordot(about_theta, basis[:, None] * basis, (1, 2))
         return np.asarray(self._cohort.index.per_item(by_curve) + self._prior)
 

@@ -1,4 +1,4 @@
-"""What looks like drift, but comes of setting another cohort against curves without slopes."""
+"""The false drift that a model without slopes shows when a new cohort differs in ability."""
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from ogive.engine.quadrature import weighted_abilities
 
 
 def misfit_shifts(parameters: Parameters, tilted: ItemShifts, population: Population) -> Allowance:
-    """The shifts that unchanged items would show in `population`, for want of their own slopes.
+    """Estimate the shifts that unchanged items would show in `population` for want of slopes.
 
-    A model without slopes gets a steep or flat item right only where it was calibrated. So that it
-    cannot cover a leak or a wrong key, the excuse ends at twice the slope, and a falling curve has
-    none.
+    A model without slopes gets a steep or flat item right only where it was calibrated. So that
+    this allowance cannot hide a leak or a wrong key, it stops at twice the slope, and a falling
+    curve gets none.
     """
     origin = parameters.population
     moves = (_pivots(parameters, population) - _pivots(parameters, origin)) / origin.sd
@@ -28,7 +28,7 @@ def misfit_shifts(parameters: Parameters, tilted: ItemShifts, population: Popula
 
 
 def _pivots(parameters: Parameters, population: Population) -> Floats:
-    """The θ about which each item tells most in a population."""
+    """Return each item's mean θ in a population, weighted by its information."""
     theta, density = weighted_abilities(population)
     weights = item_information(parameters, theta) * density
     totals = np.maximum(weights.sum(axis=1), np.finfo(float).tiny)

@@ -26,6 +26,8 @@ _MOST_PAIRS = 500
 
 @dataclass(frozen=True, slots=True)
 class DependentPair:
+    """Two items whose residuals correlate, over the `n` records that have both."""
+
     item_ids: tuple[str, str]
     q3: float
     n: int
@@ -33,7 +35,7 @@ class DependentPair:
 
 
 def dependent_pairs(cohort: CohortPosteriors, theta: Floats, se: Floats) -> list[DependentPair]:
-    """The pairs whose Q3 is both large and beyond chance, the largest first."""
+    """List the pairs whose Q3 is both large and beyond chance, the largest first."""
     sides = _residuals(cohort, theta, se)
     given = sides[0].copy()
     given.data[:] = 1

@@ -40,6 +40,8 @@ _TINY = 1e-12
 
 @dataclass(frozen=True, slots=True)
 class ItemStatistics:
+    """One item's fit statistics, and whether they flag it."""
+
     item_id: str
     n: int
     rmsd: float  # between the observed and the expected shares of the points
@@ -68,7 +70,7 @@ class ObservedCurve:
 
 @dataclass(frozen=True, slots=True)
 class Histogram:
-    """The first and last bars take in whatever lies beyond them."""
+    """Counts of the records' EAPs. The first and last bars take in whatever lies beyond them."""
 
     edges: list[float]
     counts: list[int]
@@ -76,7 +78,7 @@ class Histogram:
 
 @dataclass(frozen=True)
 class ItemFit:
-    """Items and curves that had no responses are left out."""
+    """The result of `item_fit`. Items and curves that had no responses are left out."""
 
     records: int
     items: list[ItemStatistics]
@@ -85,6 +87,7 @@ class ItemFit:
     scores: Histogram
 
     def warnings(self) -> Iterator[FitWarning]:
+        """Yield a warning for each item that misfits, and for the most dependent pairs."""
         for item in sorted(self.items, key=lambda item: -item.rmsd):
             if item.misfit:
                 yield _diagnosis(item)
@@ -98,7 +101,7 @@ class ItemFit:
 
 
 def _diagnosis(item: ItemStatistics) -> FitWarning:
-    """Responses can lie beside their curve, or be flatter than it, or be steeper."""
+    """Word the warning, by whether the responses are shifted, flatter or steeper than the curve."""
     figures = f"(RMSD {item.rmsd:.2f}, infit {item.infit:.2f})"
     code, message = "misfit", f"This item discriminates less than its curve says {figures}. "
     if item.mean_deviation**2 > item.rmsd**2 / 2:
@@ -117,7 +120,9 @@ def _diagnosis(item: ItemStatistics) -> FitWarning:
 def item_fit(
     parameters: Parameters, responses: Responses, mixture: Mixture | None = None
 ) -> ItemFit:
-    """The population must be these examinees' own: pass the `mixture` of a fit to them, or call
+    """Measure how well each item's curves fit the responses, and find dependent pairs.
+
+    The population must be these examinees' own: pass the `mixture` of a fit to them, or call
     `locate` first. Without a mixture, each form's examinees are located within that population.
 
     Of more than `MAX_RECORDS` records, a random sample is used, the same one each time.

@@ -20,6 +20,8 @@ Density = Callable[[Floats, Callable[[], None]], tuple[float, Floats]]
 
 
 class Chains(NamedTuple):
+    """The draws that the chains kept, and counts of their divergences and gradients."""
+
     draws: Floats  # (chains, draws, size)
     divergences: int
     gradients: int  # warm-up included
@@ -32,7 +34,10 @@ def run_chains(
     seed: int,
     progress: Progress,
 ) -> Chains:
-    """The chains run in nutpie's threads. `progress` is called in this one, and may raise."""
+    """Sample a density of `size` dimensions with NUTS.
+
+    The chains run in nutpie's threads. `progress` is called in this one, and may raise.
+    """
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 

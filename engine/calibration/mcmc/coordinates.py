@@ -20,7 +20,10 @@ PullBack = Callable[[Floats], Floats]
 
 
 class Coordinates:
-    """Near the mode, the vector is the mode + inv(root) @ position."""
+    """Maps the sampler's positions to vectors of free parameters.
+
+    Near the mode, the vector is the mode + inv(root) @ position.
+    """
 
     def __init__(self, objective: Objective, mode: Point) -> None:
         layout = objective.layout
@@ -45,7 +48,7 @@ class Coordinates:
         self._rate = np.exp(self._log_rate)
 
     def vector(self, position: Floats) -> tuple[Floats, float, PullBack]:
-        """The vector at a position, and the log of the Jacobian, up to a constant."""
+        """Return the vector at a position, the log-Jacobian up to a constant, and a `PullBack`."""
         a, b, owner = self._a, self._b, self._owner
         move: Floats = dtrsv(self._root, position)
         # Height and log steepness follow the move along their tangents at the mode.

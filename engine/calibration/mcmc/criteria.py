@@ -20,7 +20,10 @@ from ogive.engine.scoring.pointwise import Pointwise
 
 @dataclass(frozen=True, eq=False)
 class Averages:
-    """Over the draws. Abilities are integrated on the grid, which adds no noise of its own."""
+    """The means over draws that DIC and WAIC need.
+
+    Abilities are integrated on the grid, which adds no noise of its own.
+    """
 
     theta: Floats  # (R,)
     deviance: float  # conditional on the abilities
@@ -29,6 +32,7 @@ class Averages:
 
 
 def averages(objective: Objective, vectors: Floats, progress: Progress) -> Averages:
+    """Average abilities and likelihoods over the (draws, size) `vectors`."""
     sample, layout, grid = objective.sample, objective.layout, objective.grid
     theta, mean, squares = np.zeros((3, len(sample)))
     total, latest, conditional = np.full(len(sample), -np.inf), np.empty(len(sample)), 0.0
@@ -57,7 +61,7 @@ def averages(objective: Objective, vectors: Floats, progress: Progress) -> Avera
 
 
 def conditional_deviance(parameters: Parameters, responses: Responses, theta: Floats) -> float:
-    """−2 log p(responses | parameters, θ), with an ability for each record."""
+    """Return −2 log p(responses | parameters, θ), given an ability for each record."""
     finder, total, start = RowFinder(parameters.index, responses.items), 0.0, 0
     for chunk in responses.chunks():
         points = Pointwise(parameters, finder, chunk)

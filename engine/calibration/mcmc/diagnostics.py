@@ -19,7 +19,7 @@ _BATCH = 64  # quantities between reports of progress
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics:
-    """An entry for each quantity."""
+    """R-hat and the effective sample sizes, with an entry for each quantity."""
 
     r_hat: Floats
     bulk_ess: Floats
@@ -27,7 +27,7 @@ class Diagnostics:
 
     @classmethod
     def from_draws(cls, draws: Floats, progress: Progress) -> "Diagnostics":
-        """`draws` is (chains, draws, quantities)."""
+        """Diagnose draws of the shape (chains, draws, quantities)."""
         import arviz
 
         found = []
@@ -40,14 +40,17 @@ class Diagnostics:
         return cls(*np.hstack(found))
 
     def poor(self, r_hat: float, ess: float) -> Mask:
-        """What is undefined is poor too."""
+        """Mark the quantities that miss either limit, or whose figures are undefined."""
         return ~((self.r_hat <= r_hat) & (np.minimum(self.bulk_ess, self.tail_ess) >= ess))
 
 
 def check_convergence(
     diagnostics: Diagnostics, owners: Sequence[str], divergences: int, draws: int
 ) -> list[FitWarning]:
-    """Raise unless the chains converged. `owners` names whose each quantity is."""
+    """Raise unless the chains converged, and return any warnings about them.
+
+    `owners` names the item, or other thing, that each quantity belongs to.
+    """
     rough, unsettled = (diagnostics.poor(*limits) for limits in zip(_R_HAT, _ESS, strict=True))
     smallest = np.minimum(diagnostics.bulk_ess, diagnostics.tail_ess).min()
     figures = f"R-hat is up to {diagnostics.r_hat.max():.3f} and ESS down to {smallest:.0f}"

@@ -24,6 +24,7 @@ _SAMPLED, _DIAGNOSED = 0.92, 0.95  # shares of the work
 
 
 def check_run(layout: Parameterisation, settings: McmcSettings, seed: int) -> None:
+    """Refuse a run with a bad seed, with nothing to sample, or that would not fit in memory."""
     if seed < 0:
         raise EngineError("The seed must not be negative.")
     if not layout.size:
@@ -44,6 +45,10 @@ def check_run(layout: Parameterisation, settings: McmcSettings, seed: int) -> No
 def estimate(
     mode: Mode, settings: McmcSettings, seed: int, progress: Progress
 ) -> tuple[Parameters, Mixture, McmcResult, list[FitWarning]]:
+    """Sample the posterior, check the chains, and return the curves that stand for the draws.
+
+    With them come the groups, the draws and their figures, and any warnings.
+    """
     objective, chains = draw_vectors(mode, settings, seed, stage(progress, 0, _SAMPLED))
     layout, shape = objective.layout, chains.draws.shape[:2]
     vectors = chains.draws.reshape(-1, layout.size)
@@ -83,7 +88,7 @@ def estimate(
 
 
 def _plug_in(layout: Parameterisation, centre: Parameters, curves: Floats) -> Parameters:
-    """Average a, xi and the population's SD as logs. Their plain means lie off the ridge."""
+    """Return the posterior means, taking a and xi in logs, as plain means lie off the ridge."""
     values = centre.values.copy()
     for column, name in enumerate(layout.names):
         free = layout.estimated[:, column]

@@ -29,7 +29,7 @@ _FAR = 200.0  # no prior has mass out here, and exponentials would overflow
 def draw_vectors(
     mode: Mode, settings: McmcSettings, seed: int, progress: Progress
 ) -> tuple[Objective, Chains]:
-    """The draws, and the objective on the grid that passed.
+    """Sample the free parameters, and return the draws with the objective whose grid passed.
 
     The grid is first tried, to a stricter standard, on draws from the normal approximation, so
     that the chains seldom have to run again.
@@ -67,7 +67,7 @@ def log_density(
     tick: Callable[[], None],
     rough: bool = False,
 ) -> tuple[float, Floats]:
-    """The log-posterior of a position, and its gradient. NUTS takes −inf for a divergence."""
+    """Return a position's log-posterior and its gradient. NUTS takes −inf for a divergence."""
     with np.errstate(all="ignore"):
         vector, log_jacobian, pull_back = coordinates.vector(position)
         if np.abs(vector).max() < _FAR:
@@ -79,7 +79,7 @@ def log_density(
 
 
 def _rounding_error(objective: Objective, vectors: Floats) -> float:
-    """Of the log-density in single precision. A constant error would move nothing."""
+    """Return the SD of the log-density's error in single precision, whose mean moves nothing."""
     gaps = [objective.at(each, rough=True).value - objective.at(each).value for each in vectors]
     return float(np.std(gaps))
 

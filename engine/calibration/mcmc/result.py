@@ -10,7 +10,10 @@ from ogive.engine.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class McmcResult:
-    """R-hat and ESS are the worst over every estimated parameter, the population's included."""
+    """The draws of a run of MCMC, with its diagnostics and information criteria.
+
+    R-hat and ESS are the worst over every estimated parameter, the population's included.
+    """
 
     draws: Floats  # (chains, draws, T, M); NaN on what was not estimated
     population_draws: Floats  # (chains, draws, 2): the pooled mean and SD
@@ -27,10 +30,12 @@ class McmcResult:
 
     @property
     def p_d(self) -> float:
+        """The effective number of parameters in DIC."""
         return self.d_bar - self.d_hat
 
     @property
     def dic(self) -> float:
+        """The deviance information criterion, conditional on the abilities."""
         return self.d_bar + self.p_d
 
     @cached_property

@@ -16,7 +16,7 @@ RANGES = {
 
 @dataclass(frozen=True, slots=True)
 class McmcSettings:
-    """Each chain tunes itself for `warmup` steps, and then keeps `draws`."""
+    """How long to sample. Each chain tunes itself for `warmup` steps, and then keeps `draws`."""
 
     chains: int = 4
     warmup: int = 150
@@ -34,7 +34,7 @@ class McmcSettings:
 
 
 def resolve_sampling(estimator: str, settings: McmcSettings | None) -> McmcSettings | None:
-    """The settings or their defaults, and None for an estimator that does not sample."""
+    """Return the settings or their defaults, or None for an estimator that does not sample."""
     if estimator == "mcmc":
         return settings or McmcSettings()
     if settings:
@@ -43,7 +43,7 @@ def resolve_sampling(estimator: str, settings: McmcSettings | None) -> McmcSetti
 
 
 def require_sampler() -> None:
-    """Look for the extra without importing it, which takes seconds and much memory."""
+    """Raise unless the sampler is installed. It is not imported, which would take seconds."""
     if not all(find_spec(name) for name in ("nutpie", "arviz")):
         raise EngineError(
             "The estimator mcmc needs the sampler, which is not installed. In a clone of ogive, "
