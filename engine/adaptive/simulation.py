@@ -16,7 +16,10 @@ _CELLS = 1 << 17  # sittings × items at once, which then stay in the cache
 
 @dataclass(frozen=True, eq=False)
 class Sittings:
-    """I counts the form's items, as `AdaptiveForm.items` does, and N is `max_items`."""
+    """Simulated adaptive sittings.
+
+    I counts the form's items, as `AdaptiveForm.items` does, and N is `max_items`.
+    """
 
     theta: Floats  # (R,) the true abilities
     rows: Indices  # (R, N) the pool's table row of each response in turn; −1 after the stop
@@ -26,9 +29,11 @@ class Sittings:
 
     @property
     def lengths(self) -> Indices:
+        """The number of items that count in each sitting: (R,)."""
         return np.asarray(np.count_nonzero(self.rows >= 0, axis=1))
 
     def responses(self, pool: Parameters) -> Responses:
+        """Return the sittings as responses to the pool's items, without the pretest items."""
         index, (record, turn) = pool.index, np.nonzero(self.rows >= 0)
         rows = self.rows[record, turn]
         rows = rows[np.lexsort((index.row_item[rows], record))]
@@ -47,6 +52,7 @@ def administer(
     rng: np.random.Generator,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Sittings:
+    """Give the form to one simulated examinee at each θ."""
     parts, blocks = [], np.array_split(theta, 1 + len(theta) * len(form.items) // _CELLS)
     for done, block in enumerate(blocks):
         progress(done / len(blocks))
@@ -96,14 +102,9 @@ def _block(
 
 def _answer(pool: Parameters, items: Indices, theta: Floats, luck: Floats) -> Indices:
     """The table row of each examinee's response to one item. `luck` is uniform, (2, R)."""
-    index = pool.index
-    # Each item's P(k) sum to 1, so item i owns the stretch from i to i + 1 of their running sum.
-    curves = index.probability.cumsum().searchsorted(items + luck[0].clip(1e-9, 1 - 1e-9))
+    curves = pool.index.draw(items, luck[0])
     own = pool.functions.take(curves)
     at_least = np.exp(own.categories.rising(own.logs(theta[:, None]))[len(curves) :, 0])
     passed = (luck[1][own.categories.step_curve] < at_least).astype(float)
     rank = own.categories.over_steps(passed).astype(np.intp)
-    rows: Indices = np.where(
-        rank, len(index) - 1 + index.categories.first_step[curves] + rank, curves
-    )
-    return rows
+    return pool.index.categories.rows(rank, curves)

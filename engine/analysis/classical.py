@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import mode
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.calibration.rest_abilities import RestAbilities
@@ -18,7 +18,10 @@ from ogive.engine.responses import Outcome, Responses
 
 @dataclass(frozen=True, eq=False)
 class ClassicalStatistics:
-    """Rows with `n`, `p_value`, `item_total` and `item_rest`, which are None where undefined."""
+    """Classical statistics by item, and by number of keys.
+
+    Each row has `n`, `p_value`, `item_total` and `item_rest`, which are None where undefined.
+    """
 
     records: int  # those with a response to use
     items: list[Row]  # each item with responses; a DOMC item has rows of its own in `by_count`
@@ -62,14 +65,17 @@ def classical_statistics(
 
 
 def scheduled_parameter(parameters: Parameters) -> str:
-    """The parameter that the count moves in most of the DOMC items: xi, or else b."""
+    """Name the parameter that the count moves in most of the DOMC items: xi, or else b."""
     pairs = zip(parameters.items, parameters.item_models, strict=True)
     models = [model for item, model in pairs if item.domc] or [parameters.model]
     return mode(model.scheduled_parameter for model in models)
 
 
 def parameter_by_keys(parameters: Parameters) -> list[Row]:
-    """The mean and SD of `scheduled_parameter`, over the items in which the count moves it."""
+    """Give the mean and SD of `scheduled_parameter`, by number of keys and scheduled count.
+
+    Only the items in which the count moves that parameter are included.
+    """
     index, models = parameters.index, parameters.item_models
     rows = np.array([ROWS[model.scheduled_parameter] for model in models], np.intp)[index.item]
     values = parameters.values[rows, index.categories.first_step]
@@ -105,14 +111,13 @@ def _sums(responses: Responses, index: CurveIndex) -> Floats:
     pairs, pair = np.unique([index.row_points, max_scores], axis=1, return_inverse=True)
     left_out = pairs[:, None, :, None] * [0, 1]
     for chunk in responses.chunks():
-        rows, shape = finder.rows(chunk), (len(chunk), index.row_count)
-        given = csr_array((np.ones(len(rows)), rows, chunk.offsets), shape=shape)
+        given = finder.indicators(chunk)
         totals = np.array([given @ index.row_points, given @ max_scores])
         points, out_of = totals[:, :, None, None] - left_out
         share = points / np.maximum(out_of, 1)
         terms = np.stack([out_of > 0, share, share**2], axis=3).reshape(-1, 6)
-        own = (np.arange(len(chunk)) * pairs.shape[1]).repeat(chunk.lengths) + pair[rows]
-        by_row = coo_array((given.data, (rows, own)), shape=(index.row_count, len(terms)))
+        own = chunk.record * pairs.shape[1] + pair[given.indices]
+        by_row = coo_array((given.data, (given.indices, own)), shape=(index.row_count, len(terms)))
         sums += (by_row @ terms).reshape(sums.shape)
     return sums
 

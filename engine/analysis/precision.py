@@ -1,12 +1,11 @@
 """What a bank measures and how well: curves, information, standard errors and reliability."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, slices
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import weighted_abilities
@@ -18,7 +17,7 @@ _STEEPNESS_SPACING = 0.2  # over the steepest slope
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """One or more items at each of some abilities."""
+    """The expected score and the information of one or more items, at each of some abilities."""
 
     expected_score: Floats  # in points; of a right-or-wrong item, the chance of a right answer
     information: Floats
@@ -32,18 +31,21 @@ class Profile:
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """The average is over P(k). The scorer knows each count, so it is information that is
-    averaged: the information of the averaged curve would be less."""
+    """A profile averaged over P(k), and one for each scheduled count.
+
+    The scorer knows each count, so it is information that is averaged. The information of the
+    averaged curve would be less.
+    """
 
     average: Profile
     by_count: dict[int, Profile]  # empty without DOMC items
 
 
 def item_profiles(parameters: Parameters, theta: ArrayLike) -> dict[str, Profiles]:
-    """Each item's curves and information, by id."""
+    """Return each item's expected score and information at these abilities, by id."""
     index = parameters.index
     by_curve = _evaluate(parameters, slice(None), _abilities(theta))
-    averages = index.per_item(index.probability[:, None, None] * by_curve)
+    averages = index.averaged(by_curve)
     found = {
         item.id: Profiles(Profile(*average), {})
         for item, average in zip(index.items, averages, strict=True)
@@ -55,7 +57,9 @@ def item_profiles(parameters: Parameters, theta: ArrayLike) -> dict[str, Profile
 
 
 def form_profiles(form: Parameters, theta: ArrayLike) -> Profiles:
-    """The sums over all the items; `Parameters.only` picks a form.
+    """Return the expected raw score and the information of all the items together.
+
+    `Parameters.only` picks a form.
 
     At each count, every DOMC item has that count or the nearest that it can have. So the lowest
     and highest counts are the shortest and longest of all schedules.
@@ -67,14 +71,14 @@ def form_profiles(form: Parameters, theta: ArrayLike) -> Profiles:
     nearest = np.clip(counts[:, None], fewest[index.item], most[index.item])
     weights = np.vstack([index.probability, nearest == index.scheduled])
     sums = np.zeros((len(weights), 2, len(abilities)))
-    for curves in _parts(len(index), len(abilities)):
+    for curves in slices(len(index), _CELLS // len(abilities)):
         sums += np.tensordot(weights[:, curves], _evaluate(form, curves, abilities), axes=1)
     average, *others = (Profile(*each) for each in sums)
     return Profiles(average, dict(zip(counts.tolist(), others, strict=True)))
 
 
 def marginal_reliability(form: Parameters) -> float:
-    """The population's mean of I / (I + 1 / σ²), where I is the form's average information.
+    """Return the population's mean of I / (I + 1 / σ²), with I the form's average information.
 
     This approximates the squared correlation of EAP scores with θ. The older 1 − E[1 / I] / σ²
     is minus infinity under the CLLM, whose information dies faster than any population.
@@ -92,11 +96,6 @@ def _abilities(theta: ArrayLike) -> Floats:
     if abilities.ndim > 1 or not abilities.size or not np.isfinite(abilities).all():
         raise EngineError("theta must be a finite number, or a list of them.")
     return abilities
-
-
-def _parts(curves: int, abilities: int) -> Iterator[slice]:
-    step = max(_CELLS // abilities, 1)
-    return (slice(start, start + step) for start in range(0, curves, step))
 
 
 def _evaluate(parameters: Parameters, curves: slice, theta: Floats) -> Floats:

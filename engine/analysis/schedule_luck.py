@@ -20,7 +20,6 @@ from math import inf, sqrt
 
 import numpy as np
 
-from ogive.engine.analysis.reliability import sample_of
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.items import MAX_OPTIONS
 from ogive.engine.parameters import Parameters
@@ -33,7 +32,7 @@ _MOST_RESPONSES = 1_000_000
 
 @dataclass(frozen=True, slots=True)
 class ScheduleLuck:
-    """In raw points."""
+    """How far the scheduled counts moved scores, in raw points."""
 
     sd_in_raw_scores: float
     sd_left: float
@@ -44,13 +43,15 @@ class ScheduleLuck:
 def measure_luck(
     parameters: Parameters, responses: Responses, calibrated_on: Mapping[str, int] | None = None
 ) -> ScheduleLuck | None:
-    """None if no response has a count. Of very many records, a sample is used.
+    """Measure the luck of the scheduled counts, or return None if no response has a count.
+
+    Of very many records, a sample is used.
 
     `calibrated_on` says how many responses each item's curves came from. Others count as exact.
     """
     if not responses.scheduled.any():
         return None
-    responses = sample_of(responses, _MOST_RESPONSES // int(responses.lengths.max()))
+    responses = responses.sample(_MOST_RESPONSES // int(responses.lengths.max()))
     scorer = Scorer(parameters, responses.items)
     theta = scorer.score(responses).theta
     drawn, averaged = (scorer.pointwise(responses, averaged=mix) for mix in (False, True))

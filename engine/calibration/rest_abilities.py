@@ -23,7 +23,7 @@ from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.curves import RowFinder
 from ogive.engine.errors import FitWarning
 from ogive.engine.parameters import Parameters
-from ogive.engine.quadrature import Grid
+from ogive.engine.quadrature import weighted_abilities
 from ogive.engine.responses import Outcome, Responses
 from ogive.engine.scoring.scorer import Scorer
 
@@ -57,24 +57,24 @@ def follows_ability(parameters: Parameters, responses: Responses) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class RestAbilities:
-    """What the model makes of each response, from the other responses of its record."""
+    """For each response, the ability that the other responses of its record show."""
 
     responses: Responses
     total: Floats  # the record's EAP
     rest: Floats  # its EAP without this response
-    surprise: Floats  # the points, less those that the rest foretell; 0 if the item has no curve
+    surprise: Floats  # the points, less those expected from the rest; 0 if the item has no curve
 
     @classmethod
     def where_needed(cls, parameters: Parameters, responses: Responses) -> "RestAbilities | None":
-        """Work them out if the items follow ability. Otherwise rest scores serve, and this is None.
+        """Work out rest abilities if the items follow ability, and otherwise return None.
 
         As in calibration, an item that was not reached says nothing.
         """
         if not follows_ability(parameters, responses):
             return None
         population, index = parameters.population, parameters.index
-        grid = Grid.covering(population.standard, *population.standard.span(_DEPTH), _SPACING)
-        theta, finder = population.theta(grid.nodes), RowFinder(index, responses.items)
+        theta, weights = weighted_abilities(population, _DEPTH, _SPACING)
+        finder = RowFinder(index, responses.items)
         table, parts = index.table(parameters.functions.logs(theta)), []
         surprises = np.zeros_like(table)
         expected = parameters.expected_scores(theta)[index.categories.curve]
@@ -83,7 +83,7 @@ class RestAbilities:
             rows = finder.rows(chunk)
             rows[chunk.outcome == Outcome.NOT_REACHED] = index.ignored_row
             given = csr_array((np.ones(len(rows)), rows, chunk.offsets), (len(chunk), len(table)))
-            logs = given @ table + grid.log_weights
+            logs = given @ table + np.log(weights)
             without = softmax(logs.repeat(chunk.lengths, axis=0) - table[rows], axis=1)
             total = (softmax(logs, axis=1) @ theta).repeat(chunk.lengths)
             parts.append([total, without @ theta, np.einsum("eq,eq->e", without, surprises[rows])])
@@ -111,7 +111,7 @@ class RestAbilities:
         spread = np.sqrt(yy[judged] / np.maximum(n * everyone, yy[judged]))
         typical = float(np.median(r / spread))
         is_low = r / spread < min(_WEAK_CORRELATION, typical / 2)
-        # Narrow items are many and thinly answered, so the bar that they must miss is lower.
+        # Many items have few takers who are much alike, so those are held to a lower correlation.
         is_below_others = (typical * spread - r / spread) * spread * np.sqrt(n) > _Z
         is_harder, is_flatter = is_below_chance(surprise), is_below_chance(surprise * y)
         miskeyed = (r * np.sqrt(n) < -_Z) | (is_low & is_harder)
@@ -126,9 +126,10 @@ class RestAbilities:
 def revise_key_warnings(
     warnings: Iterable[FitWarning], responses: Responses, abilities: RestAbilities | None
 ) -> Iterator[FitWarning]:
-    """Yield the warnings, without the doubts about keys that the design cannot support.
+    """Yield the warnings, keeping only those about keys that the design can support.
 
-    Those that rest abilities raise take the place of those from rest scores.
+    An item with few responses gets none. Given `abilities`, their warnings replace those that came
+    from rest scores.
     """
     given = np.bincount(responses.reached().item, minlength=len(responses.items))
     thin = {item.id for item, n in zip(responses.items, given, strict=True) if n < MIN_RECORDS}
