@@ -77,6 +77,13 @@ def release(connection: sa.Connection, numbers: Sequence[int], reason: str) -> N
     _sum_up(connection, is_among(records.c.number, numbers))
 
 
+def lift(connection: sa.Connection, numbers: Sequence[int], reason: str) -> None:
+    """Remove one standing hold from each of these records, as if it had never been placed."""
+    theirs = is_among(holds.c.record, numbers), holds.c.reason == reason, _STANDS
+    if numbers and connection.execute(holds.delete().where(*theirs)).rowcount:
+        _sum_up(connection, is_among(records.c.number, numbers))
+
+
 def take_back(connection: sa.Connection, upload: int) -> list[int]:
     """Remove the holds that an upload placed, and return their records' numbers."""
     removed = holds.delete().where(holds.c.upload == upload).returning(holds.c.record)

@@ -8,9 +8,11 @@ import sqlalchemy as sa
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.delivery import checks
 from ogive.service.domain.records import from_json, holds, queries, store, validation
 from ogive.service.domain.records.schemas import NewRecord
 from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.store import Stored
 from ogive.service.domain.records.submission import Heads
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import issuing, ledger
@@ -20,6 +22,7 @@ from ogive.service.domain.results.schemas import Receipt, StoreOptions, SubmitOp
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import activation
 from ogive.service.domain.webhooks.outbox import Outbox
+from ogive.service.kit.bulk import is_among
 from ogive.service.kit.errors import Cure, Faults
 
 
@@ -74,7 +77,7 @@ class Submitter(NamedTuple):
 
     def store(
         self, heads: Heads, sheets: Sheets, options: StoreOptions, upload: int | None = None
-    ) -> tuple[store.Stored, int]:
+    ) -> tuple[Stored, int]:
         """Store records with their version and their hold. Also counts the new holds."""
         connection, _, outbox, caller, bank = self
         if options.replace:
@@ -92,7 +95,8 @@ class Submitter(NamedTuple):
         )
         if options.version and stored.unchanged:
             moved = self._pin_again(heads, options.version, options.replace, upload)
-            stored = store.Stored(stored.new, stored.changed + moved, stored.unchanged - len(moved))
+            stored = Stored(stored.new, stored.changed + moved, stored.unchanged - len(moved))
+        self._check_against_forms(heads, sheets, stored, upload)
         if not (options.hold or options.hold_reason):
             return stored, 0
         reason, sent = options.hold_reason or holds.NO_REASON, queries.named(bank.uuid, heads.ids)
@@ -102,6 +106,21 @@ class Submitter(NamedTuple):
         if len(stored.new) < len(heads.ids):
             ledger.withdraw(connection, outbox, bank, sent & records.c.held, "held")
         return stored, placed
+
+    def _check_against_forms(
+        self, heads: Heads, sheets: Sheets, stored: Stored, upload: int | None
+    ) -> None:
+        """Hold what a form could not have given. A retry changes nothing, so is not checked."""
+        connection, scorers, outbox, _, bank = self
+        if upload:  # it may have added items, which must not be kept if it rolls back
+            scorers = Scorers()
+        form_ids = sheets.form_ids or [None] * len(sheets)
+        new, changed = (
+            {heads.ids[at]: form_ids[at] for at in each} for each in (stored.new, stored.changed)
+        )
+        checks.hold_or_lift(connection, scorers, bank, new)
+        if failed := checks.hold_or_lift(connection, scorers, bank, changed, revised=True):
+            ledger.withdraw(connection, outbox, bank, is_among(records.c.number, failed), "held")
 
     def _pin_again(
         self, heads: Heads, version: int, replace: bool, upload: int | None

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.delivery import checks
 from ogive.service.domain.records import holds, queries, store, uploads
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.domain.records.tables import uploads as upload_rows
@@ -10,6 +11,7 @@ from ogive.service.domain.results import issuing, ledger, outstanding
 from ogive.service.domain.results.decisions import Intent
 from ogive.service.domain.results.issuing import Issuer
 from ogive.service.domain.results.schemas import UploadUndone
+from ogive.service.domain.results.tables import scores
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.bulk import in_chunks, is_among
@@ -51,6 +53,7 @@ def undo(
         level_changes=[],
     )
     store.restore(connection, earlier)
+    _check_restored(connection, scorers, bank, earlier)
     issuer = Issuer(connection, scorers, bank)
     for part in in_chunks(sorted({*earlier, *holds.take_back(connection, upload.number)})):
         stored = list(queries.by_number(connection, part).values())
@@ -60,3 +63,17 @@ def undo(
         unscored = [plan.case.record.number for plan in plans if plan.decision.result is None]
         ledger.withdraw(connection, outbox, bank, is_among(records.c.number, unscored), "restored")
     return undone, made
+
+
+def _check_restored(
+    connection: sa.Connection, scorers: Scorers, bank: Bank, earlier: dict[int, int]
+) -> None:
+    """Check restored records against their forms, unless that revision was issued a score."""
+    issued = sa.select(scores.c.record_number, scores.c.revision).where(
+        scores.c.version.is_not(None), scores.c.reason != "withheld"
+    )
+    for part in in_chunks([*earlier]):
+        entries = connection.execute(issued.where(is_among(scores.c.record_number, part)))
+        accepted = {number for number, revision in entries if earlier[number] == revision}
+        form_ids = {each.id: each.form_id for each in queries.by_number(connection, part).values()}
+        checks.hold_or_lift(connection, scorers, bank, form_ids, revised=True, accepted=accepted)
