@@ -135,6 +135,12 @@ def test_the_platforms_guide(demo):
     assert '"level": "pass"' in follow(demo, blocks("docs/guides/platform.md", "sh"))
 
 
+def test_the_guide_to_essays(demo):
+    waiting, level, stored = values(follow_page(demo, "docs/guides/essays.md"))
+    assert (waiting, level) == (first_shown("docs/guides/essays.md"), "pass")
+    assert stored == {"marks": 1, "issued": 1, "pending": 0}
+
+
 def test_the_page_on_reviewing(demo):
     assert '"pass": 0.4' in follow_page(demo, "docs/reviewing.md")
     assert "The luck of key positions" in (demo.folder / "report.html").read_text()

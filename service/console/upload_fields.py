@@ -16,10 +16,11 @@ RECORDS = {
     "": "file form_id blanks add_items hold",
     "Columns": "examinee_column id_columns attributes ignore taken_at_column form_column "
     "item_columns scheduled_column item_column correct_column answer_column",
-    "Codes and keys": "cells omitted not_given not_reached right wrong key_row marking "
-    "open_answers",
+    "Codes and keys": "cells omitted not_given not_reached pending right wrong key_row "
+    "marking open_answers",
     "Rows, dates and other options": "",
 }
+MARKS = {"": "file replace", "Columns and other options": ""}
 ITEMS = {"": "file", "Columns and other options": ""}
 PARAMETERS = {"": "file model mean sd same_scale_as", "Columns and other options": ""}
 
@@ -53,6 +54,7 @@ _WORDED = (
     Field("omitted", "Codes for skipped"),
     Field("not_given", "Codes for not given"),
     Field("not_reached", "Codes for not reached"),
+    Field("pending", "Codes for not yet marked"),
     Field("right", "Codes for right"),
     Field("wrong", "Codes for wrong"),
     Field("open_answers", "Take every other cell as an answer"),
@@ -92,6 +94,8 @@ def sections(shape: type[BaseModel], layout: Layout, choices: Choices) -> list[S
         "same_scale_as": Field("same_scale_as", "On the scale of version", choices=scales),
         **{field.name: field for field in _WORDED},
     }
+    if layout is MARKS:
+        fields["replace"] = Field("replace", "Change marks that have been given")
     fields |= {name: Field(name) for name in shape.model_fields if name not in fields}
     hidden = {*_NOT_ASKED, *["form_id"] * (len(forms) == 1)}
     *placed, last = (

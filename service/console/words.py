@@ -40,6 +40,8 @@ REASONS = {
     "submitted": "Scored on submission",
     "scoring_run": "Scored by a run",
     "released": "Released",
+    "marked": "Scored on its last mark",
+    "pending": "Withdrawn, as it waits for a mark",
     "replaced": "Scored again, as the record was replaced",
     "rescored": "Rescored",
     "kept": "Pass kept in a rescore",
@@ -61,6 +63,7 @@ FLAGS = {
 PASSED_OVER = {
     "unchanged": "Need no new score",
     "held": "Are held",
+    "pending": "Are waiting for marks",
     "voided": "Are voided",
     "pinned": "Were pinned to another version",
     "other_form": "Keep their score, as no version in force has the items that they took",
@@ -80,6 +83,7 @@ DONE = {
     "saved": "Your changes are saved.",
     "deleted": "It has been deleted.",
     "records": "Records stored: {n}. No score has been issued or changed.",
+    "marks": "The marks are stored. Scores issued: {n}.",
     "items": "Items added or changed: {n}.",
     "published": "Version {n} is published. It scores nothing until it is activated.",
     "activated": "Version {n} is now active. Scores that were issued earlier have not changed.",
@@ -182,6 +186,8 @@ def kind_of(item: Item) -> str:
 
 
 def response(given: Mapping[str, Any]) -> str:
+    if "pending" in given:
+        return "not yet marked"
     if "unanswered" in given:
         return "skipped" if given["unanswered"] == "omitted" else "not reached"
     if "score" in given:

@@ -6,6 +6,7 @@ from fastapi import Response
 
 from ogive.service.domain import workloads
 from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.marks.actions import export_pending_marks
 from ogive.service.domain.personal_data.actions import export_examinee
 from ogive.service.domain.records.actions import export_records
 from ogive.service.domain.results import actions, feed
@@ -36,6 +37,12 @@ async def records(
     return await csv_reply(
         services, "records", size, export_records, bank_id, examinee_id, with_voided
     )
+
+
+async def pending_marks(services: Services, bank_id: str) -> Response:
+    """Reply with the sheet of the marks that are awaited."""
+    size = await workloads.EACH_RECORD.size(services, bank_id)
+    return await csv_reply(services, "marks", size, export_pending_marks, bank_id)
 
 
 async def examinee(services: Services, bank_id: str, examinee_id: str) -> Response:

@@ -3,13 +3,15 @@
 from copy import copy
 from dataclasses import dataclass, field
 
+PENDING = "?"  # in place of the last answer
+
 
 @dataclass
 class Sitting:
     answers: str = ""
     pin: int | None = None  # the version that it was given under
     upload: str | None = None
-    # Its result, which it shows unless it is held or voided.
+    # Its result, which it shows unless it is held, voided or waiting for a mark.
     by: int | None = None
     paper: tuple | None = None  # the answers and the pin that this was for
     edition: int | None = None
@@ -25,8 +27,13 @@ class Record:
     voided: bool = False
 
     @property
+    def is_pending(self):
+        return PENDING in self.now.answers
+
+    @property
     def is_shown(self):
-        return bool(self.now.by and not self.holds and not self.voided)
+        is_whole = self.now.by and PENDING not in self.now.paper[0]
+        return bool(is_whole) and not (self.holds or self.voided or self.is_pending)
 
 
 class Model:
@@ -77,7 +84,12 @@ class Model:
             self.give_due(sitting, version=version)
         sitting.is_replaced = False
 
+    def with_marks(self, name, answers):
+        stored = self.records.get(name)
+        return answers.replace(PENDING, stored.now.answers[-1]) if stored else answers
+
     def store(self, name, answers, pin=None, upload=None):
+        answers = self.with_marks(name, answers)
         record = self.records.setdefault(name, Record(Sitting()))
         if record.now.answers:
             record.earlier.append(copy(record.now))
@@ -121,4 +133,6 @@ class Model:
             each.is_replaced or (each.kept_against or each.by) != self.in_force(each.edition)
             for each in shown
         )
-        return {"unscored": len(counted) - held - len(shown), "held": held, "outdated": outdated}
+        left = {"unscored": len(counted) - held - len(shown), "held": held, "outdated": outdated}
+        pending = sum(record.is_pending and not record.holds for record in counted)
+        return left | ({"pending": pending} if pending else {})

@@ -8,6 +8,8 @@ from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reader, Router
 from ogive.service.api.parameters import OR_CSV, BankId, Paged, RecordId, WantsCsv
 from ogive.service.domain import workloads
+from ogive.service.domain.marks import actions as marks
+from ogive.service.domain.marks.actions import MarkFileOptions, MarksReport, PendingMarks
 from ogive.service.domain.records import actions
 from ogive.service.domain.records.actions import RecordsReport, UploadOptions
 from ogive.service.domain.records.schemas import Record, RecordList, StoredUpload
@@ -30,6 +32,29 @@ async def upload_records(
 ) -> RecordsReport:
     """Store all of the records or none. This issues no scores; a scoring run does."""
     return await services.helpers.run(0, actions.upload_records, caller, bank_id, upload, options)
+
+
+@router.patch("/records")
+async def upload_marks(
+    caller: Platform,
+    services: Injected,
+    bank_id: BankId,
+    options: Annotated[MarkFileOptions, Query()],
+    upload: Annotated[Upload, Depends(JsonOrFile(RecordList))],
+) -> MarksReport:
+    """Store all of the marks or none. A record's last one issues its score. Blanks are no marks."""
+    size = await workloads.EACH_RECORD.size(services, bank_id)
+    return await services.helpers.run(size, marks.upload_marks, caller, bank_id, upload, options)
+
+
+@router.get("/pending-marks", response_model=Page[PendingMarks], responses=OR_CSV)
+async def list_pending_marks(
+    _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_csv: WantsCsv
+) -> Page[PendingMarks] | Response:
+    """Oldest first. As CSV, a sheet for raters to fill in, which uploads as marks."""
+    if as_csv:
+        return await exports.pending_marks(services, bank_id)
+    return await services.helpers.run(0, marks.list_pending_marks, bank_id, paging)
 
 
 @router.get("/records", response_model=Page[Record], responses=OR_CSV)

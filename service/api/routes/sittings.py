@@ -5,15 +5,18 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json
-from ogive.service.api.dependencies import Admin, Injected, Platform, Reporter, Router
+from ogive.service.api.dependencies import Admin, Entrance, Injected, Platform, Reporter, Router
 from ogive.service.api.direct import direct
 from ogive.service.api.parameters import BankId, NewRecordId, RecordId
 from ogive.service.domain import workloads
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.marks.actions import mark_sitting
 from ogive.service.domain.personal_data import actions as personal_data
-from ogive.service.domain.records.schemas import Record
+from ogive.service.domain.records.schemas import Marks, Record
 from ogive.service.domain.results import actions
 from ogive.service.domain.results.schemas import (
     IssuedScore,
+    MarkOptions,
     NewHold,
     Note,
     Receipt,
@@ -58,6 +61,19 @@ async def submit_record(
 direct_route = direct(router.prefix + RECORD, submit_record, SubmitOptions, read_sitting, "PUT")
 
 
+@router.patch(RECORD)
+def mark_record(
+    caller: Platform,
+    services: Injected,
+    bank_id: BankId,
+    record_id: RecordId,
+    options: Annotated[MarkOptions, Query()],
+    marks: Annotated[Marks, Depends(Json(Marks))],
+) -> Receipt:
+    """Give pending responses their marks. The last one issues the score. A retry is harmless."""
+    return mark_sitting(services, caller, bank_id, record_id, marks, options.replace)
+
+
 @router.get(f"{RECORD}/scores", tags=["scores"])
 def list_record_scores(
     caller: Reporter,
@@ -75,13 +91,16 @@ def list_record_scores(
 
 @router.get(f"{RECORD}/score", tags=["scores"])
 def get_record_score(
-    caller: Reporter,
+    caller: Annotated[Caller, Depends(Entrance("report", "read", "score", "submit"))],
     services: Injected,
     bank_id: BankId,
     record_id: RecordId,
     options: Annotated[Explanations, Query()],
 ) -> IssuedScore:
-    """The entry that is in force, as the feed has it. A record with no score is 404."""
+    """The entry that is in force, as the feed has it. A record with no score is 404.
+
+    A `score` or `submit` key can read only those of the records that it has sent or marked.
+    """
     return actions.get_current_score(services, caller, bank_id, record_id, options.include)
 
 

@@ -21,7 +21,7 @@ STATES = {
     "no_result": "Scored, with no result",
     "voided": "Voided",
 }
-UNSCORED = {"waiting": "Waiting for a score", "held": "Held"}
+UNSCORED = {"waiting": "Waiting for a score", "pending": "Waiting for marks", "held": "Held"}
 UPKEEP = {"outdated": "Outdated", "kept": "Kept passes"}
 
 
@@ -41,6 +41,12 @@ async def download_scores(visit: Visit) -> Response:
 @pages("page", "/records.csv", READER)
 async def download_records(visit: Visit) -> Response:
     return await exports.records(visit.services, visit.bank.id)
+
+
+@pages("page", "/marks.csv", READER)
+async def download_pending_marks(visit: Visit) -> Response:
+    """Download the sheet on which raters give the awaited marks."""
+    return await exports.pending_marks(visit.services, visit.bank.id)
 
 
 @pages("page", "/examinees/{id}", REPORTER)

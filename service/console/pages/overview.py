@@ -89,8 +89,11 @@ def _of_scores(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concer
             "withdrawn version or a replaced record."
         )
         yield Concern(text, "Preview a rescore", at("start", "scoring", rescore="on"), True, "bad")
-    if state.active and left.unscored:
-        text = f"{count(left.unscored, 'record is', 'records are')} waiting for a score."
+    if left.pending:
+        text = f"{count(left.pending, 'record is', 'records are')} waiting for marks."
+        yield Concern(text, "See which", at("candidates", state="pending"))
+    if state.active and (ready := left.unscored - left.pending):
+        text = f"{count(ready, 'record is', 'records are')} waiting for a score."
         yield Concern(text, "Issue scores", at("start", "scoring"), True)
     if left.held:
         text = f"{count(left.held, 'record is', 'records are')} held, with no score issued."

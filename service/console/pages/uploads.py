@@ -1,4 +1,4 @@
-"""Uploading records, items or parameters: read the file, answer its questions, and then store it.
+"""Uploading a file of any kind: read it, answer its questions, and then store it.
 
 The server keeps nothing between the steps. The browser sends the file each time.
 """
@@ -16,6 +16,7 @@ from ogive.service.console.routing import ADMIN, BANK, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.banks.actions import upload_items
 from ogive.service.domain.files.items.item_files import ItemFileOptions
+from ogive.service.domain.marks.actions import MarkFileOptions, upload_marks
 from ogive.service.domain.overview import get_choices
 from ogive.service.domain.records.actions import UploadOptions, upload_records
 from ogive.service.domain.versions.actions import ImportOptions, import_version
@@ -41,6 +42,14 @@ KINDS = {
         upload_fields.RECORDS,
         upload_records,
         lambda visit, report: visit.at(done="records", n=report.created + report.replaced),
+    ),
+    "marks": Kind(
+        "Upload marks",
+        "Marks for pending responses, by record and item. A record's last one issues its score.",
+        MarkFileOptions,
+        upload_fields.MARKS,
+        upload_marks,
+        lambda visit, report: visit.at(done="marks", n=report.issued),
     ),
     "items": Kind(
         "Upload items",

@@ -16,7 +16,8 @@ class NewKey(Schema):
     scopes: list[Scope] = Field(
         min_length=1,
         max_length=5,
-        description="`score`: score and submit records. `submit`: the same, but not replace them. "
+        description="`score`: score, submit and mark records, and read their scores. "
+        "`submit`: the same, but not replace them. "
         "`report`: read scores, and make links to score reports. "
         "`read`: that, every GET, statistics and impact tables. `admin`: everything.",
     )

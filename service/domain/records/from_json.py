@@ -13,6 +13,7 @@ from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.schemas import NewRecord, Paper, Response
 from ogive.service.domain.records.submission import (
     CHOSEN,
+    PENDING,
     UNANSWERED,
     UNSTATED,
     Coded,
@@ -81,11 +82,11 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
     answers, logs = [""] * len(responses), [""] * len(responses)
     for entry, response in enumerate(responses):
         answer, unanswered = response.get("answer"), response.get("unanswered")
-        score = response.get("score")
+        score, pending = response.get("score"), response.get("pending") or None
         if isinstance(answer, list):
             answer = JOINER.join(answer)
-        if [response.get("correct"), score, answer, unanswered].count(None) < 3:
-            message = "Send only one of correct, score, answer and unanswered."
+        if [response.get("correct"), score, answer, unanswered, pending].count(None) < 4:
+            message = "Send only one of correct, score, answer, unanswered and pending."
             faults.add("conflicting_fields", message, sent.place(entry, "correct"))
         elif answer and not answer.strip():
             message = "The answer is blank. Send unanswered in its place."
@@ -99,6 +100,8 @@ def _read_other_fields(responses: Sequence[Response], sent: Submission) -> None:
             sent.outcome[entry], says_correct[entry] = _CODES[score], False
         elif unanswered:
             sent.outcome[entry] = UNANSWERED[unanswered]
+        elif pending:
+            sent.outcome[entry] = PENDING
 
         schedule, order = response.get("schedule"), response.get("order")
         given = response.get("answers")

@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from ogive.engine.responses import Outcome, points_of
+from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.items import SlotsInUse
 from ogive.service.domain.banks.schemas import Bank
@@ -17,7 +18,7 @@ from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, Response
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import CHOSEN, WHY_UNANSWERED
+from ogive.service.domain.records.submission import CHOSEN, PENDING, WHY_UNANSWERED
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import is_among
 from ogive.service.kit.database import Row
@@ -62,6 +63,15 @@ def by_id(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> dict[str
     """Those that there are."""
     rows = connection.execute(_BY_ID, {"bank": bank.uuid, "ids": ids}).all()
     return {record.id: record for record in map(StoredRecord._make, rows)}
+
+
+def known_to(connection: sa.Connection, bank: Bank, caller: Caller, ids: Sequence[str]) -> set[str]:
+    """Find which of these records a key may hear of: those that it sent or marked, at the least."""
+    if caller.may("report", "read"):
+        return set(ids)
+    before = revisions.c.record == records.c.number, revisions.c.key_id == caller.key_id
+    is_its_own = (records.c.key_id == caller.key_id) | sa.exists().where(*before)
+    return set(connection.scalars(sa.select(records.c.id).where(named(bank.uuid, ids), is_its_own)))
 
 
 def find(connection: sa.Connection, bank: Bank, record_id: str) -> StoredRecord:
@@ -184,6 +194,8 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
         detail = sheets.detail.at(entry) if sheets.detail else ""
         if outcome == CHOSEN:
             response["answer"] = detail
+        elif outcome == PENDING:
+            response["pending"] = True
         elif outcome in WHY_UNANSWERED:
             response["unanswered"] = WHY_UNANSWERED[outcome]
         elif item.max_score > 1:

@@ -21,6 +21,7 @@ class StoredRecord(NamedTuple):
     form_id: str | None
     attributes: dict[str, str] | None
     pinned_version: int | None
+    pending: bool
     responses: bytes  # see packing.py, likewise for the next three
     answers: str | None
     positions: bytes | None

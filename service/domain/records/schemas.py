@@ -26,7 +26,7 @@ Seconds = Annotated[float, Field(ge=0, le=1_000_000, description="Spent on the i
 
 @with_config(CLOSED)
 class Response(TypedDict):
-    """One of `correct`, `score`, `answer`, `unanswered`, or `schedule` with `answers`.
+    """One of `correct`, `score`, `answer`, `unanswered`, `pending`, or `schedule` with `answers`.
 
     A DOMC item needs `scheduled_options`: the position of its last key, and not the number of
     options shown. `schedule` says whether the option at each position is a key, and `answers`
@@ -41,6 +41,9 @@ class Response(TypedDict):
     scheduled_options: NotRequired[OptionCount | None]
     answer: NotRequired[LabelAsSent | SeveralOptions | None]
     unanswered: NotRequired[Literal["omitted", "not_reached"] | None]
+    pending: NotRequired[
+        Annotated[bool | None, Field(description="True if its mark will come later, by PATCH.")]
+    ]
     schedule: NotRequired[PerOption | None]
     answers: NotRequired[PerOption | None]
     order: NotRequired[OptionIds | None]
@@ -86,6 +89,13 @@ class RecordList(TypedDict):
     records: list[NewRecord]
 
 
+@with_config(CLOSED | example({"responses": EXAMPLE_RESPONSES[:1]}))
+class Marks(TypedDict):
+    """Outcomes for some of a record's pending responses. Their times and order stay as they are."""
+
+    responses: Responses
+
+
 class RecordsStored(Schema):
     created: int
     unchanged: int
@@ -104,6 +114,7 @@ class Record(Schema):
     voided: bool
     held: bool
     hold_reason: str | None = Field(description="Of its latest hold that has one.")
+    pending: bool = Field(description="Whether it is waiting for a mark.")
     stored_at: datetime
 
 

@@ -11,7 +11,7 @@ from ogive.engine.responses import Outcome, Responses
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.response_fields import Extras, take
-from ogive.service.domain.records.submission import CHOSEN, Coded
+from ogive.service.domain.records.submission import CHOSEN, PENDING, Coded
 from ogive.service.kit.errors import Faults
 
 _NONE = np.zeros(0, np.intp)
@@ -68,6 +68,11 @@ class Sheets:
         return [] if self.is_seed is None else self.slot[self.is_seed].tolist()
 
     @property
+    def is_pending(self) -> NDArray[np.bool_]:
+        """Whether each record has a response whose mark is still to come."""
+        return np.diff(np.flatnonzero(self.outcome == PENDING).searchsorted(self.offsets)) > 0
+
+    @property
     def as_shown(self) -> NDArray[np.intp]:
         """The entries, with each record's in the order in which they were sent."""
         if self.position is None:
@@ -89,6 +94,8 @@ class Sheets:
 
     def _marked(self, catalogue: Catalogue, credit: bool) -> Marked:
         scheduled, outcome, credited = self.scheduled, self.outcome, _NONE
+        if np.count_nonzero(waits := outcome == PENDING):  # which says nothing of the item yet
+            outcome = np.where(waits, np.uint8(Outcome.NOT_REACHED), outcome)
         if self.detail is not None:
             outcome, chosen = outcome.copy(), np.flatnonzero(outcome == CHOSEN)
             pairs, which = self.detail.pairs(self.slot, chosen)

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records import attributes, packing, queries
+from ogive.service.domain.records import attributes, marks, packing, queries
 from ogive.service.domain.records.packing import whatever_the_keys
 from ogive.service.domain.records.schemas import RecordsStored
 from ogive.service.domain.records.sheets import Sheets
@@ -31,6 +32,7 @@ class SentColumns(NamedTuple):
     answers: str | None
     positions: bytes | None
     durations: bytes | None
+    pending: bool
 
     def is_same(self, other: "SentColumns") -> bool:
         """Order and missing times make no difference: files get sorted, and 0.1.0 kept neither."""
@@ -66,19 +68,24 @@ def store(
     bank: Bank,
     heads: Heads,
     sheets: Sheets,
+    sender: Caller,
     *,
     replace: bool = False,
     pinned_version: int | None = None,
     upload: int | None = None,
 ) -> Stored:
     """Store new records, and with `replace` changed ones. Those that are the same are left."""
+    stored = queries.by_id(connection, bank, heads.ids) if bank.record_count else {}
+    if stored and sheets.is_pending.any():
+        # For any other key, a sitting that is all pending would be a way to ask for its score.
+        known = stored if replace else queries.known_to(connection, bank, sender, [*stored])
+        marks.keep(sheets, [stored[each] if each in known else None for each in heads.ids])
     described = attributes.register(connection, bank, heads)
     form_ids = sheets.form_ids or [None] * len(sheets)
-    packed = *packing.pack(sheets), *packing.pack_delivery(sheets)
+    packed = *packing.pack(sheets), *packing.pack_delivery(sheets), sheets.is_pending.tolist()
     contents = list(
         zip(heads.examinee_ids, heads.taken_at, described, form_ids, *packed, strict=True)
     )
-    stored = queries.by_id(connection, bank, heads.ids) if bank.record_count else {}
     new, changed = [], []
     for position, record_id in enumerate(heads.ids):
         if (row := stored.get(record_id)) is None:
@@ -94,7 +101,12 @@ def store(
         faults.add_each("record_exists", changed, lambda at: _clash(heads, at))
         faults.raise_any(RecordExists)
 
-    common = {"format": packing.FORMAT, "stored_at": now(), "upload": upload}
+    common = {
+        "format": packing.FORMAT,
+        "stored_at": now(),
+        "upload": upload,
+        "key_id": sender.key_id,
+    }
     if pinned_version is not None:
         common["pinned_version"] = pinned_version
     for chunk in in_chunks(new):

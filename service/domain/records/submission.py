@@ -15,6 +15,7 @@ from ogive.service.kit.errors import Place
 # Outcomes beside the engine's four.
 CHOSEN = 4  # an answer was chosen, and is marked whenever it is used; stored records hold this
 UNSTATED = 5  # nothing was said, which is valid only beside an option-level log
+PENDING = 105  # its mark is still to come; stored records hold this too
 
 UNANSWERED = {"omitted": Outcome.OMITTED, "not_reached": Outcome.NOT_REACHED}
 WHY_UNANSWERED: dict[int, Any] = {code: why for why, code in UNANSWERED.items()}

@@ -16,6 +16,8 @@ def _revision_columns() -> list[sa.Column[Any]]:
         sa.Column("attributes", SearchableDocument),
         sa.Column("pinned_version", sa.Integer),  # that it was given under, where that is known
         sa.Column("upload", Serial),  # that it came in
+        sa.Column("key_id", sa.Text),  # that sent it; null if it was stored before 0.3.0
+        sa.Column("pending", sa.Boolean, nullable=False, server_default=sa.false()),  # any response
         sa.Column("format", sa.SmallInteger, nullable=False),  # of the next four; see packing.py
         sa.Column("responses", sa.LargeBinary, nullable=False),
         sa.Column("answers", sa.Text),
@@ -42,7 +44,7 @@ records = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# What a record held before each ?replace=true.
+# What a record held before it was replaced, or given a mark.
 revisions = sa.Table(
     "record_revisions",
     metadata,

@@ -22,6 +22,7 @@ from ogive.service.domain.records.response_fields import take
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import (
     CHOSEN,
+    PENDING,
     UNSTATED,
     Coded,
     Heads,
@@ -128,6 +129,12 @@ class _Check:
 
     def check_scores(self) -> None:
         catalogue, slot = self.catalogue, self.slot
+        self.refuse(
+            (self.outcome == PENDING) & (not self.to_store),
+            "pending_mark",
+            "pending",
+            lambda at: f"{self.name(at)!r} has no mark yet, so there is no score. Send its mark.",
+        )
         says_correct = (self.outcome <= Outcome.RIGHT) & self.sent.says_correct
         self.refuse(
             says_correct & (catalogue.gives.sum(axis=1) > 2)[slot],
@@ -233,7 +240,9 @@ class _Check:
             outcome == UNSTATED,
             "missing_outcome",
             "correct",
-            lambda _: "Send one of correct, score, answer, unanswered, or schedule with answers.",
+            lambda _: (
+                "Send one of correct, score, answer, unanswered, pending, or schedule with answers."
+            ),
         )
         fewest, most = self.catalogue.fewest[self.slot], self.catalogue.most[self.slot]
         outside = (count < fewest) | (count > most)

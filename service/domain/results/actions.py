@@ -50,7 +50,7 @@ from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Row, at_offset, now
-from ogive.service.kit.errors import Conflict, Invalid, NotFound
+from ogive.service.kit.errors import Conflict, Forbidden, Invalid, NotFound
 from ogive.service.kit.files import writing
 from ogive.service.kit.paging import Page, Paging
 
@@ -257,8 +257,13 @@ def list_record_scores(
 def get_current_score(
     services: Services, caller: Caller, bank_id: str, record_id: str, include: Collection[Part]
 ) -> IssuedScore:
-    """Read a record's issued score."""
+    """Read a record's issued score. A platform's key can read those of the records that it sent."""
     with services.reading(bank_id) as (connection, bank):
+        if not queries.known_to(connection, bank, caller, [record_id]):
+            raise Forbidden(
+                "This key can read only the scores of records that it sent. Any other needs a key "
+                "with the scope report or read."
+            )
         entry, _ = _current(connection, queries.find(connection, bank, record_id))
         Issuer(connection, services.scorers, bank).explain([entry], include)
     return Disclosure.to(caller, bank).entry(entry)
@@ -280,9 +285,12 @@ def get_reported_score(
 def _current(connection: sa.Connection, record: StoredRecord) -> tuple[IssuedScore, Score]:
     entry = next(reversed(ledger.history(connection, record.number)), None)
     if entry is None or entry.score is None:
-        why = (
-            "it is voided" if record.voided else "it is held" if record.held else "none was issued"
-        )
+        causes = {
+            "voided": record.voided,
+            "held": record.held,
+            "waiting for a mark": record.pending,
+        }
+        why = next((f"it is {cause}" for cause in causes if causes[cause]), "none was issued")
         raise NotFound(f"The record has no score: {why}.")
     return entry, entry.score
 

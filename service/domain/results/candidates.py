@@ -25,7 +25,8 @@ STATES: dict[str, sa.ColumnElement[bool]] = {
     "passed": scores.c.level != BELOW,
     "below": scores.c.level == BELOW,
     "no_result": IS_SCORED & scores.c.level.is_(None),
-    "waiting": ~records.c.voided & ~records.c.held & ~IS_SCORED,
+    "waiting": ~records.c.voided & ~records.c.held & ~records.c.pending & ~IS_SCORED,
+    "pending": records.c.pending & ~records.c.voided,
     "kept": scores.c.kept_against.is_not(None),
     "held": records.c.held & ~records.c.voided,
     "voided": records.c.voided,
@@ -43,6 +44,7 @@ class Candidate(NamedTuple):
     attributes: dict[str, str]
     voided: bool
     held: bool
+    pending: bool
     score: Score | None
     is_replaced: bool  # since it was scored
     is_outdated: bool
@@ -60,7 +62,7 @@ class Finder:
         described = who.c["examinee_id", "taken_at", "utc_offset", "form_id", "attributes"]
         self._is_outdated = is_outdated(editions.load(connection, bank))
         self._query: sa.Select[Any] = (
-            sa.select(*records.c["number", "id", "voided", "held"], *described)
+            sa.select(*records.c["number", "id", "voided", "held", "pending"], *described)
             .add_columns(*scores.c["score", "version"])
             .add_columns((scores.c.revision != records.c.revision).label("is_replaced"))
             .add_columns(self._is_outdated.label("is_outdated"), scores.c.kept_against)
@@ -125,6 +127,7 @@ class Finder:
             self._shown.attributes(row.attributes) or {},
             row.voided,
             row.held,
+            row.pending,
             row.score if row.version else None,
             bool(row.version and row.is_replaced),
             bool(row.is_outdated),

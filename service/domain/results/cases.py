@@ -70,9 +70,8 @@ def read(
 
     def case(record: StoredRecord, history: Sequence[Row]) -> Case:
         pin = record.pinned_version and editions.edition_of(record.pinned_version)
-        past = Past(
-            edition=pin, voided=record.voided, holds=reasons.get(record.number, frozenset())
-        )
+        held_for = reasons.get(record.number, frozenset())
+        past = Past(edition=pin, voided=record.voided, holds=held_for, pending=record.pending)
         if not history:
             return Case(record, past, record)
         current = next((row for row in reversed(history) if row.current), None)
@@ -119,7 +118,7 @@ def in_parts(
                 plain.append(Case(record, Past(result, result.edition, True), record, entry, score))
             else:
                 others.append(record)
-                if entry is None and not record.held:
+                if entry is None and record.revision == 1 and not (record.held or record.pending):
                     new.add(record.number)
         every = plain + read(connection, editions, others, new)
         yield sorted(every, key=lambda case: case.record.number) if plain and others else every

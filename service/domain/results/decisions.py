@@ -1,16 +1,19 @@
 """What becomes of a record's result, given the score that is due. Nothing here reads or writes.
 
-A held or voided record is treated as its peers are, except that its result is withheld.
+A record that is held, voided or waiting for a mark is treated as its peers are, except that its
+result is withheld. So it belongs to the same edition as they do, however long it waits.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from ogive.service.domain.results.schemas import Reason, Standing
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions.reporting import BELOW
 
-Outcome = Literal["issued", "kept", "unchanged", "other_form", "voided", "held", "uncalibrated"]
+Withheld = Literal["voided", "held", "pending"]
+WITHHELD = get_args(Withheld)
+Outcome = Literal["issued", "kept", "unchanged", "other_form", "uncalibrated", Withheld]
 
 
 class Result(NamedTuple):
@@ -37,6 +40,7 @@ class Past(NamedTuple):
     same_revision: bool = True
     voided: bool = False
     holds: frozenset[str] = frozenset()  # their reasons
+    pending: bool = False
 
 
 class Intent(NamedTuple):
@@ -60,7 +64,7 @@ class Decision(NamedTuple):
     @property
     def score(self) -> Score | None:
         """The score that the record shows afterwards."""
-        return None if self.outcome in ("voided", "held") else self.result and self.result.score
+        return None if self.outcome in WITHHELD else self.result and self.result.score
 
 
 def needs_due(past: Past, intent: Intent) -> bool:
@@ -94,8 +98,10 @@ def decide(past: Past, intent: Intent, due: Due | None) -> Decision:
     return Decision(outcome, result, _reason(past, intent, result), released, due)
 
 
-def _withheld(past: Past, intent: Intent) -> Literal["voided", "held"] | None:
-    return "voided" if past.voided else "held" if past.holds - intent.release else None
+def _withheld(past: Past, intent: Intent) -> Withheld | None:
+    if past.voided:
+        return "voided"
+    return "held" if past.holds - intent.release else "pending" if past.pending else None
 
 
 def _reason(past: Past, intent: Intent, result: Result) -> Reason:

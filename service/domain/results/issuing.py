@@ -16,7 +16,14 @@ from ogive.service.domain.records import holds, queries
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.results import cases, ledger
 from ogive.service.domain.results.cases import Case, paper
-from ogive.service.domain.results.decisions import Decision, Due, Intent, decide, needs_due
+from ogive.service.domain.results.decisions import (
+    WITHHELD,
+    Decision,
+    Due,
+    Intent,
+    decide,
+    needs_due,
+)
 from ogive.service.domain.results.schemas import IssuedScore, LevelChange
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.counting import Settled
@@ -38,7 +45,7 @@ class Plan(NamedTuple):
     def entry(self, note: str | None = None, run: str | None = None) -> ledger.Entry | None:
         """Return the ledger's entry for it, if there is to be one."""
         _, result, reason = self.decision[:3]
-        withdraws = reason in ("held", "voided")
+        withdraws = reason in WITHHELD
         return reason and ledger.entry(
             self.case.record, None if withdraws else result, reason, note, run
         )
@@ -128,7 +135,7 @@ class Issuer:
         except Conflict:  # which a withheld result is no cause to raise
             if len(chosen) > 1:
                 return [due for case in chosen for due in self._due_in(edition, [case], recount)]
-            if chosen[0].past.voided or chosen[0].past.holds:
+            if (past := chosen[0].past).voided or past.holds or past.pending:
                 return [None]
             raise
         return [

@@ -13,6 +13,7 @@ from ogive.service.domain.versions.editions import Editions
 # These conditions are on `ledger.WITH_CURRENT_SCORE`.
 IS_SCORED = scores.c.version.is_not(None)
 IS_FOR_THIS_RECORD = IS_SCORED & (scores.c.revision == records.c.revision) & ~records.c.held
+IS_PENDING = records.c.pending & ~records.c.held & ~records.c.voided
 
 
 def is_by_due_version(known: Editions) -> sa.ColumnElement[bool]:
@@ -41,13 +42,18 @@ def count(connection: sa.Connection, bank: Bank) -> Outstanding:
         scores.c.record_number == records.c.number, scores.c.current, IS_SCORED, ~IS_FOR_THIS_RECORD
     )
     stale = sa.case((records.c.revision > 1, shows.scalar_subquery()))
-    voided, held, held_and_scored, replaced = connection.execute(
+    voided, held, pending, held_and_scored, replaced = connection.execute(
         sa.select(
             total.filter(records.c.voided),
             total.filter(is_held),
+            total.filter(IS_PENDING),
             total.filter(is_held, stale > 0),
             total.filter(stale == 2),
-        ).where(ours, records.c.voided | records.c.held | (records.c.revision > 1))
+        ).where(
+            ours, records.c.voided | records.c.held | records.c.pending | (records.c.revision > 1)
+        )
     ).one()
     unscored = bank.record_count - voided - held - (scored - held_and_scored)
-    return Outstanding(unscored=unscored, held=held, outdated=superseded + replaced)
+    return Outstanding(
+        unscored=unscored, pending=pending, held=held, outdated=superseded + replaced
+    )

@@ -40,6 +40,7 @@ class Receipt(BaseModel):
     )
     voided: bool = Field(False, exclude_if=not_, description="Present on a voided record.")
     held: bool = Field(False, exclude_if=not_, description="Present until the score is released.")
+    pending: bool = Field(False, exclude_if=not_, description="Present until its last mark.")
     uncalibrated: bool = Field(
         False,
         exclude_if=not_,
@@ -81,10 +82,12 @@ Reason = Literal[
     "submitted",
     "scoring_run",
     "released",
+    "marked",
     "replaced",
     "rescored",
     "kept",
     "held",
+    "pending",
     "voided",
     "reinstated",
     "restored",
@@ -135,6 +138,9 @@ class Outstanding(BaseModel):
     """A run with `rescore` settles the unscored and the outdated."""
 
     unscored: int = Field(description="Records that have no score, and are not held or voided.")
+    pending: int = Field(
+        0, exclude_if=not_, description="Of those, how many wait for marks, and not for a run."
+    )
     held: int
     outdated: int = Field(
         description="Scores that are not by the version in force of their edition, or whose "
@@ -209,6 +215,20 @@ class LevelChange(BaseModel):
         )
 
 
+class MarkOptions(Schema):
+    replace: bool = Field(False, description="Change marks that have been given. Needs `score`.")
+
+
+class MarksStored(BaseModel):
+    """What late marks changed. Those that were already stored are not counted."""
+
+    marks: int
+    records: int
+    issued: int = Field(0, description="How many of those records were issued a score.")
+    pending: int = Field(0, description="How many of them wait for more marks.")
+    level_changes: list[LevelChange] = Field([], description="Only with `replace`.")
+
+
 class PassedOver(BaseModel):
     """Selected records that the run left as they were."""
 
@@ -216,6 +236,7 @@ class PassedOver(BaseModel):
     other_form: int = Field(0, description="They keep a score, as the version lacks their items.")
     voided: int = 0
     held: int = 0
+    pending: int = Field(0, exclude_if=not_, description="They are waiting for marks.")
     uncalibrated: int = Field(
         0, description="They have no score, as the version lacks their items."
     )

@@ -89,6 +89,7 @@ class Submitter(NamedTuple):
             bank,
             heads,
             sheets,
+            caller,
             replace=options.replace,
             pinned_version=options.version,
             upload=upload,
@@ -164,5 +165,6 @@ def receipt(plan: Plan, bank: Bank) -> Receipt:
         score=plan.decision.score,
         voided=outcome == "voided",
         held=outcome == "held",
+        pending=plan.case.record.pending,
         uncalibrated=outcome == "uncalibrated" and bool(has_version),
     )

@@ -8,7 +8,7 @@ from ogive.service.domain.banks.answer_keys import Key, comparable
 from ogive.service.domain.files.responses import cell_refusals
 from ogive.service.domain.files.responses.cell_refusals import CellRefusal
 from ogive.service.domain.files.responses.options import RecordFileOptions
-from ogive.service.domain.records.submission import UNANSWERED
+from ogive.service.domain.records.submission import PENDING, UNANSWERED
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files import cells, names
 
@@ -20,7 +20,11 @@ USUAL_MARKS = dict.fromkeys(
     ("1", "true", "correct", "right", "yes"), Outcome.RIGHT
 ) | dict.fromkeys(("0", "false", "incorrect", "wrong", "no"), Outcome.WRONG)
 _MARKS = (Outcome.WRONG, Outcome.RIGHT)
-_DECLARABLE = {"not_given": NOT_GIVEN, **UNANSWERED, "right": Outcome.RIGHT, "wrong": Outcome.WRONG}
+_NO_MARK = {**UNANSWERED, "pending": PENDING}
+_DECLARABLE = {"not_given": NOT_GIVEN, **_NO_MARK, "right": Outcome.RIGHT, "wrong": Outcome.WRONG}
+_USUAL_ABSENCES = _NO_MARK | dict.fromkeys(
+    ("requires_grading", "not_yet_graded"), PENDING
+)  # Moodle
 _ROUNDING = 0.011  # of a mark and its maximum, which platforms give to two decimals
 
 
@@ -71,7 +75,7 @@ class Codebook:
         """Give the reason that there is no response, if the cell says that there is none."""
         if (declared := self.declared_absence(text)) is not None:
             return declared
-        return NOT_GIVEN if cells.is_missing(text) else UNANSWERED.get(names.loose(text))
+        return NOT_GIVEN if cells.is_missing(text) else _USUAL_ABSENCES.get(names.loose(text))
 
     def score(
         self, text: str, item: ItemScoring = RIGHT_OR_WRONG, is_flag: bool = False

@@ -18,7 +18,7 @@ from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import WHY_UNANSWERED
+from ogive.service.domain.records.submission import PENDING, WHY_UNANSWERED
 from ogive.service.kit.files import writing
 from ogive.service.kit.files.table import grouped
 
@@ -75,7 +75,10 @@ def _lines(
 def response_columns(sheets: Sheets, catalogue: Catalogue) -> Columns:
     """Make the columns that have an entry per response, but for those that would be empty."""
     outcomes = range(int(sheets.outcome.max(initial=0)) + 1)
-    points = [int(points_of(code)) if is_score(code) else None for code in outcomes]
+    points: list[Any] = [int(points_of(code)) if is_score(code) else None for code in outcomes]
+    if np.count_nonzero(sheets.outcome == PENDING):  # a rater can type the mark over this
+        points = [None if each is None else str(each) for each in points]
+        points[PENDING] = "pending"
     position = packing.in_order_of_slot(sheets) if sheets.position is None else sheets.position
     columns: Columns = {
         "item_id": (sheets.slot, [item.id for item in catalogue.items]),

@@ -17,12 +17,19 @@ from ogive.service.domain.files.responses.long_delivery import DeliveryColumns
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.record_columns import RecordColumns
 from ogive.service.domain.files.responses.response_table import ResponseTable, Tally, outcomes_of
-from ogive.service.domain.records.submission import CHOSEN, UNANSWERED, UNSTATED, Coded, Submission
+from ogive.service.domain.records.submission import (
+    CHOSEN,
+    PENDING,
+    UNANSWERED,
+    UNSTATED,
+    Coded,
+    Submission,
+)
 from ogive.service.kit.errors import Cure, Place
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.table import Column, Table, grouped
 
-_REASONS = (*UNANSWERED, "not reached")
+_REASONS = (*UNANSWERED, "not reached", "pending")
 
 
 @dataclass
@@ -186,16 +193,21 @@ class LongTable(ResponseTable):
         if self.unanswered and not self.unanswered.is_empty:
             reason = self._scores(self.unanswered, []).outcome
             reason[self.unanswered.codes == self.unanswered.blank] = NOT_GIVEN  # despite ?omitted=
-            stated = (reason == Outcome.OMITTED) | (reason == Outcome.NOT_REACHED)
-            answered = (found.outcome == Outcome.RIGHT) | (found.outcome >= CHOSEN)
-            self.table.refuse_rows(
-                (stated & answered) | (reason == Outcome.RIGHT),
-                self.unanswered,
-                "conflicting_fields",
-                "This column can hold only omitted or not_reached, in a row that has no answer.",
-            )
-            found.outcome[stated & ~answered] = reason[stated & ~answered]
+            rule = "This column can hold only omitted or not_reached, in a row that has no answer."
+            self._give_reasons(found.outcome, reason, self.unanswered, rule)
+        if column := self.delivery.pending:
+            reason = np.where(self.delivery.is_pending(column), PENDING, NOT_GIVEN)
+            rule = "This row is pending, but it has an answer or a mark. Clear one of the two."
+            self._give_reasons(found.outcome, reason, column, rule)
         return found
+
+    def _give_reasons(self, outcome: Any, reason: Any, column: Column, rule: str) -> None:
+        """A reason for having no mark takes the place of a blank or a zero."""
+        stated = np.isin(reason, [*UNANSWERED.values(), PENDING])
+        answered = ((outcome == Outcome.RIGHT) | (outcome >= CHOSEN)) & (outcome != reason)
+        conflicts = (stated & answered) | (reason == Outcome.RIGHT)
+        self.table.refuse_rows(conflicts, column, "conflicting_fields", rule)
+        outcome[stated & ~answered] = reason[stated & ~answered]
 
     def _scores(self, column: Column, items: list[ItemScoring]) -> _Outcomes:
         score = partial(self.codebook.score, is_flag=names.loose(column.name) in usual_names.FLAGS)

@@ -33,6 +33,7 @@ class DeliveryColumns:
         self.order = table.take(plans[1:] * has_log)
         self.answers = table.take(["answers"] * has_log)
         self._extras = [(extra, table.take([extra.name])) for extra in EXTRAS]
+        self.pending = table.take(["pending"])
         self._position = table.take(["item_position"])
 
     def logs(self) -> Coded | None:
@@ -68,6 +69,10 @@ class DeliveryColumns:
             for extra, column in self._extras
             if column and not column.is_empty
         }
+
+    def is_pending(self, column: Column) -> NDArray[np.bool_]:
+        """Read whether each row's mark is still to come."""
+        return np.array(list(map(bool, self._values(column, bool))))[column.codes]
 
     def shown(self, rows: Any) -> NDArray[Any] | bool:
         """Rank these rows by their positions. With no such column, they are in the order shown."""

@@ -51,9 +51,10 @@ class RecordFileOptions(FileOptions):
         False,
         description="Take every undeclared cell as an answer, even one that looks like a code.",
     )
-    not_given: Listed = Field([], description="Codebook for an item that was not on the form.")
-    omitted: Listed = Field([], description="Codebook for an item that was skipped.")
-    not_reached: Listed = Field([], description="Codebook for an item that was never reached.")
+    not_given: Listed = Field([], description="Codes for an item that was not on the form.")
+    omitted: Listed = Field([], description="Codes for an item that was skipped.")
+    not_reached: Listed = Field([], description="Codes for an item that was never reached.")
+    pending: Listed = Field([], description="Codes for a response whose mark is still to come.")
     right: Listed = Field([], description="With `wrong`, takes the place of the usual codes.")
     wrong: Listed = Field([])
 

@@ -99,7 +99,7 @@ class RecordColumns:
             too_long = [position for position, text in enumerate(ids) if len(text) > 200]
             message = (
                 "The id columns of this record come to more than 200 characters when they are "
-                "joined. Choose fewer or shorter self."
+                "joined. Choose fewer or shorter columns."
             )
             table.faults.add_each("invalid_cell", too_long, lambda at: (message, place(at)))
 

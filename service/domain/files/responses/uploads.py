@@ -51,13 +51,14 @@ def read(
     *,
     add_items: bool = False,
     to_store: bool = False,
+    as_marks: bool = False,
 ) -> Batch:
     """Read and check a batch of records from JSON, JSON Lines, or a long or wide table.
 
     With `to_store`, the order of responses is kept, and faults that are only doubts are returned
-    with the batch and not raised.
+    with the batch and not raised. With `as_marks`, a blank is a mark that has not been given.
     """
-    reader = _Reader(catalogue, settings.max_batch_records, options, add_items, to_store)
+    reader = _Reader(catalogue, settings.max_batch_records, options, add_items, to_store, as_marks)
     sent_file = SentFile(upload, options)
     if sent_file.is_document("records"):
         return reader.read_json(sent_file.document(RecordList, settings.max_json_bytes)["records"])
@@ -87,6 +88,7 @@ class _Reader:
     options: RecordFileOptions
     add_items: bool
     to_store: bool
+    as_marks: bool
     new_items: list[Item] = field(default_factory=list)
 
     def read_json(self, records: Sequence[NewRecord], source: Source = IN_LIST) -> Batch:
@@ -123,6 +125,8 @@ class _Reader:
         self.add(file.item_ids, file.new_item)
         new = {item.id for item in self.new_items}
         blanks = Blanks(self.catalogue, forms.ids, table.faults)
+        if self.as_marks:
+            blanks = Blanks(self.catalogue, [None] * len(forms.ids), Faults())
         # A version marks by its own keys, so a batch to score gives it none.
         if (keyed := file.keyed_items(self.catalogue, new)) and self.to_store:
             self.catalogue = self.catalogue.overlaid(keyed)
@@ -151,7 +155,9 @@ class _Reader:
         return forms._replace(ids=[form_id or default for form_id in forms.ids])
 
     def check(self, sent: Submission, faults: Faults) -> Sheets:
-        return validation.check(sent, self.catalogue, faults, to_store=self.to_store)
+        return validation.check(
+            sent, self.catalogue, faults, to_store=self.to_store or self.as_marks
+        )
 
     def add(self, item_ids: Sequence[str], make: Callable[[str], Item]) -> None:
         """What cannot be an id is left for the validator to refuse as unknown."""

@@ -21,12 +21,12 @@ from ogive.service.domain.results import runs
 from ogive.service.domain.versions import accuracy
 from tests.support.odd_worker import start_odd_worker
 from tests.support.records import DIFFICULTIES, SCALE
-from tests.support.results_model import Model
+from tests.support.results_model import PENDING, Model
 
 NAMES = ["r", "s", "t", "u"]
 names, picks = st.sampled_from(NAMES), st.integers(0, 99)
 some_names = st.lists(names, min_size=1, unique=True)
-papers = st.sampled_from(["AAAAAB", "AAAABB", "BAAAAB", "AAABBB", "ABBBBB"])
+papers = st.sampled_from(["AAAAAB", "AAAABB", "BAAAAB", "AAABBB", "ABBBBB", "AAAAA?", "AAAAB?"])
 reasons, keeping = st.sampled_from(["", "proctor"]), st.sampled_from([None, True, False])
 cut_scores = st.sampled_from([470, 510, 550, 590])
 corrections = st.one_of(
@@ -43,7 +43,8 @@ has_records = precondition(lambda machine: machine.model.records)
 
 def responses(answers):
     return [
-        {"item_id": item, "answer": each} for item, each in zip(DIFFICULTIES, answers, strict=True)
+        {"item_id": item} | ({"pending": True} if each == PENDING else {"answer": each})
+        for item, each in zip(DIFFICULTIES, answers, strict=True)
     ]
 
 
@@ -61,7 +62,7 @@ class Programme(RuleBasedStateMachine):
         self.bank = "/v1/banks/" + api.create_bank(items, uuid4().hex)["id"]
         self.score = cache(
             lambda version, answers: self.post(
-                f"score?version={version}", {"responses": responses(answers)}
+                f"score?version={version}", {"responses": responses(answers.replace(PENDING, "B"))}
             )
         )
         self.model = Model(lambda *paper: self.score(*paper)["level"] == "pass")
@@ -72,9 +73,14 @@ class Programme(RuleBasedStateMachine):
     def chosen(self, wanted):
         return [name for name in wanted if name in self.model.records]
 
+    def waiting(self):
+        return [name for name, record in self.model.records.items() if record.is_pending]
+
     def another(self, name, answers):
         stored = self.model.records.get(name)
-        return answers if not stored or stored.now.answers != answers else "AAAAAA"
+        if not stored or stored.now.answers != self.model.with_marks(name, answers):
+            return answers
+        return "ABABAB" if stored.now.answers == "AAAAAA" else "AAAAAA"
 
     def made(self, version, edition, treated):
         """A version has every credit and exclusion of the one that it builds on."""
@@ -151,6 +157,20 @@ class Programme(RuleBasedStateMachine):
         for name, answers in sent.items():
             self.model.store(name, answers, upload=self.uploads[-1])
 
+    @precondition(lambda machine: machine.waiting())
+    @rule(pick=picks, answer=st.sampled_from("AB"), as_file=st.booleans())
+    def mark(self, pick, answer, as_file):
+        name, marks = (
+            among(self.waiting(), pick),
+            {"responses": [{"item_id": "f", "answer": answer}]},
+        )
+        path, body = ("", {"records": [{"id": name, **marks}]}) if as_file else (f"/{name}", marks)
+        upload = self.api.call("PATCH", f"{self.bank}/records{path}", body).get("upload_id")
+        self.uploads += [upload] * as_file
+        first = self.model.records[name].now.answers
+        self.model.score(self.model.store(name, first.replace(PENDING, answer), upload=upload).now)
+        self.api.put(f"{self.bank}/records/{name}", {"responses": responses(first)}, status=200)
+
     @precondition(lambda machine: machine.uploads)
     @rule()
     def undo(self):
@@ -221,7 +241,7 @@ class Programme(RuleBasedStateMachine):
             self.start_runs([{"rescore": True, "keep_passes": None, "release": False}])
             self.the_bank_agrees_with_the_model()
             left = self.api.get(self.bank)["outstanding"]
-            assert (left["unscored"], left["outdated"]) == (0, 0)
+            assert (left["unscored"], left["outdated"]) == (left.get("pending", 0), 0)
             # Two runs that each move every record, so that their order shows.
             self.link(0.6)
             moving = {"rescore": True, "keep_passes": None, "release": False}
