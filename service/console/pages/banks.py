@@ -65,8 +65,10 @@ def settings(visit: Visit) -> Response:
     shown = replace(SHOWN, choices=one_of([*bank.attribute_names, *bank.reported_attributes]))
     form = forms.simple_form(
         visit,
-        *derived_fields(BankChange, TITLE, shown),
-        *derived_fields(Branding, name, NOTE),
+        *derived_fields(BankChange, TITLE),
+        *derived_fields(Branding, name),
+        *derived_fields(BankChange, shown),
+        *derived_fields(Branding, NOTE),
         Field("logo", "Logo", "file", "A PNG or a JPEG, of up to 256 KiB.", is_own=True),
         *[Field("no_logo", "Remove the logo", "check", is_own=True)] * bool(branding.logo),
         initial=dict(bank) | dict(branding),
