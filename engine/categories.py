@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, runs
+from ogive.engine.points import TWELFTHS, in_parts
 
 
 class Categories:
@@ -58,6 +59,20 @@ class Categories:
     def max_score(self) -> Floats:
         """The most points that each curve can give: (C,)."""
         return self._step_points[self.first_step + self.steps - 1]
+
+    @cached_property
+    def strides(self) -> Indices:
+        """The largest number of twelfths that divides all of each curve's scores: (C,)."""
+        return np.gcd.reduceat(in_parts(self._step_points, TWELFTHS), self.first_step)
+
+    @cached_property
+    def parts(self) -> int:
+        """How many equal parts a point must be split into, to give every score."""
+        return TWELFTHS // int(np.gcd.reduce(self.strides, initial=TWELFTHS))
+
+    def raw_scores(self, sums: Floats) -> Indices | Floats:
+        """Rid sums of these curves' points of rounding error. They are integers if all must be."""
+        return sums.astype(np.intp) if self.parts == 1 else in_parts(sums, self.parts) / self.parts
 
     def rows(self, rank: Indices, curves: Indices | None = None) -> Indices:
         """Return the row of the category of this `rank` on each of `curves`, by default all."""

@@ -21,6 +21,7 @@ from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.categories import Categories
 from ogive.engine.errors import InvalidResponses
 from ogive.engine.items import Item
+from ogive.engine.points import written
 from ogive.engine.responses import Outcome, Responses, codes_of, points_of
 
 ILLEGAL = -1
@@ -180,7 +181,7 @@ class RowFinder:
             item, count = responses.item[worst], responses.scheduled[worst]
             name = responses.items[item].id
             if self.lookup[item, count, Outcome.WRONG] != ILLEGAL:
-                points = points_of(responses.outcome[worst])
+                points = written(float(points_of(responses.outcome[worst])))
                 raise InvalidResponses(f"Item {name} has no category for a score of {points}.")
             raise InvalidResponses(
                 f"Item {name} has no curve for a response "

@@ -18,7 +18,7 @@ from ogive.engine.models.base import A, B, Steps
 
 
 @lru_cache
-def _points(scores: tuple[int, ...]) -> Floats:
+def _points(scores: tuple[float, ...]) -> Floats:
     return np.array(scores, float)[:, None, None]
 
 
@@ -26,7 +26,7 @@ class ModelBlock(NamedTuple):
     """The n curves that have one model, and the same m + 1 scores."""
 
     model: Model
-    scores: tuple[int, ...]
+    scores: tuple[float, ...]
     rows: Indices  # (m + 1, n)
     steps: Indices  # (m, n)
 
@@ -50,7 +50,7 @@ class ResponseFunctions:
     """The probability of every category of some curves, as a function of θ."""
 
     categories: Categories
-    kinds: Sequence[tuple[Model, tuple[int, ...]]]  # the distinct pairs of a model and scores
+    kinds: Sequence[tuple[Model, tuple[float, ...]]]  # the distinct pairs of a model and scores
     kind: Indices  # (C,)
     values: Floats  # (3, T): a, b and shape
 
@@ -59,7 +59,7 @@ class ResponseFunctions:
         cls, index: CurveIndex, models: Sequence[Model], values: Floats
     ) -> "ResponseFunctions":
         """Build the functions of an index's curves, from each item's model and (3, T) `values`."""
-        kinds: dict[tuple[Model, tuple[int, ...]], int] = {}
+        kinds: dict[tuple[Model, tuple[float, ...]], int] = {}
         pairs = zip(models, index.items, strict=True)
         kind = [kinds.setdefault((model, item.scores), len(kinds)) for model, item in pairs]
         return cls(index.categories, list(kinds), np.array(kind, np.intp)[index.item], values)

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from itertools import pairwise
 from math import comb
-from numbers import Integral
+from numbers import Real
 
 import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.errors import EngineError
+from ogive.engine.points import MAX_SCORE as MAX_SCORE
+from ogive.engine.points import RULE, as_score, scores_up_to
 
 MAX_OPTIONS = 255
-MAX_SCORE = 100
 RIGHT_OR_WRONG = (0, 1)
 
 
@@ -43,13 +44,14 @@ class Item:
     """An item; one without `domc` is a standard item.
 
     Give `max_score` if every number of points up to it can be earned, or else list the `scores`.
-    Each is filled in from the other.
+    Each is filled in from the other. Scores may be halves, thirds or quarters, and a `max_score`
+    of 2.5 gives every half up to it.
     """
 
     id: str
     domc: Domc | None = None
-    max_score: int = 1
-    scores: tuple[int, ...] = ()
+    max_score: float = 1
+    scores: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         is_plain = not len(self.scores) and self.max_score == 1
@@ -57,15 +59,24 @@ class Item:
         object.__setattr__(self, "scores", scores)
         object.__setattr__(self, "max_score", scores[-1])
 
-    def _checked(self, scores: tuple[int, ...]) -> tuple[int, ...]:
-        given = (*scores, self.max_score)
-        if not all(isinstance(each, Integral) and 0 <= each <= MAX_SCORE for each in given):
-            raise EngineError(f"Item {self.id}: scores are whole numbers from 0 to {MAX_SCORE}.")
-        scores = tuple(map(int, scores or range(self.max_score + 1)))
+    @property
+    def has_points(self) -> bool:
+        """Whether it is scored otherwise than as 0 or 1."""
+        return self.scores != RIGHT_OR_WRONG
+
+    def _checked(self, scores: tuple[float, ...]) -> tuple[float, ...]:
+        most = self._score(self.max_score)
+        scores = tuple(map(self._score, scores) if scores else scores_up_to(most))
         if len(scores) < 2 or scores[0] or any(low >= high for low, high in pairwise(scores)):
             raise EngineError(f"Item {self.id} needs two or more scores, which rise from 0.")
-        if self.max_score not in (1, scores[-1]):
+        if most not in (1, scores[-1]):
             raise EngineError(f"Item {self.id}: max_score must be the last of its scores.")
         if self.domc and len(scores) > 2:
             raise EngineError(f"Item {self.id} is a DOMC item, so it has only two scores.")
         return scores
+
+    def _score(self, number: object) -> float:
+        score = as_score(float(number)) if isinstance(number, Real) else None
+        if score is None:
+            raise EngineError(f"Item {self.id}: scores are {RULE}.")
+        return score

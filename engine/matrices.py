@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.errors import InvalidResponses
-from ogive.engine.items import MAX_OPTIONS, MAX_SCORE
+from ogive.engine.items import MAX_OPTIONS
 from ogive.engine.parallel import parallel_map
+from ogive.engine.points import MAX_SCORE, TOLERANCE, TWELFTHS, in_parts, written
 
 _CELLS_AT_ONCE = 1 << 19
 
@@ -64,21 +65,23 @@ def marks(correct: ArrayLike) -> tuple[NDArray[np.uint8], Given]:
     return right.view(np.uint8), given
 
 
-def points(correct: ArrayLike, scores: Sequence[tuple[int, ...]]) -> tuple[Indices, Given]:
-    """Read a matrix of points, checking each column against its `scores`. Also returns the mask."""
+def points(correct: ArrayLike, scores: Sequence[tuple[float, ...]]) -> tuple[Indices, Given]:
+    """Read points as twelfths, checking each column against its `scores`. Also return the mask."""
     cells = _matrix(correct, "correct")
     if cells.shape[1] != len(scores):
         raise InvalidResponses(f"There are {len(scores)} items for {cells.shape[1]} columns.")
     given = ~np.isnan(cells)
-    whole = np.where(given, cells, 0).astype(float).clip(0, MAX_SCORE).astype(np.intp)
-    legal = np.zeros((len(scores), MAX_SCORE + 1), bool)
+    filled = np.where(given, cells, 0).astype(float, copy=False)
+    twelfths = in_parts(filled.clip(0, MAX_SCORE), TWELFTHS)
+    legal = np.zeros((len(scores), TWELFTHS * MAX_SCORE + 1), bool)
     for own, row in zip(scores, legal, strict=True):
-        row[list(own)] = True
-    bad = given & ((whole != cells) | ~legal[np.arange(len(scores)), whole])
+        row[in_parts(own, TWELFTHS)] = True
+    bad = ~legal[np.arange(len(scores)), twelfths]
+    bad |= np.abs(twelfths / TWELFTHS - filled) > TOLERANCE
     if bad.any():
-        own = scores[bad.argmax() % len(scores)]
-        refuse(bad, cells, f"that item's scores are {', '.join(map(str, own))}")
-    return whole, given
+        own = scores[int(bad.argmax()) % len(scores)]
+        refuse(bad, cells, f"that item's scores are {', '.join(map(written, own))}")
+    return twelfths, given
 
 
 def counts(

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive.engine import matrices
-from ogive.engine.arrays import Indices, Mask, runs, sample_positions
+from ogive.engine.arrays import Floats, Indices, Mask, runs, sample_positions
 from ogive.engine.errors import InvalidResponses, listed
-from ogive.engine.items import MAX_OPTIONS, MAX_SCORE, RIGHT_OR_WRONG, Domc, Item
+from ogive.engine.items import MAX_OPTIONS, RIGHT_OR_WRONG, Domc, Item
+from ogive.engine.points import FRACTIONS, MAX_SCORE, TWELFTHS, in_parts
 
 MAX_ITEMS = 65_535
 
@@ -22,8 +23,8 @@ _CELLS_AT_ONCE = 1 << 19
 class Outcome(IntEnum):
     """What became of an item on an examinee's form. Stored records hold these codes.
 
-    Wrong and right are also 0 points and 1 point. Codes 4 and 5 are left to the service, and a
-    score of 2 or more has the code of its points plus 4.
+    Wrong and right are also 0 points and 1 point. A whole score of 2 or more has the code of its
+    points plus 4, and the fractions have those from 106. Codes 4, 5 and 105 are the service's.
     """
 
     WRONG = 0
@@ -32,24 +33,31 @@ class Outcome(IntEnum):
     NOT_REACHED = 3
 
 
-_CODES = np.array([0, 1, *range(6, MAX_SCORE + 5)], np.uint8)
-_POINTS = np.zeros(256, np.uint8)
-_POINTS[_CODES] = np.arange(MAX_SCORE + 1)
+_FIRST_FRACTION = 106
+_POINTS = np.array([0, 1, 0, 0, 0, 0, *range(2, MAX_SCORE + 1), 0, *FRACTIONS])  # by code
+_WHOLE_POINTS = _POINTS.astype(np.uint8)
+_CODES = np.zeros(TWELFTHS * MAX_SCORE + 1, np.uint8)  # by twelfths of a point
+_CODES[in_parts(_POINTS[_POINTS > 0], TWELFTHS)] = np.flatnonzero(_POINTS)
+_IS_SCORE: Mask = np.append(True, _POINTS[1:] > 0)
 
 
 def codes_of(points: ArrayLike) -> NDArray[np.uint8]:
-    """Return the outcome code of each score, which must be a whole number up to `MAX_SCORE`."""
-    return _CODES.take(np.asarray(points, np.intp))
+    """Return the outcome code of each score, which must be one that an item could give."""
+    return _CODES.take(in_parts(points, TWELFTHS))
 
 
-def points_of(codes: ArrayLike) -> NDArray[np.uint8]:
-    """Return the points that each outcome code earns, which are 0 if it is not a score."""
-    return _POINTS.take(np.asarray(codes))
+def points_of(codes: ArrayLike) -> NDArray[np.uint8] | Floats:
+    """Return the points that each outcome code earns, which are 0 if it is not a score.
+
+    They take a byte each, unless some are fractions.
+    """
+    codes = np.asarray(codes)
+    return (_POINTS if codes.max(initial=0) >= _FIRST_FRACTION else _WHOLE_POINTS).take(codes)
 
 
 def is_score(codes: ArrayLike) -> Mask:
     """Tell whether each outcome code stands for a number of points, 0 included."""
-    return np.asarray((np.asarray(codes) == Outcome.WRONG.value) | (points_of(codes) > 0))
+    return _IS_SCORE.take(np.asarray(codes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +88,7 @@ class Responses:
         return np.arange(len(self)).repeat(self.lengths)
 
     @property
-    def points(self) -> NDArray[np.uint8]:
+    def points(self) -> NDArray[np.uint8] | Floats:
         """The points that each response earns. An unanswered item earns none."""
         if self.outcome.max(initial=0) <= Outcome.NOT_REACHED:  # far quicker than a look-up
             return np.equal(self.outcome, Outcome.RIGHT.value).view(np.uint8)
@@ -124,8 +132,8 @@ class Responses:
         if set(scores) <= {RIGHT_OR_WRONG}:
             outcome, given = matrices.marks(correct)
         else:
-            points, given = matrices.points(correct, scores)
-            outcome = codes_of(points)
+            twelfths, given = matrices.points(correct, scores)
+            outcome = _CODES.take(twelfths)
         counts = matrices.counts(scheduled_options, outcome.shape, given)
         described = _describe(names, counts)
         if scheduled_options is not None or any(item.domc for item in described):

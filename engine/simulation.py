@@ -39,7 +39,7 @@ class Simulated:
 
 
 def standard_bank(
-    model: str, items: int, seed: int, scores: Sequence[tuple[int, ...]] | None = None
+    model: str, items: int, seed: int, scores: Sequence[tuple[float, ...]] | None = None
 ) -> Parameters:
     """Simulate a bank of standard items, for a standard normal population.
 

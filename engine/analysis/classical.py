@@ -13,6 +13,7 @@ from ogive.engine.curve_rows import Row, as_rows
 from ogive.engine.curves import CurveIndex, RowFinder
 from ogive.engine.models.base import ROWS
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import TWELFTHS
 from ogive.engine.responses import Outcome, Responses
 
 
@@ -114,7 +115,7 @@ def _sums(responses: Responses, index: CurveIndex) -> Floats:
         given = finder.indicators(chunk)
         totals = np.array([given @ index.row_points, given @ max_scores])
         points, out_of = totals[:, :, None, None] - left_out
-        share = points / np.maximum(out_of, 1)
+        share = points / np.maximum(out_of, 1 / TWELFTHS)
         terms = np.stack([out_of > 0, share, share**2], axis=3).reshape(-1, 6)
         own = chunk.record * pairs.shape[1] + pair[given.indices]
         by_row = coo_array((given.data, (given.indices, own)), shape=(index.row_count, len(terms)))

@@ -19,7 +19,7 @@ _REACH = 100.0
 class Locations(NamedTuple):
     """The θ at which each score of each item is reached with a given probability."""
 
-    labels: list[tuple[str, int]]  # an item's id, and a score
+    labels: list[tuple[str, float]]  # an item's id, and a score
     theta: Floats  # NaN where the chance never passes p, as when guessing alone exceeds it
 
 

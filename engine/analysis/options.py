@@ -23,6 +23,7 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.rest_abilities import RestAbilities
 from ogive.engine.errors import FitWarning
+from ogive.engine.points import TWELFTHS
 from ogive.engine.responses import Outcome, Responses
 
 ABILITY_GROUPS = 5
@@ -142,12 +143,14 @@ def _sums(
     return sums.reshape(3, -1, ABILITY_GROUPS).swapaxes(0, 1)
 
 
-def _rest_scores(responses: Responses, max_scores: Indices) -> Floats:
+def _rest_scores(responses: Responses, max_scores: Floats) -> Floats:
     earned, possible = (each.repeat(responses.lengths) for each in _totals(responses, max_scores))
-    return (earned - responses.points) / np.maximum(possible - max_scores[responses.item], 1)
+    return (earned - responses.points) / np.maximum(
+        possible - max_scores[responses.item], 1 / TWELFTHS
+    )
 
 
-def _totals(responses: Responses, max_scores: Indices) -> tuple[Floats, Floats]:
+def _totals(responses: Responses, max_scores: Floats) -> tuple[Floats, Floats]:
     """Each record's points, and those that it could have earned on the items that it reached."""
     record = responses.record
     most = max_scores[responses.item] * (responses.outcome != Outcome.NOT_REACHED)

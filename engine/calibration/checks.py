@@ -5,10 +5,11 @@ from math import sqrt
 
 import numpy as np
 
-from ogive.engine.arrays import Indices, Mask
+from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.errors import DisconnectedDesign, FitWarning, TooLittleData, listed, no_maximum
+from ogive.engine.points import written
 from ogive.engine.responses import Responses
 
 MIN_RECORDS = 20
@@ -127,7 +128,7 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
     weak = (r < min(_WEAK_CORRELATION, typical / 2)) & ((typical - r) * np.sqrt(given) > 2)
     rules = {
         "all_correct": (
-            estimated & (sample.points == given * categories.max_score[index.first]),
+            estimated & (_points_lost(sample) == 0),
             "All {n:.0f} answers to this item were right, so its estimate rests on the prior. "
             "Calibrate it again when there are more responses.",
         ),
@@ -164,12 +165,17 @@ def data_warnings(sample: Sample, rest: RestScores, anchored: Mask) -> Iterator[
     }
     for code, (flagged, text) in rules.items():
         for item in sorted(np.flatnonzero(flagged), key=lambda item: np.nan_to_num(r[item])):
-            scores = " or ".join(f"{x:g}" for x in categories.points[unused][unused_item == item])
+            scores = " or ".join(written(x) for x in categories.points[unused][unused_item == item])
             message = text.format(n=given[item], r=r[item], rarest=rarest[item], unused=scores)
             yield FitWarning(code, index.items[item].id, message)
 
 
 def _varies(sample: Sample) -> Mask:
     """Whether an item's responses are other than all the lowest score, or all the highest."""
+    return (sample.points > 0) & (_points_lost(sample) > 0)
+
+
+def _points_lost(sample: Sample) -> Floats:
+    """Sum the points that were missed on each item, without the rounding error of thirds."""
     most = sample.index.categories.max_score[sample.index.first]
-    return (sample.points > 0) & (sample.points < sample.given * most)
+    return np.asarray(sample.given * most - sample.points).round(3)

@@ -49,7 +49,7 @@ _Part = tuple[FreeParameter, str, Floats | float, Floats | float]
 
 
 def template(
-    model: Model, effect: str, domc: Domc | None, scores: tuple[int, ...], names: tuple[str, ...]
+    model: Model, effect: str, domc: Domc | None, scores: tuple[float, ...], names: tuple[str, ...]
 ) -> Template:
     """Build the template of an item of this model and shape, over the bank's M `names`."""
     counts = np.array(domc.counts if domc else [0])

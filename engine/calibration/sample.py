@@ -58,7 +58,7 @@ class Sample:
 def _mean_points(responses: Responses) -> NDArray[np.uint16]:
     """Of each record, in hundredths: small whole numbers sort fastest. No record may be empty."""
     totals = [
-        np.add.reduceat(part.points, part.offsets[:-1], dtype=np.uint32)
+        np.add.reduceat(part.points, part.offsets[:-1], dtype=np.float32)
         for part in responses.chunks()
     ]
     return np.asarray(100 / responses.lengths * np.concatenate(totals), np.uint16)

@@ -37,4 +37,4 @@ def partial_credit_beside(model: Model) -> Model:
 
 def model_for(item: Item, model: Model, partial_credit: Model) -> Model:
     """Return the model of an item that names none of its own."""
-    return partial_credit if item.max_score > 1 and not item.domc else model
+    return partial_credit if item.has_points and not item.domc else model

@@ -82,11 +82,11 @@ class Model(ABC):
             move += reach * np.sign(steps.points[-1] / 2 - expected)
         return move
 
-    def steepness(self, scores: tuple[int, ...]) -> float:
+    def steepness(self, scores: tuple[float, ...]) -> float:
         """Return how many times sharper than logistic(z) the curve's features can be."""
         return 1.0
 
-    def typical_slope(self, scores: tuple[int, ...]) -> float:
+    def typical_slope(self, scores: tuple[float, ...]) -> float:
         """Return the a of an item that is about as good as a right-or-wrong item with a = 1."""
         return 1.0
 

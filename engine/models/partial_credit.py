@@ -47,11 +47,11 @@ class Pcm(Model):
         passed = np.tri(len(logs), len(at_least), -1)[:, :, None, None]
         return np.asarray(np.diff(steps.points, axis=0) * (passed - at_least))
 
-    def steepness(self, scores: tuple[int, ...]) -> float:
+    def steepness(self, scores: tuple[float, ...]) -> float:
         """Return the top score, since reversed steps make the curve jump from 0 to that."""
         return scores[-1]
 
-    def typical_slope(self, scores: tuple[int, ...]) -> float:
+    def typical_slope(self, scores: tuple[float, ...]) -> float:
         """Return 1 over twice the SD of evenly spread points, as information is a² × variance."""
         steps = len(scores) - 1
         return steps / scores[-1] * sqrt(3 / (steps * (steps + 2)))

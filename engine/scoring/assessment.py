@@ -33,7 +33,7 @@ class Assessment(NamedTuple):
     theta: float
     se: float
     items_scored: int
-    raw_score: int
+    raw_score: float
     above: list[float]  # the posterior probability that θ is above each threshold
     has_influential_response: bool  # leaving one out would move the EAP by more than its SE
 

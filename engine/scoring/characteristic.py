@@ -14,9 +14,11 @@ from ogive.engine.scoring.posterior import Posterior
 from ogive.engine.scoring.roots import solve
 
 # No θ is expected to get a perfect score, or one at or below chance. Those count as this many
-# points inside the curve's range, so that a perfect paper has a score and can pass.
+# points inside the curve's range, so that a perfect paper has a score and can pass. With
+# half points it is this many halves, and so on, or the next score down could overtake it.
 EXTREME_ADJUSTMENT = 0.3
 _FAR = 1e6
+_ROUNDING = 5e-10  # in a sum of points
 _REMEMBERED = 2048  # raw scores on forms
 
 
@@ -54,10 +56,12 @@ def invert(
     def expected(theta: Floats) -> Floats:
         return points.per_record(points.expected(theta))
 
-    floor, ceiling = (expected(np.full(len(start), end)).round(9) for end in (-_FAR, _FAR))
-    lowest = np.minimum(floor + EXTREME_ADJUSTMENT, (floor + np.floor(floor) + 1) / 2)
-    target = np.where(raw_scores > floor, raw_scores, lowest)
-    target = np.where(raw_scores < ceiling, target, ceiling - EXTREME_ADJUSTMENT)
+    floor, ceiling = (expected(np.full(len(start), end)) for end in (-_FAR, _FAR))
+    parts, inside = points.parts, EXTREME_ADJUSTMENT / points.parts
+    next_up = (np.floor(floor * parts + _ROUNDING) + 1) / parts
+    lowest = np.minimum(floor + inside, (floor + next_up) / 2)
+    target = np.where(raw_scores > floor + _ROUNDING, raw_scores, lowest)
+    target = np.where(raw_scores < ceiling - _ROUNDING, target, ceiling - inside)
     # One nearly flat item can put a perfect score hundreds of units out, and it must still pass.
     theta = solve(lambda at: target - expected(at), start, spread, reach=2 * _FAR)
     _, variance, slope = points.raw_score_moments(theta)

@@ -57,9 +57,10 @@ def classification(
     theta = abilities(max(examinees // len(forms), 1)).ravel() if abilities else None
     first = simulate(parameters, examinees if theta is None else len(theta), 1, forms, theta)
     second = simulate(parameters, len(first.theta), 2, forms, first.theta)
-    full_marks = codes_of([item.max_score * (item.id in credited) for item in parameters.items])
+    full_marks = codes_of([item.max_score for item in parameters.items])
+    is_credited = np.array([item.id in credited for item in parameters.items])
     for given in (first.responses, second.responses) if credited else ():
-        np.maximum(given.outcome, full_marks[given.item], out=given.outcome)
+        np.copyto(given.outcome, full_marks[given.item], where=is_credited[given.item])
     scorer = Scorer(parameters, parameters.items)
     room = 1 + _RESPONSES_AT_ONCE // max(map(len, forms))
     parts = (part for sitting in (first, second) for part in sitting.responses.chunks(room))

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import exact, total, written
 from ogive.engine.responses import Outcome, Responses, codes_of
 from ogive.engine.scoring.characteristic import invert
 from ogive.engine.scoring.raw_scores import possible_scores
@@ -26,6 +27,7 @@ _EXAMINEES = 12_000
 _MOST_RESPONSES = 3_000_000
 _SAME_THETA = 1e-6
 _MIDWAY = 0.5
+_TWO_DECIMALS = 0.005
 _MARGIN = 0.001  # of the way between two scores, so that their last digits decide nothing
 _REACH = 6.0  # in SEs about a cut: beyond that, the two rules agree
 
@@ -33,7 +35,7 @@ _REACH = 6.0  # in SEs about a cut: beyond that, the two rules agree
 class RawCut(NamedTuple):
     """A cut as both a raw score and a reported score, and how far the two disagree."""
 
-    raw_score: int
+    raw_score: float
     score: float  # on the scale
     disagreement: float  # the share of the population that reaches only one of the two
 
@@ -42,10 +44,10 @@ class _Sample(NamedTuple):
     """Examinees near a cut, from the highest reported score down."""
 
     scores: Floats
-    raw_scores: Indices
+    raw_scores: Indices | Floats
     shares: Floats  # of the population
 
-    def cut(self, raw_score: int, score: float) -> RawCut:
+    def cut(self, raw_score: float, score: float) -> RawCut:
         differ = (self.raw_scores >= raw_score) != (self.scores >= score)
         return RawCut(raw_score, score, float(self.shares[differ].sum()))
 
@@ -59,7 +61,8 @@ class Conversion:
     def __init__(self, form: Parameters, method: str, scale: Scale) -> None:
         self._form, self._method, self._scale = form, method, scale
         self._scorer = Scorer(form, form.items)
-        self.max_score = sum(item.max_score for item in form.items)
+        self.max_score = total(item.max_score for item in form.items)
+        self._parts = form.index.categories.parts
         self.is_exact = method in NUMBER_CORRECT and not any(item.domc for item in form.items)
 
     @cached_property
@@ -70,7 +73,7 @@ class Conversion:
         """
         raw_scores = possible_scores(self._form.items)
         method = self._method if self._method in NUMBER_CORRECT else NUMBER_CORRECT[0]
-        return self._scorer.convert(self._blank.take(0 * raw_scores), raw_scores, method)
+        return self._scorer.convert(self._blank.take([0] * len(raw_scores)), raw_scores, method)
 
     @cached_property
     def highest(self) -> float:
@@ -80,31 +83,49 @@ class Conversion:
         theta = self._scorer.score(self._record(counts, best), self._method).theta[0]
         return self._scale.score(theta) if np.isfinite(theta) else inf
 
+    def as_step(self, raw_score: float) -> float | None:
+        """Return the raw score in the form's own whole points, halves or other parts, if it is one.
+
+        No decimal is a third, so on a form with thirds 17.33 and 17.67 are taken for them.
+        """
+        step = exact(round(raw_score * self._parts) / self._parts)
+        return step if abs(step - raw_score) <= (_TWO_DECIMALS if step * 4 % 1 else 0) else None
+
     def place(self, raw_score: float) -> RawCut:
         """Find the cut on the scale that stands for this raw score or more.
 
-        A whole number goes midway between its score and the one below, so that on another form, or
-        with an item less, the cut is no harder or easier. A fraction says where between them it is.
+        One of the form's steps goes midway between its score and the one below, so that on another
+        form, or with an item less, the cut is no harder or easier. Any other fraction says where
+        between them it is.
         """
-        row = int(self.table.raw_score.searchsorted(raw_score))
+        step = self.as_step(raw_score)
+        row = int(self.table.raw_score.searchsorted(step or raw_score))
         if row == len(self.table.raw_score):
             raise EngineError(
                 f"No one can reach a raw score of {raw_score:g}, because the test is out of "
-                f"{self.max_score}."
+                f"{written(self.max_score)}."
             )
-        lowest, below, reached = int(self.table.raw_score[row]), *self._reported[row - 1 : row + 1]
+        lowest, below, reached = (
+            exact(self.table.raw_score[row]),
+            *self._reported[row - 1 : row + 1],
+        )
         if self.table.theta[row] - self.table.theta[0] < _SAME_THETA:
             raise EngineError(
-                f"Guessing alone is expected to earn a raw score of {lowest} or more, so no "
-                "ability stands for it. State a higher cut."
+                f"Guessing alone is expected to earn a raw score of {written(lowest)} or more, "
+                "so no ability stands for it. State a higher cut."
             )
-        if not below < reached:
+        if self.is_exact and max(self._reported[:row]) > min(self._reported[row:]):
             raise EngineError(
-                f"The raw scores {self.table.raw_score[row - 1]} and {lowest} are both reported as "
-                f"{reached:g}, so no cut can separate them. Give the scale more decimals, a larger "
-                "slope or wider limits."
+                f"On these items, {self._method} puts some raw scores under {written(lowest)} "
+                "above some that reach it, so no cut can separate them. Use the method tcc."
             )
-        way = self._way_to(row, raw_score) if raw_score % 1 else _MIDWAY
+        if below == reached:
+            raise EngineError(
+                f"The raw scores {written(self.table.raw_score[row - 1])} and {written(lowest)} "
+                f"are both reported as {reached:g}, so no cut can separate them. Give the scale "
+                "more decimals, a larger slope or wider limits."
+            )
+        way = _MIDWAY if step else self._way_to(row, raw_score)
         if self.is_exact:
             return RawCut(lowest, self._between(below, reached, way), 0.0)
         sample = self._near(row)
@@ -119,13 +140,16 @@ class Conversion:
         """Find the raw score that a cut on the scale stands for, or None if no one can reach it."""
         if score > self.highest:
             return None
-        row = min(int(np.searchsorted(self._reported, score)), len(self._reported) - 1)
-        if self.is_exact:
-            return RawCut(int(self.table.raw_score[row]), score, 0.0)
+        # The summed-score EAP can fall as the raw score rises, if a total betrays its items.
+        misses = np.less(self._reported, score)
+        row = min(int(misses.sum()), len(misses) - 1)
+        if self.is_exact and misses[:row].all():
+            return RawCut(exact(self.table.raw_score[row]), score, 0.0)
         sample, raw_scores = self._near(row), self.table.raw_score
-        reaching = np.bincount(sample.raw_scores, sample.shares)[::-1].cumsum()[::-1][raw_scores]
+        rows = raw_scores.searchsorted(sample.raw_scores)
+        reaching = np.bincount(rows, sample.shares)[::-1].cumsum()[::-1]
         gaps = np.abs(reaching - sample.shares[sample.scores >= score].sum())
-        return sample.cut(int(raw_scores[gaps.argmin()]), score)
+        return sample.cut(exact(raw_scores[gaps.argmin()]), score)
 
     @cached_property
     def _reported(self) -> list[float]:

@@ -79,7 +79,7 @@ def domain_scores(
         own[scored],
         np.where(np.isnan(total), np.nan, error_at(own))[scored],
         items[scored].astype(np.intp),
-        raw_scores[scored].astype(np.intp),
+        scorer.parameters.index.categories.raw_scores(raw_scores[scored]),
         record[scored],
         domain[scored],
     )

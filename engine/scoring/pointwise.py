@@ -8,6 +8,7 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices, runs
 from ogive.engine.curves import RowFinder
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import TWELFTHS
 from ogive.engine.responses import Responses
 
 
@@ -52,7 +53,7 @@ class Pointwise:
         self.categories = (
             index.categories.take(firsts) if self._is_mixed else self._functions.categories
         )
-        self._records = len(responses)
+        self._records, self._has_fractions = len(responses), index.categories.parts > 1
         self._curves_of_record = np.bincount(self.record, self._sizes, len(responses)).astype(int)
 
     @cached_property
@@ -60,6 +61,14 @@ class Pointwise:
         """The mean b of each record's items."""
         b = self._functions.b[self._starts]
         return self.per_record(b) / np.maximum(self.per_record(np.ones_like(b)), 1)
+
+    @cached_property
+    def parts(self) -> Indices:
+        """How many equal parts of a point each record's raw score is counted in: (R,)."""
+        strides = np.full(self._records, TWELFTHS)
+        if self._has_fractions:
+            np.gcd.at(strides, self.record, self.categories.strides)
+        return np.asarray(TWELFTHS // strides)
 
     def expected(self, theta: Floats) -> Floats:
         """Return the points expected of each response: (E,)."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import exact
 from ogive.engine.population import Population
 from ogive.engine.quadrature import exponentiate, pieces
 
@@ -31,7 +32,7 @@ class Posterior:
     se: Floats
     log_likelihood: Floats
     items_scored: Indices
-    raw_score: Indices
+    raw_score: Indices | Floats
 
     @cached_property
     def heights(self) -> Floats:
@@ -88,7 +89,7 @@ class Likelihood(Protocol):
     """One record's likelihood, in the form that `search` needs."""
 
     items: int
-    raw_score: int
+    raw_score: float
     steepest: float  # as in `ResponseFunctions`
 
     def at(self, theta: Floats) -> Floats:
@@ -147,7 +148,7 @@ class PatternLikelihood:
         self._log_chances = np.log(index.probability[averaged])[:, None]
         self._starts = np.unique(index.item[averaged], return_index=True)[1]
         self.items = len(counted) + len(self._starts)
-        self.raw_score = int(categories.points[counted].sum())
+        self.raw_score = exact(float(categories.points[counted].sum()))
         self.steepest = self._functions.steepest
 
     def at(self, theta: Floats) -> Floats:

@@ -5,14 +5,16 @@ Lord and Wingersky's recursion adds one item at a time to the raw score's distri
     L_j(s | θ) = Σ_x L_(j−1)(s − x | θ) P_j(x | θ)
 
 A DOMC item enters with the curve of the count that the examinee was scheduled, or with its curves
-averaged over P(k) if there is none. In shapes, n counts a record's items, X the points that one
-can give (0 included), and S the raw scores.
+averaged over P(k) if there is none. In shapes, n counts a record's items, X the scores that one
+can give (0 included), and S the raw scores. Where items have halves, thirds or quarters, the
+recursion counts in parts of a point.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from math import gcd
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -24,6 +26,7 @@ from ogive.engine.errors import EngineError
 from ogive.engine.items import Item
 from ogive.engine.parallel import parallel_map
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import TWELFTHS, exact, from_parts, in_parts, parts_of, written
 from ogive.engine.quadrature import pieces
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments, search
 from ogive.engine.scoring.table import AGREEMENT, TAIL, WIDE, grid_for, length_class
@@ -36,29 +39,35 @@ _REMEMBERED = 2048  # raw scores on forms
 
 
 def distribution(
-    chances: Sequence[Floats], shape: tuple[int, ...], in_logs: bool = False
+    items: Sequence[tuple[Sequence[int], Floats]], shape: tuple[int, ...], in_logs: bool = False
 ) -> Floats:
-    """Return the raw score's distribution, (S, *shape), from each item's chances, (X, *shape)."""
+    """Return the raw score's distribution, (S, *shape).
+
+    Each item is its scores, rising from 0, and their chances, (X, *shape). The coarsest are added
+    first, so that a few half points do not double the work for all the rest.
+    """
     times, plus = (np.add, np.logaddexp) if in_logs else (np.multiply, np.add)
-    found = np.full((sum(map(len, chances)) - len(chances) + 1, *shape), times.identity, float)
-    found[1:], most = plus.identity, 0
-    for item in chances:
-        reached = found[: most + 1]
-        gains = times(item[1:, None], reached)
-        times(reached, item[0], out=reached)
-        for points, gain in enumerate(gains, 1):
-            higher = found[points : points + len(gain)]
+    found = np.full((1 + sum(scores[-1] for scores, _ in items), *shape), times.identity, float)
+    found[1:], most, stride = plus.identity, 0, 0
+    for scores, chances in sorted(items, key=lambda item: -gcd(*item[0])):
+        reached = found[: most + 1 : stride or 1]
+        gains = times(chances[1:, None], reached)
+        times(reached, chances[0], out=reached)
+        for points, gain in zip(scores[1:], gains, strict=True):
+            higher = found[points : points + most + 1 : stride or 1]
             plus(higher, gain, out=higher)
-        most += len(gains)
+        most, stride = most + scores[-1], gcd(stride, *scores)
     return found
 
 
-def possible_scores(items: Iterable[Item]) -> Indices:
+def possible_scores(items: Iterable[Item]) -> Indices | Floats:
     """Return the raw scores that can occur, rising. Items that are worth 0 or 2 leave gaps."""
-    totals = {0}
-    for item in items:
-        totals = {total + points for total in totals for points in item.scores}
-    return np.array(sorted(totals))
+    kinds = [item.scores for item in items]
+    parts, totals = parts_of(set().union(*kinds)), {0}
+    for scores in sorted(kinds, key=parts_of):
+        own = [round(score * parts) for score in scores]
+        totals = {total + points for total in totals for points in own}
+    return from_parts(np.array(sorted(totals)), parts)
 
 
 class RawScorer:
@@ -72,17 +81,18 @@ class RawScorer:
         self.tables: dict[int, _Chances] = {}
         self._remembered = lru_cache(_REMEMBERED)(self._alone)
 
-    def curves_of(self, rows: Indices) -> tuple[Indices, Indices]:
+    def curves_of(self, rows: Indices) -> tuple[Indices, Floats]:
         """Return the curve and the points of each table row, which must not be the ignored one."""
         index = self._parameters.index
         has_count = rows < index.ignored_row
         curves = np.where(
             has_count, index.categories.curve[rows * has_count], len(index) + index.row_item[rows]
         )
-        return curves, index.row_points[rows].astype(np.intp)
+        return curves, index.row_points[rows]
 
-    def posteriors(self, curves: Indices, raw_scores: Indices) -> Iterator[Posterior]:
+    def posteriors(self, curves: Indices, totals: Indices | Floats) -> Iterator[Posterior]:
         """Yield, in any order, the posteriors of records with these (R, n) `curves`."""
+        raw_scores = in_parts(totals, self._parameters.index.categories.parts)
         if len(curves) == 1:
             yield self._remembered(curves.tobytes(), int(raw_scores[0]))
             return
@@ -123,20 +133,30 @@ def _batches(curves: Indices, raw_scores: Indices) -> list[Indices]:
     return [*shared, *in_blocks(rest, room)]
 
 
-def _log_chances(parameters: Parameters, theta: Floats) -> Floats:
-    """Return log P of each score, on every curve and every item's average: (C + I, X, Q)."""
-    index, categories = parameters.index, parameters.index.categories
-    points = categories.points.astype(np.intp)
-    logs = np.full((len(index), points.max(initial=1) + 1, len(theta)), -np.inf)
-    logs[categories.curve, points] = parameters.functions.logs(theta)
-    weighted = logs + np.log(index.probability)[:, None, None]
-    return np.concatenate([logs, np.logaddexp.reduceat(weighted, index.first)])
+class _Layout:
+    """The scores that the curves give, and then the items' averages, in parts of a point."""
 
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters, index = parameters, parameters.index
+        categories, curves = index.categories, np.append(np.arange(len(index)), index.first)
+        self.parts = categories.parts
+        points = np.append(0, in_parts(categories.points, self.parts))
+        self.scores, columns = np.unique(points, return_inverse=True)  # (X,): any curve's
+        self._columns = columns[1:]
+        self.most = in_parts(categories.max_score, self.parts)[curves]
+        self.strides = categories.strides[curves] * self.parts // TWELFTHS
 
-def _max_scores(parameters: Parameters) -> Indices:
-    """Return the most points on every curve, and on every item's average: (C + I,)."""
-    most = parameters.index.categories.max_score.astype(np.intp)
-    return np.append(most, most[parameters.index.first])
+    def columns(self, most: int, stride: int) -> Indices:
+        """Find those of `scores` that a curve with this maximum and stride might give."""
+        return np.flatnonzero((self.scores <= most) & (self.scores % stride == 0))
+
+    def log_chances(self, theta: Floats) -> Floats:
+        """Return log P of each of `scores`: (C + I, X, Q)."""
+        index = self._parameters.index
+        logs = np.full((len(index), len(self.scores), len(theta)), -np.inf)
+        logs[index.categories.curve, self._columns] = self._parameters.functions.logs(theta)
+        weighted = logs + np.log(index.probability)[:, None, None]
+        return np.concatenate([logs, np.logaddexp.reduceat(weighted, index.first)])
 
 
 class _Chances:
@@ -145,12 +165,12 @@ class _Chances:
     def __init__(self, parameters: Parameters, length: int) -> None:
         self._population = parameters.population
         self._grid = grid_for(parameters, length, WIDE)
-        self._max_scores, theta = _max_scores(parameters), self._population.theta(self._grid.nodes)
-        points = np.arange(self._max_scores.max(initial=1) + 1)
-        self._chances = np.empty((len(self._max_scores), len(points), len(theta)))
+        self._layout = layout = _Layout(parameters)
+        theta = self._population.theta(self._grid.nodes)
+        self._chances = np.empty((len(layout.most), len(layout.scores), len(theta)))
         for part in pieces(len(theta), parameters.index.row_count):
-            self._chances[..., part] = np.exp(_log_chances(parameters, theta[part]))
-        self._means = points @ self._chances
+            self._chances[..., part] = np.exp(layout.log_chances(theta[part]))
+        self._means = layout.scores @ self._chances
         prior = np.exp(self._grid.log_weights)  # its highest, at a node or beyond it
         self._priors_below = np.maximum.accumulate(prior)
         self._priors_above = np.maximum.accumulate(prior[::-1])[::-1]
@@ -195,26 +215,34 @@ class _Chances:
             self._population.sd * np.sqrt(variance[passed]),
             (np.log(peaks) + np.log(totals[0]))[passed],
             np.full(np.count_nonzero(passed), curves.shape[1]),
-            raw_scores[passed],
+            from_parts(raw_scores[passed], self._layout.parts),
         )
         return posterior, everyone[~passed]
 
     def _by_score(self, sets: Indices, starts: Indices, width: int) -> Floats:
         """The distribution of each set's raw score, on its own window: (S, sets, width)."""
         windows = sliding_window_view(self._chances, width, axis=2)
-        most = self._max_scores[sets].max(axis=0, initial=0)  # at each place in a record
-        chances: list[Floats] = []
-        for top in set(most.tolist()):
-            points = np.arange(top + 1)[:, None]
-            chances.extend(windows[sets.T[most == top, None], points, starts])
-        return distribution(chances, (len(sets), width))
+        # At each place in a record.
+        most = self._layout.most[sets].max(axis=0, initial=0)
+        strides = np.gcd.reduce(self._layout.strides[sets], axis=0)
+        items: list[tuple[Sequence[int], Floats]] = []
+        for top, stride in set(zip(most.tolist(), strides.tolist(), strict=True)):
+            columns = self._layout.columns(top, stride)
+            scores, alike = (
+                self._layout.scores[columns].tolist(),
+                (most == top) & (strides == stride),
+            )
+            items += (
+                (scores, own) for own in windows[sets.T[alike, None], columns[:, None], starts]
+            )
+        return distribution(items, (len(sets), width))
 
     def _windows(self, sets: Indices, raw_scores: Indices) -> tuple[Indices, int]:
         """The first node of each set's window, and the width of all. `raw_scores` is (·, sets).
 
         Outside it those scores' posteriors have no mass, by Hoeffding's bound on the likelihood.
         """
-        max_scores = self._max_scores[sets]
+        max_scores = self._layout.most[sets]
         most = max_scores.sum(axis=1, keepdims=True)
         expected = self._means[sets].sum(axis=1).clip(1e-9, np.maximum(most - 1e-9, 1e-9))
         ends = np.minimum(raw_scores[:, :, None], most)
@@ -231,10 +259,13 @@ class _RawScoreLikelihood:
     """The likelihood of one raw score, worked in logs, which is slower but cannot underflow."""
 
     def __init__(self, parameters: Parameters, curves: Indices, raw_score: int) -> None:
-        self._parameters, self._curves = parameters, curves
-        self.items, self.raw_score = len(curves), raw_score
+        self._parameters, self._curves, self._layout = parameters, curves, _Layout(parameters)
+        self.items, self._in_parts = len(curves), raw_score
+        self.raw_score = exact(raw_score / self._layout.parts)
         self.steepest = parameters.functions.steepest
-        self._max_scores = _max_scores(parameters)[curves].tolist()
+        self._columns = [
+            self._layout.columns(self._layout.most[at], self._layout.strides[at]) for at in curves
+        ]
 
     def at(self, theta: Floats) -> Floats:
         """P(s) is no more than P(at most s), which falls with θ, times P(at least s)."""
@@ -242,11 +273,11 @@ class _RawScoreLikelihood:
         return np.hstack([self._split(theta[part]) for part in parts])
 
     def _split(self, theta: Floats) -> Floats:
-        chances = zip(
-            _log_chances(self._parameters, theta)[self._curves], self._max_scores, strict=True
-        )
-        logs = distribution([own[: top + 1] for own, top in chances], theta.shape, in_logs=True)
-        if not 0 <= self.raw_score < len(logs) or np.isneginf(logs[self.raw_score]).any():
-            raise EngineError(f"These items cannot give a raw score of {self.raw_score}.")
-        tails = logs[: self.raw_score + 1], logs[self.raw_score :]
-        return np.stack([logs[self.raw_score], *(logsumexp(tail, axis=0) for tail in tails)])
+        chances, scores = self._layout.log_chances(theta)[self._curves], self._layout.scores
+        pairs = zip(self._columns, chances, strict=True)
+        items = [(scores[columns].tolist(), own[columns]) for columns, own in pairs]
+        logs, at = distribution(items, theta.shape, in_logs=True), self._in_parts
+        if not 0 <= at < len(logs) or np.isneginf(logs[at]).any():
+            raise EngineError(f"These items cannot give a raw score of {written(self.raw_score)}.")
+        tails = logs[: at + 1], logs[at:]
+        return np.stack([logs[at], *(logsumexp(tail, axis=0) for tail in tails)])

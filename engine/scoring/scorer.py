@@ -40,7 +40,7 @@ class Scores:
     theta: Floats
     se: Floats
     items_scored: Indices
-    raw_score: Indices  # the sum of the points
+    raw_score: Indices | Floats  # the sum of the points; integers unless an item has fractions
 
 
 class Scorer:
@@ -65,18 +65,21 @@ class Scorer:
         if len(responses) == 1 and method == "eap":
             rows = self._rows_of(responses)
             if alone := self._table(len(rows), wide=False).score_few(rows[None])[0][0]:
-                return Scores(*(np.array([number]) for number in alone))
+                theta, se, items, raw = (np.array([number]) for number in alone)
+                return Scores(theta, se, items, self.parameters.index.categories.raw_scores(raw))
         if method in NUMBER_CORRECT:
             return self.convert(responses, None, method)
         if method == "eap" and (found := self._expansion(responses)):
             return Scores(*found[-1])
         columns = self._summaries(responses, lambda _, part: self._columns(part, responses, method))
-        return _gathered(len(responses), columns)
+        return self._gathered(len(responses), columns)
 
-    def convert(self, responses: Responses, raw_scores: Indices | None, method: str) -> Scores:
+    def convert(
+        self, responses: Responses, raw_scores: Indices | Floats | None, method: str
+    ) -> Scores:
         """Score by a number-correct method, using `raw_scores`, if given, for the records' own."""
         parts = self._given_raw_scores(responses, raw_scores)
-        return _gathered(len(responses), (self._columns(p, responses, method) for p in parts))
+        return self._gathered(len(responses), (self._columns(p, responses, method) for p in parts))
 
     def posteriors(self, responses: Responses) -> Iterator[Posterior]:
         """Yield every record's posterior once, in groups that share a grid and in no set order."""
@@ -122,7 +125,7 @@ class Scorer:
                 yield summarise(None, found.shared_by(block))
 
     def _given_raw_scores(
-        self, responses: Responses, raw_scores: Indices | None = None
+        self, responses: Responses, raw_scores: Indices | Floats | None = None
     ) -> Iterator[Posterior]:
         """Every record's posterior given its raw score alone."""
         start = 0
@@ -168,13 +171,12 @@ class Scorer:
             self._tables[longest, wide] = next(same, None) or ScoringTable(self.parameters, grid)
         return self._tables[longest, wide]
 
-
-def _gathered(count: int, parts: Iterator[Columns]) -> Scores:
-    theta, se = np.empty((2, count))
-    items, raw = np.empty((2, count), dtype=np.intp)
-    for records, columns in parts:
-        theta[records], se[records], items[records], raw[records] = columns
-    return Scores(theta, se, items, raw)
+    def _gathered(self, count: int, parts: Iterator[Columns]) -> Scores:
+        theta, se, raw = np.empty((3, count))
+        items = np.empty(count, dtype=np.intp)
+        for records, columns in parts:
+            theta[records], se[records], items[records], raw[records] = columns
+        return Scores(theta, se, items, self.parameters.index.categories.raw_scores(raw))
 
 
 def score(parameters: Parameters, responses: Responses, method: str = "eap") -> Scores:

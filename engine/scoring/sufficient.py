@@ -87,7 +87,7 @@ def expand(
     if (series := _series(table.nodes, logs, t)) is None:
         return None
     items = np.full(len(t), len(curves))
-    return series, table, [*series.moments(), items, raw_scores.astype(np.intp)]
+    return series, table, [*series.moments(), items, finder.index.categories.raw_scores(raw_scores)]
 
 
 def _series(nodes: Floats, logs: Floats, t: Floats) -> Series | None:

@@ -7,6 +7,7 @@ import numpy as np
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.blocks import Block
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import exact
 from ogive.engine.quadrature import LOG_FLOOR, Grid, exponentiate, pieces
 from ogive.engine.scoring.posterior import Posterior, moment_rows, moments
 
@@ -22,7 +23,7 @@ _MAX_CELLS = 1 << 22
 _FAR = 1e6  # in SDs: where a curve has levelled off, or the prior has nothing left
 _EXTRAS = 4
 
-Single = tuple[float, float, int, int]  # θ, its SE, the items and the raw score
+Single = tuple[float, float, int, float]  # θ, its SE, the items and the raw score
 
 
 class ScoringTable:
@@ -35,7 +36,7 @@ class ScoringTable:
 
     def __init__(self, parameters: Parameters, grid: Grid) -> None:
         index, self.grid = parameters.index, grid
-        self._population = parameters.population
+        self._population, self._categories = parameters.population, index.categories
         self.nodes = self._population.theta(grid.nodes)
         self._moment_rows = moment_rows(grid.nodes)
         self._rows = rows = np.empty((index.row_count, len(self.nodes) + _EXTRAS))
@@ -71,7 +72,7 @@ class ScoringTable:
         for peak, below, above, items, raw, *totals in np.concatenate(columns, axis=1).tolist():
             mean, variance, margin = moments(AGREEMENT, *totals)
             if items and margin > 0 and max(below, above) < peak + TAIL:
-                found.append((centre + sd * mean, sd * sqrt(variance), int(items), int(raw)))
+                found.append((centre + sd * mean, sd * sqrt(variance), int(items), exact(raw)))
             else:
                 found.append(None)
         return found, heights
@@ -94,7 +95,7 @@ class ScoringTable:
             self._population.sd * np.sqrt(variance[kept]),
             (peaks + np.log(totals[0]))[kept],
             items[kept].astype(np.intp),
-            raw[kept].astype(np.intp),
+            self._categories.raw_scores(raw[kept]),
         )
         return posterior, block.records[~passed]
 

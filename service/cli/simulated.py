@@ -46,7 +46,7 @@ def as_items(responses: Responses) -> list[dict[str, Any]]:
             "domc": item.domc and asdict(item.domc),
             "domain": DOMAINS[position % len(DOMAINS)],
         }
-        | ({"scores": item.scores} if item.max_score > 1 else {})
+        | ({"scores": item.scores} if item.has_points else {})
         for position, item in enumerate(responses.items)
     ]
 
@@ -55,7 +55,7 @@ def as_records(responses: Responses) -> list[dict[str, Any]]:
     columns = (responses.item.tolist(), responses.points.tolist(), responses.scheduled.tolist())
     entries = [
         {"item_id": responses.items[item].id}
-        | ({"score": points} if responses.items[item].max_score > 1 else {"correct": bool(points)})
+        | ({"score": points} if responses.items[item].has_points else {"correct": bool(points)})
         | ({"scheduled_options": count} if count else {})
         for item, points, count in zip(*columns, strict=True)
     ]
@@ -67,7 +67,7 @@ def as_records(responses: Responses) -> list[dict[str, Any]]:
 
 
 def as_long_csv(responses: Responses) -> Iterator[bytes]:
-    points = "score" if any(item.max_score > 1 for item in responses.items) else "correct"
+    points = "score" if any(item.has_points for item in responses.items) else "correct"
     yield writing.header(["examinee_id", "item_id", points, "scheduled_options"])
     examinees, items = _examinee_ids(len(responses)), [item.id for item in responses.items]
     for part in responses.chunks():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ogive.engine.points import exact, parts_of
 from ogive.service.console import charts, words
 from ogive.service.console.plots import Plot, round_step
 from ogive.service.domain.analyses.distributions import finest_step, metric_of
@@ -36,7 +37,10 @@ def show(trial: Trial) -> Shown:
     first = next(iter(words.cuts_of(version)), None)
     if trial.raw_scores and (first is None or first.raw_score):
         chosen = first.raw_score if first else None
-        return Shown(trial, plot, "Raw score", _alternatives(trial.raw_scores, chosen, 1))
+        step = 1 / parts_of([*trial.raw_scores, chosen or 0])
+        return Shown(
+            trial, plot, "Raw score", _alternatives(trial.raw_scores, chosen, step, is_raw=True)
+        )
     judged = Counter[float]()
     for (level, score), count in trial.scores.items():
         if level or first is None:
@@ -47,7 +51,7 @@ def show(trial: Trial) -> Shown:
 
 
 def _alternatives(
-    counts: Mapping[int, int] | Mapping[float, int], chosen: float | None, finest: float
+    counts: Mapping[float, int], chosen: float | None, finest: float, is_raw: bool = False
 ) -> list[Alternative]:
     """Cuts near the chosen one or, if there is none yet, across all the scores."""
     if not counts:
@@ -56,13 +60,13 @@ def _alternatives(
     cuts: Iterable[float]
     if chosen is None:
         step = round_step(max((high - low) / (3 * REACH), finest))
+        step = 1 if is_raw and step < 1 else step
         cuts = (step * n for n in range(int(low // step) + 1, int(high // step) + 1))
     else:
-        is_raw = isinstance(low, int)
-        step = 1 if is_raw else round_step(max((high - low) / STEPS_NEAR_A_CUT, finest))
+        step = finest if is_raw else round_step(max((high - low) / STEPS_NEAR_A_CUT, finest))
         cuts = (chosen + step * n for n in range(-REACH, REACH + 1))
     found = []
-    for cut in (round(cut, 9) for cut in cuts):
+    for cut in (exact(cut) if is_raw else round(cut, 9) for cut in cuts):
         is_chosen = chosen is not None and abs(cut - chosen) < step / 2
         passed = sum(count for score, count in counts.items() if score >= cut)
         if is_chosen or low <= cut <= high:

@@ -150,7 +150,7 @@ def test_an_item_fills_in_its_scores_or_its_maximum():
     [
         {"max_score": 0},
         {"max_score": 101},
-        {"max_score": 2.5},
+        {"max_score": 2.4},
         {"scores": (1, 2)},
         {"scores": (0, 2, 2)},
         {"scores": (0,)},

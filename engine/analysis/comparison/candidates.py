@@ -114,7 +114,7 @@ def _plain_name(item: Item, model: Model) -> str:
     """Name the model, counting partial credit on two categories as the logistic model it is."""
     if not model.gives_partial_credit or len(item.scores) > 2:
         return model.name
-    return "2pl" if model.has_slope else "rasch" if item.max_score == 1 else model.name
+    return "2pl" if model.has_slope else model.name if item.has_points else "rasch"
 
 
 def names(candidates: Sequence[CandidateModel]) -> list[str]:

@@ -25,6 +25,7 @@ from scipy.special import chdtrc
 from ogive.engine.arrays import Floats, Indices, Mask
 from ogive.engine.curves import RowFinder
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import in_parts
 from ogive.engine.responses import Responses
 from ogive.engine.scoring.scorer import Scorer
 
@@ -65,10 +66,12 @@ def mantel_haenszel(
     order = responses.item.argsort(kind="stable")
     records = np.arange(len(responses), dtype=np.int32).repeat(responses.lengths)[order]
     sizes, points = np.bincount(responses.item), responses.points[order]
-    found, ends = {}, sizes.cumsum()
+    found, ends, parts = {}, sizes.cumsum(), parameters.index.categories.parts
     for at in np.flatnonzero(sizes):
         item, own = responses.items[at], slice(ends[at] - sizes[at], ends[at])
-        stratum = matched[records[own]] + (0 if item.id in anchors else points[own])
+        stratum = matched[records[own]] + (
+            0 if item.id in anchors else in_parts(points[own], parts)
+        )
         shape = stratum.max() + 1, 2, len(item.scores)
         cells = stratum, 1 * is_focal[records[own]], np.searchsorted(item.scores, points[own])
         counts = np.bincount(np.ravel_multi_index(cells, shape), minlength=prod(shape))
@@ -122,5 +125,5 @@ def _matching_scores(parameters: Parameters, anchors: Responses) -> Indices:
         residuals[start : start + len(chunk)] = np.bincount(record, excess, len(chunk))
         uses += np.bincount(rows, minlength=len(uses))
         start += len(chunk)
-    scores = np.rint(residuals + (uses @ expected)[node] / len(anchors)).astype(np.intp)
+    scores = in_parts(residuals + (uses @ expected)[node] / len(anchors), index.categories.parts)
     return np.asarray(scores - scores.min())

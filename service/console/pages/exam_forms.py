@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import Response
 
+from ogive.engine.points import written
 from ogive.service.console import charts, forms
 from ogive.service.console.fields import Field, Section, derived_fields
 from ogive.service.console.forms import Form
@@ -65,7 +66,7 @@ async def one(visit: Visit) -> Response:
         plot = charts.lines([row.raw_score for row in rows], {"": scores}, "Raw score")
         for cut in found.cuts:
             if cut.raw_score is not None:
-                plot.rule(cut.raw_score, cut.label, str(cut.raw_score))
+                plot.rule(cut.raw_score, cut.label, written(cut.raw_score))
     return visit.page("exam_form.html", found=found, table=table, plot=plot)
 
 

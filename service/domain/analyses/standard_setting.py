@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field
 from ogive.engine.analysis.locations import expected_raw_scores, item_locations
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import TooLarge, TooLittleData
+from ogive.engine.points import in_parts, parts_of
 from ogive.service.domain.analyses import administration, groupings
 from ogive.service.domain.analyses.administration import Administration
 from ogive.service.domain.analyses.distributions import finest_step, metric_of, round_values
-from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.banks.schemas import Bank, RawScore
 from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.forms.schemas import Form
 from ogive.service.domain.scoring.cache import Scorers
@@ -40,7 +41,7 @@ class ItemLocation(BaseModel):
 
     item_id: str
     domain: str | None
-    score: int = Field(description="The chances are of earning this many points or more.")
+    score: RawScore = Field(description="The chances are of earning this many points or more.")
     rp50: float | None = Field(description="The θ at which the chance is 0.50.")
     rp67: float | None = Field(description="The θ at which it is 0.67.")
     rp50_scale_score: float | None
@@ -51,7 +52,7 @@ class ItemLocation(BaseModel):
 
 class ItemLocations(BaseModel):
     version: int
-    max_score: int = Field(description="What the raw scores are out of.")
+    max_score: RawScore = Field(description="What the raw scores are out of.")
     items: list[ItemLocation] = Field(description="By rising RP67.")
 
     def to_csv(self) -> Iterator[bytes]:
@@ -191,7 +192,9 @@ def _judged(taken: Administration, metric: CutMetric) -> tuple[str | None, Indic
 
 def _usual_cuts(scores: Floats, metric: CutMetric, finest: float) -> Floats:
     if metric == "raw_score":
-        return np.arange(max(scores.min(), 1), max(scores.max(), 1) + 1)
+        parts = parts_of(np.unique(scores).tolist())
+        low, high = in_parts([scores.min(), scores.max()], parts).clip(1)
+        return np.arange(low, high + 1) / parts
     return round_values(scores, _USUAL_CUTS, finest if metric == "scale_score" else 0.01)
 
 

@@ -49,14 +49,14 @@ class Catalogue:
         self.has_keyed_domc = bool(self.keyed_domc.any())
         # The outcome code of full marks, and whether any item has another than RIGHT.
         self.full_marks = codes_of([item.max_score for item in self.items])
-        self.has_points = any(item.max_score > 1 for item in self.items)
+        self.has_points = any(item.has_points for item in self.items)
 
     @cached_property
     def gives(self) -> NDArray[np.bool_]:
         """By slot and outcome code, whether the item can give that score."""
         table = np.zeros((len(self.items), 256), bool)
-        for slot, item in enumerate(self.items):
-            table[slot, codes_of(item.possible_scores)] = True
+        for slot, item in enumerate(self.engine_items):
+            table[slot, codes_of(item.scores)] = True
         return table
 
     def overlaid(self, items: Iterable[Item]) -> "Catalogue":

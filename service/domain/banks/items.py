@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from ogive.engine.points import written
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.answer_keys import comparable
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_item, vacancy
@@ -120,7 +121,8 @@ def _check(whole: Sequence[Item], place: Callable[[int, str], Place]) -> None:
         for code, field, message in option_faults(item):
             faults.add(code, message, place(position, field))
         if item.domc and len(item.possible_scores) > 2:
-            message = f"A DOMC item is right or wrong, so give it scores: [0, {item.max_score}]."
+            most = written(item.max_score)
+            message = f"A DOMC item is right or wrong, so give it scores: [0, {most}]."
             faults.add("partial_credit_on_domc_item", message, place(position, "max_score"))
         seen.add(item.id)
     faults.raise_any()

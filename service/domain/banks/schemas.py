@@ -1,11 +1,12 @@
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, SerializeAsAny, model_validator
 
 from ogive import engine
-from ogive.engine.items import MAX_SCORE
+from ogive.engine.points import MAX_SCORE, RULE, as_score, exact, scores_up_to
 from ogive.service.kit.schema import (
     COMPOSED,
     AttributeName,
@@ -23,9 +24,28 @@ MAX_ENEMIES = 100
 MAX_RESPONSES = 2000  # in a record, and so on a form
 
 OptionCount = Annotated[int, Field(ge=1, le=MAX_OPTIONS)]
-Points = Annotated[int, Field(ge=0, le=MAX_SCORE)]
 Marking = Literal["any", "all"]
 ItemStatus = Literal["scored", "pretest", "retired"]
+
+
+@lru_cache(1024)
+def _score(number: float) -> float:
+    if (score := as_score(number)) is None:
+        raise ValueError(f"Points are {RULE}.")
+    return score
+
+
+# Each holds a whole number as an int, which is then written as 18 and not 18.0.
+Points = Annotated[
+    float, Field(ge=0, le=MAX_SCORE, multiple_of=1), AfterValidator(_score), SerializeAsAny()
+]
+RawScore = Annotated[float, AfterValidator(exact), SerializeAsAny()]
+
+
+def _above_zero(points: float) -> float:
+    if not points:
+        raise ValueError("An item must be worth more than 0.")
+    return points
 
 
 def _not_blank(key: str) -> str:
@@ -71,9 +91,13 @@ class Item(Schema):
     option_ids: OptionIds | None = Field(
         None, description="Of a DOMC item, whose `answer_keys` are then some of these."
     )
-    max_score: Annotated[Points, Field(ge=1)] = Field(1, description="A new item is worth 1 point.")
+    max_score: Annotated[Points, AfterValidator(_above_zero)] = Field(
+        1, description="A new item is worth 1 point."
+    )
     scores: Annotated[list[Points], Field(min_length=2, max_length=MAX_SCORE + 1)] | None = Field(
-        None, description="Those that it can give, as in [0, 2]. By default all up to `max_score`."
+        None,
+        description="Those that it can give, as in [0, 2] or [0, 0.5, 1]. A third may be "
+        "written as 0.33. By default all up to `max_score`.",
     )
     enemies: Annotated[list[Id], Field(max_length=MAX_ENEMIES)] | None = Field(
         None, description="Items that no one may see with this one. Stating it on either is enough."
@@ -93,8 +117,14 @@ class Item(Schema):
         return self
 
     @property
-    def possible_scores(self) -> Sequence[int]:
-        return self.scores or range(self.max_score + 1)
+    def possible_scores(self) -> Sequence[float]:
+        """The scores that the item can give, rising."""
+        return self.scores or scores_up_to(self.max_score)
+
+    @property
+    def has_points(self) -> bool:
+        """Whether it is scored otherwise than as 0 or 1."""
+        return self.max_score != 1 or len(self.scores or ()) > 2
 
     def for_engine(self) -> engine.Item:
         domc = engine.Domc(self.domc.keys, self.domc.options) if self.domc else None

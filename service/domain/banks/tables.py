@@ -38,7 +38,7 @@ items = sa.Table(
     sa.Column("answer_keys", Document),
     sa.Column("marking", sa.Text, nullable=False, server_default="any"),
     sa.Column("option_ids", Document),
-    sa.Column("max_score", sa.Integer, nullable=False, server_default="1"),
+    sa.Column("max_score", sa.Float, nullable=False, server_default="1"),
     sa.Column("scores", Document),
     sa.Column("enemies", Document),
     sa.UniqueConstraint("bank", "id"),

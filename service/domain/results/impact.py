@@ -25,7 +25,7 @@ class Trial:
     # How many records would have each level and reported score.
     scores: Counter[tuple[str | None, float]]
     # Of the complete records with the commonest form and length, how many have each raw score.
-    raw_scores: Counter[int]
+    raw_scores: Counter[float]
     moves: Counter[tuple[str | None, str | None]]  # from an issued level to another
     changes: list[LevelChange]  # the first few of those
 
@@ -40,7 +40,7 @@ def try_on_records(
     levels = reporting.levels if reporting.cuts else []
     counts, spread = Counter[str | None](), Counter[tuple[str | None, float]]()
     moves, changes = Counter[tuple[str | None, str | None]](), list[LevelChange]()
-    raw_by_form = defaultdict[object, Counter[int]](Counter)
+    raw_by_form = defaultdict[object, Counter[float]](Counter)
     raw_cuts = [
         (cut, cut.raw_rule.items or (), levels[at:], list[bool]())
         for at, cut in enumerate(reporting.cuts, 1)
@@ -81,7 +81,7 @@ def try_on_records(
         levels_changed=moves.total(),
     )
     tried = TriedVersion(**dict(version) | {"active": False, "activated_at": None}, impact=impact)
-    raw_scores = max(raw_by_form.values(), key=Counter.total, default=Counter[int]())
+    raw_scores = max(raw_by_form.values(), key=Counter.total, default=Counter[float]())
     return Trial(tried, spread, raw_scores, moves, changes)
 
 

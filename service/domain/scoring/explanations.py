@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from ogive.engine import Responses, Scorer
 from ogive.engine.arrays import Floats
+from ogive.engine.points import exact
 from ogive.engine.scoring.domains import domain_scores
 from ogive.engine.scoring.influence import contributions
 from ogive.engine.scoring.luck import luck
@@ -99,7 +100,7 @@ class Explainer:
             points.record.tolist(),
             responses.item[points.entries].tolist(),
             responses.scheduled[points.entries].tolist(),
-            points.points.astype(int).tolist(),
+            points.points.tolist(),
             listed(points.expected(theta), DECIMALS),
             listed(shifts, DECIMALS),
             strict=True,
@@ -112,9 +113,9 @@ class Explainer:
                 "probability": expected,
                 "contribution": shift,
             }
-            if item.max_score > 1:
+            if item.has_points:
                 found["probability"] = round(expected / item.max_score, DECIMALS)
-                found["score"], found["expected_score"] = earned, expected
+                found["score"], found["expected_score"] = exact(earned), expected
             by_record[record].append(found)
         return by_record
 

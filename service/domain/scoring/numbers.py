@@ -4,6 +4,7 @@ from math import isnan
 from typing import Any
 
 from ogive.engine.arrays import Floats
+from ogive.engine.points import exact
 from ogive.engine.scoring.reporting import Scale
 
 _THETA = Scale()
@@ -15,14 +16,14 @@ def listed(values: Floats, decimals: int) -> list[Any]:
 
 
 def estimate(
-    theta: float, se: float, items: int, right: int, scale: Scale | None
+    theta: float, se: float, items: int, right: float, scale: Scale | None
 ) -> dict[str, Any]:
     shown = None if isnan(theta) else _THETA.score(theta)
     fields = {
         "theta": shown,
         "se": None if shown is None else _THETA.score(se),
         "items_scored": items,
-        "raw_score": right,
+        "raw_score": exact(right),
     }
     if scale is not None:
         # From θ as it is shown, so that anyone can redo the sum.

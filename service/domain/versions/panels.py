@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.engine.analysis.angoff import angoff
 from ogive.engine.errors import listed
+from ogive.engine.points import written
 from ogive.service.domain.versions.counted_forms import CountedForms
 from ogive.service.domain.versions.raw_cuts import OutOf
 from ogive.service.domain.versions.reporting import Judge, Panel, Ratings
@@ -72,7 +73,8 @@ def _check(ratings: Ratings, test: OutOf, forms: CountedForms, path: str) -> Non
             if rating > most.get(item_id, rating):
                 message = (
                     f"{judge!r} gave {item_id!r} a rating of {rating:g}, but it is out of "
-                    f"{most[item_id]}. Give the points expected, as in 0.7 for 70% of one point."
+                    f"{written(most[item_id])}. Give the points expected, as in 0.7 for 70% of "
+                    "one point."
                 )
                 faults.add("invalid_rating", message, {"path": f"{path}.{judge}.{item_id}"})
     faults.raise_any()

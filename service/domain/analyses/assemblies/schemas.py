@@ -2,6 +2,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.forms.rules import MAX_DOMAINS
 from ogive.service.domain.jobs.schemas import Job
@@ -49,7 +50,7 @@ class AssembledCut(BaseModel):
     label: str
     scale_score: float | None
     theta: float
-    raw_score: int | None = Field(description="What it takes here; null if no one can reach it.")
+    raw_score: RawScore | None = Field(description="What it takes here; null if it is too high.")
     expected_score: float
     information: float
 
@@ -68,7 +69,7 @@ class AssembledForm(BaseModel):
     id: str
     items: list[str]
     domains: dict[str, int] = Field(description="How many items it has from each.")
-    max_score: int
+    max_score: RawScore
     reliability: float = Field(description="Marginal.")
     cuts: list[AssembledCut]
     curves: FormCurves

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf, isclose
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -105,13 +106,14 @@ def _by_rows(table: Table, options: ItemFileOptions) -> SentItems:
             for own, keyed, shape in zip(markings, answer_keys, domc, strict=True)
         ],
         "option_ids": table.cells(columns["option_ids"], list_cells.read_option_ids),
-        "max_score": table.cells(columns["max_score"], cells.optional(_whole)),
+        "max_score": table.cells(columns["max_score"], cells.optional(_worth)),
         "scores": table.cells(columns["scores"], cells.optional(list_cells.read_scores)),
         "domc": domc,
     }
     table.faults.raise_any()
     *worth, last = fields["max_score"] or [None]
-    if worth and last == sum(filter(None, worth)) and ids.matches("totals?|sum")[-1]:
+    is_sum = worth and isclose(last or -1, sum(filter(None, worth)), abs_tol=0.1)
+    if is_sum and ids.matches("totals?|sum")[-1]:
         message = "This row seems to hold a total, and not an item."
         cure = table.skipping(-1, "if it is a total")
         table.faults.add("ambiguous_row", message, table.place(-1, ids), cure)
@@ -223,10 +225,10 @@ def _count(text: str) -> Any:
     return adapter(OptionCount).validate_python(cells.number(text) or text)
 
 
-def _whole(text: str) -> int:
-    if not (number := cells.number(text)) or not number.is_integer():
-        raise ValueError("An item is worth a whole number of points, from 1.")
-    return int(number)
+def _worth(text: str) -> float:
+    if not 0 < (number := cells.number(text) or 0) < inf:
+        raise ValueError("An item is worth a number of points above 0, such as 2 or 2.5.")
+    return number
 
 
 def _domain(text: str) -> str | None:

@@ -73,9 +73,14 @@ def read_option_ids(text: str) -> list[str] | None:
     return checked
 
 
-def read_scores(text: str) -> list[int]:
-    """Read the scores that an item can give, as in 0|2."""
-    scores = re.split(r"\s*[|,; ]\s*", text.strip("[] "))
-    if not all(score.isascii() and score.isdigit() and len(score) < 4 for score in scores):
-        raise ValueError("List the scores that the item can give, as in 0|2.")
-    return list(map(int, scores))
+def read_scores(text: str) -> list[float]:
+    """Read the scores that an item can give, as in 0|2, 0,1,2 or 0|0,5|1.
+
+    A comma starts decimals only where something else separates the scores.
+    """
+    text = text.strip("[] ")
+    separator = r"\s*[|;]\s*|\s*,\s+|\s+,?" if re.search(r"[|;\s]", text) else ","
+    scores = [cells.number(each) for each in re.split(separator, text)]
+    if None in scores:
+        raise ValueError("List the scores that the item can give, as in 0|2 or 0|0.5|1.")
+    return [score or 0 for score in scores]

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from ogive import engine
-from ogive.engine.items import MAX_SCORE
+from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_ITEMS, MAX_OPTIONS
 from ogive.service.domain.files.items.item_files import ITEM_ID, item_column
@@ -81,14 +81,14 @@ class SentCurves:
         for at, curve in enumerate(self.parameters.curves if self.place is not in_json else ()):
             slot = catalogue.slots.get(curve.item_id)
             scores = (0, 1) if slot is None else catalogue.items[slot].possible_scores
-            if scores[-1] == 1 and curve.model == self.parameters.model:
+            if list(scores) == [0, 1] and curve.model == self.parameters.model:
                 curve.model = None  # the default, so that a replay matches what 0.1.0 was sent
-            skips_scores = len(scores) <= scores[-1]
-            if self.counts_categories and skips_scores and curve.model in ("pcm", "gpcm"):
+            is_renumbered = list(scores) != list(range(len(scores)))
+            if self.counts_categories and is_renumbered and curve.model in ("pcm", "gpcm"):
                 message = (
-                    f"{curve.item_id!r} skips some scores, but other programs number an item's "
-                    "scores 0, 1, 2 and so on. Give the item consecutive scores, or send its "
-                    "curve as JSON, with steps in the item's own points."
+                    f"{curve.item_id!r} skips some scores or has fractions, but other programs "
+                    "number an item's scores 0, 1, 2 and so on. Give the item those scores, or "
+                    "send its curve as JSON, with steps in the item's own points."
                 )
                 faults.add("invalid_curve", message, self.place(at, "steps"))
         faults.raise_any()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ogive.engine.points import written
 from ogive.service.domain.files.ratings.layouts import Line
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions, Unit
 from ogive.service.kit.errors import Cure, Faults, Invalid, Place
@@ -16,7 +17,7 @@ class _Rating(NamedTuple):
     judge: str
     item_id: str
     value: float
-    max_score: int
+    max_score: float
     has_sign: bool  # of per cent
     place: Place
 
@@ -28,7 +29,7 @@ def number(text: str) -> float | None:
 
 def in_points(
     judges: Sequence[Line],
-    max_scores: Mapping[str, int],
+    max_scores: Mapping[str, float],
     options: RatingFileOptions,
     faults: Faults,
 ) -> dict[str, dict[str, float]]:
@@ -46,7 +47,7 @@ def in_points(
     bare = [rating for rating in ratings if rating.value and not rating.has_sign]
     single = options.unit or _unit_of_single([r for r in bare if r.max_score == 1])
     partial = options.partial_credit_unit or _unit_of_partial(
-        [r for r in bare if r.max_score > 1], single
+        [r for r in bare if r.max_score != 1], single
     )
     found: dict[str, dict[str, float]] = {judge.name: {} for judge in judges}
     for rating in ratings:
@@ -55,14 +56,17 @@ def in_points(
         unit = "percent" if rating.has_sign else unit
         is_stated = rating.has_sign or getattr(options, option)
         full = {"proportion": 1, "percent": 100, "points": most}[unit]
-        if value > full:
-            message = f"The ratings here are {_WORDS[unit]}, so {value:g} is over the most, {full}."
+        if value > max(full, round(full, 2)):
+            message = (
+                f"The ratings here are {_WORDS[unit]}, so {value:g} is over the most, "
+                f"{written(full)}."
+            )
             faults.add("invalid_rating", message, rating.place)
         elif unit == "percent" and not is_stated and 0 < value <= min(most, _FEW):
             message = f"Most ratings are percentages, but {value:g} does not look like one."
             cure = Cure(option, unit, f"if it means {value:g}%")
             faults.add("ambiguous_unit", message, rating.place, cure)
-        found[rating.judge][rating.item_id] = round(value * most / full, 12)
+        found[rating.judge][rating.item_id] = min(round(value * most / full, 12), most)
     faults.raise_any()
     return found
 
@@ -90,8 +94,8 @@ def _unit_of_partial(ratings: Sequence[_Rating], single: Unit) -> Unit:
         return "points"
     other = "percent" if highest > 1 else "proportion"
     message = (
-        f"{ratings[0].item_id!r} is worth {ratings[0].max_score} points, and its ratings could be "
-        f"points or {_WORDS[other]}."
+        f"{ratings[0].item_id!r} is worth {written(ratings[0].max_score)} points, and its ratings "
+        f"could be points or {_WORDS[other]}."
     )
     cures = (Cure("partial_credit_unit", u, f"if they are {_WORDS[u]}") for u in ("points", other))
     raise Invalid.at(ratings[0].place, "ambiguous_unit", message, *cures)

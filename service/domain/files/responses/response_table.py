@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.items import MAX_SCORE
+from ogive.engine.points import MAX_SCORE
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_OPTIONS, Item

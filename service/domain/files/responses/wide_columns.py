@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from ogive.engine.items import MAX_SCORE
+from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.files.items.keys_across import KEY_LABEL
 from ogive.service.domain.files.responses import layouts, usual_names
