@@ -66,7 +66,7 @@ def mark_record(
     caller: Platform,
     services: Injected,
     bank_id: BankId,
-    record_id: RecordId,
+    record_id: NewRecordId,
     options: Annotated[MarkOptions, Query()],
     marks: Annotated[Marks, Depends(Json(Marks))],
 ) -> Receipt:

@@ -13,6 +13,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import TooLarge
 from ogive.service.domain.analyses.groupings import Labels
 from ogive.service.domain.versions.reporting import Reporting
+from ogive.service.domain.versions.scales import report_alike
 from ogive.service.domain.versions.schemas import VersionSummary
 
 MAX_GROUPS = 5000
@@ -111,11 +112,11 @@ def summarise(
 class _Summariser:
     def __init__(self, scores: Scores, versions: Iterable[VersionSummary]) -> None:
         self._scores, self._versions = scores, {each.version: each for each in versions}
-        on_one_scale = defaultdict(list)
-        for each in self._versions.values():
-            scale = each.reporting and each.reporting.scale
-            on_one_scale[each.scale, scale and scale.for_engine()].append(each.version)
-        self._scales = list(on_one_scale.values())
+        by_first = defaultdict[int, list[int]](list)
+        for number, each in self._versions.items():
+            alike = (first for first in by_first if report_alike(self._versions[first], each))
+            by_first[next(alike, number)].append(number)
+        self._scales = list(by_first.values())
         self._edges = [
             round_values(own, _bars(own), finest_step(self._versions[numbers[0]]))
             for numbers in self._scales

@@ -9,6 +9,7 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.reporting import BELOW
+from ogive.service.domain.versions.scales import report_alike
 from ogive.service.domain.versions.schemas import VersionSummary
 
 STEPS_PER_POINT = 100
@@ -64,16 +65,11 @@ def count(connection: sa.Connection, bank: Bank) -> ScoreCounts:
 
     used = {number: versions.summary(connection, bank, number) for number in counts.by_version}
     active = bank.active_version and versions.summary(connection, bank, bank.active_version)
-    fits_active = active and any(_is_one_scale(active, each) for each in used.values())
+    fits_active = active and any(report_alike(active, each) for each in used.values())
     counts.scale_of = active if active and fits_active else used[max(used)]
-    alike = {number for number, each in used.items() if _is_one_scale(each, counts.scale_of)}
+    alike = {number for number, each in used.items() if report_alike(each, counts.scale_of)}
     for number, level, at, _, finite, total, _ in rows:
         if finite and number in alike:
             counts.scores[level, at / STEPS_PER_POINT] += finite
             counts.total += total
     return counts
-
-
-def _is_one_scale(one: VersionSummary, other: VersionSummary) -> bool:
-    lines = [each.reporting and each.reporting.scale for each in (one, other)]
-    return one.scale == other.scale and lines[0] == lines[1]

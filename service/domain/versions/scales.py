@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ogive.engine.errors import listed
 from ogive.service.domain.versions.reporting import NewScale, Points, Scale, Slope, StoredCut
+from ogive.service.domain.versions.schemas import VersionSummary
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.schema import fits
 
@@ -44,5 +45,22 @@ def through(asked: NewScale, pinned: Sequence[StoredCut]) -> Scale:
 
 def through_again(scale: Scale, pins: Mapping[str, float], pinned: Sequence[StoredCut]) -> Scale:
     """Draw an inherited scale through its pinned cuts again, as they may have moved on θ."""
-    kept = {"min", "max", "decimals", *["slope"] * (len(pins) == 1)}
-    return through(NewScale(pin=dict(pins), **scale.model_dump(include=kept)), pinned)
+    return through(NewScale(pin=dict(pins), **scale.model_dump(include=_kept_by(pins))), pinned)
+
+
+def report_alike(one: VersionSummary, other: VersionSummary) -> bool:
+    """Whether two versions' reported scores can be set side by side.
+
+    A pinned scale stays the same scale when a correction or a link redraws it through its pins.
+    """
+    lines = [each.reporting and each.reporting.scale for each in (one, other)]
+    pins = [getattr(each.reporting, "pins", {}) for each in (one, other)]
+    if lines[0] and lines[1] and pins[0] and pins[0] == pins[1]:
+        kept = _kept_by(pins[0])
+        is_alike = lines[0].model_dump(include=kept) == lines[1].model_dump(include=kept)
+        return is_alike and one.scale == other.scale
+    return (one.scale, lines[0]) == (other.scale, lines[1])
+
+
+def _kept_by(pins: Mapping[str, float]) -> set[str]:
+    return {"min", "max", "decimals", *["slope"] * (len(pins) == 1)}

@@ -79,3 +79,17 @@ def test_a_new_raw_cut_is_reported_at_the_pin_too(api):
     assert (cut["scale_score"], cut["raw_score"]) == (700, 14)
     moved = correct(api, reporting={"cuts": [{"label": "pass", "scale_score": 650}]})
     assert moved["reporting"]["cuts"][0]["scale_score"] == 650
+
+
+def test_scores_on_a_pinned_scale_are_summed_up_together_after_a_new_key(api):
+    publish_with_two_wrong_keys(api, PINNED)
+    api.run_job("scoring-runs", {})
+    correct(api, answer_keys={"q01": ["A"]})
+    sittings(api, "later", 30, seed=1)
+    api.run_job("scoring-runs", {})
+    (everyone,) = api.get(f"{BANK}/scores/summary")["groups"]
+    assert sum(everyone["histogram"]["counts"]) == everyone["n"] == 330
+    correct(api, reporting={"scale": {"slope": 100, "intercept": 0}})
+    sittings(api, "last", 30, seed=2)
+    api.run_job("scoring-runs", {})
+    assert api.get(f"{BANK}/scores/summary")["groups"][0]["mean"] is None
