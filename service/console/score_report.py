@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ogive.service.console import charts, plots
+from ogive.service.console import charts, cut_lines, plots
 from ogive.service.console.rendering import render
 from ogive.service.domain.reports.actions import Report
 from ogive.service.domain.scoring.schemas import DomainScore, Score
@@ -57,7 +57,11 @@ def page(report: Report) -> str:
         "reports/score_report.html",
         report=report,
         entry=report.entry,
-        rules=plots.rules((along(value), label, shown(value)) for label, value in cuts),
+        rules=plots.rules(
+            (along(value), name, shown(value))
+            for name, (_, value) in zip(cut_lines.names(version.reporting), cuts, strict=True)
+        ),
+        cuts_without_minimums=reporting.cuts_without_minimums,
         score=score,
         overall=overall,
         domains=domains,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ogive.service.console import charts, option_panels
+from ogive.service.console import charts, cut_lines, option_panels
 from ogive.service.console.plots import Plot
 from ogive.service.console.rendering import render
 from ogive.service.domain.analyses.technical_reports.schemas import (
@@ -57,6 +57,6 @@ def histogram(result: TechnicalReportResult) -> Plot:
     plot = Plot(span, (0, max(1.15 * max(bars.counts), 5)), 200)
     plot.x_label = "Scale score" if reporting.scale else charts.ABILITY
     plot.bars(bars.edges, bars.counts, "pass")
-    for cut, score in zip(reporting.cuts, cuts, strict=True):
-        plot.rule(score, cut.label)
+    for name, score in zip(cut_lines.names(reporting), cuts, strict=True):
+        plot.rule(score, name)
     return plot

@@ -25,6 +25,14 @@ pages = Pages(BANK)
 
 USUAL_SCALE = {"slope": 100, "intercept": 500, "min": 200, "max": 800}
 METRICS = {"raw_score": "A raw score", "scale_score": "A scale score", "theta": "An ability (θ)"}
+MINIMUMS_HELP = "The raw score that is also needed in a domain. A line for each, as in Lab = 8."
+DROP_MINIMUMS = Field(
+    "drop_minimums",
+    "Drop the present minimums",
+    "check",
+    "Otherwise a cut whose minimums you leave empty keeps them.",
+    is_own=True,
+)
 CORRECTIONS = Section(
     "Items",
     (
@@ -138,6 +146,13 @@ def _reporting_sections(plan: Plan) -> list[Section]:
         (
             Field(f"label.{row}", f"Name of cut {row + 1}", default=label, is_own=True),
             Field(f"reporting.cuts.{row}", f"Score of cut {row + 1}", "number", is_own=True),
+            Field(
+                f"reporting.cuts.{row}.minimums",
+                f"Minimums of cut {row + 1}",
+                "pairs",
+                MINIMUMS_HELP if row == 0 else "",
+                is_own=True,
+            ),
         )
         for row, label in enumerate([*(labels or ["pass"]), None, None])
     ]
@@ -175,8 +190,10 @@ def _reporting_sections(plan: Plan) -> list[Section]:
         ),
     )
     keeping = " Leave the scores empty to keep the present cuts." if labels else ""
+    drop = [DROP_MINIMUMS] * any(cut.minimums for cut in words.cuts_of(plan.parent))
+    first = [*given, *sum(rows[:shown], ()), *drop]
     return [
-        Section("Cut", [*given, *sum(rows[:shown], ())], f"The lowest score that passes.{keeping}"),
+        Section("Cut", first, f"The lowest score that passes.{keeping}"),
         *panel_ratings.SECTIONS,
         Section("More cuts", sum(rows[shown:], ()), is_folded=True),
         Section("Scale", scale, "The score is slope × θ + intercept.", is_folded=True),
@@ -232,7 +249,8 @@ def _cuts(form: Form, inherited: int, ratings: Ratings | None) -> list[dict[str,
     rows = range(sum(name.startswith("label.") for name in form.fields))
     labels = [form.value(f"label.{row}") for row in rows]
     scores = [form.value(f"reporting.cuts.{row}") for row in rows]
-    if not (any(scores) or ratings):
+    minimums = [_minimums(form, row) for row in rows]
+    if not (any(scores) or ratings or any(each is not None for each in minimums)):
         return []
     metric = form.text("metric") if form.text("metric") in METRICS else "raw_score"
     out_of = {"form_id": form.text("form_id") or None}
@@ -244,11 +262,24 @@ def _cuts(form: Form, inherited: int, ratings: Ratings | None) -> list[dict[str,
         if not unscored:
             raise Invalid.at("file", "missing", "Name the cut that it sets, and clear its score.")
         stated[unscored[0]] = {"ratings": ratings} | out_of
-    used = max(row for row in rows if labels[row] or stated[row]) + 1
+    filled = (row for row in rows if labels[row] or stated[row] or minimums[row])
+    used = max(filled, default=0) + 1
     for row in range(used):
         if not labels[row]:
             raise Invalid.at(f"label.{row}", "missing", "Name this cut, or move the later ones up.")
         if not stated[row]:
             cure = "clear its name to drop it" if row < inherited else "clear its name"
             raise Invalid.at(f"reporting.cuts.{row}", "missing", f"Give its score, or {cure}.")
-    return [{"label": labels[row], **stated[row]} for row in range(used)]
+    return [
+        {"label": labels[row], "minimums": minimums[row]}
+        | stated[row]
+        | (out_of if minimums[row] else {})
+        for row in range(used)
+    ]
+
+
+def _minimums(form: Form, row: int) -> list[dict[str, Any]] | None:
+    """Read one cut's minimums, or None if it is to keep those that it has."""
+    if typed := form.value(f"reporting.cuts.{row}.minimums"):
+        return [{"domain": domain, "raw_score": raw_score} for domain, raw_score in typed.items()]
+    return [] if DROP_MINIMUMS.name in form.fields and form.value(DROP_MINIMUMS.name) else None

@@ -18,6 +18,7 @@ from ogive.service.domain.scoring.schemas import (
     Score,
 )
 from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.kit.files import writing
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ def columns(connection: sa.Connection, bank: Bank, include: Collection[Part]) ->
     levels = (v.reporting.levels for v in summaries if v.reporting and v.reporting.cuts)
     names = [*ALWAYS, "scale_score", "scale_se", "level"]
     names += [f"level_probabilities.{level}" for ladder in levels for level in ladder]
+    names += _of_minimums(v.reporting for v in summaries if v.reporting)
     item_ids: dict[str, None] = {}
     domains = set()
     if {"domains", "items"}.intersection(include):
@@ -48,6 +50,17 @@ def columns(connection: sa.Connection, bank: Bank, include: Collection[Part]) ->
     names += [f"{part}.{name}" for part in by_part if part in include for name in by_part[part]]
     names += [f"attributes.{name}" for name in bank.attribute_names]
     return list(dict.fromkeys([*names, "excluded_items", "undecided_items"]))
+
+
+def _of_minimums(reportings: Iterable[Reporting]) -> Iterator[str]:
+    """A bank that has never had a minimum has none of these columns."""
+    for reporting in reportings:
+        for at, cut in enumerate(reporting.cuts):
+            for each in cut.minimums:
+                needed = (f"needed.{label}" for label in reporting.levels[at + 1 :])
+                yield "missed_minimums"
+                for name in ("raw_score", "max_score", *needed):
+                    yield f"minimums.{each.domain}.{name}"
 
 
 def _nested(names: Iterable[str], shape: Any) -> list[str]:

@@ -67,6 +67,17 @@ class ItemContribution(TypedDict):
     ]
 
 
+class MinimumScore(TypedDict):
+    """A sitting's points in a domain that has a minimum."""
+
+    domain: str
+    raw_score: int | float
+    max_score: int | float
+    needed: Annotated[
+        dict[str, int | float], Field(description="By cut, the least that meets it on these items.")
+    ]
+
+
 class Score(TypedDict):
     version: int
     model: str
@@ -89,6 +100,13 @@ class Score(TypedDict):
         Annotated[str | None, Field(description="The highest cut reached, or `below`.")]
     ]
     level_probabilities: NotRequired[dict[str, float] | None]
+    missed_minimums: NotRequired[
+        Annotated[
+            list[str] | None,
+            Field(description="Domains too low for the first cut, or for one the total reaches."),
+        ]
+    ]
+    minimums: NotRequired[list[MinimumScore]]
     domains: NotRequired[list[DomainScore]]
     luck: NotRequired[Luck | None]
     person_fit: NotRequired[PersonFit]

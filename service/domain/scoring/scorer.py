@@ -10,6 +10,7 @@ import numpy as np
 from ogive.engine import Responses
 from ogive.engine.arrays import Indices
 from ogive.engine.scoring.assessment import Assessment, Assessor
+from ogive.engine.scoring.minimums import Minimums
 from ogive.engine.scoring.reporting import Scale
 from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
@@ -19,8 +20,10 @@ from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.scoring.counting import Counting, Settled, Tally
 from ogive.service.domain.scoring.explanations import Explainer
+from ogive.service.domain.scoring.minimums import Verdict, verdicts
 from ogive.service.domain.scoring.numbers import estimate
 from ogive.service.domain.scoring.schemas import Part, Score, ScoreOptions
+from ogive.service.domain.versions.minimums import sections_of
 from ogive.service.domain.versions.reporting import Method, Reporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict
@@ -56,6 +59,9 @@ class VersionScorer:
             version.parameters().only(version.countable_items()),
             self.catalogue.engine_items,
             self._cuts.thresholds,
+        )
+        self.minimums = Minimums(
+            sections_of(version), self.assessor.parameters, self.catalogue.engine_items
         )
         self._explainer = Explainer(self.assessor, self.catalogue, self._scale)
         self.adaptive = AdaptiveForms(version, self.assessor.parameters, self.catalogue, bank_items)
@@ -118,8 +124,11 @@ class VersionScorer:
         """Only the records' `own` method gives a level."""
         method = options.method or own
         assessments = self.assessor.assess(responses, method)
-        pairs = zip(assessments, tallies, strict=True)
-        scores = [self._report(found, method, method == own, tally) for found, tally in pairs]
+        judged = verdicts(self.minimums, responses, own)
+        scores = [
+            self._report(found, method, method == own, tally, verdict)
+            for found, tally, verdict in zip(assessments, tallies, judged, strict=True)
+        ]
         if options.include:
             theta = np.array([found.theta for found in assessments])
             self._explainer.add(scores, options.include, responses, theta)
@@ -172,7 +181,9 @@ class VersionScorer:
             scheduled=np.maximum(responses.scheduled, easiest),
         )
 
-    def _report(self, found: Assessment, method: Method, is_own: bool, tally: Tally) -> Score:
+    def _report(
+        self, found: Assessment, method: Method, is_own: bool, tally: Tally, verdict: Verdict | None
+    ) -> Score:
         flags = tally.flags
         score: Any = {
             "version": self.version.version,
@@ -188,11 +199,17 @@ class VersionScorer:
             flags.insert(0, "no_finite_estimate" if found.items_scored else "no_scored_items")
         if self._cuts.scores:
             score["level"] = score["level_probabilities"] = None
+            if verdict:
+                score["missed_minimums"], score["minimums"] = None, verdict.shown(self._levels[1:])
+                flags += ["missing_domain"] * verdict.lacks_section
             if not flags and is_own:
-                score["level"] = self._levels[
-                    self._cuts.reached(score.get("scale_score", score["theta"]))
-                ]
-                chances = map(_CHANCE.score, map(sub, (1, *found.above), (*found.above, 0)))
+                reached = self._cuts.reached(score.get("scale_score", score["theta"]))
+                above = found.above
+                if verdict:
+                    score["missed_minimums"] = verdict.missed(reached)
+                    reached, above = verdict.limit(reached, above)
+                score["level"] = self._levels[reached]
+                chances = map(_CHANCE.score, map(sub, (1, *above), (*above, 0)))
                 score["level_probabilities"] = dict(zip(self._levels, chances, strict=True))
         if found.has_influential_response:
             flags.append("influential_response")

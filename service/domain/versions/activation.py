@@ -140,7 +140,7 @@ def _refuse_to_undo(
     base = versions.get(connection, bank, fork)
     decided = {(change.item_id, change.field) for change in changes(base, version)}
     if any(field == "answer_keys" for _, field in decided):  # which move a raw cut unasked
-        decided -= {(None, "cuts"), (None, "scale")}
+        decided -= {(None, "cuts"), (None, "scale"), (None, "minimums")}
     if lost := [
         f"{change.field} of {change.item_id}" if change.item_id else change.field
         for change in changes(base, displaced)
@@ -155,7 +155,7 @@ def _refuse_to_undo(
 
 def _is_inherited(change: Change, version: Version) -> bool:
     """A calibration or an import brings its own model and population, and each item's fields."""
-    if version.source.kind == "correction" or change.field in Reporting.model_fields:
+    if version.source.kind == "correction" or change.field in (*Reporting.model_fields, "minimums"):
         return True
     is_new_item = change.field == "status" and change.before is None
     return is_new_item or change.after in ("excluded", "credited")

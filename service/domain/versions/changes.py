@@ -35,6 +35,11 @@ def _settings(version: Version) -> dict[str | None, dict[str, Any]]:
     own["cuts"] = [
         cut.model_dump(include={"label", "scale_score", "theta"}) for cut in reporting.cuts
     ]
+    own["minimums"] = [
+        {"label": cut.label, **each.model_dump(include={"domain", "theta"})}
+        for cut in reporting.cuts
+        for each in sorted(cut.minimums, key=lambda each: each.domain)
+    ]
     settings: dict[str | None, dict[str, Any]] = {None: own}
     for item in version.items:
         settings[item.id] = item.model_dump(exclude={"id"})

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ogive.engine.errors import listed
 from ogive.service.domain.banks.catalogue import FormItems
-from ogive.service.domain.versions import accuracy, scales
+from ogive.service.domain.versions import accuracy, minimums, scales
 from ogive.service.domain.versions.counted_forms import CountedForms
 from ogive.service.domain.versions.placement import Placer
 from ogive.service.domain.versions.reporting import (
@@ -60,6 +60,10 @@ def settle(
         reporting.scale = inherited.scale
     placer = Placer(counted, reporting, parent, reporting.pins, not asked.scale)
     placed = [placer.place(cut, at) for at, cut in enumerate(wanted)]
+    for cut, own in zip(
+        placed, minimums.settle(wanted, inherited.cuts, counted, parent), strict=True
+    ):
+        cut.minimums = own
     reporting.cuts = _in_order(placed, are_inherited=asked.cuts is None)
     if reporting.cuts:
         accuracy.rate(reporting, counted)

@@ -74,15 +74,12 @@ class Placer:
 
         "18 of these 20" is placed on all 20 even if some are excluded, so that it makes no
         difference whether a new key came before the exclusion or after it. A link that moves
-        their curves keeps the cut's θ instead: it is there to hold the cut on the scale.
+        their curves keeps the cut's θ instead.
         """
         assert self._parent
         rule, theta = cut.raw_rule, cut.theta
-        if rule and self._forms.version.source.kind != "correction":
-            versions = self._parent, self._forms.version
-            before, after = (each.parameters().only(rule.items or ()) for each in versions)
-            if (before.population, before.curves()) != (after.population, after.curves()):
-                rule = None
+        if rule and not raw_cuts.is_placed_again(rule, self._parent, self._forms.version):
+            rule = None
         if rule:
             whole = rule.model_copy(update={"raw_score": ceil(rule.raw_score or 0)})
             placed = self._by_raw_score(rule if cut.keeps_fraction else whole, path, "raw_score")

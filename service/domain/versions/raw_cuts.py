@@ -1,11 +1,13 @@
 """What a raw cut is out of, and whether it still describes that test in a later version."""
 
+from collections.abc import Set
 from typing import NamedTuple
 
 from ogive.engine.errors import listed
 from ogive.service.domain.banks.catalogue import unknown_form
 from ogive.service.domain.versions.counted_forms import CountedForms
-from ogive.service.domain.versions.reporting import NewCut, StoredCut
+from ogive.service.domain.versions.reporting import NewCut, RawStatement
+from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Invalid
 
 
@@ -55,9 +57,21 @@ def out_of(cut: NewCut, forms: CountedForms, path: str) -> OutOf:
     return OutOf(form_id, parts.counted, parts.excluded)
 
 
-def still_holds(cut: StoredCut, forms: CountedForms) -> bool:
-    """Tell whether a raw cut's test counts the same items as when the cut was stated."""
+def is_placed_again(rule: NewCut, parent: Version, version: Version) -> bool:
+    """Tell whether a raw score is placed again in a new version, or else keeps its θ.
+
+    A link that moves the curves of its items is there to hold the standard on the scale.
+    """
+    if version.source.kind == "correction":
+        return True
+    before, after = (each.parameters().only(rule.items or ()) for each in (parent, version))
+    return (before.population, before.curves()) == (after.population, after.curves())
+
+
+def still_holds(cut: RawStatement, forms: CountedForms, within: Set[str] | None = None) -> bool:
+    """Tell whether a raw score's test, or its part `within` a domain, counts the same items."""
     stated = (cut.raw_rule and cut.raw_rule.items) or []
     form = forms.declared.get(cut.raw_form_id or "")
     test = form.counted if form else [*stated, *cut.raw_excluded]
-    return set(forms.version.split(test).counted) == set(stated)
+    counted = set(forms.version.split(test).counted)
+    return (counted if within is None else counted & within) == set(stated)

@@ -12,10 +12,13 @@ from ogive.service.kit.schema import Id, Label, Schema
 BELOW = "below"
 FARTHEST_CUT = 100  # on θ
 MAX_JUDGES = 100
+MAX_MINIMUMS = 30
 
 Method = Literal["eap", "map", "wle", "ml", "summed_eap", "tcc"]
 Points = Annotated[float, Field(ge=-1e6, le=1e6)]
 Slope = Annotated[float, Field(ge=1e-3, le=1e5)]
+Theta = Annotated[float, Field(ge=-FARTHEST_CUT, le=FARTHEST_CUT)]
+RawScore = Annotated[float, Field(gt=0, le=1e6)]
 ItemRatings = Annotated[
     dict[Id, Annotated[float, Field(ge=0, le=1e6)]], Field(min_length=1, max_length=MAX_RESPONSES)
 ]
@@ -69,13 +72,29 @@ class NewScale(_Rounding):
         return self
 
 
+class NewMinimum(Schema):
+    """What a cut needs in one domain, whatever the total. One of `raw_score` and `theta`."""
+
+    domain: Label
+    raw_score: RawScore | None = Field(
+        None, description="The least that meets it, on the domain's items in the cut's test."
+    )
+    theta: Theta | None = Field(None, description="It takes the points expected at this ability.")
+
+    @model_validator(mode="after")
+    def _is_given_one_way(self) -> Self:
+        if (self.raw_score is None) == (self.theta is None):
+            raise ValueError("Give exactly one of raw_score and theta.")
+        return self
+
+
 class NewCut(Schema):
     """One of `scale_score`, `theta`, `raw_score` and `ratings`."""
 
     label: Label
     scale_score: Points | None = None
-    theta: Annotated[float, Field(ge=-FARTHEST_CUT, le=FARTHEST_CUT)] | None = None
-    raw_score: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
+    theta: Theta | None = None
+    raw_score: RawScore | None = Field(
         None, description="The least raw score that reaches the cut. It may be a fraction."
     )
     ratings: Ratings | None = Field(
@@ -88,6 +107,12 @@ class NewCut(Schema):
     items: Annotated[list[Id], Field(min_length=1, max_length=MAX_RESPONSES)] | None = Field(
         None, description="In place of `form_id`, the items themselves."
     )
+    minimums: Annotated[list[NewMinimum], Field(max_length=MAX_MINIMUMS)] | None = Field(
+        None,
+        exclude_if=lambda minimums: minimums is None,
+        description="This level and the higher ones need each of these too. If left out, they are "
+        "those of the inherited cut with this label.",
+    )
 
     @property
     def is_raw(self) -> bool:
@@ -98,7 +123,11 @@ class NewCut(Schema):
     def _is_given_one_way(self) -> Self:
         if [self.scale_score, self.theta, self.raw_score, self.ratings].count(None) != 3:
             raise ValueError("Give exactly one of scale_score, theta, raw_score and ratings.")
-        if (self.items or self.form_id) and not self.is_raw:
+        minimums = self.minimums or []
+        if len({each.domain for each in minimums}) < len(minimums):
+            raise ValueError("A cut can have only one minimum for each domain.")
+        has_raw_score = self.is_raw or any(each.raw_score for each in minimums)
+        if (self.items or self.form_id) and not has_raw_score:
             raise ValueError(
                 "form_id and items say what a raw cut is out of, so send them only with "
                 "raw_score or ratings."
@@ -144,6 +173,39 @@ class Panel(Schema):
     judges: list[Judge]
 
 
+class Minimum(Schema):
+    """What a cut needs in one domain. Any sitting needs the points that are expected at `theta`."""
+
+    domain: str
+    theta: float
+    raw_score: int | float | None = Field(
+        None, description="If it was set as one, and that still holds."
+    )
+    max_score: int | float | None = Field(None, description="What `raw_score` is out of.")
+    form_id: str | None = None
+
+    def __str__(self) -> str:
+        if self.raw_score and self.max_score:
+            return _in_points(self.raw_score, self.max_score, self.domain)
+        theta = f"{self.theta:z.3f}".replace("-", "−")
+        return f"θ = {theta} in {self.domain}"
+
+
+class FormMinimum(Schema):
+    """What a minimum takes on one form."""
+
+    domain: str
+    raw_score: int | float
+    max_score: int | float
+
+    def __str__(self) -> str:
+        return _in_points(self.raw_score, self.max_score, self.domain)
+
+
+def _in_points(raw_score: float, max_score: float, domain: str) -> str:
+    return f"{round(raw_score, 2):g} of {round(max_score, 2):g} in {domain}"
+
+
 class Cut(Schema):
     label: str
     scale_score: float | None = Field(description="The lowest score that reaches it.")
@@ -159,6 +221,9 @@ class Cut(Schema):
         None, description="The share of the population whose raw score and level disagree."
     )
     panel: Panel | None = Field(None, exclude_if=not_, description="If ratings set the cut.")
+    minimums: list[Minimum] = Field(
+        default_factory=list, exclude_if=not_, description="The lower cuts' apply too."
+    )
 
 
 class Reporting(Schema):
@@ -171,15 +236,30 @@ class Reporting(Schema):
     def levels(self) -> list[str]:
         return [BELOW, *(cut.label for cut in self.cuts)]
 
+    @property
+    def cuts_without_minimums(self) -> int:
+        """How many cuts, from the lowest, a total alone can reach."""
+        return next((at for at, cut in enumerate(self.cuts) if cut.minimums), len(self.cuts))
+
     def for_engine(self) -> engine.Cuts:
         scale = self.scale.for_engine() if self.scale else engine.Scale()
         return engine.Cuts(scale, tuple(scale.score(cut.theta) for cut in self.cuts))
 
 
-class StoredCut(Cut):
+class RawStatement(Schema):
+    """How a cut or a minimum was stated, if that was in raw points."""
+
     raw_rule: NewCut | None = None  # with its `items`, so that a later version can place it again
     raw_form_id: str | None = None
     raw_excluded: list[str] = Field([])  # the test's items that did not count when it was stated
+
+
+class StoredMinimum(RawStatement, Minimum):
+    pass
+
+
+class StoredCut(RawStatement, Cut):
+    minimums: list[StoredMinimum] = Field([], exclude_if=not_)  # type: ignore[assignment]
     keeps_fraction: bool = False  # 0.2.0 rounded a fraction up, and its cuts stay where they are
     set_in_version: int | None = None  # the earlier version that stated it; None if this one did
 
