@@ -1,6 +1,6 @@
 """What an adaptive form does to a simulated population: length, error, decisions and exposure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from ogive.engine.adaptive.form import AdaptiveForm
 from ogive.engine.adaptive.simulation import administer
 from ogive.engine.adaptive.stopping import STOPS
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Mask
 from ogive.engine.population import Population
-from ogive.engine.scoring.classification import Classification
+from ogive.engine.scoring.classification import Classification, PassRule
+from ogive.engine.scoring.minimums import Section
 from ogive.engine.scoring.scorer import Scorer
 
 _BANDS = 10
@@ -56,6 +57,7 @@ def study(
     method: str = "eap",
     population: Population | None = None,
     progress: Callable[[float], None] = lambda _: None,
+    sections: Sequence[Section] = (),
 ) -> Study:
     """Simulate examinees on the form, and summarise length, error, decisions and exposure.
 
@@ -66,15 +68,16 @@ def study(
     population, rng = population or pool.population, np.random.default_rng([1, seed])
     theta = population.theta(population.standard.sample(rng, examinees))
     sittings = administer(form, theta, rng, progress)
-    scores = Scorer(pool, pool.items).score(sittings.responses(pool), method)
+    responses = sittings.responses(pool)
+    scores = Scorer(pool, pool.items).score(responses, method)
+    rule = PassRule(pool, form.stopping.thresholds, method, sections)
     lengths, errors = sittings.lengths, scores.theta - theta
 
     def band(columns: Floats) -> Band:
         ability, length, bias, squared, se = columns.mean(axis=0).tolist()
         return Band(ability, length, bias, squared**0.5, se)
 
-    def decisions(cut: float) -> DecisionRates:
-        passes, should = scores.theta >= cut, theta >= cut
+    def decisions(passes: Mask, should: Mask) -> DecisionRates:
         cases = passes, passes == should, passes & ~should, ~passes & should
         return DecisionRates(*np.mean(cases, axis=1).tolist())
 
@@ -89,7 +92,7 @@ def study(
         float(np.corrcoef(theta, scores.theta)[0, 1] ** 2),
         {at: n / examinees for at, n in enumerate(np.bincount(lengths).tolist()) if n},
         {stop: float(np.mean(sittings.stops == at)) for at, stop in enumerate(STOPS) if stop},
-        [decisions(cut) for cut in form.stopping.thresholds.tolist()],
+        list(map(decisions, rule.passes(responses, scores.theta), rule.should_pass(theta))),
         sittings.given.mean(axis=0),
         float(uses @ (uses - 1) / (uses.sum() * (examinees - 1))),
         float((np.transpose(by_stratum) != rules.quotas[lengths]).any(axis=1).mean()),
@@ -101,9 +104,11 @@ def retest(
     method: str,
     theta: Floats,
     progress: Callable[[float], None] = lambda _: None,
+    sections: Sequence[Section] = (),
 ) -> Classification:
     """Rate each cut by giving the form twice to simulated examinees of these abilities."""
     pool, rng = form.stopping.pool, np.random.default_rng(2)
     sittings = administer(form, np.tile(theta, 2), rng, progress)
-    scores = Scorer(pool, pool.items).score(sittings.responses(pool), method).theta
-    return Classification.from_sittings(theta, scores.reshape(2, -1), form.stopping.thresholds)
+    rule = PassRule(pool, form.stopping.thresholds, method, sections)
+    passes = rule.passes(sittings.responses(pool))
+    return Classification.from_sittings(passes, rule.should_pass(theta))

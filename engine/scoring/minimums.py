@@ -17,6 +17,7 @@ import numpy as np
 from ogive.engine.arrays import Floats, Mask
 from ogive.engine.items import Item
 from ogive.engine.parameters import Parameters
+from ogive.engine.points import exact, parts_of
 from ogive.engine.responses import Outcome, Responses
 from ogive.engine.scoring.assessment import Assessor
 from ogive.engine.scoring.characteristic import EXTREME_ADJUSTMENT
@@ -128,7 +129,7 @@ class _Judge:
         raw_scores = np.bincount(own.record, own.points, len(own))
         spans = zip(raw_scores.tolist(), pairwise(own.offsets.tolist()), strict=True)
         return [
-            SectionResult(raw_score, *self.requirement(own.item[start:end].tobytes()))
+            SectionResult(exact(raw_score), *self.requirement(own.item[start:end].tobytes()))
             for raw_score, (start, end) in spans
         ]
 
@@ -159,6 +160,6 @@ class _Judge:
         expected = self._expected[:, given].sum(axis=1)
         # As under tcc, no points at all count as a little more. Otherwise a few items that are far
         # too hard for the standard, as an able examinee's adaptive ones are, would need a point.
-        expected[expected <= EXTREME_ADJUSTMENT * min(possible[1], 1)] = 0
+        expected[expected <= EXTREME_ADJUSTMENT / parts_of(possible.tolist())] = 0
         needed = possible.take(possible.searchsorted(expected), mode="clip")
-        return Requirement(possible[-1].item(), tuple(needed.tolist()))
+        return Requirement(exact(possible[-1]), tuple(map(exact, needed.tolist())))

@@ -38,10 +38,10 @@ class Verdict(NamedTuple):
         return [
             {
                 "domain": section.name,
-                "raw_score": _plain(result.raw_score),
-                "max_score": _plain(result.max_score),
+                "raw_score": result.raw_score,
+                "max_score": result.max_score,
                 "needed": {
-                    label: _plain(needed)
+                    label: needed
                     for label, needed, theta in zip(
                         labels, result.needed, section.thetas, strict=True
                     )
@@ -72,8 +72,3 @@ def on_form(
             for section, own in zip(sections, requirements, strict=True)
             if section.thetas[at] > -inf
         ]
-
-
-def _plain(points: float) -> float:
-    """Show whole points with no decimal, as a raw score is shown."""
-    return points if points % 1 else int(points)

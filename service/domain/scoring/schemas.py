@@ -3,6 +3,7 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
+from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.files.responses.blanks import BlankCounts
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Paper
 from ogive.service.domain.versions.reporting import Method
@@ -71,10 +72,10 @@ class MinimumScore(TypedDict):
     """A sitting's points in a domain that has a minimum."""
 
     domain: str
-    raw_score: int | float
-    max_score: int | float
+    raw_score: RawScore
+    max_score: RawScore
     needed: Annotated[
-        dict[str, int | float], Field(description="By cut, the least that meets it on these items.")
+        dict[str, RawScore], Field(description="By cut, the least that meets it on these items.")
     ]
 
 

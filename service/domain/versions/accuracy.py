@@ -3,6 +3,8 @@
 from itertools import islice
 
 from ogive.engine.scoring.classification import classification, random_forms
+from ogive.engine.scoring.minimums import missing_sections
+from ogive.service.domain.versions import minimums
 from ogive.service.domain.versions.counted_forms import CountedForms
 from ogive.service.domain.versions.reporting import StoredReporting
 
@@ -13,14 +15,21 @@ def rate(reporting: StoredReporting, forms: CountedForms) -> None:
     """Fill in each cut's accuracy and consistency, by simulation.
 
     The tests are those that the cuts were set on, or else the bank's forms, or else random ones.
+    One that lacks a section with a minimum gives no level, and is passed over.
     """
+    sections = minimums.sections_of(forms.version, reporting)
+
+    def gives_levels(test: list[str]) -> bool:
+        return not missing_sections(sections, test)
+
+    stated = (cut.raw_rule.items or [] for cut in reporting.cuts if cut.raw_rule and cut.raw_score)
     tests = (
-        [cut.raw_rule.items or [] for cut in reporting.cuts if cut.raw_rule and cut.raw_score]
-        or list(islice(forms.fixed(), _RATED_FORMS))
+        list(filter(gives_levels, stated))
+        or list(islice(filter(gives_levels, forms.fixed()), _RATED_FORMS))
         or _random_tests(forms)
     )
     used = forms.parameters.only({item_id for test in tests for item_id in test})
-    rates = classification(used, reporting.for_engine(), tests, reporting.method)
+    rates = classification(used, reporting.for_engine(), tests, reporting.method, sections=sections)
     for cut, accuracy, consistency in zip(reporting.cuts, *rates, strict=True):
         cut.accuracy, cut.consistency = round(float(accuracy), 3), round(float(consistency), 3)
 

@@ -6,6 +6,7 @@ from math import inf
 
 from ogive.engine import EngineError
 from ogive.engine.errors import listed
+from ogive.engine.points import total
 from ogive.engine.scoring import minimums as engine
 from ogive.service.domain.versions import raw_cuts
 from ogive.service.domain.versions.counted_forms import CountedForms
@@ -121,7 +122,7 @@ def _placed(minimum: StoredMinimum, forms: CountedForms, path: str) -> StoredMin
     holds = raw_cuts.still_holds(minimum, forms, _items_of(forms.version, minimum.domain))
     shown = {
         "raw_score": raw_score,
-        "max_score": sum(item.max_score for item in section.items),
+        "max_score": total(item.max_score for item in section.items),
         "form_id": minimum.raw_form_id,
     }
     return StoredMinimum(

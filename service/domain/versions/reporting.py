@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ogive.engine.points import written
 from ogive.engine.scoring import reporting as engine
-from ogive.service.domain.banks.schemas import MAX_RESPONSES
+from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
 from ogive.service.kit.schema import Id, Label, Schema
 
 BELOW = "below"
@@ -18,7 +19,7 @@ Method = Literal["eap", "map", "wle", "ml", "summed_eap", "tcc"]
 Points = Annotated[float, Field(ge=-1e6, le=1e6)]
 Slope = Annotated[float, Field(ge=1e-3, le=1e5)]
 Theta = Annotated[float, Field(ge=-FARTHEST_CUT, le=FARTHEST_CUT)]
-RawScore = Annotated[float, Field(gt=0, le=1e6)]
+StatedScore = Annotated[float, Field(gt=0, le=1e6)]
 ItemRatings = Annotated[
     dict[Id, Annotated[float, Field(ge=0, le=1e6)]], Field(min_length=1, max_length=MAX_RESPONSES)
 ]
@@ -76,7 +77,7 @@ class NewMinimum(Schema):
     """What a cut needs in one domain, whatever the total. One of `raw_score` and `theta`."""
 
     domain: Label
-    raw_score: RawScore | None = Field(
+    raw_score: StatedScore | None = Field(
         None, description="The least that meets it, on the domain's items in the cut's test."
     )
     theta: Theta | None = Field(None, description="It takes the points expected at this ability.")
@@ -94,7 +95,7 @@ class NewCut(Schema):
     label: Label
     scale_score: Points | None = None
     theta: Theta | None = None
-    raw_score: RawScore | None = Field(
+    raw_score: StatedScore | None = Field(
         None, description="The least raw score that reaches the cut. It may be a fraction."
     )
     ratings: Ratings | None = Field(
@@ -178,10 +179,10 @@ class Minimum(Schema):
 
     domain: str
     theta: float
-    raw_score: int | float | None = Field(
+    raw_score: RawScore | None = Field(
         None, description="If it was set as one, and that still holds."
     )
-    max_score: int | float | None = Field(None, description="What `raw_score` is out of.")
+    max_score: RawScore | None = Field(None, description="What `raw_score` is out of.")
     form_id: str | None = None
 
     def __str__(self) -> str:
@@ -195,15 +196,15 @@ class FormMinimum(Schema):
     """What a minimum takes on one form."""
 
     domain: str
-    raw_score: int | float
-    max_score: int | float
+    raw_score: RawScore
+    max_score: RawScore
 
     def __str__(self) -> str:
         return _in_points(self.raw_score, self.max_score, self.domain)
 
 
 def _in_points(raw_score: float, max_score: float, domain: str) -> str:
-    return f"{round(raw_score, 2):g} of {round(max_score, 2):g} in {domain}"
+    return f"{written(raw_score)} of {written(max_score)} in {domain}"
 
 
 class Cut(Schema):
