@@ -95,6 +95,12 @@ class ImpactTable(BaseModel):
         description="Incomplete or unscored ones and, for raw scores, those on another form."
     )
     form_id: str | None = Field(description="Raw scores are out of the commonest form.")
+    missed_minimums: int | None = Field(
+        None,
+        exclude_if=lambda count: count is None,
+        description="If the version's first cut has minimums: the records that miss one, and so "
+        "pass at none of these cuts.",
+    )
     items: list[CutImpact]
 
     def to_csv(self) -> Iterator[bytes]:
@@ -151,6 +157,10 @@ def impact_table(
     form_id, judged = _judged(taken, metric)
     scores = taken.column("score" if metric == "scale_score" else metric)[judged]
     cuts = np.unique(request.cuts or _usual_cuts(scores, metric, finest_step(version)))
+    missed = None
+    if taken.scorer.reporting.cuts and taken.scorer.reporting.cuts[0].minimums:
+        is_met = taken.scorer.minimums.met(taken.responses.take(judged))[0]
+        scores, missed = np.where(is_met, scores, -np.inf), int(np.count_nonzero(~is_met))
     members = defaultdict(list)
     if request.by:
         labels = taken.among_scored(groupings.labels(connection, bank, request, request.by))
@@ -168,6 +178,7 @@ def impact_table(
         records=len(scores),
         records_left_out=len(taken.is_scored) - len(scores),
         form_id=form_id,
+        missed_minimums=missed,
         items=[
             CutImpact(cut=cut, groups=groups, **row)
             for cut, row, *groups in zip(

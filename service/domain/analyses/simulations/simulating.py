@@ -56,6 +56,7 @@ def run(work: Work, request: SimulationRequest) -> SimulationResult:
         method,
         request.population.for_engine() if request.population else None,
         lambda done: work.progress((1 + done) / 2),
+        scorer.minimums.sections,
     )
     exposure = dict(zip((item.id for item in form.items), found.exposure.tolist(), strict=True))
     result = SimulationResult(
