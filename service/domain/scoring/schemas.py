@@ -3,6 +3,7 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
+from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.files.responses.blanks import BlankCounts
 from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Paper
 from ogive.service.domain.versions.reporting import Method
@@ -67,6 +68,17 @@ class ItemContribution(TypedDict):
     ]
 
 
+class MinimumScore(TypedDict):
+    """A sitting's points in a domain that has a minimum."""
+
+    domain: str
+    raw_score: RawScore
+    max_score: RawScore
+    needed: Annotated[
+        dict[str, RawScore], Field(description="By cut, the least that meets it on these items.")
+    ]
+
+
 class Score(TypedDict):
     version: int
     model: str
@@ -89,6 +101,13 @@ class Score(TypedDict):
         Annotated[str | None, Field(description="The highest cut reached, or `below`.")]
     ]
     level_probabilities: NotRequired[dict[str, float] | None]
+    missed_minimums: NotRequired[
+        Annotated[
+            list[str] | None,
+            Field(description="Domains too low for the first cut, or for one the total reaches."),
+        ]
+    ]
+    minimums: NotRequired[list[MinimumScore]]
     domains: NotRequired[list[DomainScore]]
     luck: NotRequired[Luck | None]
     person_fit: NotRequired[PersonFit]
