@@ -1,8 +1,9 @@
 """Banks and their items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from ogive.service.domain.access import audit, keys
 from ogive.service.domain.access.caller import Caller
@@ -15,17 +16,17 @@ from ogive.service.domain.files.items.item_files import ItemFileOptions, SentIte
 from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.records import queries
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import activation, versions
 from ogive.service.kit.database import after_commit
 from ogive.service.kit.errors import Conflict
-from ogive.service.kit.files.options import FileReport
+from ogive.service.kit.files.options import SAMPLE, FileReport
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.paging import Page, Paging
 
 
 class ItemsReport(FileReport, ItemsSaved):
-    pass
+    sample: list[Item] = Field([], exclude=True)  # with the fields that the file states
 
 
 def create_bank(services: Services, caller: Caller, new: NewBank) -> Bank:
@@ -39,11 +40,6 @@ def create_bank(services: Services, caller: Caller, new: NewBank) -> Bank:
 def list_banks(services: Services, caller: Caller, paging: Paging) -> Page[Bank]:
     with services.database.read() as connection:
         return banks.page(connection, caller.banks, paging)
-
-
-def get_bank(services: Services, bank_id: str) -> Bank:
-    with services.reading(bank_id) as (_, bank):
-        return bank
 
 
 def update_bank(services: Services, caller: Caller, bank_id: str, change: BankChange) -> Bank:
@@ -66,18 +62,12 @@ def delete_bank(services: Services, caller: Caller, bank_id: str, confirm: str |
 def upload_items(
     services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
 ) -> ItemsReport:
-    return upload_and_list_items(services, caller, bank_id, upload, options)[0]
-
-
-def upload_and_list_items(
-    services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
-) -> tuple[ItemsReport, Sequence[Item]]:
-    """Also gives the items, with the fields that the file states."""
+    """Add or update the items that a file or a JSON list states."""
     sent = item_files.read(upload, options, services.settings.max_json_bytes)
     with services.changing(bank_id, dry_run=options.dry_run) as (connection, bank):
         saved = save_items(connection, caller, bank, sent)
-    report = ItemsReport(**dict(saved), **dict(sent.report) | {"dry_run": options.dry_run})
-    return report, sent.items
+    read = dict(sent.report) | {"dry_run": options.dry_run}
+    return ItemsReport(**dict(saved), **read, sample=list(sent.items[:SAMPLE]))
 
 
 def save_item(services: Services, caller: Caller, bank_id: str, item: Item) -> None:
@@ -99,11 +89,6 @@ def save_items(
     return saved
 
 
-def list_items(services: Services, bank_id: str, paging: Paging) -> Page[Item]:
-    with services.reading(bank_id) as (connection, bank):
-        return items.page(connection, bank, paging)
-
-
 def get_catalogue(services: Services, bank_id: str) -> Catalogue:
     with services.reading(bank_id) as (connection, bank):
         return services.scorers.catalogue(connection, bank)
@@ -112,11 +97,6 @@ def get_catalogue(services: Services, bank_id: str) -> Catalogue:
 def export_items(services: Services, bank_id: str) -> Iterator[bytes]:
     catalogue = get_catalogue(services, bank_id)
     return item_files.to_csv([catalogue.items[slot] for slot in catalogue.slots.values()])
-
-
-def get_item(services: Services, bank_id: str, item_id: str) -> Item:
-    with services.reading(bank_id) as (connection, bank):
-        return items.find(connection, bank, item_id)
 
 
 def delete_item(services: Services, caller: Caller, bank_id: str, item_id: str) -> None:
@@ -147,3 +127,7 @@ def _users_of(connection: sa.Connection, bank: Bank, item_id: str) -> Iterator[s
     for job in jobs.every(connection, Calibration, bank):
         if job.result and any(curve.item_id == item_id for curve in job.result.curves):
             yield f"the calibration {job.id}"
+
+
+list_items = bank_query(items.page)
+get_item = bank_query(items.find)

@@ -21,14 +21,14 @@ from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
 from ogive.service.domain.personal_data import erasure
 from ogive.service.domain.records import queries, repeats, uploads
-from ogive.service.domain.records.schemas import Record, RecordsStored, StoredUpload
+from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.records.tables import uploads as upload_rows
 from ogive.service.domain.results import undoing
 from ogive.service.domain.results.schemas import StoreOptions, UploadUndone
 from ogive.service.domain.results.submitting import Submitter
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.kit.database import after_commit
+from ogive.service.kit.files.options import SAMPLE
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.paging import Page, Paging
 
@@ -51,23 +51,13 @@ class RecordsReport(RecordFileReport, RecordsStored):
     )
     added_items: list[str] = Field([], exclude_if=not_)
     keyed_items: list[str] = Field([], exclude_if=not_, description="These got `key_row`'s keys.")
+    sample: list[Record] = Field([], exclude=True)  # of a dry run, as they would be stored
 
 
 def upload_records(
     services: Services, caller: Caller, bank_id: str, upload: Upload, options: UploadOptions
 ) -> RecordsReport:
-    return upload_with_sample(services, caller, bank_id, upload, options, sample=0)[0]
-
-
-def upload_with_sample(
-    services: Services,
-    caller: Caller,
-    bank_id: str,
-    upload: Upload,
-    options: UploadOptions,
-    sample: int,
-) -> tuple[RecordsReport, list[Record]]:
-    """Also gives the file's first `sample` records as they are stored, or in a dry run would be."""
+    """Store all the records of a file or a JSON list, or none. It issues no score."""
     if options.add_items:
         caller.require("admin")
     # Validate first and lock after, so that a large upload holds up other writers least.
@@ -101,18 +91,18 @@ def upload_with_sample(
                 connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced
             )
         first = []
-        if ids := batch.heads.ids[:sample]:
+        if options.dry_run and (ids := batch.heads.ids[:SAMPLE]):
             catalogue = items.catalogue(connection, bank)
             first = [queries.as_sent(queries.find(connection, bank, i), catalogue) for i in ids]
-    report = RecordsReport(
+    return RecordsReport(
         **dict(stored),
         **dict(batch.report) | {"dry_run": options.dry_run},
         upload_id=None if options.dry_run else upload_id,
         responses=len(batch.sheets.slot) if options.dry_run else None,
         added_items=[item.id for item in batch.new_items],
         keyed_items=[item.id for item in batch.keyed_items],
+        sample=first,
     )
-    return report, first
 
 
 def undo_upload(
@@ -129,17 +119,13 @@ def undo_upload(
     return undone
 
 
-def list_uploads(services: Services, bank_id: str, paging: Paging) -> Page[StoredUpload]:
-    """List the uploads that changed something, oldest first."""
-    with services.reading(bank_id) as (connection, bank):
-        return paging.fetch(
-            connection, uploads.select(bank), upload_rows.c.number, uploads.described
-        )
+list_uploads = bank_query(uploads.page)
 
 
 def list_records(
     services: Services, bank_id: str, examinee_id: str | None, paging: Paging
 ) -> Page[Record]:
+    """List a bank's records, or one examinee's, as they were sent."""
     with services.reading(bank_id) as (connection, bank):
         catalogue = items.catalogue(connection, bank)
         return queries.page(connection, _selected(bank, examinee_id), catalogue, paging)
