@@ -1,4 +1,4 @@
-"""A drawn form (linear on the fly): a whole test for each sitting, with no memory between calls.
+"""A drawn form (linear on the fly): a whole test for each sitting, from a key of its own.
 
 1. The pool is shuffled, and each domain's places go to its first items that have no enemy yet.
 2. The next few items of each domain are its reserves. With the first, they are at most the share
@@ -8,9 +8,6 @@
    and worth as many points. A DOMC item is judged here by its average over P(k).
 4. The DOMC counts are drawn, and exchanges of standard items make up for what luck is left.
 5. The seeds are added, and the items are put in a random order.
-
-A stored sitting is checked by drawing its form again. So a change to steps 1 to 4 would hold the
-sittings that are under way during an upgrade.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -29,7 +26,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.items import Item
 from ogive.engine.parameters import Parameters
 from ogive.engine.pool import PoolContent, item_scores
-from ogive.engine.scoring.schedules import Scheduler, coarse
+from ogive.engine.scoring.schedules import Scheduler
 
 _FEWEST_RESERVES = 10  # a domain has as many as it has places, or this many
 _EVEN_ENOUGH = 0.1  # in raw points, at each cut
@@ -197,4 +194,4 @@ def _figures_and_target(pool: Parameters, cuts: Floats, exposure: Floats) -> tup
     points = np.array([item.max_score for item in pool.items], float)
     usual_share = exposure.dot(expected) / exposure.dot(points)
     figures = np.column_stack([expected - points[:, None] * usual_share, points])
-    return coarse(figures), np.append(np.zeros(len(cuts)), round(exposure.dot(points) + 1e-6))
+    return figures, np.append(np.zeros(len(cuts)), round(exposure.dot(points) + 1e-6))

@@ -19,15 +19,6 @@ _MOST_BITS = 10
 _ITEMS_PER_BIT = 4
 _ABILITIES = np.linspace(-3, 3, 13)  # in SDs of the population
 _CUT_WEIGHT = 2  # a point at a cut counts as this many over the population
-_GRAIN = 2.0**-16
-
-
-def coarse(points: Floats) -> Floats:
-    """Round points to a grain on which their sums and products are exact.
-
-    A choice that rests on them then falls the same way on every machine.
-    """
-    return np.asarray(np.round(points / _GRAIN) * _GRAIN)
 
 
 class Schedule(NamedTuple):
@@ -45,7 +36,7 @@ class Scheduler:
         fair = index.averaged(expected)
         density = np.exp(population.standard.log_density(_ABILITIES))
         weights = np.append(np.sqrt(density / density.sum()), np.full(np.size(cuts), _CUT_WEIGHT))
-        self._gains = coarse((expected - fair[index.item]) * weights)
+        self._gains = (expected - fair[index.item]) * weights
         self._index = index
         self.varies = np.bincount(index.item) > 1  # by item, whether its count can
 

@@ -155,12 +155,3 @@ def test_a_pool_that_enemies_make_too_small_is_refused():
     content = PoolContent({"q000": "a", "q001": "b"}, [("q000", "q001")])
     with pytest.raises(PoolExhausted):
         DrawnForm(pool, rules(2, blueprint={"a": 0.5, "b": 0.5}), content).draw(b"key")
-
-
-def test_a_key_gives_the_form_that_it_always_has():
-    """Sittings that are under way during an upgrade are checked by the new release."""
-    pool, content = mixed_pool()
-    form = DrawnForm(pool, rules(18, blueprint=THIRDS, max_exposure=0.4), content, [0.3])
-    assert " ".join(f"{i[1:]}{k or ''}" for i, k in sorted(form.counted(b"key").items())) == (
-        "006 007 011 021 023 026 027 033 038 047 049 057 0684 0722 0764 082 085 0881"
-    )
