@@ -19,10 +19,17 @@ ABSENT, COUNTED, PRETEST = range(3)
 
 
 class FormItems(NamedTuple):
-    counted: list[str]  # on an adaptive form, the pool
+    counted: list[str]  # on an adaptive or drawn form, the pool
     pretest: list[str]
     adaptive: Rules | None = None
     secret: bytes = b""
+    drawn: Rules | None = None
+    former_pretest: list[str] | None = None  # None unless its pretest items have changed
+
+    @property
+    def rules(self) -> Rules | None:
+        """Those by which each sitting gets its own items from the pool; None on a fixed form."""
+        return self.adaptive or self.drawn
 
 
 def vacancy(slot: int) -> Item:
@@ -34,6 +41,7 @@ class Catalogue:
     def __init__(self, items: Iterable[Item], forms: Mapping[str, FormItems] | None = None) -> None:
         self.items, self.forms = tuple(items), forms or {}
         self.adaptive_forms = {name for name, form in self.forms.items() if form.adaptive}
+        self.pooled_forms = {name for name, form in self.forms.items() if form.rules}
         self.slots = {item.id: slot for slot, item in enumerate(self.items) if item.id[0] != "/"}
         self._roles: dict[str, NDArray[np.int8]] = {}
         self.engine_items = tuple(item.for_engine() for item in self.items)
@@ -88,6 +96,8 @@ class Catalogue:
         """By slot: ABSENT, COUNTED or PRETEST."""
         if form_id not in self._roles:
             roles, form = np.full(len(self.items), ABSENT, np.int8), self.forms[form_id]
+            if form.former_pretest:
+                roles[self.among(form.former_pretest)] = PRETEST
             roles[self.slots_of(form.counted)], roles[self.slots_of(form.pretest)] = (
                 COUNTED,
                 PRETEST,

@@ -2,7 +2,7 @@
 
 The record's form says which items are meant to count. With no form, they are the version's scored
 items, less any seeds. A record that has been scored keeps what was meant then. A sitting on
-an adaptive form is complete if it reached a stop.
+an adaptive form is complete if it reached a stop, and one on a drawn form if it has the length.
 """
 
 from collections.abc import Collection, Sequence
@@ -90,9 +90,11 @@ class Counting:
             counted, lost = end - start - len(unscored), len(excluded or ())
             if not form_id:
                 flags = self._with_no_form(counted, lost, awaits)
-            elif form_id in self._catalogue.adaptive_forms:
-                lacks = np.count_nonzero(meant[start:end]) > counted + lost
-                flags = _flags(record in stopped, bool(lacks), counted, lost)
+            elif form_id in self._catalogue.pooled_forms:
+                drawn = self._catalogue.forms[form_id].drawn
+                given = int(np.count_nonzero(meant[start:end]))
+                is_complete = last - first + lost >= drawn.max_items if drawn else record in stopped
+                flags = _flags(is_complete, given > counted + lost, counted, lost)
             else:
                 flags = self._on_form(form_id, last - first)
             tallies.append(Tally(unscored, excluded, flags))

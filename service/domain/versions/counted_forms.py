@@ -19,16 +19,16 @@ class CountedForms:
     def fixed(self) -> Iterator[list[str]]:
         """Yield the items of each fixed form that can give a level."""
         for form in self.declared.values():
-            if not form.adaptive and (parts := self.version.split(form.counted)).gives_levels:
+            if not form.rules and (parts := self.version.split(form.counted)).gives_levels:
                 yield parts.counted
 
     def adaptive_pools(self) -> Iterator[tuple[Parameters, int]]:
-        """Yield the pool of each adaptive form, with the length of its longest sitting."""
+        """Yield the pool of each adaptive or drawn form, with the length of its longest sitting."""
         for form in self.declared.values():
-            if form.adaptive:
+            if form.rules:
                 pool = self.parameters.only(self.version.split(form.counted).counted)
-                if len(pool.items) >= form.adaptive.max_items:
-                    yield pool, form.adaptive.max_items
+                if len(pool.items) >= form.rules.max_items:
+                    yield pool, form.rules.max_items
 
     def highest_scoring(self) -> Iterator[list[str]]:
         """Yield the tests on which a perfect paper could earn the version's highest score.

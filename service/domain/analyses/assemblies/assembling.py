@@ -140,11 +140,11 @@ def _plan(connection: sa.Connection, bank: Bank, request: AssemblyRequest) -> _P
 def _to_match(form_id: str, version: Version, catalogue: Catalogue) -> list[str]:
     if form_id not in catalogue.forms:
         raise Invalid.at("like", "unknown_form", unknown_form(form_id))
-    if form_id in catalogue.adaptive_forms:
+    if form_id in catalogue.pooled_forms:
         raise Invalid.at(
             "like",
             "adaptive_form",
-            "An adaptive form has no fixed items, so it cannot be matched. Name a fixed form.",
+            "An adaptive or drawn form has no fixed items to match. Name a fixed form.",
         )
     parts = version.split(catalogue.forms[form_id].counted)
     if parts.uncalibrated or not parts.counted:

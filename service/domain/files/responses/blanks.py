@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from ogive.engine.responses import Outcome
-from ogive.service.domain.banks.catalogue import ABSENT, Catalogue
+from ogive.service.domain.banks.catalogue import ABSENT, COUNTED, PRETEST, Catalogue, FormItems
 from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN
 from ogive.service.domain.files.responses.cell_refusals import declaring
 from ogive.service.kit.errors import Faults, Place
@@ -48,6 +48,9 @@ class Blanks:
     ) -> None:
         self._record_count, self._faults = len(form_ids), faults
         self._forms = catalogue.role_table(form_ids) if any(form_ids) else None
+        surest = {name: _last_sure_role(form) for name, form in catalogue.forms.items()}
+        named = form_ids if self._forms else ()
+        self._last_sure = np.array([surest.get(name or "", ABSENT) for name in named], np.int8)
         self._read_as: Counter[int] = Counter()
         # As functions, since most of a sparse file's are never needed.
         self._unexplained: list[Callable[[], Entries]] = []
@@ -55,14 +58,15 @@ class Blanks:
     def settle(
         self, outcome: NDArray[np.int8], is_open: Any, record: NDArray[Any], slot: Any
     ) -> Any:
-        """Give some blank cells their outcomes: omitted if on the record's form, or else not given.
+        """Give some blank cells their outcomes: omitted if the record's form always gives the item.
 
         `is_open` is true where the query gives the cell no meaning.
         """
         if self._forms is not None:
             roles, forms = self._forms
             role = roles[forms[record], slot]
-            outcome = np.where(is_open & (role > ABSENT), Outcome.OMITTED, outcome)
+            was_given = (role > ABSENT) & (role <= self._last_sure[record])
+            outcome = np.where(is_open & was_given, Outcome.OMITTED, outcome)
             outcome[role == ABSENT] = NOT_GIVEN
             is_open = is_open & (role < 0)
         for meaning in (NOT_GIVEN, Outcome.OMITTED, Outcome.NOT_REACHED):
@@ -129,6 +133,11 @@ class Blanks:
         omitted, not_given, _ = declaring(text)
         self._faults.add("ambiguous_blanks", message, place, omitted, not_given)
         self._faults.advise(omitted)
+
+
+def _last_sure_role(form: FormItems) -> int:
+    """Every sitting of the form was given the items that have this role, or an earlier one."""
+    return ABSENT if form.rules else PRETEST if form.former_pretest is None else COUNTED
 
 
 def _out_of_pattern(record: NDArray[Any], slot: NDArray[Any], sat: NDArray[np.bool_]) -> int | None:
