@@ -87,9 +87,9 @@ def test_scores_on_a_pinned_scale_are_summed_up_together_after_a_new_key(api):
     correct(api, answer_keys={"q01": ["A"]})
     sittings(api, "later", 30, seed=1)
     api.run_job("scoring-runs", {})
-    (everyone,) = api.get(f"{BANK}/scores/summary")["groups"]
+    (everyone,) = api.get(f"{BANK}/scores/summary")["items"]
     assert sum(everyone["histogram"]["counts"]) == everyone["n"] == 330
     correct(api, reporting={"scale": {"slope": 100, "intercept": 0}})
     sittings(api, "last", 30, seed=2)
     api.run_job("scoring-runs", {})
-    assert api.get(f"{BANK}/scores/summary")["groups"][0]["mean"] is None
+    assert api.get(f"{BANK}/scores/summary")["items"][0]["mean"] is None
