@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from ogive import engine
+from ogive.engine.points import written
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.versions.reporting import BELOW, Cut, Scale
@@ -112,6 +113,11 @@ def exact(value: float) -> str:
     return f"{value:z.10g}".replace("-", "−")
 
 
+def points(value: float | None) -> str:
+    """Write a raw score or an item's points, as in 18, 17.5 and 0.33."""
+    return "–" if value is None else written(value)
+
+
 def moment(at: datetime | None) -> str:
     return f"{at:%Y-%m-%d %H:%M %Z}" if at else "–"
 
@@ -175,12 +181,20 @@ def formula(scale: Scale) -> str:
     return " ".join([line, *(f"{word} {exact(end)}" for word, end in limits if end is not None)])
 
 
+def _in_points(value: float) -> str:
+    return f"{points(value)} {'point' if value == 1 else 'points'}"
+
+
 def kind_of(item: Item) -> str:
     keys = (" and " if item.marking == "all" else " or ").join(item.answer_keys or ())
     parts = (
         item.domc and f"DOMC, {count(item.domc.keys, 'key')} of {item.domc.options}",
         keys and f"Key {keys}",
-        item.max_score > 1 and f"{item.max_score} points",
+        item.has_points
+        and (
+            "Up to " * (len(item.possible_scores) > 2 and item.max_score == 1)
+            + _in_points(item.max_score)
+        ),
     )
     return ", ".join(part for part in parts if part) or "Right or wrong"
 
@@ -191,7 +205,7 @@ def response(given: Mapping[str, Any]) -> str:
     if "unanswered" in given:
         return "skipped" if given["unanswered"] == "omitted" else "not reached"
     if "score" in given:
-        return count(given["score"], "point")
+        return _in_points(given["score"])
     return str(given.get("answer") or ("right" if given.get("correct") else "wrong"))
 
 
@@ -224,5 +238,5 @@ def job_gist(request: Mapping[str, Any]) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     each.__name__: each
-    for each in (number, percent, exact, moment, sentence, score, level, value, model)
+    for each in (number, percent, exact, points, moment, sentence, score, level, value, model)
 }

@@ -40,7 +40,7 @@ class Sitting(NamedTuple):
     version: int
     theta: float
     score: float  # as it is reported
-    raw_score: int
+    raw_score: float
     is_complete: bool
     level: str | None
     is_issued: bool

@@ -132,7 +132,8 @@ def locate_items(version: Version, form: Form | None) -> ItemLocations:
         for name, theta in (("rp50", rp50), ("rp67", rp67))
     }
     rows = []
-    for at in np.argsort(np.nan_to_num(rp67, nan=-np.inf), kind="stable"):
+    # Rounded, so that equally hard items keep their order.
+    for at in np.argsort(np.nan_to_num(rp67.round(9), nan=-np.inf), kind="stable"):
         (item_id, score), row = labels[at], dict[str, Any]()
         for name, columns in located.items():
             theta, raw_score = (float(column[at]) for column in columns)

@@ -36,9 +36,7 @@ def _score(number: float) -> float:
 
 
 # Each holds a whole number as an int, which is then written as 18 and not 18.0.
-Points = Annotated[
-    float, Field(ge=0, le=MAX_SCORE, multiple_of=1), AfterValidator(_score), SerializeAsAny()
-]
+Points = Annotated[float, Field(ge=0, le=MAX_SCORE), AfterValidator(_score), SerializeAsAny()]
 RawScore = Annotated[float, AfterValidator(exact), SerializeAsAny()]
 
 

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from ogive.engine.items import MAX_SCORE
+from ogive.engine.points import SCORES
 from ogive.engine.responses import codes_of
 from ogive.service.domain.banks.answer_keys import JOINER
 from ogive.service.domain.records.option_logs import Log, letters
@@ -26,7 +26,7 @@ from ogive.service.kit.schema import composed
 
 MAX_ANSWER = 200  # as in a cell of a file, which an export must be
 _CORRECT: dict[int | None, int] = {False: 0, True: 1, None: UNSTATED}
-_CODES = codes_of(range(MAX_SCORE + 1)).tolist()
+_CODES = {score: int(codes_of(score)) for score in SCORES}
 
 # Where the records were sent: the start of each one's path, with {} for its position, or else a
 # function from a position and a field to a place.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from ogive.engine.points import exact
 from ogive.engine.responses import Outcome, points_of
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.catalogue import Catalogue
@@ -198,8 +199,8 @@ def as_sent(row: StoredRecord, catalogue: Catalogue) -> Record:
             response["pending"] = True
         elif outcome in WHY_UNANSWERED:
             response["unanswered"] = WHY_UNANSWERED[outcome]
-        elif item.max_score > 1:
-            response["score"] = int(points_of(outcome))
+        elif item.has_points:
+            response["score"] = exact(float(points_of(outcome)))
         else:
             response["correct"] = outcome == Outcome.RIGHT
         if scheduled:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.engine.errors import listed
+from ogive.engine.points import written
 from ogive.engine.responses import Outcome, is_score, points_of
 from ogive.service.domain.banks.catalogue import (
     ABSENT,
@@ -149,9 +150,9 @@ class _Check:
             "impossible_score",
             "score",
             lambda at: (
-                f"{self.name(at)!r} cannot give a score of {points_of(outcome[at])}, only "
-                f"{listed(map(str, catalogue.items[slot[at]].possible_scores))}. If that is "
-                "wrong, give the item its max_score or scores."
+                f"{self.name(at)!r} cannot give a score of {written(float(points_of(outcome[at])))}, "
+                f"only {listed(map(written, catalogue.items[slot[at]].possible_scores))}. "
+                "If that is wrong, give the item its max_score or scores."
             ),
         )
 

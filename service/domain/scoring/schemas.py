@@ -34,7 +34,7 @@ class DomainScore(TypedDict):
     theta: float | None
     se: float | None
     items_scored: int
-    raw_score: int
+    raw_score: RawScore
     scale_score: NotRequired[float | None]
     scale_se: NotRequired[float | None]
 
@@ -61,7 +61,7 @@ class ItemContribution(TypedDict):
         float,
         Field(description="Of a right answer at this θ; or the expected share of the points."),
     ]
-    score: NotRequired[Annotated[int, Field(description="On an item worth more than a point.")]]
+    score: NotRequired[Annotated[RawScore, Field(description="On an item that is not 0 or 1.")]]
     expected_score: NotRequired[float]
     contribution: Annotated[
         float, Field(description="θ, less the θ by the same method without this response.")
@@ -86,7 +86,7 @@ class Score(TypedDict):
     theta: Annotated[float | None, Field(description="Null when there is no finite estimate.")]
     se: float | None
     items_scored: int
-    raw_score: int
+    raw_score: RawScore
     unscored_items: Annotated[list[str], Field(description="Given, but not counted.")]
     flags: list[str]
     excluded_items: NotRequired[

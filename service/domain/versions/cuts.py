@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from ogive.engine.errors import listed
+from ogive.engine.points import written
 from ogive.service.domain.banks.catalogue import FormItems
 from ogive.service.domain.versions import accuracy, minimums, scales
 from ogive.service.domain.versions.counted_forms import CountedForms
@@ -118,7 +119,7 @@ def _as_meant(cuts: list[StoredCut]) -> list[StoredCut]:
 
 def _shown(cut: StoredCut) -> str:
     score = f"θ = {cut.theta:.3f}" if cut.scale_score is None else f"{cut.scale_score:g}"
-    raw_score = f"a raw score of {cut.raw_score}, or " if cut.raw_score else ""
+    raw_score = f"a raw score of {written(cut.raw_score)}, or " if cut.raw_score else ""
     return f"{cut.label!r} ({raw_score}{score})"
 
 

@@ -97,12 +97,13 @@ class Placer:
     def _by_raw_score(self, rule: NewCut, path: str, field: str) -> StoredCut:
         stated = rule.raw_score or 0
         try:
-            raw = self._conversion(rule.items or []).place(stated)
+            conversion = self._conversion(rule.items or [])
+            raw = conversion.place(stated)
         except EngineError as error:
             raise Invalid.at(f"{path}.{field}", "cut_off_the_scale", str(error)) from None
         cut = self._at(rule.label, self._scale.theta(self._pins.get(rule.label, raw.score)), path)
         cut.raw_score, cut.disagreement = raw.raw_score, round(raw.disagreement, 4)
-        cut.exact_raw_score = stated if stated % 1 else None
+        cut.exact_raw_score = None if conversion.as_step(stated) else stated
         return cut
 
     def _at(self, label: str, theta: float, path: str) -> StoredCut:

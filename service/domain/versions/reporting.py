@@ -168,7 +168,7 @@ class Panel(Schema):
     """The Angoff panel that set a cut, in raw points on the test that it rated."""
 
     mean: float = Field(description="Of the judges' raw scores.")
-    max_score: int
+    max_score: RawScore
     sd: float | None = Field(description="Null if there is one judge.")
     se: float | None = Field(description="Of the mean: how far another panel's might be.")
     judges: list[Judge]
@@ -213,7 +213,7 @@ class Cut(Schema):
     theta: float
     accuracy: float = Field(description="The share of the population put on its true side.")
     consistency: float = Field(description="The share put on the same side in two sittings.")
-    raw_score: int | None = Field(None, description="If it was set as one, and that still holds.")
+    raw_score: RawScore | None = Field(None, description="If it was set as one, and still holds.")
     exact_raw_score: float | None = Field(
         None, exclude_if=not_, description="The fraction that `raw_score` was rounded up from."
     )

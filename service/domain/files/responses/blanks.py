@@ -56,7 +56,7 @@ class Blanks:
         self._unexplained: list[Callable[[], Entries]] = []
 
     def settle(
-        self, outcome: NDArray[np.int8], is_open: Any, record: NDArray[Any], slot: Any
+        self, outcome: NDArray[np.int16], is_open: Any, record: NDArray[Any], slot: Any
     ) -> Any:
         """Give some blank cells their outcomes: omitted if the record's form always gives the item.
 

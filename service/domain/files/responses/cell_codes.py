@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from ogive.engine.points import as_score
 from ogive.engine.responses import Outcome, codes_of
 from ogive.service.domain.banks.answer_keys import Key, comparable
 from ogive.service.domain.files.responses import cell_refusals
@@ -25,14 +26,14 @@ _DECLARABLE = {"not_given": NOT_GIVEN, **_NO_MARK, "right": Outcome.RIGHT, "wron
 _USUAL_ABSENCES = _NO_MARK | dict.fromkeys(
     ("requires_grading", "not_yet_graded"), PENDING
 )  # Moodle
-_ROUNDING = 0.011  # of a mark and its maximum, which platforms give to two decimals
+MARK_ROUNDING = 0.011  # of a mark and its maximum, which platforms give to two decimals
 
 
 class ItemScoring(NamedTuple):
     """What bears on the reading of an item's cells."""
 
     key: Key = Key()
-    scores: tuple[int, ...] = (0, 1)
+    scores: tuple[float, ...] = (0, 1)
     out_of: float | None = None  # the maximum that the header states, of which cells are shares
     is_new: bool = False
 
@@ -98,7 +99,7 @@ class Codebook:
             if len(item.scores) > 2:
                 return cell_refusals.without_points(text)
             return _code(item.scores[mark])
-        if number is not None and item.scores[-1] > 1 and not self.marks:
+        if number is not None and item.scores[-1] != 1 and not self.marks:
             return _points(text, number, item.scores)
         if 0 < (number or 0) <= 5:
             may_infer = item.is_new and not (self.options.cells or self.marks)
@@ -107,19 +108,20 @@ class Codebook:
 
 
 @lru_cache(256)
-def _code(points: int) -> int:
+def _code(points: float) -> int:
     return int(codes_of(points))
 
 
-def _points(text: str, number: float, scores: tuple[int, ...]) -> int | CellRefusal:
-    return _code(int(number)) if number in scores else cell_refusals.impossible(text, scores)
+def _points(text: str, number: float, scores: tuple[float, ...]) -> int | CellRefusal:
+    score = as_score(number)
+    return _code(score) if score in scores else cell_refusals.impossible(text, scores)
 
 
-def _share(text: str, number: float, out_of: float, scores: tuple[int, ...]) -> int | CellRefusal:
-    def gap(score: int) -> float:
+def _share(text: str, number: float, out_of: float, scores: tuple[float, ...]) -> int | CellRefusal:
+    def gap(score: float) -> float:
         return abs(score * out_of / scores[-1] - number)
 
-    if gap(nearest := min(scores, key=gap)) <= _ROUNDING:
+    if gap(nearest := min(scores, key=gap)) <= MARK_ROUNDING:
         return _code(nearest)
     if 0 < number < out_of:
         return cell_refusals.impossible_share(text, out_of, scores)

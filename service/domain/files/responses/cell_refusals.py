@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ogive.engine.errors import listed
+from ogive.engine.points import RULE, as_score, written
 from ogive.service.kit.errors import Cure, Refusal
 from ogive.service.kit.files import cells
 
@@ -65,35 +66,34 @@ def points(text: str, may_infer: bool) -> CellRefusal:
         f"{text!r} looks like points or a chosen option, but the item is scored only as right or "
         "wrong. "
     )
-    if (cells.number(text) or 0) % 1:
-        message += (
-            "Scores must be whole numbers. For half points, double the item's points in the "
-            "file, and give the item a max_score to match."
-        )
+    if (score := as_score(cells.number(text) or 0)) is None:
+        message += f"Points are {RULE}."
     elif may_infer:
         message += "If the cells hold chosen options, first give the items their keys."
         return CellRefusal("partial_credit", message, [AS_POINTS], is_likely=True)
+    elif score % 1:
+        message += "If the cells hold points, list the item's scores, as in 0, 0.5 and 1."
     else:
         message += "If the cells hold points, give the item its max_score, or else its keys."
     return CellRefusal("partial_credit", message, as_code=text)
 
 
-def impossible(text: str, scores: Sequence[int]) -> CellRefusal:
+def impossible(text: str, scores: Sequence[float]) -> CellRefusal:
     """Refuse a number that is not one of the item's scores."""
     message = (
-        f"This item cannot give a score of {text[:200]}, only {listed(map(str, scores))}. If that "
-        "is wrong, give the item its max_score or scores."
+        f"This item cannot give a score of {text[:200]}, only {listed(map(written, scores))}. If "
+        "that is wrong, give the item its max_score or scores."
     )
     is_far = not 0 <= (cells.number(text) or 0) <= scores[-1] + 2
     return CellRefusal("impossible_score", message, (), text, is_far and _is_short(text))
 
 
-def impossible_share(text: str, out_of: float, scores: Sequence[int]) -> CellRefusal:
+def impossible_share(text: str, out_of: float, scores: Sequence[float]) -> CellRefusal:
     """Refuse a mark that falls between two of the item's scores."""
     message = (
-        f"The mark {text[:200]} out of {out_of:g} does not make a whole score on an item worth "
-        f"{scores[-1]}. Add the item first, with a max_score that makes every mark whole: 2 for "
-        "halves, or 3 for thirds."
+        f"The mark {text[:200]} out of {out_of:g} is none of this item's scores, which are "
+        f"{listed(map(written, scores))}. Add the item first, with scores or a max_score that fit "
+        "every mark: a max_score of 5 fits fifths."
     )
     return CellRefusal("impossible_score", message)
 

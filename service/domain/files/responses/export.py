@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from ogive.engine.points import exact
 from ogive.engine.responses import is_score, points_of
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_RESPONSES
@@ -75,7 +76,7 @@ def _lines(
 def response_columns(sheets: Sheets, catalogue: Catalogue) -> Columns:
     """Make the columns that have an entry per response, but for those that would be empty."""
     outcomes = range(int(sheets.outcome.max(initial=0)) + 1)
-    points: list[Any] = [int(points_of(code)) if is_score(code) else None for code in outcomes]
+    points: list[Any] = [exact(float(points_of(c))) if is_score(c) else None for c in outcomes]
     if np.count_nonzero(sheets.outcome == PENDING):  # a rater can type the mark over this
         points = [None if each is None else str(each) for each in points]
         points[PENDING] = "pending"

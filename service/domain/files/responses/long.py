@@ -34,7 +34,7 @@ _REASONS = (*UNANSWERED, "not reached", "pending")
 
 @dataclass
 class _Outcomes:
-    outcome: NDArray[np.int8]  # or NOT_GIVEN
+    outcome: NDArray[np.int16]  # or NOT_GIVEN
     answer: Coded | None = None
 
 
@@ -135,7 +135,7 @@ class LongTable(ResponseTable):
             record[rows],
             Coded(item.codes[rows], item.values),
             self.scheduled_counts(self.scheduled, rows, int(np.count_nonzero(given))),
-            outcome[rows].view(np.uint8),
+            outcome[rows].astype(np.uint8),
             place,
             found.answer and found.answer.take(rows),
             logs and logs.take(rows),
@@ -185,7 +185,7 @@ class LongTable(ResponseTable):
 
     def _outcomes(self, items: list[ItemScoring]) -> _Outcomes:
         """What the columns that can state an outcome say together."""
-        found = _Outcomes(np.full(len(self.table), NOT_GIVEN, np.int8))
+        found = _Outcomes(np.full(len(self.table), NOT_GIVEN, np.int16))
         if self.correct:
             found = self._scores(self.correct, items)
         if column := self.answer or self.response:
@@ -224,7 +224,7 @@ class LongTable(ResponseTable):
         return _Outcomes(outcomes_of(meanings)[codes], Coded.from_texts(meanings, codes))
 
     def _with_answers(
-        self, score: NDArray[np.int8], column: Column, items: list[ItemScoring]
+        self, score: NDArray[np.int16], column: Column, items: list[ItemScoring]
     ) -> _Outcomes:
         if column.is_empty:
             return _Outcomes(score)
@@ -243,7 +243,7 @@ class LongTable(ResponseTable):
             else -1
             for cell, meaning in zip(pairs, meanings, strict=True)
         ]
-        mark = np.array(marks, np.int8)[pair]
+        mark = np.array(marks, np.int16)[pair]
         unanswered = (found.outcome == Outcome.OMITTED) | (found.outcome == Outcome.NOT_REACHED)
         self.table.refuse_rows(
             (score != NOT_GIVEN) & is_score(score) & (mark >= 0) & (mark != score),

@@ -1,18 +1,17 @@
 """What long and wide files share, on the way from cells to the columns of a submission."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from itertools import pairwise
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.engine.points import MAX_SCORE
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_OPTIONS, Item
+from ogive.service.domain.files.responses import new_items
 from ogive.service.domain.files.responses.blanks import Blanks
 from ogive.service.domain.files.responses.cell_codes import Codebook, ItemScoring, Meaning, token
 from ogive.service.domain.files.responses.cell_refusals import AS_POINTS, CellRefusal
@@ -26,7 +25,6 @@ Tally = Sequence[tuple[str, int]]  # each text of an item's cells, and how many 
 
 _IMPOSSIBLE_COUNT = 255
 _MOST_CODES = 4  # more kinds of odd cell than this have another cause
-_ENOUGH_FOR_GAPS = 100  # responses, to be sure that a score which none has cannot be given
 
 
 class ResponseTable(ABC):
@@ -54,25 +52,21 @@ class ResponseTable(ABC):
 
     def new_item(self, item_id: str) -> Item:
         """Make an item that the bank lacks, worth what its header or its cells say."""
-        if maximum := self.out_of.get(item_id):
-            # Platforms scale marks to the quiz's total, so a right answer can be worth 1.25.
-            is_whole = maximum.is_integer() and maximum <= MAX_SCORE
-            return Item(id=item_id, max_score=int(maximum) if is_whole else 1)
-        if self.codebook.options.cells != "points":
+        maximum = self.out_of.get(item_id)
+        if not maximum and self.codebook.options.cells != "points":
             return Item(id=item_id)
-        times: Counter[int] = Counter()
-        for text, count in self.tally(item_id):
-            number = cells.number(text)
-            if self.codebook.absence(text) is None and number in range(MAX_SCORE + 1):
-                times[int(number or 0)] += count
-        scores = sorted({0, *+times})
-        steps = [higher - lower for lower, higher in pairwise(scores)]
-        # A score that stands apart, as 9 does from 0, 1 and 2, may be a code.
-        if apart := [at for at, step in enumerate(steps) if step >= 3 * min(steps)]:
-            scores = scores[: apart[0] + 1]
-        if times.total() >= _ENOUGH_FOR_GAPS and 1 < len(scores) <= scores[-1]:
-            return Item(id=item_id, scores=scores)
-        return Item(id=item_id, max_score=max(scores[-1], 1))
+        marks = [
+            (number, times)
+            for text, times in self.tally(item_id)
+            if self.codebook.absence(text) is None and (number := cells.number(text)) is not None
+        ]
+        if maximum:
+            return new_items.out_of(item_id, maximum, marks, self._maxima_are_points)
+        return new_items.from_points(item_id, marks)
+
+    @cached_property
+    def _maxima_are_points(self) -> bool:
+        return new_items.are_points(filter(None, self.out_of.values()))
 
     def scorings(
         self, catalogue: Catalogue, new: Collection[str], place: Callable[[int], Place]
@@ -117,10 +111,10 @@ class ResponseTable(ABC):
         return column.map(count, np.uint8)[rows] if column else np.zeros(size, np.uint8)
 
 
-def outcomes_of(meanings: Sequence[Meaning]) -> NDArray[np.int8]:
+def outcomes_of(meanings: Sequence[Meaning]) -> NDArray[np.int16]:
     """Give the outcome of each meaning. A refused cell is omitted, so no more is said of it."""
     known = (Outcome.OMITTED if isinstance(each, CellRefusal) else each for each in meanings)
-    return np.array([CHOSEN if isinstance(each, str) else each for each in known], np.int8)
+    return np.array([CHOSEN if isinstance(each, str) else each for each in known], np.int16)
 
 
 _NEVER_RIGHT = (

@@ -130,7 +130,7 @@ class WideTable(ResponseTable):
             given = np.flatnonzero(outcome != NOT_GIVEN)
             rows.append(given.astype(np.int32))
             cell_codes.append(column.codes[given] + start)
-            outcomes.append(outcome[given])
+            outcomes.append(outcome[given].astype(np.uint8))
             scheduled.append(self.scheduled_counts(self.counts.get(item_id), given, len(given)))
             start = own.stop
         row = np.concatenate(rows)
@@ -157,7 +157,7 @@ class WideTable(ResponseTable):
             row,
             Coded(item, item_ids),
             np.concatenate(scheduled),
-            np.concatenate(outcomes).view(np.uint8),
+            np.concatenate(outcomes),
             place,
             Coded.from_texts(meanings, which),
             shown=False,

@@ -223,7 +223,7 @@ class TestExports:
         assert "?time_zone=" in refusal(added, MOODLE)["detail"]
         options = {"add_items": True, "time_zone": "Europe/Berlin"}
         assert read_records(MOODLE, [], **options) == {
-            "al@example.org:2027-05-02T14:05:00": {"Q. 1": 1, "Q. 2": 3},
+            "al@example.org:2027-05-02T14:05:00": {"Q. 1": 1.25, "Q. 2": 3},
             "al@example.org:2027-05-09T09:00:00": {"Q. 1": "omitted", "Q. 2": 0},
         }
         batch, _ = read_batch(MOODLE, [], **options)
@@ -231,9 +231,12 @@ class TestExports:
         assert batch.heads.taken_at[0] == datetime(2027, 5, 2, 12, 5, tzinfo=UTC)
         assert [each.row for each in batch.report.skipped_rows] == [4, 5]
 
-    def test_half_marks_need_an_item_that_makes_them_whole(self):
+    def test_a_mark_is_a_share_of_its_items_points(self):
         text = "id;Q 1 /1,00\na;0,50\nb;1,00\n"
-        assert faults(added, text) == [("impossible_score", (2, "Q 1 /1,00"))]
+        assert added(text) == {"Q 1": [0, 0.5, 1]}
+        assert faults(read_records, text, [{"id": "Q 1"}]) == [
+            ("impossible_score", (2, "Q 1 /1,00"))
+        ]
         assert read_records(text, [{"id": "Q 1", "max_score": 2}]) == {
             "a": {"Q 1": 1},
             "b": {"Q 1": 2},

@@ -1,0 +1,55 @@
+"""The scores of an item that a file adds to the bank, as its header and its cells show them."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from ogive.engine.points import HIGHEST, MAX_SCORE, as_score, scores_up_to
+from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.files.responses.cell_codes import MARK_ROUNDING
+
+Marks = Sequence[tuple[float, int]]  # each number in an item's cells, and how many have it
+
+_ENOUGH_FOR_GAPS = 100  # responses, to be sure that a score which none has cannot be given
+
+
+def are_points(maxima: Iterable[float]) -> bool:
+    """Tell whether the maxima in a file's headers are what its items are worth, fractions and all.
+
+    Platforms scale marks to the quiz's total, so every right answer can be worth 1.25, or 0.83.
+    """
+    distinct = set(maxima)
+    return len(distinct) > 1 and all(map(as_score, distinct))
+
+
+def out_of(item_id: str, maximum: float, marks: Marks, is_points: bool) -> Item:
+    """Make an item whose header states its maximum, with the fractions that its marks have."""
+    worth = (as_score(maximum) if is_points or maximum.is_integer() else None) or 1
+    earned = set()
+    for mark, _ in marks:
+        points = mark * worth / maximum
+        nearest = (round(points * parts) / parts for parts in HIGHEST if 0 < points < worth)
+        fitting = (each for each in nearest if abs(each * maximum / worth - mark) <= MARK_ROUNDING)
+        earned.add(as_score(next(fitting, 0)) or 0)
+    if worth % 1 and earned <= {0, worth}:
+        return Item(id=item_id, scores=[0, worth])
+    return _with_scores(item_id, scores_up_to(worth, earned))
+
+
+def from_points(item_id: str, marks: Marks) -> Item:
+    """Make an item from the points in its cells alone."""
+    found = [(score, times) for mark, times in marks if (score := as_score(mark)) is not None]
+    scores = sorted({0, *(score for score, times in found if times)})
+    steps = [higher - lower for lower, higher in pairwise(scores)]
+    # A score that stands apart, as 9 does from 0, 1 and 2, may be a code.
+    if apart := [at for at, step in enumerate(steps) if step >= 3 * max(min(steps), 1)]:
+        scores = scores[: apart[0] + 1]
+    if len(scores) > 1 and sum(times for _, times in found) >= _ENOUGH_FOR_GAPS:
+        return _with_scores(item_id, scores)
+    return _with_scores(item_id, scores_up_to(max(scores[-1], 1), scores))
+
+
+def _with_scores(item_id: str, scores: list[float]) -> Item:
+    """If there are more scores than an item can have, the cells that do not fit are refused."""
+    if len(scores) > MAX_SCORE + 1 or scores == list(range(len(scores))):
+        return Item(id=item_id, max_score=scores[-1])
+    return Item(id=item_id, scores=scores)
