@@ -150,8 +150,9 @@ class _Check:
             "impossible_score",
             "score",
             lambda at: (
-                f"{self.name(at)!r} cannot give a score of {written(float(points_of(outcome[at])))}, "
-                f"only {listed(map(written, catalogue.items[slot[at]].possible_scores))}. "
+                f"{self.name(at)!r} cannot give a score of "
+                f"{written(float(points_of(outcome[at])))}, only "
+                f"{listed(map(written, catalogue.items[slot[at]].possible_scores))}. "
                 "If that is wrong, give the item its max_score or scores."
             ),
         )
