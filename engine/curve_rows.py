@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.engine.arrays import Floats
 from ogive.engine.curves import CurveIndex
@@ -21,6 +22,8 @@ _Faults = Iterator[tuple[str, str]]  # a field, and what is wrong with it
 
 # Scores are exact within these limits. `a` must also be above 0, and steps keep to those of b.
 LIMITS = {"a": (0.0, 10.0), "b": (-20.0, 20.0), "c": (0.0, 0.5), "xi": (0.01, 100.0)}
+# A flat curve's b lies far out. So a slope below 1 widens the limits of b, down to this slope.
+FLATTEST = 0.2
 
 # What a row may hold beside parameters, so that any exported row can be read back.
 _OTHER_FIELDS = {"item_id", "scheduled_options", "model", "b50", "n"} | {
@@ -33,6 +36,11 @@ def names_of(own: Model, first: Model) -> tuple[str, ...]:
     """An item's parameters. One-parameter families after the first have a slope too."""
     has_shared_slope = own.family not in (None, first.family)
     return ("a",) * has_shared_slope + own.parameter_names
+
+
+def b_limit(a: ArrayLike) -> Floats:
+    """The largest size that b, or a step, may have in a curve with this slope."""
+    return np.asarray(LIMITS["b"][1] / np.clip(a, FLATTEST, 1))
 
 
 def as_rows(columns: Mapping[str, Floats]) -> list[dict[str, float | None]]:
@@ -68,9 +76,12 @@ def write(
 
 
 def read(
-    first: Model, index: CurveIndex, curves: Iterable[Mapping[str, Any]]
+    first: Model, index: CurveIndex, curves: Iterable[Mapping[str, Any]], stretched: bool = False
 ) -> tuple[tuple[Model, ...], Floats]:
-    """Each item's model, and the (3, T) values, from rows in any order."""
+    """Each item's model, and the (3, T) values, from rows in any order.
+
+    With `stretched`, the first model's family may have a slope too.
+    """
     items, credit = {item.id: item for item in index.items}, partial_credit_beside(first)
     if not items or len(items) < len(index.items):
         raise InvalidCurves(
@@ -92,7 +103,9 @@ def read(
             named = curve.get("model")
             model = model_for(item, first, credit) if item else first
             model = model if named is None else model_named(named)
-            own = list(_faults(model, names_of(model, first), item, curve))
+            names = names_of(model, first)
+            names = ("a",) * (stretched and "a" not in names) + names
+            own = list(_faults(model, names, item, curve))
             if models.setdefault(key[0], model) is not model:
                 own.append(("model", "all the curves of an item need the same model"))
         except EngineError:
@@ -144,20 +157,28 @@ def _faults(
     for field, value in curve.items():
         if value is not None and field not in _OTHER_FIELDS and field not in fields:
             yield field, f"{model.name} has no {field}, only {', '.join(fields)}"
+    slope = curve.get("a")
+    limits = dict(LIMITS)
+    if isinstance(slope, Real) and "a" in names and 0 < float(slope) < 1:
+        farthest = float(b_limit(float(slope)))
+        limits["b"] = -farthest, farthest
     for name in names:
         is_optional = name not in model.parameter_names or (name == "b" and "steps" in fields)
         value = curve.get(name)
-        if not (is_optional and value is None) and (why := _number_fault(model, name, value)):
+        why = _number_fault(model, name, value, limits[name])
+        if why and not (is_optional and value is None):
             yield name, why
     if item and model.gives_partial_credit:
-        yield from _step_faults(model, len(item.scores) - 1, curve.get("steps"), curve.get("b"))
+        yield from _step_faults(model, len(item.scores) - 1, curve, limits["b"])
 
 
-def _step_faults(model: Model, count: int, steps: Any, b: Any) -> _Faults:
-    low, high = LIMITS["b"]
+def _step_faults(
+    model: Model, count: int, curve: Mapping[str, Any], limits: tuple[float, float]
+) -> _Faults:
+    steps, b, (low, high) = curve.get("steps"), curve.get("b"), limits
     if not isinstance(steps, list | tuple | np.ndarray) or len(steps) != count:
         yield "steps", f"{model.name} needs a list of {count} steps, one for each score above 0"
-    elif any(_number_fault(model, "b", step) for step in steps):
+    elif any(_number_fault(model, "b", step, limits) for step in steps):
         yield "steps", f"each step must be a number from {low:g} to {high:g}"
     elif model.has_ordered_steps and any(one >= other for one, other in pairwise(steps)):
         yield "steps", f"the steps of {model.name} must rise"
@@ -166,8 +187,8 @@ def _step_faults(model: Model, count: int, steps: Any, b: Any) -> _Faults:
         yield "b", "steps are difficulties on the scale of θ, so b must be their mean or left out"
 
 
-def _number_fault(model: Model, name: str, value: Any) -> str | None:
-    low, high = LIMITS[name]
+def _number_fault(model: Model, name: str, value: Any, limits: tuple[float, float]) -> str | None:
+    low, high = limits
     if isinstance(value, bool) or not isinstance(value, Real):
         return f"{model.name} needs a number for {name}"
     if name == "a" and not low < float(value) <= high:

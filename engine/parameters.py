@@ -24,7 +24,7 @@ from ogive.engine.population import Population
 class Parameters:
     """A curve for every legal count of each item, and the population. Use `from_curves`."""
 
-    model: Model  # the first model. If it has one parameter, its family's slope is 1.
+    model: Model  # the first model. If it has one parameter, its family's slope is `unit`.
     population: Population
     index: CurveIndex
     item_models: tuple[Model, ...]  # (I,)
@@ -40,13 +40,17 @@ class Parameters:
         population: Population,
         items: Sequence[Item],
         curves: Iterable[Mapping[str, Any]],
+        *,
+        stretched: bool = False,
     ) -> "Parameters":
         """Check rows like those of `curves()`, given in any order.
 
         A row that names no model has the one that a calibration under `model` would give it.
+        A one-parameter `model` has no slope, unless it may have been `stretched` to fit a scale
+        that another model set.
         """
         first, index = model_named(model), CurveIndex(items)
-        return cls(first, population, index, *curve_rows.read(first, index, curves))
+        return cls(first, population, index, *curve_rows.read(first, index, curves, stretched))
 
     def curves(self) -> list[Row]:
         """A row per item and scheduled count, with its model, that model's parameters and `b50`."""
@@ -54,15 +58,17 @@ class Parameters:
             self.index.labels(),
             self.index.item.tolist(),
             self.rows({name: self.values[row] for name, row in ROWS.items()}),
+            self.functions.a.tolist(),
             self.functions.b.tolist(),
             plain(self.b50),
             strict=True,
         )
         return [
             {"item_id": item_id, "scheduled_options": count, "model": self.item_models[item].name}
+            | ({} if a == 1 else {"a": a})
             | own
             | {"b": b, "b50": b50}
-            for (item_id, count), item, own, b, b50 in columns
+            for (item_id, count), item, own, a, b, b50 in columns
         ]
 
     def rows(self, columns: Mapping[str, Floats], suffix: str = "") -> list[Row]:
@@ -97,6 +103,13 @@ class Parameters:
     @property
     def has_fixed_unit(self) -> bool:
         return has_fixed_unit(self.model, self.item_models)
+
+    @property
+    def unit(self) -> float:
+        """The slope that the first model's family shares: 1, but for a change of model."""
+        is_first = np.array(["a" not in names_of(model, self.model) for model in self.item_models])
+        slopes = self.values[A, is_first[self.index.step_item]]
+        return float(np.median(slopes)) if len(slopes) else 1.0
 
     @property
     def b50(self) -> Floats:

@@ -1,4 +1,4 @@
-"""Linking, DIF and item fit on simulated banks of standard and DOMC items."""
+"""DIF and item fit on simulated banks of standard and DOMC items."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
-from ogive.engine import MODELS, Parameters, Population, calibrate, score, simulate
+from ogive.engine import MODELS, Population, calibrate, simulate
 from ogive.engine.analysis.dif.detection import Flagging, dif, drift
 from ogive.engine.analysis.false_discovery import q_values
 from ogive.engine.analysis.fit.statistics import item_fit
-from ogive.engine.analysis.linking.link import METHODS, calibrate_linked
 from ogive.engine.arrays import Floats
 from ogive.engine.curves import RowFinder
 from ogive.engine.simulation import Simulated
@@ -18,39 +17,6 @@ from studies.cohorts import changed, cohort, ids, joined, mixed_bank
 from studies.reporting import arguments, print_table
 
 GROUP = 1000
-
-
-def scale_moves(model: str, methods: Sequence[str], seed: int) -> list[float]:
-    """How far each method moves the scale: the RMS of a line through the changes in scores.
-
-    Version 1 is fitted to 3,000 examinees on 40 items. Then 3,000 who are half an SD abler take
-    30 of those and 20 new ones. Other examinees are scored by version 1 on its 40 items, and by the
-    linked curves on the 50, each time beside the true curves.
-    """
-    bank = mixed_bank(model, 60, seed)
-    old, new = ids(bank)[:40], ids(bank)[10:]
-    first = calibrate(cohort(bank, 3000, 3 * seed, forms=[old]), model, standard_errors=False)
-    responses = cohort(bank, 3000, 3 * seed + 1, 0.5, forms=[new])
-    probes, prior = cohort(bank, 2000, 3 * seed + 2), first.parameters.population
-
-    def scale(fitted: Parameters) -> Floats:
-        ours, truth = (
-            score(replace(each, population=prior), probes).theta
-            for each in (fitted, bank.only(ids(fitted)))
-        )
-        return np.polyfit(truth, ours, 1)
-
-    moves = []
-    for method in methods:
-        fit, _ = calibrate_linked(
-            responses,
-            first.parameters,
-            method,
-            calibrated_on=dict.fromkeys(old, 3000),
-            standard_errors=False,
-        )
-        moves.append(float(np.hypot(*(scale(fit.parameters) - scale(first.parameters)))))
-    return moves
 
 
 class TwoGroups:
@@ -115,15 +81,12 @@ def false_alarms(model: str, seed: int) -> int:
 def main(argv: Sequence[str] | None = None) -> None:
     options = arguments(__doc__, plots=False).parse_args(argv)
     seeds = range(options.seed, options.seed + options.replications)
-    linking, finding = [], []
+    finding = []
     for model in MODELS:
-        moves = np.array([scale_moves(model, METHODS, seed) for seed in seeds[::5]])
-        linking.append([model, *(f"{each.mean():.3f} ({each.max():.3f})" for each in moves.T)])
         banks = (TwoGroups(model, seed) for seed in seeds)
         rates = [(each.between_groups(), each.against_a_version(), each.oracle()) for each in banks]
         cells = [f"{power:.2f} ({false:.1%})" for power, false in np.mean(rates, axis=0)]
         finding.append([model, *cells, sum(false_alarms(model, seed) for seed in seeds[::5])])
-    print_table("Scale moved: mean (worst), in every fifth bank", ["Model", *METHODS], linking)
     header = ["Model", "Between groups", "Against a version", "Oracle", "False alarms of item fit"]
     print_table("Items 0.5 harder: power (false discoveries)", header, finding)
 

@@ -1,6 +1,6 @@
 """A calibration from start to end."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from math import log
 
@@ -20,6 +20,7 @@ from ogive.engine.calibration.optimiser import TOLERANCE
 from ogive.engine.calibration.parameterisation import Parameterisation
 from ogive.engine.calibration.priors import Prior
 from ogive.engine.calibration.progress import Progress, unwatched
+from ogive.engine.calibration.rest_abilities import RestAbilities, revise_key_warnings
 from ogive.engine.calibration.sample import RestScores, Sample
 from ogive.engine.calibration.settings import PopulationSpec, Specification
 from ogive.engine.calibration.start import starting_vector
@@ -51,6 +52,7 @@ def calibrate(
     schedule_effect: str | None = None,
     population: PopulationSpec | None = None,
     anchors: Parameters | None = None,
+    linking_items: Collection[str] = (),
     groups: Labels | None = None,
     forms: Labels | None = None,
     equivalent_groups: bool = False,
@@ -67,7 +69,8 @@ def calibrate(
     has its own mean and SD, and without `groups` each form has; see `find_groups`.
 
     Omitted items earn nothing, and those not reached are left out. The curves in `anchors` are
-    held, and set the scale. `progress` is called often with the share done, and may raise.
+    held, and set the scale. `linking_items` are estimated, but the checks treat them as anchors,
+    as the caller will link by them. `progress` is called often with the share done, and may raise.
     Only the estimator mcmc uses `seed` and `mcmc`. `on_mode` is shown the objective at its mode,
     which the fit does not keep, as it holds all the responses.
     """
@@ -79,7 +82,9 @@ def calibrate(
         require_sampler()
     meter = _Meter(progress, at_mode=0.02 if sampling else 0.8)
     grouping = find_groups(responses, groups, forms, equivalent_groups)
-    prepared = prepare(responses, specification, grouping, not equivalent_groups, meter.tick)
+    prepared = prepare(
+        responses, specification, grouping, not equivalent_groups, meter.tick, linking_items
+    )
     sample, layout = prepared.objective.sample, prepared.objective.layout
     if sampling:
         check_run(layout, sampling, seed)
@@ -101,6 +106,11 @@ def calibrate(
     elif standard_errors:
         errors = curve_errors(mode.objective, mode.point)
     meter.reach(1.0)
+    if any(
+        each.code in ("possible_miskey", "low_discrimination", "all_wrong") for each in warnings
+    ):
+        abilities = RestAbilities.where_needed(parameters, sample.responses)
+        warnings = list(revise_key_warnings(warnings, sample.responses, abilities))
     held = "A parameter of this item was beyond what can be scored, so it was held at the limit."
     return Fit(
         parameters,
@@ -123,6 +133,7 @@ def prepare(
     grouping: Grouping,
     checks_links: bool,
     tick: Callable[[], None],
+    linking_items: Collection[str] = (),
 ) -> Prepared:
     """Check the responses and lay them out. `tick` is called often, and may raise."""
     tick()
@@ -136,7 +147,7 @@ def prepare(
     examples = usable if len(sets.sizes) == len(usable) else usable.take(sets.examples)
     answered = np.zeros(len(usable.items), dtype=bool)
     answered[examples.item] = True
-    anchor_ids = {item.id for item in anchors.items} if anchors else set()
+    anchor_ids = {item.id for item in anchors.items} if anchors else set(linking_items)
     anchored = answered & [item.id in anchor_ids for item in usable.items]
     if anchors and not anchored.any():
         raise TooLittleData("No anchor has a response. Choose anchors that these examinees took.")
@@ -151,11 +162,9 @@ def prepare(
     if specification.estimator == "ml":
         checks.require_finite_likelihood(sample, layout)
     tick()
-    rest, prior = (
-        RestScores.from_sample(sample),
-        None if specification.estimator == "ml" else Prior(layout),
-    )
-    warnings += checks.data_warnings(sample, rest, layout.anchored)
+    rest = RestScores.from_sample(sample)
+    prior = None if specification.estimator == "ml" else Prior(layout)
+    warnings += checks.data_warnings(sample, rest, anchored[answered])
     warnings += [
         FitWarning(
             "no_responses", usable.items[item].id, "This item has no responses, so it was left out."

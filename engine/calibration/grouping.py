@@ -19,21 +19,24 @@ from ogive.engine.responses import Responses
 
 Labels = Sequence[str | None]
 
-MIN_GROUP_RECORDS = 20
-MIN_FORM_RECORDS = 50
+MIN_GROUP_RECORDS = 20  # a form with fewer has its own mean, and borrows its SD
+MIN_FORM_RECORDS = 5
 MAX_GROUPS = 60
+LEAST_FIXED_SHARE = 0.5  # of a fixed form, unlike an adaptive test; see `fixed_share`
 
+_LARGE_FORM_RECORDS = 50
 _CORE_SHARE = 0.8  # of a form's records, who must all have an item for it to be a fixed part
 _COMPARED_RECORDS = 1000  # of each form
 # The chance that a record of the weaker form outscores one of the abler, on their common items.
 # Between cohorts it is this low only if they lie some 2.5 SDs apart.
 _ROUTED_OVERLAP = 0.05
 _UNCLEAR_OVERLAP = 0.025, 0.12
+_CHANCE_OVERLAP = 0.3  # over a small form's records: how far chance may have lowered its overlap
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """The first `estimated` groups have their own mean and SD. One more may follow them all."""
+    """The first `estimated` groups have their own population. One more may follow them all."""
 
     labels: tuple[str | None, ...]
     number: Indices  # (R,) each record's group
@@ -74,6 +77,17 @@ def find_groups(
     return _by_form(responses, forms, usable) if groups is None else _by_label(groups, usable)
 
 
+def fixed_share(responses: Responses, forms: Labels | None = None) -> float:
+    """The share of responses that are to items which nearly all of a record's cohort had.
+
+    It is 1 on fixed forms, and low in an adaptive, multistage or very sparse test.
+    """
+    number, lengths = find_groups(responses, forms=forms).number, responses.lengths
+    members = [np.flatnonzero((number == at) & (lengths > 0)) for at in set(number[lengths > 0])]
+    fixed = sum(_Form(responses, own).fixed_share * lengths[own].sum() for own in members)
+    return float(fixed / lengths.sum()) if members else 1.0
+
+
 def _by_label(groups: Labels, usable: Mask) -> Grouping:
     names, number = _numbered(groups)
     sizes = np.bincount(number[usable & (number >= 0)], minlength=len(names))
@@ -100,11 +114,19 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     undeclared = number < 0
     number[undeclared] = len(names) + ItemSets.from_responses(responses).number[undeclared]
     _, firsts, sizes = np.unique(number[usable], return_index=True, return_counts=True)
-    candidates = number[usable][np.sort(firsts[sizes >= MIN_FORM_RECORDS])].tolist()
+    are_many = np.count_nonzero(sizes >= MIN_FORM_RECORDS) > MAX_GROUPS
+    fewest = _LARGE_FORM_RECORDS if are_many else MIN_FORM_RECORDS
+    candidates = number[usable][np.sort(firsts[sizes >= fewest])].tolist()
     if not 2 <= len(candidates) <= MAX_GROUPS:
         return Grouping.single(len(responses))
     seen = {at: _Form(responses, np.flatnonzero(usable & (number == at))) for at in candidates}
-    forms = {at: form for at, form in seen.items() if form.is_fixed}
+    forms = {
+        at: form
+        for at, form in seen.items()
+        # A few records with some of another form's items are that form's, with the same gaps.
+        if form.fixed_share >= LEAST_FIXED_SHARE
+        and (at < len(names) or form.is_large or not any(map(form.is_part_of, seen.values())))
+    }
     if len(forms) < 2:
         return Grouping.single(len(responses))
     number = _renumbered(number, list(forms), number.max() + 1)
@@ -114,7 +136,7 @@ def _by_form(responses: Responses, declared: Labels | None, usable: Mask) -> Gro
     if (number[usable] < 0).mean() > 0.5:  # a very sparse design
         return Grouping.single(len(responses))
 
-    overlap = min(one.overlap(other) for one, other in combinations(forms.values(), 2))
+    overlap = _least_overlap(list(forms.values()))
     is_routed = overlap < _ROUTED_OVERLAP
     warnings = (_unclear(is_routed),) * (_UNCLEAR_OVERLAP[0] < overlap < _UNCLEAR_OVERLAP[1])
     if is_routed:
@@ -129,9 +151,10 @@ class _Form:
     def __init__(self, responses: Responses, records: Indices) -> None:
         own = responses.take(records[:: 1 + len(records) // _COMPARED_RECORDS])
         counts = np.bincount(own.item, minlength=len(own.items))
+        self.records, self.is_large = len(records), len(records) >= _LARGE_FORM_RECORDS
         self.items: Mask = counts > 0
         self.core: Mask = counts >= _CORE_SHARE * len(own)
-        self.is_fixed = 2 * counts[self.core].sum() >= counts.sum()  # unlike an adaptive test
+        self.fixed_share = counts[self.core].sum() / counts.sum()
         own = own.without(~self.core.take(own.item))
         self._points = np.zeros((len(own), np.count_nonzero(self.core)), np.uint8)
         if len(own.item) == self._points.size:  # no record has a gap
@@ -139,6 +162,10 @@ class _Form:
         else:
             columns = (self.core.cumsum() - 1)[own.item]
             self._points[np.arange(len(own)).repeat(own.lengths), columns] = own.points
+
+    def is_part_of(self, other: "_Form") -> bool:
+        """Whether the other form has all of these items, and more."""
+        return bool((other.items >= self.items).all() and (other.items > self.items).any())
 
     def overlap(self, other: "_Form") -> float:
         """Mann and Whitney's U as a share, on the smaller side; ties count a half."""
@@ -149,6 +176,17 @@ class _Form:
 
     def _scores(self, items: Mask) -> Floats:
         return np.asarray(self._points[:, items[self.core]].sum(axis=1), float)
+
+
+def _least_overlap(forms: Sequence[_Form]) -> float:
+    """Two small forms can lie far apart by chance, so those are only set against the largest."""
+    largest = max(forms, key=lambda form: form.records)
+    return min(
+        one.overlap(other)
+        + _CHANCE_OVERLAP * max(1 / min(one.records, other.records) - 1 / _LARGE_FORM_RECORDS, 0)
+        for one, other in combinations(forms, 2)
+        if largest in (one, other) or (one.is_large and other.is_large)
+    )
 
 
 def _only_form(strays: Responses, forms: Sequence[_Form]) -> Indices:

@@ -18,7 +18,7 @@ from ogive.engine.calibration.effects import FreeParameter, Template, template
 from ogive.engine.calibration.grouping import Grouping
 from ogive.engine.calibration.settings import Specification
 from ogive.engine.calibration.subpopulations import Moments, Subpopulations
-from ogive.engine.curve_rows import LIMITS, names_of
+from ogive.engine.curve_rows import FLATTEST, LIMITS, b_limit, names_of
 from ogive.engine.curves import CurveIndex
 from ogive.engine.errors import EngineError, NoFiniteEstimate, TooLarge
 from ogive.engine.functions import ResponseFunctions
@@ -62,6 +62,10 @@ class Parameterisation:
         self._room = 0.99 * margin  # so that rounding cannot carry a value past its limit
         self._lay_out_items()
         self._lay_out_slopes()
+        # With no prior to hold it in, the b of a weak item can lie far out, and still be finite.
+        self._may_lie_far: Mask = np.array(
+            [each.has_slope and specification.estimator == "ml" for each in self.item_models]
+        )[index.step_item]
 
         spec, has_anchors = specification.population, self.anchors is not None
         # What is fixed of the population, and a first guess at the rest.
@@ -128,6 +132,9 @@ class Parameterisation:
         # (T, M): which parameters of each step the vector sets.
         self.estimated: Mask = np.array([uses[model] for model in self.item_models])[item]
         self.estimated[self.anchored[item]] = False
+        if self.anchors and self.anchors.unit != 1:
+            has_unit = np.array(["a" not in names_of(m, self.model) for m in self.item_models])
+            held[A, (has_unit & ~self.anchored)[item]] = self.anchors.unit
         columns = []
         for name in sorted({m.family for m in uses if m.family and m.family != self.model.family}):
             members = np.array([model.family == name for model in self.item_models])[item]
@@ -172,9 +179,11 @@ class Parameterisation:
         )
         if self.families.size:
             unbounded[:, 0] += self.families @ vector[self.slope_places]
-        inner = np.minimum(np.maximum(unbounded, self._low), self._high)
-        bend = np.tanh((unbounded - inner) / self._room)
-        bounded, rates = inner + self._room * bend, 1 - bend**2
+        bounded, bend = self._bent(unbounded)
+        rates = 1 - bend**2
+        if self._may_lie_far.any() and bend[:, 1].any():
+            jacobian = jacobian.copy()
+            self._widen_flat_curves(unbounded, bounded, bend, rates, jacobian)
         values = self.functions.values.copy()
         for column, name in enumerate(self.names):
             value, rate = _natural(name, bounded[:, column])
@@ -189,6 +198,26 @@ class Parameterisation:
             exp(vector[self.group_places.start - 1]) if self.estimates_sd else self.population.sd,
             self.groups.moments(vector[self.group_places]),
         )
+
+    def _bent(self, unbounded: Floats) -> tuple[Floats, Floats]:
+        """The values within their limits, and how far each is into its margin, from −1 to 1."""
+        inner = np.minimum(np.maximum(unbounded, self._low), self._high)
+        bend = np.tanh((unbounded - inner) / self._room)
+        return inner + self._room * bend, bend
+
+    def _widen_flat_curves(
+        self, unbounded: Floats, bounded: Floats, bend: Floats, rates: Floats, jacobian: Floats
+    ) -> None:
+        """Bend b again, in place, within the wider limits that a slope below 1 gives it."""
+        a = np.where(self._may_lie_far, np.exp(bounded[:, 0]), 1)
+        width = b_limit(a) / b_limit(1)
+        narrowed = unbounded / width[:, None]
+        b, bend[:, 1] = (each[:, 1] for each in self._bent(narrowed))
+        bounded[:, 1], rates[:, 1] = b * width, 1
+        rate = 1 - bend[:, 1] ** 2
+        # A b that presses on its limit moves with the slope, as the limit does.
+        by_log_a = (rate * unbounded[:, 1] - bounded[:, 1]) * ((a > FLATTEST) & (a < 1))
+        jacobian[:, 1] = rate[:, None] * jacobian[:, 1] + by_log_a[:, None] * jacobian[:, 0]
 
     def parameters(self, decoded: Decoded) -> Parameters:
         try:

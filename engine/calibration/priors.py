@@ -73,9 +73,11 @@ class Prior:
         kind, population = layout.kind, layout.population
         is_a, self._is_b = kind == "a", kind == "b"
         # The log of b's unit is `_log_unit` + `_shares` · free: the mean log slope.
-        self._shares = is_a / max(is_a.sum(), 1) * (not (layout.anchors or layout.has_fixed_unit))
+        # Were it the anchors' slope, the new items would gain by shrinking the scale.
+        self._shares = is_a / max(is_a.sum(), 1) * (not layout.has_fixed_unit)
         log_slope = _typical_item(layout)[0]
-        self._log_unit = log_slope if layout.anchors else -np.vdot(self._shares, layout.offset)
+        is_held = layout.anchors and not self._shares.any()
+        self._log_unit = log_slope if is_held else -np.vdot(self._shares, layout.offset)
 
         self.centre = centre(layout)
         item_sd, count_sd, score_sd = np.zeros((3, *kind.shape))
@@ -108,7 +110,7 @@ class Prior:
             LOG_SLOPE_SD**-2,
             (MEAN_SD * population.sd) ** -2,
             LOG_SD_SD**-2,
-            np.repeat(GROUP_SDS, layout.groups.size // 2) ** -2,
+            np.take(GROUP_SDS, layout.groups.kinds) ** -2,
         )
 
     def log_density(self, vector: Floats) -> tuple[float, Floats]:

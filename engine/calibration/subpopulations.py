@@ -2,7 +2,8 @@
 
 This is Bock and Zimowski's (1997) multiple-group model. All groups share one grid and one table,
 and differ only in the weights of the nodes. Each estimated group but the largest has two free
-numbers, its mean m and its log SD l beside the largest's. With w the groups' shares,
+numbers, its mean m and its log SD l beside the largest's. A group that is too small to show its
+spread keeps l at 0. With w the groups' shares,
 
     mean[g] = (m[g] − M) / √V     sd[g] = exp(l[g]) / √V
     M = Σ w m                     V = Σ w (exp(2 l) + (m − M)²)
@@ -16,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.engine.arrays import Floats
-from ogive.engine.calibration.grouping import Grouping
+from ogive.engine.calibration.grouping import MIN_GROUP_RECORDS, Grouping
 from ogive.engine.quadrature import Grid
 
 # On a short test, a small group's likelihood can be highest at an SD of 0, which no grid resolves.
@@ -46,17 +47,15 @@ class Subpopulations:
     def __init__(self, grouping: Grouping) -> None:
         self.grouping = grouping
         sizes = grouping.sizes[: grouping.estimated]
-        has_numbers = np.arange(len(sizes)) != sizes.argmax()
-        self._shares = sizes / sizes.sum()
-        self.size = 2 * (len(sizes) - 1)
+        has_mean = np.arange(len(sizes)) != sizes.argmax()
+        # Each number's kind, 0 for a mean and 1 for a log SD, and its group.
+        self.kinds, groups = np.nonzero([has_mean, has_mean & (sizes >= MIN_GROUP_RECORDS)])
+        self._shares, self.size = sizes / sizes.sum(), len(groups)
         # The numbers' sampling variances, were abilities known.
-        of_means = 1 / sizes[has_numbers] + 1 / sizes.max()
-        self.variances: Floats = np.concatenate([of_means, of_means / 2])
+        self.variances: Floats = (1 / sizes[groups] + 1 / sizes.max()) / (1 + self.kinds)
         # The derivatives of each group's m and l in the numbers, (G, 2, J).
         self._selection = np.zeros((len(sizes), 2, self.size))
-        self._selection[has_numbers] = (
-            np.eye(self.size).reshape(2, len(sizes) - 1, self.size).swapaxes(0, 1)
-        )
+        self._selection[groups, self.kinds, np.arange(self.size)] = 1
         count = len(grouping.labels)
         self._pooled = Moments(np.zeros(count), np.ones(count), np.zeros((count, 2, self.size)))
 

@@ -8,7 +8,8 @@ With θ' = slope × θ + shift, they minimise a mean over the new population of
 and w is each curve's weight.
 """
 
-from math import exp
+from collections.abc import Sequence
+from math import exp, log
 
 import numpy as np
 
@@ -19,32 +20,42 @@ from ogive.engine.quadrature import weighted_abilities
 
 METHODS = ("stocking_lord", "haebara")
 
+_CUT_WEIGHT = 30.0  # of a gap at a cut, beside the root mean square of those elsewhere
+
 
 def linking_constants(
-    old: Parameters, new: Parameters, method: str, weights: Floats | None = None
+    old: Parameters,
+    new: Parameters,
+    method: str,
+    weights: Floats | None = None,
+    cuts: Sequence[float] = (),
 ) -> tuple[float, float]:
     """The slope and shift that best carry `new` onto `old`, by the items that both have.
 
-    `weights` has one for each curve of `new`, and is by default P(k).
+    `weights` has one for each curve of `new`, and is by default P(k). A one-parameter `new` is
+    only given the slope of `old` and shifted, unless `old` follows another model. At `cuts`,
+    which are on the old scale, the expected scores are made to agree, as far as a line can.
     """
     from scipy.optimize import least_squares  # slow to load, so kept out of start-up
 
     known = set(old.items)
     common = np.flatnonzero(np.array([item in known for item in new.items])[new.index.item])
-    if method not in METHODS or old.model is not new.model or not len(common):
+    if method not in METHODS or not len(common):
         raise EngineError(
             "Linking constants need the method stocking_lord or haebara, and two sets of curves "
-            "that follow one model and have items in common."
+            "that have items in common."
         )
     targets = old.functions.take(new.index.positions_in(old.index)[common])
     own = new.functions.take(common)
     shares = (new.index.probability if weights is None else weights)[common]
-    shares, categories, stretches = shares / shares.sum(), own.categories, not new.has_fixed_unit
+    shares, categories = shares / shares.sum(), own.categories
+    stretches = not new.has_fixed_unit or old.model is not new.model
+    rigid = new.unit / old.unit
     theta, density = weighted_abilities(new.population, depth=18)
     chances = np.exp(own.logs(theta))
 
     def constants(x: Floats) -> tuple[float, float]:
-        return exp(x[1]) if stretches else 1.0, float(x[0])
+        return exp(x[1]) if stretches else rigid, float(x[0])
 
     def gaps(x: Floats) -> Floats:
         slope, shift = constants(x)
@@ -53,11 +64,17 @@ def linking_constants(
             return np.asarray(shares @ categories.total_points(each))
         return np.ravel(np.sqrt(shares)[categories.curve] * each.T)
 
-    log_slope = np.median(np.log(own.a / targets.a)) * stretches
+    def with_cuts(x: Floats) -> Floats:
+        (slope, shift), at = constants(x), np.array(cuts)
+        at_cuts = targets.expected_scores(at) - own.expected_scores((at - shift) / slope)
+        return np.append(gaps(x), _CUT_WEIGHT * shares @ at_cuts)
+
+    log_slope = np.median(np.log(own.a / targets.a)) if stretches else log(rigid)
     start = [np.median(targets.b - exp(log_slope) * own.b), log_slope][: 1 + stretches]
-    found = least_squares(gaps, start, xtol=1e-12, ftol=1e-12, gtol=1e-12)  # type: ignore[operator]
+    misfit = with_cuts if cuts else gaps
+    found = least_squares(misfit, start, xtol=1e-12, ftol=1e-12, gtol=1e-12)  # type: ignore[operator]
     if not found.success:
         raise NotConverged(
-            "No linking constants were found. Choose other anchors, or use the method fixed."
+            "No linking constants were found. Choose other anchors, or more records."
         )
     return constants(found.x)

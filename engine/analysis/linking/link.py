@@ -1,6 +1,6 @@
 """Calibrating a new cohort onto the scale of earlier curves."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,16 +16,20 @@ from ogive.engine.analysis.dif.detection import (
 )
 from ogive.engine.analysis.dif.results import Difference
 from ogive.engine.analysis.linking import constants
+from ogive.engine.analysis.linking.rescaling import carried_onto, with_curves_of
+from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
 from ogive.engine.calibration.fit import Fit
-from ogive.engine.calibration.grouping import find_groups
+from ogive.engine.calibration.grouping import (
+    LEAST_FIXED_SHARE,
+    MIN_GROUP_RECORDS,
+    find_groups,
+    fixed_share,
+)
 from ogive.engine.calibration.progress import Progress, stage, unwatched
 from ogive.engine.calibration.settings import PopulationSpec
-from ogive.engine.curve_rows import LIMITS
-from ogive.engine.errors import EngineError, FitWarning, TooLittleData, listed
-from ogive.engine.models.base import ROWS
+from ogive.engine.errors import EngineError, FitWarning, NoFiniteEstimate, TooLittleData, listed
 from ogive.engine.parameters import Parameters
-from ogive.engine.population import Population
 from ogive.engine.responses import Responses
 
 METHODS = ("fixed", *constants.METHODS)
@@ -40,7 +44,7 @@ class TooFewAnchors(TooLittleData):
 
 @dataclass(frozen=True)
 class Link:
-    """θ on the old scale is `slope` × θ on the cohort's own + `shift`. `fixed` needs neither."""
+    """θ on the old scale is `slope` × θ on the cohort's own + `shift`. Some links use neither."""
 
     method: str
     anchors: list[str]  # those that set the scale
@@ -55,23 +59,28 @@ def calibrate_linked(
     method: str = "fixed",
     *,
     anchors: Collection[str] | None = None,
+    unfit: Collection[str] = (),
+    cuts: Sequence[float] = (),
     drop_drifted: bool = True,
     calibrated_on: Mapping[str, int] | None = None,
     progress: Progress = unwatched,
     **options: Any,
 ) -> tuple[Fit, Link]:
-    """Calibrate on the scale of `base`, under its models. The fit's population is the cohort's.
+    """Calibrate on the scale of `base`. The fit's population is the cohort's.
 
-    The anchors are by default all its items that have responses. `calibrated_on` is as in
-    `drift`, and the other options are those of `calibrate`.
+    The anchors are by default all its items that have responses, but for the `unfit` ones. Under
+    `fixed` they keep their curves. Another `model` than that of `base` renews every curve, so
+    `fixed` then gives way to `stocking_lord`, and each form keeps its expected score at
+    `cuts`. `calibrated_on` is as in `drift`, and the other options are those of `calibrate`.
     """
-    options.setdefault("model", base.model.name)
+    changes_model = options.setdefault("model", base.model.name) != base.model.name
     options.setdefault("population", PopulationSpec(base.population.family))
-    check_link(base.model.name, method, options["model"], options["population"])
+    method = linking_method(base.model.name, method, options["model"], options["population"])
     common = base.only(_common_items(base, responses))
-    chosen = _anchors(base, common, anchors)
-    options["item_models"] = _item_models(common, chosen, options.get("item_models") or {})
-    options["partial_credit"] = options.get("partial_credit") or base.partial_credit
+    chosen = _anchors(base, common, anchors, unfit)
+    if not changes_model:
+        options["item_models"] = _item_models(common, chosen, options.get("item_models") or {})
+        options["partial_credit"] = options.get("partial_credit") or base.partial_credit
     shared = responses.only(item.id for item in common.items)
     cohorts = _cohorts(shared, options.get("equivalent_groups", False))
     try:
@@ -97,35 +106,64 @@ def calibrate_linked(
             f"{len(held.items)}, and a link needs {MIN_ANCHORS}. Add anchors, or set drop_drifted "
             "to false to keep those that drifted."
         )
-    fit = calibrate(
-        _since_drift(responses, cohorts, drifts) if drop_drifted else responses,
-        anchors=held if method == "fixed" else None,
-        progress=stage(progress, _DRIFT_SHARE, 1),
-        **options,
-    )
+    if drop_drifted:
+        responses = _since_drift(responses, cohorts, drifts)
+    options["progress"], held_ids = stage(progress, _DRIFT_SHARE, 1), [i.id for i in held.items]
     slope = shift = None
     if method != "fixed":
-        slope, shift = constants.linking_constants(
-            held, fit.parameters, method, fit.responses.astype(float)
-        )
-        fit = _rescaled(fit, slope, shift)
-    link = Link(method, [item.id for item in held.items], drifted, slope, shift)
+        fit = calibrate(responses, **options)
+        # Under one model, a gap at a cut is only noise.
+        kept = (cuts or [base.population.mean]) if changes_model else ()
+        weights = fit.responses.astype(float)
+        fit, slope, shift = carried_onto(held, fit, responses, method, weights, kept)
+    elif free := _free_fit(responses, held_ids, options):
+        weights = _weights(free, calibrated_on or {})
+        fit, slope, shift = carried_onto(held, free, responses, "stocking_lord", weights)
+        fit = with_curves_of(held, fit)
+    else:
+        fit = calibrate(responses, anchors=held, **options)
+    link = Link(method, held_ids, drifted, slope, shift)
     untested = set(link.anchors) - {each.item_id for each in tested}
     return replace(fit, warnings=(*_warnings(link, untested), *fit.warnings)), link
 
 
-def check_link(base_model: str, method: str, model: str, population: PopulationSpec) -> None:
+def linking_method(base_model: str, method: str, model: str, population: PopulationSpec) -> str:
+    """Check that these go together, and return the method that will be used."""
     if method not in METHODS:
         raise EngineError(f"The linking method must be one of {', '.join(METHODS)}.")
-    if model != base_model:
-        raise EngineError(
-            f"The anchors follow {base_model}, so a linked calibration must use that model too, "
-            f"and not {model}."
-        )
+    if method == "fixed" and model != base_model:
+        method = "stocking_lord"
     if method != "fixed" and (population.mean, population.sd) != (None, None):
         raise EngineError(
-            f"Under {method} the link sets the population's mean and SD, so leave both out."
+            f"Under {method}, or with a change of model, the link sets the population's mean and "
+            "SD, so leave both out."
         )
+    return method
+
+
+def _free_fit(responses: Responses, anchors: list[str], options: Mapping[str, Any]) -> Fit | None:
+    """Calibrate with the anchors estimated again, or give None where they must be held.
+
+    Held anchors' errors count as truth. At every link, that shrinks a scale with slopes a little,
+    and shifts that of a lopsided curve such as the CLLM's. Two free calibrations err alike, so
+    constants between them do neither. But an adaptive test is too thin to be calibrated alone.
+    """
+    population = options["population"]
+    is_stated = (population.mean, population.sd) != (None, None)
+    if is_stated or fixed_share(responses, options.get("forms")) <= LEAST_FIXED_SHARE:
+        return None
+    try:
+        return calibrate(responses, linking_items=anchors, **options)
+    except NoFiniteEstimate:  # as of an anchor that everyone got right, under ml
+        return None
+
+
+def _weights(fit: Fit, calibrated_on: Mapping[str, int]) -> Floats:
+    """For each curve, the precision of a gap between its two estimates, in responses."""
+    index = fit.parameters.index
+    now = index.per_item(fit.responses.astype(float))
+    then = np.array([calibrated_on.get(item.id) or np.inf for item in index.items])
+    return np.asarray(fit.responses / (1 + now / then)[index.item])
 
 
 def _item_models(common: Parameters, anchors: set[str], asked: Mapping[str, str]) -> dict[str, str]:
@@ -140,11 +178,13 @@ def _item_models(common: Parameters, anchors: set[str], asked: Mapping[str, str]
 def _cohorts(common: Responses, equivalent_groups: bool) -> NDArray[Any]:
     """Who is tested for drift apart: pooled cohorts would make each other's items look changed.
 
-    Forms with the same common items stay together, which keeps the test's power.
+    Forms with the same common items stay together, as do small ones, which keeps the test's power.
     """
     found = find_groups(common, equivalent_groups=equivalent_groups)
-    rest = "others" if len(found.labels) > 1 else EVERYONE
-    return np.array([label or rest for label in found.labels], object)[found.number]
+    pairs = zip(found.labels, found.sizes, strict=True)
+    labels = [label if size >= MIN_GROUP_RECORDS else None for label, size in pairs]
+    rest = "others" if any(labels) else EVERYONE
+    return np.array([label or rest for label in labels], object)[found.number]
 
 
 def _since_drift(
@@ -173,9 +213,11 @@ def _common_items(base: Parameters, responses: Responses) -> list[str]:
     ]
 
 
-def _anchors(base: Parameters, common: Parameters, asked: Collection[str] | None) -> set[str]:
+def _anchors(
+    base: Parameters, common: Parameters, asked: Collection[str] | None, unfit: Collection[str]
+) -> set[str]:
     possible = {item.id for item in common.items}
-    chosen = possible if asked is None else set(asked)
+    chosen = possible.difference(unfit) if asked is None else set(asked)
     if unknown := sorted(chosen - {item.id for item in base.items}):
         raise EngineError(
             f"These items have no earlier curves, so they cannot be anchors: {listed(unknown)}."
@@ -191,45 +233,6 @@ def _anchors(base: Parameters, common: Parameters, asked: Collection[str] | None
             "of the earlier items on the new forms, or choose records that have them."
         )
     return chosen
-
-
-def _rescaled(fit: Fit, slope: float, shift: float) -> Fit:
-    own = fit.parameters.rescaled(slope, shift)
-    values = own.values.copy()
-    outside = np.zeros(values.shape[1], dtype=bool)
-    for name in ("a", "b"):
-        held = values[ROWS[name]].clip(*LIMITS[name])
-        outside |= held != values[ROWS[name]]
-        values[ROWS[name]] = held
-    message = (
-        "On the linked scale, one of this item's parameters was beyond what can be scored, so it "
-        "was held at the limit. Check the item."
-    )
-    mean, sd = slope * own.population.mean + shift, slope * own.population.sd
-    factors = [{"a": 1 / slope, "b": slope}.get(name, 1) for name in own.parameter_names]
-    shifts = [shift * (name == "b") for name in own.parameter_names]
-    sampled = fit.mcmc and replace(
-        fit.mcmc,
-        draws=fit.mcmc.draws * factors + shifts,
-        population_draws=fit.mcmc.population_draws * slope + [shift, 0],
-        theta=fit.mcmc.theta * slope + shift,
-    )
-    return replace(
-        fit,
-        parameters=replace(
-            own, population=Population(own.population.family, mean, sd), values=values
-        ),
-        mixture=fit.mixture.rescaled(slope, shift),
-        standard_errors=fit.standard_errors * factors,
-        mcmc=sampled,
-        warnings=(
-            *fit.warnings,
-            *(
-                FitWarning("at_limit", item_id, message)
-                for item_id in own.index.ids_of_steps(outside)
-            ),
-        ),
-    )
 
 
 def _warnings(link: Link, untested: Collection[str]) -> Iterator[FitWarning]:

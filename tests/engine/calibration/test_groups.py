@@ -65,6 +65,26 @@ def test_two_cohorts_are_aligned_by_default(model, estimator):
     assert fit.parameter_count == one.parameter_count + 2
 
 
+@pytest.mark.parametrize("size", [49, 19, 6])
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_small_cohort_has_its_own_mean(size, declared):
+    bank = standard_bank("rasch", 100, 1)
+    first, second = ids(bank)[:60], ids(bank)[40:]
+    weaker = simulate(bank, size, 2, [second], np.linspace(-2, 0, size)).responses
+    forms = ["A"] * 300 + ["B"] * size if declared else None
+    fit = calibrate(joined(cohort(bank, 300, 1, forms=[first]), weaker), "rasch", forms=forms)
+    large, small = fit.groups
+    assert small.mean - large.mean == pytest.approx(-1, abs=1.5 / size**0.5)
+    assert (small.sd == large.sd) == (size < 20)
+
+
+def test_a_small_path_of_a_two_stage_test_is_no_cohort():
+    _, responses, is_hard = two_stages("rasch", "raw_score", 0)
+    for easy, hard in ((300, 30), (25, 20)):
+        chosen = [*np.flatnonzero(~is_hard)[:easy], *np.flatnonzero(is_hard)[:hard]]
+        assert find_groups(responses.take(chosen)).labels == (None,)
+
+
 @needs_shared_data
 def test_the_cohorts_of_the_shared_example_are_aligned():
     with (SHARED / "failing" / "two-cohorts.csv").open() as file:

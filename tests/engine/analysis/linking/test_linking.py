@@ -11,6 +11,7 @@ from ogive.engine import (
     Population,
     PopulationSpec,
     calibrate,
+    score,
 )
 from ogive.engine.analysis.changes import curve_changes, score_changes
 from ogive.engine.analysis.linking import link as linking
@@ -18,8 +19,40 @@ from ogive.engine.analysis.linking.constants import linking_constants
 from ogive.engine.analysis.linking.link import METHODS, calibrate_linked
 from ogive.engine.calibration.mcmc.result import McmcResult
 from ogive.engine.simulation import standard_bank
-from studies.cohorts import changed, cohort, ids, mixed_bank
-from studies.maintenance import scale_moves
+from studies.cohorts import changed, cohort, ids, joined, mixed_bank
+
+
+def scale_moves(model, methods, seed):
+    """How far each method moves the scale: the RMS of a line through the changes in scores.
+
+    Version 1 is fitted to 3,000 examinees on 40 items. Then 3,000 who are half an SD abler take
+    30 of those and 20 new ones. Other examinees are scored by version 1 on its 40 items, and by the
+    linked curves on the 50, each time beside the true curves.
+    """
+    bank = mixed_bank(model, 60, seed)
+    old, new = ids(bank)[:40], ids(bank)[10:]
+    first = calibrate(cohort(bank, 3000, 3 * seed, forms=[old]), model, standard_errors=False)
+    responses = cohort(bank, 3000, 3 * seed + 1, 0.5, forms=[new])
+    probes, prior = cohort(bank, 2000, 3 * seed + 2), first.parameters.population
+
+    def scale(fitted):
+        ours, truth = (
+            score(replace(each, population=prior), probes).theta
+            for each in (fitted, bank.only(ids(fitted)))
+        )
+        return np.polyfit(truth, ours, 1)
+
+    moves = []
+    for method in methods:
+        fit, _ = calibrate_linked(
+            responses,
+            first.parameters,
+            method,
+            calibrated_on=dict.fromkeys(old, 3000),
+            standard_errors=False,
+        )
+        moves.append(float(np.hypot(*(scale(fit.parameters) - scale(first.parameters)))))
+    return moves
 
 
 def two_pl(a, b):
@@ -74,6 +107,95 @@ def test_a_drifted_anchor_is_reported_and_dropped(method):
     assert pulled.parameters.population.mean > population.mean + 0.1
 
 
+def test_a_chain_of_small_links_keeps_the_unit():
+    """With the anchors held in the fit, these three links leave about 0.65 of it."""
+    sds = []
+    for seed in range(12):
+        bank = standard_bank("2pl", 195, seed)
+        forms = [ids(bank)[45 * year :][:60] for year in range(4)]
+        years = (cohort(bank.only(form), 80, 4 * seed + n, 0.1 * n) for n, form in enumerate(forms))
+        curves = calibrate(next(years), "2pl", standard_errors=False).parameters
+        for responses in years:
+            before, sizes = curves, dict.fromkeys(ids(curves), 80)
+            fit, link = calibrate_linked(responses, before, calibrated_on=sizes)
+            curves = fit.parameters
+            assert curves.only(link.anchors).curves() == before.only(link.anchors).curves()
+            assert {c["b_se"] for c in fit.curves() if c["item_id"] in link.anchors} == {None}
+        sds.append(curves.population.sd)
+    assert np.mean(sds) == pytest.approx(1, abs=0.1)
+
+
+def test_the_errors_of_cllm_anchors_do_not_shift_the_scale():
+    """Held in the fit, these anchors would put the cohort too low."""
+    bank = standard_bank("cllm", 40, 1)
+    responses, exact = cohort(bank, 2000, 1), bank.only(ids(bank)[:20])
+    errors, means = 0.25 * np.resize([1, -1], 20), []
+    for sign in (0, 1, -1):
+        values = exact.values + np.outer([0, sign, 0], errors)
+        fit, _ = calibrate_linked(responses, replace(exact, values=values), drop_drifted=False)
+        means.append(fit.parameters.population.mean)
+    assert np.mean(means[1:]) == pytest.approx(means[0], abs=0.01)
+
+
+@pytest.mark.parametrize("model", ["2pl", "rasch"])
+def test_forms_with_nothing_in_common_are_each_linked_by_their_own_anchors(model):
+    bank = standard_bank(model, 40, 1)
+    forms, new = (ids(bank)[:20], ids(bank)[20:]), np.arange(40) % 20 >= 10
+    weak, able = (
+        cohort(bank, 2000, 1, -0.5, 0.8, forms[:1]),
+        cohort(bank, 1500, 2, 0.7, 1.2, forms[1:]),
+    )
+    fit, _ = calibrate_linked(joined(weak, able), bank.only(np.array(ids(bank))[~new]))
+    found = [number for each in fit.groups for number in (each.mean, each.sd)]
+    assert found == pytest.approx([-0.5, 0.8, 0.7, 1.2], abs=0.07)
+    errors = (fit.parameters.b50 - bank.b50)[new].reshape(2, 10)
+    assert errors.mean(axis=1) == pytest.approx([0, 0], abs=0.07)
+
+
+@pytest.mark.parametrize(("old", "new"), [("rasch", "cllm"), ("rasch", "lpe"), ("3pl", "rasch")])
+def test_another_model_keeps_the_expected_scores_at_the_cuts(old, new):
+    responses, cuts = cohort(standard_bank("3pl", 30, 1), 1500, 1), np.array([-0.2, 1.5])
+    base = calibrate(responses, old).parameters
+    fit, link = calibrate_linked(responses, base, model=new, cuts=cuts.tolist())
+    before, after = (each.expected_scores(cuts).sum(axis=0) for each in (base, fit.parameters))
+    assert after == pytest.approx(before, abs=0.01)
+    assert (link.method, set(fit.parameters.model_names.values())) == ("stocking_lord", {new})
+
+
+def test_another_model_keeps_each_forms_cut_even_where_its_link_erred():
+    bank = standard_bank("rasch", 70, 1)
+    forms = [ids(bank)[20 * year :][:30] for year in range(3)]
+    responses = joined(*(cohort(bank, 300, n, forms=[form]) for n, form in enumerate(forms)))
+    base = changed(bank, ids(bank)[50:], 0.3)
+    fit, _ = calibrate_linked(responses, base, model="cllm", cuts=[0.4], drop_drifted=False)
+    for form in forms:
+        before, after = (
+            each.only(form).expected_scores(np.array([0.4])).sum()
+            for each in (base, fit.parameters)
+        )
+        assert after == pytest.approx(before, abs=0.01)
+    assert len({row["a"] for row in fit.curves()}) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_new_items_take_the_slope_that_a_change_of_model_gave(method):
+    rows = [row | {"a": 0.6} for row in standard_bank("cllm", 20, 1).curves()]
+    items = [Item(row["item_id"]) for row in rows]
+    bank = Parameters.from_curves("cllm", Population(), items, rows, stretched=True)
+    fit, _ = calibrate_linked(cohort(bank, 3000, 1, 0.5), bank.only(ids(bank)[:10]), method)
+    assert [row["a"] for row in fit.curves()] == pytest.approx([0.6] * 20)
+    assert fit.parameters.values[1] == pytest.approx(bank.values[1], abs=0.15)
+    assert fit.parameters.population.sd == pytest.approx(1, abs=0.05)
+
+
+def test_an_anchor_with_no_estimate_of_its_own_is_held():
+    bank = changed(standard_bank("rasch", 12, 1), ["q01"], -12)
+    fit, link = calibrate_linked(
+        cohort(bank, 200, 1, 0.5), bank.only(ids(bank)[:8]), estimator="ml"
+    )
+    assert (link.shift, fit.parameters.population.mean) == (None, pytest.approx(0.5, abs=0.2))
+
+
 def test_errors_and_draws_move_with_the_scale(monkeypatch):
     truth = standard_bank("2pl", 6, 1)
     base = truth.rescaled(2, 3)
@@ -103,7 +225,7 @@ def test_a_link_that_cannot_hold_fails_clearly():
         ({"anchors": ["q1", "q3", "q4", "q5"]}, "no responses.*: q1"),
         ({"anchors": ["q3", "q4"]}, "Only 2 anchors"),
         ({"anchors": ["q3", "q4", "q9"]}, "no earlier curves, so they cannot be anchors: q9"),
-        ({"model": "lpe"}, "follow 2pl"),
+        ({"model": "lpe", "population": PopulationSpec(mean=0)}, "leave both out"),
         ({"method": "mean_mean"}, "must be one of"),
         ({"method": "haebara", "population": PopulationSpec(mean=0)}, "leave both out"),
     ]:
