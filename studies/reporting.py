@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ def print_table(
 ) -> None:
     """Floats are rounded, and what is undefined is a dash."""
     print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(_cell(value, decimals) for value in row) + " |", flush=True)
 
 

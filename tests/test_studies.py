@@ -7,6 +7,7 @@ from studies import (
     cllm_timss,
     maintenance,
     reporting,
+    ten_years,
     vuong_size,
 )
 from tests.shared_data import DATA, needs_shared_data
@@ -49,9 +50,16 @@ def test_vuong_size(run):
 
 def test_maintenance(run, monkeypatch):
     monkeypatch.setattr(maintenance, "MODELS", ["cllm"])
-    (moves,), (finds,) = run(maintenance)
-    assert [float(cell.split()[0]) < 0.04 for cell in moves[1:]] == [True] * 3
+    ((finds,),) = run(maintenance)
     assert [float(cell.split()[0]) > 0.8 for cell in finds[1:4]] == [True] * 3
+
+
+def test_ten_years(run):
+    (rows,) = run(ten_years, "--years", "3", "--programmes", "2pl-400", "adaptive-400")
+    for _, _, sd, rmse, _, link_se, _ in rows:
+        assert float(sd.split()[0]) == pytest.approx(1, abs=0.15)
+        assert float(rmse) < 3 * float(link_se) < 3
+    assert len(rows) == 2
 
 
 @needs_shared_data

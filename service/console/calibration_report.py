@@ -46,6 +46,7 @@ def page(
         population.for_engine(),
         [view.item.for_engine() for view in items.values()],
         [curve.for_engine() for curve in result.curves],
+        stretched=True,
     )
     for warning in result.warnings:
         if warning.item_id in items:

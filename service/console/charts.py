@@ -91,6 +91,7 @@ def one_item(item: Item, source: CurveSource, observed: Iterable[ObservedCurve] 
         source.population.for_engine(),
         [as_fitted(item, curves).for_engine()],
         [curve.for_engine() for curve in curves],
+        stretched=True,
     )
     plot = item_curves(parameters, abilities(source.population), observed, 220)[item.id]
     plot.x_label = ABILITY

@@ -96,7 +96,7 @@ class Difference(BaseModel):
 
 
 class Link(BaseModel):
-    """θ on the old scale is `slope` × θ on the cohort's own + `shift`. `fixed` needs neither."""
+    """θ on the old scale is `slope` × θ on the cohort's own + `shift`. Some links use neither."""
 
     method: str
     anchors: list[str]

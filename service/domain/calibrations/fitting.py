@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ogive import engine
+from ogive.engine.analysis.linking.design import cohorts_of
 from ogive.engine.errors import listed
 from ogive.engine.models import PARTIAL_CREDIT
 from ogive.service.domain.banks import banks, items
@@ -14,7 +15,9 @@ from ogive.service.domain.calibrations import links, review, snapshot
 from ogive.service.domain.calibrations.findings import Link
 from ogive.service.domain.calibrations.results import result_of
 from ogive.service.domain.calibrations.schemas import CalibrationRequest, CalibrationResult
+from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs.work import Work
+from ogive.service.domain.versions.designs import CohortCounts
 from ogive.service.kit.errors import Faults
 
 
@@ -49,9 +52,10 @@ def _check_models(request: CalibrationRequest, catalogue: Catalogue) -> None:
 
 
 def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
+    """Fit the chosen records, on a version's scale if the request has a link."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
-        catalogue = items.catalogue(connection, bank)
+        catalogue = forms.catalogue(connection, bank)
         data = snapshot.take(connection, bank, request, catalogue)
         base = request.link and links.base(connection, bank, request.link, catalogue)
         if base:
@@ -65,7 +69,7 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
     }
     if not (base and request.link):
         return describe(engine.calibrate(data.responses, **options), data)
-    fit, link = links.calibrate(data.responses, request.link, base, options)
+    fit, link = links.calibrate(data, request.link, base, options)
     return describe(fit, data).model_copy(
         update={"link": Link.model_validate(link, from_attributes=True)}
     )
@@ -75,5 +79,8 @@ def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:
     """A fit with all that its report needs, since the records may be gone by then."""
     found = review.of(data, fit.parameters, fit.warnings, fit.mixture)
     return CalibrationResult(
-        **dict(result_of(fit, data.digest)) | dict(found), answer_keys=data.answer_keys
+        **dict(result_of(fit, data.digest)) | dict(found),
+        answer_keys=data.answer_keys,
+        retired_items=[item.id for item in fit.parameters.items if item.id not in data.item_ids],
+        cohorts=[CohortCounts(**vars(cohort)) for cohort in cohorts_of(fit, data.responses)],
     )

@@ -32,12 +32,11 @@ def settle(request: CalibrationRequest, link: LinkRequest, base: Baseline) -> Ca
         population = population.model_copy(update={"family": version.population.family})
     try:
         spec = engine.PopulationSpec(**dict(population))
-        linking.check_link(version.model, link.method, request.model, spec)
+        method = linking.linking_method(version.model, link.method, request.model, spec)
     except engine.EngineError as error:
-        path = "population" if version.model == request.model else "model"
-        raise Invalid.at(path, "link_mismatch", str(error)) from None
+        raise Invalid.at("population", "link_mismatch", str(error)) from None
     _check_anchors(link, base, set(snapshot.selected_items(base.catalogue, request)))
-    link = link.model_copy(update={"version": link.version or version.version})
+    link = link.model_copy(update={"version": link.version or version.version, "method": method})
     return request.model_copy(update={"link": link, "population": population})
 
 
@@ -54,14 +53,14 @@ def new_cohort(
     answer an item in need of a curve are kept, as a group of their own.
     """
     link, responses = request.link, data.responses
-    if not link:
+    if not link or request.model != base.version.model:  # under which every item needs a curve
         return data
     if (fresh := snapshot.fresh(connection, bank, request, base.version.version)).all():
         return data
     held = (
         set(link.anchors or (item.id for item in base.version.items)) - base.rekeyed - base.reshaped
     )
-    others = responses.only(item.id for item in responses.items if item.id not in held)
+    others = responses.only(set(data.item_ids) - held)
     kept = fresh | (others.reached().lengths > 0)
     kept &= responses.reached().lengths > 0
     if kept.sum() < MIN_RECORDS:
@@ -74,29 +73,49 @@ def new_cohort(
 
 
 def calibrate(
-    responses: engine.Responses, link: LinkRequest, base: Baseline, options: dict[str, Any]
+    data: snapshot.Snapshot, link: LinkRequest, base: Baseline, options: dict[str, Any]
 ) -> tuple[engine.Fit, linking.Link]:
+    """Fit the records on the version's scale, with warnings of whatever will change scores."""
     _check_anchors(link, base, set(base.catalogue.slots))  # items may have changed in the queue
-    parameters = base.parameters()
+    parameters, version = base.parameters(), base.version
+    known = {item.id for item in parameters.items}
     fit, found = linking.calibrate_linked(
-        responses,
-        parameters.only({item.id for item in parameters.items} - set(_barred(base))),
+        data.responses,
+        parameters.only(known - base.rekeyed),
         link.method,
         anchors=link.anchors,
+        unfit=known.difference(data.item_ids).union(_barred(base)),
+        cuts=[cut.theta for cut in version.reporting.cuts] if version.reporting else (),
         drop_drifted=link.drop_drifted,
         calibrated_on=base.calibrated_on(),
         **options,
     )
     message = (
-        f"This item's answer keys have changed since version {base.version.version}. It was "
+        f"This item's answer keys have changed since version {version.version}. It was "
         "therefore not used as an anchor, and has a new curve, which will change scores."
     )
-    rekeyed = [
+    warnings = [
         engine.FitWarning("keys_changed", item.id, message)
         for item in fit.parameters.items
         if item.id in base.rekeyed
     ]
-    return replace(fit, warnings=(*rekeyed, *fit.warnings)), found
+    if (model := fit.parameters.model.name) != version.model:
+        message = (
+            f"Version {version.version} follows {version.model}, and this calibration {model}. "
+            "The scale and the standard are kept, but every item here has a new curve, which "
+            "will change scores. Compare the versions before you activate this one."
+        )
+        warnings.append(engine.FitWarning("model_changed", None, message))
+    not_missed = known | _on_other_forms(data)
+    warnings += [w for w in fit.warnings if w.code != "no_responses" or w.item_id not in not_missed]
+    return replace(fit, warnings=tuple(warnings)), found
+
+
+def _on_other_forms(data: snapshot.Snapshot) -> set[str]:
+    """The items that are on declared forms, but on none that these records name."""
+    items = {name: {*form.counted, *form.pretest} for name, form in data.catalogue.forms.items()}
+    taken = (items[name] for name in items.keys() & set(data.forms or ()))
+    return set[str]().union(*items.values()).difference(*taken)
 
 
 def _barred(base: Baseline) -> dict[str, str]:

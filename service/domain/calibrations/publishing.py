@@ -1,5 +1,7 @@
 """From a finished calibration to the draft of a version."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
 from ogive.engine.errors import listed
@@ -11,11 +13,13 @@ from ogive.service.domain.calibrations.baseline import Baseline
 from ogive.service.domain.calibrations.schemas import Calibration, CalibrationResult
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.versions import drafts
+from ogive.service.domain.versions.designs import Design
 from ogive.service.domain.versions.schemas import Curve, Source
 from ogive.service.kit.errors import Conflict
 
 
 def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.Draft:
+    """Draft the version that a calibration would make, with what it keeps of a linked one."""
     calibration = jobs.get(connection, Calibration, calibration_id, bank=bank)
     result, link = calibration.result, calibration.request.link
     if result is None:
@@ -27,8 +31,11 @@ def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.
     catalogue = items.catalogue(connection, bank)
     _require_same_keys(result, catalogue)
     if link is None:
-        return drafts.from_curves(source, result.model, result.population, result.curves, catalogue)
+        curves = [curve for curve in result.curves if curve.item_id not in result.retired_items]
+        source.design = _design(result, ())
+        return drafts.from_curves(source, result.model, result.population, curves, catalogue)
     base = links.base(connection, bank, link, catalogue)
+    source.design = _design(result, base.version.credited_items)
     # The cohort's own mean, as a prior, would lift or lower every score.
     prior = base.version.population
     return drafts.from_curves(
@@ -36,10 +43,20 @@ def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.
     )
 
 
+def _design(result: CalibrationResult, credited: Collection[str]) -> Design | None:
+    """Without the items whose new curves are not published. Results of 0.2.0 have no cohorts."""
+    unused, cohorts = {*result.retired_items, *credited}, []
+    for cohort in result.cohorts:
+        responses = {name: n for name, n in cohort.responses.items() if name not in unused}
+        cohorts.append(cohort.model_copy(update={"responses": responses}))
+    anchors = result.link.anchors if result.link else []
+    return Design(cohorts=cohorts, anchors=anchors) if cohorts else None
+
+
 def _fitted_items(result: CalibrationResult) -> set[str]:
-    """Those whose curves were estimated, and not held as anchors."""
+    """Those whose curves were estimated, and are neither held as anchors nor retired."""
     held = result.link.anchors if result.link and result.link.method == "fixed" else []
-    return {curve.item_id for curve in result.curves}.difference(held)
+    return {curve.item_id for curve in result.curves}.difference(held, result.retired_items)
 
 
 def _require_same_keys(result: CalibrationResult, catalogue: Catalogue) -> None:

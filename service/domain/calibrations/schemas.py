@@ -1,3 +1,4 @@
+from operator import not_
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,7 @@ from ogive.service.domain.calibrations.findings import ItemFit, Link, Option
 from ogive.service.domain.calibrations.results import FitResult
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.records.selection import RecordSelection
+from ogive.service.domain.versions.designs import CohortCounts
 from ogive.service.kit.schema import AttributeName, Id, Schema, VersionNumber, example
 
 ItemChoice = Annotated[list[Id], Field(min_length=1, max_length=MAX_ITEMS)]
@@ -26,24 +28,31 @@ class Sample(RecordSelection):
 class Selection(Sample):
     """Which of a bank's items and records to use. Voided records are always left out."""
 
-    items: ItemChoice | None = Field(None, description="By default, all but the retired ones.")
+    items: ItemChoice | None = Field(
+        None,
+        description="By default, all but the retired ones. Those too are used where answers may "
+        "have chosen later items, as in an adaptive exam.",
+    )
 
 
 class LinkRequest(Schema):
-    """Puts the calibration on a version's scale. The model must be the version's.
+    """Puts the calibration on a version's scale.
 
     Unless `where` or a period chooses the records, a link leaves out those stored before the
-    version was made that answer only anchors, as long as 20 others are left.
+    version was made that answer only anchors, as long as 20 others are left. Under another model
+    than the version's, it uses them all, and renews every curve.
     """
 
     version: VersionNumber | None = Field(None, description="By default, the active version.")
     method: Literal["fixed", "stocking_lord", "haebara"] = Field(
-        "fixed", description="Only `fixed` leaves the anchors' curves, and so the scores, alone."
+        "fixed",
+        description="Only `fixed` leaves the anchors' curves, and so the scores, alone. With a "
+        "change of model, `stocking_lord` takes its place.",
     )
     anchors: ItemChoice | None = Field(
         None,
         description="By default, the version's items that have responses, but for those that are "
-        "excluded or credited, or have other keys now.",
+        "retired, excluded or credited, or have other keys now.",
     )
     drop_drifted: bool = Field(True, description="Otherwise drifted anchors are only reported.")
 
@@ -86,6 +95,12 @@ class CalibrationResult(FitResult):
     link: Link | None = Field(
         None, description="With a link, `population` is these examinees', on the version's scale."
     )
+    retired_items: list[str] = Field(
+        [],
+        exclude_if=not_,
+        description="Fitted only as their answers chose later items. Publishing skips them.",
+    )
+    cohorts: list[CohortCounts] = Field([], description="What each of `groups` answered.")
 
 
 class Calibration(Job):

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from ogive import engine
 from ogive.engine.analysis.score_warnings import absentees, has_zero_score, zero_score_warnings
 from ogive.engine.arrays import Indices, Mask
+from ogive.engine.calibration.grouping import fixed_share
 from ogive.engine.errors import TooLittleData
 from ogive.service.domain.banks import items
 from ogive.service.domain.banks.catalogue import Catalogue
@@ -24,12 +25,14 @@ from ogive.service.domain.records.submission import CHOSEN, Coded
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.versions import versions
 
+_UNROUTED_SHARE = 0.98  # of the responses, on items that all of a cohort had
+
 
 @dataclass(frozen=True)
 class Snapshot:
     responses: engine.Responses
     answer_keys: dict[str, list[str]]  # of the items that have chosen answers
-    item_ids: Collection[str]  # that were selected
+    item_ids: Collection[str]  # that were selected; retired ones may have responses too
     forms: Sequence[str | None] | None  # by record, like the next
     groups: Sequence[str | None] | None
     catalogue: Catalogue  # whose keys marked the answers
@@ -108,6 +111,14 @@ def attribute(
     return anonymity.group_labels(values, people(connection, bank, selection))
 
 
+def _may_be_routed(data: Snapshot) -> bool:
+    """Whether answers may have chosen later items, so that not even a retired item's can go.
+
+    Without them, the strong would seem to have been given hard items by chance.
+    """
+    return fixed_share(data.responses, data.forms) < _UNROUTED_SHARE
+
+
 def take(
     connection: sa.Connection, bank: Bank, selection: Selection, catalogue: Catalogue | None = None
 ) -> Snapshot:
@@ -129,7 +140,10 @@ def take(
         catalogue,
         sheets.detail,
         people(connection, bank, selection) if sheets.detail else None,
-    ).without(~catalogue.among(item_ids)[sheets.slot])
+    )
+    unselected = ~catalogue.among(item_ids)[sheets.slot]
+    if unselected.any() and not (selection.items is None and _may_be_routed(data)):
+        data = data.without(unselected)
     if selection.without_zero_scores:
         return data.emptied(has_zero_score(data.responses))
     if selection.without_zero_scores is None and isinstance(selection, FitRequest):

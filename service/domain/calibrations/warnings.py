@@ -9,7 +9,7 @@ Harm = Literal["high", "medium", "low"]
 # From the most harmful. A code that is not listed has medium harm, and follows those that are.
 _HIGH = (
     *("zero_scores", "low_reliability", "shown_options", "divergences", "uncertain_gap"),
-    *("thin_link", "few_anchors", "possible_miskey", "all_wrong", "keys_changed"),
+    *("thin_link", "few_anchors", "possible_miskey", "all_wrong", "keys_changed", "model_changed"),
 )
 _MEDIUM = ("anchor_drift", "low_discrimination", "dependent_pair", "at_limit", "misfit")
 _LOW = ("thin_data", "thin_count", "all_correct", "no_responses", "overfit")

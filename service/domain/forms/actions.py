@@ -24,7 +24,7 @@ from ogive.service.domain.records import queries
 from ogive.service.domain.scoring import conversion
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
-from ogive.service.domain.versions import activation, versions
+from ogive.service.domain.versions import activation, link_errors, versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict, Invalid, Problem, Unavailable
 from ogive.service.kit.paging import Page, Paging
@@ -107,11 +107,13 @@ def _rated(
             return RatedForm(**dict(form)), None
         version = versions.get(connection, bank, number)
         bank_items = services.scorers.catalogue(connection, bank)
+        chain = link_errors.chain(connection, bank, version)
     obstacles, named = adaptive.obstacles(version, bank_items, form_id), set(form.items)
     version.items = [item for item in version.items if item.id in named]
     version.curves = [curve for curve in version.curves if curve.item_id in named]
     found = conversion.rated(form, version)
     found.obstacles = obstacles
+    chain.add_errors(found.cuts, form.items)
     return found, version
 
 

@@ -41,8 +41,29 @@ class Form(BaseModel):
     adaptive: Annotated[Adaptive | None, Field(exclude_if=not_)] = None
 
 
-class FormCut(BaseModel):
+class Halving(BaseModel):
+    """The size of a typical link, and what either number had to be for half the error."""
+
+    examinees: int
+    examinees_needed: int
+    anchors: int | None = Field(description="Null if no items tie one cohort to another.")
+    anchors_needed: int | None = Field(description="On a form of the same length.")
+
+
+class LinkedCut(BaseModel):
+    """A cut on a form. Its error is null if it was set before an import, or a link by 0.2.0."""
+
     label: str
+    link_se: float | None = Field(
+        None,
+        description="The cut's standard error here, in raw points, from every calibration between "
+        "this form and the one on which the standard was set.",
+    )
+    set_in_version: int | None = Field(None, description="The version that set the standard.")
+    halving: Halving | None = None
+
+
+class FormCut(LinkedCut):
     scale_score: float | None
     theta: float
     raw_score: int | None = Field(description="What it takes here; null if no one can reach it.")

@@ -54,6 +54,8 @@ def from_curves(
             population.for_engine(),
             [item.for_engine() for item in items],
             [curve.for_engine() for curve in curves],
+            # In any other import, a slope on a one-parameter curve would be a slip.
+            stretched=source.kind != "import" or bool(parent and parent.parameters().unit != 1),
         )
     except engine.InvalidCurves as error:
         for fault in error.faults:

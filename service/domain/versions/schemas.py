@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from ogive import engine
 from ogive.engine.items import MAX_SCORE
 from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, Marking, OptionCount
+from ogive.service.domain.versions.designs import Design
 from ogive.service.domain.versions.reporting import NewReporting, Reporting
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
@@ -165,6 +166,7 @@ class Source(Schema):
     refitted_items: list[str] = Field(
         [], exclude_if=not_, description="A correction fitted these again, under their new keys."
     )
+    design: Design | None = Field(None, exclude=True)  # a calibration's; stored, but never sent
 
 
 class VersionSummary(Schema):
@@ -233,6 +235,7 @@ class Version(VersionSummary):
             self.population.for_engine(),
             [item.for_engine() for item in self.items],
             [curve.for_engine() for curve in self.curves],
+            stretched=True,
         )
 
 

@@ -61,6 +61,8 @@ def add(connection: sa.Connection, bank: Bank, version: Version) -> None:
     version.scale, version.edition = version.scale or number, version.edition or number
     reporting = version.reporting and version.reporting.model_dump()  # with what replies leave out
     stored = version.model_dump(exclude={"active", "status"})
+    if design := version.source.design:
+        stored["source"]["design"] = design.model_dump()
     connection.execute(versions.insert(), stored | {"bank": bank.uuid, "reporting": reporting})
 
 

@@ -38,7 +38,7 @@ from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, matching
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.scoring.cache import Scorers
-from ogive.service.domain.versions import versions
+from ogive.service.domain.versions import link_errors, versions
 from ogive.service.domain.versions.schemas import Version
 
 MOST_USUAL_GROUPS = 12
@@ -71,10 +71,11 @@ def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
         people = snapshot.people(connection, bank, request)[taken.is_scored]
         sample = _sample(connection, bank, request, taken)
         steps = history.trace(connection, bank, version)
+        chains = {n: link_errors.chain(connection, bank, own) for n, own in taken.versions.items()}
     parameters = base.parameters_for(data.responses)
     fit = item_fits.assess(parameters, data, partial(work.progress, 0.25))
     rater = Rater(taken, fit.population.for_engine())
-    forms = list(rater.forms(partial(work.progress, 0.4)))
+    forms = list(rater.forms(chains, partial(work.progress, 0.4)))
     attributes = {
         name: anonymity.group_labels(own, people)
         for name, own in by.items()

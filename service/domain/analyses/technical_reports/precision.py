@@ -6,7 +6,7 @@ down it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -40,6 +40,7 @@ from ogive.service.domain.delivery.adaptive import method_under
 from ogive.service.domain.forms.schemas import Form
 from ogive.service.domain.scoring import conversion
 from ogive.service.domain.scoring.explanations import NO_DOMAIN
+from ogive.service.domain.versions.link_errors import Chain
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict
@@ -69,11 +70,14 @@ class Rater:
         )
         self._forms = [f for f in taken.commonest_forms(MAX_FORMS) if len(f.records) >= MIN_RECORDS]
 
-    def forms(self, tick: Callable[[], None]) -> Iterator[FormReport]:
-        """Report on each form that enough records took, the named ones first."""
+    def forms(self, chains: Mapping[int, Chain], tick: Callable[[], None]) -> Iterator[FormReport]:
+        """Report on each form that enough records took, the named ones first.
+
+        `chains` has one for each version, by its number.
+        """
         for form in sorted(self._forms, key=lambda form: (not form.form_id, form.form_id or "")):
             tick()
-            yield self._form(form)
+            yield self._form(form, chains[form.version])
 
     def overall(self, forms: Sequence[FormReport], progress: Progress) -> ExamPrecision:
         """Rate all the sittings, by averaging over `forms`, the adaptive forms and the rest."""
@@ -109,7 +113,7 @@ class Rater:
                 figures = self._precision(own, np.flatnonzero(own.lengths), self._forms)
                 yield DomainPrecision(domain=domain, p_value=share, **figures)
 
-    def _form(self, form: TakenForm) -> FormReport:
+    def _form(self, form: TakenForm, chain: Chain) -> FormReport:
         as_declared = Form(id=form.form_id or "", items=form.item_ids, pretest=[])
         version = _with_only(self._taken.versions[form.version], set(form.item_ids))
         rated = conversion.rated(as_declared, version)
@@ -118,6 +122,7 @@ class Rater:
             cut.raw_score = next(
                 (own.raw_score for own in rated.cuts if own.label == cut.label), None
             )
+        chain.add_errors(cuts, form.item_ids)
         raw = self._taken.column("raw_score")[form.records]
         return FormReport(
             **self._precision(self.measuring, form.records, [form]),

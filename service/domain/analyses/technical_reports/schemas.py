@@ -12,7 +12,7 @@ from ogive.service.domain.analyses.distributions import GroupScores
 from ogive.service.domain.calibrations.findings import Link
 from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.calibrations.warnings import Warnings
-from ogive.service.domain.forms.schemas import ConversionTable
+from ogive.service.domain.forms.schemas import ConversionTable, LinkedCut
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.versions.changes import Change
 from ogive.service.domain.versions.schemas import Population, VersionSummary
@@ -53,8 +53,7 @@ class Breakdown(BaseModel):
     groups: list[GroupScores] = Field(description="Values that under 5 people have are pooled.")
 
 
-class CutPrecision(BaseModel):
-    label: str
+class CutPrecision(LinkedCut):
     se: float | None = Field(description="The conditional standard error of θ at the cut.")
     accuracy: float = Field(description="By simulating these examinees' abilities.")
     consistency: float

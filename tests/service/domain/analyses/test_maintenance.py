@@ -132,7 +132,8 @@ def test_a_link_that_cannot_hold_is_refused_or_fails(api, abler):
     def refused(status=422, **request):
         return api.post(f"{BANK}/calibrations", {"model": "cllm"} | request, status=status)
 
-    assert places(refused(model="lpe", link={})) == [("link_mismatch", "model")]
+    request = {"model": "lpe", "link": {}, "population": {"sd": 1}}
+    assert places(refused(**request)) == [("link_mismatch", "population")]
     request = {"link": {"method": "haebara"}, "population": {"mean": 1}}
     assert places(refused(**request)) == [("link_mismatch", "population")]
     assert places(refused(link={}, items=NEW[6:])) == [("too_few_anchors", "link.anchors")]
