@@ -58,7 +58,7 @@ def test_the_limit_of_a_step_widens_as_the_curve_flattens(a, limit):
 @pytest.mark.parametrize(("a", "step"), [(0.5, 25), (0.5, 39), (0.1, -97), (2, 19.5)])
 def test_the_jacobian_is_right_where_a_step_nears_its_limit(a, step):
     index = with_a_weak_item(1, [0, 0]).only(["weak"]).index
-    layout = Parameterisation(Specification.of("2pl", "ml"), index, Grouping.single(100))
+    layout = Parameterisation(Specification.from_options("2pl", "ml"), index, Grouping.single(100))
     vector = np.array([np.log(a), 1, step])
     for place, nudge in enumerate(1e-6 * np.eye(3)):
         up, down = (layout.decode(vector + sign * nudge).values[:2].T for sign in (1, -1))
