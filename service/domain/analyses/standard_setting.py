@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field
 from ogive.engine.analysis.locations import expected_raw_scores, item_locations
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import TooLarge, TooLittleData
+from ogive.engine.points import in_parts, parts_of
 from ogive.service.domain.analyses import administration, groupings
 from ogive.service.domain.analyses.administration import Administration
 from ogive.service.domain.analyses.distributions import finest_step, metric_of, round_values
-from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.banks.schemas import Bank, RawScore
 from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.forms.schemas import Form
 from ogive.service.domain.scoring.cache import Scorers
@@ -40,7 +41,7 @@ class ItemLocation(BaseModel):
 
     item_id: str
     domain: str | None
-    score: int = Field(description="The chances are of earning this many points or more.")
+    score: RawScore = Field(description="The chances are of earning this many points or more.")
     rp50: float | None = Field(description="The θ at which the chance is 0.50.")
     rp67: float | None = Field(description="The θ at which it is 0.67.")
     rp50_scale_score: float | None
@@ -51,7 +52,7 @@ class ItemLocation(BaseModel):
 
 class ItemLocations(BaseModel):
     version: int
-    max_score: int = Field(description="What the raw scores are out of.")
+    max_score: RawScore = Field(description="What the raw scores are out of.")
     items: list[ItemLocation] = Field(description="By rising RP67.")
 
     def to_csv(self) -> Iterator[bytes]:
@@ -94,6 +95,12 @@ class ImpactTable(BaseModel):
         description="Incomplete or unscored ones and, for raw scores, those on another form."
     )
     form_id: str | None = Field(description="Raw scores are out of the commonest form.")
+    missed_minimums: int | None = Field(
+        None,
+        exclude_if=lambda count: count is None,
+        description="If the version's first cut has minimums: the records that miss one, and so "
+        "pass at none of these cuts.",
+    )
     items: list[CutImpact]
 
     def to_csv(self) -> Iterator[bytes]:
@@ -150,6 +157,10 @@ def impact_table(
     form_id, judged = _judged(taken, metric)
     scores = taken.column("score" if metric == "scale_score" else metric)[judged]
     cuts = np.unique(request.cuts or _usual_cuts(scores, metric, finest_step(version)))
+    missed = None
+    if taken.scorer.reporting.cuts and taken.scorer.reporting.cuts[0].minimums:
+        is_met = taken.scorer.minimums.met(taken.responses.take(judged))[0]
+        scores, missed = np.where(is_met, scores, -np.inf), int(np.count_nonzero(~is_met))
     members = defaultdict(list)
     if request.by:
         labels = taken.among_scored(groupings.labels(connection, bank, request, request.by))
@@ -167,6 +178,7 @@ def impact_table(
         records=len(scores),
         records_left_out=len(taken.is_scored) - len(scores),
         form_id=form_id,
+        missed_minimums=missed,
         items=[
             CutImpact(cut=cut, groups=groups, **row)
             for cut, row, *groups in zip(
@@ -191,7 +203,9 @@ def _judged(taken: Administration, metric: CutMetric) -> tuple[str | None, Indic
 
 def _usual_cuts(scores: Floats, metric: CutMetric, finest: float) -> Floats:
     if metric == "raw_score":
-        return np.arange(max(scores.min(), 1), max(scores.max(), 1) + 1)
+        parts = parts_of(np.unique(scores).tolist())
+        low, high = in_parts([scores.min(), scores.max()], parts).clip(1)
+        return np.arange(low, high + 1) / parts
     return round_values(scores, _USUAL_CUTS, finest if metric == "scale_score" else 0.01)
 
 
