@@ -1,14 +1,11 @@
-from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from ogive.service.api import metrics
-from ogive.service.api.dependencies import Injected, Reader
-from ogive.service.api.routing import Route
-from ogive.service.domain import health
+from ogive.service.api.dependencies import AllBanksReader, Injected, Router
 
-router = APIRouter(tags=["health"], route_class=Route)
+router = Router(tags=["health"])
 
 
 class Health(BaseModel):
@@ -24,12 +21,11 @@ async def check_alive() -> Health:
 @router.get("/readyz", responses={503: {"description": "The database is away, read-only or full."}})
 async def check_ready(services: Injected) -> Health:
     """The database answers, and takes writes."""
-    await health.check_ready(services)
+    await services.readiness.get(None)
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(caller: Reader, services: Injected) -> PlainTextResponse:
+def get_metrics(_: AllBanksReader, services: Injected) -> PlainTextResponse:
     """In Prometheus's text format."""
-    caller.require_all_banks()
     return PlainTextResponse(metrics.exposition(services), media_type=CONTENT_TYPE_LATEST)

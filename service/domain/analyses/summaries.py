@@ -1,31 +1,29 @@
 """Pass rates and distributions of the scores that have been issued."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self
 
 import numpy as np
 import sqlalchemy as sa
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from ogive.service.domain.analyses import groupings
 from ogive.service.domain.analyses.distributions import GroupScores, Scores, summarise
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import anonymity, snapshot
+from ogive.service.domain.records import attributes
 from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.versions import versions
-from ogive.service.kit.schema import AttributeName, Id, Moment, Schema, Text
-
-
-def _split_at_commas(values: Any) -> list[str]:
-    return list(dict.fromkeys(name for value in values for name in value.split(",") if name))
+from ogive.service.kit.files import writing
+from ogive.service.kit.schema import AT_COMMAS, AttributeName, Id, Moment, Schema, Text
 
 
 class SummaryQuery(Schema):
-    by: Annotated[list[AttributeName], BeforeValidator(_split_at_commas)] = Field(
+    by: Annotated[list[AttributeName], AT_COMMAS] = Field(
         [], max_length=6, description=f"{groupings.DESCRIPTION} Separate several by commas."
     )
     attribute: list[Text] = Field(
@@ -48,14 +46,18 @@ class SummaryQuery(Schema):
         return self
 
     def selection(self) -> RecordSelection:
-        where: dict[str, Any] = {}
-        for name, _, value in (pair.partition("=") for pair in self.attribute):
-            where.setdefault(name, []).append(value)
+        where = attributes.wanted(self.attribute)
         return RecordSelection(where=where, **self.model_dump(exclude={"by", "attribute"}))
 
 
 class ScoreSummary(BaseModel):
     items: list[GroupScores] = Field(description="Only the groups that have a score.")
+    by: list[str] = Field(exclude=True)
+
+    def to_csv(self) -> Iterator[bytes]:
+        """Write a row for each group."""
+        columns = [*(f"group.{name}" for name in self.by), "n"]
+        return writing.from_rows([[group.row() for group in self.items]], columns)
 
 
 def of_issued(
@@ -73,7 +75,7 @@ def of_issued(
     )
     rows: Iterable[Any] = connection.execute(chosen.select_from(WITH_CURRENT_SCORE).order_by(None))
     if not (scored := [row for row in rows if row[1] is not None]):
-        return ScoreSummary(items=[])
+        return ScoreSummary(items=[], by=query.by)
     numbers, values, levels, examinee_ids, *groups = zip(*scored, strict=True)
     labels = {name: by[name].labels(own) for name, own in zip(by, groups, strict=True)}
     for name in (n for n in by if groupings.is_attribute(bank, n) and not shown.shows(n)):
@@ -83,4 +85,4 @@ def of_issued(
         [versions.summary(connection, bank, number) for number in set(numbers)],
         labels,
     )
-    return ScoreSummary(items=found)
+    return ScoreSummary(items=found, by=query.by)
