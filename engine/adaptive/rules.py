@@ -28,6 +28,7 @@ class Rules:
     blueprint: Mapping[str, float] = field(default_factory=dict)  # the rest is for other domains
     max_exposure: float | None = None
     pretest_items: int = 0  # in each sitting
+    judged_as_it_stands: bool = False  # once time runs out; or else what is not reached is wrong
 
     def __post_init__(self) -> None:
         if not 1 <= self.min_items <= self.max_items:

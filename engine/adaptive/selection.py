@@ -47,15 +47,24 @@ class Selection:
         self._information[:, self.in_pool] = item_information(pool, self._nodes).T.clip(0)
 
     def choose(
-        self, given: int, now: Estimate, counts: Indices, barred: Mask, margins: Floats
+        self,
+        given: int | Indices,
+        now: Estimate,
+        counts: Indices,
+        barred: Mask,
+        margins: Floats,
+        seen: Mask | None = None,
     ) -> Any:
         """Return the position of each sitting's next item, which is barred only if all are.
 
         `counts` has its items so far by stratum, and `margins` is positive on the items that
         exposure control allows it. If a stratum runs out, the limit on exposure gives way first,
         starting with the item that was most nearly allowed, and the blueprint gives way last.
+        Between the two comes the rule that a candidate gets no item that they have `seen`.
         """
         is_full = (counts >= self._quotas[given]).take(self.strata, axis=-1)
+        if seen is not None:
+            barred = barred | (seen & ~(barred | seen | is_full).all(axis=-1, keepdims=True))
         ranks = margins - 2.0 * is_full
         worth = np.where(ranks > 0, self._weights(now).dot(self._information), ranks)
         np.putmask(worth, barred, -np.inf)

@@ -19,13 +19,13 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from ogive.engine.adaptive.rules import Rules
-from ogive.engine.arrays import Floats
+from ogive.engine.arrays import Floats, Indices
 from ogive.engine.parameters import Parameters
 from ogive.engine.pool import item_information
 from ogive.engine.quadrature import LOG_FLOOR
 from ogive.engine.scoring.table import WIDE, grid_for
 
-Stop = Literal["decided", "precise", "max_items"]
+Stop = Literal["decided", "precise", "max_items", "out_of_time"]
 STOPS: tuple[Stop | None, ...] = (None, "decided", "precise", "max_items")
 GOES_ON, DECIDED, PRECISE, MAX_ITEMS = range(len(STOPS))
 
@@ -70,26 +70,35 @@ class Stopping:
 
         It is one number if it holds for all the sittings, and otherwise an array.
         """
-        rules = self.rules
-        if given >= rules.max_items:
+        if given >= self.rules.max_items:
             return MAX_ITEMS
-        if given >= rules.min_items and rules.se:
+        return self._early_stop(given, now) if given >= self.rules.min_items else GOES_ON
+
+    def stops_within(self, turns: Estimate) -> bool:
+        """Whether one sitting stops at any of its estimates, which are after 0, 1, 2, ... items."""
+        rules, given = self.rules, np.arange(self.rules.min_items, len(turns.theta))
+        if not len(given):
+            return False
+        now = Estimate(*(part[rules.min_items :] for part in turns))
+        return bool(given[-1] >= rules.max_items or np.any(self._early_stop(given, now)))
+
+    def _early_stop(self, given: int | Indices, now: Estimate) -> Any:
+        rules = self.rules
+        if rules.se:
             return PRECISE * (now.variance[..., 0] <= rules.se**2)
-        if given >= rules.min_items and rules.confidence and len(self.thresholds):
+        if rules.confidence and len(self.thresholds):
             return DECIDED * (self.chance_of_reversal(given, now) <= 1 - rules.confidence)
         return GOES_ON
 
-    def chance_of_reversal(self, given: int, now: Estimate) -> Any:
+    def chance_of_reversal(self, given: int | Indices, now: Estimate) -> Any:
         """Return the chance that the full test would end on the other side of a cut.
 
         With several cuts, it is the sum of their chances.
         """
         chance: Any = 0.0
         precision = 1 / np.maximum(now.variance, 1e-12)
-        for cut, to_come in zip(
-            self.thresholds.tolist(), self._to_come[given].tolist(), strict=True
-        ):
-            lead, root = now.theta - cut, to_come**0.5
+        for at, cut in enumerate(self.thresholds.tolist()):
+            lead, root = now.theta - cut, np.sqrt(self._to_come[given, at, None])
             above = ndtr((self.nodes - cut) * root + lead * precision / root)
             chance += abs(np.vecdot(now.weights, above) - (lead[..., 0] >= 0))
         return chance

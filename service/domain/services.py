@@ -1,5 +1,6 @@
 """What one process shares among all its work. Every action takes it as its first argument."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ from ogive.service.domain.access.gate import Gate
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.delivery import tunings
+from ogive.service.domain.delivery.starts import Start
 from ogive.service.domain.jobs.queue import Queue
 from ogive.service.domain.jobs.watch import JobWatch
 from ogive.service.domain.scoring.cache import Scorers
@@ -36,6 +38,7 @@ class Services:
         self.scorers = Scorers(settings.max_cache_bytes)
         self.leased_banks = Leases(self.get_bank)
         self.leased_tunings = Leases(self._find_tuning)
+        self.recent_starts = OrderedDict[tuple[object, ...], Start]()  # for the event loop alone
         self.batcher = Batcher(PATIENCE_SECONDS)
         self.job_watch = JobWatch(self.database)
         # Leased, so that probes share one write, and none hangs on a silent database.

@@ -8,6 +8,7 @@ from ogive.service.api.dependencies import Admin, Injected, Platform, Reader, Ro
 from ogive.service.api.direct import direct
 from ogive.service.api.parameters import OR_CSV, AdaptiveFormId, BankId, FormId, Paged, WantsCsv
 from ogive.service.domain import workloads
+from ogive.service.domain.delivery import actions as delivery
 from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
 from ogive.service.domain.forms import actions
 from ogive.service.domain.forms.schemas import (
@@ -98,9 +99,9 @@ async def next_item(
 ) -> Response:
     """The item to give next on an adaptive form, or else why the sitting is over.
 
-    Send all the responses so far. Nothing is stored, and the same request gives the same reply.
+    Send all the responses so far. The same request always gives the same reply.
     """
-    found = await actions.next_item(services, caller, bank_id, form_id, sent, query.version)
+    found = await delivery.next_item(services, caller, bank_id, form_id, sent, query.version)
     return Response(to_json(found), media_type="application/json")
 
 

@@ -1,11 +1,143 @@
 """What a platform asks for while it gives a sitting. Nothing here stores a record."""
 
-from ogive.service.domain.delivery import schedules
+from functools import partial
+from threading import Thread
+
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.delivery import adaptive, next_items, replays, schedules, starts
+from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
 from ogive.service.domain.delivery.schedules import ScheduleRequest, Schedules
+from ogive.service.domain.delivery.starts import Start, Terms
+from ogive.service.domain.forms.actions import request_tuning
 from ogive.service.domain.scoring.actions import get_scorer
+from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
+from ogive.service.domain.versions import activation, versions
+from ogive.service.kit.errors import Invalid
+
+RECENT_STARTS = 20_000  # that a process keeps, so that a sitting's later calls need no query
 
 
 def draw_schedules(services: Services, bank_id: str, request: ScheduleRequest) -> Schedules:
     """Draw balanced key positions for a form's DOMC items."""
     return schedules.draw(get_scorer(services, bank_id, request.version), request)
+
+
+async def next_item(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    form_id: str,
+    sent: NextItemRequest,
+    version: int | None = None,
+) -> NextItem:
+    """Give an adaptive sitting its next item, or its stop.
+
+    The first call stores how the sitting began. The others nearly always need no query or thread.
+    """
+    if version and sent.get("version") not in (None, version):
+        raise Invalid.at(
+            "version", "conflicting_fields", "The body and the query name two versions."
+        )
+    bank, asked = await services.leased_banks.get(bank_id), version or sent.get("version")
+    recent = services.recent_starts
+    which = bank.uuid, bank.items_revision, form_id, sent["record_id"], asked
+    # With no responses, it may be a new sitting under the id of one that has been erased.
+    if not (sent.get("responses") and (start := recent.get(which))):
+        start = await services.helpers.run(0, _find_start, bank, form_id, sent["record_id"], asked)
+        start = recent[which] = start or await _begin(services, caller, bank, form_id, sent, asked)
+        if len(recent) > RECENT_STARTS:
+            recent.popitem(last=False)
+    scorer = _published(services, bank, start.version)
+    if not (scorer and (form_id, start.terms) in scorer.adaptive.frozen):
+        scorer = await services.helpers.run(
+            0, _readied, caller, bank_id, form_id, start.version, start
+        )
+    return next_items.step(scorer, form_id, start, sent)
+
+
+def _find_start(
+    services: Services, bank: Bank, form_id: str, record_id: str, version: int | None
+) -> Start | None:
+    with services.database.read() as connection:
+        found = starts.find(connection, bank, form_id, [record_id])
+    return starts.under(found.get(record_id, ()), version)
+
+
+async def _begin(
+    services: Services,
+    caller: Caller,
+    bank: Bank,
+    form_id: str,
+    sent: NextItemRequest,
+    asked: int | None,
+) -> Start:
+    """Start a sitting on the form as it is now. Those that begin together share a commit."""
+    number = versions.chosen(bank, asked)
+    scorer = _published(services, bank, number)
+    if not (scorer and form_id in scorer.adaptive.ready):
+        scorer = await services.helpers.run(0, _readied, caller, bank.id, form_id, number)
+    ready = scorer.adaptive.ready[form_id]
+    if ready.obstacles and not sent.get("responses"):
+        raise adaptive.cannot_give(scorer.version, form_id, ready.obstacles)
+    if ready.needs_tuning:
+        ready.adopt(await services.leased_tunings.get((bank.uuid, number, form_id)))
+    # Workers watch only active versions. Another is tuned when a sitting begins on it.
+    if ready.needs_tuning and number != bank.active_version and not ready.has_asked_for_tuning:
+        ready.has_asked_for_tuning = True
+
+        def ask() -> None:
+            ready.has_asked_for_tuning = request_tuning(services, bank.uuid, number)
+
+        Thread(target=ask, daemon=True).start()
+    commit = partial(_store_starts, services, bank, form_id, number, ready.terms, scorer.catalogue)
+    return await services.batcher.join(
+        (bank.uuid, form_id, number, ready.terms.digest),
+        lambda requests: services.helpers.in_thread(partial(commit, requests)),
+        sent,
+    )
+
+
+def _store_starts(
+    services: Services,
+    bank: Bank,
+    form_id: str,
+    number: int,
+    terms: Terms,
+    catalogue: Catalogue,
+    requests: list[NextItemRequest],
+) -> list[Start]:
+    found = []
+    with services.database.write() as connection:
+        for sent in requests:
+            record_id, examinee_id = sent["record_id"], sent.get("examinee_id")
+            earlier = starts.earlier_items(connection, bank, catalogue, examinee_id, record_id)
+            found.append(starts.begin(connection, bank, form_id, record_id, number, terms, earlier))
+    return found
+
+
+def _published(services: Services, bank: Bank, number: int) -> VersionScorer | None:
+    """The version's scorer, if it is at hand and any key may use it."""
+    scorer = services.scorers.ready(bank, number)
+    is_published = scorer and (number == bank.active_version or scorer.version.activated_at)
+    return scorer if is_published else None
+
+
+def _readied(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    form_id: str,
+    number: int,
+    start: Start | None = None,
+) -> VersionScorer:
+    with services.reading(bank_id) as (connection, bank):
+        if number != bank.active_version:
+            activation.check_pin(connection, bank, caller, number)
+        scorer = services.scorers.get(connection, bank, number)
+        scorer.adaptive.make_ready(form_id)
+        if start:
+            replays.as_begun(connection, bank, scorer, form_id, start)
+    return scorer

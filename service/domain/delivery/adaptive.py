@@ -1,20 +1,26 @@
 """A bank's adaptive forms under one version."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
 from ogive.engine import Parameters, Responses
 from ogive.engine.adaptive import exposure
-from ogive.engine.adaptive.form import AdaptiveForm, StopCheck
+from ogive.engine.adaptive.form import AdaptiveForm, Lot, StopCheck
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.stopping import Stopping
+from ogive.engine.arrays import Mask
 from ogive.engine.errors import InvalidResponses
+from ogive.engine.pool import PoolContent
+from ogive.engine.responses import Outcome
 from ogive.engine.scoring.scorer import NUMBER_CORRECT
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.delivery import tunings
+from ogive.service.domain.delivery import starts, tunings
+from ogive.service.domain.delivery.starts import Terms
 from ogive.service.domain.delivery.tunings import Pool, Tuning
 from ogive.service.domain.forms import pools
 from ogive.service.domain.versions.reporting import Method, Reporting
@@ -66,29 +72,49 @@ def pool_of(version: Version, bank_items: Catalogue, form_id: str) -> Pool:
 
 
 class ReadyForm:
-    """An adaptive form that is ready to give items.
+    """An adaptive form as it is now, whose `terms` are those of any sitting that begins.
 
     Until it has a tuning, each item is eligible with the chance `max_exposure`. No item can then be
     given too often, but the best ones are given less often than they could be.
     """
 
-    def __init__(self, form: AdaptiveForm, pool: Pool, obstacles: list[str]) -> None:
+    def __init__(self, form: AdaptiveForm, pool: Pool, obstacles: list[str], secret: bytes) -> None:
         self.form, self.pool, self.obstacles = form, pool, obstacles
         self.needs_tuning = limits_exposure(form.rules)
         self.has_asked_for_tuning = False
         self._tuning: Tuning | None = None
         self._limit = form.rules.max_exposure or 1.0
         form.eligibility = np.full(len(form.items), self._limit)
+        self._secret = secret
+        self.terms = self._terms()
 
     def adopt(self, tuning: Tuning | None) -> None:
-        """Use a stored tuning. One for an earlier pool serves until this pool has its own.
-
-        So retiring an item leaves other sittings with the items that they are waiting on.
-        """
-        if tuning and tuning is not self._tuning and tuning.pool.rules == self.pool.rules:
+        """Use a stored tuning. One for an earlier pool serves until this pool has its own."""
+        if tuning and tuning != self._tuning and tuning.pool.rules == self.pool.rules:
             chances = [tuning.eligibility.get(item.id, self._limit) for item in self.form.items]
             self.form.eligibility = np.array(chances)
+            self.terms = self._terms()
             self._tuning, self.needs_tuning = tuning, tuning.pool != self.pool
+
+    def _terms(self) -> Terms:
+        content = {
+            "secret": self._secret.hex(),
+            "items": [item.id for item in self.form.items],
+            "eligibility": self.form.eligibility.tolist(),
+            "pool": self.pool.model_dump(),
+        }
+        return starts.as_terms(content)
+
+
+class FrozenForm(NamedTuple):
+    """An adaptive form as it was when some sittings began."""
+
+    form: AdaptiveForm
+    secret: bytes
+
+    def lot(self, record_id: str, earlier: Collection[str]) -> Lot:
+        """Make the draws of one of those sittings."""
+        return self.form.lot(self.secret + record_id.encode(), earlier)
 
 
 class AdaptiveForms:
@@ -102,6 +128,7 @@ class AdaptiveForms:
         self._stop_checks: dict[str, StopCheck | None] = {}
         self._lock = Lock()
         self.ready: dict[str, ReadyForm] = {}
+        self.frozen: dict[tuple[str, str], FrozenForm] = {}  # by id, and the digest of its terms
 
     def among(self, form_ids: Sequence[str | None] | None) -> dict[int, str]:
         """The records that name an adaptive form."""
@@ -125,9 +152,32 @@ class AdaptiveForms:
     def _has_stopped(self, form_id: str, sitting: Responses) -> bool:
         with suppress(InvalidResponses):  # an item has another shape here than in the bank
             return bool(
-                (stop_check := self._stop_check_on(form_id)) and stop_check.check(sitting)[2]
+                (stop_check := self._stop_check_on(form_id)) and stop_check.is_complete(sitting)
             )
         return False
+
+    def out_of_time(self, responses: Responses, forms: Mapping[int, str]) -> Mask:
+        """Mark what was not reached in the sittings that are judged as they stand."""
+        stands = np.zeros(len(responses), bool)
+        for at, form_id in forms.items():
+            rules = self._catalogue.forms[form_id].adaptive
+            stands[at] = rules and rules.judged_as_it_stands
+        return np.asarray(stands[responses.record] & (responses.outcome == Outcome.NOT_REACHED))
+
+    def freeze(self, form_id: str, terms: Terms) -> FrozenForm:
+        """Put a form in `frozen`, as it was on these terms."""
+        if frozen := self.frozen.get((form_id, terms.digest)):
+            return frozen
+        item_ids, pool = terms.content["items"], Pool(**terms.content["pool"])
+        stated, stop_check = self._catalogue.forms[form_id], self._stop_check_on(form_id)
+        if not (stop_check and {*stated.counted} <= {*item_ids} <= self._catalogue.slots.keys()):
+            raise Conflict(f"The form {form_id!r} has changed since this sitting began.")
+        content = PoolContent(pool.domains, pool.enemies)
+        form = AdaptiveForm(stop_check, item_ids, pool.offered, pool.pretest, content)
+        form.rules = replace(form.rules, pretest_items=pool.rules["pretest_items"])
+        form.eligibility = np.array(terms.content["eligibility"])
+        frozen = FrozenForm(form, bytes.fromhex(terms.content["secret"]))
+        return self.frozen.setdefault((form_id, terms.digest), frozen)
 
     def make_ready(self, form_id: str) -> None:
         """Put a form in `ready`, for real sittings. It never tunes, so it is quick."""
@@ -159,7 +209,7 @@ class AdaptiveForms:
         pool = pool_of(self._version, bank_items, form_id)
         item_ids, content = [*stated.counted, *stated.pretest], pools.content(bank_items)
         form = AdaptiveForm(stop_check, item_ids, pool.offered, pool.pretest, content)
-        return ReadyForm(form, pool, reasons)
+        return ReadyForm(form, pool, reasons, stated.secret)
 
     def _stop_check_on(self, form_id: str) -> StopCheck | None:
         """None if the version has none of the pool. Editing the bank's items changes no stop."""

@@ -4,12 +4,13 @@ Each kind of form that chooses a sitting's items has one function in `_check_for
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
-from ogive.service.domain.banks.catalogue import FormItems
+from ogive.service.domain.banks.catalogue import Catalogue, FormItems
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.delivery import replays
 from ogive.service.domain.records import holds, queries
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.tables import records
@@ -28,7 +29,13 @@ Check = Callable[[sa.Connection, Scorers, Bank, str, Sequence[StoredRecord]], Ma
 
 
 def _check_for(form: FormItems) -> Check | None:
-    return None
+    return replays.check if form.adaptive else None
+
+
+def checked_forms(catalogue: Catalogue, form_ids: Iterable[str | None]) -> dict[str, Check]:
+    """Pick out the forms that choose their sittings' items, each with its check."""
+    named = filter(None, set(form_ids))
+    return {name: check for name in named if (check := _check_for(catalogue.forms[name]))}
 
 
 def hold_or_lift(
@@ -45,10 +52,9 @@ def hold_or_lift(
     `form_ids` has each one's form, by its id. A `revised` record that passes loses these holds.
     Those whose numbers are `accepted` pass unchecked.
     """
-    forms = scorers.catalogue(connection, bank).forms if any(form_ids.values()) else {}
-    checks = {
-        name: check for name in {*form_ids.values()} if name and (check := _check_for(forms[name]))
-    }
+    checks = {}
+    if any(form_ids.values()):
+        checks = checked_forms(scorers.catalogue(connection, bank), form_ids.values())
     ids = [record_id for record_id, name in form_ids.items() if revised or name in checks]
     failed: list[int] = []
     for chunk in in_chunks(ids):

@@ -1,11 +1,10 @@
-"""The stored tunings of adaptive forms."""
+"""The stored tunings of adaptive forms, and how each sitting began."""
 
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.tables import owning_bank
 from ogive.service.kit.database import Document, Timestamp, metadata
 
-# Rows are only ever added, so that a sitting can be replayed under the one that it was given.
 tunings = sa.Table(
     "tunings",
     metadata,
@@ -16,4 +15,25 @@ tunings = sa.Table(
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Column("pool", Document, nullable=False),
     sa.Column("eligibility", Document, nullable=False),
+)
+
+terms = sa.Table(
+    "terms",
+    metadata,
+    owning_bank(primary_key=True),
+    sa.Column("form_id", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("content", Document, nullable=False),  # has the form's secret, so is never sent
+)
+
+starts = sa.Table(
+    "starts",
+    metadata,
+    sa.Column("sitting", sa.Text, primary_key=True),  # a digest of the bank and the record's id
+    sa.Column("form_id", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+    owning_bank(),
+    sa.Column("terms", sa.Text, nullable=False),
+    sa.Column("earlier", Document, nullable=False),
+    sa.Column("begun_at", Timestamp, nullable=False),
 )

@@ -1,16 +1,21 @@
 """The rules of an adaptive form, as callers state them."""
 
-from typing import Annotated, Self
+from collections.abc import Sequence
+from math import ceil
+from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from ogive.engine.adaptive.rules import Rules
+from ogive.engine.pool import PoolContent
 from ogive.service.kit.schema import Label, Schema
 
 MAX_LENGTH = 300
 MAX_DOMAINS = 100
 
 _USUAL_MIN_ITEMS = 10
+_USUAL_EXPOSURE = 0.25
 _ROUNDING = 0.02  # shares such as 0.33, 0.33 and 0.33 are meant to add up to 1
 
 Length = Annotated[int, Field(ge=1, le=MAX_LENGTH)]
@@ -48,10 +53,15 @@ class Adaptive(Schema):
         "that add up to `max_items` will also do.",
     )
     max_exposure: Annotated[float, Field(gt=0, le=1)] | None = Field(
-        None, description="The largest share of the population that may be given any one item."
+        None,
+        description="The largest share of the population that may be given any one item. "
+        f"By default {_USUAL_EXPOSURE}, or more in a small pool. 1 sets no limit.",
     )
     pretest_items: Annotated[int, Field(ge=0, le=MAX_LENGTH)] | None = Field(
         None, description="How many of the form's `pretest` each sitting gets; by default, all."
+    )
+    out_of_time: Literal["rest_wrong", "as_it_stands"] = Field(
+        "rest_wrong", description="How a sitting is judged if its time runs out after `min_items`."
     )
 
     @model_validator(mode="after")
@@ -80,4 +90,18 @@ class Adaptive(Schema):
             {domain: self.blueprint[domain] / whole for domain in sorted(self.blueprint)},
             self.max_exposure,
             self.pretest_items or 0,
+            self.out_of_time == "as_it_stands",
         )
+
+
+def usual_exposure(rules: Rules, item_ids: Sequence[str], content: PoolContent) -> float:
+    """Choose a limit on exposure that leaves a pool room to choose, and to lose some items.
+
+    It is twice the share of the scarcest domain that a sitting can use, or halfway from that share
+    to 1 if that is less.
+    """
+    needed = rules.quotas[-1]
+    sizes = np.bincount(content.strata(item_ids, rules.blueprint), minlength=len(needed))
+    share = float((needed / sizes.clip(1)).max())
+    limit = min(2 * share, (1 + share) / 2, 1)
+    return max(_USUAL_EXPOSURE, ceil(round(20 * limit, 9)) / 20)

@@ -1,6 +1,7 @@
 """Storing sittings and issuing their scores. Every function here needs the bank locked."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.delivery import checks
+from ogive.service.domain.delivery import checks, starts, time_outs
 from ogive.service.domain.records import from_json, holds, queries, store, validation
 from ogive.service.domain.records.schemas import NewRecord
 from ogive.service.domain.records.sheets import Sheets
@@ -23,7 +24,7 @@ from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import activation
 from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.bulk import is_among
-from ogive.service.kit.errors import Cure, Faults
+from ogive.service.kit.errors import Cure, Faults, Invalid
 
 
 class Submitter(NamedTuple):
@@ -46,15 +47,11 @@ class Submitter(NamedTuple):
         catalogue, heads = scorers.catalogue(connection, bank), from_json.heads(sent, "")
         validation.check_heads(heads, len(sent), faults := Faults())
         sheets = validation.check(from_json.submission(sent, ""), catalogue, faults, to_store=True)
-        stored, _ = self.store(heads, sheets, options)
-        # Only the version that chose an adaptive sitting's items can say whether it reached a stop.
-        adaptive = (
-            sent[at] for at in stored.new if sent[at].get("form_id") in catalogue.adaptive_forms
-        )
-        if not options.version and (ids := [sitting["id"] for sitting in adaptive]):
-            store.update(
-                connection, queries.named(bank.uuid, ids), pinned_version=bank.active_version
-            )
+        timed_out = [at for at, sitting in enumerate(sent) if sitting.get("timed_out")]
+        if any(sent[at].get("form_id") not in catalogue.adaptive_forms for at in timed_out):
+            message = "Only an adaptive form takes this. On another, send the rest as not_reached."
+            raise Invalid.at("timed_out", "conflicting_fields", message)
+        stored, _ = self.store(heads, sheets, options, timed_out=timed_out)
         found = queries.by_id(connection, bank, heads.ids)
         sittings = [found[record_id] for record_id in heads.ids]
         for at in stored.changed:
@@ -76,14 +73,27 @@ class Submitter(NamedTuple):
         return [(given, record.number in new) for record, given in pairs]
 
     def store(
-        self, heads: Heads, sheets: Sheets, options: StoreOptions, upload: int | None = None
+        self,
+        heads: Heads,
+        sheets: Sheets,
+        options: StoreOptions,
+        upload: int | None = None,
+        timed_out: Collection[int] = (),
     ) -> tuple[Stored, int]:
-        """Store records with their version and their hold. Also counts the new holds."""
-        connection, _, outbox, caller, bank = self
+        """Store records with their version and their holds. Also counts the new holds asked for.
+
+        `timed_out` has the positions of the adaptive sittings that are said to be out of time.
+        """
+        connection, scorers, outbox, caller, bank = self
+        if upload:  # it may have added items, which must not be kept if it rolls back
+            scorers = Scorers()
         if options.replace:
             caller.require("score")
         if options.version is not None:
             activation.check_pin(connection, bank, caller, options.version)
+        sheets = time_outs.completed(
+            connection, scorers, bank, heads.ids, sheets, options.version, timed_out
+        )
         stored = store.store(
             connection,
             bank,
@@ -96,7 +106,18 @@ class Submitter(NamedTuple):
         if options.version and stored.unchanged:
             moved = self._pin_again(heads, options.version, options.replace, upload)
             stored = Stored(stored.new, stored.changed + moved, stored.unchanged - len(moved))
-        self._check_against_forms(heads, sheets, stored, upload)
+        form_ids = sheets.form_ids or [None] * len(sheets)
+        new, changed = (
+            {heads.ids[at]: form_ids[at] for at in places}
+            for places in (stored.new, stored.changed)
+        )
+        if sheets.form_ids and not options.version:
+            self._pin_as_begun(scorers, new, None if upload else bank.active_version)
+            self._pin_as_begun(scorers, changed, None)
+        # A retry changes nothing, so it is not checked, and undoes no release.
+        checks.hold_or_lift(connection, scorers, bank, new)
+        if failed := checks.hold_or_lift(connection, scorers, bank, changed, revised=True):
+            ledger.withdraw(connection, outbox, bank, is_among(records.c.number, failed), "held")
         if not (options.hold or options.hold_reason):
             return stored, 0
         reason, sent = options.hold_reason or holds.NO_REASON, queries.named(bank.uuid, heads.ids)
@@ -107,20 +128,26 @@ class Submitter(NamedTuple):
             ledger.withdraw(connection, outbox, bank, sent & records.c.held, "held")
         return stored, placed
 
-    def _check_against_forms(
-        self, heads: Heads, sheets: Sheets, stored: Stored, upload: int | None
+    def _pin_as_begun(
+        self, scorers: Scorers, form_ids: Mapping[str, str | None], otherwise: int | None
     ) -> None:
-        """Hold what a form could not have given. A retry changes nothing, so is not checked."""
-        connection, scorers, outbox, _, bank = self
-        if upload:  # it may have added items, which must not be kept if it rolls back
-            scorers = Scorers()
-        form_ids = sheets.form_ids or [None] * len(sheets)
-        new, changed = (
-            {heads.ids[at]: form_ids[at] for at in each} for each in (stored.new, stored.changed)
-        )
-        checks.hold_or_lift(connection, scorers, bank, new)
-        if failed := checks.hold_or_lift(connection, scorers, bank, changed, revised=True):
-            ledger.withdraw(connection, outbox, bank, is_among(records.c.number, failed), "held")
+        """Pin each sitting whose form chose its items to the version that chose them."""
+        connection, _, _, caller, bank = self
+        by_version = defaultdict(list)
+        for form_id in checks.checked_forms(scorers.catalogue(connection, bank), form_ids.values()):
+            ids = [record_id for record_id, name in form_ids.items() if name == form_id]
+            begun = starts.find(connection, bank, form_id, ids)
+            for record_id in ids:
+                version = begun[record_id][0].version if record_id in begun else otherwise
+                by_version[version].append(record_id)
+        for version in filter(None, by_version):
+            if version != bank.active_version:
+                activation.check_pin(connection, bank, caller, version)
+            unpinned = (
+                queries.named(bank.uuid, by_version[version]),
+                records.c.pinned_version.is_(None),
+            )
+            store.update(connection, sa.and_(*unpinned), pinned_version=version)
 
     def _pin_again(
         self, heads: Heads, version: int, replace: bool, upload: int | None

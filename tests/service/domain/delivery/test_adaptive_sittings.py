@@ -117,13 +117,14 @@ def test_withdrawn_items_are_never_given(api):
     usual = [response["item_id"] for response in sit(api)[0]]
     api.post(f"{BANK}/items", {"items": [{"id": usual[0], "status": "retired"}]})
     correct(api, exclude_items=[usual[1]], credit_items=[usual[2]])
+    api.delete(FORM)
     api.put(FORM, {"items": [*IDS, "s0"], "adaptive": {"max_items": 45}})
     responses, _ = sit(api)
     assert not {*usual[:3], "s0"} & {response["item_id"] for response in responses}
     assert submit(api, responses)["score"]["level"] == "pass"
 
     correct(api, 2, exclude_items=IDS[40:])
-    assert "short" in ask(api, status=409)["detail"]
+    assert "short" in ask(api, record_id="new", status=409)["detail"]
     assert "short" in api.get(FORM)["obstacles"][0]
     assert ask(api, responses[:2])["item_id"]
 
@@ -132,9 +133,9 @@ def test_withdrawn_items_are_never_given(api):
 def test_a_sitting_stays_on_its_version(api):
     set_up(api)
     whole, _ = sit(api)
-    submit(api, whole, "held", "?hold=true")
+    submit(api, sit(api, "held")[0], "held", "?hold=true")
     correct(api, reporting=cut_at(2.2))
-    assert ask(api, whole)["stop"] is None
+    assert [ask(api, whole, version=number)["stop"] for number in (2, None)] == [None, "decided"]
     assert sit(api, responses=whole[:2], version=1)[0] == whole
     assert api.post(f"{FORM}/next-item?version=1", {"record_id": "r"})["version"] == 1
     assert submit(api, whole, query="?version=1")["score"]["level"] == "pass"
@@ -154,13 +155,14 @@ def test_corrections_neither_take_a_stop_away_nor_give_one(api):
     unfinished = sit(api, "quit", is_below_the_cut)[0][:7]
     submit(api, whole)
     assert "incomplete" in submit(api, unfinished, "quit")["score"]["flags"]
-    uploaded = {"id": "uploaded", "form_id": "cat", "responses": whole}
+    uploaded_whole, _ = sit(api, "uploaded")
+    uploaded = {"id": "uploaded", "form_id": "cat", "responses": uploaded_whole}
     api.post(f"{BANK}/records", {"records": [uploaded]})
     api.run_job("scoring-runs", {})
 
     correct(api, exclude_items=[whole[0]["item_id"]], reporting=cut_at(-2))
-    assert ask(api, whole)["stop"] is None
-    assert ask(api, unfinished, "quit")["stop"] == "decided"
+    assert ask(api, whole, version=2)["stop"] is None
+    assert ask(api, unfinished, "quit", version=2)["stop"] == "decided"
     assert not api.run_job("scoring-runs", {"rescore": True})["result"]["level_changes"]
     after = [current(api, name) for name in ("r", "uploaded", "quit")]
     assert [(s["version"], s["level"]) for s in after] == [(2, "pass"), (2, "pass"), (2, None)]
@@ -169,7 +171,7 @@ def test_corrections_neither_take_a_stop_away_nor_give_one(api):
     mended = [*whole[:-1], whole[-1] | {"score": 0}]
     assert submit(api, mended, query="?replace=true")["score"]["level"] == "pass"
     assert submit(api, whole[:-1], query="?replace=true")["score"]["level"] is None
-    correct(api, 2, exclude_items=[response["item_id"] for response in whole[1:3]])
+    correct(api, 2, exclude_items=[response["item_id"] for response in uploaded_whole[1:3]])
     api.run_job("scoring-runs", {"rescore": True})
     assert current(api, "uploaded")["flags"] == ["too_few_items_left"]
 
@@ -237,7 +239,7 @@ def test_bad_forms_and_calls_name_their_place(api):
     api.put(FORM, {"items": IDS, "adaptive": RULES | {"min_items": 4}}, status=409)
     api.put(FORM, {"items": IDS}, status=409)
     correct(api, reporting={"cuts": []})
-    assert "no cut" in ask(api, status=409)["detail"]
+    assert "no cut" in ask(api, record_id="new", status=409)["detail"]
 
 
 @on_sqlite

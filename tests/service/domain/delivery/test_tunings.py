@@ -7,7 +7,7 @@ import pytest
 
 from ogive.engine.adaptive import exposure
 from ogive.engine.adaptive.form import PoolExhausted
-from ogive.service.domain.delivery import tunings
+from ogive.service.domain.delivery import starts, tunings
 from ogive.service.domain.forms import actions, forms
 from ogive.service.domain.scoring.cache import Scorers
 from tests.support.api import BANK
@@ -56,8 +56,8 @@ def jobs(api):
     return api.get(f"{BANK}/tunings")["items"]
 
 
-def firsts(api, count=40, **more):
-    asked = ({"record_id": f"r{at}"} | more for at in range(count))
+def firsts(api, count=40, cohort="r", **more):
+    asked = ({"record_id": f"{cohort}{at}"} | more for at in range(count))
     return [api.post(f"{BANK}/forms/cat/next-item", body)["item_id"] for body in asked]
 
 
@@ -76,7 +76,7 @@ def test_no_request_tunes_and_an_untuned_form_keeps_its_limit(api, tuned):
     (most_given, times), *_ = Counter(firsts(api, 200)).most_common()
     assert times / 200 < 0.25 + 3 * (0.25 * 0.75 / 200) ** 0.5
     edit(api, most_given, status="retired")
-    assert most_given not in firsts(api)
+    assert most_given not in firsts(api, cohort="later")
     assert tuned == []
 
 
@@ -85,8 +85,13 @@ def test_one_job_tunes_for_every_process_and_for_simulations(api, work, tuned):
     assert [work(), work()] == [1, 0]
     assert api.get(f"/v1/tunings/{jobs(api)[0]['id']}")["result"] == {"forms": ["cat"]}
     assert list(stored(api).eligibility.values()) == tuned[0].eligibility.tolist()
+    assert firsts(api) == untuned
+    with api.services.changing("exam") as (connection, bank):
+        starts.delete(connection, bank, "cat")
     given = firsts(api)
     assert given != untuned
+    with api.services.changing("exam") as (connection, bank):
+        starts.delete(connection, bank, "cat")
     api.services.scorers = Scorers()
     assert firsts(api) == given
     found = api.run_job("simulations", {"form_id": "cat", "examinees": 2000})["result"]
@@ -95,15 +100,13 @@ def test_one_job_tunes_for_every_process_and_for_simulations(api, work, tuned):
 
 
 @on_sqlite
-def test_retiring_an_item_changes_no_other_that_a_sitting_waits_on(api, work):
+def test_retiring_an_item_changes_none_that_a_sitting_waits_on(api, work):
     work()
     before, first = firsts(api), stored(api)
     edit(api, retired := before[0], status="retired")
-    after = firsts(api)
-    assert [old for old, new in zip(before, after, strict=True) if old != new] == [
-        old for old in before if old == retired
-    ]
+    assert firsts(api) == before
     assert work() == 1
+    assert firsts(api) == before
     assert (stored(api).number, retired in stored(api).pool.offered) == (2, False)
     with api.services.database.read() as connection:
         kept = connection.execute(tunings.tunings.select().order_by("number")).first()

@@ -1,0 +1,149 @@
+"""The sittings that have begun on a form that chooses their items.
+
+A sitting's first request fixes all that its items depend on: the version, the form's pool and
+tuning, and what the candidate has seen before. So nothing that happens later changes the item that
+it is waiting on, or how it is checked. A start never changes, and names no record or candidate.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ogive.engine.responses import Outcome
+from ogive.service.domain.banks.catalogue import Catalogue
+from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.delivery.tables import starts, terms
+from ogive.service.domain.records import queries
+from ogive.service.domain.records.tables import records
+from ogive.service.kit.bulk import in_chunks, is_among
+from ogive.service.kit.database import now
+
+LONGEST_SITTING = timedelta(days=1)
+
+
+class Terms(NamedTuple):
+    """What a form chooses from at one moment. Many sittings share it, so it is stored once."""
+
+    digest: str
+    content: dict[str, Any]
+
+
+class Start(NamedTuple):
+    """How a sitting began."""
+
+    version: int
+    terms: str  # their digest
+    earlier: list[str]  # the items of the candidate's earlier sittings
+
+
+_FIND = (
+    sa.select(*starts.c["sitting", "form_id", *Start._fields])
+    .where(is_among(starts.c.sitting, sa.bindparam("sittings")))
+    .order_by(starts.c.begun_at, starts.c.version)
+)
+
+
+def as_terms(content: dict[str, Any]) -> Terms:
+    """Name some JSON by its digest."""
+    return Terms(_digest(json.dumps(content)), content)
+
+
+def earlier_items(
+    connection: sa.Connection,
+    bank: Bank,
+    catalogue: Catalogue,
+    examinee_id: str | None,
+    record_id: str,
+) -> list[str]:
+    """List the items that a candidate reached in their other sittings, voided ones included."""
+    if examinee_id is None:
+        return []
+    theirs = records.c.examinee_id == examinee_id, records.c.id != record_id
+    sheets = queries.load_any(connection, bank, *theirs)
+    slots = set(sheets.slot[sheets.outcome != Outcome.NOT_REACHED].tolist())
+    # An item that is newer than the catalogue is on none of its forms.
+    return [catalogue.items[slot].id for slot in sorted(slots) if slot < len(catalogue.items)]
+
+
+def begin(
+    connection: sa.Connection,
+    bank: Bank,
+    form_id: str,
+    record_id: str,
+    version: int,
+    given: Terms,
+    earlier: list[str],
+) -> Start:
+    """Store a sitting's start, unless it has one under this version, and return the stored one.
+
+    It needs no lock on the bank.
+    """
+    insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
+    form = {"bank": bank.uuid, "form_id": form_id}
+    known = sa.select(terms.c.digest).filter_by(**form, digest=given.digest)
+    if connection.scalar(known) is None:
+        connection.execute(insert(terms).on_conflict_do_nothing(), form | given._asdict())
+    row = Start(version, given.digest, earlier)._asdict()
+    row |= {"sitting": _sitting(bank, record_id), "begun_at": now()}
+    connection.execute(insert(starts).on_conflict_do_nothing(), form | row)
+    stored = under(find(connection, bank, form_id, [record_id]).get(record_id, ()), version)
+    assert stored
+    return stored
+
+
+def find(
+    connection: sa.Connection, bank: Bank, form_id: str, record_ids: Sequence[str]
+) -> dict[str, list[Start]]:
+    """Read the starts of those sittings that have any, oldest first. Each version gives one."""
+    found = defaultdict(list)
+    for chunk in in_chunks(record_ids):
+        ids = {_sitting(bank, record_id): record_id for record_id in chunk}
+        for sitting, its_form, *fields in connection.execute(_FIND, {"sittings": [*ids]}):
+            if its_form == form_id:
+                found[ids[sitting]].append(Start(*fields))
+    return dict(found)
+
+
+def under(its_starts: Iterable[Start], version: int | None) -> Start | None:
+    """Pick a sitting's start under a version, or its first if none is named."""
+    return next((start for start in its_starts if version in (None, start.version)), None)
+
+
+def read_terms(connection: sa.Connection, bank: Bank, form_id: str, digest: str) -> Terms:
+    """Read the terms that a start names."""
+    query = sa.select(terms.c.content).filter_by(bank=bank.uuid, form_id=form_id, digest=digest)
+    return Terms(digest, connection.execute(query).scalar_one())
+
+
+def any_recent(connection: sa.Connection, bank: Bank, form_id: str) -> bool:
+    """Whether a sitting began on the form so lately that it may still be under way."""
+    query = sa.select(starts.c.version).filter_by(bank=bank.uuid, form_id=form_id)
+    recent = query.where(starts.c.begun_at > now() - LONGEST_SITTING)
+    return connection.scalar(recent.limit(1)) is not None
+
+
+def delete(connection: sa.Connection, bank: Bank, form_id: str) -> None:
+    """Delete all the starts of a form, which no stored record may name."""
+    for table in (starts, terms):
+        connection.execute(table.delete().filter_by(bank=bank.uuid, form_id=form_id))
+
+
+def forget(connection: sa.Connection, bank: Bank, record_ids: Sequence[str]) -> None:
+    """Delete the starts of records that are being erased."""
+    for chunk in in_chunks(record_ids):
+        theirs = is_among(starts.c.sitting, [_sitting(bank, record_id) for record_id in chunk])
+        connection.execute(starts.delete().where(theirs))
+
+
+def _sitting(bank: Bank, record_id: str) -> str:
+    return _digest(bank.uuid + record_id)
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:32]

@@ -1,0 +1,166 @@
+"""Adaptive sittings are checked against their forms, through edits, retakes and time running out."""
+
+import numpy as np
+import pytest
+
+from ogive.service.domain.forms import forms
+from ogive.service.domain.scoring.cache import Scorers
+from tests.support.api import BANK
+from tests.support.databases import on_sqlite
+from tests.support.pools import as_bank, ids_of, mixed_pool
+from tests.support.sittings import sit_adaptive
+
+POOL, CONTENT = mixed_pool(60)
+IDS, FORM = ids_of(POOL), f"{BANK}/forms/cat"
+RULES = {"min_items": 4, "max_items": 8, "stop": {"se": 0.05}, "max_exposure": 0.4}
+OTHER_ITEMS, CSV = "not the form's items", {"Content-Type": "text/csv"}
+
+
+@pytest.fixture(autouse=True)
+def repeatable_secrets(monkeypatch):
+    monkeypatch.setattr(forms, "token_bytes", np.random.default_rng(1).bytes)
+
+
+def set_up(api, **rules):
+    items, version = as_bank(POOL, CONTENT)
+    api.create_bank([*items, *({"id": f"s{at}", "status": "pretest"} for at in range(3))])
+    form = {"items": IDS, "pretest": ["s0", "s1", "s2"]}
+    api.put(FORM, form | {"adaptive": RULES | {"pretest_items": 1} | rules})
+    api.post(f"{BANK}/versions", version | {"reporting": {"cuts": [{"label": "pass", "theta": 0}]}})
+
+
+def all_right(item_id, _):
+    return 2 if item_id in IDS[1::4] else 1
+
+
+def by_turns(item_id, responses):
+    return all_right(item_id, responses) * (len(responses) % 2)
+
+
+def sit(api, record_id="r", points=by_turns, **more):
+    return sit_adaptive(api, "cat", record_id, points, **more)
+
+
+def put(api, responses, record_id="r", query="", **more):
+    body = {"form_id": "cat", "responses": responses} | more
+    return api.put(f"{BANK}/records/{record_id}{query}", body)
+
+
+def upload(api, responses, record_id="r", query=""):
+    record = {"id": record_id, "form_id": "cat", "responses": responses}
+    return api.post(f"{BANK}/records{query}", {"records": [record]})
+
+
+def reason(api, record_id="r"):
+    return api.get(f"{BANK}/records/{record_id}")["hold_reason"]
+
+
+def items_of(responses):
+    return {response["item_id"] for response in responses}
+
+
+def right_ones(responses):
+    return [response for response in responses if response["score"]]
+
+
+def forget_everything(api):
+    api.services.scorers = Scorers()
+    api.services.recent_starts.clear()
+
+
+def test_a_sitting_that_the_form_could_not_have_given_is_held_until_it_is_mended(api):
+    set_up(api)
+    honest = sit(api)
+    receipt = put(api, right_ones(honest))
+    assert (receipt["score"], receipt["held"], reason(api)) == (None, True, OTHER_ITEMS)
+    spare = next(name for name in IDS[2::4] if name not in items_of(honest))
+    put(api, [*honest, {"item_id": spare, "score": 1}], query="?replace=true")
+    assert reason(api) == "past the form's stop"
+    assert put(api, honest[::-1], query="?replace=true")["score"]["level"]
+    assert reason(api) is None
+
+    assert put(api, right_ones(honest), query="?replace=true")["held"]
+    api.get(f"{BANK}/records/r/score", status=404)
+    assert put(api, honest, "another")["held"]
+
+
+@on_sqlite
+def test_a_key_may_not_be_moved(api):
+    set_up(api)
+    for record_id in map(str, range(20)):
+        *rest, last = sit(api, record_id)
+        if count := last["scheduled_options"]:
+            break
+    put(api, [*rest, last | {"scheduled_options": count % 4 + 1}], record_id)
+    assert reason(api, record_id) == "not the form's key positions"
+
+
+@on_sqlite
+def test_a_release_stands_and_a_mend_leaves_other_holds(api):
+    set_up(api)
+    put(api, altered := right_ones(sit(api)))
+    api.post(f"{BANK}/records/r/release", {})
+    assert put(api, altered)["score"]
+    assert put(api, altered, query="?replace=true", examinee_id="e")["score"]
+
+    honest = sit(api, "watched")
+    put(api, right_ones(honest), "watched", "?hold_reason=proctor")
+    assert put(api, honest, "watched", "?replace=true")["held"]
+    assert reason(api, "watched") == "proctor"
+
+
+@on_sqlite
+def test_uploads_are_checked_and_undoing_one_brings_back_the_hold_or_the_score(api):
+    set_up(api)
+    honest = sit(api)
+    upload(api, right_ones(honest))
+    assert reason(api) == OTHER_ITEMS
+    mend = upload(api, honest, query="?replace=true")
+    assert reason(api) is None
+    api.post(f"{BANK}/uploads/{mend['upload_id']}/undo")
+    assert reason(api) == OTHER_ITEMS
+
+    put(api, honest, query="?replace=true")
+    remarked = [honest[0] | {"score": 1}, honest[1] | {"score": 0}, *honest[2:]]
+    issued = put(api, remarked, query="?replace=true")["score"]
+    spoiling = upload(api, right_ones(honest), query="?replace=true")
+    api.get(f"{BANK}/records/r/score", status=404)
+    api.post(f"{BANK}/uploads/{spoiling['upload_id']}/undo")
+    assert api.get(f"{BANK}/records/r/score")["score"] == issued
+
+
+def test_nothing_that_changes_during_a_sitting_changes_its_items(api):
+    set_up(api, blueprint={"X": 0.5})
+    whole = sit(api)
+    first, second, third, fourth = [r["item_id"] for r in whole if r["item_id"] in IDS][:4]
+    edits = [
+        {"id": first, "status": "retired"},
+        {"id": second, "domain": "Elsewhere"},
+        {"id": third, "enemies": [fourth]},
+    ]
+    api.post(f"{BANK}/items", {"items": edits})
+    api.run_job("tunings", {})
+    api.post(f"{BANK}/versions", {"from_version": 1, "exclude_items": [fourth], "activate": True})
+    forget_everything(api)
+    assert sit(api) == whole
+    assert put(api, whole)["score"]["level"]
+    assert api.get(f"{BANK}/records/r")["pinned_version"] == 1
+    assert not {first, fourth} & items_of(sit(api, "later"))
+
+
+def test_a_retake_has_new_items_whatever_becomes_of_the_earlier_sittings(api):
+    set_up(api, max_exposure=1)
+    first, late = sit(api, "first"), sit(api, "late", all_right)
+    put(api, first, "first", examinee_id="e")
+    api.post(f"{BANK}/records/first/void", {})
+    assert items_of(first) & items_of(sit(api, "stranger", examinee_id="f"))
+    retake = sit(api, examinee_id="e")
+    assert len(retake) == len(first)
+    assert not items_of(first) & items_of(retake)
+
+    put(api, late, "late", examinee_id="e")
+    api.delete(f"{BANK}/records/first")
+    forget_everything(api)
+    assert sit(api, examinee_id="e") == retake
+    assert put(api, retake, examinee_id="e")["score"]["level"]
+    assert not items_of(sit(api, "third", examinee_id="e")) & items_of(late + retake) - {"s0", "s1", "s2"}
