@@ -14,7 +14,7 @@ def upgrade() -> None:
         sa.Column("form_id", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("content", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["bank"], ["banks.uuid"], name="fk_terms_bank", ondelete="CASCADE"),
+        _on_a_form("fk_terms_bank_form_id"),
         sa.PrimaryKeyConstraint("bank", "form_id", "digest", name="pk_terms"),
     )
     op.create_table(
@@ -26,8 +26,13 @@ def upgrade() -> None:
         sa.Column("terms", sa.Text(), nullable=False),
         sa.Column("earlier", sa.JSON(), nullable=False),
         sa.Column("begun_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["bank"], ["banks.uuid"], name="fk_starts_bank", ondelete="CASCADE"
-        ),
+        _on_a_form("fk_starts_bank_form_id"),
         sa.PrimaryKeyConstraint("sitting", "form_id", "version", name="pk_starts"),
+    )
+    op.create_index("ix_starts_bank_form_id_begun_at", "starts", ["bank", "form_id", "begun_at"])
+
+
+def _on_a_form(name: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        ["bank", "form_id"], ["forms.bank", "forms.id"], name=name, ondelete="CASCADE"
     )

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.tables import owning_bank
+from ogive.service.domain.forms.tables import forms
 from ogive.service.kit.database import Document, Timestamp, metadata
 
 tunings = sa.Table(
@@ -17,13 +18,21 @@ tunings = sa.Table(
     sa.Column("eligibility", Document, nullable=False),
 )
 
+
+def _on_a_form() -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        ["bank", "form_id"], [*forms.c["bank", "id"]], ondelete="CASCADE"
+    )
+
+
 terms = sa.Table(
     "terms",
     metadata,
-    owning_bank(primary_key=True),
+    sa.Column("bank", sa.Text, primary_key=True),
     sa.Column("form_id", sa.Text, primary_key=True),
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("content", Document, nullable=False),  # has the form's secret, so is never sent
+    _on_a_form(),
 )
 
 starts = sa.Table(
@@ -32,8 +41,10 @@ starts = sa.Table(
     sa.Column("sitting", sa.Text, primary_key=True),  # a digest of the bank and the record's id
     sa.Column("form_id", sa.Text, primary_key=True),
     sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
-    owning_bank(),
+    sa.Column("bank", sa.Text, nullable=False),
     sa.Column("terms", sa.Text, nullable=False),
     sa.Column("earlier", Document, nullable=False),
     sa.Column("begun_at", Timestamp, nullable=False),
+    _on_a_form(),
+    sa.Index(None, "bank", "form_id", "begun_at"),
 )

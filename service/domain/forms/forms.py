@@ -84,7 +84,12 @@ def check(new: Form, bank_items: Catalogue) -> None:
 
 
 def save(connection: sa.Connection, bank: Bank, form: Form) -> None:
-    delete(connection, bank, form.id)
+    """Store a form. One that is saved again keeps its secret, and its sittings under way."""
+    banks.update(connection, bank, items_revision=bank.items_revision + 1)
+    secret = sa.func.coalesce(forms.c.secret, token_bytes(32))
+    again = forms.update().filter_by(bank=bank.uuid, id=form.id)
+    if connection.execute(again.values(**form.model_dump(), secret=secret)).rowcount:
+        return
     if connection.execute(_of(bank).with_only_columns(sa.func.count())).scalar_one() >= MAX_FORMS:
         raise Invalid(
             f"A bank holds at most {MAX_FORMS:,} forms. A form that is made for one examinee need "

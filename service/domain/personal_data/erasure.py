@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
+from ogive.service.domain.delivery import starts
 from ogive.service.domain.personal_data import mentions, redaction
 from ogive.service.domain.personal_data.mentions import Traces
 from ogive.service.domain.personal_data.schemas import Erased
@@ -33,18 +34,24 @@ def banks_of(connection: sa.Connection, examinee_id: str) -> list[str]:
 def erase_examinee(connection: sa.Connection, bank: Bank, examinee_id: str) -> Erased:
     """Erase an examinee's records, and their name wherever someone has typed it."""
     erased, traces = _erase(connection, bank, records.c.examinee_id == examinee_id, examinee_id)
-    mentions.blot_out(connection, bank, traces)
+    _clear(connection, bank, traces)
     return erased
 
 
 def erase_record(connection: sa.Connection, bank: Bank, number: int) -> None:
     """Erase a record, and its id wherever someone has typed it."""
-    mentions.blot_out(connection, bank, _erase(connection, bank, records.c.number == number)[1])
+    _clear(connection, bank, _erase(connection, bank, records.c.number == number)[1])
 
 
 def discard(connection: sa.Connection, bank: Bank, numbers: Sequence[int]) -> None:
     """Delete records that were stored by mistake. Notes stay, as ids such as 7 are words too."""
     _erase(connection, bank, is_among(records.c.number, numbers))
+
+
+def _clear(connection: sa.Connection, bank: Bank, traces: Traces) -> None:
+    """A discarded record keeps its start, since it may be sent again and must then be checked."""
+    mentions.blot_out(connection, bank, traces)
+    starts.forget(connection, bank, [*traces.record_ids.values()])
 
 
 def _erase(

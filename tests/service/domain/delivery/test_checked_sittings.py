@@ -163,4 +163,8 @@ def test_a_retake_has_new_items_whatever_becomes_of_the_earlier_sittings(api):
     forget_everything(api)
     assert sit(api, examinee_id="e") == retake
     assert put(api, retake, examinee_id="e")["score"]["level"]
-    assert not items_of(sit(api, "third", examinee_id="e")) & items_of(late + retake) - {"s0", "s1", "s2"}
+    assert not items_of(sit(api, "third", examinee_id="e")) & items_of(late + retake) - {
+        "s0",
+        "s1",
+        "s2",
+    }
