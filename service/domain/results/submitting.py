@@ -99,6 +99,7 @@ class Submitter(NamedTuple):
             bank,
             heads,
             sheets,
+            caller,
             replace=options.replace,
             pinned_version=options.version,
             upload=upload,
@@ -191,5 +192,6 @@ def receipt(plan: Plan, bank: Bank) -> Receipt:
         score=plan.decision.score,
         voided=outcome == "voided",
         held=outcome == "held",
+        pending=plan.case.record.pending,
         uncalibrated=outcome == "uncalibrated" and bool(has_version),
     )
