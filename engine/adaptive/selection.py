@@ -40,7 +40,7 @@ class Selection:
         # Up to the shortest test, the domains can come in any order.
         lengths = np.arange(1, rules.max_items + 1).clip(rules.min_items)
         self._quotas = rules.quotas[lengths]
-        self._is_constrained = bool(rules.blueprint or rules.max_exposure or len(pairs))
+        self._is_constrained = bool(rules.blueprint or (rules.max_exposure or 1) < 1 or len(pairs))
         # Every second node is enough to integrate over, but not to interpolate from.
         self._nodes = stopping.nodes[:: 2 if self._is_constrained else 1]
         self._information = np.zeros((len(self._nodes), len(item_ids)))

@@ -16,6 +16,14 @@ from ogive.service.kit.schema import CLOSED, Id, Label, Moment, Schema, VersionN
 @with_config(CLOSED | example({"examinee_id": "e-77", "responses": EXAMPLE_RESPONSES}))
 class SubmittedSitting(Sitting):
     id: NotRequired[Id | None]
+    timed_out: NotRequired[
+        Annotated[
+            bool | None,
+            Field(
+                description="Time ran out on an adaptive form, whose `out_of_time` then applies."
+            ),
+        ]
+    ]
 
 
 class StoreOptions(Schema):
@@ -40,6 +48,9 @@ class Receipt(BaseModel):
     )
     voided: bool = Field(False, exclude_if=not_, description="Present on a voided record.")
     held: bool = Field(False, exclude_if=not_, description="Present until the score is released.")
+    hold_reason: str | None = Field(
+        None, exclude_if=not_, description="Present if its form could not have given the sitting."
+    )
     pending: bool = Field(False, exclude_if=not_, description="Present until its last mark.")
     uncalibrated: bool = Field(
         False,

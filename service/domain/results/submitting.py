@@ -123,8 +123,8 @@ class Submitter(NamedTuple):
             return stored, 0
         reason, sent = options.hold_reason or holds.NO_REASON, queries.named(bank.uuid, heads.ids)
         placed = holds.place(connection, sent, reason, upload, is_retry=True)
-        if changed := [heads.ids[at] for at in stored.changed]:
-            placed += holds.place(connection, queries.named(bank.uuid, changed), reason, upload)
+        if changed:
+            placed += holds.place(connection, queries.named(bank.uuid, [*changed]), reason, upload)
         if len(stored.new) < len(heads.ids):
             ledger.withdraw(connection, outbox, bank, sent & records.c.held, "held")
         return stored, placed
@@ -187,11 +187,13 @@ class Submitter(NamedTuple):
 def receipt(plan: Plan, bank: Bank) -> Receipt:
     """Tell the sender a record's score, or why it has none."""
     outcome, has_version = plan.decision.outcome, bank.active_version or plan.case.past.edition
+    holding = plan.case.past.holds - plan.decision.released
     return Receipt.model_construct(
         id=plan.case.record.id,
         score=plan.decision.score,
         voided=outcome == "voided",
         held=outcome == "held",
+        hold_reason=min(holding.intersection(checks.REASONS.values()), default=None),
         pending=plan.case.record.pending,
         uncalibrated=outcome == "uncalibrated" and bool(has_version),
     )

@@ -81,6 +81,8 @@ class VersionScorer:
         (marked, undecided), adaptive = self._marked(sheets), self.adaptive.among(sheets.form_ids)
         stopped = self.adaptive.stopped(marked, adaptive, stops or {}) if adaptive else ()
         counts, tallies = self._counting.count(sheets, settled, recount, stopped)
+        if adaptive:
+            counts &= ~self.adaptive.out_of_time(marked, adaptive)
         scores = self._by_form(marked.without(~counts), adaptive, tallies, options)
         for entry in undecided.tolist():
             if counts[entry]:

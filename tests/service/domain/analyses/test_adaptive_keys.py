@@ -22,7 +22,6 @@ def sit(api, planted=0):
     api.create_bank([item | {"answer_keys": ["A"]} for item in items])
     rules = {"min_items": 25, "max_items": 25}
     api.put(f"{BANK}/forms/cat", {"items": ids_of(POOL), "adaptive": rules})
-    api.post(f"{BANK}/versions", version)
 
     rng, form = np.random.default_rng(0), adaptive_form(POOL, Rules(25, 25))
     theta = rng.normal(size=500)
@@ -34,6 +33,7 @@ def sit(api, planted=0):
         right, *wrong = "CABD" if response["item_id"] in miskeyed else "ABCD"
         response["answer"] = right if response.pop("correct") else str(rng.choice(wrong))
     api.post(f"{BANK}/records?form_id=cat", {"records": records})
+    api.post(f"{BANK}/versions", version)  # only now, since another engine chose their items
     return miskeyed
 
 

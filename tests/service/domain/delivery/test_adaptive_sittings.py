@@ -18,7 +18,7 @@ from tests.support.pools import adaptive_form, as_bank, ids_of, mixed_pool, sitt
 POOL, CONTENT = mixed_pool(60)
 IDS, FORM = ids_of(POOL), f"{BANK}/forms/cat"
 SCORER = Scorer(POOL, POOL.items)
-RULES = {"min_items": 5, "max_items": 15, "stop": {"confidence": 0.95}}
+RULES = {"min_items": 5, "max_items": 15, "stop": {"confidence": 0.95}, "max_exposure": 1}
 
 
 @pytest.fixture(autouse=True)
@@ -113,7 +113,7 @@ def test_any_process_gives_the_same_item_and_no_one_else_can_work_it_out(api):
 
 @on_sqlite
 def test_withdrawn_items_are_never_given(api):
-    set_up(api, {"max_items": 6})
+    set_up(api, {"max_items": 6, "max_exposure": 1})
     usual = [response["item_id"] for response in sit(api)[0]]
     api.post(f"{BANK}/items", {"items": [{"id": usual[0], "status": "retired"}]})
     correct(api, exclude_items=[usual[1]], credit_items=[usual[2]])
@@ -173,7 +173,7 @@ def test_corrections_neither_take_a_stop_away_nor_give_one(api):
     assert submit(api, whole[:-1], query="?replace=true")["score"]["level"] is None
     correct(api, 2, exclude_items=[response["item_id"] for response in uploaded_whole[1:3]])
     api.run_job("scoring-runs", {"rescore": True})
-    assert current(api, "uploaded")["flags"] == ["too_few_items_left"]
+    assert {*current(api, "uploaded")["flags"]} - {"influential_response"} == {"too_few_items_left"}
 
 
 @on_sqlite

@@ -1,4 +1,4 @@
-"""Adaptive sittings are checked against their forms, through edits, retakes and time running out."""
+"""Adaptive sittings are checked against their forms, through edits, retakes and time-outs."""
 
 import numpy as np
 import pytest
@@ -73,6 +73,7 @@ def test_a_sitting_that_the_form_could_not_have_given_is_held_until_it_is_mended
     honest = sit(api)
     receipt = put(api, right_ones(honest))
     assert (receipt["score"], receipt["held"], reason(api)) == (None, True, OTHER_ITEMS)
+    assert receipt["hold_reason"] == OTHER_ITEMS
     spare = next(name for name in IDS[2::4] if name not in items_of(honest))
     put(api, [*honest, {"item_id": spare, "score": 1}], query="?replace=true")
     assert reason(api) == "past the form's stop"
@@ -168,3 +169,91 @@ def test_a_retake_has_new_items_whatever_becomes_of_the_earlier_sittings(api):
         "s1",
         "s2",
     }
+
+
+@on_sqlite
+def test_when_time_runs_out_the_rest_count_as_wrong(api):
+    set_up(api)
+    so_far = [each | {"seconds": 30} for each in sit(api, points=all_right, until=6)]
+    looped = sit(api, points=lambda *_: 0, responses=so_far)
+    receipt = put(api, so_far, timed_out=True)
+    assert receipt["score"] == api.post(f"{BANK}/score", {"form_id": "cat", "responses": looped})
+    assert (receipt["score"]["items_scored"], bool(receipt["score"]["level"])) == (8, True)
+    assert put(api, so_far, timed_out=True) == receipt
+    stored = api.get(f"{BANK}/records/r")["responses"]
+    assert [r["item_id"] for r in stored] == [r["item_id"] for r in looped]
+    assert [r.get("unanswered") or r["seconds"] for r in stored] == [30] * 6 + ["not_reached"] * 3
+
+
+@on_sqlite
+def test_a_form_can_judge_a_sitting_as_it_stands(api):
+    set_up(api, out_of_time="as_it_stands")
+    so_far = sit(api, points=all_right, until=6)
+    score = put(api, so_far, timed_out=True)["score"]
+    alone = api.post(f"{BANK}/score", {"form_id": "cat", "responses": so_far})
+    assert (score["level"], score["items_scored"]) == ("pass", 5)
+    assert (score["theta"], alone["level"]) == (alone["theta"], None)
+    stored = api.get(f"{BANK}/records/r")["responses"]
+    assert api.post(f"{FORM}/next-item", {"record_id": "r", "responses": stored})["stop"]
+    api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": [IDS[0]], "activate": True})
+    api.run_job("scoring-runs", {"rescore": True})
+    rescored = api.get(f"{BANK}/records/r/score")["score"]
+    assert [rescored[name] for name in ("version", "level", "items_scored")] == [2, "pass", 5]
+
+    wrong, last = (whole := sit(api, "picky", lambda *_: 0))[:-2], whole[-1]
+    hidden = {name: whole[-2][name] for name in ("item_id", "scheduled_options")}
+    assert put(api, [*wrong, hidden | {"unanswered": "not_reached"}, last], "picky")["held"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("rule", ["rest_wrong", "as_it_stands"])
+def test_leaving_early_never_passes(api, rule):
+    set_up(api, out_of_time=rule)
+    seed_waits = [
+        {"item_id": each["item_id"], "pending": True} if each["item_id"][0] == "s" else each
+        for each in sit(api, "marked", all_right, until=6)
+    ]
+    put(api, seed_waits, "marked")
+    marks = [{"item_id": each["item_id"], "score": 1} for each in seed_waits if "pending" in each]
+    receipts = [
+        put(api, sit(api, "left", all_right, until=6), "left"),
+        put(api, sit(api, "slow", all_right, until=3), "slow", timed_out=True),
+        api.call("PATCH", f"{BANK}/records/marked", {"responses": marks}),
+    ]
+    assert {(r["score"]["level"], r["score"]["flags"][0]) for r in receipts} == {
+        (None, "incomplete")
+    }
+    refusal = api.put(f"{BANK}/records/x", {"responses": marks, "timed_out": True}, status=422)
+    assert refusal["errors"][0]["path"] == "timed_out"
+
+
+@on_sqlite
+@pytest.mark.parametrize(("rule", "scored"), [("rest_wrong", 8), ("as_it_stands", 5)])
+def test_a_file_ends_a_sitting_with_the_item_that_was_not_reached(api, rule, scored):
+    set_up(api, out_of_time=rule)
+    rows = ["record_id,item_id,score,scheduled_options,unanswered"]
+    for record_id, until in (("whole", None), ("slow", 7), ("other", None)):
+        for turn, each in enumerate(sit(api, record_id, all_right, until=until), 1):
+            score, why = ("", "not_reached") if turn == until else (each["score"], "")
+            rows.append(
+                f"{record_id},{each['item_id']},{score},{each['scheduled_options'] or ''},{why}"
+            )
+    text, path = "\n".join([rows[0], *sorted(rows[1:])]), f"{BANK}/records?form_id=cat"
+    assert api.post(path, content=text, headers=CSV)["created"] == 3
+    assert api.post(path, content=text, headers=CSV)["unchanged"] == 3
+    api.run_job("scoring-runs", {})
+    found = [
+        api.get(f"{BANK}/records/{name}/score")["score"] for name in ("whole", "slow", "other")
+    ]
+    assert [score["items_scored"] for score in found] == [8, scored, 8]
+    assert all(score["level"] for score in found)
+
+
+@on_sqlite
+def test_a_late_mark_that_explains_the_items_lifts_the_hold(api):
+    set_up(api)
+    honest = sit(api, points=all_right)
+    first = next(each for each in honest if each["item_id"] in IDS)
+    waits = {"pending": True, "score": None}
+    assert put(api, [each | waits if each is first else each for each in honest])["held"]
+    assert api.call("PATCH", f"{BANK}/records/r", {"responses": [first]})["score"]["level"]

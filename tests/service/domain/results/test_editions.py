@@ -238,14 +238,14 @@ def test_a_voided_record_that_no_version_can_score_stops_no_run(api):
 
 
 def test_an_adaptive_sitting_is_mended_by_sending_it_again_with_its_version(api):
-    rules = {"min_items": 2, "max_items": 6, "stop": {"confidence": 0.8}}
+    rules = {"min_items": 2, "max_items": 6, "stop": {"confidence": 0.8}, "max_exposure": 1}
     api.put(f"{BANK}/forms/cat", {"items": list(DIFFICULTIES), "adaptive": rules})
     sitting = {"form_id": "cat", "responses": []}
     asking = {"record_id": "r", "responses": sitting["responses"]}
     while item_id := api.post(f"{BANK}/forms/cat/next-item", asking)["item_id"]:
         sitting["responses"] += answered(**{item_id: 1})
     correct(api, 1, reporting={"cuts": [{"label": "pass", "scale_score": 590}]}, retroactive=False)
-    assert put(api, "r", sitting)["score"]["flags"] == ["incomplete"]
+    assert put(api, "r", sitting, "?version=2")["score"]["flags"] == ["incomplete"]
     for _ in ("mended", "retried"):
         score = put(api, "r", sitting, "?version=1")["score"]
         assert (score["version"], score["level"]) == (1, "pass")
