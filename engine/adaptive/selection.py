@@ -40,22 +40,31 @@ class Selection:
         # Up to the shortest test, the domains can come in any order.
         lengths = np.arange(1, rules.max_items + 1).clip(rules.min_items)
         self._quotas = rules.quotas[lengths]
-        self._is_constrained = bool(rules.blueprint or rules.max_exposure or len(pairs))
+        self._is_constrained = bool(rules.blueprint or (rules.max_exposure or 1) < 1 or len(pairs))
         # Every second node is enough to integrate over, but not to interpolate from.
         self._nodes = stopping.nodes[:: 2 if self._is_constrained else 1]
         self._information = np.zeros((len(self._nodes), len(item_ids)))
         self._information[:, self.in_pool] = item_information(pool, self._nodes).T.clip(0)
 
     def choose(
-        self, given: int, now: Estimate, counts: Indices, barred: Mask, margins: Floats
+        self,
+        given: int | Indices,
+        now: Estimate,
+        counts: Indices,
+        barred: Mask,
+        margins: Floats,
+        seen: Mask | None = None,
     ) -> Any:
         """Return the position of each sitting's next item, which is barred only if all are.
 
         `counts` has its items so far by stratum, and `margins` is positive on the items that
         exposure control allows it. If a stratum runs out, the limit on exposure gives way first,
         starting with the item that was most nearly allowed, and the blueprint gives way last.
+        Between the two comes the rule that a candidate gets no item that they have `seen`.
         """
         is_full = (counts >= self._quotas[given]).take(self.strata, axis=-1)
+        if seen is not None:
+            barred = barred | (seen & ~(barred | seen | is_full).all(axis=-1, keepdims=True))
         ranks = margins - 2.0 * is_full
         worth = np.where(ranks > 0, self._weights(now).dot(self._information), ranks)
         np.putmask(worth, barred, -np.inf)
