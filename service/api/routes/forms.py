@@ -4,10 +4,11 @@ from fastapi import Depends, Query, Response
 from pydantic_core import to_json
 
 from ogive.service.api.bodies import Json
-from ogive.service.api.dependencies import Admin, Injected, Platform, Reader, Router
+from ogive.service.api.dependencies import Admin, Entrance, Injected, Platform, Reader, Router
 from ogive.service.api.direct import direct
 from ogive.service.api.parameters import OR_CSV, AdaptiveFormId, BankId, FormId, Paged, WantsCsv
 from ogive.service.domain import workloads
+from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.delivery import actions as delivery
 from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
 from ogive.service.domain.forms import actions
@@ -39,7 +40,7 @@ def save_form(
     new: Annotated[NewForm, Depends(Json(NewForm))],
     response: Response,
 ) -> Form:
-    """Declare a form. It can be changed until a stored record names it."""
+    """Declare a form. Once a stored record names it, only its pretest items can change."""
     form, is_new = actions.save_form(services, caller, bank_id, form_id, new)
     response.status_code = 201 if is_new else 200
     return form
@@ -50,15 +51,21 @@ def list_forms(_: Reader, services: Injected, bank_id: BankId, paging: Paged) ->
     return actions.list_forms(services, bank_id, paging)
 
 
-@router.get("/{form}")
+@router.get("/{form}", response_model=RatedForm)
 async def get_form(
-    _: Reader,
+    caller: Annotated[Caller, Depends(Entrance("read", "score", "submit"))],
     services: Injected,
     bank_id: BankId,
     form_id: FormId,
     query: Annotated[VersionQuery, Query()],
-) -> RatedForm:
-    """With its raw cuts, reliability, and the accuracy and consistency of its decisions."""
+) -> RatedForm | Response:
+    """Read a form with its raw cuts, reliability, and the accuracy and consistency of decisions.
+
+    A key that may only score or submit gets the form as it was declared, and no figures.
+    """
+    if not caller.may("read"):
+        form = await services.helpers.run(0, actions.get_declared_form, bank_id, form_id)
+        return Response(form.model_dump_json(), media_type="application/json")
     size = await workloads.FORM_FIGURES.size(services, bank_id)
     return await services.helpers.run(size, actions.get_form, bank_id, form_id, query.version)
 

@@ -6,12 +6,12 @@ from threading import Thread
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.delivery import adaptive, next_items, replays, schedules, starts
+from ogive.service.domain.delivery import adaptive, draws, next_items, replays, schedules, starts
+from ogive.service.domain.delivery.draws import Draw, DrawRequest
 from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
 from ogive.service.domain.delivery.schedules import ScheduleRequest, Schedules
 from ogive.service.domain.delivery.starts import Start, Terms
 from ogive.service.domain.forms.actions import request_tuning
-from ogive.service.domain.scoring.actions import get_scorer
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
@@ -21,8 +21,55 @@ RECENT_STARTS = 20_000  # that a process keeps, so that a sitting's later calls 
 
 
 def draw_schedules(services: Services, bank_id: str, request: ScheduleRequest) -> Schedules:
-    """Draw balanced key positions for a form's DOMC items."""
-    return schedules.draw(get_scorer(services, bank_id, request.version), request)
+    """Draw key positions for a form's DOMC items, which are balanced once there is a version."""
+    with services.reading(bank_id) as (connection, bank):
+        number = request.version or bank.active_version
+        scorer = services.scorers.get(connection, bank, number) if number else None
+        catalogue = scorer.catalogue if scorer else services.scorers.catalogue(connection, bank)
+    return schedules.draw(catalogue, scorer, request)
+
+
+async def draw_form(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    form_id: str,
+    sent: DrawRequest,
+    version: int | None = None,
+) -> Draw:
+    """Give a sitting its items from a drawn form. Those that ask together share a commit."""
+    draw_all = partial(_draw_forms, services, caller, bank_id, form_id, version)
+    return await services.batcher.join(
+        ("draws", bank_id, form_id, version, caller.may("admin")),
+        lambda requests: services.helpers.in_thread(partial(draw_all, requests)),
+        sent,
+    )
+
+
+def _draw_forms(
+    services: Services,
+    caller: Caller,
+    bank_id: str,
+    form_id: str,
+    asked: int | None,
+    requests: list[DrawRequest],
+) -> list[Draw]:
+    examinee_ids = {sent["record_id"]: sent.get("examinee_id") for sent in requests}
+    found, new = {}, {}
+    with services.reading(bank_id) as (connection, bank):
+        for record_id, own in starts.find(connection, bank, form_id, [*examinee_ids]).items():
+            if (start := starts.under(own, asked)) and start.drawn:
+                found[record_id] = start
+                del examinee_ids[record_id]
+        number = versions.chosen(bank, asked)
+        for used in {number, *(start.version for start in found.values())} - {bank.active_version}:
+            activation.check_pin(connection, bank, caller, used)
+        if examinee_ids:
+            new = draws.draw(connection, services.scorers, bank, form_id, number, examinee_ids)
+    if new:
+        with services.database.write() as connection:
+            found |= starts.begin(connection, bank, form_id, new)
+    return [draws.as_reply(found[sent["record_id"]]) for sent in requests]
 
 
 async def next_item(
@@ -109,13 +156,13 @@ def _store_starts(
     catalogue: Catalogue,
     requests: list[NextItemRequest],
 ) -> list[Start]:
-    found = []
+    examinee_ids = {sent["record_id"]: sent.get("examinee_id") for sent in requests}
     with services.database.write() as connection:
-        for sent in requests:
-            record_id, examinee_id = sent["record_id"], sent.get("examinee_id")
-            earlier = starts.earlier_items(connection, bank, catalogue, examinee_id, record_id)
-            found.append(starts.begin(connection, bank, form_id, record_id, number, terms, earlier))
-    return found
+        earlier = starts.earlier_items(connection, bank, catalogue, examinee_ids)
+        starts.keep_terms(connection, bank, form_id, terms)
+        new = {record_id: Start(number, terms.digest, seen) for record_id, seen in earlier.items()}
+        stored = starts.begin(connection, bank, form_id, new)
+    return [stored[sent["record_id"]] for sent in requests]
 
 
 def _published(services: Services, bank: Bank, number: int) -> VersionScorer | None:

@@ -19,7 +19,7 @@ from ogive.engine.pool import PoolContent
 from ogive.engine.responses import Outcome
 from ogive.engine.scoring.scorer import NUMBER_CORRECT
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.delivery import starts, tunings
+from ogive.service.domain.delivery import minimums, starts, tunings
 from ogive.service.domain.delivery.starts import Terms
 from ogive.service.domain.delivery.tunings import Pool, Tuning
 from ogive.service.domain.forms import pools
@@ -41,15 +41,18 @@ def usable(version: Version, bank_items: Catalogue) -> set[str]:
 
 
 def obstacles(version: Version, bank_items: Catalogue, form_id: str) -> list[str]:
-    """Why no sitting can begin on an adaptive form."""
+    """Say why no sitting can begin on an adaptive or drawn form."""
     form, reporting = bank_items.forms[form_id], version.reporting or Reporting()
-    if form.adaptive is None:
+    if (rules := form.rules) is None:
         return []
     offered = sorted(usable(version, bank_items).intersection(form.counted))
-    found = [each.message for each in form.adaptive.shortfalls(offered, pools.content(bank_items))]
-    if form.adaptive.confidence and not reporting.cuts:
+    found = [each.message for each in rules.shortfalls(offered, pools.content(bank_items))]
+    if rules.confidence and not reporting.cuts:
         found.append("The form stops on confidence, but the version has no cut to decide on.")
-    return found
+    if form.adaptive:
+        return [*found, *minimums.of_adaptive(reporting, rules)]
+    counts = dict(zip(rules.blueprint, rules.quotas[-1].tolist(), strict=False))
+    return [*found, *minimums.of_blueprint(reporting, counts)]
 
 
 def cannot_give(version: Version, form_id: str, reasons: Sequence[str]) -> Conflict:
@@ -62,13 +65,13 @@ def limits_exposure(rules: Rules) -> bool:
 
 
 def pool_of(version: Version, bank_items: Catalogue, form_id: str) -> Pool:
-    """What an adaptive form chooses from under a version, with the bank's items as they are now."""
+    """Say what a form chooses from under a version, with the bank's items as they are now."""
     stated = bank_items.forms[form_id]
-    assert stated.adaptive
+    assert stated.rules
     offered = usable(version, bank_items).intersection(stated.counted)
     in_use = {item.id for item in bank_items.items if item.status != "retired"}
     pretest = in_use.intersection(stated.pretest).difference(version.excluded_items)
-    return tunings.describe_pool(stated.adaptive, offered, pretest, pools.content(bank_items))
+    return tunings.describe_pool(stated.rules, offered, pretest, pools.content(bank_items))
 
 
 class ReadyForm:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from ogive.service.domain.banks.catalogue import Catalogue, FormItems
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.delivery import replays
+from ogive.service.domain.delivery import draws, replays
 from ogive.service.domain.records import holds, queries
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.tables import records
@@ -29,7 +29,7 @@ Check = Callable[[sa.Connection, Scorers, Bank, str, Sequence[StoredRecord]], Ma
 
 
 def _check_for(form: FormItems) -> Check | None:
-    return replays.check if form.adaptive else None
+    return replays.check if form.adaptive else draws.check if form.drawn else None
 
 
 def checked_forms(catalogue: Catalogue, form_ids: Iterable[str | None]) -> dict[str, Check]:

@@ -7,7 +7,7 @@ it is waiting on, or how it is checked. A start never changes, and names no reco
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.delivery.tables import starts, terms
-from ogive.service.domain.records import queries
+from ogive.service.domain.records import packing
 from ogive.service.domain.records.tables import records
 from ogive.service.kit.bulk import in_chunks, is_among
 from ogive.service.kit.database import now
@@ -35,11 +35,12 @@ class Terms(NamedTuple):
 
 
 class Start(NamedTuple):
-    """How a sitting began."""
+    """How a sitting began. A drawn one has its items, and so needs no terms or earlier items."""
 
     version: int
-    terms: str  # their digest
-    earlier: list[str]  # the items of the candidate's earlier sittings
+    terms: str = ""  # their digest
+    earlier: Sequence[str] = ()  # the items of the candidate's earlier sittings
+    drawn: dict[str, int | None] | None = None  # in order, with their scheduled counts
 
 
 _FIND = (
@@ -47,6 +48,17 @@ _FIND = (
     .where(is_among(starts.c.sitting, sa.bindparam("sittings")))
     .order_by(starts.c.begun_at, starts.c.version)
 )
+_EARLIER = sa.select(*records.c["examinee_id", "id", "responses"]).where(
+    is_among(records.c.examinee_id, sa.bindparam("examinees")),
+    records.c.bank == sa.bindparam("bank"),
+)
+_INSERT_IF_NEW = {
+    table: {
+        "postgresql": postgresql.insert(table).on_conflict_do_nothing(),
+        "sqlite": sqlite.insert(table).on_conflict_do_nothing(),
+    }
+    for table in (starts, terms)
+}
 
 
 def as_terms(content: dict[str, Any]) -> Terms:
@@ -58,43 +70,54 @@ def earlier_items(
     connection: sa.Connection,
     bank: Bank,
     catalogue: Catalogue,
-    examinee_id: str | None,
-    record_id: str,
-) -> list[str]:
-    """List the items that a candidate reached in their other sittings, voided ones included."""
-    if examinee_id is None:
-        return []
-    theirs = records.c.examinee_id == examinee_id, records.c.id != record_id
-    sheets = queries.load_any(connection, bank, *theirs)
-    slots = set(sheets.slot[sheets.outcome != Outcome.NOT_REACHED].tolist())
-    # An item that is newer than the catalogue is on none of its forms.
-    return [catalogue.items[slot].id for slot in sorted(slots) if slot < len(catalogue.items)]
+    examinee_ids: Mapping[str, str | None],
+) -> dict[str, list[str]]:
+    """List the items that each sitting's candidate reached in their others, voided ones included.
+
+    Both the candidates and the lists are by the sitting's record id.
+    """
+    reached = defaultdict[str | None, dict[str, list[int]]](dict)
+    if named := [*filter(None, examinee_ids.values())]:
+        rows = connection.execute(_EARLIER, {"examinees": named, "bank": bank.uuid})
+        for examinee_id, record_id, responses in rows:
+            sheets = packing.unpack([responses], [None])
+            own = sheets.slot[sheets.outcome != Outcome.NOT_REACHED]
+            # An item that is newer than the catalogue is on none of its forms.
+            reached[examinee_id][record_id] = own[own < len(catalogue.items)].tolist()
+    found = {}
+    for record_id, examinee_id in examinee_ids.items():
+        others = (slots for other, slots in reached[examinee_id].items() if other != record_id)
+        found[record_id] = [catalogue.items[slot].id for slot in sorted(set().union(*others))]
+    return found
+
+
+def keep_terms(connection: sa.Connection, bank: Bank, form_id: str, given: Terms) -> None:
+    """Store the terms that some starts will name, unless they are stored."""
+    form = {"bank": bank.uuid, "form_id": form_id}
+    if connection.scalar(sa.select(terms.c.digest).filter_by(**form, digest=given.digest)) is None:
+        connection.execute(_INSERT_IF_NEW[terms][connection.dialect.name], form | given._asdict())
 
 
 def begin(
-    connection: sa.Connection,
-    bank: Bank,
-    form_id: str,
-    record_id: str,
-    version: int,
-    given: Terms,
-    earlier: list[str],
-) -> Start:
-    """Store a sitting's start, unless it has one under this version, and return the stored one.
+    connection: sa.Connection, bank: Bank, form_id: str, new: Mapping[str, Start]
+) -> dict[str, Start]:
+    """Store sittings' starts by record id, and return the stored ones.
 
-    It needs no lock on the bank.
+    A sitting that has a start under the same version keeps it. It needs no lock on the bank.
     """
-    insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
-    form = {"bank": bank.uuid, "form_id": form_id}
-    known = sa.select(terms.c.digest).filter_by(**form, digest=given.digest)
-    if connection.scalar(known) is None:
-        connection.execute(insert(terms).on_conflict_do_nothing(), form | given._asdict())
-    row = Start(version, given.digest, earlier)._asdict()
-    row |= {"sitting": _sitting(bank, record_id), "begun_at": now()}
-    connection.execute(insert(starts).on_conflict_do_nothing(), form | row)
-    stored = under(find(connection, bank, form_id, [record_id]).get(record_id, ()), version)
-    assert stored
-    return stored
+    common = {"bank": bank.uuid, "form_id": form_id, "begun_at": now()}
+    # In one order, so that two replicas cannot wait for each other.
+    rows = [
+        common | new[name]._asdict() | {"sitting": _sitting(bank, name)} for name in sorted(new)
+    ]
+    connection.execute(_INSERT_IF_NEW[starts][connection.dialect.name], rows)
+    stored = find(connection, bank, form_id, [*new])
+    return {
+        record_id: start
+        for record_id in new
+        for start in stored[record_id]
+        if start.version == new[record_id].version
+    }
 
 
 def find(

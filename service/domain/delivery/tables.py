@@ -45,6 +45,7 @@ starts = sa.Table(
     sa.Column("terms", sa.Text, nullable=False),
     sa.Column("earlier", Document, nullable=False),
     sa.Column("begun_at", Timestamp, nullable=False),
+    sa.Column("drawn", Document),
     _on_a_form(),
     sa.Index(None, "bank", "form_id", "begun_at"),
 )

@@ -11,5 +11,8 @@ forms = sa.Table(
     sa.Column("items", Document, nullable=False),
     sa.Column("pretest", Document, nullable=False),
     sa.Column("adaptive", Document),
-    sa.Column("secret", sa.LargeBinary),  # keys an adaptive form's draws, and is never sent
+    sa.Column("secret", sa.LargeBinary),  # keys the draws from its pool, and is never sent
+    sa.Column("drawn", Document),
+    # Those that it has dropped. It is null unless its pretest items have changed.
+    sa.Column("former_pretest", Document),
 )

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from ogive.engine import Responses
+from ogive.engine.adaptive.drawn import DrawnForm
 from ogive.engine.arrays import Indices
 from ogive.engine.scoring.assessment import Assessment, Assessor
 from ogive.engine.scoring.minimums import Minimums
@@ -65,6 +66,7 @@ class VersionScorer:
         )
         self._explainer = Explainer(self.assessor, self.catalogue, self._scale)
         self.adaptive = AdaptiveForms(version, self.assessor.parameters, self.catalogue, bank_items)
+        self.drawn: dict[str, DrawnForm] = {}  # by id, the forms that have been drawn from
 
     def score(
         self,
