@@ -46,6 +46,7 @@ ROUTES = (
 
 
 def create_app(settings: Settings) -> FastAPI:
+    """Assemble the API, the console and the reports into one application."""
     app = FastAPIOffline(
         title="ogive",
         version=version("ogive"),

@@ -72,6 +72,7 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> URL:
+        """The database's URL, which by default names an SQLite file in the data folder."""
         if self.database_url is None:
             return URL.create("sqlite", database=str(self.data_dir.resolve() / "ogive.db"))
         url = make_url(self.database_url.get_secret_value())
@@ -79,4 +80,5 @@ class Settings(BaseSettings):
 
     @property
     def admin_key_file(self) -> Path:
+        """Where the operator's key is kept, unless OGIVE_ADMIN_KEY gives it."""
         return self.data_dir.resolve() / "admin.key"

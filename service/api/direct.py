@@ -31,7 +31,10 @@ def direct(
     body: Json[Any],
     method: str = "POST",
 ) -> Route:
-    """`endpoint` takes the caller, the services, the bank and other ids, the query and the body."""
+    """Make a route that admits a platform's key and calls `endpoint` without FastAPI.
+
+    `endpoint` takes the caller, the services, the bank and other ids, the query and the body.
+    """
     parsed = lru_cache(256)(lambda text: parse_query(query, QueryParams(text)))
 
     async def handle(request: Request) -> Response:

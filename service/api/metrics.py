@@ -24,10 +24,12 @@ _REQUESTS = Histogram(
 
 @cache
 def request_seconds(method: str, route: str, status: int) -> Histogram:
+    """Give the histogram of durations for one method, route and status."""
     return _REQUESTS.labels(method, route, status)
 
 
 def exposition(services: Services) -> bytes:
+    """Write all the metrics in Prometheus's text format."""
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # as under `ogive serve --workers 2`
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]

@@ -44,6 +44,7 @@ _SIGNED = {
 
 
 def describe(app: FastAPI) -> dict[str, Any]:
+    """Build the OpenAPI document, adding scopes, errors, request bodies and webhooks."""
     document = get_openapi(
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )
@@ -86,7 +87,10 @@ def describe(app: FastAPI) -> dict[str, Any]:
 
 
 def _describe_defaults(schemas: dict[str, Any], name: str) -> None:
-    """In words: a generated client requires a field that has a `default`, or sends it unasked."""
+    """Move the defaults of a schema, and of those inside it, into the fields' descriptions.
+
+    A generated client requires a field that has a `default`, or sends it unasked.
+    """
     for field in schemas[name].get("properties", {}).values():
         if (default := field.pop("default", None)) is not None:
             said = f"{field.get('description', '')} By default `{to_json(default).decode()}`."

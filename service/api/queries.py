@@ -16,7 +16,7 @@ _names_by_route: dict[int, list[str]] = {}  # routes cannot be hashed, and last 
 
 
 def refuse_unknown_names(request: Request) -> None:
-    """A route takes the names that the OpenAPI document gives it."""
+    """Refuse a query parameter that the OpenAPI document does not give this route."""
     route = request.scope["route"]
     if id(route) not in _names_by_route:
         (operations,) = get_openapi(title="-", version="-", routes=[route])["paths"].values()
@@ -30,7 +30,7 @@ def refuse_unknown_names(request: Request) -> None:
 
 
 def parse_query(shape: type[Options], query: QueryParams) -> Options:
-    """For a route that FastAPI does not serve."""
+    """Validate the query of a direct route, which FastAPI does not parse."""
     _refuse_others(query, shape.model_fields)
     lists = {
         name for name, field in shape.model_fields.items() if get_origin(field.annotation) is list

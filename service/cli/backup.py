@@ -12,6 +12,7 @@ class CannotBackUp(Exception):
 
 
 def copy(database: Database, target: Path) -> None:
+    """Copy a live SQLite database to a new file, which appears only once it is whole."""
     if not database.is_sqlite:
         raise CannotBackUp(
             "This command copies only SQLite. For PostgreSQL, run: pg_dump --format=custom "

@@ -23,6 +23,7 @@ REPORTING = {
 
 
 def show(settings: Settings, url: str) -> None:
+    """Wait for the server, set up the demo's bank, and print a request that scores on it."""
     url = url.replace("0.0.0.0", "127.0.0.1").replace("[::]", "[::1]")
     headers = {"Authorization": f"Bearer {admin_key(settings)}"}
     with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
@@ -61,7 +62,10 @@ def _wait_for(client: httpx.Client) -> None:
 
 
 def set_up(client: httpx.Client, bank: Any) -> list[Any]:
-    """Take up wherever an earlier start left off. Returns one examinee's responses."""
+    """Make, calibrate and publish the demo's bank, and return one examinee's responses.
+
+    It takes up wherever an earlier start left off.
+    """
 
     def post(path: str, body: object) -> Any:
         return client.post(path, json=body).raise_for_status().json()

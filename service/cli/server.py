@@ -34,6 +34,7 @@ class CannotStart(Exception):
 def run(
     settings: Settings, host: str, port: int, processes: int, *, demo: bool, with_worker: bool
 ) -> None:
+    """Serve the API until it is stopped, with the worker and the demo if they are asked for."""
     is_private = _claim(host, port)
     if len(keys.admin_key(settings)) < SHORTEST_PUBLIC_KEY and not is_private:
         raise CannotStart(
@@ -77,7 +78,7 @@ def run(
 
 
 def application() -> FastAPI:
-    """Uvicorn calls this in each API process."""
+    """Build the app. Uvicorn calls this in each API process."""
     app = create_app(Settings())
     defer_garbage_collection()
     return app

@@ -24,12 +24,14 @@ class Test:
 
 
 def domc_test(examinees: int, seed: int) -> Test:
+    """Simulate a DOMC test of 83 items on two forms, which follow the LPE."""
     truth, forms = simulation.domc_paper_design(seed)
     made = simulation.simulate(truth, examinees, seed, forms)
     return Test(truth, made.responses, made.theta)
 
 
 def standard_test(model: str, items: int, examinees: int, seed: int) -> Test:
+    """Simulate a test of standard items that follow `model`, in which everyone sees every item."""
     truth = simulation.standard_bank(model, items, seed)
     made = simulation.simulate(truth, examinees, seed)
     return Test(truth, made.responses, made.theta)
@@ -40,6 +42,7 @@ def _examinee_ids(count: int) -> list[str]:
 
 
 def as_items(responses: Responses) -> list[dict[str, Any]]:
+    """Write the items as the API takes them, with domains dealt out in turn."""
     return [
         {
             "id": item.id,
@@ -52,6 +55,7 @@ def as_items(responses: Responses) -> list[dict[str, Any]]:
 
 
 def as_records(responses: Responses) -> list[dict[str, Any]]:
+    """Write each examinee's responses as a record that the API takes."""
     columns = (responses.item.tolist(), responses.points.tolist(), responses.scheduled.tolist())
     entries = [
         {"item_id": responses.items[item].id}
@@ -67,6 +71,7 @@ def as_records(responses: Responses) -> list[dict[str, Any]]:
 
 
 def as_long_csv(responses: Responses) -> Iterator[bytes]:
+    """Yield the parts of a CSV file with a row for each response."""
     points = "score" if any(item.has_points for item in responses.items) else "correct"
     yield writing.header(["examinee_id", "item_id", points, "scheduled_options"])
     examinees, items = _examinee_ids(len(responses)), [item.id for item in responses.items]
@@ -83,7 +88,10 @@ def as_long_csv(responses: Responses) -> Iterator[bytes]:
 
 
 def save(test: Test, folder: Path, bank_id: str) -> None:
-    """Refuses to overwrite, since real files could have these names."""
+    """Write a test's bank, responses and true values to a folder.
+
+    It overwrites nothing, since real files could have these names.
+    """
     truth = test.truth
     bank = {"id": bank_id, "title": "Simulated", "items": as_items(test.responses)}
     version = {

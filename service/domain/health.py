@@ -21,6 +21,7 @@ class Backlog(NamedTuple):
 
 
 def backlog(services: Services) -> Backlog:
+    """Count the jobs by kind and status, the live workers, and the undelivered events."""
     by_status = sa.select(jobs.c.kind, jobs.c.status, sa.func.count()).group_by("kind", "status")
     counted = heartbeats.c.working_at > now() - QUIET, ~deliveries.c.failed, deliveries.c.failed
     with services.database.read() as connection:

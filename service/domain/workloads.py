@@ -6,12 +6,13 @@ from ogive.service.domain.services import Services
 
 
 class Workload(NamedTuple):
-    """Each figure is as much work as parsing that many bytes."""
+    """The cost of an action for each item and record, as the bytes that take as long to parse."""
 
     per_item: int = 0
     per_record: int = 0
 
     async def size(self, services: Services, bank_id: str) -> int:
+        """Estimate the work on this bank, as the size that `Helpers.run` takes."""
         bank = await services.leased_banks.get(bank_id)
         return self.per_item * bank.item_count + self.per_record * bank.record_count
 

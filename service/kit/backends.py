@@ -39,19 +39,22 @@ class Sqlite:
             driver.execute(f"PRAGMA {name}")
 
     def begin(self, connection: sa.Connection, writing: bool) -> None:
+        """Begin a transaction. A writer takes the database's one lock at once."""
         # IMMEDIATE stands in for row locks; a reader that turned writer later could only fail.
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
 
     def try_a_write(self, connection: sa.Connection) -> None:
+        """Run a write that changes nothing, to learn whether the database takes writes."""
         with self._impatient(connection):
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = version_num")
 
     def empty_log(self, connection: sa.Connection) -> None:
+        """Fold the write-ahead log into the database and truncate it, if no reader needs it."""
         with self._impatient(connection):  # all writers wait while this waits for a reader
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def end_frozen_writers(self, connection: sa.Connection) -> None:
-        """SQLite has no means to."""
+        """Do nothing, as SQLite cannot end another connection."""
 
     @contextmanager
     def _impatient(self, connection: sa.Connection) -> Iterator[None]:
@@ -83,7 +86,10 @@ class Postgres:
         self.engine = _engine(url, connect_args=self.connect_args, max_overflow=15, pool_timeout=10)
 
     def begin(self, connection: sa.Connection, writing: bool) -> None:
-        """Set for each transaction, since behind a pooler the next may be in another session."""
+        """Begin a transaction with its isolation level and time-outs.
+
+        They are set each time, since behind a pooler the next may be in another session.
+        """
         silence = SILENT_SECONDS if writing else SILENT_READER_SECONDS
         connection.exec_driver_sql(
             f"SET TRANSACTION ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'};"
@@ -94,13 +100,17 @@ class Postgres:
         )
 
     def try_a_write(self, connection: sa.Connection) -> None:
+        """Take a row lock, which a read-only server refuses."""
         connection.exec_driver_sql("SELECT FROM alembic_version FOR KEY SHARE")
 
     def empty_log(self, connection: sa.Connection) -> None:
-        """PostgreSQL's log is the operator's to keep or recycle."""
+        """Do nothing, as PostgreSQL's log is the operator's to keep or recycle."""
 
     def end_frozen_writers(self, connection: sa.Connection) -> None:
-        """The server's own time-out misses a client that froze in the middle of a batch."""
+        """End the sessions of ogive's writers that have been silent for too long.
+
+        The server's own time-out misses a client that froze in the middle of a batch.
+        """
         connection.exec_driver_sql(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
             f"WHERE datname = current_database() AND application_name = '{_WRITER}' "

@@ -1,6 +1,6 @@
-"""Requests that wait at the same time are done together, as one commit or one NumPy call is shared.
+"""Doing concurrent requests in batches, so that they share one commit or one NumPy call.
 
-Nothing waits for company: a batch is whatever arrived while the one before it was being done.
+No request waits for a batch to fill: a batch is whatever arrived during the one before it.
 """
 
 import asyncio
@@ -33,8 +33,9 @@ class Batcher:
         self._serving: set[asyncio.Task[None]] = set()  # the event loop holds tasks only weakly
 
     async def join(self, line: Hashable, work: Work[T, R], request: T) -> R:
-        """`work` gives a reply to each request, or raises and leaves all of them undone.
+        """Add a request to a line's next batch, and return its reply.
 
+        `work` gives a reply to each request of a batch, or raises and leaves all of them undone.
         All who join one `line` must bring the same work.
         """
         loop = asyncio.get_running_loop()
@@ -60,7 +61,7 @@ class Batcher:
 
 
 async def _settle(work: Work[Any, Any], batch: list[_Waiting]) -> None:
-    """A batch that fails is halved, until the request at fault fails alone."""
+    """Do a batch and pass on its replies. If it fails, halve it until the bad request is alone."""
     try:
         replies = await work([each.request for each in batch])
     except Exception as error:

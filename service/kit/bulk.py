@@ -31,7 +31,10 @@ class _Among(FunctionElement[bool]):
 def is_among(
     column: sa.ColumnElement[Any], values: Sequence[int | str] | sa.BindParameter[Any]
 ) -> sa.ColumnElement[bool]:
-    """`IN`, for a list of keys. The planner cannot see how long it is, and so looks each one up."""
+    """Build `column IN values` for a list of keys.
+
+    The planner cannot see how long the list is, and so looks each one up.
+    """
     return _Among(column, sa.type_coerce(values, sa.JSON))
 
 

@@ -46,21 +46,26 @@ class Timestamp(sa.TypeDecorator[datetime]):
 
 
 def offset_of(moment: datetime | None) -> int | None:
-    """In seconds. Stored beside a Timestamp, it lets a time be shown as it was sent."""
+    """Give a time's offset from UTC in seconds, or None if it has none.
+
+    Stored beside a Timestamp, it lets the time be shown as it was sent.
+    """
     offset = moment and moment.utcoffset()
     return int(offset.total_seconds()) if offset else None
 
 
 def at_offset(moment: datetime | None, seconds: int | None) -> datetime | None:
+    """Put a stored time back at the offset that `offset_of` gave."""
     return moment.astimezone(timezone(timedelta(seconds=seconds))) if moment and seconds else moment
 
 
 def now() -> datetime:
+    """Give the present time, in UTC."""
     return datetime.now(UTC)
 
 
 class Database:
-    """Its errors leave as those of `database_errors`."""
+    """Opens transactions, and turns the driver's errors into those of `database_errors`."""
 
     def __init__(self, url: sa.URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
@@ -92,14 +97,20 @@ class Database:
             hook()
 
     def check_writable(self) -> None:
-        """A small write can fit on a full disk, so a recent failure counts too."""
+        """Raise `Unavailable` if the database cannot take writes.
+
+        A small write can fit on a full disk, so a recent failure for lack of space counts too.
+        """
         if time.monotonic() < self._full_until:
             raise DiskFull("The database's disk was full a moment ago.")
         with suppress(Busy), self.read() as connection:
             self.backend.try_a_write(connection)
 
     def empty_log(self) -> None:
-        """SQLite's log keeps deleted rows. A long read prevents this, so workers try again."""
+        """Empty SQLite's write-ahead log, which still holds deleted rows.
+
+        A long read prevents this, so workers try again from time to time.
+        """
         self._alone(self.backend.empty_log)
 
     def fold_in_log(self) -> None:
@@ -110,7 +121,7 @@ class Database:
             self.engine.dispose()
 
     def _begin(self, *, writing: bool, again: bool = True) -> sa.Connection:
-        """The first statement also finds out a connection that died in the pool."""
+        """Begin a transaction, and try once more if the connection had died in the pool."""
         connection = self.engine.connect()
         try:
             self.backend.begin(connection, writing)

@@ -50,7 +50,10 @@ _MEANINGS: list[tuple[tuple[str, ...], tuple[type[Unavailable], str]]] = [
 
 
 def meaning(error: sa.exc.SQLAlchemyError) -> Unavailable | None:
-    """None for what can only be a fault of ours, such as a bad statement."""
+    """Turn a driver's error into the problem that a caller is told of.
+
+    Return None if it can only be a fault in ogive, such as a bad statement.
+    """
     cause = getattr(error, "orig", None)
     code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", None)
     if code:

@@ -32,7 +32,10 @@ HEAVY = LIGHT_BYTES + 1  # the size to give for work that is never light
 
 
 class Helpers(Generic[S]):
-    """A task's first argument is `shared`, of which each helper process makes its own."""
+    """Runs tasks in threads or in helper processes.
+
+    A task's first argument is `shared`, of which each helper process makes its own.
+    """
 
     def __init__(self, shared: S, make_shared: Callable[[], S]) -> None:
         self._shared, self._make_shared = shared, make_shared
@@ -66,6 +69,7 @@ class Helpers(Generic[S]):
         return found
 
     async def in_thread(self, task: Callable[[], T]) -> T:
+        """Run a task in a thread, when its owner's turn comes."""
         # Reads have a line of their own, since they need not wait for a lock.
         async with self._thread_turns.take((asker.get().owner, asker.get().is_reading)):
             return await run_sync(task, limiter=self._threads)
@@ -85,12 +89,13 @@ class Helpers(Generic[S]):
         return found
 
     def close(self) -> None:
+        """Kill the idle helper processes."""
         while self._idle:
             self._idle.pop().kill()
 
 
 class _Helper:
-    """One task at a time, so that it can be killed, or die, at no other's cost."""
+    """A process that runs one task at a time, so that its death harms no other request."""
 
     def __init__(self, make_shared: Callable[[], object]) -> None:
         self._pipe, theirs = SPAWN.Pipe()

@@ -23,7 +23,10 @@ PATIENCE_SECONDS = 5
 
 
 def outlast_leases(connection: sa.Connection) -> None:
-    """Called by whatever writes leased state, so that no use case has to remember the wait."""
+    """Have this write wait out one lease after it commits.
+
+    Whatever writes leased state calls this, so that no action has to remember the wait.
+    """
     after_commit(connection, _wait)
 
 
@@ -37,6 +40,7 @@ class Leases(Generic[K, V]):
         self._held: dict[K, tuple[float, asyncio.Future[V]]] = {}
 
     async def get(self, key: K) -> V:
+        """Return the value for a key, loading it again if its lease has run out."""
         moment = time.monotonic()
         expiry, reading = self._held.get(key, (0.0, None))
         if reading is None or moment >= expiry:

@@ -32,6 +32,7 @@ class RequestLog:
         self._waiting: list[str] = []
 
     def add(self, fields: dict[str, Any]) -> None:
+        """Queue a request's line, to be written when the batch is full or a moment has passed."""
         if not self._waiting:
             asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
         self._waiting.append(_line("info", "request", fields))
@@ -39,6 +40,7 @@ class RequestLog:
             self.flush()
 
     def flush(self) -> None:
+        """Write the waiting lines to standard error."""
         lines, self._waiting = self._waiting, []
         if lines:
             with suppress(OSError):  # these lines are lost, but no request and no later line is
@@ -70,4 +72,5 @@ CONFIG: dict[str, Any] = {
 
 
 def configure() -> None:
+    """Send this process's logs to standard error, as JSON."""
     dictConfig(CONFIG)

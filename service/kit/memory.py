@@ -20,7 +20,7 @@ _in_force: "Ceiling | None" = None
 
 
 class Ceiling:
-    """Shared by a helper and its parent."""
+    """The most memory that a helper may use, in values that it shares with its parent."""
 
     def __init__(self) -> None:
         self._for_task, self._set_aside = SPAWN.RawValue("q"), SPAWN.RawValue("q")
@@ -37,7 +37,7 @@ class Ceiling:
             self._for_task.value, _in_force = 0, None
 
     def seconds_clear(self, pid: int) -> float:
-        """In the parent, how long it can safely look away; 0 if the helper is over."""
+        """In the parent, give the seconds until the next check, or 0 if the helper is over."""
         used, for_task = _resident(pid), self._for_task.value
         if not for_task:  # it has not begun, or has finished
             return _LONGEST_WAIT
@@ -54,7 +54,7 @@ def set_aside(size: int) -> None:
 
 
 def _resident(pid: int) -> int:
-    """In bytes; 0 once the process has gone, and on any system but Linux."""
+    """Read a process's resident bytes: 0 once it has gone, and on any system but Linux."""
     try:
         return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * PAGESIZE
     except OSError:

@@ -19,6 +19,7 @@ class WrongFormat(Exception):
 
 
 def alembic_config(connection: sa.Connection) -> Config:
+    """Configure Alembic to run ogive's migrations on this connection."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "ogive.migrations:.")
     return config
@@ -48,7 +49,10 @@ def _require_utf8(connection: sa.Connection) -> None:
 
 
 def migrate(database: Database) -> None:
-    """One transaction under a lock, so any number of processes may try at once."""
+    """Bring ogive's tables and the queue's to this release's format.
+
+    Ogive's change in one transaction under a lock, so any number of processes may try at once.
+    """
     url = database.engine.url
     if database.is_sqlite:
         file = Path(str(url.database))
@@ -68,7 +72,10 @@ def migrate(database: Database) -> None:
 
 
 def prepare(database: Database) -> None:
-    """SQLite migrates itself. PostgreSQL is shared, so the operator chooses the moment."""
+    """Migrate SQLite, and refuse a PostgreSQL database that is not in this release's format.
+
+    PostgreSQL is shared, so the operator chooses when to migrate it.
+    """
     if database.is_sqlite:
         migrate(database)
     with database.read() as connection:
@@ -80,7 +87,7 @@ def prepare(database: Database) -> None:
 
 
 def _queue_is_current(database: Database) -> bool:
-    """DBOS has its own tables and versions. Its workers check them, but its client does not."""
+    """Tell whether DBOS's own tables are up to date, which its client does not check."""
     try:
         DBOSClient(system_database_engine=database.engine, lazy=True)._sys_db.verify_migrations()
     except error.DBOSInitializationError:

@@ -18,7 +18,10 @@ _BUSY_CORES = 0.25  # of work at normal priority, which is then taken to be scor
 
 
 def defer_garbage_collection() -> None:
-    """Or it would walk the libraries' objects, and those of a large batch, again and again."""
+    """Exempt the objects that exist now from garbage collection, and collect less often.
+
+    Otherwise it would walk the libraries' objects, and those of a large batch, again and again.
+    """
     gc.freeze()
     gc.set_threshold(50_000)
 

@@ -31,7 +31,7 @@ LONGEST_NORMALISED = 1000
 
 
 def composed(text: T) -> T:
-    """In Unicode's NFC, so that é is the same whether it came as one code point or as two."""
+    """Normalise text to NFC, so that é is the same whether it came as one code point or two."""
     if isinstance(text, str) and not text.isascii() and len(text) <= LONGEST_NORMALISED:
         return cast(T, unicodedata.normalize("NFC", text))
     return text
@@ -51,7 +51,7 @@ def _name(also_without: str = "") -> StringConstraints:
 
 
 def _in_iso_8601(value: object) -> datetime:
-    """Pydantic alone would read "20270115" as seconds since 1970."""
+    """Parse a time that has an offset. Pydantic alone reads "20270115" as seconds since 1970."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(value.upper()) if isinstance(value, str) else value
         if isinstance(moment, datetime) and moment.tzinfo:
@@ -88,7 +88,10 @@ CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 def without_defaults(schema: dict[str, Any]) -> None:
-    """For a request that changes only what it states: generated clients send every default."""
+    """Take the defaults out of the JSON schema of a request that changes only what it states.
+
+    Generated clients would otherwise send every default.
+    """
     for field in schema["properties"].values():
         field.pop("default", None)
 
@@ -104,15 +107,17 @@ def example(value: Any) -> ConfigDict:
 
 @cache
 def adapter(shape: Any) -> TypeAdapter[Any]:
+    """Give pydantic's adapter for a type, built only once."""
     return TypeAdapter(shape)
 
 
 def fits(shape: Any, value: object) -> bool:
+    """Tell whether a value is valid for a type."""
     return adapter(shape).validator.isinstance_python(value)
 
 
 def parse_json(shape: type[T], body: bytes) -> T:
-    """Strictly, so that `true` is never read as 1, nor "3" as 3."""
+    """Parse a body strictly, so that `true` is never read as 1, nor "3" as 3."""
     try:
         parsed: T = adapter(cast(Hashable, shape)).validate_json(body, strict=True)
     except ValidationError as error:

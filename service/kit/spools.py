@@ -10,7 +10,10 @@ from typing import IO
 
 @contextmanager
 def spool() -> Iterator[tuple[IO[bytes], Path]]:
-    """On Linux it has no name in any folder, so not even a crash leaves it behind."""
+    """Open a temporary file, and yield it with a path by which another process can open it.
+
+    On Linux it has no name in any folder, so not even a crash leaves it behind.
+    """
     if (open_files := Path(f"/proc/{os.getpid()}/fd")).exists():
         with TemporaryFile() as file:
             yield file, open_files / str(file.fileno())

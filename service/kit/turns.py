@@ -31,6 +31,7 @@ class Turns:
 
     @asynccontextmanager
     async def take(self, line: Hashable) -> AsyncIterator[None]:
+        """Hold one of a line's turns, or raise `Overloaded` if none comes free in time."""
         turns = self._lines.setdefault(line, asyncio.Semaphore(self._at_once))
         try:
             async with asyncio.timeout(self._patience):

@@ -6,7 +6,10 @@ from fastapi import Request
 
 
 def path_to(request: Request, /, *steps: object, **query: object) -> str:
-    """Each step is one segment, whatever it holds. Empty values are left out of the query."""
+    """Build a path from the site's root, with each step quoted as one segment.
+
+    Empty values are left out of the query.
+    """
     path = "/".join(quote(str(step), safe="") for step in steps)
     stated = urlencode({name: value for name, value in query.items() if value}, doseq=True)
     return f"{request.scope.get('root_path', '')}/{path}" + (f"?{stated}" if stated else "")
@@ -24,4 +27,5 @@ def origin(request: Request) -> str:
 
 
 def report_link(request: Request, token: str) -> str:
+    """Build the full address at which a token opens its score report."""
     return origin(request) + path_to(request, "score-reports", token)

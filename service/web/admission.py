@@ -16,12 +16,13 @@ BASIC_CHALLENGE = {"WWW-Authenticate": 'Basic realm="ogive: the key is the passw
 
 
 async def services_of(request: Request) -> Services:
+    """Give the services of the process that handles a request."""
     services: Services = request.scope["state"]["services"]
     return services
 
 
 def mark_as_page(request: Request) -> None:
-    """Only a page takes the console's cookie, so the JSON API can never be reached with one."""
+    """Let this request be admitted by the console's cookie, which the JSON API never takes."""
     request.scope["is_page"] = True
 
 
@@ -34,10 +35,12 @@ async def permit(request: Request, *scopes: Scope) -> Caller:
 
 
 def take_turns_as(request: Request, owner: str) -> None:
+    """Make this request's work wait in the same line as the rest of `owner`'s."""
     asker.set(Asker(owner, partial(_disconnection, request), request.method == "GET"))
 
 
 async def admit(request: Request) -> Caller:
+    """Identify the caller by session or key, and refuse one who may not use the path's bank."""
     gate, caller = (await services_of(request)).gate, None
     if "is_page" in request.scope and (token := request.cookies.get(SESSION_COOKIE)):
         caller = await gate.resume(token)

@@ -54,7 +54,7 @@ async def spooled_reply(
 
 
 def small_csv_reply(name: str, parts: Iterable[bytes]) -> Response:
-    """For what is in memory already, and is bounded by the number of items."""
+    """Reply with a CSV file built in memory. Use it only for what the number of items bounds."""
     return Response(b"".join(parts), headers=_headers(name), media_type="text/csv")
 
 

@@ -19,6 +19,7 @@ BYTES_PER_SCORE = 300
 async def scores(
     services: Services, caller: Caller, bank_id: str, asked: feed.FeedQuery
 ) -> Response:
+    """Reply with the feed of scores as a CSV file, and with its cursor in X-Cursor."""
     count = await services.helpers.run(0, actions.count_new_scores, bank_id, asked)
     size = BYTES_PER_SCORE * (1 + 10 * len(asked.include)) * count
     return await csv_reply(services, "scores", size, _scores, caller, bank_id, asked)
@@ -33,6 +34,7 @@ def _scores(
 async def records(
     services: Services, bank_id: str, examinee_id: str | None = None, with_voided: bool = False
 ) -> Response:
+    """Reply with a bank's records, or one examinee's, as a CSV file."""
     size = 0 if examinee_id else await workloads.RECORDS_AS_CSV.size(services, bank_id)
     return await csv_reply(
         services, "records", size, export_records, bank_id, examinee_id, with_voided
@@ -46,6 +48,7 @@ async def pending_marks(services: Services, bank_id: str) -> Response:
 
 
 async def examinee(services: Services, bank_id: str, examinee_id: str) -> Response:
+    """Reply with all that a bank holds about one examinee, as JSON."""
     size = await workloads.EACH_RECORD.size(services, bank_id)
     return await spooled_reply(services, "application/json", size, _examinee, bank_id, examinee_id)
 

@@ -15,6 +15,7 @@ SLOWEST_BYTES_PER_SECOND = 1000
 
 
 async def receive(request: Request, limit: int, keep: Callable[[bytes], object]) -> None:
+    """Pass a body's chunks to `keep`, and refuse a body that is too large or too slow."""
     # Starlette's own limit replies in plain text, and not with a problem.
     declared, received, more = int(request.headers.get("content-length", 0)), 0, True
     clock = asyncio.get_running_loop().time

@@ -24,11 +24,12 @@ log = logging.getLogger(__name__)
 
 
 def wants_html(request: Request) -> bool:
+    """Tell whether a request accepts HTML, as a browser's does."""
     return "text/html" in request.headers.get("accept", "")
 
 
 def as_problem(error: Exception) -> Problem:
-    """Raises any other error again."""
+    """Turn an expected error into the problem that the caller is told of, and raise any other."""
     match error:
         case Unavailable():
             log.warning("%s", error.detail)

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def supervised_worker(settings: Settings) -> Iterator[None]:
+    """Keep a worker process running while the block lasts, and start another if it dies."""
     stopping = threading.Event()
     supervisor = threading.Thread(target=_supervise, args=(settings, stopping))
     supervisor.start()

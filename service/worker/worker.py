@@ -38,6 +38,7 @@ class Worker:
         self._stopping = threading.Event()
 
     def run(self) -> NoReturn:
+        """Take jobs and deliver webhooks until a signal comes, then hand back the jobs and exit."""
         # A handler must take no lock, as setting an event does: a second signal would deadlock.
         signals = SimpleQueue[int]()
         for stop in (signal.SIGTERM, signal.SIGINT):
@@ -106,7 +107,9 @@ class Worker:
         threading.Thread(target=self._wake_queues, daemon=True).start()
 
     def _wake_queues(self) -> None:
-        """When a job comes or goes. For DBOS to poll this often would take a tenth of a core.
+        """Wake the queues when a job comes or goes.
+
+        DBOS's own polling, this often, would take a tenth of a core.
 
         They are woken a few times over, as a job's place is free only a little after it ends.
         """
@@ -132,7 +135,7 @@ class Worker:
         return [workflow.workflow_id for workflow in pending]
 
     def _hand_back(self) -> None:
-        """A deploy must not count as a crash."""
+        """Let running jobs drain, and requeue the rest. A deploy must not count as a crash."""
         drain = self._services.settings.drain_seconds if self._running() else 0
         DBOS.destroy(workflow_completion_timeout_sec=drain)
         if unfinished := self._running():

@@ -54,18 +54,20 @@ def _checked(
 
 
 def list_keys(services: Services, paging: Paging) -> Page[Key]:
+    """Read a page of the keys, revoked and expired ones included."""
     with services.database.read() as connection:
         return keys.page(connection, paging)
 
 
 def revoke_key(services: Services, caller: Caller, key_id: str) -> None:
+    """Revoke a key, and log that unless it was revoked already."""
     with services.database.write() as connection:
         if keys.revoke(connection, key_id):
             audit.record(connection, caller.key_id, "key.revoked", None, key=key_id)
 
 
 async def sign_in(services: Services, secret: str) -> str:
-    """Returns the token of a new session."""
+    """Start a console session for a key that may read, and return the session's token."""
     caller = await services.gate.admit(secret)
     caller.require("report", "read", "admin")
     return await services.helpers.run(0, _start_session, caller, keys.digest(secret))
@@ -77,6 +79,7 @@ def _start_session(services: Services, caller: Caller, key_digest: str) -> str:
 
 
 def sign_out(services: Services, token: str) -> None:
+    """End the console session that has this token, if there is one."""
     with services.database.write() as connection:
         sessions.end(connection, token)
 
@@ -84,5 +87,6 @@ def sign_out(services: Services, token: str) -> None:
 def list_audit_entries(
     services: Services, caller: Caller, bank_id: str | None, paging: Paging
 ) -> Page[AuditEntry]:
+    """Read a page of the audit log, for one bank or for all that the caller may know of."""
     with services.database.read() as connection:
         return audit.page(connection, caller, bank_id, paging)

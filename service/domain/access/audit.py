@@ -14,7 +14,10 @@ from ogive.service.kit.paging import Page, Paging
 def record(
     connection: sa.Connection, key_id: str, action: str, bank_id: str | None, **details: Any
 ) -> None:
-    """Log a change in its own transaction. No detail may name an examinee: erasure skips this."""
+    """Log a change, in the transaction that makes it.
+
+    No detail may name an examinee, because erasure leaves the log alone.
+    """
     entry = {"key_id": key_id, "action": action, "bank_id": bank_id, "details": details}
     connection.execute(audit_log.insert(), {"at": now(), **entry})
 

@@ -15,20 +15,27 @@ class Caller:
     has_session: bool = False
 
     def may(self, *any_of: Scope) -> bool:
+        """Tell whether the key has any of these scopes. `admin` includes them all."""
         return "admin" in self.scopes or not self.scopes.isdisjoint(any_of)
 
     def require(self, *any_of: Scope) -> None:
+        """Refuse a key that has none of these scopes."""
         if not self.may(*any_of):
             raise Forbidden(f"This needs a key with the scope {' or '.join(any_of)}.")
 
     def knows(self, bank_id: str) -> bool:
+        """Tell whether the key is allowed to use this bank."""
         return self.banks is None or bank_id in self.banks
 
     def require_bank(self, bank_id: str) -> None:
-        """Refused before any look-up, so the reply does not tell whether the bank exists."""
+        """Refuse a key that is limited to other banks.
+
+        The bank is not looked up, so the reply does not tell whether it exists.
+        """
         if not self.knows(bank_id):
             raise Forbidden("This key is not allowed to use this bank. Use a key that is.")
 
     def require_all_banks(self) -> None:
+        """Refuse a key that is limited to named banks."""
         if self.banks is not None:
             raise Forbidden("This needs a key that is not limited to named banks.")

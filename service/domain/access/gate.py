@@ -21,6 +21,7 @@ class Gate:
         self._rate_limit = RateLimit(settings.max_requests_per_second)
 
     async def admit(self, secret: str) -> Caller:
+        """Identify the caller who holds a key, and count the request against its rate limit."""
         digest = keys.digest(secret)
         is_operator = digest == self._operator_digest
         caller = keys.OPERATOR if is_operator else await self._callers.get(digest)
@@ -28,7 +29,7 @@ class Gate:
         return caller
 
     async def resume(self, token: str) -> Caller | None:
-        """The caller of a console's session, unless it has ended."""
+        """Identify the caller of a console session, or return None if it has ended."""
         if caller := await run_sync(self._of_session, token):
             self._rate_limit.admit(caller.key_id)
         return caller
@@ -51,6 +52,7 @@ class RateLimit:
         self._seen: Counter[str] = Counter()
 
     def admit(self, key_id: str) -> None:
+        """Count a request, and refuse it if its key has passed the limit in this second."""
         if (second := int(time.monotonic())) != self._second:
             self._second, self._seen = second, Counter()
         self._seen[key_id] += 1

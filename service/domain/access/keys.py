@@ -28,7 +28,7 @@ def new_secret() -> str:
 
 
 def digest(secret: str) -> str:
-    """A fast hash is enough: 256 random bits cannot be guessed from it."""
+    """Hash a secret for storing. A fast hash is enough, as 256 random bits cannot be guessed."""
     return sha256(secret.encode()).hexdigest()
 
 
@@ -61,6 +61,7 @@ def identify(connection: sa.Connection, key_digest: str) -> Caller:
 
 
 def caller_of(row: Row) -> Caller:
+    """Make the caller that a key's row describes."""
     banks = None if row.banks is None else frozenset(row.banks)
     return Caller(row.id, frozenset(row.scopes), banks, row.name)
 
@@ -74,7 +75,7 @@ def add(connection: sa.Connection, new: NewKey, secret: str) -> CreatedKey:
 
 
 def revoke(connection: sa.Connection, key_id: str) -> bool:
-    """False if it had been revoked before."""
+    """Revoke a key, and return False if it was revoked already."""
     this_key = api_keys.c.id == key_id
     row = connection.execute(api_keys.select().where(this_key).with_for_update()).first()
     if row is None:
@@ -86,7 +87,10 @@ def revoke(connection: sa.Connection, key_id: str) -> bool:
 
 
 def forget_bank(connection: sa.Connection, bank_id: str) -> list[str]:
-    """Its id may go to someone else. Returns the keys that had no other bank, and are revoked."""
+    """Take a deleted bank off every key, since its id may later go to someone else.
+
+    Keys that had no other bank are revoked, and their ids are returned.
+    """
     limited = sa.select(api_keys.c.id, api_keys.c.banks).where(api_keys.c.banks.is_not(None))
     live = limited.where(api_keys.c.revoked_at.is_(None)).order_by(api_keys.c.id)
     revoked = []

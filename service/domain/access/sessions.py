@@ -16,7 +16,7 @@ LIFETIME = timedelta(hours=12)
 
 
 def start(connection: sa.Connection, caller: Caller, key_digest: str) -> str:
-    """Returns the token for the cookie, of which only the hash is stored."""
+    """Start a session, and return the token for its cookie. Only the token's hash is stored."""
     connection.execute(sessions.delete().where(sessions.c.expires_at <= now()))
     token = secrets.token_urlsafe(32)
     row = {"digest": keys.digest(token), "key_id": caller.key_id, "seal": _seal(token, key_digest)}
@@ -43,9 +43,13 @@ def identify(connection: sa.Connection, token: str, operator_digest: str) -> Cal
 
 
 def end(connection: sa.Connection, token: str) -> None:
+    """Delete a session, so that its token opens nothing on any replica."""
     connection.execute(sessions.delete().where(sessions.c.digest == keys.digest(token)))
 
 
 def _seal(token: str, key_digest: str) -> str:
-    """Ends the operator's sessions when that key changes, and gives no way to guess at it."""
+    """Bind a session to its key, so that the operator's sessions end when that key changes.
+
+    The seal is keyed by the token, so the database alone gives no way to test a guess at the key.
+    """
     return hmac.new(token.encode(), key_digest.encode(), "sha256").hexdigest()

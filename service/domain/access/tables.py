@@ -15,7 +15,7 @@ api_keys = sa.Table(
     sa.Column("expires_at", Timestamp),
 )
 
-# Those that came with an Idempotency-Key.
+# The requests for a key that came with an Idempotency-Key.
 key_requests = sa.Table(
     "key_requests",
     metadata,

@@ -29,7 +29,10 @@ def start_job(
     key: str | None,
     check: Callable[[sa.Connection, Bank], None] = lambda *_: None,
 ) -> J:
-    """`check` can refuse the job, with the bank locked. A replay does not meet it."""
+    """Check a request and queue its job, once for each Idempotency-Key.
+
+    `check` runs with the bank locked, and can refuse the job. It does not run for a replay.
+    """
     with services.changing(bank_id) as (connection, bank):
 
         def submit() -> J:
@@ -49,6 +52,7 @@ list_jobs = bank_query(jobs.page)
 
 
 def get_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> J:
+    """Read a job with its result, if the caller may know of its bank."""
     with services.database.read() as connection:
         _visible(connection, caller, shape, job_id)
         return jobs.get(connection, shape, job_id)
@@ -57,6 +61,8 @@ def get_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> 
 async def wait_for_job(
     services: Services, caller: Caller, shape: type[J], job_id: str, seconds: float
 ) -> J:
+    """Read a job as soon as it has ended, or after `seconds` if it has not."""
+
     def is_unfinished() -> bool:
         with services.database.read() as connection:
             return _visible(connection, caller, shape, job_id).status in UNFINISHED
@@ -67,6 +73,7 @@ async def wait_for_job(
 
 
 def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) -> J:
+    """Cancel a job, unless it has finished or has begun to issue scores. A repeat is harmless."""
     with services.database.write() as connection:
         bank = banks.get(connection, _visible(connection, caller, shape, job_id).bank, lock=True)
         if jobs.cancel(connection, job_id):
@@ -81,7 +88,7 @@ def cancel_job(services: Services, caller: Caller, shape: type[J], job_id: str) 
 
 
 def get_job_summary(services: Services, bank_id: str, job_id: str) -> StoredJob:
-    """Of a job of any kind."""
+    """Read one of a bank's jobs, of any kind, without its result."""
     with services.reading(bank_id) as (connection, bank):
         job = jobs.summary(connection, job_id)
     if job is None or job.bank != bank.uuid:
@@ -90,7 +97,7 @@ def get_job_summary(services: Services, bank_id: str, job_id: str) -> StoredJob:
 
 
 def _visible(connection: sa.Connection, caller: Caller, shape: type[Job], job_id: str) -> StoredJob:
-    """To a key that is limited to other banks, the job does not exist."""
+    """Find a job of this kind. To a key that is limited to other banks, it does not exist."""
     job = jobs.summary(connection, job_id)
     if job is None or job.kind != shape.kind or not caller.knows(job.bank_id):
         raise jobs.missing(shape, job_id)

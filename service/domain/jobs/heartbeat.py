@@ -19,7 +19,7 @@ class Heartbeat:
         self._silences: dict[tuple[str, int], int] = {}
 
     def beat(self, *, working: bool = True) -> list[str]:
-        """Show that we live, and name the workers that have gone silent."""
+        """Record that this worker is alive, and list the workers that have gone silent."""
         with self._database.write() as connection:
             ours = heartbeats.update().where(heartbeats.c.worker_id == self._worker_id)
             state = {"worker_id": self._worker_id, "working_at": now() if working else None}
@@ -30,5 +30,6 @@ class Heartbeat:
         return [worker for (worker, _), beats in self._silences.items() if beats >= SILENT_BEATS]
 
     def forget(self, worker_ids: list[str]) -> None:
+        """Delete the heartbeats of workers that have stopped or been taken over."""
         with self._database.write() as connection:
             connection.execute(heartbeats.delete().where(heartbeats.c.worker_id.in_(worker_ids)))

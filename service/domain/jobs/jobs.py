@@ -1,4 +1,4 @@
-"""A job's row, which is the only word on its state."""
+"""Reading and changing a job's row, which alone holds its state."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -31,6 +31,7 @@ _SUMMARIES = sa.select(
 
 
 def create(connection: sa.Connection, shape: type[J], bank: Bank, request: BaseModel) -> J:
+    """Store a new job with the status `queued`."""
     row = {"id": uuid4().hex, "bank": bank.uuid, "kind": shape.kind, "created_at": now()}
     queued = {"status": "queued", "progress": 0.0, "request": request.model_dump(mode="json")}
     connection.execute(jobs.insert(), row | queued)
@@ -38,15 +39,18 @@ def create(connection: sa.Connection, shape: type[J], bank: Bank, request: BaseM
 
 
 def summary(connection: sa.Connection, job_id: str) -> StoredJob | None:
+    """Read a job of any kind without its result, or return None if there is none."""
     row = connection.execute(_SUMMARIES.where(jobs.c.id == job_id)).first()
     return None if row is None else StoredJob(**row._mapping)
 
 
 def missing(shape: type[Job], job_id: str) -> NotFound:
+    """Make the 404 for a job of this kind."""
     return NotFound(f"There is no {shape.kind.replace('_', ' ')} {job_id!r}.")
 
 
 def get(connection: sa.Connection, shape: type[J], job_id: str, *, bank: Bank | None = None) -> J:
+    """Read a job of this kind with its result. If `bank` is given, the job must belong to it."""
     query = _SUMMARIES.add_columns(jobs.c.result).where(jobs.c.id == job_id)
     row = connection.execute(query).first()
     if row is None or row.kind != shape.kind or (bank is not None and row.bank != bank.uuid):
@@ -63,11 +67,13 @@ def page(connection: sa.Connection, bank: Bank, kind: str, paging: Paging) -> Pa
 
 
 def every(connection: sa.Connection, shape: type[J], bank: Bank) -> Iterator[J]:
+    """Read all of a bank's jobs of one kind with their results, one at a time."""
     query = sa.select(jobs.c.id).where(jobs.c.bank == bank.uuid, jobs.c.kind == shape.kind)
     return (get(connection, shape, job_id) for job_id in connection.scalars(query).all())
 
 
 def unfinished_ids(connection: sa.Connection, bank: Bank | None = None) -> list[str]:
+    """List the queued and running jobs of one bank or of all, oldest first."""
     query = sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED)).order_by(jobs.c.number)
     return list(connection.scalars(query.where(jobs.c.bank == bank.uuid) if bank else query))
 
@@ -81,15 +87,20 @@ def unfinished_before(connection: sa.Connection, job: StoredJob) -> list[str]:
 
 
 def set_starts(connection: sa.Connection, job_id: str, starts: int) -> None:
+    """Store how often a job has been started, by which its crashes are counted."""
     _change(connection, job_id, starts=starts)
 
 
 def commit_to(connection: sa.Connection, job_id: str, progress: float) -> bool:
-    """As `advance`, in a transaction that shows part of the job's work. No cancel can follow."""
+    """Note progress and bar any later cancel. Return False if the job has ended already.
+
+    Call it in the transaction that makes part of the job's work visible.
+    """
     return _change(connection, job_id, committed=True, progress=progress)
 
 
 def is_committed(connection: sa.Connection, job_id: str) -> bool:
+    """Tell whether a job has made some of its work visible, and so cannot be cancelled."""
     return bool(connection.scalar(sa.select(jobs.c.committed).where(jobs.c.id == job_id)))
 
 
@@ -100,16 +111,19 @@ def advance(connection: sa.Connection, job_id: str, progress: float) -> bool:
 
 
 def succeed(connection: sa.Connection, job_id: str, result: BaseModel) -> bool:
+    """End a job with its result. Return False if it had ended already."""
     return _end(
         connection, job_id, "succeeded", progress=1.0, result=result.model_dump(mode="json")
     )
 
 
 def fail(connection: sa.Connection, job_id: str, error: JobError) -> bool:
+    """End a job with an error. Return False if it had ended already."""
     return _end(connection, job_id, "failed", error=error.model_dump())
 
 
 def cancel(connection: sa.Connection, job_id: str) -> bool:
+    """Cancel a job. Return False if it had ended already, or is committed."""
     return not is_committed(connection, job_id) and _end(connection, job_id, "cancelled")
 
 
@@ -118,7 +132,10 @@ def _end(connection: sa.Connection, job_id: str, status: Status, **values: Any) 
 
 
 def _change(connection: sa.Connection, job_id: str, **values: Any) -> bool:
-    """A job may run twice, or be cancelled as it ends. The first ending is the one that stands."""
+    """Update a job unless it has ended, and tell whether it was updated.
+
+    A job may run twice, or be cancelled as it ends, and the first ending must stand.
+    """
     update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
     return connection.execute(update.values(values)).rowcount == 1
 

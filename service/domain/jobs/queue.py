@@ -21,6 +21,7 @@ APPLICATION_VERSION = "1"
 
 
 def queue_for(kind: str, request: dict[str, Any]) -> str:
+    """Choose a job's queue: one is for scoring runs, one for MCMC, and one for all the rest."""
     if kind == "scoring_run":
         return SCORING
     fits = request, *request.get("models", ())
@@ -28,6 +29,7 @@ def queue_for(kind: str, request: dict[str, Any]) -> str:
 
 
 def client(database: Database) -> DBOSClient:
+    """Make a DBOS client that shares the database's pool of connections."""
     return DBOSClient(
         system_database_engine=database.engine,
         serializer=DBOSPortableJSONSerializer(),

@@ -69,7 +69,7 @@ def _run_one(services: Services, job_id: str) -> None:
     outcome: BaseModel | None = CRASHED
     if job.starts < MOST_CRASHES:
         with ExitStack() as held:
-            # A crash counts against all the jobs in the worker, so the last chance is had alone.
+            # A crash counts against all the jobs in the worker, so the last try runs alone.
             is_last = job.starts == MOST_CRASHES - 1
             for name in QUEUES if is_last else [queue_for(job.kind, job.request)]:
                 held.enter_context(_slots[name])
@@ -80,7 +80,7 @@ def _run_one(services: Services, job_id: str) -> None:
 
 
 def _patiently(step: Callable[[], T], job_id: str) -> T:
-    """For the small steps around a job. If these fail, so would any other job's."""
+    """Run a small step, and retry it for as long as the database is unavailable."""
     while True:
         try:
             return step()
@@ -92,7 +92,10 @@ def _patiently(step: Callable[[], T], job_id: str) -> T:
 def _outcome(
     services: Services, job: StoredJob, find: Callable[[], StoredJob | None]
 ) -> BaseModel | None:
-    """An outage of the database is not the job's fault, so the job starts again."""
+    """Run a job, and return its result or error, or None if it was ended elsewhere.
+
+    An outage of the database is not the job's fault, so the job then starts again.
+    """
     kind, outages = KINDS[job.kind], 0
     while fresh := _patiently(find, job.id):  # an erasure can change its request
         work = Work(services.database, services.outbox, job.id, job.bank)
@@ -122,11 +125,13 @@ def _explain(error: Exception, job_id: str) -> JobError:
 
 
 def unfinished_ids(services: Services) -> list[str]:
+    """List every bank's queued and running jobs, oldest first."""
     with services.database.read() as connection:
         return jobs.unfinished_ids(connection)
 
 
 def set_starts(services: Services, job_id: str, starts: int) -> None:
+    """Store how often a job has been started, in a transaction of its own."""
     with services.database.write() as connection:
         jobs.set_starts(connection, job_id, starts)
 

@@ -19,6 +19,7 @@ class JobWatch:
         self._polling: asyncio.Task[None] | None = None
 
     async def wait(self, job_id: str, seconds: float) -> None:
+        """Return when the job has ended, or after `seconds` at the latest."""
         ended = asyncio.Event()
         self._waiting[ended] = job_id
         if self._polling is None or self._polling.done():

@@ -35,7 +35,10 @@ class Work:
             yield connection, banks.get(connection, self.bank_uuid)
 
     def progress(self, fraction: float) -> None:
-        """Cheap enough to call at every step. This is also where a cancel takes effect."""
+        """Report progress, and raise `JobEnded` if the job has been cancelled or has ended.
+
+        It writes only a few times a second, so it is cheap enough to call at every step.
+        """
         if time.monotonic() < self._next_report:
             return
         with self.database.write() as connection:

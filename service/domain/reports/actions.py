@@ -27,6 +27,7 @@ class Report(NamedTuple):
 
     @property
     def name(self) -> str | None:
+        """The candidate's name, from the attribute that the branding names."""
         return branding.name_in(self.branding, self.entry.attributes)
 
 
@@ -34,6 +35,7 @@ get_branding = bank_query(branding.get)
 
 
 def set_branding(services: Services, caller: Caller, bank_id: str, new: Branding) -> Branding:
+    """Save the look of a bank's score reports, and log which fields changed."""
     with services.changing(bank_id) as (connection, bank):
         before = dict(branding.get(connection, bank))
         if changed := [name for name, value in new if value != before[name]]:
@@ -43,6 +45,7 @@ def set_branding(services: Services, caller: Caller, bank_id: str, new: Branding
 
 
 def get_report(services: Services, bank_id: str, record_id: str) -> Report:
+    """Gather what a record's score report shows: its score, its version and the branding."""
     bank, version, entry, score = get_reported_score(services, bank_id, record_id)
     with services.database.read() as connection:
         return Report(bank, version, entry, score, branding.get(connection, bank))
@@ -51,7 +54,10 @@ def get_report(services: Services, bank_id: str, record_id: str) -> Report:
 def create_report_link(
     services: Services, caller: Caller, bank_id: str, record_id: str, new: NewReportLink
 ) -> tuple[str, datetime]:
-    """The token, and when it expires. A record with no score has no report to link to."""
+    """Sign a link to a record's report, and return its token and expiry.
+
+    A record with no score is refused.
+    """
     get_current_score(services, caller, bank_id, record_id, ())
     expires_at = (now() + timedelta(seconds=new.expires_in + 1)).replace(microsecond=0)
     with services.changing(bank_id) as (connection, bank):
@@ -62,6 +68,7 @@ def create_report_link(
 
 
 def withdraw_report_links(services: Services, caller: Caller, bank_id: str, record_id: str) -> None:
+    """Make every link to a record's report stop working."""
     with services.changing(bank_id) as (connection, bank):
         record = queries.find(connection, bank, record_id)
         if links.withdraw(connection, record):
@@ -70,7 +77,10 @@ def withdraw_report_links(services: Services, caller: Caller, bank_id: str, reco
 
 
 def open_report_link(services: Services, token: str) -> Report:
-    """The score that is in force now, which may have replaced the one that was first sent."""
+    """Read the report that a link opens.
+
+    It shows the score in force now, which may have replaced the one at the time of signing.
+    """
     with services.database.read() as connection:
         target = links.verify(connection, token)
     try:

@@ -30,12 +30,12 @@ class Target(NamedTuple):
 
 
 def dead() -> NotFound:
-    """The same whatever the cause, so that it tells a stranger nothing."""
+    """Make the 404 for a bad link. It is the same for every cause, to tell a stranger nothing."""
     return NotFound("This link has expired, or is no longer valid.")
 
 
 def sign(connection: sa.Connection, record: StoredRecord, expires_at: datetime) -> str:
-    """The bank must be locked."""
+    """Make a token for a record's report, and a secret if it has none. The bank must be locked."""
     whose = {"record": record.number, "examinee_id": record.examinee_id}
     found = connection.execute(sa.select(*signers.c["id", "secret"]).filter_by(**whose)).first()
     signer, secret = found or (secrets.token_hex(12), secrets.token_bytes(32))
@@ -46,7 +46,10 @@ def sign(connection: sa.Connection, record: StoredRecord, expires_at: datetime) 
 
 
 def verify(connection: sa.Connection, token: str) -> Target:
-    """A record that was replaced under another examinee's id is no longer the link's."""
+    """Find the record that a token opens, and refuse a token that is forged, expired or withdrawn.
+
+    A link also stops working if its record is replaced under another examinee's id.
+    """
     if not (parts := _TOKEN.fullmatch(token)):
         raise dead()
     signer, expiry, signature = parts.groups()
@@ -64,7 +67,7 @@ def verify(connection: sa.Connection, token: str) -> Target:
 
 
 def withdraw(connection: sa.Connection, record: StoredRecord) -> bool:
-    """False if the record never had a link."""
+    """Delete a record's secrets, which ends its links. Return False if it had none."""
     return connection.execute(signers.delete().filter_by(record=record.number)).rowcount > 0
 
 

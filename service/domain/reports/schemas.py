@@ -13,7 +13,7 @@ _SIGNATURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 
 
 def as_data_url(image: bytes) -> str:
-    """The type is told from the bytes, whatever the sender called it."""
+    """Check a logo and encode it as a data: URL. Its type is read from its first bytes."""
     kind = next((kind for start, kind in _SIGNATURES.items() if image.startswith(start)), None)
     if kind is None:
         raise ValueError("A logo must be a PNG or a JPEG image.")

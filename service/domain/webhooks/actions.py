@@ -33,7 +33,7 @@ MAX_PER_BANK = 10  # each has its own copy of every event
 
 
 def adopt_settings(services: Services) -> None:
-    """At start-up. It writes only if OGIVE_WEBHOOK_URLS has changed."""
+    """Bring the operator's webhooks in line with OGIVE_WEBHOOK_URLS, at start-up."""
     urls = list(map(str, services.settings.webhook_urls))
     with services.database.read() as connection:
         in_use = {row.url for row in webhooks.operators(connection) if row.status != "removed"}
@@ -64,7 +64,10 @@ def create_webhook(
 
 
 def _with_secret(connection: sa.Connection, bank: Bank, issued: IssuedSecret) -> WebhookWithSecret:
-    """A replay must not reveal a later secret, which its caller was never given."""
+    """Return a webhook with the secret that this request issued, if that is still in use.
+
+    A replay must not reveal a later secret, which its caller was never given.
+    """
     secret = webhooks.secret_of(connection, issued.webhook_id)
     if secret is None or digest(secret) != issued.digest:
         raise Conflict(
@@ -77,7 +80,7 @@ def _with_secret(connection: sa.Connection, bank: Bank, issued: IssuedSecret) ->
 
 
 def list_webhooks(services: Services, bank_id: str | None, paging: Paging) -> Page[Webhook]:
-    """The operator's list has every bank's too."""
+    """Read a page of a bank's webhooks or, for the operator, of all webhooks."""
     with services.database.read() as connection:
         return webhooks.page(connection, _owner(connection, bank_id), paging)
 
@@ -88,6 +91,7 @@ get_webhook = bank_query(webhooks.find)
 def list_undelivered(
     services: Services, bank_id: str | None, webhook_id: str, paging: Paging
 ) -> Page[UndeliveredEvent]:
+    """Read a page of a webhook's events that are pending or have failed."""
     with services.database.read() as connection:
         webhooks.find(connection, _owner(connection, bank_id), webhook_id)
         return webhooks.undelivered(connection, webhook_id, paging)
@@ -96,6 +100,7 @@ def list_undelivered(
 def update_webhook(
     services: Services, caller: Caller, bank_id: str, webhook_id: str, change: WebhookChange
 ) -> Webhook:
+    """Change a webhook's address or events. Stating an address also retries what is undelivered."""
     with _changing(services, caller, bank_id, webhook_id, "updated") as (connection, bank, _):
         if change.url:
             webhooks.restart(connection, webhook_id, url=_allowed(services, change.url))
@@ -133,6 +138,7 @@ def rotate_secret(
 
 
 def replay(services: Services, caller: Caller, bank_id: str | None, webhook_id: str) -> Replayed:
+    """Try all of a webhook's undelivered events again, including those that were given up."""
     with _changing(services, caller, bank_id, webhook_id, "replayed") as (connection, _, webhook):
         if webhook.status == "removed":
             raise Conflict(
@@ -145,6 +151,10 @@ def replay(services: Services, caller: Caller, bank_id: str | None, webhook_id: 
 def delete_webhook(
     services: Services, caller: Caller, bank_id: str | None, webhook_id: str
 ) -> None:
+    """Delete a webhook and its undelivered events.
+
+    The operator's can be deleted only once OGIVE_WEBHOOK_URLS no longer lists it.
+    """
     with _changing(services, caller, bank_id, webhook_id, "deleted") as (connection, bank, webhook):
         if bank:
             banks.update(connection, bank, webhook_count=bank.webhook_count - 1)

@@ -27,13 +27,14 @@ log = logging.getLogger(__name__)
 
 
 class Courier:
-    """Each address has a task of its own, so a slow receiver holds up no other."""
+    """Sends the outbox's events. Each address has its own task, so a slow one holds up no other."""
 
     def __init__(self, settings: Settings, database: Database, stopping: threading.Event) -> None:
         self._settings, self._database, self._stopping = settings, database, stopping
         self._tls = httpx.create_ssl_context()
 
     async def run(self) -> None:
+        """Deliver events as they fall due, until the worker stops."""
         rounds: dict[str, asyncio.Task[None]] = {}
         while not self._stopping.is_set():
             rounds = {webhook_id: task for webhook_id, task in rounds.items() if not task.done()}
@@ -119,7 +120,7 @@ class Courier:
 
 
 def _seconds(retry_after: str) -> float:
-    """The header holds a number of seconds, or a date."""
+    """Read a Retry-After header, a number or a date, as seconds from now; 0 if it is neither."""
     if retry_after.isdecimal():
         return float(retry_after)
     try:

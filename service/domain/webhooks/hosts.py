@@ -9,7 +9,10 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def is_allowed(address: str, allowed: Iterable[str]) -> bool:
-    """Parsed by the library that will send to it, so that the two cannot disagree."""
+    """Tell whether an address's host, with or without its port, matches an allowed pattern.
+
+    It is parsed by the library that will send to it, so that the two cannot disagree.
+    """
     try:
         url = httpx.URL(address)
     except httpx.InvalidURL:

@@ -23,16 +23,21 @@ class Outbox:
         self._operator_listens = bool(settings.webhook_urls)
 
     def is_heard(self, bank: Bank) -> bool:
-        """Known without a query, so that a bank with no webhook pays nothing."""
+        """Tell, without a query, whether any webhook may want this bank's events."""
         return self._operator_listens or bank.webhook_count > 0
 
     def announce(self, connection: sa.Connection, bank: Bank, event: str, **data: Any) -> None:
+        """Queue one event for the webhooks that want it."""
         if self.is_heard(bank):
             self.announce_all(connection, bank, [(event, data)])
 
     def announce_all(
         self, connection: sa.Connection, bank: Bank, events: Iterable[tuple[str, dict[str, Any]]]
     ) -> None:
+        """Queue a copy of each event for each webhook that wants it.
+
+        The copy for an address that has replied 410 starts as failed, and waits for a replay.
+        """
         listeners = connection.execute(_LISTENERS, {"bank": bank.uuid}).all()
         moment, rows = now(), []
         for event, data in events:

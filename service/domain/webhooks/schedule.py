@@ -1,4 +1,4 @@
-"""Whose turn it is to be sent, and when to try again."""
+"""Which events are sent next, and when those that failed are tried again."""
 
 import random
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ class Round:
             else:
                 self.taken.append(event.number)
         if events and all(failures):
-            # An event that has failed before may be at fault itself, so it says nothing.
+            # An event that has failed before may be at fault itself, so only new ones count.
             self.is_over, self.looks_down = True, any(event.attempts == 0 for event in events)
 
 
@@ -82,6 +82,7 @@ def _due() -> tuple[sa.ColumnElement[bool], ...]:
 
 
 def due_webhooks(database: Database) -> list[str]:
+    """List the active webhooks that have an event due, and are neither claimed nor backing off."""
     with database.read() as connection:
         query = sa.select(addresses.c.id).where(*_due(), _waiting(addresses.c.id).exists())
         return list(connection.scalars(query))
@@ -108,7 +109,10 @@ def claim(database: Database, webhook_id: str, seconds: float) -> list[int]:
 
 
 def load(database: Database, numbers: list[int]) -> list[OutgoingEvent]:
-    """At the last moment, so that nothing is sent that has been erased or redirected since."""
+    """Read events with their webhook's address and secrets.
+
+    Call it just before sending, so that nothing is sent that has been erased or redirected.
+    """
     with database.read() as connection:
         return list(map(OutgoingEvent._make, connection.execute(_DELIVERY, {"numbers": numbers})))
 
@@ -133,7 +137,7 @@ def _back_off(
     failed: Sequence[tuple[OutgoingEvent, Failure]],
     failures: int,
 ) -> None:
-    """Each event waits by itself. The address waits only if it is down, or has asked to."""
+    """Put off each failed event, and the whole address if it is down or has asked for a pause."""
     for event, _ in failed:
         attempts = event.attempts + 1
         this = deliveries.update().where(deliveries.c.number == event.number)
@@ -155,7 +159,7 @@ def _back_off(
 
 
 def _wait(failures: int) -> float:
-    """With jitter, so that retries do not all fall together."""
+    """Give the seconds before a retry: doubled for each failure up to a limit, with jitter."""
     return min(2.0 ** min(failures - 1, 20), LONGEST_WAIT_SECONDS) * random.uniform(1, 1.2)
 
 

@@ -33,10 +33,12 @@ _SHOWN = sa.select(
 
 
 def new_secret() -> str:
+    """Make a random signing secret, in the format of Standard Webhooks."""
     return "whsec_" + b64encode(secrets.token_bytes(32)).decode()
 
 
 def add(connection: sa.Connection, url: str, **fields: Any) -> str:
+    """Store an active webhook, and return its id. With no `bank`, it is the operator's."""
     webhook_id, moment = f"wh_{secrets.token_hex(8)}", now()
     row = {"id": webhook_id, "url": url, "status": "active", "failures": 0}
     connection.execute(webhooks.insert(), row | {"due_at": moment, "created_at": moment} | fields)
@@ -44,7 +46,7 @@ def add(connection: sa.Connection, url: str, **fields: Any) -> str:
 
 
 def find(connection: sa.Connection, bank: Bank | None, webhook_id: str) -> Webhook:
-    """With no bank, one of the operator's."""
+    """Read one of a bank's webhooks or, with no bank, one of the operator's."""
     wanted = webhooks.c.id == webhook_id, webhooks.c.bank == (bank.uuid if bank else None)
     if (row := connection.execute(_SHOWN.where(*wanted)).first()) is None:
         raise NotFound(
@@ -61,23 +63,25 @@ def secret_of(connection: sa.Connection, webhook_id: str) -> str | None:
 
 
 def page(connection: sa.Connection, bank: Bank | None, paging: Paging) -> Page[Webhook]:
-    """With no bank, all that there are."""
+    """Read a page of a bank's webhooks or, with no bank, of all webhooks."""
     query = _SHOWN.where(webhooks.c.bank == bank.uuid) if bank else _SHOWN
     return paging.fetch(connection, query, webhooks.c.id, _shown)
 
 
 def _shown(row: Row) -> Webhook:
-    """An address can hold a secret, and whoever may read need not be the operator."""
+    """Describe a webhook. The operator's address is cut to its host, as it can hold a secret."""
     url = httpx.URL(row.url)
     shown = row.url if row.bank_id else f"{url.scheme}://{url.netloc.decode()}"
     return Webhook(**{**row._mapping, "url": shown})
 
 
 def update(connection: sa.Connection, webhook_id: str, **changes: Any) -> None:
+    """Set columns of a webhook's row."""
     connection.execute(webhooks.update().where(webhooks.c.id == webhook_id).values(changes))
 
 
 def delete(connection: sa.Connection, webhook_id: str) -> None:
+    """Delete a webhook and its undelivered events."""
     connection.execute(webhooks.delete().where(webhooks.c.id == webhook_id))
     connection.execute(deliveries.delete().where(deliveries.c.webhook == webhook_id))
 
@@ -85,6 +89,8 @@ def delete(connection: sa.Connection, webhook_id: str) -> None:
 def undelivered(
     connection: sa.Connection, webhook_id: str, paging: Paging
 ) -> Page[UndeliveredEvent]:
+    """Read a page of a webhook's events that are pending or have failed."""
+
     def event(row: Row) -> UndeliveredEvent:
         body = from_json(row.body)
         known = {"id": row.event_id, "attempts": row.attempts, "failed": row.failed}
@@ -95,13 +101,14 @@ def undelivered(
 
 
 def stop(connection: sa.Connection, webhook_id: str, status: Status) -> None:
+    """Stop sending to a webhook, and mark its events as failed so that they wait for a replay."""
     update(connection, webhook_id, status=status)
     theirs = deliveries.update().where(deliveries.c.webhook == webhook_id)
     connection.execute(theirs.values(failed=True))
 
 
 def restart(connection: sa.Connection, webhook_id: str, **changes: Any) -> int:
-    """Try all its events again, from now. Says how many there are."""
+    """Make a webhook active and all its events due now, and return how many there are."""
     moment = now()
     update(connection, webhook_id, status="active", failures=0, due_at=moment, **changes)
     theirs = deliveries.update().where(deliveries.c.webhook == webhook_id)
@@ -110,14 +117,17 @@ def restart(connection: sa.Connection, webhook_id: str, **changes: Any) -> int:
 
 
 def operators(connection: sa.Connection) -> Sequence[Row]:
-    """The oldest first, and before them all those that are not removed."""
+    """List the operator's webhooks, oldest first, with the removed ones at the end."""
     query = sa.select(*webhooks.c["id", "url", "status"]).where(webhooks.c.bank.is_(None))
     order = webhooks.c.status == "removed", webhooks.c.created_at
     return connection.execute(query.order_by(*order)).all()
 
 
 def set_operators(connection: sa.Connection, urls: Sequence[str]) -> None:
-    """A new address takes over the events of one that is no longer listed."""
+    """Make these addresses the operator's webhooks.
+
+    A new address takes over the events of one that is no longer listed.
+    """
     stored = operators(connection)
     for row in stored:
         if row.url in urls and row.status == "removed":
