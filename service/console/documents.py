@@ -41,7 +41,10 @@ REPORTS: dict[type[Job], tuple[int, str]] = {
 
 
 def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
-    """The application hands in the API's dependencies, which document each route's scopes."""
+    """Make the routes of the reports.
+
+    The application hands in the API's dependencies, which document each route's scopes.
+    """
     router = APIRouter(tags=["pages"], default_response_class=HTMLResponse)
 
     def add(shape: type[Job], size: int, description: str) -> None:
@@ -72,7 +75,7 @@ def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
         record_id: Annotated[Id, Path(alias="id", examples=["sim-001"])],
         download: Download = False,
     ) -> HTMLResponse:
-        """The record's current score, as one printable page for the candidate."""
+        """Show the record's current score, as one printable page for the candidate."""
         report = await services.helpers.run(0, get_report, bank_id, record_id)
         return _reply(score_report.page(report), download and "score-report")
 

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def page(visit: Visit, error: Exception) -> Response:
+    """Show an error as a page, or send a reader who is not signed in to the sign-in page."""
     request = visit.request
     visit.caller = request.scope.get("caller", visit.caller)
     try:
@@ -52,7 +53,10 @@ def page(visit: Visit, error: Exception) -> Response:
 
 
 async def for_a_browser(request: Request, error: Exception) -> Response | None:
-    """For what fails outside the console's own routes: a report, or an address with no route."""
+    """Show a browser an error from outside the console's routes, or return None for a program.
+
+    Such errors come from a report, or from an address with no route.
+    """
     visit = Visit(request, await services_of(request))
     is_stray = isinstance(error, HTTPException) and visit.steps[0] != "v1"
     is_page = is_stray or "is_page" in request.scope

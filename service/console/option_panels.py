@@ -27,6 +27,7 @@ def by_item(
 
 
 def panel(options: Sequence[Option], better_key: str | None, height: int = 130) -> Panel:
+    """Plot the share that chose each option by ability. Keys, then the commonest, get colours."""
     groups = np.arange(len(options[0].by_ability))
     names = {0.0: "lowest", groups[-1] / 2: "middle", float(groups[-1]): "highest"}
     plot = Plot((-0.3, groups[-1] + 0.3), (0, 1), height, x_names=names)

@@ -32,7 +32,7 @@ class Rule(NamedTuple):
 
 
 def rules(cuts: Iterable[tuple[float, str, str]]) -> list[Rule]:
-    """From each cut's place, name and score. Each label has a row, so close cuts stay apart.
+    """Lay out the cuts' lines from each one's place, name and score, with a row for each label.
 
     Labels run towards the middle, and the outermost is highest, so few lines cross one.
     """
@@ -60,7 +60,7 @@ class Plot:
     _cuts: list[tuple[float, str, str]] = field(default_factory=list)
 
     def line(self, x: ArrayLike, y: ArrayLike, series: int = 0, kind: str = "line") -> None:
-        """What lies above the plot, or is NaN, is left out."""
+        """Draw a line, with gaps where it lies above the plot or is NaN."""
         shown = np.asarray(y) <= self.y[1]
         starts = shown & ~np.append(False, shown[:-1])
         points = self._points(np.asarray(x)[shown], np.asarray(y)[shown])
@@ -68,9 +68,11 @@ class Plot:
         self.marks.append(Mark(kind, series, "".join(map(add, moves, points))))
 
     def dots(self, x: ArrayLike, y: ArrayLike, series: int = 0) -> None:
+        """Draw a dot at each point."""
         self.marks.append(Mark("dots", series, "".join(f"M{at}h.01" for at in self._points(x, y))))
 
     def bars(self, edges: ArrayLike, heights: ArrayLike, series: int | str = 1) -> None:
+        """Draw a bar of each height between its two edges."""
         across, tops = self._across(edges).round().astype(int).tolist(), self._down(heights)
         path = "".join(
             f"M{left} {self.height}V{top:.1f}H{right}V{self.height}"
@@ -80,7 +82,7 @@ class Plot:
         self.marks.append(Mark("bars", series, path))
 
     def rule(self, x: float, name: str, score: str = "") -> None:
-        """A vertical line, as for a cut."""
+        """Draw a labelled vertical line, as for a cut."""
         self._cuts.append((self._percent(x), name, score))
 
     @property
@@ -88,12 +90,14 @@ class Plot:
         return rules(self._cuts)
 
     def x_ticks(self) -> list[tuple[float, str]]:
+        """List the x axis's labels, each with its place in percent of the width."""
         return [
             (self._percent(at), label)
             for at, label in self.x_names.items() or _ticks(self.x, 7 if self.x_label else 5)
         ]
 
     def y_ticks(self) -> list[tuple[float, str]]:
+        """List the y axis's labels, each with its distance from the top."""
         ticks = _ticks(self.y, self.height // 36)
         return [(round(float(self._down(at)), 1), label) for at, label in ticks]
 

@@ -33,17 +33,24 @@ class Posted:
 
 
 def session_of(request: Request) -> str:
+    """Give the token in a request's session cookie, or an empty text."""
     return request.cookies.get(SESSION_COOKIE, "")
 
 
 def token_for(cookie: str) -> str:
-    """Another site can make a browser send the cookie, but cannot read it to work this out."""
+    """Derive from a cookie the token that its forms must carry.
+
+    Another site can make a browser send the cookie, but cannot read it to work this out.
+    """
     return hmac.new(cookie.encode(), b"form", "sha256").hexdigest()
 
 
 @asynccontextmanager
 async def read(request: Request, cookie: str, max_bytes: int) -> AsyncIterator[Posted]:
-    """A file lasts only as long as the request, in a spool with no name."""
+    """Read a posted form and any file, and refuse one that came from another site.
+
+    The file lasts only as long as the request, in a spool with no name.
+    """
     # A sibling host could plant a cookie of its own, so the browser's word is asked for as well.
     if request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
         raise _foreign()

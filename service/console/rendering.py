@@ -29,12 +29,16 @@ def _environment() -> Environment:
 
 
 def render(template: str, /, **values: Any) -> str:
+    """Fill in a template, escaping every value."""
     return _environment().get_template(template).render(values)
 
 
 @cache
 def _headers() -> dict[str, str]:
-    """Should escaping ever fail, the browser still runs only our script, and asks no other host."""
+    """Build every page's security headers.
+
+    Should escaping ever fail, the browser still runs only our script, and asks no other host.
+    """
     script = b64encode(sha256(render("console.js").encode()).digest()).decode()
     policy = (
         f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script}'; "
@@ -54,4 +58,5 @@ def _headers() -> dict[str, str]:
 def page_reply(
     html: str, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> HTMLResponse:
+    """Reply with a page and its security headers."""
     return HTMLResponse(html, status, {**_headers(), **(headers or {})})

@@ -74,7 +74,7 @@ async def _serve(visit: Visit, handler: Handler, kind: Kind, scopes: Scopes) -> 
 
 
 async def _call(visit: Visit, handler: Handler) -> Response:
-    """A plain function runs in its bank's turn, as the API's do."""
+    """Call a page's handler. A plain function runs in its bank's turn, as the API's do."""
     if iscoroutinefunction(handler):
         reply = await handler(visit)
     else:

@@ -22,6 +22,9 @@ class Band:
 
 
 def page(report: Report) -> str:
+    """Render a candidate's report: the score and each domain's, with bands of
+    error and the cuts.
+    """
     version, score = report.version, report.score
     reporting = version.reporting or Reporting()
     scale = reporting.for_engine().scale
@@ -74,7 +77,7 @@ def page(report: Report) -> str:
 
 
 def _decimals_that_agree(overall: Band | None, cuts: list[tuple[str, float]]) -> int:
-    """Enough that a θ just under a cut is not shown as equal to it."""
+    """Choose enough decimals that a θ just under a cut is not shown as equal to it."""
     decimals = THETA_DECIMALS
     while overall and any(
         overall.score < cut and round(overall.score, decimals) == round(cut, decimals)

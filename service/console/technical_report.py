@@ -14,6 +14,7 @@ from ogive.service.domain.versions.reporting import Reporting
 
 
 def page(job: TechnicalReport, result: TechnicalReportResult, root: str | None = None) -> str:
+    """Render a technical report. With `root`, it links to the console at that address."""
     reporting = result.version.reporting or Reporting()
     flags = defaultdict(list)
     for warning in result.warnings:
@@ -50,6 +51,7 @@ def _alike(changes: list[Change]) -> list[tuple[Change, list[str]]]:
 
 
 def histogram(result: TechnicalReportResult) -> Plot:
+    """Plot the report's scores, with a line at each cut."""
     reporting = result.version.reporting or Reporting()
     bars, cuts = result.scores.histogram, reporting.for_engine().scores
     assert bars  # one version's scores are on one scale

@@ -101,33 +101,38 @@ DONE = {
 
 
 def number(value: float | None, decimals: int = 2) -> str:
+    """Write a number with grouped thousands and a true minus sign, or a dash for None."""
     return "–" if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
+    """Write a share as a percentage, or a dash for None."""
     return "–" if share is None else f"{share:.{decimals}%}"
 
 
 def exact(value: float) -> str:
+    """Write a number to ten significant digits, with no trailing zeros."""
     return f"{value:z.10g}".replace("-", "−")
 
 
 def moment(at: datetime | None) -> str:
+    """Write a time to the minute with its zone, or a dash for None."""
     return f"{at:%Y-%m-%d %H:%M %Z}" if at else "–"
 
 
 def count(n: int, one: str, many: str = "") -> str:
+    """Write a count with its noun, as in "1 record" or "2,000 records"."""
     return f"{n:,} {one if n == 1 else many or one + 's'}"
 
 
 def sentence(code: str) -> str:
-    """A code such as `version.activated` or `possible_miskey`, in words."""
+    """Put a code such as `version.activated` or `possible_miskey` into words."""
     text = code.replace("_", " ").replace(".", " ").replace("dif run", "DIF analysis")
     return text[:1].upper() + text[1:]
 
 
 def score(found: Any) -> str:
-    """Of a score, or of anything else with its `scale_score` and `theta`."""
+    """Write the `scale_score` of a score or a cut or, if it has none, its `theta`."""
     fields = found if isinstance(found, Mapping) else dict(found)
     if fields.get("scale_score") is not None:
         return exact(fields["scale_score"])
@@ -135,15 +140,17 @@ def score(found: Any) -> str:
 
 
 def level(label: str | None) -> str:
+    """Name a score's result for a reader."""
     return "No result" if label is None else "Below the cut" if label == BELOW else label
 
 
 def cuts_of(version: VersionSummary | None) -> list[Cut]:
+    """List a version's cuts, which is empty if it has none or there is no version."""
     return version.reporting.cuts if version and version.reporting else []
 
 
 def value(found: Any) -> str:
-    """Any part of a request or of an audit entry. A long list is cut short."""
+    """Put any part of a request or of an audit entry into words. A long list is cut short."""
     match found:
         case None | [] | "":
             return "none"
@@ -166,16 +173,19 @@ def value(found: Any) -> str:
 
 
 def model(name: str) -> str:
+    """Give the name by which readers know a model."""
     return MODELS[name]
 
 
 def formula(scale: Scale) -> str:
+    """Write a scale as a formula in θ, with its limits."""
     line = f"{scale.slope:.7g} × θ {'−' if scale.intercept < 0 else '+'} {abs(scale.intercept):.7g}"
     limits = (("from", scale.min), ("up to", scale.max))
     return " ".join([line, *(f"{word} {exact(end)}" for word, end in limits if end is not None)])
 
 
 def kind_of(item: Item) -> str:
+    """Describe how an item is scored: its DOMC options, its keys and its points."""
     keys = (" and " if item.marking == "all" else " or ").join(item.answer_keys or ())
     parts = (
         item.domc and f"DOMC, {count(item.domc.keys, 'key')} of {item.domc.options}",
@@ -186,6 +196,7 @@ def kind_of(item: Item) -> str:
 
 
 def response(given: Mapping[str, Any]) -> str:
+    """Describe one stored response, such as "skipped", "2 points" or the answer given."""
     if "pending" in given:
         return "not yet marked"
     if "unanswered" in given:
@@ -196,6 +207,7 @@ def response(given: Mapping[str, Any]) -> str:
 
 
 def job_title(kind: str, request: Mapping[str, Any]) -> str:
+    """Title a job by its kind and, where that matters, by what it was asked to do."""
     if kind == "scoring_run":
         what = "rescore" if request.get("rescore") else "scoring run"
         return f"Preview of a {what}" if request.get("dry_run") else what.capitalize()
@@ -207,7 +219,7 @@ def job_title(kind: str, request: Mapping[str, Any]) -> str:
 
 
 def job_gist(request: Mapping[str, Any]) -> str:
-    """The few settings that tell a job from others of its kind."""
+    """Word the few settings that tell a job from others of its kind."""
     models = [each["model"] for each in request.get("models", ())] or [request.get("model")]
     groups, version = request.get("attribute") or request.get("period"), request.get("version")
     parts = (

@@ -38,6 +38,7 @@ def create_key(
 
 @router.get("/keys", tags=["keys"])
 def list_keys(_: AllBanksReader, services: Injected, paging: Paged) -> Page[Key]:
+    """List the keys, without their secrets. Revoked and expired ones are included."""
     return actions.list_keys(services, paging)
 
 
@@ -45,7 +46,7 @@ def list_keys(_: AllBanksReader, services: Injected, paging: Paged) -> Page[Key]
 def revoke_key(
     caller: AllBanksAdmin, services: Injected, key_id: Annotated[str, Path(alias="id")]
 ) -> None:
-    """When this returns, no replica accepts the key."""
+    """Revoke a key. When this returns, no replica accepts it."""
     actions.revoke_key(services, caller, key_id)
 
 
@@ -53,7 +54,7 @@ def revoke_key(
 def list_audit_entries(
     caller: Reader, services: Injected, paging: Paged, bank_id: Id | None = None
 ) -> Page[AuditEntry]:
-    """Every administrative change, oldest first."""
+    """List every administrative change, oldest first."""
     if bank_id is not None:
         caller.require_bank(bank_id)
     return actions.list_audit_entries(services, caller, bank_id, paging)

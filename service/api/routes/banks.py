@@ -19,18 +19,20 @@ router = Router(prefix="/v1/banks", tags=["banks"])
 def create_bank(
     caller: Admin, services: Injected, new: Annotated[NewBank, Depends(Json(NewBank, WHOLE_BANK))]
 ) -> Bank:
+    """Make a bank, which holds one exam's items, records, versions and scores."""
     caller.require_bank(new.id)
     return actions.create_bank(services, caller, new)
 
 
 @router.get("")
 def list_banks(caller: Reader, services: Injected, paging: Paged) -> Page[Bank]:
+    """List the banks that your key may use."""
     return actions.list_banks(services, caller, paging)
 
 
 @router.get("/{bank}")
 def get_bank(_: Reader, services: Injected, bank_id: BankId) -> BankWithOutstanding:
-    """With `outstanding`, which counts the results that are not yet as they should be."""
+    """Read a bank. Its `outstanding` counts the results that are not yet as they should be."""
     return get_bank_with_outstanding(services, bank_id)
 
 
@@ -41,6 +43,7 @@ def update_bank(
     bank_id: BankId,
     change: Annotated[BankChange, Depends(Json(BankChange))],
 ) -> Bank:
+    """Change the fields that you send, and leave the others as they are."""
     return actions.update_bank(services, caller, bank_id, change)
 
 
@@ -51,5 +54,8 @@ def delete_bank(
     bank_id: Annotated[str, Path(alias="bank", examples=["it-cert"])],  # the one that POST makes
     confirm: Annotated[Id | None, Query(description="The bank's id, if it holds records.")] = None,
 ) -> None:
-    """Deletes its items, records, versions, scores and jobs, and takes it off every key."""
+    """Delete a bank with its items, records, versions, scores and jobs.
+
+    It is also taken off every key.
+    """
     actions.delete_bank(services, caller, bank_id, confirm)

@@ -27,7 +27,7 @@ DryRun = Annotated[bool, Query(description="Count what would be erased, and eras
 async def export_examinee(
     _: Reader, services: Injected, bank_id: BankId, examinee_id: ExamineeId
 ) -> Response:
-    """All that the bank holds on the examinee."""
+    """Export all that the bank holds on an examinee."""
     return await exports.examinee(services, bank_id, examinee_id)
 
 
@@ -51,7 +51,7 @@ def erase_examinee(
     all_banks: Annotated[bool, Query(description="Needed if several banks have the id.")] = False,
     dry_run: DryRun = False,
 ) -> Erased:
-    """The same, in whichever bank has the id."""
+    """Erase an examinee from whichever bank has the id."""
     return actions.erase_examinee_anywhere(
         services, caller, examinee_id, all_banks=all_banks, dry_run=dry_run
     )

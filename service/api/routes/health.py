@@ -14,18 +14,18 @@ class Health(BaseModel):
 
 @router.get("/healthz")
 async def check_alive() -> Health:
-    """The process is up."""
+    """Check that the process is up."""
     return Health()
 
 
 @router.get("/readyz", responses={503: {"description": "The database is away, read-only or full."}})
 async def check_ready(services: Injected) -> Health:
-    """The database answers, and takes writes."""
+    """Check that the database answers, and takes writes."""
     await services.readiness.get(None)
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(_: AllBanksReader, services: Injected) -> PlainTextResponse:
-    """In Prometheus's text format."""
+    """Read the metrics, in Prometheus's text format."""
     return PlainTextResponse(metrics.exposition(services), media_type=CONTENT_TYPE_LATEST)

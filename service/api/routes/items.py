@@ -35,6 +35,7 @@ async def save_items(
 def list_items(
     _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_csv: WantsCsv
 ) -> Page[Item] | Response:
+    """List the bank's items, or download them as CSV."""
     if as_csv:
         return small_csv_reply("items", actions.export_items(services, bank_id))
     return actions.list_items(services, bank_id, paging)
@@ -42,10 +43,11 @@ def list_items(
 
 @router.get("/{id}")
 def get_item(_: Reader, services: Injected, bank_id: BankId, item_id: ItemId) -> Item:
+    """Read an item as the bank has it now. Each version keeps its own copy."""
     return actions.get_item(services, bank_id, item_id)
 
 
 @router.delete("/{id}", status_code=204, response_class=Response)
 def delete_item(caller: Admin, services: Injected, bank_id: BankId, item_id: ItemId) -> None:
-    """Only while no record, form, calibration or version has it."""
+    """Delete an item. This is refused if a record, form, calibration or version has it."""
     actions.delete_item(services, caller, bank_id, item_id)

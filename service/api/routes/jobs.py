@@ -46,15 +46,17 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         response_model=Page[JobSummary],
     )
     def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[StoredJob]:
-        """Oldest first, and without their results."""
+        """List the bank's jobs of this kind, oldest first and without their results."""
         return actions.list_jobs(services, bank_id, kind, paging)
 
     @router.get(f"/{plural}/{{id}}", name=f"get_{kind}", response_model=shape)
     async def get(caller: Reader, services: Injected, job_id: JobId, wait: Wait = 0) -> Job:
+        """Read a job, with its result once it has succeeded. Pass `wait` to wait for it."""
         return await actions.wait_for_job(services, caller, shape, job_id, wait)
 
     @router.post(f"/{plural}/{{id}}/cancel", name=f"cancel_{kind}", response_model=shape)
     def cancel(caller: Admin, services: Injected, job_id: JobId) -> Job:
+        """Cancel a job that has not ended, unless it has begun to issue scores."""
         return actions.cancel_job(services, caller, shape, job_id)
 
     return router

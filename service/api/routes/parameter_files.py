@@ -60,7 +60,7 @@ async def import_version(
 def get_version_curves(
     _: Reader, services: Injected, bank_id: BankId, number: VersionInPath, as_csv: WantsCsv
 ) -> ParameterSet | Response:
-    """The parameters alone, in a form that imports again."""
+    """Export a version's item parameters, in a form that imports again."""
     return _curves(actions.get_version(services, bank_id, number), as_csv)
 
 
@@ -73,7 +73,7 @@ def get_version_curves(
 def get_calibration_curves(
     caller: Reader, services: Injected, job_id: JobId, as_csv: WantsCsv
 ) -> ParameterSet | Response:
-    """The parameters alone, in a form that imports again."""
+    """Export a calibration's item parameters, in a form that imports again."""
     calibration = get_job(services, caller, Calibration, job_id)
     if calibration.result is None:
         raise Conflict(f"The calibration is {calibration.status}, so it has no curves.")

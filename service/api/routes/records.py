@@ -51,7 +51,10 @@ async def upload_marks(
 async def list_pending_marks(
     _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_csv: WantsCsv
 ) -> Page[PendingMarks] | Response:
-    """Oldest first. As CSV, a sheet for raters to fill in, which uploads as marks."""
+    """List the responses that wait for marks, by record, oldest first.
+
+    As CSV, it is a sheet for raters to fill in, which uploads as marks.
+    """
     if as_csv:
         return await exports.pending_marks(services, bank_id)
     return await services.helpers.run(0, marks.list_pending_marks, bank_id, paging)
@@ -69,7 +72,7 @@ async def list_records(
         bool, Query(description="For CSV, which cannot mark them, so they would count if uploaded.")
     ] = False,
 ) -> Page[Record] | Response:
-    """As CSV, a long file that uploads again unchanged."""
+    """List the stored records. As CSV, they are a long file that uploads again unchanged."""
     if not as_csv:
         return await services.helpers.run(0, actions.list_records, bank_id, examinee_id, paging)
     return await exports.records(services, bank_id, examinee_id, with_voided)
@@ -85,6 +88,7 @@ def get_record(
         int | None, Query(ge=1, lt=2**31, description="By default, the latest.")
     ] = None,
 ) -> Record:
+    """Read a record with its responses, as it is now or at an earlier revision."""
     return actions.get_record(services, bank_id, record_id, revision)
 
 
@@ -92,7 +96,7 @@ def get_record(
 def list_uploads(
     _: Reader, services: Injected, bank_id: BankId, paging: Paged
 ) -> Page[StoredUpload]:
-    """Oldest first."""
+    """List the uploads of records, oldest first."""
     return actions.list_uploads(services, bank_id, paging)
 
 

@@ -25,7 +25,7 @@ def create_report_link(
     new: Annotated[NewReportLink, Depends(Json(NewReportLink))],
     request: Request,
 ) -> ReportLink:
-    """A signed link to the record's score report. It stops working if the record is erased."""
+    """Make a signed link to the record's score report. It stops working if the record is erased."""
     token, expires_at = actions.create_report_link(services, caller, bank_id, record_id, new)
     return ReportLink(url=addresses.report_link(request, token), expires_at=expires_at)
 
@@ -34,12 +34,13 @@ def create_report_link(
 def withdraw_report_links(
     caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId
 ) -> None:
-    """Every link that has been made to the record's report stops working."""
+    """Withdraw every link that has been made to the record's report."""
     actions.withdraw_report_links(services, caller, bank_id, record_id)
 
 
 @router.get("/branding")
 def get_branding(_: Reader, services: Injected, bank_id: BankId) -> Branding:
+    """Read the settings for the logo, the note and the candidate's name on score reports."""
     return actions.get_branding(services, bank_id)
 
 
@@ -50,5 +51,8 @@ def set_branding(
     bank_id: BankId,
     new: Annotated[Branding, Depends(Json(Branding))],
 ) -> Branding:
-    """The logo, the note and the candidate's name on score reports. What is left out is removed."""
+    """Set the logo, the note and the candidate's name on score reports.
+
+    What you leave out is removed.
+    """
     return actions.set_branding(services, caller, bank_id, new)

@@ -21,7 +21,7 @@ async def list_scores(
     asked: Annotated[feed.FeedQuery, Query()],
     as_csv: WantsCsv,
 ) -> ScoreFeed | Response:
-    """Each record's current score, in the order of issue.
+    """List each record's current score, in the order of issue.
 
     Keep `cursor` (with CSV, the header X-Cursor) and pass it as `after` to get every later
     change: new scores, rescores, and entries with no score for held, voided or deleted records.

@@ -82,7 +82,7 @@ def list_record_scores(
     record_id: RecordId,
     options: Annotated[Explanations, Query()],
 ) -> Page[IssuedScore]:
-    """Every score issued for the record, oldest first, and why."""
+    """List every score issued for the record, oldest first, with the reason for each."""
     return Page(
         items=actions.list_record_scores(services, caller, bank_id, record_id, options.include),
         next=None,
@@ -97,7 +97,7 @@ def get_record_score(
     record_id: RecordId,
     options: Annotated[Explanations, Query()],
 ) -> IssuedScore:
-    """The entry that is in force, as the feed has it. A record with no score is 404.
+    """Read the record's current score, as the feed has it. A record with no score is 404.
 
     A `score` or `submit` key can read only those of the records that it has sent or marked.
     """
@@ -136,7 +136,7 @@ def void_record(
     record_id: RecordId,
     why: Annotated[Note, Depends(Json(Note))],
 ) -> Record:
-    """Keep the record, but out of reports and calibrations."""
+    """Void a record. It is kept, but is left out of reports and calibrations."""
     return actions.void_record(services, caller, bank_id, record_id, why.note)
 
 
@@ -166,5 +166,5 @@ async def change_records(
 
 @router.delete(RECORD, status_code=204, response_class=Response)
 def delete_record(caller: Admin, services: Injected, bank_id: BankId, record_id: RecordId) -> None:
-    """Deletes its earlier revisions, its scores and its pending webhooks with it."""
+    """Delete a record, with its earlier revisions, its scores and its pending webhooks."""
     personal_data.delete_record(services, caller, bank_id, record_id)

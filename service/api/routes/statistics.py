@@ -43,7 +43,7 @@ async def get_information(
     number: VersionInPath,
     query: Annotated[RangeQuery, Query()],
 ) -> Information:
-    """Expected score, information, conditional standard errors and marginal reliability.
+    """Work out the expected score, information, standard errors and marginal reliability.
 
     They are those of the form that `items` names, or else of all the counted items.
     """
@@ -58,7 +58,10 @@ async def list_item_curves(
     number: VersionInPath,
     query: Annotated[CurvesQuery, Query()],
 ) -> Curves:
-    """Each item's chance of a right answer, information and standard error, by scheduled count."""
+    """List each item's chance of a right answer, information and standard error over θ.
+
+    A DOMC item has them for each scheduled count.
+    """
     return await _of_version(services, bank_id, actions.list_item_curves, number, query)
 
 
@@ -66,7 +69,7 @@ async def list_item_curves(
 async def get_schedule_effects(
     _: Reader, services: Injected, bank_id: BankId, number: VersionInPath
 ) -> ScheduleEffects:
-    """The mean and SD of xi (b in the other models), by number of keys and scheduled count."""
+    """Give the mean and SD of xi (b in the other models), by number of keys and scheduled count."""
     return await _of_version(services, bank_id, actions.get_schedule_effects, number)
 
 
@@ -79,7 +82,7 @@ async def list_item_locations(
     query: Annotated[LocationsQuery, Query()],
     as_csv: WantsCsv,
 ) -> ItemLocations | Response:
-    """RP50 and RP67 for a bookmark standard setting, from the easiest item to the hardest."""
+    """List RP50 and RP67 for a bookmark standard setting, from the easiest item to the hardest."""
     found = await _of_version(services, bank_id, actions.list_item_locations, number, query)
     return small_csv_reply("item-locations", found.to_csv()) if as_csv else found
 
@@ -88,7 +91,7 @@ async def list_item_locations(
 async def get_statistics(
     _: Reader, services: Injected, bank_id: BankId, as_csv: WantsCsv
 ) -> ClassicalStatistics | Response:
-    """P-values and correlations by item, option, scheduled count and number of keys."""
+    """Work out p-values and correlations by item, option, scheduled count and number of keys."""
     return await _of_records(
         services, bank_id, as_csv and "statistics", actions.get_statistics, Selection()
     )
@@ -102,7 +105,7 @@ async def select_statistics(
     request: Annotated[StatisticsRequest, Depends(Json(StatisticsRequest, LISTS_OF_IDS))],
     as_csv: WantsCsv,
 ) -> ClassicalStatistics | Response:
-    """The same as GET, for the items and records that a calibration's request would select."""
+    """Work out the same statistics as GET, for items and records chosen as in a calibration."""
     return await _of_records(
         services, bank_id, as_csv and "statistics", actions.get_statistics, request
     )
@@ -116,7 +119,7 @@ async def get_score_summary(
     query: Annotated[SummaryQuery, Query()],
     as_csv: WantsCsv,
 ) -> ScoreSummary | Response:
-    """Pass rates and the distribution of the issued scores, for each group that `by` makes."""
+    """Summarise the issued scores, with pass rates, for each group that `by` makes."""
     summarise = actions.get_score_summary
     return await _of_records(services, bank_id, as_csv and "summary", summarise, caller, query)
 
@@ -129,7 +132,7 @@ async def get_impact_table(
     request: Annotated[ImpactRequest, Depends(Json(ImpactRequest))],
     as_csv: WantsCsv,
 ) -> ImpactTable | Response:
-    """How many of the stored records would pass at each of many cuts. No score is issued."""
+    """Count the stored records that would pass at each of many cuts. No score is issued."""
     return await _of_records(
         services, bank_id, as_csv and "impact", actions.get_impact_table, request
     )

@@ -50,11 +50,13 @@ async def create_version(
 def list_versions(
     _: Reader, services: Injected, bank_id: BankId, paging: Paged
 ) -> Page[VersionSummary]:
+    """List the bank's versions, without their items and curves."""
     return actions.list_versions(services, bank_id, paging)
 
 
 @router.get("/versions/{version}")
 def get_version(_: Reader, services: Injected, bank_id: BankId, number: VersionInPath) -> Version:
+    """Read a version, with its items and curves."""
     return actions.get_version(services, bank_id, number)
 
 

@@ -46,11 +46,13 @@ def create_webhook(
 
 @router.get(OF_BANK)
 def list_webhooks(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[Webhook]:
+    """List the bank's webhooks, each with its counts of pending and failed events."""
     return actions.list_webhooks(services, bank_id, paging)
 
 
 @router.get(OF_BANK + "/{id}")
 def get_webhook(_: Reader, services: Injected, bank_id: BankId, webhook_id: WebhookId) -> Webhook:
+    """Read a webhook's state and last error. Its secret is not shown."""
     return actions.get_webhook(services, bank_id, webhook_id)
 
 
@@ -62,6 +64,7 @@ def update_webhook(
     webhook_id: WebhookId,
     change: Annotated[WebhookChange, Depends(Json(WebhookChange))],
 ) -> Webhook:
+    """Change a webhook's address, or the events that it is sent."""
     return actions.update_webhook(services, caller, bank_id, webhook_id, change)
 
 
@@ -69,7 +72,7 @@ def update_webhook(
 def delete_webhook(
     caller: Admin, services: Injected, bank_id: BankId, webhook_id: WebhookId
 ) -> None:
-    """Its undelivered events go with it."""
+    """Delete a webhook, with its undelivered events."""
     actions.delete_webhook(services, caller, bank_id, webhook_id)
 
 
@@ -90,7 +93,7 @@ def rotate_webhook_secret(
 def list_webhook_events(
     _: Reader, services: Injected, bank_id: BankId, webhook_id: WebhookId, paging: Paged
 ) -> Page[UndeliveredEvent]:
-    """Those not yet delivered, oldest first."""
+    """List the events that have not been delivered, oldest first."""
     return actions.list_undelivered(services, bank_id, webhook_id, paging)
 
 
@@ -104,7 +107,7 @@ def replay_webhook(
 
 @router.get("/webhooks")
 def list_all_webhooks(_: AllBanksReader, services: Injected, paging: Paged) -> Page[Webhook]:
-    """Every bank's, and the addresses in OGIVE_WEBHOOK_URLS."""
+    """List every bank's webhooks, and the addresses in OGIVE_WEBHOOK_URLS."""
     return actions.list_webhooks(services, None, paging)
 
 
@@ -112,7 +115,7 @@ def list_all_webhooks(_: AllBanksReader, services: Injected, paging: Paged) -> P
 def list_operator_webhook_events(
     _: AllBanksReader, services: Injected, webhook_id: WebhookId, paging: Paged
 ) -> Page[UndeliveredEvent]:
-    """Those not yet delivered to an address in OGIVE_WEBHOOK_URLS."""
+    """List the events that have not been delivered to an address in OGIVE_WEBHOOK_URLS."""
     return actions.list_undelivered(services, None, webhook_id, paging)
 
 

@@ -27,6 +27,7 @@ NEW_KEY = derived_fields(
 @pages("page", "/audit-log", READER)
 @pages("page", f"{BANK}/audit-log", READER)
 def audit_log(visit: Visit) -> Response:
+    """Show the audit log of one bank, or of all that the reader may use."""
     bank_id = visit.found_bank.id if visit.found_bank else None
     listing = actions.list_audit_entries(visit.services, visit.caller, bank_id, visit.paging())
     return visit.page("audit_log.html", listing=listing)
@@ -34,12 +35,14 @@ def audit_log(visit: Visit) -> Response:
 
 @pages("page", "/keys", READER)
 def keys(visit: Visit) -> Response:
+    """List the keys, for a reader who is not limited to named banks."""
     visit.caller.require_all_banks()
     return visit.page("keys.html", listing=actions.list_keys(visit.services, visit.paging()))
 
 
 @pages("form", "/new-key", ADMIN)
 def new_key(visit: Visit) -> Response:
+    """Make a key, and show its secret this once."""
     visit.caller.require_all_banks()
     form = forms.simple_form(visit, *NEW_KEY)
     if form.is_sent:
@@ -58,6 +61,7 @@ def new_key(visit: Visit) -> Response:
 
 @pages("form", "/keys/{id}/revoke", ADMIN)
 def revoke_key(visit: Visit) -> Response:
+    """Ask for confirmation, and then revoke a key."""
     visit.caller.require_all_banks()
     form, key_id = forms.simple_form(visit), visit.step("id")
     if form.is_sent:

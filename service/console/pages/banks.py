@@ -1,4 +1,4 @@
-"""The list of banks, and making, dressing and deleting one."""
+"""The list of banks, and making, setting up and deleting one."""
 
 from dataclasses import replace
 
@@ -35,12 +35,14 @@ NOTE = Field("note", "Note", "prose", "At the foot of each report, such as how t
 
 @pages("page", "/", REPORTER)
 def banks(visit: Visit) -> Response:
+    """List the banks that the reader may use. This is the console's first page."""
     listing = actions.list_banks(visit.services, visit.caller, visit.paging())
     return visit.page("banks.html", listing=listing)
 
 
 @pages("form", "/new-bank", ADMIN)
 def new_bank(visit: Visit) -> Response:
+    """Ask for an id and a name, and make an empty bank."""
     form = forms.simple_form(visit, *derived_fields(NewBank, ID, TITLE))
     if form.is_sent:
         with form.checking():
@@ -58,6 +60,7 @@ def new_bank(visit: Visit) -> Response:
 
 @pages("form", f"{BANK}/settings", ADMIN)
 def settings(visit: Visit) -> Response:
+    """Edit a bank's name, the attributes that report keys see, and its reports' branding."""
     services, caller, bank = visit.services, visit.caller, visit.bank
     branding = get_branding(services, bank.id)
     names = dict.fromkeys(filter(None, [*bank.attribute_names, branding.name_attribute]))
@@ -98,6 +101,7 @@ def _logo(form: Form, earlier: str | None) -> str | None:
 
 @pages("form", f"{BANK}/delete", ADMIN)
 def delete_bank(visit: Visit) -> Response:
+    """Delete a bank, once the reader has typed its id."""
     bank = visit.bank
     form = forms.to_confirm_by_typing(visit, "the bank's id", bank.id)
     if form.is_sent:

@@ -27,6 +27,7 @@ UPKEEP = {"outdated": "Outdated", "kept": "Kept passes"}
 
 @pages("page", "/candidates", REPORTER)
 def candidates(visit: Visit) -> Response:
+    """Search the bank's records by text and state. Only staff are offered the unscored states."""
     caller, state = visit.caller, visit.asked("state")
     listing = find_candidates(visit.services, caller, visit.bank.id, visit.paging(), state)
     states = STATES | UNSCORED | UPKEEP if caller.may("read") else STATES
@@ -35,11 +36,13 @@ def candidates(visit: Visit) -> Response:
 
 @pages("page", "/scores.csv", REPORTER)
 async def download_scores(visit: Visit) -> Response:
+    """Download the feed of scores, from its start, as CSV."""
     return await exports.scores(*visit.asking, FeedQuery())
 
 
 @pages("page", "/records.csv", READER)
 async def download_records(visit: Visit) -> Response:
+    """Download the records that are not voided, as CSV."""
     return await exports.records(visit.services, visit.bank.id)
 
 
@@ -51,6 +54,7 @@ async def download_pending_marks(visit: Visit) -> Response:
 
 @pages("page", "/examinees/{id}", REPORTER)
 def examinee(visit: Visit) -> Response:
+    """List one candidate's sittings."""
     whose = visit.step("id")
     listing = list_sittings(*visit.asking, whose, visit.paging())
     if not listing.total:
@@ -60,6 +64,7 @@ def examinee(visit: Visit) -> Response:
 
 @pages("page", "/examinees/{id}/data.json", READER)
 async def download_examinee(visit: Visit) -> Response:
+    """Download all that the bank holds on a candidate, as JSON."""
     reply = await exports.examinee(visit.services, visit.bank.id, visit.step("id"))
     reply.headers["Content-Disposition"] = 'attachment; filename="personal-data.json"'
     return reply
@@ -67,6 +72,7 @@ async def download_examinee(visit: Visit) -> Response:
 
 @pages("form", "/examinees/{id}/erase", ADMIN)
 def erase(visit: Visit) -> Response:
+    """Show what erasing a candidate would remove, and do it once their id has been typed."""
     whose = visit.step("id")
     asking = *visit.asking, whose
     form = forms.to_confirm_by_typing(visit, "the candidate's id", whose)

@@ -44,6 +44,7 @@ EDITABLE = derived_fields(
 
 @pages("page", "/items", READER)
 def items(visit: Visit) -> Response:
+    """Search the bank's items, each with its curves and warnings."""
     asked = visit.paging(), visit.asked("state"), visit.asked("calibration") or None
     listing, sources = find_items(visit.services, visit.bank.id, *asked)
     return visit.page("items.html", listing=listing, sources=sources, states=STATES)
@@ -51,17 +52,22 @@ def items(visit: Visit) -> Response:
 
 @pages("page", "/items.csv", READER)
 def download_items(visit: Visit) -> Response:
+    """Download the bank's items as CSV."""
     return small_csv_reply("items", actions.export_items(visit.services, visit.bank.id))
 
 
 @pages("page", "/items/{id}", READER)
 def item(visit: Visit) -> Response:
+    """Show an item's curves, options and history, with the figures that a calibration stored."""
     return _item_page(visit, None)
 
 
 @pages("page", "/items/{id}/counts", READER)
 async def item_counted_now(visit: Visit) -> Response:
-    """This reads every record, so the item's own page shows what a calibration has stored."""
+    """Show an item's page with figures counted from the records as they are now.
+
+    This reads every record, which is why the item's usual page does not do it.
+    """
     services, bank_id = visit.services, visit.bank.id
     size = await workloads.STATISTICS.size(services, bank_id)
     found = await services.helpers.run(size, get_statistics, bank_id, Selection())
@@ -90,7 +96,7 @@ def _item_page(visit: Visit, figures: ItemFigures | None) -> Response:
 
 
 def _plots(item: Item, sources: Sources) -> dict[str, tuple[Plot, list[Curve]]]:
-    """The active version's curves have a plot of their own only if they are not the fitted ones."""
+    """Plot an item's fitted curves, and the active version's too if they differ."""
     version, fitted, plots = sources.version, sources.calibration, {}
     active, estimated = (each.curves(item.id) if each else [] for each in (version, fitted))
     is_same = [each.for_engine() for each in active] == [each.for_engine() for each in estimated]
@@ -105,6 +111,7 @@ def _plots(item: Item, sources: Sources) -> dict[str, tuple[Plot, list[Curve]]]:
 
 @pages("form", "/items/{id}/edit", ADMIN)
 def edit_item(visit: Visit) -> Response:
+    """Edit an item's status, domain, keys and enemies. Only what was changed is saved."""
     earlier = actions.get_item(visit.services, visit.bank.id, visit.step("id"))
     form = forms.simple_form(visit, *EDITABLE, initial=dict(earlier))
     if form.is_sent:

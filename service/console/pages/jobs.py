@@ -28,17 +28,20 @@ def _job(visit: Visit) -> StoredJob:
 
 @pages("page", "/jobs", READER)
 def listed(visit: Visit) -> Response:
+    """List the bank's jobs, of one kind or of all."""
     listing = actions.list_jobs(visit.services, visit.bank.id, visit.asked("kind"), visit.paging())
     return visit.page("jobs.html", listing=listing, kinds={"": "All kinds"} | words.JOBS)
 
 
 @pages("page", "/start", ADMIN)
 def choose(visit: Visit) -> Response:
+    """Offer the kinds of job that can be started."""
     return visit.page("tasks.html", tasks=TASKS)
 
 
 @pages("form", "/start/{task}", ADMIN)
 def start(visit: Visit) -> Response:
+    """Show a job's form, and start the job. A scoring run starts as a preview."""
     if (task := TASKS.get(visit.step("task"))) is None:
         raise NotFound("There is no page at this address.")
     services, caller, bank, shape = visit.services, visit.caller, visit.bank, KINDS[task.kind].shape
@@ -62,6 +65,7 @@ def start(visit: Visit) -> Response:
 
 @pages("page", "/jobs/{id}", READER)
 def one(visit: Visit) -> Response:
+    """Show a job's request, and its progress or its result."""
     return _job_page(visit, _job(visit))
 
 
@@ -84,6 +88,7 @@ def _job_page(visit: Visit, summary: StoredJob, refusal: Conflict | None = None)
 
 @pages("button", "/jobs/{id}/cancel", ADMIN)
 def cancel(visit: Visit) -> Response:
+    """Cancel a job, or show on its page why it is too late."""
     job = _job(visit)
     try:
         actions.cancel_job(visit.services, visit.caller, KINDS[job.kind].shape, job.id)
@@ -94,6 +99,7 @@ def cancel(visit: Visit) -> Response:
 
 @pages("button", "/jobs/{id}/confirm", ADMIN)
 def confirm(visit: Visit) -> Response:
+    """Start the scoring run that a preview showed, or show on its page why that is refused."""
     preview = _job(visit)
     try:
         run = confirm_run(visit.services, visit.caller, preview.id, passes.are_kept(visit))
@@ -104,6 +110,7 @@ def confirm(visit: Visit) -> Response:
 
 @pages("button", "/jobs/{id}/preview-again", ADMIN)
 def preview_again(visit: Visit) -> Response:
+    """Start a new preview with the request of an earlier scoring run."""
     services, caller = visit.services, visit.caller
     earlier = actions.get_job(services, caller, ScoringRun, _job(visit).id)
     preview = preview_run(services, caller, visit.bank.id, earlier.request)
@@ -112,6 +119,7 @@ def preview_again(visit: Visit) -> Response:
 
 @pages("page", "/jobs/{id}/level-changes.csv", READER)
 def download_level_changes(visit: Visit) -> Response:
+    """Download the changes of level in a scoring run or its preview, as CSV."""
     run = actions.get_job(visit.services, visit.caller, ScoringRun, _job(visit).id)
     if not (run.result and run.result.level_changes):
         raise NotFound("This run changes nobody's result.")

@@ -32,6 +32,7 @@ class SetupTask(NamedTuple):
 
 @pages("page", "", REPORTER)
 def overview(visit: Visit) -> Response:
+    """Show a bank's scores and, to staff, what needs attention and the steps to a first score."""
     state = get_overview(*visit.asking)
     issued, upkeep = state.issued, state.upkeep
     scale_of = issued.scale_of if issued.scores else None

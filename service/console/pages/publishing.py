@@ -69,6 +69,7 @@ class Plan:
 
 @pages("file", "/jobs/{id}/publish", ADMIN)
 async def publish(visit: Visit) -> Response:
+    """Make a version from a calibration, with its cuts and scale."""
     return await _make(
         visit, await visit.services.helpers.in_thread(lambda: _of_calibration(visit))
     )
@@ -76,11 +77,13 @@ async def publish(visit: Visit) -> Response:
 
 @pages("file", "/versions/{version}/cuts", ADMIN)
 async def set_cuts(visit: Visit) -> Response:
+    """Make a version that changes another's cuts, scale or scoring rules."""
     return await _make(visit, await visit.services.helpers.in_thread(lambda: _of_version(visit)))
 
 
 @pages("form", "/versions/{version}/correct", ADMIN)
 async def correct(visit: Visit) -> Response:
+    """Make a version that excludes, credits, rekeys, restores or promotes items."""
     plan = await visit.services.helpers.in_thread(lambda: _of_version(visit))
     title = f"Correct version {plan.source['from_version']}"
     return await _make(visit, replace(plan, title=title, sections=[CORRECTIONS], initial={}))
@@ -125,7 +128,10 @@ def _usual_length(visit: Visit, curves: list[Curve], records: int) -> int:
 
 
 def _with_reporting(visit: Visit, plan: Plan, length: int) -> Plan:
-    """What the version inherits is left empty, since restating a cut could move it."""
+    """Add the fields for cuts and the scale to a plan, with their first values.
+
+    What the version inherits is left empty, since restating a cut could move it.
+    """
     inherited, active = plan.parent and plan.parent.reporting, visit.bank.active_version
     has_forms = plan.choices.fixed_forms or plan.choices.adaptive_forms
     reporting: dict[str, Any] = {}
@@ -245,7 +251,7 @@ def _request(form: Form, plan: Plan, ratings: Ratings | None) -> dict[str, Any]:
 
 
 def _cuts(form: Form, inherited: int, ratings: Ratings | None) -> list[dict[str, Any]]:
-    """New cuts replace all the present ones, so a row may not be left half filled in."""
+    """Read the form's cuts. They replace all the present ones, so a half-filled row is refused."""
     rows = range(sum(name.startswith("label.") for name in form.fields))
     labels = [form.value(f"label.{row}") for row in rows]
     scores = [form.value(f"reporting.cuts.{row}") for row in rows]

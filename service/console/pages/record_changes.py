@@ -22,6 +22,7 @@ ACTIONS = {"hold": "Hold", "release": "Release", "void": "Void", "reinstate": "R
 
 @pages("form", "/change-records", ADMIN)
 async def change(visit: Visit) -> Response:
+    """Preview holding, releasing, voiding or reinstating chosen records, and do it if confirmed."""
     services, bank, helpers = visit.services, visit.bank, visit.services.helpers
     which = job_fields.records(bank, await helpers.run(0, get_choices, bank.id))
     sections = [
@@ -52,12 +53,14 @@ async def change(visit: Visit) -> Response:
 
 @pages("page", "/uploads", READER)
 def uploads(visit: Visit) -> Response:
+    """List the bank's uploads of records."""
     listing = list_uploads(visit.services, visit.bank.id, visit.paging())
     return visit.page("uploads.html", listing=listing)
 
 
 @pages("form", "/uploads/{id}/undo", ADMIN)
 async def undo(visit: Visit) -> Response:
+    """Show what undoing an upload would do, and undo it once that is confirmed."""
     helpers, asking = visit.services.helpers, (visit.caller, visit.bank.id, visit.step("id"))
     size = await workloads.EACH_RECORD.size(visit.services, visit.bank.id)
     form, found = forms.simple_form(visit), await helpers.run(size, undo_upload, *asking, True)

@@ -56,6 +56,7 @@ def _ask(form: Form, candidate: Candidate, verb: str, lead: str, **more: Any) ->
 
 @pages("page", "", REPORTER)
 def record(visit: Visit) -> Response:
+    """Show a record's score and its history and, to staff, its responses."""
     candidate, which = _candidate(visit), (visit.bank.id, visit.step("id"))
     score: Any = candidate.score
     stored = get_record(visit.services, *which, None) if visit.caller.may("read") else None
@@ -77,6 +78,7 @@ def record(visit: Visit) -> Response:
 
 @pages("form", "/void", ADMIN)
 def void(visit: Visit) -> Response:
+    """Ask for a reason and confirmation, and then void the record."""
     form, candidate = forms.simple_form(visit, *derived_fields(Note, NOTE)), _candidate(visit)
     if form.confirms(candidate):
         with form.checking():
@@ -94,6 +96,7 @@ def void(visit: Visit) -> Response:
 
 @pages("form", "/hold", ADMIN)
 def hold(visit: Visit) -> Response:
+    """Ask for a reason and confirmation, and then hold the record."""
     form, candidate = (
         forms.simple_form(visit, *derived_fields(NewHold, HOLD_REASON, NOTE)),
         _candidate(visit),
@@ -113,6 +116,8 @@ def hold(visit: Visit) -> Response:
 
 @pages("form", "/release", ADMIN)
 def release(visit: Visit) -> Response:
+    """Show the score that a release would issue, and release the record if that is confirmed."""
+
     def act(how: Return, dry_run: bool) -> Outcome:
         receipt, change = actions.release_record(
             *visit.asking, visit.step("id"), Release(**dict(how)), dry_run
@@ -124,6 +129,8 @@ def release(visit: Visit) -> Response:
 
 @pages("form", "/reinstate", ADMIN)
 def reinstate(visit: Visit) -> Response:
+    """Show any score that reinstating would issue, and reinstate the record if confirmed."""
+
     def act(how: Return, dry_run: bool) -> Outcome:
         return actions.reinstate_record(*visit.asking, visit.step("id"), how, dry_run)[1:]
 
@@ -161,6 +168,7 @@ def _give_score(
 
 @pages("form", "/erase", ADMIN)
 def erase(visit: Visit) -> Response:
+    """Delete the record and its scores, once the reader has typed its id."""
     candidate = _candidate(visit)
     form = forms.to_confirm_by_typing(visit, "the record's id", candidate.record_id)
     if form.confirms(candidate):
@@ -180,6 +188,7 @@ def erase(visit: Visit) -> Response:
 
 @pages("form", "/link", REPORTER)
 def link(visit: Visit) -> Response:
+    """Make a link to the record's score report, and show it."""
     form, candidate = (
         forms.simple_form(visit, *derived_fields(NewReportLink, LIFETIME)),
         _candidate(visit),
@@ -209,6 +218,7 @@ def link(visit: Visit) -> Response:
 
 @pages("form", "/withdraw-links", ADMIN)
 def withdraw_links(visit: Visit) -> Response:
+    """Ask for confirmation, and then withdraw every link to the record's report."""
     form, candidate = forms.simple_form(visit), _candidate(visit)
     if form.is_sent:
         withdraw_report_links(*visit.asking, candidate.record_id)

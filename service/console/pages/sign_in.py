@@ -26,6 +26,7 @@ _WITHIN = re.compile(r"[a-z][\w.~%/?&=+-]*", re.ASCII)
 
 @pages("form", "/sign-in", ANYONE)
 async def sign_in(visit: Visit) -> Response:
+    """Exchange a key for a session cookie, and go on to the page that was asked for."""
     form, cookies = forms.simple_form(visit, KEY), visit.request.cookies
     if form.is_sent:
         with form.checking():
@@ -55,6 +56,7 @@ async def _start_session(visit: Visit, key: str) -> str:
 
 @pages("button", "/sign-out", REPORTER)
 def sign_out(visit: Visit) -> Response:
+    """End the session, and clear its cookie."""
     actions.sign_out(visit.services, posts.session_of(visit.request))
     reply = visit.redirect(visit.url("sign-in"))
     reply.delete_cookie(SESSION_COOKIE, **_cookie(visit))
@@ -62,11 +64,12 @@ def sign_out(visit: Visit) -> Response:
 
 
 def _cookie(visit: Visit) -> dict[str, Any]:
-    """Lax and not strict, so that a link in an email finds its reader signed in."""
+    """Give the cookies' settings. They are lax, so that a link in an email opens signed in."""
     is_secure = addresses.origin(visit.request).startswith("https:")
     return {"path": visit.url(), "httponly": True, "samesite": "lax", "secure": is_secure}
 
 
 @pages("page", "/score-reports/{token}", ANYONE)
 def linked_report(visit: Visit) -> Response:
+    """Show the score report that a signed link opens, with no key."""
     return page_reply(score_report.page(open_report_link(visit.services, visit.step("token"))))

@@ -72,6 +72,7 @@ KINDS = {
 
 @pages("file", "/upload/{kind}", ADMIN)
 async def upload(visit: Visit) -> Response:
+    """Try a file as a dry run, show how it was read or ask about it, and store it if confirmed."""
     if (kind := KINDS.get(visit.step("kind"))) is None:
         raise NotFound("There is no page at this address.")
     services, bank, posted = visit.services, visit.bank, visit.posted
@@ -105,7 +106,7 @@ async def upload(visit: Visit) -> Response:
 
 
 def _options(form: Form, shape: type[BaseModel], answers: list[str]) -> dict[str, Any]:
-    """An answer is a piece of the API's query, such as `omitted=9`, and adds to the fields."""
+    """Add the answers to the form's options. Each is a piece of a query, such as `omitted=9`."""
     data = form.data()
     for name, value in parse_qsl("&".join(answers), keep_blank_values=True):
         if (field := form.fields.get(name)) and not field.is_own:

@@ -39,12 +39,14 @@ def _changes_from(visit: Visit, number: int | None, version: Version) -> list[Ch
 
 @pages("page", "", READER)
 def listed(visit: Visit) -> Response:
+    """List the bank's versions."""
     listing = actions.list_versions(visit.services, visit.bank.id, visit.paging())
     return visit.page("versions.html", listing=listing)
 
 
 @pages("page", "/{version}", READER)
 def one(visit: Visit) -> Response:
+    """Show a version, with what it changed from its parent."""
     version = _version(visit)
     return visit.page(
         "version.html",
@@ -57,11 +59,13 @@ def one(visit: Visit) -> Response:
 
 @pages("page", "/{version}/curves.csv", READER)
 def download_curves(visit: Visit) -> Response:
+    """Download a version's item parameters as CSV."""
     return small_csv_reply("curves", curve_files.to_csv(_version(visit)))
 
 
 @pages("form", "/{version}/activate", ADMIN)
 def activate(visit: Visit) -> Response:
+    """Show how a version differs from the active one, and activate it if that is confirmed."""
     services, bank, version = visit.services, visit.bank, _version(visit)
     number, active = version.version, bank.active_version
     scale = actions.get_version_summary(services, bank.id, active or number).scale
@@ -87,6 +91,7 @@ def activate(visit: Visit) -> Response:
 
 @pages("form", "/{version}/put-in-force", ADMIN)
 def put_in_force(visit: Visit) -> Response:
+    """Show how a version differs from its edition's, and put it in force if that is confirmed."""
     version, form = _version(visit), forms.simple_form(visit)
     number, displaced = version.version, _editions(visit).current.get(version.edition or 0)
     if form.confirms(number, displaced):

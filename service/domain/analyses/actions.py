@@ -59,6 +59,7 @@ def get_score_summary(
 def list_item_locations(
     services: Services, bank_id: str, number: int, query: LocationsQuery
 ) -> ItemLocations:
+    """Locate a form's items, or all that a version counts, for a bookmark standard setting."""
     with services.reading(bank_id) as (connection, bank):
         version = versions.get(connection, bank, number)
         form = forms.find(connection, bank, query.form_id) if query.form_id else None
@@ -66,6 +67,7 @@ def list_item_locations(
 
 
 def get_impact_table(services: Services, bank_id: str, request: ImpactRequest) -> ImpactTable:
+    """Count the chosen records that would pass at each of many cuts."""
     with services.reading(bank_id) as (connection, bank):
         return standard_setting.impact_table(connection, services.scorers, bank, request)
 

@@ -73,18 +73,23 @@ class Administration:
         return self.scorer.catalogue.adaptive_forms
 
     def column(self, field: str) -> Floats:
+        """Gather one numeric field of `Sitting`, with a value for each scored record."""
         return np.array([getattr(sitting, field) for sitting in self.sittings], float)
 
     def among_scored(self, by_record: Sequence[T]) -> list[T]:
+        """Keep the scored records' entries, of a list that has one for each chosen record."""
         return list(compress(by_record, self.is_scored))
 
     @property
     def scores(self) -> Scores:
+        """The scores and levels as `summarise` takes them, all under the latest version."""
         number = np.full(len(self.sittings), self.version.version)
         return Scores(number, self.column("score"), [sitting.level for sitting in self.sittings])
 
     def commonest_forms(self, most: int) -> list[TakenForm]:
-        """The largest first. A named form appears once, as most of its complete records took it.
+        """List up to `most` forms that complete records took, the largest first.
+
+        A named form appears once, with the items that most of its complete records had.
 
         One path through an adaptive test is no form, however many took it.
         """
@@ -103,6 +108,7 @@ class Administration:
         return found
 
     def item_ids(self, record: int) -> list[str]:
+        """List the items that count in one scored record, given by its position."""
         return [self.responses.items[at].id for at in self.responses.take([record]).item]
 
 
@@ -171,7 +177,10 @@ def _is_alike(one: VersionScorer, latest: VersionScorer) -> bool:
 
 
 def _is_wanted(score: Score, sample: Sample) -> bool:
-    """A score that lacks some of the sitting's items is never issued."""
+    """Tell whether a score belongs in the analysis.
+
+    One that lacks some of its sitting's items does not, as it is never issued.
+    """
     if score["theta"] is None or "uncalibrated_items" in score["flags"]:
         return False
     return bool(score["raw_score"]) or not sample.without_zero_scores

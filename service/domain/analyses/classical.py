@@ -119,6 +119,7 @@ def of_snapshot(data: snapshot.Snapshot, parameters: Parameters | None) -> Class
 
 
 def schedule_effects(version: Version) -> ScheduleEffects:
+    """Average the parameter that the scheduled count moves, by number of keys and count."""
     parameters = version.parameters()
     return ScheduleEffects.model_validate(
         {

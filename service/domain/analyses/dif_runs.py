@@ -116,6 +116,7 @@ class DifRun(Job):
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRequest:
+    """Refuse unknown items or anchors, and settle the version unless a model is to be fitted."""
     catalogue = items.catalogue(connection, bank)
     snapshot.selected_items(catalogue, request)
     catalogue.require(request.anchors or (), "anchors[{}]")
@@ -126,7 +127,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRe
 
 
 def run(work: Work, request: DifRequest) -> DifResult:
-    """Do the job, on the records as they are at one moment."""
+    """Compare the items between groups, or with the version's curves, on one snapshot."""
     with work.reading() as (connection, bank):
         base = None if request.model else baseline.of(connection, bank, request.version)
         marking = base.marking() if base else None

@@ -55,7 +55,7 @@ class GroupScores(BaseModel):
     histogram: Bars | None = Field(None, description="Groups on one scale share their edges.")
 
     def row(self) -> dict[str, Any]:
-        """For a spreadsheet, with a column for each bar."""
+        """Give the figures as a spreadsheet's row, with a column for each bar."""
         bars = self.histogram or Bars(edges=[], counts=[])
         names = (f"{low:.10g} to {high:.10g}" for low, high in pairwise(bars.edges))
         return self.model_dump() | {"histogram": dict(zip(names, bars.counts, strict=True))}
@@ -70,6 +70,7 @@ class Scores(NamedTuple):
 
 
 def metric_of(version: VersionSummary) -> Metric:
+    """Name what a version reports: the scale score if it has a scale, and otherwise θ."""
     return "scale_score" if version.reporting and version.reporting.scale else "theta"
 
 
@@ -83,19 +84,20 @@ def round_values(scores: Floats, about: int, finest: float = 1e-6) -> Floats:
 
 
 def finest_step(version: VersionSummary) -> float:
+    """Give the smallest step between a version's scale scores, or 0.01 if it reports θ."""
     scale = version.reporting and version.reporting.scale
     return 10.0**-scale.decimals if scale else 0.01
 
 
 def _bars(scores: Floats) -> int:
-    """Where few scores can occur, narrow bars would hold one or two of them by chance."""
+    """Choose the number of bars. Where few scores can occur, narrow bars would be ragged."""
     return min(max(len(np.unique(scores)) // 2, _FEWEST_BARS), _MOST_BARS)
 
 
 def summarise(
     scores: Scores, versions: Iterable[VersionSummary], by: Mapping[str, Labels]
 ) -> list[GroupScores]:
-    """A group for each combination of labels that occurs; with no `by`, one of everyone."""
+    """Describe the scores of each combination of labels that occurs, or with no `by`, of all."""
     members = defaultdict(list)
     keys = zip(*by.values(), strict=True) if by else [()] * len(scores.score)
     for record, key in enumerate(keys):

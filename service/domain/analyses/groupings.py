@@ -27,17 +27,21 @@ class Grouping(NamedTuple):
     label: Callable[[Any], str]
 
     def labels(self, values: Sequence[Any]) -> Labels:
-        """Of values from the column. A record that lacks one is in the group None."""
+        """Label each value from the column. A record that lacks one is in the group None."""
         known = {value: self.label(value) for value in set(values) if value}
         return list(map(known.get, values))
 
 
 def is_attribute(bank: Bank, name: str) -> bool:
+    """Tell whether the bank has an attribute of this name, in any letter case."""
     return name.casefold() in map(str.casefold, bank.attribute_names)
 
 
 def check(bank: Bank, names: Sequence[str], path: str) -> None:
-    """`path` is where the request has each name, with {} for its position."""
+    """Refuse any name that is neither an attribute nor a built-in grouping.
+
+    `path` is where the request has each name, with {} for its position.
+    """
     faults = Faults()
     for position, name in enumerate(names):
         if not (name in BUILT_IN or is_attribute(bank, name)):
@@ -48,7 +52,7 @@ def check(bank: Bank, names: Sequence[str], path: str) -> None:
 
 
 def named(connection: sa.Connection, bank: Bank, name: str) -> Grouping:
-    """A bank that has an attribute called "month" or "form" means that by the name."""
+    """Find the grouping of a name. An attribute called "month" or "form" outranks the built-in."""
     if is_attribute(bank, name) or name not in BUILT_IN:
         return Grouping(attributes.value(bank, name), str)
     if name in PERIODS:
@@ -60,7 +64,7 @@ def named(connection: sa.Connection, bank: Bank, name: str) -> Grouping:
 
 
 def labels(connection: sa.Connection, bank: Bank, selection: RecordSelection, name: str) -> Labels:
-    """Of the selected records, in a snapshot's order."""
+    """Label each of the selected records by a grouping, in a snapshot's order."""
     grouping = named(connection, bank, name)
     return grouping.labels(
         connection.scalars(snapshot.select(bank, selection, grouping.column)).all()
@@ -68,7 +72,7 @@ def labels(connection: sa.Connection, bank: Bank, selection: RecordSelection, na
 
 
 def period(length: str, moment: datetime) -> str:
-    """In UTC. The labels sort by date."""
+    """Label the month, quarter or year that a time falls in, in UTC. The labels sort by date."""
     moment = moment.astimezone(UTC)
     parts = {"quarter": f"-Q{(moment.month + 2) // 3}", "month": f"-{moment.month:02}"}
     return f"{moment.year:04}{parts.get(length, '')}"

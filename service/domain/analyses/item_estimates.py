@@ -35,6 +35,7 @@ class CurveSource:
         self.model, self.population, self._curves = model, population, _by_item(curves)
 
     def curves(self, item_id: str) -> list[Curve]:
+        """List an item's curves, which is empty if the source lacks the item."""
         found = [Curve(**row) for row in self._curves.get(item_id, ())]
         name_models(found, self.model)
         return found
@@ -51,10 +52,13 @@ class InVersion(CurveSource):
         self._corrected |= dict.fromkeys(self.version.excluded_items, "excluded")
 
     def item(self, item_id: str) -> Item | None:
+        """Give the version's own copy of an item, or None if it lacks it."""
         return Item(**self._items[item_id]) if item_id in self._items else None
 
     def role(self, item_id: str) -> str | None:
-        """Its status, or else `excluded` or `credited`. None if the version lacks it."""
+        """Give `excluded` or `credited`, or else the item's status. None if the
+        version lacks it.
+        """
         return self._corrected.get(item_id) or self._items.get(item_id, {}).get("status")
 
 
@@ -74,13 +78,16 @@ class InCalibration(CurveSource):
         }
 
     def statistics(self, item_id: str) -> ItemStatistics | None:
+        """Give an item's fit statistics, or None if it has none."""
         own = (row for row in self._fit["items"] if row["item_id"] == item_id)
         return next((ItemStatistics(**row) for row in own), None)
 
     def observed(self, item_id: str) -> list[ObservedCurve]:
+        """List the observed points that are plotted against an item's curves."""
         return [ObservedCurve(**row) for row in self._fit["curves"] if row["item_id"] == item_id]
 
     def options(self, item_id: str) -> list[Option]:
+        """List the figures of an item's answer options, if the calibration stored any."""
         return [Option(**row) for row in self._options.get(item_id, ())]
 
 
@@ -92,12 +99,13 @@ def _succeeded(bank: Bank) -> list[sa.ColumnElement[bool]]:
 def newest_calibration(
     connection: sa.Connection, bank: Bank, since: datetime | None = None
 ) -> str | None:
+    """Find the id of the newest calibration that succeeded, after `since` if that is given."""
     query = sa.select(job_rows.c.id).where(*_succeeded(bank)).order_by(job_rows.c.number.desc())
     recent = query.where(job_rows.c.finished_at > since) if since else query
     return connection.scalars(recent.limit(1)).first()
 
 
 def usual_calibration(connection: sa.Connection, bank: Bank) -> str | None:
-    """The one behind the active version, or else the newest."""
+    """Find the id of the calibration behind the active version, or else of the newest."""
     origin = bank.active_version and versions.origin(connection, bank, bank.active_version)
     return (origin and origin.source.calibration_id) or newest_calibration(connection, bank)

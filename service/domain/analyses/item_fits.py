@@ -49,13 +49,14 @@ class ItemFitJob(Job):
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: ItemFitRequest) -> ItemFitRequest:
+    """Refuse a choice of items that the bank cannot meet, and settle the version."""
     snapshot.selected_items(items.catalogue(connection, bank), request)
     number = versions.settled_number(connection, bank, request.version)
     return request.model_copy(update={"version": number})
 
 
 def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
-    """Do the job, on the records as they are at one moment."""
+    """Check the version's curves against one snapshot of the chosen records."""
     with work.reading() as (connection, bank):
         base = baseline.of(connection, bank, request.version)
         data = snapshot.take(connection, bank, request, base.marking())

@@ -62,6 +62,7 @@ class ItemStory:
 
 
 def sources(connection: sa.Connection, bank: Bank, calibration_id: str | None) -> Sources:
+    """Load the active version, and the calibration that is asked for or else the usual one."""
     version = InVersion(connection, bank, bank.active_version) if bank.active_version else None
     job_id = calibration_id or item_estimates.usual_calibration(connection, bank)
     calibration = InCalibration(connection, bank, job_id) if job_id else None
@@ -71,7 +72,10 @@ def sources(connection: sa.Connection, bank: Bank, calibration_id: str | None) -
 def listed(
     bank_items: Sequence[Item], known: Sources, paging: Paging, state: str
 ) -> Page[ListedItem]:
-    """`state` is a role, or `flagged`, or empty for all."""
+    """Give a page of the items that match the search and `state`, with curves and warnings.
+
+    `state` is a role, or `flagged`, or empty for all.
+    """
     warned = known.calibration.warnings if known.calibration else {}
 
     def role(item: Item) -> str:
@@ -97,6 +101,7 @@ def story(
     calibration_id: str | None,
     paging: Paging,
 ) -> ItemStory:
+    """Gather an item's forms, its latest edits, and a page of its history in the versions."""
     item, known = items.find(connection, bank, item_id), sources(connection, bank, calibration_id)
 
     def appearance(number: int) -> Appearance:

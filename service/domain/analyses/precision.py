@@ -29,6 +29,7 @@ class RangeQuery(Schema):
     points: int = Field(81, ge=1, le=401, description="Evenly spaced, from theta_min.")
 
     def abilities(self, population: Population) -> Floats:
+        """Space the query's points over its range of θ, and refuse a range that runs backwards."""
         reach = REACH * population.sd
         low = population.mean - reach if self.theta_min is None else self.theta_min
         high = population.mean + reach if self.theta_max is None else self.theta_max
@@ -92,7 +93,10 @@ class Information(BaseModel):
 
 
 def information(version: Version, catalogue: Catalogue, query: RangeQuery) -> Information:
-    """Of the named form, or else all the counted items. A credited item's points are sure."""
+    """Work out the precision of the named items as a form, or else of all that count.
+
+    A credited item adds its points to the expected score, and no information.
+    """
     named = [item.id for item in catalogue.require(query.items, "query.items[{}]")]
     counted = set(version.counted_items())
     scored = counted.intersection(named) if named else counted
@@ -132,7 +136,7 @@ def information(version: Version, catalogue: Catalogue, query: RangeQuery) -> In
 
 
 def curves(version: Version, query: CurvesQuery) -> Curves:
-    """A page of the named items, or else of all that the version has, counted or not."""
+    """Evaluate a page of the named items, or else of all that the version has, counted or not."""
     left = _left_to_show(version, query)
     sizes = np.cumsum([len(item.domc.counts) + 1 if item.domc else 1 for item in left])
     page = [item.id for item in left[: min(query.limit, sum(sizes * query.points <= MAX_CELLS))]]

@@ -147,6 +147,7 @@ def locate_items(version: Version, form: Form | None) -> ItemLocations:
 def impact_table(
     connection: sa.Connection, scorers: Scorers, bank: Bank, request: ImpactRequest
 ) -> ImpactTable:
+    """Score the chosen records, and count the complete ones that pass at each cut, by group."""
     groupings.check(bank, [request.by] if request.by else [], "by")
     version = versions.summary(connection, bank, versions.chosen(bank, request.version))
     metric = request.metric or metric_of(version)

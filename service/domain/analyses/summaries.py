@@ -46,6 +46,7 @@ class SummaryQuery(Schema):
         return self
 
     def selection(self) -> RecordSelection:
+        """Turn the query's filters into a selection of records."""
         where = attributes.wanted(self.attribute)
         return RecordSelection(where=where, **self.model_dump(exclude={"by", "attribute"}))
 

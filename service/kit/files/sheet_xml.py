@@ -24,9 +24,10 @@ _HAS_VALUE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
 
 def survey(archive: ZipFile, max_bytes: int) -> dict[str, list[Address]]:
-    """Each sheet's formulas that were never worked out, which calamine gives as empty or 0.
+    """Refuse a workbook that is too large, and list each sheet's formulas that have no value.
 
-    It also makes room for every cell up to the farthest, or aborts, so sizes are checked here.
+    Calamine gives such formulas as empty or 0. It also makes room for every cell up to the
+    farthest, and aborts if it cannot.
     """
     refusals.check_bytes(sum(member.file_size for member in archive.infolist()), max_bytes)
     if "xl/workbook.xml" in archive.namelist():
@@ -72,7 +73,7 @@ def _xlsx(archive: ZipFile) -> dict[str, list[Address]]:
 
 
 def _parts(archive: ZipFile, member: str) -> Iterator[bytes]:
-    """They overlap by more than the longest formula."""
+    """Read a member of the archive in parts, which overlap by more than the longest formula."""
     rest = b""
     with archive.open(member) as file:
         while part := file.read(2**22):
@@ -85,7 +86,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _ods(archive: ZipFile) -> dict[str, list[Address]]:
-    """Its rows and cells have no addresses, and each can repeat any number of times."""
+    """Survey an .ods. Its rows and cells have no addresses, and each can repeat many times."""
     sheets: dict[str, list[Address]] = {}
     unsaved: list[Address] = []
     height = width = 0

@@ -41,4 +41,5 @@ class Upload:
 
 
 def is_json(content_type: str) -> bool:
+    """Tell whether a Content-Type is application/json, whatever its parameters."""
     return content_type.partition(";")[0].strip().lower() == "application/json"

@@ -27,6 +27,7 @@ from ogive.service.kit.schema import composed
 
 
 def read(content: bytes, search: names.Search, sheet: str | None, max_bytes: int) -> Table:
+    """Read the named sheet, or else the only one that can be meant, as a table."""
     with _refusing_damage():
         unsaved = {}
         if content.startswith(ZIP):  # an .xls has at most 65,536 rows and 256 columns
@@ -90,5 +91,5 @@ def _header(sheet: CalamineSheet, search: names.Search) -> names.Header:
 
 
 def _text(cell: Any) -> str:
-    """An error such as #REF! must not pass for an empty cell, which means not given."""
+    """Write a cell as text. An error such as #REF! must not pass for an empty cell."""
     return cell.value if isinstance(cell, CellError) else cells.text_of(cell)

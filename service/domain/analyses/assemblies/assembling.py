@@ -47,6 +47,7 @@ class _Plan(NamedTuple):
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: AssemblyRequest) -> AssemblyRequest:
+    """Refuse a request that the pool plainly cannot meet, and fill in its defaults."""
     version, asked, content, pool = _plan(connection, bank, request)
     pools.refuse(Constraints(asked, sorted(pool), content).evident_shortfalls())
     return request.model_copy(
@@ -55,6 +56,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: AssemblyRequest) -> 
 
 
 def run(work: Work, request: AssemblyRequest) -> AssemblyResult:
+    """Choose the forms' items, describe each form, and warn if they are not parallel enough."""
     with work.reading() as (connection, bank):
         version, asked, content, pool = _plan(connection, bank, request)
     parameters, reporting = version.parameters(), version.reporting or Reporting()

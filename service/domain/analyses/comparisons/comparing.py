@@ -28,12 +28,14 @@ _COMPARING = 0.95  # of the work; describing the fits is the rest
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: ComparisonRequest) -> ComparisonRequest:
+    """Refuse a comparison if a calibration of any one of its models would be refused."""
     for choice in request.models:
         fitting.prepare(connection, bank, request.calibration(choice))
     return request
 
 
 def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
+    """Fit and cross-validate each model, and store each fit as a calibration."""
     with work.reading() as (connection, bank):
         data = snapshot.take(connection, bank, request)
         pass_rates = _pass_rates(connection, bank, request)
@@ -72,7 +74,7 @@ def compare(work: Work, request: ComparisonRequest) -> ComparisonResult:
 def _pass_rates(
     connection: sa.Connection, bank: Bank, request: ComparisonRequest
 ) -> dict[str, float]:
-    """Of these records at the active version's cuts, if it has any and can judge them."""
+    """Work out the records' pass rates at the active version's cuts, if it can judge them."""
     if bank.active_version is None:
         return {}
     try:

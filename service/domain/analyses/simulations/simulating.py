@@ -29,6 +29,7 @@ _EXPOSURE_MARGIN = 1.05  # the control is itself found by simulation
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: SimulationRequest) -> SimulationRequest:
+    """Refuse a form that the version cannot give or that is too large, and settle the version."""
     version = versions.get(connection, bank, versions.chosen(bank, request.version))
     _rules(connection, bank, request)
     if reasons := adaptive.obstacles(version, forms.catalogue(connection, bank), request.form_id):

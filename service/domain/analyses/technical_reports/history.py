@@ -12,6 +12,7 @@ from ogive.service.domain.versions.schemas import Version
 
 
 def trace(connection: sa.Connection, bank: Bank, version: Version) -> list[Step]:
+    """List the versions that led to this one, oldest first, each with what it changed."""
     steps, later = list[Step](), version
     while True:
         number = later.parent or later.source.from_version
