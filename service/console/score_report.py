@@ -22,9 +22,7 @@ class Band:
 
 
 def page(report: Report) -> str:
-    """Render a candidate's report: the score and each domain's, with bands of
-    error and the cuts.
-    """
+    """Render a candidate's report: the cuts, and each score with its band of error."""
     version, score = report.version, report.score
     reporting = version.reporting or Reporting()
     scale = reporting.for_engine().scale

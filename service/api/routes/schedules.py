@@ -22,9 +22,7 @@ async def draw_schedules(
     bank_id: BankId,
     request: Annotated[ScheduleRequest, Depends(Json(ScheduleRequest))],
 ) -> Schedules:
-    """Draw random scheduled counts for a form, balanced at every ability. Use
-    each schedule once.
-    """
+    """Draw random counts for a form, balanced at every ability. Use each schedule once."""
     items = len(request.items or ()) or (await services.leased_banks.get(bank_id)).item_count
     size = request.count * max(WORK_PER_SCHEDULE, WORK_PER_ITEM * items)
     return await services.helpers.run(size, actions.draw_schedules, bank_id, request)

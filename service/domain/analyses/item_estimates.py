@@ -56,9 +56,7 @@ class InVersion(CurveSource):
         return Item(**self._items[item_id]) if item_id in self._items else None
 
     def role(self, item_id: str) -> str | None:
-        """Give `excluded` or `credited`, or else the item's status. None if the
-        version lacks it.
-        """
+        """Give `excluded`, `credited` or the item's status, or None if the version lacks it."""
         return self._corrected.get(item_id) or self._items.get(item_id, {}).get("status")
 
 

@@ -30,6 +30,7 @@ class ItemsReport(FileReport, ItemsSaved):
 
 
 def create_bank(services: Services, caller: Caller, new: NewBank) -> Bank:
+    """Make a bank with its first items, and refuse an id that is taken."""
     with services.database.write() as connection:
         bank = banks.create(connection, new.id, new.title)
         items.save(connection, bank, new.items)
@@ -38,11 +39,13 @@ def create_bank(services: Services, caller: Caller, new: NewBank) -> Bank:
 
 
 def list_banks(services: Services, caller: Caller, paging: Paging) -> Page[Bank]:
+    """Read a page of the banks that the caller may use."""
     with services.database.read() as connection:
         return banks.page(connection, caller.banks, paging)
 
 
 def update_bank(services: Services, caller: Caller, bank_id: str, change: BankChange) -> Bank:
+    """Change the fields of a bank that the request states."""
     with services.changing(bank_id) as (connection, bank):
         if changes := change.model_dump(exclude_unset=True):
             banks.update(connection, bank, **changes)
@@ -51,6 +54,7 @@ def update_bank(services: Services, caller: Caller, bank_id: str, change: BankCh
 
 
 def delete_bank(services: Services, caller: Caller, bank_id: str, confirm: str | None) -> None:
+    """Delete a bank and all that it holds, and revoke the keys that had no other bank."""
     with services.changing(bank_id) as (connection, bank):
         banks.delete(connection, bank, confirm)
         audit.record(connection, caller.key_id, "bank.deleted", bank.id, records=bank.record_count)
@@ -71,6 +75,7 @@ def upload_items(
 
 
 def save_item(services: Services, caller: Caller, bank_id: str, item: Item) -> None:
+    """Add or update one item. Errors name only its field, as a form needs."""
     with services.changing(bank_id) as (connection, bank):
         save_items(connection, caller, bank, SentItems([item], lambda _, field: {"path": field}))
 
@@ -78,7 +83,10 @@ def save_item(services: Services, caller: Caller, bank_id: str, item: Item) -> N
 def save_items(
     connection: sa.Connection, caller: Caller, bank: Bank, sent: SentItems
 ) -> ItemsSaved:
-    """A step of each action that adds or edits items."""
+    """Add or update items in a locked bank, and log any change.
+
+    It refuses new keys for an item that the active version marks.
+    """
     activation.protect_active_keys(connection, bank, sent.items, sent.place)
     saved = items.save(
         connection, bank, sent.items, lambda: queries.slots_in_use(connection, bank), sent.place
@@ -90,16 +98,19 @@ def save_items(
 
 
 def get_catalogue(services: Services, bank_id: str) -> Catalogue:
+    """Give a bank's items and forms, from the cache if they have not changed."""
     with services.reading(bank_id) as (connection, bank):
         return services.scorers.catalogue(connection, bank)
 
 
 def export_items(services: Services, bank_id: str) -> Iterator[bytes]:
+    """Write a bank's items as a CSV file that uploads again."""
     catalogue = get_catalogue(services, bank_id)
     return item_files.to_csv([catalogue.items[slot] for slot in catalogue.slots.values()])
 
 
 def delete_item(services: Services, caller: Caller, bank_id: str, item_id: str) -> None:
+    """Delete an item, unless a form, another item, a version, a record or a calibration has it."""
     with services.changing(bank_id) as (connection, bank):
         items.find(connection, bank, item_id)
         if user := next(_users_of(connection, bank, item_id), None):
@@ -111,7 +122,7 @@ def delete_item(services: Services, caller: Caller, bank_id: str, item_id: str) 
 
 
 def _users_of(connection: sa.Connection, bank: Bank, item_id: str) -> Iterator[str]:
-    """The cheapest to look through come first."""
+    """Name each thing that refers to an item, beginning with the cheapest to search."""
     catalogue = forms.catalogue(connection, bank)
     for form_id, form in catalogue.forms.items():
         if item_id in (*form.counted, *form.pretest):

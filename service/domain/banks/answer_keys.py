@@ -15,6 +15,7 @@ _BETWEEN_WORDS = re.compile(r"[|;,+&/]")
 
 
 def comparable(answer: str) -> str:
+    """Reduce an answer or a key to the form in which they are compared: trimmed and caseless."""
     return answer.strip().casefold()
 
 
@@ -37,7 +38,7 @@ class Key(NamedTuple):
 
     @property
     def marks(self) -> frozenset[str]:
-        """Equal for two keys that take the same answers as right."""
+        """A value that is equal for two keys if they take the same answers as right."""
         return frozenset([JOINER.join(sorted(self.options))]) if self.needs_all else self.options
 
     def chosen(self, answer: str) -> frozenset[str]:
@@ -51,6 +52,7 @@ class Key(NamedTuple):
         return _words(answer if has_spaces else JOINER.join(answer.split()))
 
     def accepts(self, answer: str) -> bool:
+        """Tell whether an answer is right."""
         if self.needs_all:
             return self.chosen(answer) == self.options
         return comparable(answer) in self.options
@@ -83,7 +85,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _is_joined(key: str) -> bool:
-    """Several labels written together, such as BD."""
+    """Tell whether a key is several labels written together, such as BD."""
     labels = _labels(key)
     is_each_once = 1 < len(labels) == len(key.replace(" ", ""))
     return is_each_once and any(labels.issubset(run) for run in (*LETTERS, DIGITS))

@@ -25,6 +25,7 @@ def _locking(query: sa.Select[Any]) -> sa.Select[Any]:
 
 
 def create(connection: sa.Connection, bank_id: str, title: str | None) -> Bank:
+    """Store an empty bank, and refuse an id that is taken."""
     empty = {"active_version": None, "items_revision": 0, "item_count": 0, "record_count": 0}
     row = {"uuid": uuid4().hex, "id": bank_id, "title": title, "created_at": now(), **empty}
     try:
@@ -35,12 +36,15 @@ def create(connection: sa.Connection, bank_id: str, title: str | None) -> Bank:
 
 
 def find(connection: sa.Connection, bank_id: str, *, lock: bool = False) -> Bank:
-    """With `lock`, all other writers to the bank wait until the transaction ends."""
+    """Read a bank by its id. With `lock`, its other writers wait until the transaction ends."""
     return _one(connection, _BY_ID, {"id": bank_id}, lock, f"There is no bank {bank_id!r}.")
 
 
 def get(connection: sa.Connection, uuid: str, *, lock: bool = False) -> Bank:
-    """The same bank again, for work that outlasts one transaction."""
+    """Read a bank by its UUID.
+
+    Work that outlasts one transaction uses this, since a deleted bank's id can be used again.
+    """
     return _one(connection, _BY_UUID, {"uuid": uuid}, lock, "The bank has been deleted.")
 
 
@@ -64,6 +68,7 @@ def update(connection: sa.Connection, bank: Bank, **changes: Any) -> None:
 
 
 def delete(connection: sa.Connection, bank: Bank, confirm: str | None) -> None:
+    """Delete a bank and all that it holds. If it has records, `confirm` must be its id."""
     if bank.record_count and confirm != bank.id:
         raise Conflict(
             f"The bank holds {bank.record_count:,} records. To delete them with it, "

@@ -33,7 +33,7 @@ class FormItems(NamedTuple):
 
 
 def vacancy(slot: int) -> Item:
-    """Stands in the slot of a deleted item, under an id that no item can have."""
+    """Make the stand-in for a deleted item's slot, under an id that no item can have."""
     return Item.model_construct(id=f"/{slot}", status="retired")
 
 
@@ -72,7 +72,7 @@ class Catalogue:
         return Catalogue({item.id: item for item in (*self.items, *items)}.values(), self.forms)
 
     def with_keys(self, items: Iterable[Item]) -> "Catalogue":
-        """This catalogue, marking those items as they do."""
+        """Copy this catalogue, with the answer keys and marking that these items have."""
         return self.overlaid(
             self.items[self.slots[item.id]].model_copy(
                 update={"answer_keys": item.answer_keys, "marking": item.marking}
@@ -81,7 +81,7 @@ class Catalogue:
         )
 
     def slots_of(self, item_ids: Sequence[str]) -> NDArray[np.intp]:
-        """-1 for an unknown item. The ids are composed only once one has not been found."""
+        """Find each item's slot, or -1. Ids are normalised only once one has not been found."""
         try:
             return np.fromiter(map(self.slots.__getitem__, item_ids), np.intp, len(item_ids))
         except KeyError:
@@ -93,7 +93,7 @@ class Catalogue:
         return np.array([item.id in named for item in self.items], bool)
 
     def roles(self, form_id: str) -> NDArray[np.int8]:
-        """By slot: ABSENT, COUNTED or PRETEST."""
+        """Give each slot's role on a form: ABSENT, COUNTED or PRETEST."""
         if form_id not in self._roles:
             roles, form = np.full(len(self.items), ABSENT, np.int8), self.forms[form_id]
             if form.former_pretest:
@@ -108,7 +108,9 @@ class Catalogue:
     def roles_of(
         self, form_ids: Sequence[str | None], record: NDArray[Any], slot: NDArray[Any]
     ) -> NDArray[np.int8]:
-        """Of each response, on its record's form; -1 if that names none of the bank's."""
+        """Give each response's role on its record's form, or -1 if that names none of
+        the bank's.
+        """
         if len(set(form_ids)) == 1 and (only := form_ids[0] or "") in self.forms:
             return self.roles(only).take(slot)
         table, rows = self.role_table(form_ids)
@@ -121,7 +123,10 @@ class Catalogue:
         return table, np.array([known.get(name or "", -1) for name in form_ids])
 
     def require(self, item_ids: Sequence[str], path: str) -> list[Item]:
-        """The named items. `path` is where the request names each, with {} for its position."""
+        """Find the named items, and refuse any that the bank lacks.
+
+        `path` is where the request names each, with {} for its position.
+        """
         faults = Faults()
         for position, item_id in enumerate(item_ids):
             if item_id not in self.slots:
@@ -131,8 +136,10 @@ class Catalogue:
 
 
 def unknown_form(form_id: str) -> str:
+    """Word the error for a form that the bank lacks."""
     return f"The bank has no form {form_id!r}. Check the spelling, or declare the form first."
 
 
 def unknown_item(item_id: str) -> str:
+    """Word the error for an item that the bank lacks."""
     return f"The bank has no item {item_id[:200]!r}. Check the spelling, or add the item first."

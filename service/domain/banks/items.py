@@ -42,12 +42,14 @@ def with_room(bank_items: Catalogue) -> Catalogue:
 
 
 def find(connection: sa.Connection, bank: Bank, item_id: str) -> Item:
+    """Read one item, or raise `NotFound`."""
     if (row := connection.execute(_of(bank).where(items.c.id == item_id)).first()) is None:
         raise NotFound(f"The bank has no item {item_id!r}.")
     return _item(row)
 
 
 def delete(connection: sa.Connection, bank: Bank, item_id: str) -> None:
+    """Delete an item of a locked bank, leaving its slot vacant."""
     connection.execute(items.delete().where(items.c.bank == bank.uuid, items.c.id == item_id))
     banks.update(
         connection, bank, items_revision=bank.items_revision + 1, item_count=bank.item_count - 1
@@ -55,6 +57,7 @@ def delete(connection: sa.Connection, bank: Bank, item_id: str) -> None:
 
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[Item]:
+    """Read a page of a bank's items, in the order of their slots."""
     return paging.fetch(connection, _of(bank), items.c.slot, _item)
 
 
@@ -67,6 +70,7 @@ def _item(row: Row) -> Item:
 
 
 def in_json(position: int, field: str) -> Place:
+    """Name the place of an item's field in a JSON request."""
     return {"path": f"items[{position}].{field}"}
 
 
@@ -106,7 +110,10 @@ def save(
 
 
 def merged(before: Catalogue, sent: Item) -> Item:
-    """Unstated fields stay, or setting a domain would turn a pretest item into a scored one."""
+    """Apply the fields that were sent to the bank's item of that id, if it has one.
+
+    Unstated fields stay, or setting a domain would turn a pretest item into a scored one.
+    """
     if sent.id not in before.slots:
         return sent
     stated = {field: getattr(sent, field) for field in sent.model_fields_set}
@@ -129,7 +136,7 @@ def _check(whole: Sequence[Item], place: Callable[[int, str], Place]) -> None:
 
 
 def option_faults(item: Item) -> Iterator[tuple[str, str, str]]:
-    """The code, the field and the message of each."""
+    """Yield the code, field and message of each fault in an item's DOMC options and keys."""
     options, keys = (set(map(comparable, ids or ())) for ids in (item.option_ids, item.answer_keys))
     if not item.domc:
         if options:
@@ -150,7 +157,7 @@ def option_faults(item: Item) -> Iterator[tuple[str, str, str]]:
 
 
 def _changed_field(before: Item, after: Item) -> str:
-    """Among those on which stored responses rest."""
+    """Name a changed field that stored responses depend on, or give an empty text."""
     changes = {
         "domc": before.domc != after.domc,
         "max_score": list(before.possible_scores) != list(after.possible_scores),

@@ -105,7 +105,7 @@ class Item(Schema):
 
     @model_validator(mode="after")
     def _states_its_scores_once(self) -> Self:
-        """Each of the two sets the other, so that an update of one leaves no stale half."""
+        """Keep `scores` and `max_score` in step, so that updating one leaves the other right."""
         if self.scores:
             if self.scores[0] or self.scores != sorted(set(self.scores)):
                 raise ValueError("scores must rise from 0.")
@@ -127,6 +127,7 @@ class Item(Schema):
         return self.max_score != 1 or len(self.scores or ()) > 2
 
     def for_engine(self) -> engine.Item:
+        """Convert to the engine's item, which has only the id, the DOMC shape and the scores."""
         domc = engine.Domc(self.domc.keys, self.domc.options) if self.domc else None
         return engine.Item(self.id, domc, self.max_score, tuple(self.scores or ()))
 

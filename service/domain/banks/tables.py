@@ -21,6 +21,7 @@ banks = sa.Table(
 
 
 def owning_bank(*, primary_key: bool = False) -> sa.Column[str]:
+    """Make the `bank` column, by which a table's rows are deleted with their bank."""
     owner = sa.ForeignKey(banks.c.uuid, ondelete="CASCADE")
     return sa.Column("bank", sa.Text, owner, nullable=False, primary_key=primary_key)
 

@@ -54,7 +54,10 @@ def in_doubt(
 def _anonymous(
     answers: Sequence[Answer], typed: Sequence[set[str]], which: Indices, people: Indices
 ) -> list[Answer]:
-    """`typed` is by answer. For each response, `which` has its answer and `people` its person."""
+    """Replace each typed option that few people gave by `OTHER`.
+
+    `typed` is by answer. For each response, `which` has its answer and `people` its person.
+    """
     is_typed, size = np.array(list(map(bool, typed)))[which], int(people.max()) + 1
     answer, person = np.divmod(np.unique(which[is_typed] * size + people[is_typed]), size)
     is_enough = np.arange(len(answer)) - answer.searchsorted(answer) < FEWEST_PEOPLE

@@ -30,7 +30,9 @@ class Baseline:
                 self.rekeyed.add(item.id)
 
     def parameters(self) -> engine.Parameters:
-        """Without the items whose DOMC shape or scores have changed, and so are other items."""
+        """Give the version's curves, less those of items whose DOMC shape or scores
+        have changed.
+        """
         same = {item.id for item in self.version.items} - self.reshaped
         return self.version.parameters().only(same)
 
@@ -48,6 +50,7 @@ class Baseline:
         return self.catalogue.with_keys(i for i in self.version.items if i.id in self.rekeyed)
 
     def calibrated_on(self) -> Counter[str]:
+        """Count the responses that each item's curves were fitted to, where the curves say."""
         responses: Counter[str] = Counter()
         for curve in self.version.curves:
             responses[curve.item_id] += max(curve.n or 0, 0)
@@ -55,5 +58,6 @@ class Baseline:
 
 
 def of(connection: sa.Connection, bank: Bank, number: int | None) -> Baseline:
+    """Read a version, by default the active one, beside the bank's items as they are now."""
     version = versions.get(connection, bank, versions.chosen(bank, number))
     return Baseline(version, items.catalogue(connection, bank))

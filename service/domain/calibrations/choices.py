@@ -75,6 +75,7 @@ class ModelChoice(Schema):
         return engine.McmcSettings(**dict(self.mcmc)) if self.mcmc else None
 
     def engine_options(self, seed: int) -> dict[str, Any]:
+        """Give this choice as keyword arguments of `engine.calibrate`."""
         return {
             "model": self.model,
             "item_models": self.item_models,

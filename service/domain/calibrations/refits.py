@@ -100,7 +100,7 @@ def _fit(base: Baseline, sheets: Sheets, after: Catalogue) -> list[Curve]:
 def _refuse_unlogged_responses(
     sheets: Sheets, before: Catalogue, after: Catalogue, item_ids: Iterable[str]
 ) -> None:
-    """A DOMC response with no order would silently keep the mark that the wrong key gave it."""
+    """Refuse new DOMC keys if responses lack their order, and so would keep their old marks."""
     codes, texts = sheets.detail or (np.full(len(sheets.slot), -1), [])
     is_ordered = have_orders(texts)[codes]
     unlogged = np.bincount(

@@ -23,7 +23,10 @@ from ogive.service.kit.errors import Conflict, NotFound
 
 
 def method_under(reporting: Reporting) -> Method:
-    """Items that follow the responses give everyone about the same raw score, so it says little."""
+    """Choose the scoring method for adaptive sittings: the version's, but never a raw score.
+
+    Items that follow the responses give everyone about the same raw score, so it says little.
+    """
     return "eap" if reporting.method in NUMBER_CORRECT else reporting.method
 
 
@@ -47,6 +50,7 @@ def obstacles(version: Version, bank_items: Catalogue, form_id: str) -> list[str
 
 
 def cannot_give(version: Version, form_id: str, reasons: Sequence[str]) -> Conflict:
+    """Make the error for a form that a version cannot give, with the reasons."""
     return Conflict(f"Version {version.version} cannot give {form_id!r}. {' '.join(reasons)}")
 
 

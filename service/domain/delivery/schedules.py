@@ -39,6 +39,7 @@ class Schedules(BaseModel):
 
 
 def draw(scorer: VersionScorer, request: ScheduleRequest) -> Schedules:
+    """Draw balanced schedules for the DOMC items of a form, a list, or the whole version."""
     item_ids, seeds = request.items or scorer.version.counted_items(), list[str]()
     if request.form_id:
         if request.items:

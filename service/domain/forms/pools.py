@@ -8,7 +8,7 @@ from ogive.service.kit.errors import Faults
 
 
 def content(bank_items: Catalogue) -> PoolContent:
-    """Domains and enemies are the bank's as they are now, since they change no score."""
+    """Collect the bank's domains and enemies. They change no score, so no version fixes them."""
     items = bank_items.items
     return PoolContent(
         {item.id: item.domain for item in items},
@@ -17,11 +17,12 @@ def content(bank_items: Catalogue) -> PoolContent:
 
 
 def scored(bank_items: Catalogue) -> set[str]:
+    """Give the ids of the bank's items whose status is `scored`."""
     return {item.id for item in bank_items.items if item.status == "scored"}
 
 
 def refuse(shortfalls: Iterable[Shortfall], path: str = "{}") -> None:
-    """`path` is where the request states a rule, with {} for its name."""
+    """Refuse a pool with any shortfall. `path` is where a rule is stated, with {} for its name."""
     faults = Faults()
     for shortfall in shortfalls:
         faults.add("pool_too_small", shortfall.message, {"path": path.format(shortfall.rule)})

@@ -53,12 +53,15 @@ def _erase(
     which: sa.ColumnElement[bool],
     examinee_id: str | None = None,
 ) -> tuple[Erased, Traces]:
-    """A record that was replaced under another examinee's id stays, without its past."""
+    """Delete records with their revisions, scores, events and links, and return their traces.
+
+    A record that was replaced under another examinee's id stays, without its past.
+    """
     ours = sa.select(records.c.number).where(records.c.bank == bank.uuid)
     numbers = ours.where(which)
 
     def concerned(record: sa.Column[int]) -> list[sa.ColumnElement[bool]]:
-        """Each for a statement of its own, which can then follow an index."""
+        """List the conditions on a table. Each has its own statement, so it can use an index."""
         in_bank = ours.where(records.c.number == record).exists()
         by_examinee = [(record.table.c.examinee_id == examinee_id) & in_bank]
         return [record.in_(numbers), *(by_examinee if examinee_id else [])]

@@ -24,7 +24,7 @@ Json = dict[str, Any]
 
 
 class Traces(NamedTuple):
-    """Of records that have just been deleted."""
+    """What identified the records that have just been deleted."""
 
     examinee_id: str | None
     record_ids: dict[int, str]  # by number
@@ -47,7 +47,7 @@ def forget(connection: sa.Connection, bank: Bank, traces: Traces) -> None:
     record_ids = set(traces.record_ids.values())
 
     def values(name: str, value: Any) -> Any:
-        """Replaced and not dropped, or a waiting job would select more than it was asked to."""
+        """Replace a lost value. If it were dropped, a waiting job would select too much."""
         if isinstance(value, list):
             return [values(name, each) for each in value]
         return ERASED if (name.casefold(), value) in traces.values else value
@@ -122,7 +122,7 @@ def _forget_level_changes(connection: sa.Connection, bank: Bank, traces: Traces)
 
 
 def _replace_note(connection: sa.Connection, bank: Bank, old: str, new: str) -> None:
-    """A note is copied to the scores of all whom it concerned, and so to their events."""
+    """Rewrite a note in every score that has it, and in those scores' undelivered events."""
     noted = scores.update().where(scores.c.bank == bank.uuid, scores.c.note == old)
     connection.execute(noted, {"note": new})
     was, becomes = (f'"note":{to_json(text).decode()}' for text in (old, new))

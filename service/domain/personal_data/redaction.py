@@ -107,7 +107,7 @@ def _drop_report_groups(report: Json, values: Texts) -> None:
 
 
 def _drop_groups(result: Json, labels: set[str]) -> None:
-    """From a calibration's result, or from one of DIF."""
+    """Take these groups out of a calibration's or a DIF analysis's result."""
     if not labels:
         return
     for field in result.keys() & {"groups", "items"}:
@@ -123,7 +123,7 @@ def _drop_groups(result: Json, labels: set[str]) -> None:
 
 
 def _drop_answers(result: Json, answers: Texts) -> None:
-    """From a calibration, an item fit or a technical report. Their figures join `(other)`."""
+    """Pool lost answers as `(other)`, in a calibration, an item fit or a technical report."""
 
     def is_lost(item_id: str | None, option: str | None) -> bool:
         return option is not None and (item_id, comparable(option)) in answers

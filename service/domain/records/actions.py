@@ -1,4 +1,4 @@
-"""Uploading, reading and exporting records. Issuing their scores is in `scores`."""
+"""Uploading, reading and exporting records. Issuing their scores is in `results`."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -134,6 +134,7 @@ def list_records(
 def export_records(
     services: Services, bank_id: str, examinee_id: str | None, with_voided: bool
 ) -> Iterator[bytes]:
+    """Yield a bank's records, or one examinee's, as a long CSV file that uploads again."""
     with services.reading(bank_id) as (connection, bank):
         query = _selected(bank, examinee_id).where(sa.true() if with_voided else ~records.c.voided)
         catalogue = items.catalogue(connection, bank)
@@ -145,6 +146,7 @@ def _selected(bank: Bank, examinee_id: str | None) -> sa.Select[Any]:
 
 
 def get_record(services: Services, bank_id: str, record_id: str, revision: int | None) -> Record:
+    """Read a record as it was sent, at its latest revision or at an earlier one."""
     with services.reading(bank_id) as (connection, bank):
         latest = queries.find(connection, bank, record_id)
         record = queries.revision(connection, latest, revision or latest.revision)

@@ -56,17 +56,22 @@ def with_attributes(
 
 
 def select(bank: Bank, *conditions: Condition) -> sa.Select[Any]:
+    """Make the query for a bank's records that meet the conditions, as `StoredRecord`'s columns."""
     return _RECORDS.where(records.c.bank == bank.uuid, *conditions)
 
 
 def by_id(connection: sa.Connection, bank: Bank, ids: Sequence[str]) -> dict[str, StoredRecord]:
-    """Those that there are."""
+    """Read the records with these ids, leaving out any id that the bank lacks."""
     rows = connection.execute(_BY_ID, {"bank": bank.uuid, "ids": ids}).all()
     return {record.id: record for record in map(StoredRecord._make, rows)}
 
 
 def known_to(connection: sa.Connection, bank: Bank, caller: Caller, ids: Sequence[str]) -> set[str]:
-    """Find which of these records a key may hear of: those that it sent or marked, at the least."""
+    """Find which of these ids a key may hear of.
+
+    A platform's key gets only the records that it sent or marked, and a key that may report gets
+    all.
+    """
     if caller.may("report", "read"):
         return set(ids)
     before = revisions.c.record == records.c.number, revisions.c.key_id == caller.key_id
@@ -75,12 +80,14 @@ def known_to(connection: sa.Connection, bank: Bank, caller: Caller, ids: Sequenc
 
 
 def find(connection: sa.Connection, bank: Bank, record_id: str) -> StoredRecord:
+    """Read a record's latest revision, or raise `NotFound`."""
     if (record := by_id(connection, bank, [record_id]).get(record_id)) is None:
         raise NotFound(f"The bank has no record {record_id!r}.")
     return record
 
 
 def revision(connection: sa.Connection, record: StoredRecord, number: int | None) -> StoredRecord:
+    """Read a record as it was at one revision, or raise `NotFound`."""
     if number == record.revision:
         return record
     wanted = revisions.c.record == record.number, revisions.c.revision == number
@@ -101,12 +108,14 @@ def earlier(
 def page(
     connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue, paging: Paging
 ) -> Page[Record]:
+    """Read a page of a query from `select`, with each record as it was sent."""
     return paging.fetch(
         connection, query, records.c.number, lambda row: as_sent(StoredRecord._make(row), catalogue)
     )
 
 
 def sheets_of(rows: Sequence[StoredRecord]) -> Sheets:
+    """Unpack these records' responses, with the forms that they name."""
     return _unpacked(*([*map(attrgetter(name), rows)] for name in _SHEET))
 
 
@@ -122,7 +131,7 @@ def _unpacked(
 
 
 def sheets_as_sent(rows: Sequence[StoredRecord]) -> Sheets:
-    """With the order and the times of the responses, which no score needs."""
+    """Unpack these records' responses with their order and times, which no score needs."""
     sheets = sheets_of(rows)
     packing.unpack_delivery(
         sheets, [row.positions for row in rows], [row.durations for row in rows]
@@ -138,7 +147,7 @@ def in_parts(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[Seque
 def records_in_parts(
     connection: sa.Connection, query: sa.Select[Any]
 ) -> Iterator[list[StoredRecord]]:
-    """Of a query from `select`, in the order they were stored."""
+    """Yield the records of a query from `select` in parts, in the order they were stored."""
     for rows in in_parts(connection, query.order_by(records.c.number)):
         yield list(map(StoredRecord._make, rows))
 
@@ -156,18 +165,20 @@ def load_any(connection: sa.Connection, bank: Bank, *conditions: Condition) -> S
 
 
 def by_number(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, StoredRecord]:
+    """Read the records with these numbers, leaving out any that have been deleted."""
     rows = connection.execute(_RECORDS.where(is_among(records.c.number, numbers)))
     return {record.number: record for record in map(StoredRecord._make, rows)}
 
 
 def names_form(connection: sa.Connection, bank: Bank, form_id: str) -> bool:
-    """Whether a record does, now or in an earlier revision."""
+    """Tell whether any record names this form, now or in an earlier revision."""
     before = _REVISIONS.where(records.c.bank == bank.uuid, revisions.c.form_id == form_id)
     queries = select(bank, records.c.form_id == form_id), before
     return any(connection.execute(query.limit(1)).first() for query in queries)
 
 
 def slots_in_use(connection: sa.Connection, bank: Bank) -> SlotsInUse:
+    """Find the items that any revision of a record responds to, and those with chosen answers."""
     current = sa.select(records.c.responses).where(records.c.bank == bank.uuid)
     before = sa.select(revisions.c.responses).join(records).where(records.c.bank == bank.uuid)
     responded: set[int] = set()

@@ -42,12 +42,13 @@ class RecordSelection(Schema):
 
     @property
     def names_a_cohort(self) -> bool:
-        """A form does not, since it can be given year after year."""
+        """Whether it picks a group of sittings. A form does not, as it can be given for years."""
         named = self.where, self.taken_from, self.taken_before, self.upload_id, self.record_ids
         return any(named)
 
     @property
     def wanted(self) -> dict[str, list[str]]:
+        """`where`, with a list of values for every attribute."""
         return {name: [v] if isinstance(v, str) else v for name, v in self.where.items()}
 
 
@@ -126,7 +127,10 @@ def repeat_attempts(connection: sa.Connection, bank: Bank) -> set[int]:
 
 
 def _attempts(bank: Bank, first: bool) -> sa.Select[tuple[int]]:
-    """Judged over the whole bank, or a retake would pass for a first in a later period."""
+    """Select the numbers of the first attempts, or of the others.
+
+    They are judged over the whole bank, or a retake would pass for a first in a later period.
+    """
     every = records.alias()
     when = sa.func.coalesce(every.c.taken_at, every.c.stored_at)
     attempt = sa.func.row_number().over(

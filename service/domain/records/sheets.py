@@ -121,7 +121,10 @@ class Sheets:
 
 
 def _again(delivered: Log, keys: frozenset[str], credit: bool) -> tuple[int, Outcome, bool]:
-    """The count and outcome under these keys, and whether it is credited. 0 if nothing changes."""
+    """Mark a log again under these keys: its count, its outcome, and whether it is credited.
+
+    The count is 0 if nothing changes.
+    """
     log = delivered.under(keys)
     if not delivered.order or log == delivered:
         return 0, Outcome.OMITTED, False

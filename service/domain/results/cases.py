@@ -47,7 +47,7 @@ class Case(NamedTuple):
 
 
 def paper(record: StoredRecord) -> tuple[object, ...]:
-    """All of a record that its score depends on."""
+    """Pick out all of a record that its score depends on, for comparing two revisions."""
     return record.responses, record.answers, record.form_id, record.pinned_version
 
 

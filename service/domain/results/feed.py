@@ -51,10 +51,12 @@ class Cursor(NamedTuple):
     stamp: int  # of the entry at `position`, since a restored database hands numbers out again
 
     def at(self, entry: Row | IssuedScore) -> Self:
+        """Move the cursor to this entry."""
         return self._replace(position=entry.number, stamp=entry.issued_at.microsecond)
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Read a cursor that an earlier reply gave, and refuse any other text."""
         if not (numbers := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})-([0-9]{1,6})", text)):
             raise Invalid.at("query.after", "bad_cursor", "Pass an earlier `next` or `cursor`.")
         return cls(*map(int, numbers.groups()))
@@ -71,6 +73,7 @@ class Span(NamedTuple):
 
 
 def span(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> Span:
+    """Find the stretch of the ledger after the reader's cursor, and refuse a stale cursor."""
     current = _ENTRIES.where(scores.c.bank == bank.uuid, scores.c.current)
     latest = connection.execute(current.order_by(scores.c.number.desc()).limit(1)).first()
     end = latest.number if latest else 0
@@ -92,6 +95,10 @@ def _is_ours(connection: sa.Connection, bank: Bank, cursor: Cursor, end: int) ->
 
 
 def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
+    """Make the query for the current entries in a span, in the order of issue.
+
+    It includes entries with no score for the records that a reader should drop from its copy.
+    """
     numbers = new.cursor.position, new.cursor.start, new.last.position
     position, start, end = (sa.literal(number, sa.BigInteger) for number in numbers)
     query = scores.select().where(
@@ -135,6 +142,7 @@ def _filters(bank: Bank, asked: FeedQuery, table: sa.FromClause) -> list[sa.Colu
 
 
 def page(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> ScoreFeed:
+    """Read a page of the feed, with the cursor from which to go on."""
     new = span(connection, bank, asked)
     rows = connection.execute(select(bank, asked, new).limit(asked.limit + 1)).all()
     entries = [ledger.issued(row) for row in rows[: asked.limit]]

@@ -47,6 +47,7 @@ class Tally:
     released: int = 0
 
     def add(self, plans: Sequence[Plan]) -> None:
+        """Count these plans' outcomes and released holds, and keep their changes of level."""
         decisions = [plan.decision for plan in plans]
         self.outcomes.update(decision.outcome for decision in decisions)
         self.released += sum(len(decision.released) for decision in decisions)
@@ -189,7 +190,10 @@ def _is_settled(known: Editions, intent: Intent) -> sa.ColumnElement[bool]:
 
 
 def _not_erased(connection: sa.Connection, changes: Sequence[LevelChange]) -> list[LevelChange]:
-    """An erasure between two parts could not reach a result that was not yet stored."""
+    """Drop the level changes of people who were erased during the run.
+
+    An erasure between two parts could not reach a result that was not yet stored.
+    """
     numbers = [change.record_number for change in changes]
     latest, past = (
         sa.select(number, number.table.c.examinee_id).where(is_among(number, numbers))

@@ -29,19 +29,22 @@ class ScoreCounts:
 
     @property
     def scored(self) -> int:
+        """How many records have an issued score."""
         return self.levels.total()
 
     @property
     def judged(self) -> int:
+        """How many of the scores have a level."""
         return self.scored - self.levels[None]
 
     @property
     def passed(self) -> int:
-        """Those that reached a cut."""
+        """How many of the scores reached a cut."""
         return self.judged - self.levels[BELOW]
 
     @property
     def mean(self) -> float | None:
+        """The mean of the scores on the scale of `scale_of`, or None if there are none."""
         return self.total / self.scores.total() if self.scores else None
 
 

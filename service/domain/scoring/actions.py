@@ -29,7 +29,10 @@ class BatchOptions(RecordFileOptions, ScoreOptions):
 async def score(
     services: Services, bank_id: str, sent: ScoreRequest, options: ScoreOptions
 ) -> Score:
-    """Nearly always without a query or a thread."""
+    """Score one examinee's responses, and store nothing.
+
+    This nearly always needs no query and no thread.
+    """
     bank = await services.leased_banks.get(bank_id)
     number = versions.chosen(bank, options.version)
     ready = services.scorers.ready(bank, number)
@@ -56,7 +59,7 @@ async def score(
 def score_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> Iterator[bytes]:
-    """`BatchScores` as JSON, in parts."""
+    """Score a file of records, and yield the JSON of `BatchScores` in parts."""
     batch, parts = _scored(services, bank_id, upload, options)
     report = batch.report.model_dump()
     yield to_json({**report, "scores": []}).removesuffix(b"]}")
@@ -68,6 +71,7 @@ def score_batch(
 def export_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> Iterator[bytes]:
+    """Score a file of records, and give the scores as the parts of a CSV file."""
     _, parts = _scored(services, bank_id, upload, options)
     return export.to_csv(parts)
 
@@ -75,7 +79,7 @@ def export_batch(
 def _scored(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
 ) -> tuple[Batch, Iterator[list[dict[str, Any]]]]:
-    """A part at a time, since scores take far more memory than responses."""
+    """Read a file, and score it a part at a time, as scores take more memory than responses."""
     scorer = get_scorer(services, bank_id, options.version)
     batch = uploads.read(upload, services.settings, options, scorer.catalogue)
     ids, width = batch.heads.ids, len(export.ALWAYS)

@@ -36,7 +36,10 @@ class _Kept:
 
 
 class Scorers:
-    """Nothing here goes stale: a version never changes, and each key holds the items' revision."""
+    """A cache of scorers and catalogues.
+
+    Nothing in it goes stale: a version never changes, and each key holds the items' revision.
+    """
 
     def __init__(self, max_bytes: int = 2**29) -> None:
         self._max_bytes = max_bytes
@@ -45,6 +48,7 @@ class Scorers:
         self._making = WeakValueDictionary[str, Any]()
 
     def ready(self, bank: Bank, number: int) -> VersionScorer | None:
+        """Give a version's scorer if it is in the cache, or else None. It never queries."""
         scorer: VersionScorer | None = self._ready(bank, number)
         return scorer
 
@@ -57,6 +61,8 @@ class Scorers:
         return None
 
     def get(self, connection: sa.Connection, bank: Bank, number: int) -> VersionScorer:
+        """Give a version's scorer, making it if it is not in the cache."""
+
         def make() -> VersionScorer:
             bank_items = items.with_room(self.catalogue(connection, bank))
             return VersionScorer(versions.get(connection, bank, number), bank_items)
@@ -64,7 +70,10 @@ class Scorers:
         return self._get(bank, number, make)
 
     def catalogue(self, connection: sa.Connection, bank: Bank) -> Catalogue:
-        """Not for a transaction that has changed the items, since it may yet roll back."""
+        """Give a bank's items and forms, reading them if they are not in the cache.
+
+        Do not call it in a transaction that has changed the items, since that may yet roll back.
+        """
         return self._get(bank, None, lambda: forms.catalogue(connection, bank))
 
     def _get(self, bank: Bank, number: int | None, make: Callable[[], T]) -> T:

@@ -19,6 +19,10 @@ from ogive.service.kit.errors import Conflict
 
 
 def rated(form: Form, version: Version) -> RatedForm:
+    """Work out a form's raw cuts, reliability and rates of right decisions under a version.
+
+    A figure that the version cannot give for this form is left empty.
+    """
     parts, reporting = version.split(form.items), version.reporting or Reporting()
     found = RatedForm(
         **dict(form),
@@ -49,6 +53,7 @@ def rated(form: Form, version: Version) -> RatedForm:
 
 
 def table(form: Form, version: Version, method: str | None) -> ConversionTable:
+    """Convert each raw score on a form to a score, and refuse a form that has no such table."""
     if form.adaptive:
         raise Conflict(
             "An adaptive form has no conversion table. Each sitting has its own items, so a raw "

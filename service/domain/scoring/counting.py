@@ -111,7 +111,7 @@ class Counting:
                 np.copyto(meant[start:end], ~among(then.seeds).take(slot), where=had)
 
     def _left_out(self, sheets: Sheets, meant: Mask, entries: Indices) -> dict[int, _LeftOut]:
-        """By record."""
+        """Gather the `entries` that do not count, by the position of their record."""
         found: dict[int, _LeftOut] = {}
         if not len(entries):
             return found
@@ -132,14 +132,14 @@ class Counting:
         return found
 
     def _on_form(self, form_id: str, given: int) -> list[str]:
-        """`given` is how many of the form's items the record has, the excluded ones aside."""
+        """Flag a record on a fixed form, which has `given` of its items that are not excluded."""
         if form_id not in self._forms:
             self._forms[form_id] = self._version.split(self._catalogue.forms[form_id].counted)
         counted, excluded, uncalibrated = map(len, self._forms[form_id])
         return _flags(given >= counted + uncalibrated, uncalibrated > 0, counted, excluded)
 
     def _with_no_form(self, counted: int, excluded: int, awaits: bool) -> list[str]:
-        """Excluding an item shortens no record."""
+        """Flag a record that names no form. Its excluded items still count towards its length."""
         flags, fewest = [], self._reporting.min_items
         if fewest is None and self._reporting.cuts:
             flags.append("no_form")
@@ -149,7 +149,7 @@ class Counting:
 
 
 def _flags(is_complete: bool, lacks_curves: bool, counted: int, excluded: int) -> list[str]:
-    """Of a record that names a form."""
+    """List the reasons to give no level to a record that names a form."""
     flags = [] if is_complete else ["incomplete"]
     if lacks_curves:
         return [*flags, "uncalibrated_items"]

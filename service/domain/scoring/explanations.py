@@ -49,7 +49,7 @@ class Explainer:
                     score[part] = explanation
 
     def _domains(self, responses: Responses, theta: Floats, scores: list[Score]) -> list[Any]:
-        """Items with no domain are listed too, or the domains could not agree with the total."""
+        """Score each domain. Items with none are listed too, so that the parts make the total."""
         found = domain_scores(self._scorer, responses, self._domain, theta, scores[0]["method"])
         domains: list[list[dict[str, Any]]] = [[] for _ in scores]
         columns = (
@@ -80,7 +80,7 @@ class Explainer:
     def _person_fit(
         self, responses: Responses, theta: Floats, scores: list[Score]
     ) -> list[PersonFit]:
-        """This judges the pattern and not the score, so it is always taken at the EAP."""
+        """Work out lz*. It judges the pattern and not the score, so it is taken at the EAP."""
         eap = theta if scores[0]["method"] == "eap" else self._scorer.score(responses).theta
         statistic = lz_star(self._scorer.pointwise(responses), eap)
         pairs = zip(listed(statistic, DECIMALS), listed(ndtr(statistic), DECIMALS), strict=True)

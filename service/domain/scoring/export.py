@@ -64,16 +64,16 @@ def _of_minimums(reportings: Iterable[Reporting]) -> Iterator[str]:
 
 
 def _nested(names: Iterable[str], shape: Any) -> list[str]:
-    """The first field of each entry in a list is its name."""
+    """Name the columns of a list's entries. An entry's first field is its name, so has none."""
     return list(map(".".join, product(names, list(shape.__annotations__)[1:])))
 
 
 def in_parts(rows: Iterable[T], width: int) -> Iterator[list[T]]:
-    """The wider the rows the fewer at a time, so that a part takes about the same memory."""
+    """Split rows into parts of about the same number of cells, and so of the same memory."""
     remaining = iter(rows)
     return iter(lambda: list(islice(remaining, CELLS_PER_PART // width + 1)), [])
 
 
 def to_csv(parts: Iterable[Sequence[writing.Row]]) -> Iterator[bytes]:
-    """A row per score, with columns such as `level_probabilities.pass` for nested fields."""
+    """Write a row for each score, with columns such as `level_probabilities.pass` when nested."""
     return writing.from_rows(parts, ("id", *ALWAYS))

@@ -11,13 +11,14 @@ _THETA = Scale()
 
 
 def listed(values: Floats, decimals: int) -> list[Any]:
-    """Rounded, with None for NaN and no negative zero."""
+    """Round an array into a list, with None for NaN and no negative zero."""
     return [None if isnan(value) else value for value in (values.round(decimals) + 0.0).tolist()]
 
 
 def estimate(
     theta: float, se: float, items: int, right: float, scale: Scale | None
 ) -> dict[str, Any]:
+    """Build the fields that report an estimate, rounded and, if there is a scale, scaled."""
     shown = None if isnan(theta) else _THETA.score(theta)
     fields = {
         "theta": shown,

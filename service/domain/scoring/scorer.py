@@ -33,7 +33,10 @@ _CHANCE = Scale(min=0.0, max=1.0, decimals=4)
 
 
 def _taking_all(item: Item, bank_items: Catalogue) -> Item:
-    """With one key, `all` marks as `any` does. It only lets an answer be several options."""
+    """Give a version's item the bank's `marking: all`, where that changes no mark.
+
+    With one key, `all` marks as `any` does. It only lets an answer be several options.
+    """
     key = bank_items.keys[bank_items.slots[item.id]]
     if key.needs_all and key.marks == Key.parse(item.answer_keys, item.marking).marks:
         return item.model_copy(update={"marking": "all"})
@@ -96,7 +99,7 @@ class VersionScorer:
         tallies: Sequence[Tally],
         options: ScoreOptions,
     ) -> list[Score]:
-        """The adaptive sittings among these may need another method than the rest."""
+        """Score records, with the adaptive sittings by their own method if that differs."""
         if not adaptive:
             return self._by_method(self.reporting.method, responses, tallies, options)
         scores: dict[int, Score] = {}
@@ -121,7 +124,7 @@ class VersionScorer:
     def _by_method(
         self, own: Method, responses: Responses, tallies: Sequence[Tally], options: ScoreOptions
     ) -> list[Score]:
-        """Only the records' `own` method gives a level."""
+        """Score records by the method asked for. Only their `own` method gives a level."""
         method = options.method or own
         assessments = self.assessor.assess(responses, method)
         judged = verdicts(self.minimums, responses, own)
@@ -160,10 +163,11 @@ class VersionScorer:
         return self.score(sheets, options, settled, recount, stops)
 
     def mark(self, sheets: Sheets) -> Responses:
+        """Mark responses by the version's keys, with full marks for its credited items."""
         return self._marked(sheets)[0]
 
     def _marked(self, sheets: Sheets) -> tuple[Responses, Indices]:
-        """Also the responses that were credited because their logs cannot decide them."""
+        """Mark responses, and also list those credited because their logs cannot decide them."""
         marked = sheets.mark_to_score(self.catalogue)
         return self._with_credit(marked.responses), marked.credited
 

@@ -75,7 +75,10 @@ async def try_version(services: Services, caller: Caller, bank_id: str, new: New
 
 
 async def _drafter(services: Services, bank_id: str, new: NewVersion, key: str | None) -> Drafter:
-    """Refitting is the slow part of a correction with `answer_keys`, so it is done first."""
+    """Make the function that drafts a version, after any refit that new keys need.
+
+    Refitting is slow, so it is done once and before the bank is locked.
+    """
     refit = None
     if new.answer_keys:
         size = await workloads.EACH_RECORD.size(services, bank_id)
@@ -252,7 +255,7 @@ def put_version_in_force(
 def _put_in_force(
     services: Services, connection: sa.Connection, caller: Caller, bank: Bank, asked: Activation
 ) -> None:
-    """It becomes the active version too, unless it is of an earlier edition that is in force."""
+    """Put a version in force, and activate it too unless it is of an earlier edition in force."""
     version = versions.get(connection, bank, number := asked.version)
     if version.edition not in editions.load(connection, bank).chain[1:]:
         _activate(services, connection, caller, bank, asked)

@@ -64,6 +64,7 @@ def put_in_force(connection: sa.Connection, bank: Bank, version: Version) -> Non
 
 
 def check_pin(connection: sa.Connection, bank: Bank, caller: Caller, number: int) -> None:
+    """Refuse a version that does not exist, or a draft unless the caller is an administrator."""
     if (
         versions.summary(connection, bank, number).activated_at is None
         and "admin" not in caller.scopes
@@ -77,7 +78,10 @@ def check_pin(connection: sa.Connection, bank: Bank, caller: Caller, number: int
 def protect_active_keys(
     connection: sa.Connection, bank: Bank, sent: Sequence[Item], place: Callable[[int, str], Place]
 ) -> None:
-    """Such an edit would look like a fix, while sittings went on being marked by the old keys."""
+    """Refuse new answer keys for an item that the active version marks by its own.
+
+    Such an edit would look like a fix, while sittings went on being marked by the old keys.
+    """
     marks = {"answer_keys", "marking"}
     if not (bank.active_version and any(marks & item.model_fields_set for item in sent)):
         return
@@ -154,7 +158,10 @@ def _refuse_to_undo(
 
 
 def _is_inherited(change: Change, version: Version) -> bool:
-    """A calibration or an import brings its own model and population, and each item's fields."""
+    """Tell whether a version made now would inherit this change.
+
+    A calibration or an import brings its own model, population and items' fields.
+    """
     if version.source.kind == "correction" or change.field in (*Reporting.model_fields, "minimums"):
         return True
     is_new_item = change.field == "status" and change.before is None
@@ -162,7 +169,10 @@ def _is_inherited(change: Change, version: Version) -> bool:
 
 
 def _carry_corrections(connection: sa.Connection, bank: Bank, version: Version) -> None:
-    """The bank's items follow fixed keys, promotions and their undoing, for later calibrations."""
+    """Copy corrected keys and promotions, or their undoing, to the bank's own items.
+
+    Later calibrations read those.
+    """
     earlier, active = (
         versions.origin(connection, bank, version.version).version,
         bank.active_version,

@@ -17,6 +17,7 @@ class Change(BaseModel):
 
 
 def changes(before: Version, after: Version) -> Iterator[Change]:
+    """Yield each setting and item field that differs. An added or lost item is one of status."""
     earlier, later = _settings(before), _settings(after)
     for item_id in earlier | later:
         old, new = earlier.get(item_id, {}), later.get(item_id, {})
@@ -28,7 +29,7 @@ def changes(before: Version, after: Version) -> Iterator[Change]:
 
 
 def _settings(version: Version) -> dict[str | None, dict[str, Any]]:
-    """The version's own under None, then each item's."""
+    """Collect a version's own settings under None, and each item's fields under its id."""
     reporting = version.reporting or Reporting()
     own = version.model_dump(include={"model", "population"})
     own |= reporting.model_dump(include={"scale", "min_items", "method"})

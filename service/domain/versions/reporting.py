@@ -48,6 +48,7 @@ class Scale(_Rounding):
     intercept: Points
 
     def for_engine(self) -> engine.Scale:
+        """Convert to the engine's scale, on which a missing limit is infinite."""
         return engine.Scale(**self.model_dump(exclude_none=True))
 
 
@@ -235,6 +236,7 @@ class Reporting(Schema):
 
     @property
     def levels(self) -> list[str]:
+        """The levels' labels from the lowest, which is `below`."""
         return [BELOW, *(cut.label for cut in self.cuts)]
 
     @property
@@ -243,6 +245,7 @@ class Reporting(Schema):
         return next((at for at, cut in enumerate(self.cuts) if cut.minimums), len(self.cuts))
 
     def for_engine(self) -> engine.Cuts:
+        """Convert to the engine's cuts, as scores on the scale, or on θ if there is none."""
         scale = self.scale.for_engine() if self.scale else engine.Scale()
         return engine.Cuts(scale, tuple(scale.score(cut.theta) for cut in self.cuts))
 

@@ -12,7 +12,10 @@ _PATH = "reporting.scale.pin"
 
 
 def through(asked: NewScale, pinned: Sequence[StoredCut]) -> Scale:
-    """`pinned` has the cuts that `asked.pin` names, as they lie on θ."""
+    """Make the scale that was asked for, drawn through any pinned cuts.
+
+    `pinned` has the cuts that `asked.pin` names, as they lie on θ.
+    """
     cuts = {cut.label: cut for cut in pinned}
     if unknown := [label for label in asked.pin if label not in cuts]:
         raise Invalid.at(
