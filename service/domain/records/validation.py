@@ -130,12 +130,8 @@ class _Check:
 
     def check_scores(self) -> None:
         catalogue, slot = self.catalogue, self.slot
-        self.refuse(
-            (self.outcome == PENDING) & (not self.to_store),
-            "pending_mark",
-            "pending",
-            lambda at: f"{self.name(at)!r} has no mark yet, so there is no score. Send its mark.",
-        )
+        if np.count_nonzero(is_pending := self.outcome == PENDING):
+            self.check_pending(is_pending)
         says_correct = (self.outcome <= Outcome.RIGHT) & self.sent.says_correct
         self.refuse(
             says_correct & (catalogue.gives.sum(axis=1) > 2)[slot],
@@ -156,6 +152,22 @@ class _Check:
                 "If that is wrong, give the item its max_score or scores."
             ),
         )
+
+    def check_pending(self, is_pending: Mask) -> None:
+        def refuse(these: Mask, why: str) -> None:
+            self.refuse(
+                these,
+                "pending_mark",
+                "pending",
+                lambda at: f"{self.name(at)!r} needs its mark{why}",
+            )
+
+        if not self.to_store:
+            refuse(is_pending, " before it can be scored. Only a stored record can wait for one.")
+        elif forms := self.sent.forms:
+            is_adaptive = np.array([each in self.catalogue.adaptive_forms for each in forms.ids])
+            why = ", since an adaptive form chooses each item from the marks so far."
+            refuse(is_pending & is_adaptive[self.sent.record], why)
 
     def derive_from(self, logs: Coded) -> None:
         by_keys = np.array([*(text[0] == "/" for text in logs.values), False])[logs.codes]

@@ -98,6 +98,12 @@ def test_faulty_marks_store_nothing(api):
     assert places(api.put(f"{BANK}/records/s", both, status=422))[0][0] == "conflicting_fields"
 
 
+def test_an_adaptive_sitting_cannot_wait_for_a_mark(api):
+    api.put(f"{BANK}/forms/pool", {"items": [*DIFFICULTIES, *ESSAYS], "adaptive": {"max_items": 2}})
+    problem = api.put(RECORD, sitting(essay=1) | {"form_id": "pool"}, status=422)
+    assert places(problem) == [("pending_mark", "responses[1].pending")]
+
+
 def test_another_platforms_key_learns_nothing(api):
     api.put(RECORD, sitting(), key=api.create_key("submit"))
     mark(api, essay=3, lab=2)
