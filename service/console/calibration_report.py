@@ -32,12 +32,18 @@ class ItemView:
 
     @property
     def is_flagged(self) -> bool:
+        """Whether the item has a warning of more than low harm."""
         return any(warning.harm != "low" for warning in self.warnings)
 
 
 def page(
     job: Calibration, result: CalibrationResult, catalogue: Catalogue, root: str | None
 ) -> str:
+    """Render a calibration's report.
+
+    With `root`, the console's address, it is for the screen and shows at most `MOST_ON_SCREEN`
+    items, keeping the flagged ones before others.
+    """
     population = result.population
     theta = charts.abilities(population)
     items = _items(result, catalogue)

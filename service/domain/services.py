@@ -46,6 +46,7 @@ class Services:
 
     @cached_property
     def gate(self) -> Gate:
+        """What admits callers. Its first use makes the operator's key, if there is none."""
         return Gate(self.settings, self.database)
 
     @cached_property
@@ -57,11 +58,13 @@ class Services:
         return Helpers(self, partial(Services, self.settings))
 
     def close(self) -> None:
+        """Stop the helper processes, and close the database's connections."""
         self.helpers.close()
         self.database.engine.dispose()
 
     @contextmanager
     def reading(self, bank_id: str) -> Iterator[tuple[sa.Connection, Bank]]:
+        """Open one snapshot of the database, and find a bank in it."""
         with self.database.read() as connection:
             yield connection, banks.find(connection, bank_id)
 
@@ -69,7 +72,7 @@ class Services:
     def changing(
         self, bank_id: str, *, dry_run: bool = False
     ) -> Iterator[tuple[sa.Connection, Bank]]:
-        """One transaction, with the bank locked."""
+        """Open a transaction that writes, with the bank found and locked."""
         with self.database.write(dry_run=dry_run) as connection:
             yield connection, banks.find(connection, bank_id, lock=True)
 

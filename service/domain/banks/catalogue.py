@@ -108,9 +108,7 @@ class Catalogue:
     def roles_of(
         self, form_ids: Sequence[str | None], record: NDArray[Any], slot: NDArray[Any]
     ) -> NDArray[np.int8]:
-        """Give each response's role on its record's form, or -1 if that names none of
-        the bank's.
-        """
+        """Give each response's role on its record's form, or -1 if it has no known form."""
         if len(set(form_ids)) == 1 and (only := form_ids[0] or "") in self.forms:
             return self.roles(only).take(slot)
         table, rows = self.role_table(form_ids)

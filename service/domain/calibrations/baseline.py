@@ -30,9 +30,7 @@ class Baseline:
                 self.rekeyed.add(item.id)
 
     def parameters(self) -> engine.Parameters:
-        """Give the version's curves, less those of items whose DOMC shape or scores
-        have changed.
-        """
+        """Give the version's curves, but not for items whose DOMC shape or scores changed."""
         same = {item.id for item in self.version.items} - self.reshaped
         return self.version.parameters().only(same)
 

@@ -92,6 +92,7 @@ class Difference(BaseModel):
 
     @property
     def needs_review(self) -> bool:
+        """Whether the item is flagged, or is in ETS's class B or C."""
         return self.flagged or self.severity in ("B", "C")
 
 

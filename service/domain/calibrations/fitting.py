@@ -24,6 +24,7 @@ from ogive.service.kit.errors import Faults
 def prepare(
     connection: sa.Connection, bank: Bank, request: CalibrationRequest
 ) -> CalibrationRequest:
+    """Refuse unknown items, unfit models or an impossible link, and settle a link's version."""
     catalogue = items.catalogue(connection, bank)
     snapshot.selected_items(catalogue, request)
     _check_models(request, catalogue)
@@ -52,7 +53,7 @@ def _check_models(request: CalibrationRequest, catalogue: Catalogue) -> None:
 
 
 def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
-    """Fit the chosen records, on a version's scale if the request has a link."""
+    """Fit the model to one snapshot of the records, on a version's scale if it is linked."""
     with work.database.read() as connection:
         bank = banks.get(connection, work.bank_uuid)
         catalogue = forms.catalogue(connection, bank)
@@ -76,7 +77,7 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
 
 
 def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:
-    """A fit with all that its report needs, since the records may be gone by then."""
+    """Gather a fit with all that its report needs, since the records may be gone by then."""
     found = review.of(data, fit.parameters, fit.warnings, fit.mixture)
     return CalibrationResult(
         **dict(result_of(fit, data.digest)) | dict(found),

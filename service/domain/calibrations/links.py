@@ -21,6 +21,7 @@ from ogive.service.kit.errors import Faults, Invalid
 def base(
     connection: sa.Connection, bank: Bank, link: LinkRequest, catalogue: Catalogue
 ) -> Baseline:
+    """Read the version that a link names, or the active one, with its corrections in force."""
     version = versions.as_corrected(connection, bank, versions.chosen(bank, link.version))
     return Baseline(version, catalogue)
 
@@ -47,7 +48,7 @@ def new_cohort(
     base: Baseline,
     data: snapshot.Snapshot,
 ) -> snapshot.Snapshot:
-    """Without the records that predate the curves, where the request does not choose for itself.
+    """Leave out the records that predate the curves, unless the request chooses a cohort.
 
     They would hide the anchors' drift, and pull the cohort's mean and so the new items. Those that
     answer an item in need of a curve are kept, as a group of their own.
@@ -75,7 +76,7 @@ def new_cohort(
 def calibrate(
     data: snapshot.Snapshot, link: LinkRequest, base: Baseline, options: dict[str, Any]
 ) -> tuple[engine.Fit, linking.Link]:
-    """Fit the records on the version's scale, with warnings of whatever will change scores."""
+    """Calibrate on a version's scale, with no anchor that has been corrected or changed since."""
     _check_anchors(link, base, set(base.catalogue.slots))  # items may have changed in the queue
     parameters, version = base.parameters(), base.version
     known = {item.id for item in parameters.items}

@@ -56,6 +56,7 @@ class FitResult(BaseModel):
 
 
 def result_of(fit: engine.Fit, snapshot_digest: str) -> FitResult:
+    """Convert the engine's fit to the result that is stored and sent."""
     result = {
         "model": fit.parameters.model.name,
         "records": fit.records,

@@ -41,6 +41,7 @@ class Snapshot:
     warnings: tuple[engine.FitWarning, ...] = ()  # of records that were left out unasked
 
     def of_records(self, kept: Mask) -> "Snapshot":
+        """Keep only these records, with their forms, groups, answers and people."""
         forms, groups = (
             labels and list(compress(labels, kept)) for labels in (self.forms, self.groups)
         )
@@ -57,11 +58,12 @@ class Snapshot:
         return replace(self, responses=self.responses.without(dropped), answers=answers)
 
     def emptied(self, records: Mask) -> "Snapshot":
-        """They are not removed, so that the records stay in step with `select`."""
+        """Drop these records' responses. The records stay, to keep in step with `select`."""
         return self.without(records.repeat(self.responses.lengths))
 
     @property
     def digest(self) -> str:
+        """A hash of the items and the marked responses, which is equal for the same data."""
         responses = self.responses
         digest = sha256(repr(responses.items).encode())
         for array in (responses.offsets, responses.item, responses.scheduled, responses.outcome):
@@ -70,6 +72,7 @@ class Snapshot:
 
 
 def selected_items(catalogue: Catalogue, selection: Selection) -> list[str]:
+    """List the items that a selection names, or else all but the retired. Refuse unknown ones."""
     if selection.items is None:
         return [item.id for item in catalogue.items if item.status != "retired"]
     return [item.id for item in catalogue.require(selection.items, "items[{}]")]
@@ -122,7 +125,10 @@ def _may_be_routed(data: Snapshot) -> bool:
 def take(
     connection: sa.Connection, bank: Bank, selection: Selection, catalogue: Catalogue | None = None
 ) -> Snapshot:
-    """Answers are marked by the keys of `catalogue`, which is by default the bank's."""
+    """Load the selected records' responses to the selected items, and mark them.
+
+    The keys are those of `catalogue`, which is by default the bank's.
+    """
     catalogue = catalogue or items.catalogue(connection, bank)
     sheets = queries.load(connection, bank, *conditions(bank, selection))
     if not len(sheets):

@@ -24,6 +24,7 @@ class FitWarning(BaseModel):
     @computed_field(description="What it can do to scores. `low` is only for information.")  # type: ignore[prop-decorator]
     @property
     def harm(self) -> Harm:
+        """How much the warning's cause can do to scores, by its code."""
         return "high" if self.code in _HIGH else "low" if self.code in _LOW else "medium"
 
 

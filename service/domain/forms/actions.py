@@ -37,7 +37,10 @@ log = logging.getLogger(__name__)
 def save_form(
     services: Services, caller: Caller, bank_id: str, form_id: str, new: NewForm
 ) -> tuple[Form, bool]:
-    """Also says whether the form is new."""
+    """Declare or change a form, and say whether it is new.
+
+    What a sitting depends on cannot change once a stored record names the form.
+    """
     form = forms.declared(form_id, new)
     with services.changing(bank_id) as (connection, bank):
         forms.check(form, items.catalogue(connection, bank))
@@ -73,24 +76,26 @@ def _require_unused(connection: sa.Connection, bank: Bank, form_id: str) -> None
 
 
 def list_forms(services: Services, bank_id: str, paging: Paging) -> Page[Form]:
+    """Read a page of a bank's forms."""
     with services.reading(bank_id) as (connection, bank):
         return forms.page(connection, bank, paging)
 
 
 def get_declared_form(services: Services, bank_id: str, form_id: str) -> Form:
-    """Without the figures that a version gives it."""
+    """Read a form as it was declared, without the figures that a version gives it."""
     with services.reading(bank_id) as (connection, bank):
         return forms.find(connection, bank, form_id)
 
 
 def get_form(services: Services, bank_id: str, form_id: str, number: int | None) -> RatedForm:
+    """Read a form with its figures under a version, by default the active one."""
     return _rated(services, bank_id, form_id, number)[0]
 
 
 def get_form_and_table(
     services: Services, bank_id: str, form_id: str, number: int | None
 ) -> tuple[RatedForm, ConversionTable | None]:
-    """There is no table for an adaptive form, nor for one that the version cannot score."""
+    """Read a form with its figures, and its conversion table if the version can give one."""
     found, version = _rated(services, bank_id, form_id, number)
     if version is None or found.max_score is None or found.adaptive:
         return found, None
@@ -100,7 +105,7 @@ def get_form_and_table(
 def _rated(
     services: Services, bank_id: str, form_id: str, number: int | None
 ) -> tuple[RatedForm, Version | None]:
-    """The version comes back with only the form's items, which in a large bank saves most work."""
+    """Rate a form, and also return the version with only its items, which saves much work."""
     with services.reading(bank_id) as (connection, bank):
         form = forms.find(connection, bank, form_id)
         if (number := number or bank.active_version) is None:
@@ -120,6 +125,7 @@ def _rated(
 def get_conversion_table(
     services: Services, bank_id: str, form_id: str, query: ConversionQuery
 ) -> ConversionTable:
+    """Convert each raw score on a form to a score, under the named or the active version."""
     with services.reading(bank_id) as (connection, bank):
         form = forms.find(connection, bank, form_id)
         version = versions.get(connection, bank, versions.chosen(bank, query.version))

@@ -27,6 +27,7 @@ class Draft:
 
 
 def in_json(position: int | None, field: str) -> Place:
+    """Name the place of a curve's field in a JSON request or, with no position, of the list."""
     return {"path": "curves" if position is None else f"curves[{position}].{field}"}
 
 

@@ -28,7 +28,10 @@ class NoActiveVersion(Conflict):
 def assemble(
     draft: Draft, reporting: NewReporting | None, forms: Mapping[str, FormItems]
 ) -> Version:
-    """The version, but for its number and those of a new scale or edition, which `add` gives."""
+    """Make a version from a draft, and settle its reporting.
+
+    `add` then numbers it, and any new scale or edition.
+    """
     version = Version(
         version=0,
         active=False,
@@ -75,19 +78,25 @@ def chosen(bank: Bank, number: int | None) -> int:
 
 
 def settled_number(connection: sa.Connection, bank: Bank, number: int | None) -> int:
-    """Of a version that exists. A job stores it, so that a later activation changes nothing."""
+    """Give the number of the named version, or of the active one, and check that it exists.
+
+    A job stores it, so that a later activation changes nothing.
+    """
     return summary(connection, bank, chosen(bank, number)).version
 
 
 def get(connection: sa.Connection, bank: Bank, number: int) -> Version:
+    """Read a version with its items and curves, or raise `NotFound`."""
     return Version(**_one(connection, bank, number, _WHOLE))
 
 
 def summary(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary:
+    """Read a version without its items and curves, or raise `NotFound`."""
     return VersionSummary(**_one(connection, bank, number, _SUMMARY))
 
 
 def every(connection: sa.Connection, bank: Bank) -> Iterator[Version]:
+    """Read all of a bank's versions whole, one at a time."""
     numbers = connection.scalars(sa.select(versions.c.version).where(versions.c.bank == bank.uuid))
     return (get(connection, bank, number) for number in numbers.all())
 
@@ -112,6 +121,7 @@ def origin(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary
 
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionSummary]:
+    """Read a page of a bank's versions, without their items and curves."""
     query, known = (
         sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid),
         editions.load(connection, bank),
@@ -125,6 +135,7 @@ def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionS
 
 
 def latest(connection: sa.Connection, bank: Bank, count: int) -> list[VersionSummary]:
+    """Read the summaries of up to `count` versions, the newest first."""
     query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
     rows = connection.execute(query.order_by(versions.c.version.desc()).limit(count)).all()
     known = editions.load(connection, bank)

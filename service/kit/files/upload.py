@@ -21,6 +21,7 @@ class Upload:
 
     @property
     def is_json(self) -> bool:
+        """Whether the request labelled its body as JSON."""
         return is_json(self.content_type)
 
     @property

@@ -175,7 +175,7 @@ def item_column(table: Table, chosen: str | None, *others: Cure) -> Column:
 
 
 def _domc_columns(table: Table) -> tuple[Column | None, Column | None, list[bool | None]]:
-    """The counts of keys and options, and whether each row says that it is DOMC.
+    """Take the columns that count keys and options, and tell which rows say they are DOMC.
 
     Standard items have keys and options too, so plain names count only where the row says so.
     """

@@ -198,7 +198,7 @@ class _Row(NamedTuple):
 
 
 def _by_item(rows: list[_Row]) -> list[_Row]:
-    """With partial credit, TAM's xsi has a row for each step, as in q1_Cat2."""
+    """Join an item's rows, since TAM's xsi has one for each step, as in q1_Cat2."""
     items: dict[str, _Row] = {}
     for row in rows:
         item_id, _, step = row.stated["item_id"].rpartition("_Cat")
@@ -234,7 +234,10 @@ def _require(found: CurveColumns, lists: dict[str, Column], models: set[str]) ->
 
 
 def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) -> None:
-    """Winsteps prints a measure for an item that it left out too, with a status under -1."""
+    """Add a fault for each item with no location.
+
+    Winsteps prints a measure even for an item that it left out, with a status under -1.
+    """
     lacking = np.array(
         [all(value is None for value in row) for row in zip(*locations, strict=True)]
     )

@@ -67,7 +67,7 @@ def read(text: bytes, skip_rows: list[str], is_rasch: bool) -> Table:
 
 
 def _population(values: list[float]) -> dict[str, object]:
-    """An empirical histogram is no population of ours, so the caller must give one."""
+    """Read a group's mean and SD. For an empirical histogram, the caller must give them."""
     is_histogram, mean, variance, *_ = values
     if is_histogram:
         return {"population_mean": None}
@@ -94,7 +94,7 @@ def _item(values: list[float], is_rasch: bool) -> dict[str, object]:
 
 
 def _gpcm(values: list[float], count: int) -> tuple[float, list[float]]:
-    """The nominal model is the GPCM when its scoring function is the linear trend alone.
+    """Convert a nominal item to the GPCM's slope and steps, if its scoring function is linear.
 
     Its intercepts are given as that trend and a series of sines (Thissen, Cai and Bock, 2010).
     """

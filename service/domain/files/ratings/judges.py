@@ -82,12 +82,12 @@ def _doubt(line: Line, judges: list[Line]) -> str | None:
 
 
 def _stem(name: str) -> str:
-    """Alike for "Judge 1", "Judge 12" and "Judge B"."""
+    """Reduce "Judge 1", "Judge 12" and "Judge B" to one form."""
     return re.sub(r"\d+|(?<=_)[a-z]$", "#", names.loose(name))
 
 
 def _is_mean(line: Line, judges: list[Line]) -> bool:
-    """A judge on a panel that agrees about everything is not taken for its mean."""
+    """Tell whether a line is the mean of the others, unless they all agree on everything."""
     own, others = [], []
     for item_id, cell in line.cells.items():
         texts = (each.cells[item_id].text for each in judges if item_id in each.cells)

@@ -51,7 +51,7 @@ def _table(sent: SentFile, find: FindItem) -> Table:
 
 
 def _is_name(text: str) -> bool:
-    """A cell with a separator in it was split in the wrong places."""
+    """Tell whether a cell could be a name. One with a separator in it was split wrongly."""
     return any(map(str.isalpha, text)) and not re.search(r"[;|\t]|,\S", text)
 
 

@@ -72,7 +72,7 @@ def in_points(
 
 
 def _are_over(ratings: Sequence[_Rating]) -> bool:
-    """Most decide, so that one slip is refused and does not change how the rest are read."""
+    """Tell whether most ratings exceed their item's points, so that one slip does not decide."""
     return 2 * sum(rating.value > rating.max_score for rating in ratings) > len(ratings)
 
 

@@ -117,7 +117,10 @@ def either(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> l
 
 
 def _if_clear(codebook: Codebook, given: Sequence[_Scored]) -> str | None:
-    """Under keys such as 3 or FALSE, 1 could be either. But no option is numbered 0."""
+    """Say "scores" if the cells must be scores, and otherwise None.
+
+    Under keys such as 3 or FALSE, 1 could be either, but no option is numbered 0.
+    """
     if codebook.marks:
         return "scores"
     # Beside a 2 or a 3, a 0 may be the code for no answer.
@@ -130,7 +133,7 @@ def _if_clear(codebook: Codebook, given: Sequence[_Scored]) -> str | None:
 
 
 def _by_majority(given: Iterable[_Scored]) -> str:
-    """So that the odd cell out is the one refused."""
+    """Say whether most cells are answers or scores, so that the odd one out is refused."""
     lead = sum(
         -cell.times if isinstance(score, int) else cell.times * _has_letter(cell.text)
         for cell, score in given
@@ -139,7 +142,7 @@ def _by_majority(given: Iterable[_Scored]) -> str:
 
 
 def _stands_apart(key: Key, answer: str) -> bool:
-    """More like a code than a wrong answer, as 9 is under the key 3, or X or * under B."""
+    """Tell whether an answer looks like a code, as 9 does under the key 3, or X under B."""
     if run := _option_run(key.options):
         chosen = key.chosen(answer)
         return not (chosen and chosen.issubset(run if len(chosen) > 1 else run[:_USUAL_OPTIONS]))
@@ -150,12 +153,15 @@ def _stands_apart(key: Key, answer: str) -> bool:
 
 @lru_cache(4096)
 def _option_run(keys: Keys) -> tuple[str, ...]:
-    """Empty unless the keys are labels of options."""
+    """Find the run of options' labels that holds all the keys, or give an empty one."""
     return next((run for run in _OPTION_RUNS if keys and keys <= set(run[:_USUAL_OPTIONS])), ())
 
 
 def _not_western(keys: Keys) -> str:
-    """No detector can tell one Cyrillic letter from one with an accent, but the keys can."""
+    """Find a key that Windows-1252 cannot spell, or give an empty text.
+
+    No detector can tell one Cyrillic letter from one with an accent, but the keys can.
+    """
     return min(
         (key for key in keys if key.encode(WESTERN, "ignore").decode(WESTERN) != key), default=""
     )
@@ -167,5 +173,5 @@ def _has_letter(text: str) -> bool:
 
 @lru_cache(4096)
 def _are_words(key: Key) -> bool:
-    """Keys such as B, which no score could be taken for."""
+    """Tell whether the keys are such as B, which no score could be taken for."""
     return bool(key.options) and all(_has_letter(k) and k not in USUAL_MARKS for k in key.options)

@@ -92,7 +92,10 @@ def likely_pattern(columns: Sequence[Column]) -> str | None:
 
 
 def _canvas(table: Table, layout: Layout) -> bool:
-    """Its student analysis follows each question's answers by a column headed with its points."""
+    """Lay out Canvas's student analysis, and return False if the file is not one.
+
+    It follows each question's answers by a column that is headed with its points.
+    """
     questions = {
         points: Heading(match[1], cells.number(points.name))
         for answers, points in pairwise(table.columns)

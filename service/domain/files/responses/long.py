@@ -146,7 +146,7 @@ class LongTable(ResponseTable):
     def _settle_blanks(
         self, outcome: Any, logs: Coded | None, record: Any, catalogue: Catalogue, blanks: Blanks
     ) -> None:
-        """A row is blank if it names an item, and every column that could state an outcome is."""
+        """Settle the rows that name an item, and are blank wherever an outcome could be."""
         stating = [
             c for c in (self.correct, self.answer, self.response, self.delivery.answers) if c
         ]
@@ -171,7 +171,7 @@ class LongTable(ResponseTable):
         blanks.ask_if_scattered(record[given], taken, where)
 
     def _refuse_unread_responses(self, given: NDArray[np.bool_]) -> None:
-        """A row that gives no response is left out. That must not be due to a misspelt header."""
+        """Add a fault for an unread column that seems to hold the responses that rows lack."""
         for column in self.table.free:
             filled = ~column.holds(cells.MISSING)
             fills_the_gaps = filled.any() and not (filled & given).any()
@@ -202,7 +202,7 @@ class LongTable(ResponseTable):
         return found
 
     def _give_reasons(self, outcome: Any, reason: Any, column: Column, rule: str) -> None:
-        """A reason for having no mark takes the place of a blank or a zero."""
+        """Put a reason for having no mark in place of a blank or a zero, and refuse any other."""
         stated = np.isin(reason, [*UNANSWERED.values(), PENDING])
         answered = ((outcome == Outcome.RIGHT) | (outcome >= CHOSEN)) & (outcome != reason)
         conflicts = (stated & answered) | (reason == Outcome.RIGHT)

@@ -66,7 +66,7 @@ def set_aside_labelled(
         return None
 
     def labelled(pattern: str, edge: int) -> NDArray[np.bool_]:
-        """In a column such as the name, a label counts only at an edge, or where no id is."""
+        """Find rows with a label. Outside the ids, it counts only at an edge or with no id."""
         counts = np.arange(len(table)) == edge % max(len(table), 1)
         counts |= bool(own) and own[0].codes == own[0].blank
         found: Any = np.zeros(len(table), bool)

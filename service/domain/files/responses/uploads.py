@@ -103,7 +103,7 @@ class _Reader:
         return Batch(found, self.check(sent, faults), self.new_items)
 
     def read_json_lines(self, text: bytes) -> Batch:
-        """A whole record on each line. A fault's column is its path within the line."""
+        """Read a whole record from each line. A fault's column is its path within the line."""
         faults, records, numbers = Faults(), [], []
         for number, line in json_lines.numbered(text):
             numbers.append(number)
@@ -160,7 +160,7 @@ class _Reader:
         )
 
     def add(self, item_ids: Sequence[str], make: Callable[[str], Item]) -> None:
-        """What cannot be an id is left for the validator to refuse as unknown."""
+        """Make the items that the bank lacks, if asked to. The validator refuses invalid ids."""
         if not self.add_items:
             return
         named = dict.fromkeys(map(composed, dict.fromkeys(item_ids)))

@@ -58,7 +58,7 @@ def _heading(column: Column, layout: Layout) -> str:
 
 
 def _lists_items(column: Column, catalogue: Catalogue) -> bool:
-    """Under a header with no known name, a long file's first response passes for the header."""
+    """Tell whether a column's cells name items, as when a long file's header was missed."""
     return sum(text in catalogue.slots and not text.isdigit() for text in column.values) > 1
 
 
@@ -170,7 +170,7 @@ class UnknownColumns:
             raise self.table.refuse("ambiguous_column", message, unfit[0], cure)
 
     def _refuse(self, column: Column, why: str, likely: str | None, *first: Cure) -> None:
-        """`likely` is the option of the cure to advise."""
+        """Add a fault for a column, with its cures. `likely` is the option of the one to advise."""
         table, label = self.table, column.label
         # With ?omitted= an empty cell is a wrong answer.
         if column.is_empty and len(table) and self.codebook.score("") == NOT_GIVEN:
@@ -186,7 +186,7 @@ class UnknownColumns:
             table.faults.advise(next(cure for cure in cures if cure.option == likely))
 
     def _holds_responses(self, column: Column, keys: dict[Column, str] | None) -> bool:
-        """The row of keys has its own name and total too, and those are no item's key."""
+        """Tell whether a column is an item's. The key row's own label and total are not keys."""
         if keys is None:
             return self._holds_scores(column)
         is_label = re.fullmatch(KEY_LABEL, keys[column], re.IGNORECASE)
@@ -196,7 +196,7 @@ class UnknownColumns:
         return len(column.texts) >= len(self.table) > 1 and not self._holds_scores(column)
 
     def _holds_scores(self, column: Column) -> bool:
-        """Or small numbers, which are better refused cell by cell."""
+        """Tell whether a column holds scores, or small numbers best refused cell by cell."""
         are_points = self.codebook.options.cells == "points"
         if are_points and names.squeezed(column.name) in usual_names.TOTAL:
             return False
