@@ -11,9 +11,9 @@ import numpy as np
 from ogive.engine.arrays import Floats
 from ogive.engine.parameters import Parameters
 from ogive.engine.quadrature import pieces
-from ogive.engine.scoring.roots import solve
 
 _REACH = 100.0
+_HALVINGS = 50
 
 
 class Locations(NamedTuple):
@@ -34,12 +34,17 @@ def item_locations(parameters: Parameters, probability: float) -> Locations:
     copies = parameters.functions.take(curve)
     reaches = copies.categories.rank >= rank[copies.categories.curve]
 
-    def shortfall(theta: Floats) -> Floats:
+    def is_above(theta: Floats) -> np.ndarray:
         chances = np.exp(copies.logs(theta[label, None]))[:, 0]
         by_copy = copies.categories.per_curve(chances * reaches)
-        return np.asarray(probability - np.bincount(label, by_copy * index.probability[curve]))
+        return np.bincount(label, by_copy * index.probability[curve]) >= probability
 
-    return Locations(labels, solve(shortfall, np.zeros(len(labels)), np.ones(len(labels)), _REACH))
+    low, high = np.full((2, len(labels)), [[-_REACH], [_REACH]])
+    passes = ~is_above(low) & is_above(high)
+    for _ in range(_HALVINGS):
+        above = is_above(middle := (low + high) / 2)
+        low, high = np.where(above, low, middle), np.where(above, middle, high)
+    return Locations(labels, np.where(passes, (low + high) / 2, np.nan))
 
 
 def expected_raw_scores(parameters: Parameters, theta: Floats) -> Floats:
