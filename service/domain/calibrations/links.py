@@ -76,7 +76,7 @@ def new_cohort(
 def calibrate(
     data: snapshot.Snapshot, link: LinkRequest, base: Baseline, options: dict[str, Any]
 ) -> tuple[engine.Fit, linking.Link]:
-    """Calibrate on a version's scale, with no anchor that has been corrected or changed since."""
+    """Fit the records on the version's scale, with warnings of whatever will change scores."""
     _check_anchors(link, base, set(base.catalogue.slots))  # items may have changed in the queue
     parameters, version = base.parameters(), base.version
     known = {item.id for item in parameters.items}

@@ -19,7 +19,7 @@ from ogive.service.kit.errors import Conflict
 
 
 def draft(connection: sa.Connection, bank: Bank, calibration_id: str) -> drafts.Draft:
-    """Draft a version from a calibration that succeeded, and whose keys have not changed."""
+    """Draft the version that a calibration would make, with what it keeps of a linked one."""
     calibration = jobs.get(connection, Calibration, calibration_id, bank=bank)
     result, link = calibration.result, calibration.request.link
     if result is None:

@@ -125,7 +125,7 @@ def _may_be_routed(data: Snapshot) -> bool:
 def take(
     connection: sa.Connection, bank: Bank, selection: Selection, catalogue: Catalogue | None = None
 ) -> Snapshot:
-    """Load the selected records' responses to the selected items, and mark them.
+    """Load and mark the selected records' responses.
 
     The keys are those of `catalogue`, which is by default the bank's.
     """
