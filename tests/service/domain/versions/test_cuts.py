@@ -102,11 +102,15 @@ def test_by_default_every_raw_score_has_a_score_and_a_level_even_below_chance(ap
 
 @needs_shared_data
 @on_sqlite
-def test_domains_surround_the_total_and_do_not_flatter_those_who_fail(api):
+@pytest.mark.parametrize(
+    ("method", "scale"),
+    # A few tcc totals lie below the scale's floor, where their domains can only be above them.
+    [("summed_eap", SCALE), ("tcc", SCALE | {"min": None, "max": None})],
+)
+def test_domains_surround_the_total_and_do_not_flatter_those_who_fail(api, method, scale):
     file, length = load(api, LICENSURE)
-    api.publish(
-        api.calibrate("2pl", standard_errors=False), reporting=raw_cut(119, length, scale=SCALE)
-    )
+    reporting = raw_cut(119, length, scale=scale, method=method)
+    api.publish(api.calibrate("2pl", standard_errors=False), reporting=reporting)
     gaps = []
     for found in batch(api, file, "?include=domains"):
         domains = [domain["scale_score"] for domain in found["domains"]]
