@@ -5,7 +5,7 @@ the points that are expected at that θ on its own items of the section. DOMC it
 their counts, so everyone on one form needs the same raw score.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -36,12 +36,18 @@ class Section:
     name: str
     item_ids: frozenset[str]
     thetas: tuple[float, ...]
+    excluded: frozenset[str] = frozenset()  # its other items, which no longer count
+
+    def can_be_judged(self, counted: int, item_ids: Iterable[str]) -> bool:
+        """Whether a test has some of the section, and has not lost most of that to exclusions."""
+        return counted >= max(len(self.excluded.intersection(item_ids)), 1)
 
 
 class Requirement(NamedTuple):
     """What a section takes on one set of its items."""
 
-    max_score: float  # 0 if the set is empty
+    items: int
+    max_score: float
     needed: tuple[float, ...]  # the least raw score for each cut
 
 
@@ -49,6 +55,7 @@ class SectionResult(NamedTuple):
     """One record's points in a section, and what it needed."""
 
     raw_score: float
+    items: int
     max_score: float
     needed: tuple[float, ...]
 
@@ -67,8 +74,12 @@ def place(section: Parameters, raw_score: float) -> tuple[float, float]:
 
 
 def missing_sections(sections: Sequence[Section], item_ids: Sequence[str]) -> list[str]:
-    """Name the sections of which a test has no item."""
-    return [section.name for section in sections if section.item_ids.isdisjoint(item_ids)]
+    """Name the sections that a test cannot judge. Its `item_ids` include any excluded ones."""
+    return [
+        section.name
+        for section in sections
+        if not section.can_be_judged(len(section.item_ids.intersection(item_ids)), item_ids)
+    ]
 
 
 def true_thresholds(thresholds: Floats, sections: Sequence[Section]) -> Floats:
@@ -155,11 +166,11 @@ class _Judge:
 
     def _requirement(self, positions: bytes) -> Requirement:
         if not len(given := np.frombuffer(positions, np.uint16)):
-            return Requirement(0, (0,) * len(self._thetas))
+            return Requirement(0, 0, (0,) * len(self._thetas))
         possible = possible_scores(self._assessor.items[at] for at in given)
         expected = self._expected[:, given].sum(axis=1)
         # As under tcc, no points at all count as a little more. Otherwise a few items that are far
         # too hard for the standard, as an able examinee's adaptive ones are, would need a point.
         expected[expected <= EXTREME_ADJUSTMENT / parts_of(possible.tolist())] = 0
         needed = possible.take(possible.searchsorted(expected), mode="clip")
-        return Requirement(exact(possible[-1]), tuple(map(exact, needed.tolist())))
+        return Requirement(len(given), exact(possible[-1]), tuple(map(exact, needed.tolist())))

@@ -56,6 +56,7 @@ FLAGS = {
     "incomplete": "The sitting has too few items to be complete, so it gets no result.",
     "no_form": "The sitting names no form, so it gets no result.",
     "too_few_items_left": "Most of the sitting's items were excluded, so it gets no result.",
+    "missing_domain": "Too little counts in a domain that has a minimum, so there is no result.",
     "uncalibrated_items": "The version lacks some of the sitting's items.",
     "no_finite_estimate": "The scoring method gives no finite score for these responses.",
     "no_scored_items": "None of the responses counts.",
@@ -164,7 +165,9 @@ def value(found: Any) -> str:
             return "yes" if found else "no"
         case float():
             return exact(found)
-        case {"label": label, "theta": _}:
+        case {"label": label, "domain": domain, "theta": _}:
+            return f"{score(found)} in {domain} for {label}"
+        case {"label": label, "theta": _} if not found.get("minimums"):
             return f"{label} at {score(found)}"
         case Mapping():
             stated = ((name, part) for name, part in found.items() if part not in (None, [], {}))

@@ -83,9 +83,7 @@ async def get_conversion_table(
     size = await workloads.FORM_FIGURES.size(services, bank_id)
     table = await services.helpers.run(size, actions.get_conversion_table, bank_id, form_id, query)
     if as_csv:
-        return small_csv_reply(
-            "conversion-table", writing.from_rows([list(map(dict, table.items))])
-        )
+        return small_csv_reply("conversion-table", writing.from_rows([table.model_dump()["items"]]))
     return table
 
 

@@ -194,7 +194,7 @@ def _sitting(case: Case, score: Score) -> Sitting:
         theta,
         theta if on_scale is None else on_scale,
         score["raw_score"],
-        not {"incomplete", "too_few_items_left"}.intersection(score["flags"]),
+        not {"incomplete", "too_few_items_left", "missing_domain"}.intersection(score["flags"]),
         score.get("level"),
         case.shown is not None,
         case.shown.get("level") if case.shown else None,

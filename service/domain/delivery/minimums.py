@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ogive.engine.adaptive.rules import Rules
 from ogive.service.domain.versions.reporting import Reporting
 
-# Everyone gets about half their adaptive items right, so of fewer even the ablest often miss all.
+# An adaptive form could otherwise let a pass turn on one or two items of a domain.
 FEWEST_ADAPTIVE_ITEMS = 5
 
 

@@ -18,10 +18,10 @@ class Verdict(NamedTuple):
     results: Sequence[SectionResult]
     chances: list[float]  # that it truly meets each cut's minimums
 
-    @property
-    def lacks_section(self) -> bool:
-        """Whether it has no item of some section, which it then can neither meet nor miss."""
-        return not all(result.max_score for result in self.results)
+    def lacks_section(self, excluded: Sequence[str]) -> bool:
+        """Tell whether it has too little of some section to either meet or miss its minimum."""
+        pairs = zip(self.sections, self.results, strict=True)
+        return not all(section.can_be_judged(result.items, excluded) for section, result in pairs)
 
     def limit(self, reached: int, above: Sequence[float]) -> tuple[int, list[float]]:
         """Apply the minimums to the cuts that the total reaches, and to the chance of each cut."""
@@ -49,7 +49,7 @@ class Verdict(NamedTuple):
                 },
             }
             for section, result in zip(self.sections, self.results, strict=True)
-            if result.max_score
+            if result.items
         ]
 
 

@@ -209,7 +209,7 @@ class VersionScorer:
             score["level"] = score["level_probabilities"] = None
             if verdict:
                 score["missed_minimums"], score["minimums"] = None, verdict.shown(self._levels[1:])
-                flags += ["missing_domain"] * verdict.lacks_section
+                flags += ["missing_domain"] * verdict.lacks_section(tally.excluded or ())
             if not flags and is_own:
                 reached = self._cuts.reached(score.get("scale_score", score["theta"]))
                 above = found.above

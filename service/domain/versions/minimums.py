@@ -25,11 +25,13 @@ def sections_of(version: Version, reporting: Reporting | None = None) -> list[en
     """List the domains that have a minimum, with what each cut needs: its own, or a lower cut's."""
     cuts = (reporting or version.reporting or Reporting()).cuts
     stated = [{each.domain: each.theta for each in cut.minimums} for cut in cuts]
+    excluded = set(version.excluded_items)
     return [
         engine.Section(
             domain,
             frozenset(_items_of(version, domain)),
             tuple(accumulate((own.get(domain, -inf) for own in stated), max)),
+            frozenset(i.id for i in version.items if i.domain == domain and i.id in excluded),
         )
         for domain in dict.fromkeys(domain for own in stated for domain in own)
     ]

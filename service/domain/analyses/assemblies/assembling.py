@@ -14,6 +14,7 @@ from ogive.engine.assembly.specification import Constraints, FormSpecification
 from ogive.engine.errors import listed
 from ogive.engine.pool import PoolContent
 from ogive.engine.scoring.conversion import Conversion
+from ogive.engine.scoring.minimums import missing_sections
 from ogive.service.domain.analyses.assemblies.schemas import (
     MAX_LENGTH,
     AssembledCut,
@@ -28,9 +29,10 @@ from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.delivery import adaptive
 from ogive.service.domain.forms import forms, pools
 from ogive.service.domain.jobs.work import Work
-from ogive.service.domain.scoring import numbers
+from ogive.service.domain.scoring import minimums, numbers
 from ogive.service.domain.scoring.explanations import NO_DOMAIN
 from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.minimums import sections_of
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Faults, Invalid
@@ -73,7 +75,7 @@ def run(work: Work, request: AssemblyRequest) -> AssemblyResult:
     shown: list[AssembledForm] = []
     for form_id, items in zip([*request.forms, *filter(None, [request.like])], every, strict=True):
         work.progress(0.7 + 0.3 * len(shown) / len(every))
-        shown.append(_shown(form_id, parameters.only(items), reporting, content))
+        shown.append(_shown(form_id, parameters.only(items), version, content))
     differences = {
         "information": found.information_difference,
         "the expected or the maximum score": found.score_difference,
@@ -158,9 +160,8 @@ def _to_match(form_id: str, version: Version, catalogue: Catalogue) -> list[str]
     return parts.counted
 
 
-def _shown(
-    form_id: str, form: Parameters, reporting: Reporting, content: PoolContent
-) -> AssembledForm:
+def _shown(form_id: str, form: Parameters, version: Version, content: PoolContent) -> AssembledForm:
+    reporting, sections = version.reporting or Reporting(), sections_of(version)
     cuts, theta = reporting.for_engine(), form.population.theta(_SHOWN)
     conversion = Conversion(form, reporting.method, cuts.scale)
     profile = form_profiles(form, [*theta, *(cut.theta for cut in reporting.cuts)]).average
@@ -169,7 +170,9 @@ def _shown(
         for column in (profile.expected_score, profile.information)
     )
     domains = Counter(content.domains[item.id] or NO_DOMAIN for item in form.items)
-    raw_cuts = map(conversion.raw_cut, cuts.scores)
+    gives_levels = not missing_sections(sections, [item.id for item in form.items])
+    raw_cuts = [conversion.raw_cut(score) if gives_levels else None for score in cuts.scores]
+    needs = list(minimums.on_form(sections if gives_levels else [], form, reporting))
     return AssembledForm(
         id=form_id,
         items=[item.id for item in form.items],
@@ -180,6 +183,7 @@ def _shown(
             AssembledCut(
                 **cut.model_dump(include={"label", "scale_score", "theta"}),
                 raw_score=raw.raw_score if raw else None,
+                minimums=needs[at - len(theta)],
                 expected_score=scores[at],
                 information=information[at],
             )

@@ -1,3 +1,4 @@
+from operator import not_
 from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -6,6 +7,7 @@ from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.forms.rules import MAX_DOMAINS
 from ogive.service.domain.jobs.schemas import Job
+from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.domain.versions.schemas import ItemIds
 from ogive.service.kit.schema import Id, Label, Schema, VersionNumber, example
 
@@ -51,6 +53,7 @@ class AssembledCut(BaseModel):
     scale_score: float | None
     theta: float
     raw_score: RawScore | None = Field(description="What it takes here; null if it is too high.")
+    minimums: list[FormMinimum] = Field([], exclude_if=not_, description="It takes these too.")
     expected_score: float
     information: float
 
