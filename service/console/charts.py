@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.engine import Parameters
 from ogive.engine.arrays import Floats
-from ogive.service.console import words
+from ogive.service.console import cut_lines, words
 from ogive.service.console.plots import Plot, round_step
 from ogive.service.domain.analyses.distributions import finest_step, metric_of
 from ogive.service.domain.analyses.item_estimates import CurveSource
@@ -52,8 +52,8 @@ def distribution(counts: Mapping[tuple[str | None, float], int], version: Versio
             plot.bars(edges, heights, kind if cuts else "pass")
             plot.key |= {kind: name} if cuts else {}
             heights = heights - np.histogram(scores[own], edges, weights=weights[own])[0]
-    for label, score in cuts.items():
-        plot.rule(score, label, words.exact(score) if is_scaled else words.number(score))
+    for name, score in zip(cut_lines.names(version.reporting), cuts.values(), strict=True):
+        plot.rule(score, name, words.exact(score) if is_scaled else words.number(score))
     return plot
 
 

@@ -38,22 +38,29 @@ def show(trial: Trial) -> Shown:
     if trial.raw_scores and (first is None or first.raw_score):
         chosen = first.raw_score if first else None
         step = 1 / parts_of([*trial.raw_scores, chosen or 0])
-        return Shown(
-            trial, plot, "Raw score", _alternatives(trial.raw_scores, chosen, step, is_raw=True)
-        )
+        near = _alternatives(trial.raw_scores, trial.barred_raw_scores, chosen, step, is_raw=True)
+        return Shown(trial, plot, "Raw score", near)
     judged = Counter[float]()
     for (level, score), count in trial.scores.items():
         if level or first is None:
             judged[score] += count
     cut = next(iter(charts.cut_scores(version).values()), None)
     metric = "Scale score" if metric_of(version) == "scale_score" else "θ"
-    return Shown(trial, plot, metric, _alternatives(judged, cut, finest_step(version)))
+    near = _alternatives(judged, trial.barred_scores, cut, finest_step(version))
+    return Shown(trial, plot, metric, near)
 
 
 def _alternatives(
-    counts: Mapping[float, int], chosen: float | None, finest: float, is_raw: bool = False
+    counts: Mapping[float, int],
+    barred: Counter[float],
+    chosen: float | None,
+    finest: float,
+    is_raw: bool = False,
 ) -> list[Alternative]:
-    """Cuts near the chosen one or, if there is none yet, across all the scores."""
+    """List cuts near the chosen one or, if there is none yet, across all the scores.
+
+    The `barred` are those among the `counts` who miss a minimum.
+    """
     if not counts:
         return []
     low, high, total = min(counts), max(counts), sum(counts.values())
@@ -68,7 +75,7 @@ def _alternatives(
     found = []
     for cut in (exact(cut) if is_raw else round(cut, 9) for cut in cuts):
         is_chosen = chosen is not None and abs(cut - chosen) < step / 2
-        passed = sum(count for score, count in counts.items() if score >= cut)
+        passed = sum(count - barred[score] for score, count in counts.items() if score >= cut)
         if is_chosen or low <= cut <= high:
             found.append(Alternative(cut, passed, passed / total, is_chosen))
     return found

@@ -13,7 +13,7 @@ from ogive.service.domain.results.decisions import Intent
 from ogive.service.domain.results.issuing import Issuer, Plan
 from ogive.service.domain.results.schemas import LevelChange
 from ogive.service.domain.scoring.cache import Scorers
-from ogive.service.domain.versions.reporting import Reporting, StoredReporting
+from ogive.service.domain.versions.reporting import BELOW, Reporting, StoredReporting
 from ogive.service.domain.versions.schemas import CreatedVersion, Impact, TriedVersion
 
 LISTED_CHANGES = 100
@@ -28,6 +28,9 @@ class Trial:
     raw_scores: Counter[float]
     moves: Counter[tuple[str | None, str | None]]  # from an issued level to another
     changes: list[LevelChange]  # the first few of those
+    # Those of `scores` and `raw_scores` that miss a minimum of the first cut, and so pass at none.
+    barred_scores: Counter[float]
+    barred_raw_scores: Counter[float]
 
 
 def try_on_records(
@@ -41,8 +44,11 @@ def try_on_records(
     counts, spread = Counter[str | None](), Counter[tuple[str | None, float]]()
     moves, changes = Counter[tuple[str | None, str | None]](), list[LevelChange]()
     raw_by_form = defaultdict[object, Counter[float]](Counter)
+    barred, barred_by_form = Counter[float](), defaultdict[object, Counter[float]](Counter)
+    held_back = Counter({each.domain: 0 for cut in reporting.cuts for each in cut.minimums})
+    on_total = reporting.for_engine()
     raw_cuts = [
-        (cut, cut.raw_rule.items or (), levels[at:], list[bool]())
+        (cut, cut.raw_rule.items or (), at, list[bool]())
         for at, cut in enumerate(reporting.cuts, 1)
         if cut.raw_rule and cut.raw_score
     ]
@@ -63,9 +69,17 @@ def try_on_records(
             spread[level, reported] += 1
         if level or not score["flags"]:
             raw_by_form[form_id, score["items_scored"]][score["raw_score"]] += 1
-        for cut, items, reaching, differs in raw_cuts:
-            if level and form_id in (None, cut.form_id) and score["items_scored"] == len(items):
-                differs.append((score["raw_score"] >= (cut.raw_score or 0)) != (level in reaching))
+        if not level or reported is None:
+            continue
+        reached = on_total.reached(reported)
+        if missed := score.get("missed_minimums"):
+            held_back.update(missed if reached else ())
+            if level == BELOW:
+                barred[reported] += 1
+                barred_by_form[form_id, score["items_scored"]][score["raw_score"]] += 1
+        for cut, items, at, differs in raw_cuts:
+            if form_id in (None, cut.form_id) and score["items_scored"] == len(items):
+                differs.append((score["raw_score"] >= (cut.raw_score or 0)) != (reached >= at))
     judged = counts.total() - counts[None]
     impact = Impact(
         records=counts.total(),
@@ -79,10 +93,11 @@ def try_on_records(
             cut.label: _share(sum(differs), len(differs)) for cut, *_, differs in raw_cuts
         },
         levels_changed=moves.total(),
+        held_back=held_back,
     )
     tried = TriedVersion(**dict(version) | {"active": False, "activated_at": None}, impact=impact)
-    raw_scores = max(raw_by_form.values(), key=Counter.total, default=Counter[float]())
-    return Trial(tried, spread, raw_scores, moves, changes)
+    usual = max(raw_by_form, key=lambda form: raw_by_form[form].total(), default=None)
+    return Trial(tried, spread, raw_by_form[usual], moves, changes, barred, barred_by_form[usual])
 
 
 def _plans(

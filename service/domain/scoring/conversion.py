@@ -4,6 +4,7 @@ from ogive.engine.analysis.precision import marginal_reliability
 from ogive.engine.errors import listed
 from ogive.engine.scoring.classification import classification
 from ogive.engine.scoring.conversion import Conversion
+from ogive.engine.scoring.minimums import missing_sections
 from ogive.engine.scoring.scorer import NUMBER_CORRECT
 from ogive.service.domain.forms.schemas import (
     ConversionRow,
@@ -12,7 +13,9 @@ from ogive.service.domain.forms.schemas import (
     FormCut,
     RatedForm,
 )
+from ogive.service.domain.scoring import minimums
 from ogive.service.domain.scoring.numbers import estimate
+from ogive.service.domain.versions.minimums import sections_of
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict
@@ -30,15 +33,20 @@ def rated(form: Form, version: Version) -> RatedForm:
         uncalibrated_items=parts.uncalibrated,
         excluded_items=parts.excluded,
     )
+    sections = sections_of(version)
+    found.missing_domains = [] if parts.uncalibrated else missing_sections(sections, form.items)
     if form.adaptive or parts.uncalibrated or not parts.counted:
         return found
     parameters, cuts = version.parameters().only(parts.counted), reporting.for_engine()
     conversion = Conversion(parameters, reporting.method, cuts.scale)
     found.max_score, found.reliability = conversion.max_score, marginal_reliability(parameters)
-    if not (cuts.scores and parts.gives_levels):
+    if found.missing_domains or not (cuts.scores and parts.gives_levels):
         return found
-    rates = classification(parameters, cuts, [parts.counted], reporting.method)
-    for cut, score, accuracy, consistency in zip(reporting.cuts, cuts.scores, *rates, strict=True):
+    rates = classification(parameters, cuts, [parts.counted], reporting.method, sections=sections)
+    needs = minimums.on_form(sections, parameters, reporting)
+    for cut, score, needed, accuracy, consistency in zip(
+        reporting.cuts, cuts.scores, needs, *rates, strict=True
+    ):
         raw = conversion.raw_cut(score)
         found.cuts.append(
             FormCut(
@@ -47,6 +55,7 @@ def rated(form: Form, version: Version) -> RatedForm:
                 disagreement=round(raw.disagreement, 4) if raw else None,
                 accuracy=round(accuracy, 3),
                 consistency=round(consistency, 3),
+                minimums=needed,
             )
         )
     return found
@@ -68,7 +77,8 @@ def table(form: Form, version: Version, method: str | None) -> ConversionTable:
     method = method or (reporting.method if reporting.method in NUMBER_CORRECT else "summed_eap")
     cuts, is_own = reporting.for_engine(), method == reporting.method
     conversion = Conversion(version.parameters().only(parts.counted), method, cuts.scale)
-    found, rows = conversion.table, []
+    found, rows, sections = conversion.table, [], sections_of(version)
+    gives_levels = parts.gives_levels and not missing_sections(sections, form.items)
     for theta, se, raw_score in zip(
         *(c.tolist() for c in (found.theta, found.se, found.raw_score)), strict=True
     ):
@@ -76,10 +86,11 @@ def table(form: Form, version: Version, method: str | None) -> ConversionTable:
             theta, se, len(parts.counted), raw_score, cuts.scale if reporting.scale else None
         )
         score = row.get("scale_score", row["theta"])
-        has_level = cuts.scores and is_own and parts.gives_levels and score is not None
-        rows.append(
-            ConversionRow(**row, level=reporting.levels[cuts.reached(score)] if has_level else None)
-        )
+        rows.append(ConversionRow(**row, level=None))
+        if cuts.scores and is_own and gives_levels and score is not None:
+            level = reporting.levels[reached := cuts.reached(score)]
+            rows[-1].level = level if reached <= reporting.cuts_without_minimums else None
+            rows[-1].level_with_minimums = level if sections else None
     return ConversionTable(
         version=version.version, method=method, exact=is_own and conversion.is_exact, items=rows
     )
