@@ -21,6 +21,7 @@ from ogive.service.kit.errors import Faults, Invalid
 def base(
     connection: sa.Connection, bank: Bank, link: LinkRequest, catalogue: Catalogue
 ) -> Baseline:
+    """Read the version that a link names, or the active one, with its corrections in force."""
     version = versions.as_corrected(connection, bank, versions.chosen(bank, link.version))
     return Baseline(version, catalogue)
 
@@ -47,7 +48,7 @@ def new_cohort(
     base: Baseline,
     data: snapshot.Snapshot,
 ) -> snapshot.Snapshot:
-    """Without the records that predate the curves, where the request does not choose for itself.
+    """Leave out the records that predate the curves, unless the request chooses a cohort.
 
     They would hide the anchors' drift, and pull the cohort's mean and so the new items. Those that
     answer an item in need of a curve are kept, as a group of their own.
