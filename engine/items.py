@@ -9,7 +9,6 @@ import numpy as np
 
 from ogive.engine.arrays import Floats
 from ogive.engine.errors import EngineError
-from ogive.engine.points import MAX_SCORE as MAX_SCORE
 from ogive.engine.points import RULE, as_score, scores_up_to
 
 MAX_OPTIONS = 255

@@ -26,6 +26,7 @@ RULE = (
     f"to {HIGHEST[4]}"
 )
 TOLERANCE = 0.007  # platforms write two thirds as 0.67 or 0.66
+_TWO_DECIMALS = 0.005  # but a cut of 17.34 is above a third
 SCORES = frozenset({*range(MAX_SCORE + 1), *FRACTIONS})
 
 
@@ -52,6 +53,15 @@ def as_score(number: float) -> float | None:
 def parts_of(points: Iterable[float]) -> int:
     """Count the equal parts that a point must be split into, to give all of these."""
     return TWELFTHS // gcd(TWELFTHS, *(round(each * TWELFTHS) for each in points))
+
+
+def as_step(raw_score: float, parts: int) -> float | None:
+    """Return a stated raw score exactly, if it is a whole number of these parts of a point.
+
+    No decimal is a third, so where there are thirds, 17.33 and 17.67 are taken for them.
+    """
+    step = exact(round(raw_score * parts) / parts)
+    return step if abs(step - raw_score) <= (_TWO_DECIMALS if step * 4 % 1 else 0) else None
 
 
 def scores_up_to(most: float, like: Collection[float] = ()) -> list[float]:

@@ -156,12 +156,13 @@ class _Form:
         self.core: Mask = counts >= _CORE_SHARE * len(own)
         self.fixed_share = counts[self.core].sum() / counts.sum()
         own = own.without(~self.core.take(own.item))
-        self._points = np.zeros((len(own), np.count_nonzero(self.core)), np.uint8)
+        points = own.points
+        self._points = np.zeros((len(own), np.count_nonzero(self.core)), points.dtype)
         if len(own.item) == self._points.size:  # no record has a gap
-            self._points.ravel()[:] = own.points
+            self._points.ravel()[:] = points
         else:
             columns = (self.core.cumsum() - 1)[own.item]
-            self._points[np.arange(len(own)).repeat(own.lengths), columns] = own.points
+            self._points[np.arange(len(own)).repeat(own.lengths), columns] = points
 
     def is_part_of(self, other: "_Form") -> bool:
         """Whether the other form has all of these items, and more."""

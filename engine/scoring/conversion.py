@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import EngineError
 from ogive.engine.parameters import Parameters
-from ogive.engine.points import exact, total, written
+from ogive.engine.points import as_step, exact, total, written
 from ogive.engine.responses import Outcome, Responses, codes_of
 from ogive.engine.scoring.characteristic import invert
 from ogive.engine.scoring.raw_scores import possible_scores
@@ -27,7 +27,6 @@ _EXAMINEES = 12_000
 _MOST_RESPONSES = 3_000_000
 _SAME_THETA = 1e-6
 _MIDWAY = 0.5
-_TWO_DECIMALS = 0.005
 _MARGIN = 0.001  # of the way between two scores, so that their last digits decide nothing
 _REACH = 6.0  # in SEs about a cut: beyond that, the two rules agree
 
@@ -62,7 +61,7 @@ class Conversion:
         self._form, self._method, self._scale = form, method, scale
         self._scorer = Scorer(form, form.items)
         self.max_score = total(item.max_score for item in form.items)
-        self._parts = form.index.categories.parts
+        self.parts = form.index.categories.parts
         self.is_exact = method in NUMBER_CORRECT and not any(item.domc for item in form.items)
 
     @cached_property
@@ -83,14 +82,6 @@ class Conversion:
         theta = self._scorer.score(self._record(counts, best), self._method).theta[0]
         return self._scale.score(theta) if np.isfinite(theta) else inf
 
-    def as_step(self, raw_score: float) -> float | None:
-        """Return the raw score in the form's own whole points, halves or other parts, if it is one.
-
-        No decimal is a third, so on a form with thirds 17.33 and 17.67 are taken for them.
-        """
-        step = exact(round(raw_score * self._parts) / self._parts)
-        return step if abs(step - raw_score) <= (_TWO_DECIMALS if step * 4 % 1 else 0) else None
-
     def place(self, raw_score: float) -> RawCut:
         """Find the cut on the scale that stands for this raw score or more.
 
@@ -98,7 +89,7 @@ class Conversion:
         form, or with an item less, the cut is no harder or easier. Any other fraction says where
         between them it is.
         """
-        step = self.as_step(raw_score)
+        step = as_step(raw_score, self.parts)
         row = int(self.table.raw_score.searchsorted(step or raw_score))
         if row == len(self.table.raw_score):
             raise EngineError(

@@ -1,10 +1,16 @@
 """Points in halves, thirds and quarters, through JSON, files and the console."""
 
+import json
+import re
+from fractions import Fraction
+
+import numpy as np
 import pytest
 
 from ogive.engine.scoring.scorer import METHODS
 from tests.shared_data import DATA, needs_shared_data, read_rows
 from tests.support.api import BANK, places
+from tests.support.console import Visitor
 from tests.support.databases import on_sqlite
 from tests.support.files import CSV, faults, read_batch, read_items, read_records, rows_of
 
@@ -67,6 +73,76 @@ def test_a_score_that_the_item_lacks_is_refused(api):
     assert places(problem) == [("missing_score", "responses[0].correct")]
     for wrong in ({"scores": [0, 0.33, 0.333]}, {"max_score": 0.001}, {"max_score": 25.25}):
         api.post(f"{BANK}/items", {"items": [{"id": "new"} | wrong]}, status=422)
+
+
+@on_sqlite
+def test_from_calibration_to_credit(api):
+    rng, names = np.random.default_rng(0), [f"p{n}" for n in range(8)]
+    api.create_bank([*ITEMS, *({"id": name} for name in names)])
+    api.put(f"{BANK}/forms/A", {"items": [*(item["id"] for item in ITEMS), *names]})
+    records, totals = [], []
+    for number, chance in enumerate(rng.beta(3, 3, 120)):
+        essay, lab, match, half, domc, *plain = rng.binomial([4, 3, 3, *[1] * 11], chance).tolist()
+        responses = [
+            {"item_id": "essay", "score": essay / 2},
+            {"item_id": "lab", "score": round(lab / 3, 2)},
+            {"item_id": "match", "score": match / 4},
+            {"item_id": "half", "answer": "AB"[half]},
+            {"item_id": "domc", "correct": domc, "scheduled_options": 1 + number % 2},
+            *({"item_id": i, "correct": x} for i, x in zip(["plain", *names], plain, strict=True)),
+        ]
+        records.append({"id": f"r{number:03}", "form_id": "A", "responses": responses})
+        totals.append(
+            sum(plain) + Fraction(6 * (essay + half + 3 * domc) + 4 * lab + 3 * match, 12)
+        )
+    api.post(f"{BANK}/records", {"records": records})
+    calibration = api.calibrate("2pl")
+    judged = [item["id"] for item in ITEMS] + names
+    ratings = {
+        "one": dict.fromkeys(judged, 0.5),
+        "two": dict.fromkeys(judged, 0.5) | {"essay": 1.1},
+    }
+    cuts = [{"label": "pass", "ratings": ratings}, {"label": "merit", "raw_score": 10.67}]
+    version = api.publish(calibration, reporting={"cuts": cuts})
+    passing, merit = version["reporting"]["cuts"]
+    assert (passing["raw_score"], passing["exact_raw_score"]) == (22 / 3, 7.3)
+    assert (merit["raw_score"], "exact_raw_score" in merit) == (32 / 3, False)
+    assert passing["panel"]["max_score"] == api.get(f"{BANK}/forms/A")["max_score"] == 14.75
+
+    api.run_job("scoring-runs", {})
+    reply = api.client.get(f"{BANK}/scores?limit=200&include=domains,items,luck,person_fit").text
+    assert not re.search(r'"(raw_)?score":\d+\.0\b', reply)
+    scores = [entry["score"] for entry in json.loads(reply)["items"]]
+    assert [score["raw_score"] for score in scores] == list(map(float, totals))
+    for score in scores:
+        assert sum(d["raw_score"] for d in score["domains"]) == pytest.approx(score["raw_score"])
+        lab = score["items"][1]
+        assert lab["correct"] == (lab["score"] == 1)
+    exported = rows_of(api.get(f"{BANK}/scores", headers=CSV))
+    assert [row["raw_score"] for row in exported] == [str(score["raw_score"]) for score in scores]
+    rows = api.post(f"{BANK}/impact-table", {"metric": "raw_score"})["items"]
+    assert {row["passed"] for row in rows} == {sum(t >= cut for t in totals) for cut in totals}
+    (row,) = api.post(f"{BANK}/impact-table", {"metric": "raw_score", "cuts": [10.67]})["items"]
+    assert (row["cut"], row["passed"]) == (32 / 3, sum(s["level"] == "merit" for s in scores))
+
+    third = next(
+        record["id"] for record, t in zip(records, totals, strict=True) if t.denominator == 3
+    )
+    report = api.run_job("technical-reports", {})
+    visitor = Visitor(api)
+    pages = ["", "/forms/A", "/versions/1", "/items", "/items/lab", f"/records/{third}"]
+    texts = [visitor.get(f"/banks/exam{page}").text for page in pages]
+    for path in (f"{BANK}/records/{third}", f"/v1/technical-reports/{report['id']}"):
+        texts.append(visitor.get(f"{path}/report").text)
+    assert not re.search("33333|66666", " ".join(texts))
+    assert "10.67" in texts[1]
+    assert "10.67" in texts[-1]
+    assert "KR-20" not in texts[-1]
+
+    api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ["match"], "activate": True})
+    api.run_job("scoring-runs", {"rescore": True})
+    credited = api.get(f"{BANK}/records/r000/score")["score"]["raw_score"]
+    assert credited == float(totals[0] + Fraction(0.75 - records[0]["responses"][2]["score"]))
 
 
 @needs_shared_data

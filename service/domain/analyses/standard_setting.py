@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from ogive.engine.analysis.locations import expected_raw_scores, item_locations
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.errors import TooLarge, TooLittleData
-from ogive.engine.points import in_parts, parts_of
+from ogive.engine.points import as_step, in_parts, parts_of
 from ogive.service.domain.analyses import administration, groupings
 from ogive.service.domain.analyses.administration import Administration
 from ogive.service.domain.analyses.distributions import finest_step, metric_of, round_values
@@ -158,7 +158,11 @@ def impact_table(
     taken = administration.load(connection, scorers, bank, version.version, request)
     form_id, judged = _judged(taken, metric)
     scores = taken.column("score" if metric == "scale_score" else metric)[judged]
-    cuts = np.unique(request.cuts or _usual_cuts(scores, metric, finest_step(version)))
+    stated = request.cuts
+    if stated and metric == "raw_score":
+        parts = parts_of(np.unique(scores).tolist())
+        stated = [as_step(cut, parts) or cut for cut in stated]
+    cuts = np.unique(stated or _usual_cuts(scores, metric, finest_step(version)))
     missed = None
     if taken.scorer.reporting.cuts and taken.scorer.reporting.cuts[0].minimums:
         is_met = taken.scorer.minimums.met(taken.responses.take(judged))[0]

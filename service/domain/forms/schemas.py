@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ogive.service.domain.banks.schemas import MAX_RESPONSES
+from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
 from ogive.service.domain.forms.rules import Adaptive
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
@@ -66,7 +66,7 @@ class LinkedCut(BaseModel):
 class FormCut(LinkedCut):
     scale_score: float | None
     theta: float
-    raw_score: int | None = Field(description="What it takes here; null if no one can reach it.")
+    raw_score: RawScore | None = Field(description="What it takes here; null if it is too high.")
     disagreement: float | None = Field(
         description="The share of the population whose raw score and level disagree. It is 0 under "
         "number-correct scoring of standard items."
@@ -89,7 +89,7 @@ class RatedForm(Form):
     obstacles: list[str] = Field(
         [], exclude_if=not_, description="Why no sitting can begin on this adaptive form."
     )
-    max_score: int | None = None
+    max_score: RawScore | None = None
     reliability: float | None = Field(None, description="Marginal, of the items that count.")
     cuts: list[FormCut] = []
 
@@ -105,7 +105,7 @@ class ConversionQuery(VersionQuery):
 
 
 class ConversionRow(BaseModel):
-    raw_score: int
+    raw_score: RawScore
     theta: float | None
     se: float | None
     scale_score: float | None = None

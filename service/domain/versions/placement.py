@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import ceil, inf
 
 from ogive.engine import EngineError
+from ogive.engine.points import as_step
 from ogive.engine.scoring.conversion import Conversion
 from ogive.engine.scoring.reporting import THETA_DECIMALS
 from ogive.service.domain.versions import raw_cuts
@@ -103,7 +104,7 @@ class Placer:
             raise Invalid.at(f"{path}.{field}", "cut_off_the_scale", str(error)) from None
         cut = self._at(rule.label, self._scale.theta(self._pins.get(rule.label, raw.score)), path)
         cut.raw_score, cut.disagreement = raw.raw_score, round(raw.disagreement, 4)
-        cut.exact_raw_score = None if conversion.as_step(stated) else stated
+        cut.exact_raw_score = None if as_step(stated, conversion.parts) else stated
         return cut
 
     def _at(self, label: str, theta: float, path: str) -> StoredCut:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
-from ogive.engine.items import MAX_SCORE
+from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, Marking, OptionCount
 from ogive.service.domain.versions.designs import Design
 from ogive.service.domain.versions.reporting import NewReporting, Reporting

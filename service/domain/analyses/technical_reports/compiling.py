@@ -171,6 +171,7 @@ def _items(
             status=statuses.get(item.id, "uncalibrated"),
             domain=item.domain,
             max_score=item.max_score,
+            has_points=item.has_points,
             b50=fmean(places[item.id]) if places[item.id] else None,
             infit=own.infit if own else None,
             outfit=own.outfit if own else None,

@@ -131,7 +131,7 @@ class Rater:
             max_score=rated.max_score or 0,
             raw_mean=float(raw.mean()),
             raw_sd=float(raw.std(ddof=1)),
-            raw_counts=Counter(np.sort(raw).astype(int).tolist()),
+            raw_counts=Counter(np.sort(raw).tolist()),
             conversion=conversion.table(as_declared, version, None),
         )
 

@@ -9,6 +9,7 @@ from ogive.service.domain.analyses import groupings
 from ogive.service.domain.analyses.classical import ItemFigures
 from ogive.service.domain.analyses.dif_runs import DifResult
 from ogive.service.domain.analyses.distributions import GroupScores
+from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.calibrations.findings import Link
 from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.calibrations.warnings import Warnings
@@ -60,7 +61,7 @@ class CutPrecision(LinkedCut):
     sample_accuracy: float | None = Field(
         description="From these records: the mean chance that true θ is on the side they were put."
     )
-    raw_score: int | None = Field(None, description="What the cut takes on this form.")
+    raw_score: RawScore | None = Field(None, description="What the cut takes on this form.")
 
 
 class Precision(BaseModel):
@@ -81,10 +82,10 @@ class ExamPrecision(Precision):
 
 class FormReport(ExamPrecision):
     form_id: str | None = Field(description="Null where its records name none.")
-    max_score: int
+    max_score: RawScore
     raw_mean: float
     raw_sd: float
-    raw_counts: dict[int, int] = Field(description="How many records have each raw score.")
+    raw_counts: dict[RawScore, int] = Field(description="How many records have each raw score.")
     conversion: ConversionTable
 
 
@@ -93,7 +94,8 @@ class ItemReport(ItemFigures):
 
     status: str
     domain: str | None
-    max_score: int
+    max_score: RawScore
+    has_points: bool = Field(False, description="Whether it is scored otherwise than as 0 or 1.")
     b50: float | None = Field(description="For a DOMC item, the mean over its scheduled counts.")
     infit: float | None
     outfit: float | None
