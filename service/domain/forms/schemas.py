@@ -6,6 +6,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
 from ogive.service.domain.forms.rules import Adaptive
+from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 MAX_FORMS = 2000
@@ -73,6 +74,9 @@ class FormCut(LinkedCut):
     )
     accuracy: float
     consistency: float
+    minimums: list[FormMinimum] = Field(
+        [], exclude_if=not_, description="It takes these too. They include the lower cuts'."
+    )
 
 
 class RatedForm(Form):
@@ -86,6 +90,11 @@ class RatedForm(Form):
         [], description="They count here, but the version lacks them or has them as pretest."
     )
     excluded_items: list[str] = []
+    missing_domains: list[str] = Field(
+        [],
+        exclude_if=not_,
+        description="They have a minimum, but too few items that count here to give a level.",
+    )
     obstacles: list[str] = Field(
         [], exclude_if=not_, description="Why no sitting can begin on this adaptive form."
     )
@@ -111,6 +120,12 @@ class ConversionRow(BaseModel):
     scale_score: float | None = None
     scale_se: float | None = None
     level: str | None = Field(description="Only the version's own method gives one.")
+    level_with_minimums: str | None = Field(
+        None,
+        exclude_if=not_,
+        description="If the version has minimums, the level of those who meet them. `level` is "
+        "then null wherever it depends on them.",
+    )
 
 
 class ConversionTable(BaseModel):

@@ -270,6 +270,12 @@ class Impact(BaseModel):
         description="For each raw cut, the share whose raw score and level disagree, on its form."
     )
     levels_changed: int = Field(description="Among the records that have been issued a score.")
+    held_back: dict[str, int] = Field(
+        {},
+        exclude_if=not_,
+        description="For each domain with a minimum, how many would miss it and so get a lower "
+        "level than their total reaches.",
+    )
 
 
 class TriedVersion(CreatedVersion):

@@ -29,6 +29,7 @@ from ogive.engine.arrays import Floats, Indices
 from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.calibration.progress import Progress
 from ogive.engine.scoring.classification import classification
+from ogive.engine.scoring.minimums import true_thresholds
 from ogive.service.domain.analyses.administration import Administration, TakenForm
 from ogive.service.domain.analyses.technical_reports.schemas import (
     CutPrecision,
@@ -58,6 +59,7 @@ class Rater:
     def __init__(self, taken: Administration, cohort: Population) -> None:
         self._taken, self._version = taken, _as_taken(taken)
         self._reporting = taken.version.reporting or Reporting()
+        self._sections = taken.scorer.minimums.sections
         self._scores = taken.column("theta")
         self.parameters = self._version.parameters()
         # A credited item is right for all, and so measures nothing.
@@ -119,9 +121,8 @@ class Rater:
         rated = conversion.rated(as_declared, version)
         cuts = self._cuts(form.records, self._rates(form.records)) if rated.cuts else []
         for cut in cuts:
-            cut.raw_score = next(
-                (own.raw_score for own in rated.cuts if own.label == cut.label), None
-            )
+            if own := next((each for each in rated.cuts if each.label == cut.label), None):
+                cut.raw_score, cut.minimums = own.raw_score, own.minimums
         chain.add_errors(cuts, form.item_ids)
         raw = self._taken.column("raw_score")[form.records]
         return FormReport(
@@ -167,7 +168,7 @@ class Rater:
                 if not obstacles:
                     some = self._stand_ins(own := np.flatnonzero(form_ids == form_id))
                     theta = self._abilities.draw(some, _ADAPTIVE_EXAMINEES // len(some)).ravel()
-                    yield own, np.transpose(retest(form, method, theta, progress))
+                    yield own, np.transpose(retest(form, method, theta, progress, self._sections))
 
     def _rates(self, records: Indices) -> Floats:
         """Accuracy and consistency, if these examinees sat their own items again: (cuts, 2)."""
@@ -183,6 +184,7 @@ class Rater:
             method_under(reporting) if is_adaptive else reporting.method,
             partial(self._abilities.draw, some),
             self._version.credited_items,
+            self._sections,
         )
         return np.transpose(rates)
 
@@ -191,7 +193,7 @@ class Rater:
         judged = self._stand_ins(records[[bool(sittings[at].level) for at in records]])
         level = np.array([reporting.levels.index(sittings[at].level or "") for at in judged])
         theta, own = self._abilities.draw(judged, _DRAWS), self.measuring.take(records)
-        found, thresholds = [], reporting.for_engine().thresholds
+        found, thresholds = [], true_thresholds(reporting.for_engine().thresholds, self._sections)
         for at, (cut, (accuracy, consistency)) in enumerate(
             zip(reporting.cuts, rates, strict=True)
         ):

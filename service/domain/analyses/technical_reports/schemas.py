@@ -1,6 +1,7 @@
 """A technical report as it is stored and sent. It names no record and no examinee."""
 
 from datetime import datetime
+from operator import not_
 from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, Field
@@ -16,6 +17,7 @@ from ogive.service.domain.calibrations.warnings import Warnings
 from ogive.service.domain.forms.schemas import ConversionTable, LinkedCut
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.versions.changes import Change
+from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.domain.versions.schemas import Population, VersionSummary
 from ogive.service.kit.schema import AttributeName, Label, VersionNumber, example
 
@@ -62,6 +64,7 @@ class CutPrecision(LinkedCut):
         description="From these records: the mean chance that true θ is on the side they were put."
     )
     raw_score: RawScore | None = Field(None, description="What the cut takes on this form.")
+    minimums: list[FormMinimum] = Field([], exclude_if=not_, description="It takes these too.")
 
 
 class Precision(BaseModel):
