@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ogive.service.domain.banks.schemas import MAX_RESPONSES
+from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
 from ogive.service.domain.forms.rules import Adaptive
+from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 MAX_FORMS = 2000
@@ -66,13 +67,16 @@ class LinkedCut(BaseModel):
 class FormCut(LinkedCut):
     scale_score: float | None
     theta: float
-    raw_score: int | None = Field(description="What it takes here; null if no one can reach it.")
+    raw_score: RawScore | None = Field(description="What it takes here; null if it is too high.")
     disagreement: float | None = Field(
         description="The share of the population whose raw score and level disagree. It is 0 under "
         "number-correct scoring of standard items."
     )
     accuracy: float
     consistency: float
+    minimums: list[FormMinimum] = Field(
+        [], exclude_if=not_, description="It takes these too. They include the lower cuts'."
+    )
 
 
 class RatedForm(Form):
@@ -86,10 +90,15 @@ class RatedForm(Form):
         [], description="They count here, but the version lacks them or has them as pretest."
     )
     excluded_items: list[str] = []
+    missing_domains: list[str] = Field(
+        [],
+        exclude_if=not_,
+        description="They have a minimum, but too few items that count here to give a level.",
+    )
     obstacles: list[str] = Field(
         [], exclude_if=not_, description="Why no sitting can begin on this adaptive form."
     )
-    max_score: int | None = None
+    max_score: RawScore | None = None
     reliability: float | None = Field(None, description="Marginal, of the items that count.")
     cuts: list[FormCut] = []
 
@@ -105,12 +114,18 @@ class ConversionQuery(VersionQuery):
 
 
 class ConversionRow(BaseModel):
-    raw_score: int
+    raw_score: RawScore
     theta: float | None
     se: float | None
     scale_score: float | None = None
     scale_se: float | None = None
     level: str | None = Field(description="Only the version's own method gives one.")
+    level_with_minimums: str | None = Field(
+        None,
+        exclude_if=not_,
+        description="If the version has minimums, the level of those who meet them. `level` is "
+        "then null wherever it depends on them.",
+    )
 
 
 class ConversionTable(BaseModel):

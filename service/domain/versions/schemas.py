@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
-from ogive.engine.items import MAX_SCORE
+from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, Marking, OptionCount
 from ogive.service.domain.versions.designs import Design
 from ogive.service.domain.versions.reporting import NewReporting, Reporting
@@ -270,6 +270,12 @@ class Impact(BaseModel):
         description="For each raw cut, the share whose raw score and level disagree, on its form."
     )
     levels_changed: int = Field(description="Among the records that have been issued a score.")
+    held_back: dict[str, int] = Field(
+        {},
+        exclude_if=not_,
+        description="For each domain with a minimum, how many would miss it and so get a lower "
+        "level than their total reaches.",
+    )
 
 
 class TriedVersion(CreatedVersion):

@@ -1,6 +1,7 @@
 """A technical report as it is stored and sent. It names no record and no examinee."""
 
 from datetime import datetime
+from operator import not_
 from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, Field
@@ -9,12 +10,14 @@ from ogive.service.domain.analyses import groupings
 from ogive.service.domain.analyses.classical import ItemFigures
 from ogive.service.domain.analyses.dif_runs import DifResult
 from ogive.service.domain.analyses.distributions import GroupScores
+from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.calibrations.findings import Link
 from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.calibrations.warnings import Warnings
 from ogive.service.domain.forms.schemas import ConversionTable, LinkedCut
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.versions.changes import Change
+from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.domain.versions.schemas import Population, VersionSummary
 from ogive.service.kit.schema import AttributeName, Label, VersionNumber, example
 
@@ -60,7 +63,8 @@ class CutPrecision(LinkedCut):
     sample_accuracy: float | None = Field(
         description="From these records: the mean chance that true θ is on the side they were put."
     )
-    raw_score: int | None = Field(None, description="What the cut takes on this form.")
+    raw_score: RawScore | None = Field(None, description="What the cut takes on this form.")
+    minimums: list[FormMinimum] = Field([], exclude_if=not_, description="It takes these too.")
 
 
 class Precision(BaseModel):
@@ -81,10 +85,10 @@ class ExamPrecision(Precision):
 
 class FormReport(ExamPrecision):
     form_id: str | None = Field(description="Null where its records name none.")
-    max_score: int
+    max_score: RawScore
     raw_mean: float
     raw_sd: float
-    raw_counts: dict[int, int] = Field(description="How many records have each raw score.")
+    raw_counts: dict[RawScore, int] = Field(description="How many records have each raw score.")
     conversion: ConversionTable
 
 
@@ -93,7 +97,8 @@ class ItemReport(ItemFigures):
 
     status: str
     domain: str | None
-    max_score: int
+    max_score: RawScore
+    has_points: bool = Field(False, description="Whether it is scored otherwise than as 0 or 1.")
     b50: float | None = Field(description="For a DOMC item, the mean over its scheduled counts.")
     infit: float | None
     outfit: float | None
