@@ -36,10 +36,8 @@ async def change(visit: Visit) -> Response:
     form, found, lost = Form(visit, derived(RecordChange, sections)), None, 0
     if form.is_sent:
         with form.checking():
-            asked, size = (
-                form.read(RecordChange),
-                await workloads.EACH_RECORD.size(services, bank.id),
-            )
+            asked = form.read(RecordChange)
+            size = await workloads.EACH_RECORD.size(services, bank.id)
             asked.dry_run = True
             found = await helpers.run(size, change_records, visit.caller, bank.id, asked)
             if form.confirms(asked, found):

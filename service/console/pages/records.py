@@ -97,10 +97,8 @@ def void(visit: Visit) -> Response:
 @pages("form", "/hold", ADMIN)
 def hold(visit: Visit) -> Response:
     """Ask for a reason and confirmation, and then hold the record."""
-    form, candidate = (
-        forms.simple_form(visit, *derived_fields(NewHold, HOLD_REASON, NOTE)),
-        _candidate(visit),
-    )
+    form = forms.simple_form(visit, *derived_fields(NewHold, HOLD_REASON, NOTE))
+    candidate = _candidate(visit)
     if form.confirms(candidate):
         with form.checking():
             actions.hold_record(*visit.asking, candidate.record_id, form.read(NewHold))
@@ -189,10 +187,8 @@ def erase(visit: Visit) -> Response:
 @pages("form", "/link", REPORTER)
 def link(visit: Visit) -> Response:
     """Make a link to the record's score report, and show it."""
-    form, candidate = (
-        forms.simple_form(visit, *derived_fields(NewReportLink, LIFETIME)),
-        _candidate(visit),
-    )
+    form = forms.simple_form(visit, *derived_fields(NewReportLink, LIFETIME))
+    candidate = _candidate(visit)
     if form.is_sent:
         with form.checking():
             token, expires_at = create_report_link(

@@ -98,10 +98,8 @@ class Catalogue:
             roles, form = np.full(len(self.items), ABSENT, np.int8), self.forms[form_id]
             if form.former_pretest:
                 roles[self.among(form.former_pretest)] = PRETEST
-            roles[self.slots_of(form.counted)], roles[self.slots_of(form.pretest)] = (
-                COUNTED,
-                PRETEST,
-            )
+            roles[self.slots_of(form.counted)] = COUNTED
+            roles[self.slots_of(form.pretest)] = PRETEST
             self._roles[form_id] = roles
         return self._roles[form_id]
 

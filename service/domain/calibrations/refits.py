@@ -124,10 +124,8 @@ def _refuse_unchosen_keys(
 ) -> None:
     chosen, faults = sheets.outcome == CHOSEN, Faults()
     slots, size = sheets.slot[chosen], len(catalogue.items)
-    answers, right = (
-        np.bincount(slots, None, size),
-        np.bincount(slots, marked.outcome[chosen], size),
-    )
+    answers = np.bincount(slots, None, size)
+    right = np.bincount(slots, marked.outcome[chosen], size)
     for item_id in item_ids:
         if answers[slot := catalogue.slots[item_id]] >= _ENOUGH_ANSWERS and not right[slot]:
             message = (

@@ -40,10 +40,8 @@ def of(
     """
     abilities = RestAbilities.where_needed(parameters, data.responses)
     fit, options = item_fit(parameters, data.responses, mixture), answers.options(data, abilities)
-    doubted, warned = (
-        answers.in_doubt(options, abilities),
-        revise_key_warnings(warned, data.responses, abilities),
-    )
+    doubted = answers.in_doubt(options, abilities)
+    warned = revise_key_warnings(warned, data.responses, abilities)
     reliability = reliability_as_taken(parameters, data.responses)
     every = [
         *(data.warnings or zero_score_warnings(data.responses)),

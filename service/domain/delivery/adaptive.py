@@ -221,10 +221,8 @@ class AdaptiveForms:
     def _stop_check_on(self, form_id: str) -> StopCheck | None:
         """None if the version has none of the pool. Editing the bank's items changes no stop."""
         if form_id not in self._stop_checks:
-            stated, reporting = (
-                self._catalogue.forms[form_id],
-                self._version.reporting or Reporting(),
-            )
+            stated = self._catalogue.forms[form_id]
+            reporting = self._version.reporting or Reporting()
             pool, stop_check = self._parameters.only(stated.counted), None
             if pool.items and stated.adaptive:
                 stopping = Stopping(pool, stated.adaptive, reporting.for_engine().thresholds)

@@ -89,10 +89,8 @@ class Explainer:
     def _contributions(
         self, responses: Responses, theta: Floats, scores: list[Score]
     ) -> list[list[ItemContribution]]:
-        points, (theta, method) = (
-            self._scorer.pointwise(responses),
-            self._finite(responses, theta, scores),
-        )
+        points = self._scorer.pointwise(responses)
+        theta, method = self._finite(responses, theta, scores)
         se = np.array([score["se"] for score in scores], float)
         shifts = contributions(self._scorer, responses, points, theta, se, method)
         by_record: list[list[ItemContribution]] = [[] for _ in scores]

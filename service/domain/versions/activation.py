@@ -173,10 +173,8 @@ def _carry_corrections(connection: sa.Connection, bank: Bank, version: Version) 
 
     Later calibrations read those.
     """
-    earlier, active = (
-        versions.origin(connection, bank, version.version).version,
-        bank.active_version,
-    )
+    earlier = versions.origin(connection, bank, version.version).version
+    active = bank.active_version
     if active and versions.origin(connection, bank, active).version == earlier:
         earlier = active
     if earlier == version.version:

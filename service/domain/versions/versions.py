@@ -122,10 +122,8 @@ def origin(connection: sa.Connection, bank: Bank, number: int) -> VersionSummary
 
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionSummary]:
     """Read a page of a bank's versions, without their items and curves."""
-    query, known = (
-        sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid),
-        editions.load(connection, bank),
-    )
+    query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
+    known = editions.load(connection, bank)
     return paging.fetch(
         connection,
         query,

@@ -30,10 +30,8 @@ class RecordColumns:
         self.table, self.options, self.is_long = table, options, is_long
         self.attributes = kept = {n: table.named(n)[0] for n in table.listed(options.attributes)}
         for column in table.free:
-            prefix, name = (
-                column.name[: len(ATTRIBUTE_PREFIX)],
-                column.name[len(ATTRIBUTE_PREFIX) :],
-            )
+            prefix = column.name[: len(ATTRIBUTE_PREFIX)]
+            name = column.name[len(ATTRIBUTE_PREFIX) :]
             if (
                 prefix.casefold() == ATTRIBUTE_PREFIX
                 and kept.setdefault(name, column) is not column
