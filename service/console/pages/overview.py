@@ -40,9 +40,7 @@ def overview(visit: Visit) -> Response:
         "overview.html",
         state=state,
         plot=charts.distribution(issued.scores, scale_of) if scale_of else None,
-        concerns=[*_of_scores(visit, state, upkeep), *_of_work(visit, state, upkeep)]
-        if upkeep
-        else [],
+        concerns=[*_of_scores(visit, state, upkeep), *_of_work(visit, upkeep)] if upkeep else [],
         steps=_steps(visit, state, upkeep) if upkeep and not issued.scored else [],
     )
 
@@ -107,7 +105,7 @@ def _of_scores(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concer
         yield Concern(text, "See those records", at("candidates", state="no_result"))
 
 
-def _of_work(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]:
+def _of_work(visit: Visit, upkeep: Upkeep) -> Iterator[Concern]:
     at = visit.at
     yield from (Concern(each.message, tone="bad") for each in upkeep.warnings if not each.item_id)
     if flagged := [each for each in upkeep.warnings if each.item_id]:

@@ -73,8 +73,7 @@ def _require_as_previewed(known: Editions, request: ScoringRunRequest) -> None:
 
 def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
     """Do a scoring run, or what is left of it."""
-    with work.database.read() as connection:
-        bank = banks.get(connection, work.bank_uuid)
+    with work.reading() as (connection, bank):
         issuer, tally = Issuer(connection, Scorers(), bank), Tally()
         if jobs.is_committed(connection, work.job_id):
             _count_what_was_issued(connection, work, tally)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions
+from ogive.service.domain.files.responses.usual_names import ITEM
 from ogive.service.kit.errors import Cure, Invalid, Place
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.table import Column, Table
@@ -16,7 +17,6 @@ FindItem = Callable[[str], str | None]
 
 _PEOPLE = ("judge", "rater", "panelist", "panellist", "sme", "expert", "reviewer", "member")
 JUDGE = (*_PEOPLE, *(f"{who}_{what}" for what in ("id", "name") for who in _PEOPLE))
-ITEM = ("item_id", "item", "item_name", "question_id", "question", "task_id", "task")
 EXTREMES = {"min", "max"}  # either alone may be a judge's name
 _RATING = ("rating", "angoff", "estimate", "probability", "percent", "points", "score", "value")
 # As `names.loose` has them. A fact's word must be the whole name, since a judge can be Ann Marks.

@@ -8,6 +8,7 @@ from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.files.ratings import judges, layouts, units
 from ogive.service.domain.files.ratings.layouts import FindItem, Line
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions, RatingSet, ReadRatings
+from ogive.service.domain.files.responses.usual_names import ITEM
 from ogive.service.domain.files.responses.wide_columns import item_finder
 from ogive.service.kit.errors import Faults, TooLarge
 from ogive.service.kit.files import names
@@ -17,7 +18,7 @@ from ogive.service.kit.files.upload import Upload
 
 MAX_CELLS = 500_000
 
-_is_heading = names.knowing([*layouts.JUDGE, *layouts.ITEM])
+_is_heading = names.knowing([*layouts.JUDGE, *ITEM])
 
 
 def read(
