@@ -22,17 +22,18 @@ KEY_POSITION = "Last key at"
 
 
 def abilities(population: Population) -> Floats:
+    """Space values of θ evenly across a population, for plotting curves."""
     return population.mean + population.sd * np.linspace(-SPAN_SDS, SPAN_SDS, 43)
 
 
 def cut_scores(version: VersionSummary) -> dict[str, float]:
-    """On the scale that the version reports."""
+    """Map each cut's label to its score, on the scale that the version reports."""
     cuts = words.cuts_of(version)
     return {cut.label: cut.theta if cut.scale_score is None else cut.scale_score for cut in cuts}
 
 
 def distribution(counts: Mapping[tuple[str | None, float], int], version: VersionSummary) -> Plot:
-    """From the count at each level and score. A bar is coloured by the results within it."""
+    """Plot a histogram from the count at each level and score, coloured by result."""
     scores, weights = np.array([score for _, score in counts]), np.array(list(counts.values()))
     cuts, is_scaled = cut_scores(version), metric_of(version) == "scale_score"
     low, high = min([scores.min(), *cuts.values()]), max([scores.max(), *cuts.values()])
@@ -58,7 +59,10 @@ def distribution(counts: Mapping[tuple[str | None, float], int], version: Versio
 
 
 def as_fitted(item: Item, curves: Sequence[Curve]) -> Item:
-    """In the curves' shape: with its records deleted, the bank's item may have changed."""
+    """Give an item the DOMC counts and the points that its curves were fitted with.
+
+    The bank's item may have changed since, if its records were deleted.
+    """
     first, last = curves[0].scheduled_options, curves[-1].scheduled_options
     domc = Domc(keys=first, options=last) if first and last else None
     item = item.model_copy(update={"domc": domc})
@@ -70,7 +74,7 @@ def as_fitted(item: Item, curves: Sequence[Curve]) -> Item:
 def item_curves(
     parameters: Parameters, theta: Floats, observed: Iterable[ObservedCurve], height: int = 130
 ) -> dict[str, Plot]:
-    """Each item's plot, with its own key to the colours."""
+    """Plot each item's curves, with the observed points and a key to the colours."""
     span = theta[0], theta[-1]
     plots = {
         item.id: Plot(span, (0, 1), height, key_title=KEY_POSITION) for item in parameters.items
@@ -85,6 +89,7 @@ def item_curves(
 
 
 def one_item(item: Item, source: CurveSource, observed: Iterable[ObservedCurve] = ()) -> Plot:
+    """Plot one item's curves from a version or a calibration, at a larger size."""
     curves = source.curves(item.id)
     parameters = Parameters.from_curves(
         source.model,
@@ -99,7 +104,7 @@ def one_item(item: Item, source: CurveSource, observed: Iterable[ObservedCurve] 
 
 
 def targeting(scores: Histogram, curves: Iterable[Curve]) -> tuple[Plot, Plot]:
-    """Examinees' scores, and below them the curves' difficulties, on one axis."""
+    """Plot examinees' scores, and the curves' difficulties, on the same range of θ."""
     difficulties = np.array([curve.b50 for curve in curves if curve.b50 is not None])
     middle, reach = np.mean(scores.edges), scores.edges[-1] - scores.edges[0]
     difficulties = difficulties.clip(middle - reach, middle + reach)
@@ -113,7 +118,7 @@ def targeting(scores: Histogram, curves: Iterable[Curve]) -> tuple[Plot, Plot]:
 
 
 def lines(x: Sequence[float], series: Mapping[str, Sequence[float]], x_label: str) -> Plot:
-    """Several named lines, or one with no name, from zero or lower."""
+    """Plot several named lines, or one with no name, on an axis that includes zero."""
     every = np.array([*series.values()], float)
     low, high = min(np.nanmin(every), 0), max(np.nanmax(every), 0)
     plot = Plot((min(x), max(x)), (1.05 * low, 1.05 * high or 1), 200, x_label)

@@ -48,6 +48,7 @@ def save_form(
 
 @router.get("")
 def list_forms(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[Form]:
+    """List the bank's forms."""
     return actions.list_forms(services, bank_id, paging)
 
 
@@ -79,7 +80,7 @@ async def get_conversion_table(
     query: Annotated[ConversionQuery, Query()],
     as_csv: WantsCsv,
 ) -> ConversionTable | Response:
-    """The score that each raw score stands for."""
+    """List the score that each raw score on the form converts to."""
     size = await workloads.FORM_FIGURES.size(services, bank_id)
     table = await services.helpers.run(size, actions.get_conversion_table, bank_id, form_id, query)
     if as_csv:
@@ -89,7 +90,7 @@ async def get_conversion_table(
 
 @router.delete("/{form}", status_code=204, response_class=Response)
 def delete_form(caller: Admin, services: Injected, bank_id: BankId, form_id: FormId) -> None:
-    """Only while no stored record names it."""
+    """Delete a form. This is refused once a stored record names it."""
     actions.delete_form(services, caller, bank_id, form_id)
 
 

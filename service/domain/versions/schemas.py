@@ -28,6 +28,7 @@ class Population(Schema):
     sd: PopulationSd
 
     def for_engine(self) -> engine.Population:
+        """Convert to the engine's population."""
         return engine.Population(self.family, self.mean, self.sd)
 
 
@@ -75,6 +76,7 @@ class Curve(Schema):
     n: int | None = Field(None, description="The responses that calibration had for this curve.")
 
     def for_engine(self) -> dict[str, object]:
+        """Give the fields that decide the curve, without its errors and counts."""
         return {name: getattr(self, name) for name in _DECIDING}
 
 
@@ -82,7 +84,7 @@ _DECIDING = ("item_id", "scheduled_options", "model", "a", "b", "c", "xi", "step
 
 
 def name_models(curves: Sequence[Curve], model: ModelName) -> None:
-    """Curves that 0.1.0 stored all follow their version's or calibration's model."""
+    """Give each curve that names no model this one, as for the curves that 0.1.0 stored."""
     for curve in curves:
         if curve.model is None:
             curve.model = model
@@ -198,6 +200,7 @@ class FormParts(NamedTuple):
 
     @property
     def gives_levels(self) -> bool:
+        """Whether the version has all the items, and has excluded no more than half."""
         return not self.uncalibrated and len(self.counted) >= len(self.excluded)
 
 
@@ -211,10 +214,14 @@ class Version(VersionSummary):
         return self
 
     def countable_items(self) -> set[str]:
-        """A retired item still counts on a form that has it, and in a sitting where it did."""
+        """Give the ids of the items that are neither pretest nor excluded.
+
+        A retired item still counts on a form that has it, and in a sitting where it did.
+        """
         return {item.id for item in self.items if item.status != "pretest"} - {*self.excluded_items}
 
     def split(self, form_items: Sequence[str]) -> FormParts:
+        """Sort a form's items into those that count, are excluded, or are uncalibrated."""
         countable, excluded = self.countable_items(), set(self.excluded_items)
         return FormParts(
             [item_id for item_id in form_items if item_id in countable],
@@ -223,13 +230,14 @@ class Version(VersionSummary):
         )
 
     def counted_items(self) -> list[str]:
-        """In a new sitting that names no form."""
+        """List the items that count in a new sitting that names no form."""
         excluded = set(self.excluded_items)
         return [
             item.id for item in self.items if item.status == "scored" and item.id not in excluded
         ]
 
     def parameters(self) -> engine.Parameters:
+        """Build the engine's parameters, for all of the version's items."""
         return engine.Parameters.from_curves(
             self.model,
             self.population.for_engine(),
