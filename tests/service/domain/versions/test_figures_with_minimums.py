@@ -133,7 +133,7 @@ def test_the_console_sets_a_minimum_and_says_who_missed_it(api):
 
 def test_an_assembled_form_shows_its_minimums_or_that_no_one_can_pass(api):
     exam(api)
-    request = {"forms": 1, "length": 14, "blueprint": {"Lab": 6, "Theory": 8}}
+    request = {"forms": ["C"], "length": 14, "blueprint": {"Lab": 6, "Theory": 8}}
     (form,) = api.run_job("assemblies", request)["result"]["forms"]
     (declared,) = api.put(f"{BANK}/forms/{form['id']}", form)["cuts"]
     assert form["cuts"][0]["minimums"] == declared["minimums"]
