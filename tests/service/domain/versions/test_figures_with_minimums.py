@@ -135,7 +135,8 @@ def test_an_assembled_form_shows_its_minimums_or_that_no_one_can_pass(api):
     exam(api)
     request = {"forms": ["C"], "length": 14, "blueprint": {"Lab": 6, "Theory": 8}}
     (form,) = api.run_job("assemblies", request)["result"]["forms"]
-    (declared,) = api.put(f"{BANK}/forms/{form['id']}", form)["cuts"]
+    api.put(f"{BANK}/forms/C", form)
+    (declared,) = api.get(f"{BANK}/forms/C")["cuts"]
     assert form["cuts"][0]["minimums"] == declared["minimums"]
     request["blueprint"] = {"Theory": 14}
     (form,) = api.run_job("assemblies", request)["result"]["forms"]
