@@ -133,6 +133,13 @@ def measure(size, seed, database_url):
             first = timed(lambda path=path: visitor.get(path))[0]
             best = best_of(lambda path=path: visitor.get(path), seconds=0.2)[0]
             row(name, duration(first), duration(best), verdict(best < TARGET_SECONDS))
+        first, best = timed(lambda: server.get(BANK))[0], best_of(lambda: server.get(BANK))[0]
+        row(
+            "The API's `outstanding`",
+            duration(first),
+            duration(best),
+            verdict(best < TARGET_SECONDS),
+        )
         for name, ask in work(visitor, jobs):
             row(name, duration(timed(ask)[0]), duration(timed(ask)[0]), "–")
 
