@@ -3,9 +3,11 @@
 import json
 import statistics
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from benchmarks.live import measure, served
@@ -15,6 +17,9 @@ from ogive.engine.adaptive import exposure
 from ogive.engine.adaptive.rules import Rules
 from ogive.engine.adaptive.simulation import administer
 from ogive.engine.analysis.precision import form_profiles
+from ogive.service.domain.delivery import replays, starts
+from ogive.service.domain.services import Services
+from ogive.service.settings import Settings
 from tests.support.api import BANK
 from tests.support.pools import (
     QUOTAS,
@@ -29,7 +34,8 @@ from tests.support.pools import (
 
 CUT, THETA, EXAMINEES = 0.5, [-2, -1, 0, 1, 2], 10_000
 CONSTRAINED = {"max_items": 30, "blueprint": QUOTAS, "max_exposure": 0.2}
-PASS_OR_FAIL = {"min_items": 10, "max_items": 60, "stop": {"confidence": 0.975}}
+PASS_OR_FAIL = {"min_items": 10, "max_items": 60, "stop": {"confidence": 0.975}, "max_exposure": 1}
+PUTS = 5000  # sittings for each round, which is more than it can send in its second
 
 
 def figure(name, found, target="", is_met=None):
@@ -42,7 +48,9 @@ def next_item(server, form, responses):
 
 
 def against_catr(server, ids):
-    server.put(f"{BANK}/forms/free", {"items": ids, "adaptive": {"max_items": 30}})
+    server.put(
+        f"{BANK}/forms/free", {"items": ids, "adaptive": {"max_items": 30, "max_exposure": 1}}
+    )
     same, errors = [], []
     for sitting in catr_sittings():
         pairs = zip(sitting["items"], sitting["correct"], strict=True)
@@ -63,7 +71,7 @@ def simulated(server, ids, form, rules, seed):
 
 def pass_or_fail(server, ids, seed):
     early = simulated(server, ids, "early", PASS_OR_FAIL, seed)
-    whole = simulated(server, ids, "whole", {"max_items": 60}, seed)
+    whole = simulated(server, ids, "whole", {"max_items": 60, "max_exposure": 1}, seed)
     length = early["overall"]["length"]
     ours, full = (found["cuts"][0]["accuracy"] for found in (early, whole))
     figure("Pass or fail: mean length", f"{length:.1f}", "21", length <= 21)
@@ -143,6 +151,55 @@ def rates(server, ids):
     figure("next-item", f"{ours:,.0f}/s", f"half of /score's {scores:,.0f}/s", ours >= scores / 2)
 
 
+def honest_sittings(server, pool, run, seed):
+    """Begin sittings over HTTP. Their items are then chosen here, which is far quicker."""
+    record_ids, rng = (
+        [f"{run}-{number}" for number in range(1, PUTS + 1)],
+        np.random.default_rng(seed),
+    )
+    for record_id in record_ids:
+        server.post(f"{BANK}/forms/cat/next-item", {"record_id": record_id})
+    services = Services(Settings(data_dir=server.folder / "ogive-data"))
+    with closing(services), services.reading("exam") as (connection, bank):
+        scorer = services.scorers.get(connection, bank, bank.active_version)
+        begun = starts.find(connection, bank, "cat", record_ids)
+        forms = [replays.as_begun(connection, bank, scorer, "cat", begun[i][0]) for i in record_ids]
+    curves = {curve["item_id"]: curve for curve in pool.curves()}
+    for record_id, frozen, theta in zip(record_ids, forms, rng.standard_normal(PUTS), strict=True):
+        answers, lot = {}, frozen.lot(record_id, ())
+        while item := frozen.form.next_with(sitting_of(pool, answers), lot).item:
+            a, b, c = (curves[item.id][name] for name in "abc")
+            answers[item.id] = int(rng.random() < c + (1 - c) * expit(a * (theta - b))), 0
+        responses = [{"item_id": name, "correct": points} for name, (points, _) in answers.items()]
+        yield {"form_id": "cat", "responses": responses}
+
+
+def put_rates(server, pool, seed):
+    """Each form has 30 items. The fixed one is the items of one adaptive sitting."""
+    url, key, rounds = f"{server.url}{BANK}/records/", server.create_key("submit"), []
+    for turn in range(3):
+        sittings = list(honest_sittings(server, pool, f"cat{turn}", [seed, turn]))
+        item_ids = [response["item_id"] for response in sittings[0]["responses"]]
+        server.put(f"{BANK}/forms/fixed{turn}", {"items": item_ids})
+        fixed = sittings[0] | {"form_id": f"fixed{turn}"}
+        server.put(f"{BANK}/records/warm{turn}", fixed)
+        rounds.append(
+            [
+                measure(url, sittings, key, 1, method="PUT", run=f"cat{turn}").per_second,
+                measure(url, [fixed], key, 1, method="PUT").per_second,
+            ]
+        )
+    held = server.get(BANK)["outstanding"]["held"]
+    figure("Honest sittings that were held", held, 0, held == 0)
+    ours, fixed = map(statistics.median, zip(*rounds, strict=True))
+    figure(
+        "PUT, with its check",
+        f"{ours:,.0f}/s",
+        f"half of a fixed form's {fixed:,.0f}/s",
+        ours >= fixed / 2,
+    )
+
+
 def by_mirt(pool, folder, options):
     at_the_cut = pool.functions.information(np.array([CUT]))[:, 0]
     best = pool.only(pool.items[at].id for at in at_the_cut.argsort()[-180:])
@@ -185,3 +242,4 @@ def run(options):
         server.post(f"{BANK}/items", {"items": items})
         assembly(server, pool, peer)
         rates(server, ids)
+        put_rates(server, pool, options.seed)

@@ -85,7 +85,7 @@ class Load(NamedTuple):
     p99: float
 
 
-# wrk sends the bodies in turn. Each PUT has a new id at the end of its path.
+# wrk sends the bodies in turn. Each PUT's id is the run's name and the body's number, from 1.
 SCRIPT = """
 local bodies, sent = {}, 0
 for line in io.lines("BODIES") do bodies[#bodies + 1] = line end
@@ -93,19 +93,19 @@ wrk.headers["Content-Type"] = "application/json"
 function request()
   sent = sent + 1
   local path = "METHOD" == "PUT" and wrk.path .. "RUN-" .. sent or wrk.path
-  return wrk.format("METHOD", path, nil, bodies[sent % #bodies + 1])
+  return wrk.format("METHOD", path, nil, bodies[(sent - 1) % #bodies + 1])
 end
 """
 
 
 @contextmanager
-def load(url, bodies, key, seconds, connections=16, method="POST"):
+def load(url, bodies, key, seconds, connections=16, method="POST", run=None):
     """Loopback only, and it stops by itself. Yields a function that waits for the result."""
     assert url.startswith("http://127.0.0.1:")
     with TemporaryDirectory() as folder:
         script, lines = Path(folder, "load.lua"), Path(folder, "bodies")
         lines.write_bytes(b"\n".join(map(to_json, bodies)))
-        filled = SCRIPT.replace("METHOD", method).replace("RUN", uuid4().hex[:8])
+        filled = SCRIPT.replace("METHOD", method).replace("RUN", run or uuid4().hex[:8])
         script.write_text(filled.replace("BODIES", str(lines)))
         command = [
             "wrk",
@@ -131,8 +131,8 @@ def load(url, bodies, key, seconds, connections=16, method="POST"):
             yield wrk
 
 
-def measure(url, bodies, key, seconds=3, connections=16, method="POST"):
-    with load(url, bodies, key, seconds, connections, method) as wrk:
+def measure(url, bodies, key, seconds=3, connections=16, method="POST", run=None):
+    with load(url, bodies, key, seconds, connections, method, run) as wrk:
         return wrk.result()
 
 

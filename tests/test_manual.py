@@ -150,6 +150,8 @@ def test_the_adaptive_guide(demo):
     printed = follow(demo, blocks("docs/guides/adaptive.md", "sh"))
     assert '"stop":"decided"' in printed
     assert '"level": "pass"' in printed
+    assert re.search('"retake": "(pass|below)"', printed)
+    assert '"repeated_in_first_ten": []' in printed
 
 
 def test_the_page_on_assembly(demo):

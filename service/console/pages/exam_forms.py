@@ -38,7 +38,22 @@ ADAPTIVE = Section(
         Field("adaptive.min_items", "Fewest items"),
         Field("adaptive.stop.confidence", "Stop at this confidence", help="Such as 0.975."),
         Field("adaptive.stop.se", "Or stop at this standard error", help="On θ, such as 0.3."),
-        Field("adaptive.max_exposure", "Highest exposure", help="A share, such as 0.2."),
+        Field(
+            "adaptive.max_exposure",
+            "Highest exposure",
+            help="A share, such as 0.2, or 1 for no limit. Leave it empty to suit the pool.",
+        ),
+        Field(
+            "adaptive.out_of_time",
+            "If time runs out",
+            choices={
+                "": "As usual: the rest count as wrong",
+                "rest_wrong": "The rest count as wrong",
+                "as_it_stands": "Judge the sitting as it stands",
+            },
+            default="",
+            help="This applies once a sitting has its fewest items.",
+        ),
         Field("adaptive.pretest_items", "Pretest items in a sitting"),
         Field("adaptive.blueprint", "Blueprint", help="A line for each, as in Networks = 0.3."),
     ),
