@@ -67,7 +67,8 @@ def hold_or_lift(
             faults |= checks[name](connection, scorers, bank, name, by_form[name])
         held = [record.number for record in stored if record.held and revised]
         for fault, reason in REASONS.items():
-            holds.lift(connection, [n for n in held if faults.get(n) != fault], reason)
+            if mended := [number for number in held if faults.get(number) != fault]:
+                holds.lift(connection, mended, reason)
             if numbers := [number for number, own in faults.items() if own == fault]:
                 holds.place(connection, is_among(records.c.number, numbers), reason)
         failed += faults

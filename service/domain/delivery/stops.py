@@ -16,15 +16,21 @@ def as_pinned(
     scorers: Scorers,
     bank: Bank,
     records: Sequence[StoredRecord],
+    scored_by: int,
     known: Mapping[int, bool] | None = None,
 ) -> dict[int, bool]:
     """By position, with those that are `known`.
 
-    A record that is not pinned is left to whichever version scores it.
+    A record that is not pinned to another is left to the version that it is `scored_by`.
     """
     by_version, stopped = defaultdict(list), dict(known or {})
     for at, record in enumerate(records):
-        if record.pinned_version and record.form_id and at not in stopped:
+        if (
+            record.pinned_version
+            and record.pinned_version != scored_by
+            and record.form_id
+            and at not in stopped
+        ):
             by_version[record.pinned_version].append(at)
     for version, places in by_version.items():
         adaptive = scorers.catalogue(connection, bank).adaptive_forms

@@ -72,9 +72,13 @@ def store(
     *,
     replace: bool = False,
     pinned_version: int | None = None,
+    begun_under: Mapping[str, int] | None = None,
     upload: int | None = None,
 ) -> Stored:
-    """Store new records, and with `replace` changed ones. Those that are the same are left."""
+    """Store new records, and with `replace` changed ones. Those that are the same are left.
+
+    In place of one `pinned_version`, `begun_under` pins some of the new records, by their ids.
+    """
     stored = queries.by_id(connection, bank, heads.ids) if bank.record_count else {}
     if stored and sheets.is_pending.any():
         # For any other key, a sitting that is all pending would be a way to ask for its score.
@@ -115,6 +119,8 @@ def store(
             "id": [heads.ids[at] for at in chunk],
             "utc_offset": [offset_of(heads.taken_at[at]) for at in chunk],
         }
+        if begun_under:
+            ids["pinned_version"] = list(map(begun_under.get, ids["id"]))
         insert_many(
             connection, records, {"bank": bank.uuid, "revision": 1, **common}, columns | ids
         )

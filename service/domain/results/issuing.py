@@ -168,7 +168,9 @@ class Issuer:
             for at in scorer.adaptive.among(sheets.form_ids)
             if (has_ended := _settled_stop(chosen[at])) is not None
         }
-        found = stops.as_pinned(self._connection, self._scorers, self._bank, stored, ended)
+        found = stops.as_pinned(
+            self._connection, self._scorers, self._bank, stored, scorer.version.version, ended
+        )
         return scorer.score_stored(sheets, settled, recount=recount, stops=found)
 
     def explain(self, entries: Sequence[IssuedScore | Row], include: Collection[Part]) -> None:

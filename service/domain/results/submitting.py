@@ -1,7 +1,6 @@
 """Storing sittings and issuing their scores. Every function here needs the bank locked."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -94,6 +93,10 @@ class Submitter(NamedTuple):
         sheets = time_outs.completed(
             connection, scorers, bank, heads.ids, sheets, options.version, timed_out
         )
+        form_ids, begun_under = sheets.form_ids or [None] * len(sheets), {}
+        if sheets.form_ids and not options.version:
+            otherwise = None if upload else bank.active_version
+            begun_under = self._begun_under(scorers, heads.ids, form_ids, otherwise)
         stored = store.store(
             connection,
             bank,
@@ -102,19 +105,16 @@ class Submitter(NamedTuple):
             caller,
             replace=options.replace,
             pinned_version=options.version,
+            begun_under=begun_under,
             upload=upload,
         )
         if options.version and stored.unchanged:
             moved = self._pin_again(heads, options.version, options.replace, upload)
             stored = Stored(stored.new, stored.changed + moved, stored.unchanged - len(moved))
-        form_ids = sheets.form_ids or [None] * len(sheets)
         new, changed = (
             {heads.ids[at]: form_ids[at] for at in places}
             for places in (stored.new, stored.changed)
         )
-        if sheets.form_ids and not options.version:
-            self._pin_as_begun(scorers, new, None if upload else bank.active_version)
-            self._pin_as_begun(scorers, changed, None)
         # A retry changes nothing, so it is not checked, and undoes no release.
         checks.hold_or_lift(connection, scorers, bank, new)
         if failed := checks.hold_or_lift(connection, scorers, bank, changed, revised=True):
@@ -129,26 +129,23 @@ class Submitter(NamedTuple):
             ledger.withdraw(connection, outbox, bank, sent & records.c.held, "held")
         return stored, placed
 
-    def _pin_as_begun(
-        self, scorers: Scorers, form_ids: Mapping[str, str | None], otherwise: int | None
-    ) -> None:
-        """Pin each sitting whose form chose its items to the version that chose them."""
-        connection, _, _, caller, bank = self
-        by_version = defaultdict(list)
-        for form_id in checks.checked_forms(scorers.catalogue(connection, bank), form_ids.values()):
-            ids = [record_id for record_id, name in form_ids.items() if name == form_id]
-            begun = starts.find(connection, bank, form_id, ids)
-            for record_id in ids:
-                version = begun[record_id][0].version if record_id in begun else otherwise
-                by_version[version].append(record_id)
-        for version in filter(None, by_version):
-            if version != bank.active_version:
-                activation.check_pin(connection, bank, caller, version)
-            unpinned = (
-                queries.named(bank.uuid, by_version[version]),
-                records.c.pinned_version.is_(None),
-            )
-            store.update(connection, sa.and_(*unpinned), pinned_version=version)
+    def _begun_under(
+        self,
+        scorers: Scorers,
+        ids: Sequence[str],
+        form_ids: Sequence[str | None],
+        otherwise: int | None,
+    ) -> dict[str, int]:
+        """Find the version that chose each sitting's items, where its form chooses them."""
+        (connection, _, _, caller, bank), found = self, dict[str, int]()
+        for form_id in checks.checked_forms(scorers.catalogue(connection, bank), form_ids):
+            own = [each for each, name in zip(ids, form_ids, strict=True) if name == form_id]
+            found |= dict.fromkeys(own, otherwise) if otherwise else {}
+            for record_id, begun in starts.find(connection, bank, form_id, own).items():
+                found[record_id] = begun[0].version
+        for version in {*found.values()} - {bank.active_version or 0}:
+            activation.check_pin(connection, bank, caller, version)
+        return found
 
     def _pin_again(
         self, heads: Heads, version: int, replace: bool, upload: int | None
