@@ -21,6 +21,7 @@ class Upload:
 
     @property
     def is_json(self) -> bool:
+        """Whether the request labelled its body as JSON."""
         return is_json(self.content_type)
 
     @property
@@ -41,4 +42,5 @@ class Upload:
 
 
 def is_json(content_type: str) -> bool:
+    """Tell whether a Content-Type is application/json, whatever its parameters."""
     return content_type.partition(";")[0].strip().lower() == "application/json"
