@@ -189,6 +189,7 @@ def put_rates(server, pool, seed):
                 measure(url, [fixed], key, 1, method="PUT").per_second,
             ]
         )
+    assert max(ours for ours, _ in rounds) < PUTS / 1.2, "A round ran out of sittings. Raise PUTS."
     held = server.get(BANK)["outstanding"]["held"]
     figure("Honest sittings that were held", held, 0, held == 0)
     ours, fixed = map(statistics.median, zip(*rounds, strict=True))

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from ogive.service.domain.forms.actions import keep_forms_tuned
+from ogive.service.domain.delivery.actions import keep_forms_tuned
 from ogive.service.domain.jobs import queue, running
 from ogive.service.domain.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from ogive.service.domain.services import Services

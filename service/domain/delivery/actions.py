@@ -1,23 +1,36 @@
-"""What a platform asks for while it gives a sitting. Nothing here stores a record."""
+"""What a platform asks for while it gives a sitting, and keeping adaptive forms tuned."""
 
+import logging
 from functools import partial
-from threading import Thread
+from threading import Event, Thread
 
 from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.delivery import adaptive, draws, next_items, replays, schedules, starts
+from ogive.service.domain.delivery import (
+    adaptive,
+    draws,
+    next_items,
+    replays,
+    schedules,
+    starts,
+    tuning_job,
+)
 from ogive.service.domain.delivery.draws import Draw, DrawRequest
 from ogive.service.domain.delivery.next_items import NextItem, NextItemRequest
 from ogive.service.domain.delivery.schedules import ScheduleRequest, Schedules
 from ogive.service.domain.delivery.starts import Start, Terms
-from ogive.service.domain.forms.actions import request_tuning
+from ogive.service.domain.delivery.tuning_job import BankRevision, TuningJob, TuningRequest
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.services import Services
 from ogive.service.domain.versions import activation, versions
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.errors import Invalid, Problem, Unavailable
 
 RECENT_STARTS = 20_000  # that a process keeps, so that a sitting's later calls need no query
+WATCH_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 
 def draw_schedules(services: Services, bank_id: str, request: ScheduleRequest) -> Schedules:
@@ -188,3 +201,48 @@ def _readied(
         if start:
             replays.as_begun(connection, bank, scorer, form_id, start)
     return scorer
+
+
+def request_tuning(services: Services, bank_uuid: str, number: int) -> bool:
+    """Start a job if any form is due a tuning under the version. False means ask again later."""
+    try:
+        with services.database.read() as connection:
+            bank = banks.get(connection, bank_uuid)
+            if tuning_job.is_under_way(connection, bank):  # perhaps of an earlier pool
+                return False
+            if not tuning_job.due(connection, bank, number):
+                return True
+        with services.database.write() as connection:
+            bank = banks.get(connection, bank_uuid, lock=True)
+            if tuning_job.is_under_way(connection, bank):
+                return False
+            services.queue.submit(connection, TuningJob, bank, TuningRequest(version=number))
+    except Problem:  # the database is away, the bank has gone, or its queue is full
+        return False
+    return True
+
+
+def request_due_tunings(services: Services, settled: set[BankRevision]) -> set[BankRevision]:
+    """Request tunings for the banks whose items, forms or active version have changed.
+
+    It returns the states that need no second look, which the next call takes as `settled`.
+    """
+    with services.database.read() as connection:
+        states = tuning_job.bank_states(connection)
+    return {
+        state
+        for state in states
+        if state in settled or request_tuning(services, state.uuid, state.active_version)
+    }
+
+
+def keep_forms_tuned(services: Services, stopping: Event) -> None:
+    """Request tunings as they fall due, until the worker stops."""
+    settled: set[BankRevision] = set()
+    while not stopping.wait(WATCH_SECONDS):
+        try:
+            settled = request_due_tunings(services, settled)
+        except Unavailable:
+            pass  # the worker reports it
+        except Exception:
+            log.exception("looking for forms to tune failed")

@@ -202,6 +202,12 @@ class AdaptiveForms:
             exposure.set_eligibility(found.form, tick)
         return found.form, found.obstacles
 
+    def as_given(self, form_id: str, stored: Tuning | None) -> tuple[AdaptiveForm, list[str]]:
+        """A form as sittings get it under a stored tuning or none, and its obstacles."""
+        found = self._untuned(form_id)
+        found.adopt(stored)
+        return found.form, found.obstacles
+
     def _untuned(self, form_id: str) -> ReadyForm:
         if form_id not in self._catalogue.forms:
             raise NotFound(f"The bank has no form {form_id!r}.")

@@ -9,7 +9,7 @@ from ogive.service.domain.banks import banks, items
 from ogive.service.domain.banks.catalogue import Catalogue, FormItems, unknown_item
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, Bank
 from ogive.service.domain.forms import pools
-from ogive.service.domain.forms.rules import MAX_LENGTH, Adaptive
+from ogive.service.domain.forms.rules import MAX_LENGTH, Adaptive, usual_exposure
 from ogive.service.domain.forms.schemas import MAX_FORMS, Form, NewForm
 from ogive.service.domain.forms.tables import forms
 from ogive.service.kit.errors import Faults, Invalid, NotFound
@@ -61,6 +61,20 @@ def declared(form_id: str, new: NewForm) -> Form:
         message = f"Say how many pretest items each sitting gets, which can be {most} at most."
         raise Invalid.at("adaptive.pretest_items", "too_few_items", message)
     return Form(id=form_id, items=new.items, pretest=new.pretest, adaptive=adaptive)
+
+
+def with_exposure(form: Form, earlier: Form | None, bank_items: Catalogue) -> Form:
+    """Fill in a limit on exposure that was not stated. A form that is sent again keeps its own."""
+    if not (rules := form.adaptive) or rules.max_exposure:
+        return form
+    if earlier and earlier.adaptive and {*earlier.items} == {*form.items}:
+        kept = {"max_exposure": earlier.adaptive.max_exposure}
+        seeds = {"pretest_items": earlier.adaptive.pretest_items}
+        if rules.model_copy(update=kept | seeds) == earlier.adaptive:
+            return form.model_copy(update={"adaptive": rules.model_copy(update=kept)})
+    offered = sorted(pools.scored(bank_items).intersection(form.items))
+    usual = {"max_exposure": usual_exposure(rules.for_engine(), offered, pools.content(bank_items))}
+    return form.model_copy(update={"adaptive": rules.model_copy(update=usual)})
 
 
 def check(new: Form, bank_items: Catalogue) -> None:

@@ -33,6 +33,7 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations import anonymity, baseline, snapshot
 from ogive.service.domain.calibrations.findings import ItemFit
 from ogive.service.domain.calibrations.schemas import Sample, Selection
+from ogive.service.domain.delivery import tunings
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records import queries
 from ogive.service.domain.records.selection import conditions, matching
@@ -72,9 +73,13 @@ def run(work: Work, request: TechnicalReportRequest) -> TechnicalReportResult:
         sample = _sample(connection, bank, request, taken)
         steps = history.trace(connection, bank, version)
         chains = {n: link_errors.chain(connection, bank, own) for n, own in taken.versions.items()}
+        tuned = {
+            form_id: tunings.latest(connection, bank.uuid, version.version, form_id)
+            for form_id in taken.adaptive_forms
+        }
     parameters = base.parameters_for(data.responses)
     fit = item_fits.assess(parameters, data, partial(work.progress, 0.25))
-    rater = Rater(taken, fit.population.for_engine())
+    rater = Rater(taken, fit.population.for_engine(), tuned)
     forms = list(rater.forms(chains, partial(work.progress, 0.4)))
     attributes = {
         name: anonymity.group_labels(own, people)

@@ -38,6 +38,7 @@ from ogive.service.domain.analyses.technical_reports.schemas import (
     FormReport,
 )
 from ogive.service.domain.delivery.adaptive import method_under
+from ogive.service.domain.delivery.tunings import Tuning
 from ogive.service.domain.forms.schemas import Form
 from ogive.service.domain.scoring import conversion
 from ogive.service.domain.scoring.explanations import NO_DOMAIN
@@ -56,7 +57,10 @@ _ADAPTIVE_EXAMINEES = 5000  # which gives a rate a standard error of 0.007 at mo
 class Rater:
     """Rates one administration. `cohort` is where its examinees lie on the version's scale."""
 
-    def __init__(self, taken: Administration, cohort: Population) -> None:
+    def __init__(
+        self, taken: Administration, cohort: Population, tunings: Mapping[str, Tuning | None]
+    ) -> None:
+        self._tunings = tunings  # of each adaptive form
         self._taken, self._version = taken, _as_taken(taken)
         self._reporting = taken.version.reporting or Reporting()
         self._sections = taken.scorer.minimums.sections
@@ -164,7 +168,7 @@ class Rater:
         form_ids = np.array([s.form_id if s.is_complete else None for s in taken.sittings], object)
         for form_id in sorted({*form_ids.tolist()}.intersection(taken.adaptive_forms)):
             with suppress(Conflict, PoolExhausted):
-                form, obstacles = taken.scorer.adaptive.tuned(form_id, progress)
+                form, obstacles = taken.scorer.adaptive.as_given(form_id, self._tunings[form_id])
                 if not obstacles:
                     some = self._stand_ins(own := np.flatnonzero(form_ids == form_id))
                     theta = self._abilities.draw(some, _ADAPTIVE_EXAMINEES // len(some)).ravel()

@@ -1,9 +1,13 @@
 """Adaptive sittings are checked against their forms, through edits, retakes and time-outs."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 
+from ogive.service.domain.delivery import starts
 from ogive.service.domain.forms import forms
+from ogive.service.domain.forms.tables import forms as form_rows
 from ogive.service.domain.scoring.cache import Scorers
 from tests.support.api import BANK
 from tests.support.databases import on_sqlite
@@ -88,12 +92,10 @@ def test_a_sitting_that_the_form_could_not_have_given_is_held_until_it_is_mended
 @on_sqlite
 def test_a_key_may_not_be_moved(api):
     set_up(api)
-    for record_id in map(str, range(20)):
-        *rest, last = sit(api, record_id)
-        if count := last["scheduled_options"]:
-            break
-    put(api, [*rest, last | {"scheduled_options": count % 4 + 1}], record_id)
-    assert reason(api, record_id) == "not the form's key positions"
+    honest = sit(api, points=all_right)
+    turn, domc = next((at, each) for at, each in enumerate(honest) if each["scheduled_options"])
+    put(api, [*honest[:turn], domc | {"scheduled_options": domc["scheduled_options"] % 4 + 1}])
+    assert reason(api) == "not the form's key positions"
 
 
 @on_sqlite
@@ -209,21 +211,14 @@ def test_a_form_can_judge_a_sitting_as_it_stands(api):
 @pytest.mark.parametrize("rule", ["rest_wrong", "as_it_stands"])
 def test_leaving_early_never_passes(api, rule):
     set_up(api, out_of_time=rule)
-    seed_waits = [
-        {"item_id": each["item_id"], "pending": True} if each["item_id"][0] == "s" else each
-        for each in sit(api, "marked", all_right, until=6)
-    ]
-    put(api, seed_waits, "marked")
-    marks = [{"item_id": each["item_id"], "score": 1} for each in seed_waits if "pending" in each]
     receipts = [
         put(api, sit(api, "left", all_right, until=6), "left"),
         put(api, sit(api, "slow", all_right, until=3), "slow", timed_out=True),
-        api.call("PATCH", f"{BANK}/records/marked", {"responses": marks}),
     ]
     assert {(r["score"]["level"], r["score"]["flags"][0]) for r in receipts} == {
         (None, "incomplete")
     }
-    refusal = api.put(f"{BANK}/records/x", {"responses": marks, "timed_out": True}, status=422)
+    refusal = api.put(f"{BANK}/records/x", {"responses": [], "timed_out": True}, status=422)
     assert refusal["errors"][0]["path"] == "timed_out"
 
 
@@ -250,10 +245,52 @@ def test_a_file_ends_a_sitting_with_the_item_that_was_not_reached(api, rule, sco
 
 
 @on_sqlite
-def test_a_late_mark_that_explains_the_items_lifts_the_hold(api):
+def test_a_form_cannot_change_under_a_sitting_but_can_be_reordered(api, monkeypatch):
     set_up(api)
-    honest = sit(api, points=all_right)
-    first = next(each for each in honest if each["item_id"] in IDS)
-    waits = {"pending": True, "score": None}
-    assert put(api, [each | waits if each is first else each for each in honest])["held"]
-    assert api.call("PATCH", f"{BANK}/records/r", {"responses": [first]})["score"]["level"]
+    whole, form = (
+        sit(api),
+        {"pretest": ["s0", "s1", "s2"], "adaptive": RULES | {"pretest_items": 1}},
+    )
+    api.put(FORM, form | {"items": IDS[::-1]}, status=200)
+    assert sit(api) == whole
+    assert "a sitting began" in api.put(FORM, form | {"items": IDS[20:]}, status=409)["detail"]
+    monkeypatch.setattr(starts, "LONGEST_SITTING", timedelta(0))
+    api.put(FORM, form | {"items": IDS[20:]}, status=200)
+    assert put(api, sit(api))["score"]["level"]
+
+
+@on_sqlite
+def test_a_new_form_limits_exposure_as_far_as_its_pool_allows(api):
+    set_up(api)
+    for name, pool, rules, limit in [
+        ("large", IDS, {"max_items": 5}, 0.25),
+        ("scarce", IDS, {"max_items": 10, "blueprint": {"X": 0.6}}, 0.6),
+        ("small", IDS[20:30], {"max_items": 8}, 0.9),
+        ("whole", IDS[20:28], {"max_items": 8}, 1),
+        ("open", IDS, {"max_items": 5, "max_exposure": 1}, 1),
+    ]:
+        form = api.put(f"{BANK}/forms/{name}", {"items": pool, "adaptive": rules})
+        assert form["adaptive"]["max_exposure"] == limit
+        responses = sit_adaptive(api, name, name, by_turns)
+        assert put(api, responses, name, form_id=name)["score"]["level"]
+    firsts = {
+        name: {
+            sit_adaptive(api, name, str(at), by_turns, until=1)[0]["item_id"] for at in range(12)
+        }
+        for name in ("large", "open")
+    }
+    assert len(firsts["large"]) > len(firsts["open"]) == 1
+
+
+@on_sqlite
+@pytest.mark.parametrize("stored_limit", [None, 0.25])
+def test_a_used_form_can_be_sent_again_and_keeps_its_limit(api, stored_limit):
+    set_up(api)
+    sent = {"items": IDS, "adaptive": {"max_items": 5}}
+    rules = api.put(FORM, sent)["adaptive"] | {"max_exposure": stored_limit}
+    with api.services.changing("exam") as (connection, _):  # 0.2.0 stored no limit
+        connection.execute(form_rows.update().values(adaptive=rules))
+    put(api, sit(api))
+    api.post(f"{BANK}/items", {"items": [{"id": name, "status": "retired"} for name in IDS[15:]]})
+    for again in (sent, sent | {"adaptive": rules}):
+        assert api.put(FORM, again, status=200)["adaptive"] == rules

@@ -7,13 +7,15 @@ import pytest
 
 from ogive.engine.adaptive import exposure
 from ogive.engine.adaptive.form import PoolExhausted
-from ogive.service.domain.delivery import starts, tunings
-from ogive.service.domain.forms import actions, forms
+from ogive.service.domain.analyses.technical_reports import precision
+from ogive.service.domain.delivery import actions, starts, tunings
+from ogive.service.domain.forms import forms
 from ogive.service.domain.scoring.cache import Scorers
 from tests.support.api import BANK
 from tests.support.databases import on_sqlite
 from tests.support.live import eventually
 from tests.support.pools import as_bank, ids_of, mixed_pool
+from tests.support.sittings import sit_adaptive
 
 POOL, CONTENT = mixed_pool(40)
 FORM = {"items": ids_of(POOL), "adaptive": {"max_items": 3, "max_exposure": 0.25}}
@@ -180,3 +182,19 @@ def test_a_worker_tunes_by_itself(deployment):
     eventually(lambda: [job for job in jobs(server) if job["status"] == "succeeded"])
     assert all(firsts(server, 2))
     assert len(jobs(server)) == 1
+
+
+@on_sqlite
+def test_a_technical_report_rates_the_form_under_its_stored_tuning(api, work, tuned, monkeypatch):
+    reporting = {"cuts": [{"label": "pass", "theta": 0}]}
+    api.post(f"{BANK}/versions", {"from_version": 1, "reporting": reporting, "activate": True})
+    rng, rated, retest = np.random.default_rng(0), [], precision.retest
+    monkeypatch.setattr(precision, "retest", lambda *a: rated.append(a[0]) or retest(*a))
+    work()
+    for record_id in map(str, range(30)):
+        responses = sit_adaptive(api, "cat", record_id, lambda *_: rng.random() < 0.5)
+        api.put(f"{BANK}/records/{record_id}", {"form_id": "cat", "responses": responses})
+    edit(api, "m020", status="retired")  # so that a tuning is due
+    api.run_job("technical-reports", {})
+    assert len(tuned) == 1
+    assert rated[0].eligibility.tolist() == list(stored(api, 2).eligibility.values())

@@ -63,7 +63,7 @@ def test_a_fixed_form_is_rated_on_those_who_took_it(api, kind, method):
 def test_an_adaptive_form_is_rated_on_those_who_took_it(api):
     pool, theta, rng = standard_bank("2pl", 100, 1), cohort("narrow"), np.random.default_rng(0)
     form = adaptive_form(pool, Rules(25, 25))
-    declared = {"cat": {"items": ids_of(pool), "adaptive": {"min_items": 25, "max_items": 25}}}
+    declared = {"cat": {"items": ids_of(pool), "adaptive": {"max_items": 25, "max_exposure": 1}}}
     sat = administer(form, theta, rng).responses(pool)
     report = report_on(api, pool, sat, declared, "?form_id=cat")
     again = administer(form, np.tile(theta, SITTINGS), rng).responses(pool)

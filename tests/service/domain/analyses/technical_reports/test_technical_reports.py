@@ -113,7 +113,7 @@ def test_a_report_on_an_adaptive_form(api):
     pool, rng = standard_bank("2pl", 80, 1), np.random.default_rng(0)
     items, version = as_bank(pool, PoolContent())
     api.create_bank(items)
-    rules = {"min_items": 4, "max_items": 20, "stop": {"confidence": 0.95}}
+    rules = {"min_items": 4, "max_items": 20, "stop": {"confidence": 0.95}, "max_exposure": 1}
     api.put(f"{BANK}/forms/cat", {"items": ids_of(pool), "adaptive": rules})
     reporting = {"cuts": [{"label": "pass", "theta": 0.8}]}
     api.post(f"{BANK}/versions", version | {"reporting": reporting})

@@ -211,11 +211,11 @@ Ash,Al,al@example.org,Finished,2 May 2027  2:05 PM,2 May 2027  2:25 PM,20 mins,4
 Ash,Al,al@example.org,Finished,9 May 2027  9:00 AM,9 May 2027  9:10 AM,10 mins,0.00,-,0.00
 Bay,Bo,bo@example.org,In progress,9 May 2027  9:00 AM,-,-,-,-,-
 Overall average,,,,,,,2.13,0.63,1.50
-"""  # noqa: E501
+"""
 CANVAS = """name,id,sis_id,submitted,attempt,"71: Pick two, or none",2.0,72: Read on,0.0,73: Why?,1.0,score
 Al,5,,2027-05-02 14:05:00 UTC,2,"a,b",2.0,,0.0,,,2.0
 Al,5,,2027-05-01 14:05:00 UTC,1,a,1.0,,0.0,so,0.0,1.0
-"""  # noqa: E501
+"""
 
 
 class TestExports:
