@@ -10,7 +10,6 @@ from ogive.engine.arrays import Indices
 from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.delivery import checks
 from ogive.service.domain.records import marks, queries, store
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.sheets import Sheets
@@ -64,8 +63,6 @@ class Marker(NamedTuple):
         ).changed
         if changes:
             audit.record(connection, caller.key_id, "marks.replaced", bank.id, count=int(changes))
-        form_ids = {stored[at].id: stored[at].form_id for at in changed if stored[at].held}
-        checks.hold_or_lift(connection, scorers, bank, form_ids, revised=True)
 
         done = MarksStored(marks=len(news.target), records=len(changed))
         issuer = Issuer(connection, scorers, bank)

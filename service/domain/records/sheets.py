@@ -95,9 +95,7 @@ class Sheets:
     def _marked(self, catalogue: Catalogue, credit: bool) -> Marked:
         scheduled, outcome, credited = self.scheduled, self.outcome, _NONE
         if np.count_nonzero(waits := outcome == PENDING):  # which says nothing of the item yet
-            # To a score, an item that was not reached can mean that time ran out.
-            unmarked = Outcome.OMITTED if credit else Outcome.NOT_REACHED
-            outcome = np.where(waits, np.uint8(unmarked), outcome)
+            outcome = np.where(waits, np.uint8(Outcome.NOT_REACHED), outcome)
         if self.detail is not None:
             outcome, chosen = outcome.copy(), np.flatnonzero(outcome == CHOSEN)
             pairs, which = self.detail.pairs(self.slot, chosen)

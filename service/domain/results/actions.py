@@ -14,7 +14,7 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.actions import get_job, start_job
 from ogive.service.domain.records import holds, queries, selection
 from ogive.service.domain.records.rows import StoredRecord
-from ogive.service.domain.records.schemas import NewRecord, Record
+from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import (
     feed,
@@ -40,6 +40,7 @@ from ogive.service.domain.results.schemas import (
     ScoringRun,
     ScoringRunRequest,
     SubmitOptions,
+    SubmittedRecord,
     SubmittedSitting,
 )
 from ogive.service.domain.results.submitting import Submitter
@@ -71,12 +72,12 @@ async def submit_sitting(
     if sitting.get("id") not in (None, record_id):
         raise Invalid.at("id", "id_mismatch", "The id differs from the one in the path.")
 
-    def commit(sittings: list[NewRecord]) -> list[tuple[Receipt, bool]]:
+    def commit(sittings: list[SubmittedRecord]) -> list[tuple[Receipt, bool]]:
         with services.changing(bank_id) as (connection, bank):
             submitter = Submitter(connection, services.scorers, services.outbox, caller, bank)
             return submitter.submit(sittings, options)
 
-    sent: NewRecord = {**sitting, "id": record_id}
+    sent: SubmittedRecord = {**sitting, "id": record_id}
     return await services.batcher.join(
         (bank_id, caller, options.model_dump_json()),
         lambda sittings: services.helpers.in_thread(partial(commit, sittings)),

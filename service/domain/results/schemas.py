@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator, with_config
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.schemas import Job
-from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, Sitting
+from ogive.service.domain.records.schemas import EXAMPLE_RESPONSES, NewRecord, Sitting
 from ogive.service.domain.records.selection import RecordSelection
 from ogive.service.domain.scoring.schemas import Explanations, Score
 from ogive.service.kit.schema import CLOSED, Id, Label, Moment, Schema, VersionNumber, example
@@ -24,6 +24,12 @@ class SubmittedSitting(Sitting):
             ),
         ]
     ]
+
+
+class SubmittedRecord(NewRecord):
+    """A submitted sitting, with the id from its path."""
+
+    timed_out: NotRequired[bool | None]
 
 
 class StoreOptions(Schema):

@@ -10,7 +10,6 @@ from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.delivery import checks, starts, time_outs
 from ogive.service.domain.records import from_json, holds, queries, store, validation
-from ogive.service.domain.records.schemas import NewRecord
 from ogive.service.domain.records.sheets import Sheets
 from ogive.service.domain.records.store import Stored
 from ogive.service.domain.records.submission import Heads
@@ -18,7 +17,12 @@ from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import issuing, ledger
 from ogive.service.domain.results.decisions import Intent
 from ogive.service.domain.results.issuing import Issuer, Plan
-from ogive.service.domain.results.schemas import Receipt, StoreOptions, SubmitOptions
+from ogive.service.domain.results.schemas import (
+    Receipt,
+    StoreOptions,
+    SubmitOptions,
+    SubmittedRecord,
+)
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.versions import activation
 from ogive.service.domain.webhooks.outbox import Outbox
@@ -36,7 +40,7 @@ class Submitter(NamedTuple):
     bank: Bank
 
     def submit(
-        self, sent: Sequence[NewRecord], options: SubmitOptions
+        self, sent: Sequence[SubmittedRecord], options: SubmitOptions
     ) -> list[tuple[Receipt, bool]]:
         """Store sittings and issue their scores. Each receipt comes with whether it is new.
 
