@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import Response
 
 from ogive.engine.points import written
-from ogive.service.console import charts, forms
+from ogive.service.console import charts, cut_lines, forms
 from ogive.service.console.fields import Field, Section, derived_fields
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
@@ -81,7 +81,11 @@ async def one(visit: Visit) -> Response:
         plot = charts.lines([row.raw_score for row in rows], {"": scores}, "Raw score")
         for cut in found.cuts:
             if cut.raw_score is not None:
-                plot.rule(cut.raw_score, cut.label, written(cut.raw_score))
+                plot.rule(
+                    cut.raw_score,
+                    cut_lines.name(cut.label, bool(cut.minimums)),
+                    written(cut.raw_score),
+                )
     return visit.page("exam_form.html", found=found, table=table, plot=plot)
 
 
@@ -90,7 +94,7 @@ async def download_table(visit: Visit) -> Response:
     _, table = await _figures(visit, visit.version_number())
     if table is None:
         raise NotFound("This version gives the form no conversion table.")
-    return small_csv_reply("conversion-table", writing.from_rows([list(map(dict, table.items))]))
+    return small_csv_reply("conversion-table", writing.from_rows([table.model_dump()["items"]]))
 
 
 async def _figures(visit: Visit, number: int | None) -> tuple[RatedForm, ConversionTable | None]:

@@ -120,7 +120,10 @@ def test_the_console_sets_a_minimum_and_says_who_missed_it(api):
     admin.post(page, typed | preview.confirmation)
     api.run_job("scoring-runs", {"rescore": True})
     assert "missed the minimum in Lab" in admin.get(f"{HOME}/records/short").text
-    assert "with 3 of 10 in Lab" in admin.get(f"{HOME}/forms/B").text
+    form = admin.get(f"{HOME}/forms/B").text
+    assert "with 3 of 10 in Lab" in form
+    assert "total for pass" in form
+    assert "minimums" not in admin.get(f"{HOME}/forms/B/conversion-table.csv?version=1").text
     assert "with 5 of 10 in Lab" in admin.get(HOME).text
     short, sound = (admin.get(f"{BANK}/records/{name}/report").text for name in ("short", "sound"))
     assert "You did not reach the minimum in Lab" in short
