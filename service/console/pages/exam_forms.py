@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import Response
 
 from ogive.engine.points import written
-from ogive.service.console import charts, forms
+from ogive.service.console import charts, cut_lines, forms
 from ogive.service.console.fields import Field, Section, derived_fields
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
@@ -38,7 +38,22 @@ ADAPTIVE = Section(
         Field("adaptive.min_items", "Fewest items"),
         Field("adaptive.stop.confidence", "Stop at this confidence", help="Such as 0.975."),
         Field("adaptive.stop.se", "Or stop at this standard error", help="On θ, such as 0.3."),
-        Field("adaptive.max_exposure", "Highest exposure", help="A share, such as 0.2."),
+        Field(
+            "adaptive.max_exposure",
+            "Highest exposure",
+            help="A share, such as 0.2, or 1 for no limit. Leave it empty to suit the pool.",
+        ),
+        Field(
+            "adaptive.out_of_time",
+            "If time runs out",
+            choices={
+                "": "As usual: the rest count as wrong",
+                "rest_wrong": "The rest count as wrong",
+                "as_it_stands": "Judge the sitting as it stands",
+            },
+            default="",
+            help="This applies once a sitting has its fewest items.",
+        ),
         Field("adaptive.pretest_items", "Pretest items in a sitting"),
         Field("adaptive.blueprint", "Blueprint", help="A line for each, as in Networks = 0.3."),
     ),
@@ -66,7 +81,11 @@ async def one(visit: Visit) -> Response:
         plot = charts.lines([row.raw_score for row in rows], {"": scores}, "Raw score")
         for cut in found.cuts:
             if cut.raw_score is not None:
-                plot.rule(cut.raw_score, cut.label, written(cut.raw_score))
+                plot.rule(
+                    cut.raw_score,
+                    cut_lines.name(cut.label, bool(cut.minimums)),
+                    written(cut.raw_score),
+                )
     return visit.page("exam_form.html", found=found, table=table, plot=plot)
 
 
@@ -75,7 +94,7 @@ async def download_table(visit: Visit) -> Response:
     _, table = await _figures(visit, visit.version_number())
     if table is None:
         raise NotFound("This version gives the form no conversion table.")
-    return small_csv_reply("conversion-table", writing.from_rows([list(map(dict, table.items))]))
+    return small_csv_reply("conversion-table", writing.from_rows([table.model_dump()["items"]]))
 
 
 async def _figures(visit: Visit, number: int | None) -> tuple[RatedForm, ConversionTable | None]:

@@ -120,7 +120,10 @@ def test_the_console_sets_a_minimum_and_says_who_missed_it(api):
     admin.post(page, typed | preview.confirmation)
     api.run_job("scoring-runs", {"rescore": True})
     assert "missed the minimum in Lab" in admin.get(f"{HOME}/records/short").text
-    assert "with 3 of 10 in Lab" in admin.get(f"{HOME}/forms/B").text
+    form = admin.get(f"{HOME}/forms/B").text
+    assert "with 3 of 10 in Lab" in form
+    assert "total for pass" in form
+    assert "minimums" not in admin.get(f"{HOME}/forms/B/conversion-table.csv?version=1").text
     assert "with 5 of 10 in Lab" in admin.get(HOME).text
     short, sound = (admin.get(f"{BANK}/records/{name}/report").text for name in ("short", "sound"))
     assert "You did not reach the minimum in Lab" in short
@@ -133,9 +136,10 @@ def test_the_console_sets_a_minimum_and_says_who_missed_it(api):
 
 def test_an_assembled_form_shows_its_minimums_or_that_no_one_can_pass(api):
     exam(api)
-    request = {"forms": 1, "length": 14, "blueprint": {"Lab": 6, "Theory": 8}}
+    request = {"forms": ["C"], "length": 14, "blueprint": {"Lab": 6, "Theory": 8}}
     (form,) = api.run_job("assemblies", request)["result"]["forms"]
-    (declared,) = api.put(f"{BANK}/forms/{form['id']}", form)["cuts"]
+    api.put(f"{BANK}/forms/C", form)
+    (declared,) = api.get(f"{BANK}/forms/C")["cuts"]
     assert form["cuts"][0]["minimums"] == declared["minimums"]
     request["blueprint"] = {"Theory": 14}
     (form,) = api.run_job("assemblies", request)["result"]["forms"]
