@@ -49,12 +49,14 @@ ADAPTIVE = Section(
 
 @pages("page", "/forms", READER)
 def listed(visit: Visit) -> Response:
+    """List the bank's forms."""
     listing = actions.list_forms(visit.services, visit.bank.id, visit.paging())
     return visit.page("exam_forms.html", listing=listing)
 
 
 @pages("page", "/forms/{id}", READER)
 async def one(visit: Visit) -> Response:
+    """Show a form's figures and its conversion table, under the active or a chosen version."""
     found, table = await _figures(
         visit, None if not visit.asked("version") else visit.version_number()
     )
@@ -72,6 +74,7 @@ async def one(visit: Visit) -> Response:
 
 @pages("page", "/forms/{id}/conversion-table.csv", READER)
 async def download_table(visit: Visit) -> Response:
+    """Download a form's conversion table under a version, as CSV."""
     _, table = await _figures(visit, visit.version_number())
     if table is None:
         raise NotFound("This version gives the form no conversion table.")
@@ -87,6 +90,7 @@ async def _figures(visit: Visit, number: int | None) -> tuple[RatedForm, Convers
 
 @pages("form", "/new-form", ADMIN)
 def new_form(visit: Visit) -> Response:
+    """Declare a form under an id that is not taken."""
     form = Form(
         visit, [Section("", (ID, *ITEMS)), ADAPTIVE], None if visit.posted else _offer(visit)
     )
@@ -105,7 +109,7 @@ def new_form(visit: Visit) -> Response:
 
 
 def _offer(visit: Visit) -> dict[str, Any]:
-    """An assembled form, or else all the bank's items, for the reader to prune."""
+    """Fill in a new form with an assembled one's items, or else with the bank's, to be pruned."""
     if job_id := visit.asked("assembly"):
         job = get_job(visit.services, visit.caller, Assembly, job_id)
         made = job.result.forms if job.result and job.bank_id == visit.bank.id else []
@@ -119,6 +123,7 @@ def _offer(visit: Visit) -> dict[str, Any]:
 
 @pages("form", "/forms/{id}/edit", ADMIN)
 def edit_form(visit: Visit) -> Response:
+    """Change a form that no stored record names."""
     earlier = actions.get_declared_form(visit.services, visit.bank.id, visit.step("id"))
     form = Form(visit, [Section("", ITEMS), ADAPTIVE], earlier.model_dump())
     if form.is_sent:
@@ -139,6 +144,7 @@ def _save(visit: Visit, form_id: str, new: NewForm) -> Response:
 
 @pages("form", "/forms/{id}/delete", ADMIN)
 def delete_form(visit: Visit) -> Response:
+    """Ask for confirmation, and then delete a form that no stored record names."""
     form, form_id = forms.simple_form(visit), visit.step("id")
     if form.is_sent:
         with form.checking():

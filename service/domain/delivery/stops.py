@@ -18,7 +18,7 @@ def as_pinned(
     records: Sequence[StoredRecord],
     known: Mapping[int, bool] | None = None,
 ) -> dict[int, bool]:
-    """By position, with those that are `known`.
+    """Tell by position whether each adaptive sitting reached a stop, adding to those `known`.
 
     A record that is not pinned is left to whichever version scores it.
     """

@@ -79,6 +79,7 @@ class Adaptive(Schema):
         return self
 
     def for_engine(self) -> Rules:
+        """Convert to the engine's rules, with the blueprint as shares."""
         total = sum(self.blueprint.values())
         whole = total if total >= 1 - _ROUNDING else 1
         return Rules(

@@ -35,7 +35,10 @@ class SentColumns(NamedTuple):
     pending: bool
 
     def is_same(self, other: "SentColumns") -> bool:
-        """Order and missing times make no difference: files get sorted, and 0.1.0 kept neither."""
+        """Tell whether two sendings are the same record.
+
+        Order and missing times make no difference, since files get sorted and 0.1.0 kept neither.
+        """
         if self[:4] != other[:4] or len({self.durations, other.durations} - {None}) > 1:
             return False
         ours, theirs = (self.responses, self.answers), (other.responses, other.answers)
@@ -54,6 +57,7 @@ class Stored(NamedTuple):
 
     @property
     def counts(self) -> RecordsStored:
+        """How many records were created, replaced and unchanged."""
         return RecordsStored(
             created=len(self.new), replaced=len(self.changed), unchanged=self.unchanged
         )

@@ -92,11 +92,13 @@ class Issuer:
         self.editions = editions.load(connection, bank, *unstored)
 
     def read(self, stored: Sequence[StoredRecord], new: Collection[int] = ()) -> list[Case]:
-        """As `cases.read`."""
+        """Read these records' histories. Those whose numbers are in `new` are known to
+        have none.
+        """
         return cases.read(self._connection, self.editions, stored, new)
 
     def cases(self, selected: sa.Select[Any]) -> Iterator[list[Case]]:
-        """As `cases.in_parts`."""
+        """Read the records of a query with their histories, a part at a time."""
         return cases.in_parts(self._connection, self.editions, selected)
 
     def plan(self, chosen: Sequence[Case], intent: Intent) -> list[Plan]:
@@ -132,7 +134,7 @@ class Issuer:
         levels = scorer.reporting.levels
         try:
             scores = self.score(scorer, chosen, recount)
-        except Conflict:  # which a withheld result is no cause to raise
+        except Conflict:  # one record fails them all, and is forgiven if its result is withheld
             if len(chosen) > 1:
                 return [due for case in chosen for due in self._due_in(edition, [case], recount)]
             if (past := chosen[0].past).voided or past.holds or past.pending:
@@ -201,7 +203,10 @@ class Issuer:
                 score.update({part: fresh[part] for part in include})  # type: ignore[typeddict-item]
 
     def _settled(self, case: Case) -> Settled | None:
-        """Nothing is settled once the sender has named another form, or other seeds."""
+        """Find which items a record's last score was meant to count.
+
+        Nothing is settled once the sender has named another form, or other seeds.
+        """
         record, past, then = case[:3]
         if past.last is None:
             return None
@@ -222,7 +227,7 @@ class Issuer:
         return Settled(frozenset(seeds), [scorer.catalogue.slots[item_id] for item_id in seeds])
 
     def _seeds(self, score: Score) -> frozenset[str]:
-        """An excluded item was meant to count, so restoring it counts it again."""
+        """List a score's uncounted items, less the excluded ones, which count again if restored."""
         if not (unscored := frozenset(score["unscored_items"])):
             return unscored
         if (number := score["version"]) not in self._excluded:
