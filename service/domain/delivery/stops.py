@@ -19,7 +19,7 @@ def as_pinned(
     scored_by: int,
     known: Mapping[int, bool] | None = None,
 ) -> dict[int, bool]:
-    """By position, with those that are `known`.
+    """Tell by position whether each adaptive sitting reached a stop, adding to those `known`.
 
     A record that is not pinned to another is left to the version that it is `scored_by`.
     """
