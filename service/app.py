@@ -13,6 +13,7 @@ from ogive.service.api.observer import Observer
 from ogive.service.api.routes import (
     access,
     banks,
+    draws,
     examinees,
     forms,
     health,
@@ -41,7 +42,7 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 # In the order in which /docs shows them.
 ROUTES = (
     *(scoring, schedules, sittings, records, scores, reports, examinees, banks),
-    *(items, forms, versions, parameter_files, jobs, statistics, webhooks, access, health),
+    *(items, forms, draws, versions, parameter_files, jobs, statistics, webhooks, access, health),
 )
 
 
@@ -66,7 +67,7 @@ def create_app(settings: Settings) -> FastAPI:
     for kind in EXPECTED:
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(
-        DirectRoutes, routes=[module.direct_route for module in (scoring, sittings, forms)]
+        DirectRoutes, routes=[module.direct_route for module in (scoring, sittings, forms, draws)]
     )
     app.add_middleware(Observer)
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]

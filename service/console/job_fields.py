@@ -39,7 +39,7 @@ def records(bank: Bank, choices: Choices, *more: Field) -> Section:
     """Lay out the fields that choose records."""
     known = ", ".join(bank.attribute_names[:12]) or "none"
     how = f"A line for each, as in site = North, South. The bank has: {known}."
-    forms = one_of([*choices.fixed_forms, *choices.adaptive_forms], "Any form, or none")
+    forms = one_of(choices.forms, "Any form, or none")
     fields = (
         Field("form_id", "Only form", choices=forms),
         Field("where", "Only these attributes", "lists", how),

@@ -87,7 +87,7 @@ _WORDED = (
 
 def sections(shape: type[BaseModel], layout: Layout, choices: Choices) -> list[Section]:
     """Make the form for an upload, with a field for each option in its schema."""
-    forms = one_of([*choices.fixed_forms, *choices.adaptive_forms], _UNSTATED[""])
+    forms = one_of(choices.forms, _UNSTATED[""])
     scales = one_of(choices.versions, "None: it is a new scale")
     fields = {
         "form_id": Field("form_id", "Form", choices=forms),

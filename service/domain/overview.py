@@ -86,6 +86,7 @@ class Choices(NamedTuple):
     versions: list[int]  # the newest first
     fixed_forms: list[str]
     adaptive_forms: list[str]
+    forms: list[str]  # of every kind
 
 
 def _choices(connection: sa.Connection, bank: Bank) -> Choices:
@@ -93,8 +94,9 @@ def _choices(connection: sa.Connection, bank: Bank) -> Choices:
     named = sa.select(forms.c.id).where(forms.c.bank == bank.uuid).order_by(forms.c.id)
     return Choices(
         sorted(connection.scalars(numbers), reverse=True),
-        list(connection.scalars(named.where(forms.c.adaptive.is_(None)))),
+        list(connection.scalars(named.where(forms.c.adaptive.is_(None), forms.c.drawn.is_(None)))),
         list(connection.scalars(named.where(forms.c.adaptive.is_not(None)))),
+        list(connection.scalars(named)),
     )
 
 

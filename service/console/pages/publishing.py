@@ -133,7 +133,7 @@ def _with_reporting(visit: Visit, plan: Plan, length: int) -> Plan:
     What the version inherits is left empty, since restating a cut could move it.
     """
     inherited, active = plan.parent and plan.parent.reporting, visit.bank.active_version
-    has_forms = plan.choices.fixed_forms or plan.choices.adaptive_forms
+    has_forms = plan.choices.forms
     reporting: dict[str, Any] = {}
     if not (inherited and (inherited.scale or inherited.cuts)):
         reporting["scale"] = USUAL_SCALE

@@ -91,12 +91,12 @@ class Administration:
 
         A named form appears once, with the items that most of its complete records had.
 
-        One path through an adaptive test is no form, however many took it.
+        One draw, or one path through an adaptive test, is no form, however many took it.
         """
         sets = ItemSets.from_responses(self.responses).number.tolist()
         keys = [
             (sitting.form_id, number, sitting.version)
-            if sitting.is_complete and sitting.form_id not in self.adaptive_forms
+            if sitting.is_complete and sitting.form_id not in self.scorer.catalogue.pooled_forms
             else None
             for sitting, number in zip(self.sittings, sets, strict=True)
         ]

@@ -203,7 +203,7 @@ def _judged(taken: Administration, metric: CutMetric) -> tuple[str | None, Indic
         return None, complete
     for form in taken.commonest_forms(1):
         return form.form_id, form.records
-    message = "Raw scores on an adaptive form do not compare. Use theta or scale_score."
+    message = "Raw scores on an adaptive or drawn form do not compare. Use theta or scale_score."
     raise Invalid.at("metric", "adaptive_form", message)
 
 

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
+from ogive.service.domain.forms.drawn import Drawn, Trial
 from ogive.service.domain.forms.rules import Adaptive
 from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
@@ -22,10 +23,11 @@ class NewForm(Schema):
     items: list[Id] = Field(
         min_length=1,
         max_length=MAX_RESPONSES,
-        description="Those that count; with `adaptive`, the pool.",
+        description="Those that count; with `adaptive` or `drawn`, the pool.",
     )
     pretest: list[Id] = Field([], max_length=MAX_RESPONSES, description="Given, but not counted.")
     adaptive: Adaptive | None = Field(None, description="Left out for a fixed form.")
+    drawn: Drawn | None = Field(None, description="In place of `adaptive`.")
 
     id: SkipJsonSchema[Id | None] = None
     domains: Ignored = None
@@ -40,6 +42,17 @@ class Form(BaseModel):
     items: list[str]
     pretest: list[str]
     adaptive: Annotated[Adaptive | None, Field(exclude_if=not_)] = None
+    drawn: Annotated[Drawn | None, Field(exclude_if=not_)] = None
+
+    @property
+    def rules(self) -> Adaptive | Drawn | None:
+        """Those by which each sitting gets its own items from the pool; None on a fixed form."""
+        return self.adaptive or self.drawn
+
+    @property
+    def kind(self) -> Literal["fixed", "adaptive", "drawn"]:
+        """How a sitting gets its items."""
+        return "adaptive" if self.adaptive else "drawn" if self.drawn else "fixed"
 
 
 class Halving(BaseModel):
@@ -82,7 +95,7 @@ class FormCut(LinkedCut):
 class RatedForm(Form):
     """A form under a version. The figures are null until a version can score it.
 
-    An adaptive form has none: a simulation gives them.
+    An adaptive form has none: a simulation gives them. A drawn form has them under `trial`.
     """
 
     version: int | None = None
@@ -96,8 +109,9 @@ class RatedForm(Form):
         description="They have a minimum, but too few items that count here to give a level.",
     )
     obstacles: list[str] = Field(
-        [], exclude_if=not_, description="Why no sitting can begin on this adaptive form."
+        [], exclude_if=not_, description="Why no sitting can begin on this adaptive or drawn form."
     )
+    trial: Annotated[Trial | None, Field(exclude_if=not_)] = None
     max_score: RawScore | None = None
     reliability: float | None = Field(None, description="Marginal, of the items that count.")
     cuts: list[FormCut] = []

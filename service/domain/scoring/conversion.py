@@ -35,7 +35,7 @@ def rated(form: Form, version: Version) -> RatedForm:
     )
     sections = sections_of(version)
     found.missing_domains = [] if parts.uncalibrated else missing_sections(sections, form.items)
-    if form.adaptive or parts.uncalibrated or not parts.counted:
+    if form.rules or parts.uncalibrated or not parts.counted:
         return found
     parameters, cuts = version.parameters().only(parts.counted), reporting.for_engine()
     conversion = Conversion(parameters, reporting.method, cuts.scale)
@@ -63,10 +63,10 @@ def rated(form: Form, version: Version) -> RatedForm:
 
 def table(form: Form, version: Version, method: str | None) -> ConversionTable:
     """Convert each raw score on a form to a score, and refuse a form that has no such table."""
-    if form.adaptive:
+    if form.rules:
         raise Conflict(
-            "An adaptive form has no conversion table. Each sitting has its own items, so a raw "
-            "score stands for no one score."
+            f"This form is {form.kind}, so it has no conversion table. Each sitting has its own "
+            "items, and a raw score stands for no one score."
         )
     parts, reporting = version.split(form.items), version.reporting or Reporting()
     if parts.uncalibrated or not parts.counted:

@@ -23,7 +23,7 @@ def out_of(cut: NewCut, forms: CountedForms, path: str) -> OutOf:
     """Find the test that a raw score or a panel's ratings are on. An obvious one needs no name."""
     version, form_id, items = forms.version, cut.form_id, cut.items
     if not (form_id or items):
-        fixed = [name for name, form in forms.declared.items() if not form.adaptive]
+        fixed = [name for name, form in forms.declared.items() if not form.rules]
         if len(version.counted_items()) <= (forms.min_items or 0):
             return OutOf(None, version.counted_items(), version.excluded_items)
         if len(fixed) == 1:
@@ -45,6 +45,13 @@ def out_of(cut: NewCut, forms: CountedForms, path: str) -> OutOf:
                 "there. Set the cut on a fixed form, or as a scale_score or a theta."
             )
             raise Invalid.at(f"{path}.form_id", "adaptive_form", message)
+        if forms.declared[form_id].drawn:
+            message = (
+                "Each sitting on a drawn form has its own items. Set the cut on the whole pool or "
+                "a part of it, by listing the items. Or set it on a fixed form, or as a "
+                "scale_score or a theta."
+            )
+            raise Invalid.at(f"{path}.form_id", "drawn_form", message)
         items = forms.declared[form_id].counted
     parts = version.split(list(dict.fromkeys(items or ())))
     if strangers := parts.uncalibrated + parts.excluded * (not (form_id and parts.counted)):
