@@ -132,7 +132,11 @@ def test_the_page_on_item_files(demo):
 
 
 def test_the_platforms_guide(demo):
-    assert '"level": "pass"' in follow(demo, blocks("docs/guides/platform.md", "sh"))
+    printed = follow(demo, blocks("docs/guides/platform.md", "sh"))
+    assert '"level": "pass"' in printed
+    assert {"level": "pass", "items_scored": 20} in values(printed)
+    drawn = json.loads((demo.folder / "draw.json").read_text())["items"]
+    assert [bool(item["scheduled_options"]) for item in drawn] == [True] * 22
 
 
 def test_the_guide_to_essays(demo):
@@ -157,7 +161,8 @@ def test_the_adaptive_guide(demo):
 def test_the_page_on_assembly(demo):
     printed = follow_page(demo, "docs/assembly.md")
     assert printed.count('"raw_score"') == 2
-    assert printed.endswith("25\n")
+    assert "\n25\n" in printed
+    assert values(printed)[-1]["highest_exposure"] < values(printed)[-2]["max_exposure"] < 1
 
 
 def test_the_administrators_guide(demo):

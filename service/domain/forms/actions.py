@@ -6,7 +6,7 @@ from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks import items
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.delivery import adaptive, starts, tunings
+from ogive.service.domain.delivery import adaptive, starts, trials, tunings
 from ogive.service.domain.forms import forms
 from ogive.service.domain.forms.schemas import (
     ConversionQuery,
@@ -29,7 +29,7 @@ def save_form(
 ) -> tuple[Form, bool]:
     """Declare or change a form, and say whether it is new.
 
-    What a sitting depends on cannot change once a stored record names the form.
+    Once it is in use, only its pretest items can change.
     """
     form = forms.declared(form_id, new)
     with services.changing(bank_id) as (connection, bank):
@@ -38,16 +38,23 @@ def save_form(
         if (form := forms.with_exposure(form, earlier, bank_items)) == earlier:
             return form, False
         forms.check(form, bank_items)
-        if earlier and _substance(earlier) != _substance(form):
+        if earlier and forms.substance(earlier) != forms.substance(form):
             _require_unused(connection, bank, form_id)
             _end_sittings(connection, bank, form_id)
+        elif (
+            earlier
+            and {*earlier.pretest} != {*form.pretest}
+            and _is_in_use(connection, bank, form_id)
+        ):
+            forms.remember_pretest(connection, bank, earlier)
         forms.save(connection, bank, form)
         audit.record(connection, caller.key_id, "form.saved", bank.id, **form.model_dump())
     return form, earlier is None
 
 
-def _substance(form: Form) -> tuple[object, ...]:
-    return {*form.items}, {*form.pretest}, form.adaptive
+def _is_in_use(connection: sa.Connection, bank: Bank, form_id: str) -> bool:
+    which = connection, bank, form_id
+    return queries.names_form(*which) or starts.any_recent(*which)
 
 
 def delete_form(services: Services, caller: Caller, bank_id: str, form_id: str) -> None:
@@ -73,8 +80,8 @@ def _end_sittings(connection: sa.Connection, bank: Bank, form_id: str) -> None:
 def _require_unused(connection: sa.Connection, bank: Bank, form_id: str) -> None:
     if queries.names_form(connection, bank, form_id):
         raise Conflict(
-            f"The form {form_id!r} cannot change, because a stored record names it. Declare a new "
-            "form, or exclude a faulty item by a correction."
+            f"The form {form_id!r} cannot change, but for its pretest items, because a stored "
+            "record names it. Declare a new form, or exclude a faulty item by a correction."
         )
 
 
@@ -100,7 +107,7 @@ def get_form_and_table(
 ) -> tuple[RatedForm, ConversionTable | None]:
     """Read a form with its figures, and its conversion table if the version can give one."""
     found, version = _rated(services, bank_id, form_id, number)
-    if version is None or found.max_score is None or found.adaptive:
+    if version is None or found.max_score is None or found.rules:
         return found, None
     return found, conversion.table(found, version, None)
 
@@ -121,6 +128,8 @@ def _rated(
     version.curves = [curve for curve in version.curves if curve.item_id in named]
     found = conversion.rated(form, version)
     found.obstacles = obstacles
+    if form.drawn:
+        trials.add_to(found, version, bank_items)
     chain.add_errors(found.cuts, form.items)
     return found, version
 

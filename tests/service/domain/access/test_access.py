@@ -13,6 +13,7 @@ PLATFORM = {
     "submit_record",
     "draw_schedules",
     "next_item",
+    "draw_form",
     "get_form",
 }
 # Besides these, `read` may use every GET, and `admin` everything.
