@@ -88,7 +88,8 @@ def set_up(client: httpx.Client, bank: Any) -> list[Any]:
         finish("scoring-runs", {})
         # The examples in /docs name these. No record does, so a reader can change them.
         fixed = {"items": [response["item_id"] for response in records[0]["responses"]]}
-        pool = {"items": [item.id for item in responses.items], "adaptive": ADAPTIVE}
-        for form_id, form in {"A": fixed, "adaptive": pool}.items():
+        pool = {"items": [item.id for item in responses.items]}
+        adaptive, drawn = pool | {"adaptive": ADAPTIVE}, pool | {"drawn": {"length": 20}}
+        for form_id, form in {"A": fixed, "adaptive": adaptive, "drawn": drawn}.items():
             client.put(f"{BANK}/forms/{form_id}", json=form).raise_for_status()
     return list(records[0]["responses"])

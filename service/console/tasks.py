@@ -123,7 +123,7 @@ def described(job: StoredJob, bank: Bank) -> Iterator[Setting]:
     request, told = dict(job.request), {"dry_run", "stored_before", "versions_in_force"}
     if models := request.get("models"):
         request["models"] = list(map(_model, models))
-    for section in TASKS[name_of(job)].sections(bank, Choices([], [], [])):
+    for section in TASKS[name_of(job)].sections(bank, Choices([], [], [], [])):
         stated = []
         for field in section.fields:
             told.add(field.name.partition(".")[0])

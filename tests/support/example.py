@@ -74,6 +74,7 @@ def example_bank(api):
     api.put(f"{BANK}/forms/A", example_body(document, "PUT", "/v1/banks/{bank}/forms/{form}"))
     pool = {"items": ["q18", "q19", "q20"], "adaptive": {"max_items": 2}}
     api.put(f"{BANK}/forms/adaptive", pool)
+    api.put(f"{BANK}/forms/drawn", {"items": pool["items"], "drawn": {"length": 2}})
     api.post(f"{BANK}/items", example_body(document, "POST", "/v1/banks/{bank}/items"))
     webhook = example_body(document, "POST", "/v1/banks/{bank}/webhooks")
     mistaken = next(_records()) | {"id": "mistaken"}
@@ -95,7 +96,7 @@ def example_bank(api):
 def request_for(document, method, path, ids, bank="it-cert"):
     """The URL, and the options of `Api.call`."""
     resource = path.partition("/{id}")[0].rpartition("/")[2]
-    form = "adaptive" if path.endswith("/next-item") else "A"
+    form = {"next-item": "adaptive", "draws": "drawn"}.get(path.rpartition("/")[2], "A")
     url = path.format(bank=bank, version=1, form=form, id=ids.get(resource))
     query = "?confirm=it-cert" if (method.upper(), url) == ("DELETE", BANK) else ""
     return url + query, {"json": example_body(document, method, path)}

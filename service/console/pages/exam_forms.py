@@ -60,6 +60,18 @@ ADAPTIVE = Section(
     "Leave these empty for a fixed form. On an adaptive form, the items above are the pool.",
     is_folded=True,
 )
+DRAWN = Section(
+    "A form for each candidate",
+    derived_fields(
+        NewForm,
+        Field("drawn.length", "Items in a sitting"),
+        Field("drawn.max_exposure", "Highest share of sittings for an item", help="Usually 0.25."),
+        Field("drawn.pretest_items", "Pretest items in each draw"),
+        Field("drawn.blueprint", "Items by domain", help="A line for each, as in Networks = 18."),
+    ),
+    "Fill these in to draw each sitting its own items, from the pool above.",
+    is_folded=True,
+)
 
 
 @pages("page", "/forms", READER)
@@ -107,17 +119,17 @@ async def _figures(visit: Visit, number: int | None) -> tuple[RatedForm, Convers
 @pages("form", "/new-form", ADMIN)
 def new_form(visit: Visit) -> Response:
     form = Form(
-        visit, [Section("", (ID, *ITEMS)), ADAPTIVE], None if visit.posted else _offer(visit)
+        visit, [Section("", (ID, *ITEMS)), DRAWN, ADAPTIVE], None if visit.posted else _offer(visit)
     )
     if form.is_sent:
         with form.checking():
             new, taken = form.read(NewForm), get_choices(visit.services, visit.bank.id)
-            if new.id in (*taken.fixed_forms, *taken.adaptive_forms):
+            if new.id in taken.forms:
                 raise Invalid.at("id", "form_exists", "The bank has a form with this id already.")
             return _save(visit, str(new.id), new)
     return form.page(
         title="Declare a form",
-        lead="A form lists the items that are given together. It is fixed once a record names it.",
+        lead="A form lists the items that are given together. They are fixed once a record names it.",
         button="Declare the form",
         back=visit.at("forms"),
     )
@@ -139,13 +151,13 @@ def _offer(visit: Visit) -> dict[str, Any]:
 @pages("form", "/forms/{id}/edit", ADMIN)
 def edit_form(visit: Visit) -> Response:
     earlier = actions.get_declared_form(visit.services, visit.bank.id, visit.step("id"))
-    form = Form(visit, [Section("", ITEMS), ADAPTIVE], earlier.model_dump())
+    form = Form(visit, [Section("", ITEMS), DRAWN, ADAPTIVE], earlier.model_dump())
     if form.is_sent:
         with form.checking():
             return _save(visit, earlier.id, form.read(NewForm))
     return form.page(
         title=f"Edit form {earlier.id}",
-        lead="A form can be changed until a stored record names it.",
+        lead="Once a stored record names a form, only its pretest items can change.",
         button="Save the form",
         back=visit.at("forms", earlier.id),
     )

@@ -64,6 +64,7 @@ def delete_form(services: Services, caller: Caller, bank_id: str, form_id: str) 
         _require_unused(connection, bank, form_id)
         forms.delete(connection, bank, form_id)
         tunings.delete(connection, bank, form_id)
+        starts.delete(connection, bank, form_id)
         audit.record(connection, caller.key_id, "form.deleted", bank.id, id=form_id)
 
 

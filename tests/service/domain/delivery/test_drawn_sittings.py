@@ -233,6 +233,28 @@ def test_a_form_shows_its_trial_draws_or_why_it_has_none(api):
     assert draw(api, "r0")["items"] == draws[0]
 
 
+def test_a_form_keeps_its_rules_while_sittings_are_under_way(api):
+    set_up(api)
+    draw(api, "r")
+    shorter = {"items": IDS, "drawn": {"length": 5}}
+    api.put(FORM, shorter, status=409)
+    api.delete(FORM)
+    api.put(FORM, shorter, status=201)
+    assert len(draw(api, "r")["items"]) == 5
+
+
+def test_a_blueprint_must_give_every_section_that_has_a_minimum(api):
+    minimums = [{"domain": "Z", "theta": -1}]
+    set_up(api, {"cuts": [{"label": "pass", "theta": 0, "minimums": minimums}]})
+    assert "'Z' has a minimum" in draw(api, "r", status=409)["detail"]
+    api.put(FORM, {"items": IDS, "drawn": {"length": 18, "blueprint": {"Z": 5}}})
+    for record_id, failed, level in (("a", None, "pass"), ("b", "Z", "below")):
+        marks = {item: MOST[item] * (CONTENT.domains[item] != failed) for item in IDS}
+        body, _ = sit_drawn(api, record_id, lambda item, _, marks=marks: marks[item])
+        score = submit(api, body, record_id)["score"]
+        assert (score["theta"] > 0, score["level"]) == (True, level)
+
+
 def test_erasing_a_candidate_forgets_their_draws(api):
     set_up(api)
     submit(api, sit_drawn(api, "first", full_marks, "e")[0], "first")
@@ -264,6 +286,6 @@ def test_drawn_sittings_are_calibrated_and_reported_on(api):
     assert reported["accuracy"] == pytest.approx(tried["accuracy"], abs=0.04)
     fit = api.calibrate("2pl")["result"]
     assert (fit["records"], len({curve["item_id"] for curve in fit["curves"]})) == (150, 97)
-    assert not fit["groups"]  # one population, though no two sittings have the same items
+    assert len(fit["groups"]) == 1  # though no two sittings have the same items
     refused = api.post(f"{BANK}/impact-table", {"metric": "raw_score"}, status=422)
     assert places(refused) == [("adaptive_form", "metric")]
