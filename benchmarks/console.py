@@ -134,12 +134,7 @@ def measure(size, seed, database_url):
             best = best_of(lambda path=path: visitor.get(path), seconds=0.2)[0]
             row(name, duration(first), duration(best), verdict(best < TARGET_SECONDS))
         first, best = timed(lambda: server.get(BANK))[0], best_of(lambda: server.get(BANK))[0]
-        row(
-            "The API's `outstanding`",
-            duration(first),
-            duration(best),
-            verdict(best < TARGET_SECONDS),
-        )
+        row("`outstanding`, in 0.3 s", duration(first), duration(best), verdict(best < 0.3))
         for name, ask in work(visitor, jobs):
             row(name, duration(timed(ask)[0]), duration(timed(ask)[0]), "–")
 
