@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
+from ogive.service.domain.forms.minimums import FormMinimum
 from ogive.service.domain.forms.rules import Adaptive
-from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 MAX_FORMS = 2000

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ogive.engine import Parameters, Responses
 from ogive.engine.scoring.minimums import Minimums, Section, SectionResult
+from ogive.service.domain.forms.minimums import FormMinimum
 from ogive.service.domain.scoring.schemas import MinimumScore
-from ogive.service.domain.versions.reporting import FormMinimum, Method, Reporting
+from ogive.service.domain.versions.reporting import Method, Reporting
 
 
 class Verdict(NamedTuple):

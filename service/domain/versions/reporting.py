@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ogive.engine.points import written
 from ogive.engine.scoring import reporting as engine
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
+from ogive.service.domain.forms.minimums import FormMinimum
 from ogive.service.kit.schema import Id, Label, Schema
 
 BELOW = "below"
@@ -188,24 +188,9 @@ class Minimum(Schema):
 
     def __str__(self) -> str:
         if self.raw_score and self.max_score:
-            return _in_points(self.raw_score, self.max_score, self.domain)
+            return str(FormMinimum(**self.model_dump(include={*FormMinimum.model_fields})))
         theta = f"{self.theta:z.3f}".replace("-", "−")
         return f"θ = {theta} in {self.domain}"
-
-
-class FormMinimum(Schema):
-    """What a minimum takes on one form."""
-
-    domain: str
-    raw_score: RawScore
-    max_score: RawScore
-
-    def __str__(self) -> str:
-        return _in_points(self.raw_score, self.max_score, self.domain)
-
-
-def _in_points(raw_score: float, max_score: float, domain: str) -> str:
-    return f"{written(raw_score)} of {written(max_score)} in {domain}"
 
 
 class Cut(Schema):

@@ -5,9 +5,9 @@ from pydantic import BaseModel, Field, model_validator
 
 from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.calibrations.warnings import FitWarning
+from ogive.service.domain.forms.minimums import FormMinimum
 from ogive.service.domain.forms.rules import MAX_DOMAINS
 from ogive.service.domain.jobs.schemas import Job
-from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.domain.versions.schemas import ItemIds
 from ogive.service.kit.schema import Id, Label, Schema, VersionNumber, example
 

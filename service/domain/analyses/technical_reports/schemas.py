@@ -14,10 +14,10 @@ from ogive.service.domain.banks.schemas import RawScore
 from ogive.service.domain.calibrations.findings import Link
 from ogive.service.domain.calibrations.schemas import Sample
 from ogive.service.domain.calibrations.warnings import Warnings
+from ogive.service.domain.forms.minimums import FormMinimum
 from ogive.service.domain.forms.schemas import ConversionTable, LinkedCut
 from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.versions.changes import Change
-from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.domain.versions.schemas import Population, VersionSummary
 from ogive.service.kit.schema import AttributeName, Label, VersionNumber, example
 
