@@ -6,8 +6,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
 from ogive.service.domain.forms.drawn import Drawn, Trial
+from ogive.service.domain.forms.minimums import FormMinimum
 from ogive.service.domain.forms.rules import Adaptive
-from ogive.service.domain.versions.reporting import FormMinimum
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
 MAX_FORMS = 2000
