@@ -1,9 +1,11 @@
 """Random sequences of everything that bears on a result, against a model of the rule."""
 
 import time
+from collections import Counter
 from functools import cache
 from uuid import uuid4
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -20,19 +22,31 @@ from ogive.service.domain.jobs import running
 from ogive.service.domain.results import runs
 from ogive.service.domain.versions import accuracy
 from tests.support.odd_worker import start_odd_worker
-from tests.support.records import DIFFICULTIES, SCALE
+from tests.support.records import SCALE
 from tests.support.results_model import PENDING, Model
 
-NAMES = ["r", "s", "t", "u"]
+# A paper has a letter for each item, or a dash if it was not given. Only the last can be pending.
+ITEMS = dict(zip("abcdeghijf", np.linspace(-1, 1, 10).tolist(), strict=True))
+CORE = "abcdeghi"  # the domain that has a minimum
+POOLS = {
+    "drawn": {"length": 6, "blueprint": {"Core": 5}, "max_exposure": 1},
+    "adaptive": {"min_items": 6, "max_items": 6, "blueprint": {"Core": 1}, "max_exposure": 1},
+}
+NAMES = ["r", "s", "t", "u"]  # and one sitting on each of the pools, which is named after it
+NOT_ITS_ITEMS = "not the form's items"
+
 names, picks = st.sampled_from(NAMES), st.integers(0, 99)
-some_names = st.lists(names, min_size=1, unique=True)
-papers = st.sampled_from(["AAAAAB", "AAAABB", "BAAAAB", "AAABBB", "ABBBBB", "AAAAA?", "AAAAB?"])
+some_names = st.lists(st.sampled_from([*NAMES, *POOLS]), min_size=1, unique=True)
+papers = st.sampled_from(
+    ["AAAAAB", "AAAABB", "BAAAAB", "AAABBB", "ABBBBB", "AAABBA", "AAAAA?", "AAAAB?"]
+).map(lambda answers: answers[:5] + "----" + answers[5])
 reasons, keeping = st.sampled_from(["", "proctor"]), st.sampled_from([None, True, False])
 cut_scores = st.sampled_from([470, 510, 550, 590])
 corrections = st.one_of(
     st.sampled_from([{"credit_items": ["f"]}, {"exclude_items": ["e"]}]),
     st.sampled_from("AB").map(lambda key: {"answer_keys": {"a": [key]}}),
     cut_scores.map(lambda at: {"reporting": {"cuts": [{"label": "pass", "scale_score": at}]}}),
+    st.sampled_from([-1, 0.6]).map(lambda theta: {"reporting": {"cuts": [cut(510, theta)]}}),
 )
 run_requests = st.fixed_dictionaries(
     {"rescore": st.booleans(), "keep_passes": keeping, "release": st.booleans()},
@@ -44,8 +58,13 @@ has_records = precondition(lambda machine: machine.model.records)
 def responses(answers):
     return [
         {"item_id": item} | ({"pending": True} if each == PENDING else {"answer": each})
-        for item, each in zip(DIFFICULTIES, answers, strict=True)
+        for item, each in zip(ITEMS, answers, strict=True)
+        if each != "-"
     ]
+
+
+def cut(at, minimum):
+    return {"label": "pass", "scale_score": at, "minimums": [{"domain": "Core", "theta": minimum}]}
 
 
 def among(choices, pick):
@@ -55,10 +74,14 @@ def among(choices, pick):
 class Programme(RuleBasedStateMachine):
     """`work` is given the addresses of some runs that have been started, and sees them done."""
 
-    def __init__(self, api, work):
+    def __init__(self, api, work, seen):
         super().__init__()
         self.api, self.work, self.uploads, self.treated = api, work, [], {}
-        items = [{"id": item, "answer_keys": ["A"]} for item in DIFFICULTIES]
+        self.seen = seen
+        items = [
+            {"id": item, "answer_keys": ["A"], "domain": "Core" if item in CORE else "Other"}
+            for item in ITEMS
+        ]
         self.bank = "/v1/banks/" + api.create_bank(items, uuid4().hex)["id"]
         self.score = cache(
             lambda version, answers: self.post(
@@ -73,6 +96,9 @@ class Programme(RuleBasedStateMachine):
     def chosen(self, wanted):
         return [name for name in wanted if name in self.model.records]
 
+    def body(self, name, answers):
+        return {"form_id": name if name in POOLS else None, "responses": responses(answers)}
+
     def waiting(self):
         return [name for name, record in self.model.records.items() if record.is_pending]
 
@@ -80,7 +106,7 @@ class Programme(RuleBasedStateMachine):
         stored = self.model.records.get(name)
         if not stored or stored.now.answers != self.model.with_marks(name, answers):
             return answers
-        return "ABABAB" if stored.now.answers == "AAAAAA" else "AAAAAA"
+        return "ABABA----B" if stored.now.answers == "AAAAA----A" else "AAAAA----A"
 
     def made(self, version, edition, treated):
         """A version has every credit and exclusion of the one that it builds on."""
@@ -93,21 +119,18 @@ class Programme(RuleBasedStateMachine):
 
     @initialize(first=st.lists(papers, min_size=2, max_size=2))
     def begin(self, first):
-        reporting = {
-            "scale": SCALE,
-            "cuts": [{"label": "pass", "scale_score": 510}],
-            "min_items": 6,
-        }
-        self.made(
-            self.api.import_version(DIFFICULTIES, "rasch", self.bank, reporting=reporting), 1, set()
-        )
-        for name, answers in zip(NAMES, first, strict=False):
+        reporting = {"scale": SCALE, "cuts": [cut(510, 0.6)], "min_items": 6}
+        self.made(self.api.import_version(ITEMS, "rasch", self.bank, reporting=reporting), 1, set())
+        for kind, rules in POOLS.items():
+            pool = [*ITEMS] if kind == "drawn" else [*CORE]
+            self.api.put(f"{self.bank}/forms/{kind}", {"items": pool, kind: rules})
+        for name, answers in zip(NAMES, [*first, "AAAAA----?"], strict=False):
             self.put(name, answers, None, None)
 
     @rule(shift=st.sampled_from([-0.6, 0.6]))
     def link(self, shift):
         moved, base = (
-            {item: b + shift for item, b in DIFFICULTIES.items()},
+            {item: b + shift for item, b in ITEMS.items()},
             self.model.in_force(self.model.active),
         )
         version = self.api.import_version(
@@ -149,6 +172,38 @@ class Programme(RuleBasedStateMachine):
         record.holds |= {hold} - {None}
         self.model.score(record.now)
 
+    @precondition(lambda machine: POOLS.keys() - machine.model.records.keys())
+    @rule(
+        pick=picks,
+        knows=st.sampled_from(["AAAAAAAAAA", "AABABBABA?", "ABAABAAAB?"]),
+        is_linked_meanwhile=st.booleans(),
+        is_honest=st.sampled_from([True, True, False]),
+    )
+    def sit_on_a_pool(self, pick, knows, is_linked_meanwhile, is_honest):
+        name = among([each for each in POOLS if each not in self.model.records], pick)
+        begun_under, given = self.model.in_force(self.model.active), []
+
+        def paper():
+            return "".join(
+                each if i in given else "-" for i, each in zip(ITEMS, knows, strict=True)
+            )
+
+        while len(given) < 6:
+            if name == "drawn":
+                drawn = self.post("forms/drawn/draws", {"record_id": name})["items"]
+                given += (item["item_id"] for item in drawn)
+            else:
+                asked = {"record_id": name, "responses": responses(paper())}
+                given.append(self.post("forms/adaptive/next-item", asked)["item_id"])
+            if is_linked_meanwhile:
+                is_linked_meanwhile = self.link(0.6)
+        if not is_honest:
+            given[[item in CORE for item in given].index(True)] = min({*CORE} - {*given})
+        self.api.put(f"{self.bank}/records/{name}", self.body(name, paper()), status=201)
+        record = self.model.store(name, paper(), begun_under)
+        record.holds |= set() if is_honest else {NOT_ITS_ITEMS}
+        self.model.score(record.now)
+
     @rule(sent=st.dictionaries(names, papers, min_size=1))
     def upload(self, sent):
         sent = {name: self.another(name, answers) for name, answers in sent.items()}
@@ -169,7 +224,7 @@ class Programme(RuleBasedStateMachine):
         self.uploads += [upload] * as_file
         first = self.model.records[name].now.answers
         self.model.score(self.model.store(name, first.replace(PENDING, answer), upload=upload).now)
-        self.api.put(f"{self.bank}/records/{name}", {"responses": responses(first)}, status=200)
+        self.api.put(f"{self.bank}/records/{name}", self.body(name, first), status=200)
 
     @precondition(lambda machine: machine.uploads)
     @rule()
@@ -188,7 +243,7 @@ class Programme(RuleBasedStateMachine):
             self.model.records[name].holds.add(reason)
 
     @has_records
-    @rule(reason=reasons, keep_passes=keeping)
+    @rule(reason=reasons | st.just(NOT_ITS_ITEMS), keep_passes=keeping)
     def release(self, reason, keep_passes):
         if held := [each for each in self.model.records.values() if reason in each.holds]:
             change = {
@@ -235,6 +290,10 @@ class Programme(RuleBasedStateMachine):
             if record.is_shown
         }
         assert self.api.get(self.bank)["outstanding"] == self.model.outstanding()
+        for entry in entries:
+            self.seen.update(
+                [entry["form_id"], entry["reason"], *entry["score"]["missed_minimums"]]
+            )
 
     def teardown(self):
         if self.model.active:
@@ -250,8 +309,10 @@ class Programme(RuleBasedStateMachine):
 
 
 def explore(api, work, examples, steps):
+    """Returns how often each form, reason and missed minimum was among the issued scores."""
+    seen = Counter()
     run_state_machine_as_test(
-        lambda: Programme(api, work),
+        lambda: Programme(api, work, seen),
         settings=settings(
             max_examples=examples,
             stateful_step_count=steps,
@@ -261,6 +322,7 @@ def explore(api, work, examples, steps):
             suppress_health_check=list(HealthCheck),
         ),
     )
+    return seen
 
 
 @pytest.mark.parametrize("examples", [10, pytest.param(120, marks=pytest.mark.slow)])
@@ -273,7 +335,8 @@ def test_results_follow_the_rule_in_any_order(api, examples, monkeypatch):
         for job_id in reversed(running.unfinished_ids(api.services)):
             running.run(api.services, job_id)
 
-    explore(api, newest_first, examples, steps=30)
+    seen = explore(api, newest_first, examples, steps=30)
+    assert seen.keys() >= {*POOLS, "marked", "Core"}
 
 
 @pytest.mark.slow
