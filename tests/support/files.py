@@ -58,7 +58,7 @@ def read_records(content, items=ITEMS, **options):
     """{record: {item: outcome or answer, paired with the scheduled count if there is one}}."""
     batch, catalogue = read_batch(content, items, **options)
     sheets, found = batch.sheets, {}
-    for position, record_id in enumerate(batch.heads.ids):
+    for position, record_id in enumerate(batch.details.ids):
         found[record_id] = responses = {}
         for entry in range(*sheets.offsets[position : position + 2]):
             outcome, count = sheets.outcome[entry], int(sheets.scheduled[entry])

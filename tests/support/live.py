@@ -44,9 +44,13 @@ class Server(Api):
 
 
 class Deployment:
-    """`settings` holds the OGIVE_ variables of the processes that start from now on."""
+    """`settings` holds the OGIVE_ variables of the processes that start from now on.
 
-    def __init__(self, database_url, folder):
+    `source` is a folder with another copy of the package, to run in place of the installed one.
+    """
+
+    def __init__(self, database_url, folder, source=None):
+        self.paths = [str(path) for path in (source, Path(__file__).parents[2]) if path]
         self.folder = folder
         self.log = folder / "log"
         self.settings = {"ADMIN_KEY": ADMIN_KEY, "DATABASE_URL": database_url or ""}
@@ -67,7 +71,7 @@ class Deployment:
     def environment(self):
         inherited = {name: value for name, value in os.environ.items() if "OGIVE_" not in name}
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # each start would compile ogive anew
-        inherited["PYTHONPATH"] = str(Path(__file__).parents[2])  # for tests.support
+        inherited["PYTHONPATH"] = os.pathsep.join(self.paths)  # the last is for tests.support
         return inherited | {f"OGIVE_{name}": str(value) for name, value in self.settings.items()}
 
     def start(self, *arguments, program=OGIVE):

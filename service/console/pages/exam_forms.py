@@ -133,7 +133,7 @@ def new_form(visit: Visit) -> Response:
             return _save(visit, str(new.id), new)
     return form.page(
         title="Declare a form",
-        lead="A form lists the items that are given together. They are fixed once a record names it.",
+        lead="A form lists the items that are given together. Its first record fixes them.",
         button="Declare the form",
         back=visit.at("forms"),
     )

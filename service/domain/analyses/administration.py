@@ -30,6 +30,7 @@ from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.editions import Editions
+from ogive.service.domain.versions.scales import report_alike
 from ogive.service.domain.versions.schemas import Version
 
 T = TypeVar("T")
@@ -170,10 +171,8 @@ def _latest_due(
 
 def _is_alike(one: VersionScorer, latest: VersionScorer) -> bool:
     """Whether two versions report in the same units, and the latest has the other's levels."""
-    units = [
-        (x.version.scale, x.reporting.scale and x.reporting.scale.slope) for x in (one, latest)
-    ]
-    return units[0] == units[1] and {*one.reporting.levels} <= {*latest.reporting.levels}
+    has_its_levels = {*one.reporting.levels} <= {*latest.reporting.levels}
+    return has_its_levels and report_alike(one.version, latest.version)
 
 
 def _is_wanted(score: Score, sample: Sample) -> bool:

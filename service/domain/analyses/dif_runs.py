@@ -22,7 +22,7 @@ from ogive.service.domain.jobs.schemas import Job
 from ogive.service.domain.jobs.work import Work
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.versions import versions
-from ogive.service.domain.versions.schemas import ModelName
+from ogive.service.domain.versions.model_names import ModelName
 from ogive.service.kit.schema import AttributeName, Moment, Text, VersionNumber, example
 
 _USUAL = Flagging()
@@ -129,7 +129,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: DifRequest) -> DifRe
 def run(work: Work, request: DifRequest) -> DifResult:
     """Compare the items between groups, or with the version's curves, on one snapshot."""
     with work.reading() as (connection, bank):
-        base = None if request.model else baseline.of(connection, bank, request.version)
+        base = None if request.model else baseline.read(connection, bank, request.version)
         marking = base.marking() if base else None
         data = snapshot.take(connection, bank, request, marking)
         groups = _groups(connection, bank, request)

@@ -17,7 +17,8 @@ from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.tables import jobs as job_rows
 from ogive.service.domain.versions import versions
-from ogive.service.domain.versions.schemas import Curve, ModelName, Population, name_models
+from ogive.service.domain.versions.model_names import ModelName
+from ogive.service.domain.versions.schemas import Curve, Population, name_models
 from ogive.service.domain.versions.tables import versions as version_rows
 
 Json = dict[str, Any]

@@ -58,7 +58,7 @@ def prepare(connection: sa.Connection, bank: Bank, request: ItemFitRequest) -> I
 def run(work: Work, request: ItemFitRequest) -> ItemFitResult:
     """Check the version's curves against one snapshot of the chosen records."""
     with work.reading() as (connection, bank):
-        base = baseline.of(connection, bank, request.version)
+        base = baseline.read(connection, bank, request.version)
         data = snapshot.take(connection, bank, request, base.marking())
     return assess(base.parameters_for(data.responses), data, lambda: work.progress(0.3))
 
@@ -70,6 +70,6 @@ def assess(
     cohort = CohortPosteriors(parameters, data.responses)
     require_records(len(cohort.responses))
     located = locate(cohort.parameters, cohort.responses, tick)
-    found = review.of(data, located, cohort.warnings())
+    found = review.examine(data, located, cohort.warnings())
     result = {"records": len(cohort.responses), "population": located.population, **dict(found)}
     return ItemFitResult.model_validate(result, from_attributes=True)

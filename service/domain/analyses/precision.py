@@ -11,7 +11,8 @@ from ogive.engine.analysis.probit import cll_to_probit
 from ogive.engine.arrays import Floats
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_ITEMS
-from ogive.service.domain.versions.schemas import ModelName, Population, Version
+from ogive.service.domain.versions.model_names import ModelName
+from ogive.service.domain.versions.schemas import Population, Version
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.paging import Page
 from ogive.service.kit.schema import Id, Schema

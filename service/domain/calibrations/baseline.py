@@ -55,7 +55,7 @@ class Baseline:
         return responses
 
 
-def of(connection: sa.Connection, bank: Bank, number: int | None) -> Baseline:
+def read(connection: sa.Connection, bank: Bank, number: int | None) -> Baseline:
     """Read a version, by default the active one, beside the bank's items as they are now."""
     version = versions.get(connection, bank, versions.chosen(bank, number))
     return Baseline(version, items.catalogue(connection, bank))

@@ -7,8 +7,8 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 from ogive import engine
 from ogive.engine.calibration.mcmc import settings as sampling
 from ogive.service.domain.banks.schemas import MAX_ITEMS
-from ogive.service.domain.versions.model_names import PartialCreditName
-from ogive.service.domain.versions.schemas import Family, ModelName, PopulationMean, PopulationSd
+from ogive.service.domain.versions.model_names import ModelName, PartialCreditName
+from ogive.service.domain.versions.schemas import Family, PopulationMean, PopulationSd
 from ogive.service.kit.schema import Id, Schema, without_defaults
 
 ScheduleEffect = Literal["ordered", "free", "linear", "separate", "none"]

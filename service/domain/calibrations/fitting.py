@@ -78,7 +78,7 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
 
 def describe(fit: engine.Fit, data: snapshot.Snapshot) -> CalibrationResult:
     """Gather a fit with all that its report needs, since the records may be gone by then."""
-    found = review.of(data, fit.parameters, fit.warnings, fit.mixture)
+    found = review.examine(data, fit.parameters, fit.warnings, fit.mixture)
     return CalibrationResult(
         **dict(result_of(fit, data.digest)) | dict(found),
         answer_keys=data.answer_keys,

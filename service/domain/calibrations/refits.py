@@ -19,7 +19,7 @@ from ogive.service.domain.calibrations.results import result_of
 from ogive.service.domain.forms import forms
 from ogive.service.domain.records import holds, queries
 from ogive.service.domain.records.option_logs import have_orders
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.domain.results import ledger
@@ -45,7 +45,7 @@ def curves(database: Database, bank_id: str, new: NewVersion) -> Refit:
         parent = versions.as_corrected(connection, bank, new.from_version or 0)
         corrected = corrections.draft(parent, new, catalogue)
         origin = versions.origin(connection, bank, parent.version)
-        base = baseline.of(connection, bank, origin.version)
+        base = baseline.read(connection, bank, origin.version)
         stored = queries.load(connection, bank)
         fitted_on = queries.load_any(connection, bank, _counted_at(origin.created_at))
     after = catalogue.with_keys(item for item in corrected.items if item.answer_keys)
@@ -68,7 +68,7 @@ def _counted_at(moment: datetime) -> queries.Condition:
     return was_stored & ~ledger.was_voided_at(moment) & ~holds.had_a_reason_at(moment)
 
 
-def _fit(base: Baseline, sheets: Sheets, after: Catalogue) -> list[Curve]:
+def _fit(base: Baseline, sheets: AnswerSheets, after: Catalogue) -> list[Curve]:
     responses = sheets.mark(after)
     slots = np.unique(sheets.slot[responses.outcome != sheets.mark(base.marking()).outcome])
     remarked = {after.items[slot].id for slot in slots.tolist()}
@@ -98,7 +98,7 @@ def _fit(base: Baseline, sheets: Sheets, after: Catalogue) -> list[Curve]:
 
 
 def _refuse_unlogged_responses(
-    sheets: Sheets, before: Catalogue, after: Catalogue, item_ids: Iterable[str]
+    sheets: AnswerSheets, before: Catalogue, after: Catalogue, item_ids: Iterable[str]
 ) -> None:
     """Refuse new DOMC keys if responses lack their order, and so would keep their old marks."""
     codes, texts = sheets.detail or (np.full(len(sheets.slot), -1), [])
@@ -120,7 +120,7 @@ def _refuse_unlogged_responses(
 
 
 def _refuse_unchosen_keys(
-    sheets: Sheets, marked: engine.Responses, catalogue: Catalogue, item_ids: Iterable[str]
+    sheets: AnswerSheets, marked: engine.Responses, catalogue: Catalogue, item_ids: Iterable[str]
 ) -> None:
     chosen, faults = sheets.outcome == CHOSEN, Faults()
     slots, size = sheets.slot[chosen], len(catalogue.items)

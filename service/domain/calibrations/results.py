@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from ogive import engine
 from ogive.service.domain.calibrations.warnings import Warnings
-from ogive.service.domain.versions.schemas import Curve, ModelName, Population, name_models
+from ogive.service.domain.versions.model_names import ModelName
+from ogive.service.domain.versions.schemas import Curve, Population, name_models
 
 
 class FitStatistics(BaseModel):

@@ -28,7 +28,7 @@ class Review(BaseModel):
     warnings: Warnings
 
 
-def of(
+def examine(
     data: Snapshot,
     parameters: engine.Parameters,
     warned: Iterable[engine.FitWarning],

@@ -20,7 +20,7 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.delivery import replays, starts
 from ogive.service.domain.records import packing
 from ogive.service.domain.records.response_fields import EXTRAS, take
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import Coded
 from ogive.service.domain.scoring.cache import Scorers
 from ogive.service.domain.scoring.scorer import VersionScorer
@@ -34,10 +34,10 @@ def completed(
     scorers: Scorers,
     bank: Bank,
     record_ids: Sequence[str],
-    sheets: Sheets,
+    sheets: AnswerSheets,
     version: int | None,
     timed_out: Collection[int] = (),
-) -> Sheets:
+) -> AnswerSheets:
     """Add what each such sitting did not reach. `timed_out` has the positions that say so."""
     if not sheets.form_ids:
         return sheets
@@ -59,7 +59,9 @@ def completed(
     return _with_unreached(sheets, added)
 
 
-def _rest(scorer: VersionScorer, form: AdaptiveForm, sheet: Sheets, lot: Lot) -> Iterator[Given]:
+def _rest(
+    scorer: VersionScorer, form: AdaptiveForm, sheet: AnswerSheets, lot: Lot
+) -> Iterator[Given]:
     """The items that follow while none is reached, if the sitting had its `min_items` first."""
     sitting = scorer.mark(sheet)
     counts = form.stop_check.check(sitting)[0] & (sitting.outcome != Outcome.NOT_REACHED)
@@ -70,7 +72,7 @@ def _rest(scorer: VersionScorer, form: AdaptiveForm, sheet: Sheets, lot: Lot) ->
         sitting = scorer.mark(sheet := _with_unreached(sheet, {0: [given]}))
 
 
-def _with_unreached(sheets: Sheets, added: Mapping[int, Sequence[Given]]) -> Sheets:
+def _with_unreached(sheets: AnswerSheets, added: Mapping[int, Sequence[Given]]) -> AnswerSheets:
     """Put responses that were not reached at the ends of some records."""
     lengths = np.diff(sheets.offsets)
     rows = [

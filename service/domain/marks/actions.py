@@ -18,7 +18,7 @@ from ogive.service.domain.marks.marking import Marker
 from ogive.service.domain.records import from_json, queries, uploads, validation
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Marks, RecordsStored
-from ogive.service.domain.records.submission import PENDING, Heads
+from ogive.service.domain.records.submission import PENDING, RecordDetails
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import submitting
 from ogive.service.domain.results.decisions import Intent
@@ -59,9 +59,11 @@ def mark_sitting(
         given = validation.check(
             from_json.submission([{"responses": sent["responses"]}], ""), catalogue
         )
-        heads = Heads([record_id], [None], [None], [None], lambda _: {"path": "responses"})
+        details = RecordDetails(
+            [record_id], [None], [None], [None], lambda _: {"path": "responses"}
+        )
         Marker(connection, services.scorers, services.outbox, caller, bank).mark(
-            heads, given, replace
+            details, given, replace
         )
         issuer = Issuer(connection, services.scorers, bank)
         cases = issuer.read([queries.find(connection, bank, record_id)])
@@ -86,7 +88,7 @@ def upload_marks(
             batch = read(forms.catalogue(connection, bank))
         number = uploads.begin(connection, bank, caller.key_id, None)
         marker = Marker(connection, services.scorers, services.outbox, caller, bank)
-        done = marker.mark(batch.heads, batch.sheets, options.replace, number)
+        done = marker.mark(batch.details, batch.sheets, options.replace, number)
         report = MarksReport(**dict(done), **batch.report.model_dump(exclude={"blanks"}))
         if done.records:
             counts = RecordsStored(created=0, replaced=done.records, unchanged=0)

@@ -12,8 +12,8 @@ from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import marks, queries, store
 from ogive.service.domain.records.rows import StoredRecord
-from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import PENDING, Heads
+from ogive.service.domain.records.sheets import AnswerSheets
+from ogive.service.domain.records.submission import PENDING, RecordDetails
 from ogive.service.domain.results import issuing
 from ogive.service.domain.results.decisions import Intent
 from ogive.service.domain.results.issuing import Issuer
@@ -38,7 +38,7 @@ class Marker(NamedTuple):
     bank: Bank
 
     def mark(
-        self, heads: Heads, given: Sheets, replace: bool, upload: int | None = None
+        self, details: RecordDetails, given: AnswerSheets, replace: bool, upload: int | None = None
     ) -> MarksStored:
         """Store all of the marks or none, and issue the scores that were waiting for them."""
         connection, scorers, outbox, caller, bank = self
@@ -46,17 +46,17 @@ class Marker(NamedTuple):
             caller.require("score")
         if given.doubts:
             given.doubts.raise_any()
-        stored = self._records(heads)
+        stored = self._records(details)
         sheets = queries.sheets_as_sent(stored)
-        news = self._news(heads, sheets, given, replace)
+        news = self._news(details, sheets, given, replace)
         changes = np.count_nonzero(sheets.outcome[news.target] != PENDING)
         marks.copy(sheets, given, news)
-        described = Heads(
-            heads.ids,
+        described = RecordDetails(
+            details.ids,
             [record.examinee_id for record in stored],
             [record.local_time for record in stored],
             [record.attributes for record in stored],
-            heads.place,
+            details.place,
         )
         changed = store.store(
             connection, bank, described, sheets, caller, replace=True, upload=upload
@@ -75,25 +75,30 @@ class Marker(NamedTuple):
             done.level_changes += filter(None, (plan.level_change for plan in plans))
         return done
 
-    def _records(self, heads: Heads) -> list[StoredRecord]:
-        found, faults = queries.by_id(self.connection, self.bank, heads.ids), Faults()
+    def _records(self, details: RecordDetails) -> list[StoredRecord]:
+        found, faults = queries.by_id(self.connection, self.bank, details.ids), Faults()
         faults.add_each(
             "unknown_record",
-            [at for at, record_id in enumerate(heads.ids) if record_id not in found],
-            lambda at: (f"The bank has no record {heads.ids[at]!r}.", heads.place(at)),
+            [at for at, record_id in enumerate(details.ids) if record_id not in found],
+            lambda at: (f"The bank has no record {details.ids[at]!r}.", details.place(at)),
         )
         faults.raise_any()
-        stored = [found[record_id] for record_id in heads.ids]
-        named = zip(heads.examinee_ids, stored, strict=True)
+        stored = [found[record_id] for record_id in details.ids]
+        named = zip(details.examinee_ids, stored, strict=True)
         faults.add_each(
             "other_examinee",
             [at for at, (who, it) in enumerate(named) if who not in (None, it.id, it.examinee_id)],
-            lambda at: (f"The record {heads.ids[at]!r} is not this examinee's.", heads.place(at)),
+            lambda at: (
+                f"The record {details.ids[at]!r} is not this examinee's.",
+                details.place(at),
+            ),
         )
         faults.raise_any()
         return stored
 
-    def _news(self, heads: Heads, sheets: Sheets, given: Sheets, replace: bool) -> marks.Pairs:
+    def _news(
+        self, details: RecordDetails, sheets: AnswerSheets, given: AnswerSheets, replace: bool
+    ) -> marks.Pairs:
         """Find the marks that change something, and refuse those that may not."""
         items, record = self.scorers.catalogue(self.connection, self.bank).items, given.record
         faults, pairs = Faults(), marks.pair(sheets, given)
@@ -103,8 +108,8 @@ class Marker(NamedTuple):
         ) -> None:
             def described(entry: int) -> Described:
                 whose = int(record[entry])
-                message = why(heads.ids[whose], items[given.slot[entry]].id)
-                return message, heads.place(whose), *cures
+                message = why(details.ids[whose], items[given.slot[entry]].id)
+                return message, details.place(whose), *cures
 
             faults.add_each(code, entries, described)
 
@@ -117,8 +122,8 @@ class Marker(NamedTuple):
         differs = marks.differ(sheets, given, pairs)
         if not replace:
             # A repeat is let pass only from a key that knows the record, or it could guess answers.
-            known = queries.known_to(self.connection, self.bank, self.caller, heads.ids)
-            is_known = np.array([each in known for each in heads.ids], bool)[record[pairs.source]]
+            known = queries.known_to(self.connection, self.bank, self.caller, details.ids)
+            is_known = np.array([each in known for each in details.ids], bool)[record[pairs.source]]
             refuse(
                 "already_marked",
                 pairs.source[(sheets.outcome[pairs.target] != PENDING) & (differs | ~is_known)],

@@ -79,19 +79,21 @@ def upload_records(
             save_items(connection, caller, bank, SentItems(list(edited.values())))
         number = uploads.begin(connection, bank, caller.key_id, options.form_id)
         submitter = Submitter(connection, services.scorers, services.outbox, caller, bank)
-        outcome, held = submitter.store(batch.heads, batch.sheets, options, number)
+        outcome, held = submitter.store(batch.details, batch.sheets, options, number)
         stored = outcome.counts
         upload_id = (
             uploads.finish(connection, number, stored)
             if stored.created or stored.replaced or held
-            else uploads.drop_repeat(connection, number, queries.named(bank.uuid, batch.heads.ids))
+            else uploads.drop_repeat(
+                connection, number, queries.named(bank.uuid, batch.details.ids)
+            )
         )
         if stored.replaced:
             audit.record(
                 connection, caller.key_id, "records.replaced", bank.id, count=stored.replaced
             )
         first = []
-        if options.dry_run and (ids := batch.heads.ids[:SAMPLE]):
+        if options.dry_run and (ids := batch.details.ids[:SAMPLE]):
             catalogue = items.catalogue(connection, bank)
             first = [queries.as_sent(queries.find(connection, bank, i), catalogue) for i in ids]
     return RecordsReport(

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from ogive.service.domain.banks import banks
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.submission import RecordDetails
 from ogive.service.domain.records.tables import records
 from ogive.service.kit.errors import Faults
 
@@ -25,28 +25,28 @@ def value(bank: Bank, name: str, table: sa.FromClause = records) -> sa.ColumnEle
     return found
 
 
-def register(connection: sa.Connection, bank: Bank, heads: Heads) -> Sequence[Attributes]:
+def register(connection: sa.Connection, bank: Bank, details: RecordDetails) -> Sequence[Attributes]:
     """Add new names to a locked bank, and return each record's attributes as it spells them."""
-    sent = dict.fromkeys(chain.from_iterable(filter(None, heads.attributes)))
+    sent = dict.fromkeys(chain.from_iterable(filter(None, details.attributes)))
     known = set(bank.attribute_names)
     if known.issuperset(sent):
-        return heads.attributes
+        return details.attributes
     first = {name.casefold(): name for name in reversed(bank.attribute_names)}
     spelling = {n: n if n in known else first.setdefault(n.casefold(), n) for n in sent}
     new = [name for name in dict.fromkeys(spelling.values()) if name not in known]
     faults = Faults()
     if beyond := new[max(MAX_NAMES - len(known), 0) :]:
-        at = next(at for at, found in enumerate(heads.attributes) if beyond[0] in (found or ()))
+        at = next(at for at, found in enumerate(details.attributes) if beyond[0] in (found or ()))
         message = (
             f"A bank can have at most {MAX_NAMES} attribute names, and {beyond[0]!r} would be one "
             "too many. Put what varies in an attribute's value, and not in its name."
         )
-        faults.add("too_many_attributes", message, heads.place(at))
+        faults.add("too_many_attributes", message, details.place(at))
         faults.raise_any()
     if new:
         banks.update(connection, bank, attribute_names=[*bank.attribute_names, *new])
     if len(new) == len(sent.keys() - known):
-        return heads.attributes
+        return details.attributes
 
     def respelt(at: int, found: dict[str, str]) -> dict[str, str]:
         merged: dict[str, str] = {}
@@ -56,10 +56,10 @@ def register(connection: sa.Connection, bank: Bank, heads: Heads) -> Sequence[At
                     f"This record gives two values for the attribute {name!r}, since names that "
                     "differ only in case are one. Send only one."
                 )
-                faults.add("duplicate_attribute", message, heads.place(at))
+                faults.add("duplicate_attribute", message, details.place(at))
         return merged
 
-    attributes = [found and respelt(at, found) for at, found in enumerate(heads.attributes)]
+    attributes = [found and respelt(at, found) for at, found in enumerate(details.attributes)]
     faults.raise_any()
     return attributes
 

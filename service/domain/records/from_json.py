@@ -17,8 +17,8 @@ from ogive.service.domain.records.submission import (
     UNANSWERED,
     UNSTATED,
     Coded,
-    Heads,
     NamedForms,
+    RecordDetails,
     Submission,
 )
 from ogive.service.kit.errors import Faults, Place
@@ -38,9 +38,9 @@ def _place(source: Source, at: int, field: str) -> Place:
     return {"path": source.format(at) + field} if isinstance(source, str) else source(at, field)
 
 
-def heads(records: Sequence[NewRecord], source: Source = IN_LIST) -> Heads:
+def details(records: Sequence[NewRecord], source: Source = IN_LIST) -> RecordDetails:
     """Collect what each record says besides its responses."""
-    return Heads(
+    return RecordDetails(
         ids=[record["id"] for record in records],
         examinee_ids=[record.get("examinee_id") for record in records],
         taken_at=[record.get("taken_at") for record in records],

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.engine.arrays import Indices, Mask
 from ogive.service.domain.records import packing
 from ogive.service.domain.records.rows import StoredRecord
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import PENDING, Coded
 
 
@@ -23,14 +23,14 @@ class Pairs(NamedTuple):
         return Pairs(self.target[chosen], self.source[chosen])
 
 
-def pair(target: Sheets, source: Sheets) -> Pairs:
+def pair(target: AnswerSheets, source: AnswerSheets) -> Pairs:
     """Pair each response in `source` that is not pending with the one to its item in `target`."""
     ours, theirs = (each.record.astype(np.int64) << 16 | each.slot for each in (target, source))
     pairs = Pairs(*np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)[1:])
     return pairs.where(source.outcome[pairs.source] != PENDING)
 
 
-def differ(target: Sheets, source: Sheets, pairs: Pairs) -> Mask:
+def differ(target: AnswerSheets, source: AnswerSheets, pairs: Pairs) -> Mask:
     """Tell whether the two responses of each pair have different outcomes or answers."""
     ours, theirs = (
         np.array([*sheets.detail.values, ""], object)[sheets.detail.codes[entries]]
@@ -42,7 +42,7 @@ def differ(target: Sheets, source: Sheets, pairs: Pairs) -> Mask:
     return np.asarray(outcomes | (ours != theirs))
 
 
-def copy(target: Sheets, source: Sheets, pairs: Pairs) -> None:
+def copy(target: AnswerSheets, source: AnswerSheets, pairs: Pairs) -> None:
     """Give the target's responses the source's outcomes. Their times and order stay."""
     into, out_of = pairs
     target.outcome[into] = source.outcome[out_of]
@@ -56,7 +56,7 @@ def copy(target: Sheets, source: Sheets, pairs: Pairs) -> None:
     target.detail = Coded(codes, [*ours.values, *theirs.values]) if (codes >= 0).any() else None
 
 
-def keep(sent: Sheets, stored: Sequence[StoredRecord | None]) -> None:
+def keep(sent: AnswerSheets, stored: Sequence[StoredRecord | None]) -> None:
     """Fill pending responses with the marks that their records have, so a retry takes none away."""
     marked = packing.unpack(
         [record.responses if record else b"" for record in stored],

@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from ogive.engine.responses import Outcome
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.response_fields import UNTIMED
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import Coded
 
 FORMAT = 1
@@ -30,7 +30,7 @@ SEPARATOR = "\x1f"
 _POSITION, _DURATION = np.dtype("<u2"), np.dtype("<u4")
 
 
-def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
+def pack(sheets: AnswerSheets) -> tuple[list[bytes], list[str | None]]:
     """Pack each record's `responses` and `answers`."""
     entries = np.empty(len(sheets.slot), ENTRY)
     entries["slot"], entries["scheduled"] = sheets.slot, sheets.scheduled
@@ -50,7 +50,7 @@ def pack(sheets: Sheets) -> tuple[list[bytes], list[str | None]]:
     ]
 
 
-def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None]]:
+def pack_delivery(sheets: AnswerSheets) -> tuple[list[bytes | None], list[bytes | None]]:
     """Pack each record's `positions` and `durations`."""
 
     def by_record(values: Any, dtype: Any, usual: Callable[[], Any]) -> list[bytes | None]:
@@ -68,7 +68,7 @@ def pack_delivery(sheets: Sheets) -> tuple[list[bytes | None], list[bytes | None
 
 
 def unpack_delivery(
-    sheets: Sheets, positions: Sequence[bytes | None], durations: Sequence[bytes | None]
+    sheets: AnswerSheets, positions: Sequence[bytes | None], durations: Sequence[bytes | None]
 ) -> None:
     """Add the records' stored `positions` and `durations` to their unpacked responses."""
 
@@ -84,7 +84,7 @@ def unpack_delivery(
         sheets.extras["milliseconds"] = filled(untimed, durations, _DURATION)
 
 
-def in_order_of_slot(sheets: Sheets) -> Any:
+def in_order_of_slot(sheets: AnswerSheets) -> Any:
     """Number each record's responses from 0, as they are stored."""
     starts = sheets.offsets[:-1].repeat(np.diff(sheets.offsets))
     return (np.arange(len(sheets.slot)) - starts).astype(np.uint16)
@@ -103,7 +103,7 @@ def whatever_the_keys(responses: bytes, answers: str | None) -> tuple[bytes, str
     return entries.tobytes(), SEPARATOR.join(texts)
 
 
-def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
+def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> AnswerSheets:
     """Unpack records' `responses` and `answers`."""
     lengths = np.fromiter(map(len, responses), np.int64, len(responses)) // ENTRY.itemsize
     entries = np.frombuffer(b"".join(responses), ENTRY)
@@ -118,7 +118,7 @@ def unpack(responses: Sequence[bytes], answers: Sequence[str | None]) -> Sheets:
             codes[codes == values.index("")] = -1
         detail = Coded(codes, values)
     is_seed = entries["scheduled"] >= SEED
-    return Sheets(
+    return AnswerSheets(
         np.concatenate([[0], lengths.cumsum()]),
         entries["slot"].copy(),
         entries["scheduled"] & (SEED - 1),

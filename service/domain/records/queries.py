@@ -18,7 +18,7 @@ from ogive.service.domain.records.option_logs import Log, flags
 from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record, Response
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import CHOSEN, PENDING, WHY_UNANSWERED
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import is_among
@@ -115,7 +115,7 @@ def page(
     )
 
 
-def sheets_of(rows: Sequence[StoredRecord]) -> Sheets:
+def sheets_of(rows: Sequence[StoredRecord]) -> AnswerSheets:
     """Unpack these records' responses, with the forms that they name."""
     return _unpacked(*([*map(attrgetter(name), rows)] for name in _SHEET))
 
@@ -124,14 +124,14 @@ def _unpacked(
     responses: Sequence[bytes] = (),
     answers: Sequence[str | None] = (),
     form_ids: Sequence[str | None] = (),
-) -> Sheets:
+) -> AnswerSheets:
     sheets = packing.unpack(responses, answers)
     if any(form_ids):
         sheets.form_ids = list(form_ids)
     return sheets
 
 
-def sheets_as_sent(rows: Sequence[StoredRecord]) -> Sheets:
+def sheets_as_sent(rows: Sequence[StoredRecord]) -> AnswerSheets:
     """Unpack these records' responses with their order and times, which no score needs."""
     sheets = sheets_of(rows)
     packing.unpack_delivery(
@@ -153,12 +153,12 @@ def records_in_parts(
         yield list(map(StoredRecord._make, rows))
 
 
-def load(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheets:
+def load(connection: sa.Connection, bank: Bank, *conditions: Condition) -> AnswerSheets:
     """Read the responses of the records that are not voided, in the order they were stored."""
     return load_any(connection, bank, ~records.c.voided, *conditions)
 
 
-def load_any(connection: sa.Connection, bank: Bank, *conditions: Condition) -> Sheets:
+def load_any(connection: sa.Connection, bank: Bank, *conditions: Condition) -> AnswerSheets:
     """As `load`, with the voided records too."""
     query = select(bank, *conditions).order_by(records.c.number)
     rows = connection.execute(query.with_only_columns(*records.c[_SHEET])).all()

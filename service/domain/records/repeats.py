@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import packing, queries
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.store import RecordExists
 from ogive.service.domain.records.tables import records
 from ogive.service.kit.errors import Cure, Faults
@@ -22,7 +22,7 @@ _LENGTH = 12
 _MADE_UP_ID = re.compile(rf"([0-9a-f]{{{_LENGTH}}})-\d+")
 
 
-def digest(sheets: Sheets) -> str:
+def digest(sheets: AnswerSheets) -> str:
     """Hash the responses alone, so that they get the same ids however the file is saved."""
     found = sha256()
     for array in (sheets.offsets, sheets.slot, sheets.scheduled, sheets.outcome):
@@ -35,7 +35,7 @@ def digest(sheets: Sheets) -> str:
     return found.hexdigest()[:_LENGTH]
 
 
-def refuse(connection: sa.Connection, bank: Bank, prefix: str, sheets: Sheets) -> None:
+def refuse(connection: sa.Connection, bank: Bank, prefix: str, sheets: AnswerSheets) -> None:
     """Refuse records that are an earlier file's with some changes. `prefix` starts their ids."""
     query = queries.select(bank, records.c.id.like("_" * _LENGTH + "-%")).order_by(records.c.number)
     files: dict[str, list[int]] = {}

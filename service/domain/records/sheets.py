@@ -23,7 +23,7 @@ class Marked(NamedTuple):
 
 
 @dataclass(slots=True)
-class Sheets:
+class AnswerSheets:
     """Laid out like the engine's Responses, with a bank's slots for items."""
 
     offsets: NDArray[np.int64]
@@ -39,10 +39,10 @@ class Sheets:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def between(self, start: int, stop: int) -> "Sheets":
+    def between(self, start: int, stop: int) -> "AnswerSheets":
         """Take the records from `start` up to `stop`."""
         entries = slice(self.offsets[start], self.offsets[stop])
-        return Sheets(
+        return AnswerSheets(
             self.offsets[start : stop + 1] - self.offsets[start],
             self.slot[entries],
             self.scheduled[entries],

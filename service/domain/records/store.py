@@ -13,8 +13,8 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import attributes, marks, packing, queries
 from ogive.service.domain.records.packing import whatever_the_keys
 from ogive.service.domain.records.schemas import RecordsStored
-from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.sheets import AnswerSheets
+from ogive.service.domain.records.submission import RecordDetails
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.kit.bulk import in_chunks, insert_many, is_among
 from ogive.service.kit.database import now, offset_of
@@ -70,8 +70,8 @@ class RecordExists(Conflict):
 def store(
     connection: sa.Connection,
     bank: Bank,
-    heads: Heads,
-    sheets: Sheets,
+    details: RecordDetails,
+    sheets: AnswerSheets,
     sender: Caller,
     *,
     replace: bool = False,
@@ -83,19 +83,19 @@ def store(
 
     In place of one `pinned_version`, `begun_under` pins some of the new records, by their ids.
     """
-    stored = queries.by_id(connection, bank, heads.ids) if bank.record_count else {}
+    stored = queries.by_id(connection, bank, details.ids) if bank.record_count else {}
     if stored and sheets.is_pending.any():
         # For any other key, a sitting that is all pending would be a way to ask for its score.
         known = stored if replace else queries.known_to(connection, bank, sender, [*stored])
-        marks.keep(sheets, [stored[each] if each in known else None for each in heads.ids])
-    described = attributes.register(connection, bank, heads)
+        marks.keep(sheets, [stored[each] if each in known else None for each in details.ids])
+    described = attributes.register(connection, bank, details)
     form_ids = sheets.form_ids or [None] * len(sheets)
     packed = *packing.pack(sheets), *packing.pack_delivery(sheets), sheets.is_pending.tolist()
     contents = list(
-        zip(heads.examinee_ids, heads.taken_at, described, form_ids, *packed, strict=True)
+        zip(details.examinee_ids, details.taken_at, described, form_ids, *packed, strict=True)
     )
     new, changed = [], []
-    for position, record_id in enumerate(heads.ids):
+    for position, record_id in enumerate(details.ids):
         if (row := stored.get(record_id)) is None:
             new.append(position)
         elif (old := _content_of(row)) != (sent := contents[position]) and not SentColumns(
@@ -106,7 +106,7 @@ def store(
         sheets.doubts.raise_any()
     if not replace:
         faults = Faults()
-        faults.add_each("record_exists", changed, lambda at: _clash(heads, at))
+        faults.add_each("record_exists", changed, lambda at: _clash(details, at))
         faults.raise_any(RecordExists)
 
     common = {
@@ -120,8 +120,8 @@ def store(
     for chunk in in_chunks(new):
         columns = dict(zip(_SENT, zip(*(contents[at] for at in chunk), strict=True), strict=True))
         ids: dict[str, Any] = {
-            "id": [heads.ids[at] for at in chunk],
-            "utc_offset": [offset_of(heads.taken_at[at]) for at in chunk],
+            "id": [details.ids[at] for at in chunk],
+            "utc_offset": [offset_of(details.taken_at[at]) for at in chunk],
         }
         if begun_under:
             ids["pinned_version"] = list(map(begun_under.get, ids["id"]))
@@ -129,16 +129,16 @@ def store(
             connection, records, {"bank": bank.uuid, "revision": 1, **common}, columns | ids
         )
     for chunk in in_chunks(changed):
-        _replace(connection, {stored[heads.ids[at]].number: contents[at] for at in chunk}, common)
+        _replace(connection, {stored[details.ids[at]].number: contents[at] for at in chunk}, common)
     if new:
         banks.update(connection, bank, record_count=bank.record_count + len(new))
     return Stored(new, changed, len(stored) - len(changed))
 
 
-def _clash(heads: Heads, position: int) -> Described:
-    message = f"The record {heads.ids[position]!r} is stored with other content."
-    place, cures = heads.place(position), [Cure("replace", "true", "to replace it")]
-    if heads.ids[position] == heads.examinee_ids[position]:
+def _clash(details: RecordDetails, position: int) -> Described:
+    message = f"The record {details.ids[position]!r} is stored with other content."
+    place, cures = details.place(position), [Cure("replace", "true", "to replace it")]
+    if details.ids[position] == details.examinee_ids[position]:
         message += " Its id is the examinee's, so a retake or another booklet needs one of its own."
         if "row" in place:
             cures.insert(0, Cure("id_columns", None, "to name the examinee and the sitting"))

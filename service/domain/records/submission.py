@@ -95,7 +95,7 @@ class Submission:
 
 
 @dataclass(slots=True)
-class Heads:
+class RecordDetails:
     """What each record says besides its responses."""
 
     ids: Sequence[str]

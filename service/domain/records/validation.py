@@ -20,14 +20,14 @@ from ogive.service.domain.banks.schemas import MAX_RESPONSES
 from ogive.service.domain.records import option_orders
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.response_fields import take
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import (
     CHOSEN,
     PENDING,
     UNSTATED,
     Coded,
-    Heads,
     NamedForms,
+    RecordDetails,
     Submission,
 )
 from ogive.service.kit.errors import Faults, TooLarge
@@ -50,22 +50,22 @@ def check_count(count: int, max_records: int) -> None:
         raise TooLarge(f"One request takes at most {max_records:,} records. Send them in parts.")
 
 
-def check_heads(heads: Heads, max_records: int, faults: Faults) -> None:
+def check_details(details: RecordDetails, max_records: int, faults: Faults) -> None:
     """Refuse too many records, and add a fault for each id that is repeated."""
-    check_count(len(heads.ids), max_records)
-    if len(set(heads.ids)) == len(heads.ids):
+    check_count(len(details.ids), max_records)
+    if len(set(details.ids)) == len(details.ids):
         return
     seen = set()
-    for position, record_id in enumerate(heads.ids):
+    for position, record_id in enumerate(details.ids):
         if record_id in seen:
             message = f"The record {record_id!r} appears twice. Give each sitting its own id."
-            faults.add("duplicate_record", message, heads.place(position))
+            faults.add("duplicate_record", message, details.place(position))
         seen.add(record_id)
 
 
 def check(
     sent: Submission, catalogue: Catalogue, faults: Faults | None = None, *, to_store: bool = False
-) -> Sheets:
+) -> AnswerSheets:
     """Check responses against the items, and sort them. `faults` are those found in reading."""
     return _Check(sent, catalogue, faults, to_store).run()
 
@@ -80,7 +80,7 @@ class _Check:
         self.scheduled, self.outcome = sent.scheduled, sent.outcome
         self.logs = sent.option_log
 
-    def run(self) -> Sheets:
+    def run(self) -> AnswerSheets:
         sent = self.sent
         self.refuse(
             self.slot < 0, "unknown_item", "item_id", lambda at: unknown_item(self.name(at))
@@ -103,7 +103,7 @@ class _Check:
         if faults and not (self.to_store and _DOUBTS.issuperset(faults.counts)):
             faults.raise_any()
         detail = _either(sent.answer, self.logs)
-        return Sheets(
+        return AnswerSheets(
             offsets,
             self.slot[order].astype(np.uint16),
             self.scheduled[order],

@@ -10,9 +10,9 @@ from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.delivery import checks, starts, time_outs
 from ogive.service.domain.records import from_json, holds, queries, store, validation
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.store import Stored
-from ogive.service.domain.records.submission import Heads
+from ogive.service.domain.records.submission import RecordDetails
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import issuing, ledger
 from ogive.service.domain.results.decisions import Intent
@@ -47,16 +47,16 @@ class Submitter(NamedTuple):
         Errors omit the record's index, since each sitting was a separate request.
         """
         connection, scorers, outbox, caller, bank = self
-        catalogue, heads = scorers.catalogue(connection, bank), from_json.heads(sent, "")
-        validation.check_heads(heads, len(sent), faults := Faults())
+        catalogue, details = scorers.catalogue(connection, bank), from_json.details(sent, "")
+        validation.check_details(details, len(sent), faults := Faults())
         sheets = validation.check(from_json.submission(sent, ""), catalogue, faults, to_store=True)
         timed_out = [at for at, sitting in enumerate(sent) if sitting.get("timed_out")]
         if any(sent[at].get("form_id") not in catalogue.adaptive_forms for at in timed_out):
             message = "Only an adaptive form takes this. On another, send the rest as not_reached."
             raise Invalid.at("timed_out", "conflicting_fields", message)
-        stored, _ = self.store(heads, sheets, options, timed_out=timed_out)
-        found = queries.by_id(connection, bank, heads.ids)
-        sittings = [found[record_id] for record_id in heads.ids]
+        stored, _ = self.store(details, sheets, options, timed_out=timed_out)
+        found = queries.by_id(connection, bank, details.ids)
+        sittings = [found[record_id] for record_id in details.ids]
         for at in stored.changed:
             number = sittings[at].number
             audit.record(
@@ -77,8 +77,8 @@ class Submitter(NamedTuple):
 
     def store(
         self,
-        heads: Heads,
-        sheets: Sheets,
+        details: RecordDetails,
+        sheets: AnswerSheets,
         options: StoreOptions,
         upload: int | None = None,
         timed_out: Collection[int] = (),
@@ -95,16 +95,16 @@ class Submitter(NamedTuple):
         if options.version is not None:
             activation.check_pin(connection, bank, caller, options.version)
         sheets = time_outs.completed(
-            connection, scorers, bank, heads.ids, sheets, options.version, timed_out
+            connection, scorers, bank, details.ids, sheets, options.version, timed_out
         )
         form_ids, begun_under = sheets.form_ids or [None] * len(sheets), {}
         if sheets.form_ids and not options.version:
             otherwise = None if upload else bank.active_version
-            begun_under = self._begun_under(scorers, heads.ids, form_ids, otherwise)
+            begun_under = self._begun_under(scorers, details.ids, form_ids, otherwise)
         stored = store.store(
             connection,
             bank,
-            heads,
+            details,
             sheets,
             caller,
             replace=options.replace,
@@ -113,10 +113,10 @@ class Submitter(NamedTuple):
             upload=upload,
         )
         if options.version and stored.unchanged:
-            moved = self._pin_again(heads, options.version, options.replace, upload)
+            moved = self._pin_again(details, options.version, options.replace, upload)
             stored = Stored(stored.new, stored.changed + moved, stored.unchanged - len(moved))
         new, changed = (
-            {heads.ids[at]: form_ids[at] for at in places}
+            {details.ids[at]: form_ids[at] for at in places}
             for places in (stored.new, stored.changed)
         )
         # A retry changes nothing, so it is not checked, and undoes no release.
@@ -125,11 +125,11 @@ class Submitter(NamedTuple):
             ledger.withdraw(connection, outbox, bank, is_among(records.c.number, failed), "held")
         if not (options.hold or options.hold_reason):
             return stored, 0
-        reason, sent = options.hold_reason or holds.NO_REASON, queries.named(bank.uuid, heads.ids)
+        reason, sent = options.hold_reason or holds.NO_REASON, queries.named(bank.uuid, details.ids)
         placed = holds.place(connection, sent, reason, upload, is_retry=True)
         if changed:
             placed += holds.place(connection, queries.named(bank.uuid, [*changed]), reason, upload)
-        if len(stored.new) < len(heads.ids):
+        if len(stored.new) < len(details.ids):
             ledger.withdraw(connection, outbox, bank, sent & records.c.held, "held")
         return stored, placed
 
@@ -152,7 +152,7 @@ class Submitter(NamedTuple):
         return found
 
     def _pin_again(
-        self, heads: Heads, version: int, replace: bool, upload: int | None
+        self, details: RecordDetails, version: int, replace: bool, upload: int | None
     ) -> list[int]:
         """Revise the stored records to which this version is news, and return their positions.
 
@@ -164,10 +164,10 @@ class Submitter(NamedTuple):
             scorers.catalogue(connection, bank).adaptive_forms,
         )
         others = records.c.pinned_version.is_distinct_from(version)
-        sent = queries.select(bank, queries.named(bank.uuid, heads.ids), others)
+        sent = queries.select(bank, queries.named(bank.uuid, details.ids), others)
         edition, position = (
             issuer.editions.edition_of(version),
-            {i: at for at, i in enumerate(heads.ids)},
+            {i: at for at, i in enumerate(details.ids)},
         )
         moved = {
             position[case.record.id]: (case.record.number, case.issued and case.issued.get("level"))
@@ -178,7 +178,7 @@ class Submitter(NamedTuple):
         message = "The record has been given its result under another version."
         cure = Cure("replace", "true", f"to score it as given under version {version}")
         judged, faults = [at for at, (_, level) in moved.items() if level and not replace], Faults()
-        faults.add_each("record_exists", judged, lambda at: (message, heads.place(at), cure))
+        faults.add_each("record_exists", judged, lambda at: (message, details.place(at), cure))
         faults.raise_any(store.RecordExists)
         if numbers := [number for number, _ in moved.values()]:
             store.revise(connection, numbers, pinned_version=version, upload=upload)

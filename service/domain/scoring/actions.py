@@ -82,7 +82,7 @@ def _scored(
     """Read a file, and score it a part at a time, as scores take more memory than responses."""
     scorer = get_scorer(services, bank_id, options.version)
     batch = uploads.read(upload, services.settings, options, scorer.catalogue)
-    ids, width = batch.heads.ids, len(export.ALWAYS)
+    ids, width = batch.details.ids, len(export.ALWAYS)
     if options.include:
         width += np.diff(batch.sheets.offsets).max(initial=0)
 

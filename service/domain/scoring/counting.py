@@ -15,7 +15,7 @@ import numpy as np
 
 from ogive.engine.arrays import Indices, Mask
 from ogive.service.domain.banks.catalogue import COUNTED, Catalogue
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.versions.reporting import Reporting
 from ogive.service.domain.versions.schemas import FormParts, Version
 
@@ -56,7 +56,7 @@ class Counting:
 
     def count(
         self,
-        sheets: Sheets,
+        sheets: AnswerSheets,
         settled: Sequence[Settled | None] = (),
         recount: bool = False,
         stopped: Collection[int] = (),
@@ -101,7 +101,7 @@ class Counting:
         return counts, tallies
 
     def _keep_as_settled(
-        self, meant: Mask, sheets: Sheets, settled: Sequence[Settled | None]
+        self, meant: Mask, sheets: AnswerSheets, settled: Sequence[Settled | None]
     ) -> None:
         among = lru_cache(64)(self._catalogue.among)
         for (start, end), then in zip(pairwise(sheets.offsets.tolist()), settled, strict=True):
@@ -110,7 +110,7 @@ class Counting:
                 had = True if then.slots is None else np.isin(slot, list(then.slots))
                 np.copyto(meant[start:end], ~among(then.seeds).take(slot), where=had)
 
-    def _left_out(self, sheets: Sheets, meant: Mask, entries: Indices) -> dict[int, _LeftOut]:
+    def _left_out(self, sheets: AnswerSheets, meant: Mask, entries: Indices) -> dict[int, _LeftOut]:
         """Gather the `entries` that do not count, by the position of their record."""
         found: dict[int, _LeftOut] = {}
         if not len(entries):

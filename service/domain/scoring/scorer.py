@@ -17,7 +17,7 @@ from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.delivery.adaptive import AdaptiveForms, method_under
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import CHOSEN
 from ogive.service.domain.scoring.counting import Counting, Settled, Tally
 from ogive.service.domain.scoring.explanations import Explainer
@@ -73,7 +73,7 @@ class VersionScorer:
 
     def score(
         self,
-        sheets: Sheets,
+        sheets: AnswerSheets,
         options: ScoreOptions = AS_ISSUED,
         settled: Sequence[Settled | None] = (),
         recount: bool = False,
@@ -117,7 +117,7 @@ class VersionScorer:
                 scores.update(zip(places, self._by_method(own, *part, options), strict=True))
         return [scores[at] for at in range(len(responses))]
 
-    def stops(self, sheets: Sheets) -> dict[int, bool]:
+    def stops(self, sheets: AnswerSheets) -> dict[int, bool]:
         """Of the adaptive sittings whose items this version has, whether each reached a stop."""
         tallies, adaptive = self._counting.count(sheets)[1], self.adaptive.among(sheets.form_ids)
         stopped = self.adaptive.stopped(self.mark(sheets), adaptive, {})
@@ -143,7 +143,7 @@ class VersionScorer:
 
     def score_stored(
         self,
-        sheets: Sheets,
+        sheets: AnswerSheets,
         settled: Sequence[Settled | None] = (),
         *,
         recount: bool = False,
@@ -166,11 +166,11 @@ class VersionScorer:
         options = ScoreOptions(include=list(include)) if include else AS_ISSUED
         return self.score(sheets, options, settled, recount, stops)
 
-    def mark(self, sheets: Sheets) -> Responses:
+    def mark(self, sheets: AnswerSheets) -> Responses:
         """Mark responses by the version's keys, with full marks for its credited items."""
         return self._marked(sheets)[0]
 
-    def _marked(self, sheets: Sheets) -> tuple[Responses, Indices]:
+    def _marked(self, sheets: AnswerSheets) -> tuple[Responses, Indices]:
         """Mark responses, and also list those credited because their logs cannot decide them."""
         marked = sheets.mark_to_score(self.catalogue)
         return self._with_credit(marked.responses), marked.credited

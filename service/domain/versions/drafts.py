@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ogive import engine
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_item
 from ogive.service.domain.banks.schemas import Item
-from ogive.service.domain.versions.schemas import Curve, ModelName, Population, Source, Version
+from ogive.service.domain.versions.model_names import ModelName
+from ogive.service.domain.versions.schemas import Curve, Population, Source, Version
 from ogive.service.kit.errors import Faults, Invalid, Place
 
 CurvePlace = Callable[[int | None, str], Place]

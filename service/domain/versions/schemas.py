@@ -9,10 +9,10 @@ from ogive import engine
 from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.schemas import MAX_ITEMS, AnswerKeys, Item, Marking, OptionCount
 from ogive.service.domain.versions.designs import Design
+from ogive.service.domain.versions.model_names import ModelName
 from ogive.service.domain.versions.reporting import NewReporting, Reporting
 from ogive.service.kit.schema import Id, Schema, VersionNumber, example
 
-ModelName = Literal["cllm", "nllm", "rasch", "2pl", "3pl", "lpe", "pcm", "gpcm", "graded"]
 Status = Literal["draft", "in_force", "corrected", "withdrawn"]
 Family = Literal["normal", "gumbel"]
 PopulationMean = Annotated[float, Field(ge=-20, le=20)]

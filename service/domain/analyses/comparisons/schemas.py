@@ -7,7 +7,8 @@ from ogive.service.domain.calibrations.choices import ModelChoice
 from ogive.service.domain.calibrations.results import FitStatistics, McmcSummary
 from ogive.service.domain.calibrations.schemas import CalibrationRequest, FitRequest
 from ogive.service.domain.jobs.schemas import Job, JobError
-from ogive.service.domain.versions.schemas import ModelName, Population
+from ogive.service.domain.versions.model_names import ModelName
+from ogive.service.domain.versions.schemas import Population
 from ogive.service.kit.schema import example
 
 MAX_MODELS = 8

@@ -81,7 +81,7 @@ def run(work: Work, request: SimulationRequest) -> SimulationResult:
     )
     result.warnings += [
         FitWarning(code=code, item_id=None, message=message)
-        for code, message in _concerns(result, request.examinees)
+        for code, message in _warnings(result, request.examinees)
     ]
     return result
 
@@ -101,7 +101,7 @@ def _rules(connection: sa.Connection, bank: Bank, request: SimulationRequest) ->
     return form.adaptive
 
 
-def _concerns(result: SimulationResult, examinees: int) -> Iterator[tuple[str, str]]:
+def _warnings(result: SimulationResult, examinees: int) -> Iterator[tuple[str, str]]:
     limit = result.adaptive.max_exposure or 1
     by_chance = 3 * (limit * (1 - limit) / examinees) ** 0.5
     if result.max_exposure > limit * _EXPOSURE_MARGIN + by_chance:

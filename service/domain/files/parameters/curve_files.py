@@ -24,11 +24,8 @@ from ogive.service.domain.files.parameters.options import (
 )
 from ogive.service.domain.files.parameters.terms import BadCurve, CurveConverter
 from ogive.service.domain.versions.drafts import CurvePlace, in_json
-from ogive.service.domain.versions.schemas import (
-    Curve,
-    ModelName,
-    Population,
-)
+from ogive.service.domain.versions.model_names import ModelName
+from ogive.service.domain.versions.schemas import Curve, Population
 from ogive.service.kit.errors import Cure, Described, Faults, Invalid, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
 from ogive.service.kit.files.options import FileReport

@@ -5,14 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ogive.service.domain.versions.model_names import PartialCreditName
-from ogive.service.domain.versions.schemas import (
-    Family,
-    ModelName,
-    Population,
-    PopulationMean,
-    PopulationSd,
-)
+from ogive.service.domain.versions.model_names import ModelName, PartialCreditName
+from ogive.service.domain.versions.schemas import Family, Population, PopulationMean, PopulationSd
 from ogive.service.kit.errors import Cure, Invalid
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.options import FileOptions

@@ -18,7 +18,7 @@ from ogive.service.domain.records import packing, queries
 from ogive.service.domain.records.option_logs import Log
 from ogive.service.domain.records.response_fields import EXTRAS
 from ogive.service.domain.records.rows import StoredRecord
-from ogive.service.domain.records.sheets import Sheets
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import PENDING, WHY_UNANSWERED
 from ogive.service.kit.files import writing
 from ogive.service.kit.files.table import grouped
@@ -73,7 +73,7 @@ def _lines(
     return writing.lines_under(header, columns, len(record))
 
 
-def response_columns(sheets: Sheets, catalogue: Catalogue) -> Columns:
+def response_columns(sheets: AnswerSheets, catalogue: Catalogue) -> Columns:
     """Make the columns that have an entry per response, but for those that would be empty."""
     outcomes = range(int(sheets.outcome.max(initial=0)) + 1)
     points: list[Any] = [exact(float(points_of(c))) if is_score(c) else None for c in outcomes]

@@ -12,7 +12,7 @@ from ogive.service.domain.files.responses import moments, usual_names
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records import validation
-from ogive.service.domain.records.submission import Heads, NamedForms
+from ogive.service.domain.records.submission import NamedForms, RecordDetails
 from ogive.service.kit.errors import Cure, Described, Place
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table, grouped
@@ -59,7 +59,7 @@ class RecordColumns:
                 )
                 raise table.refuse("invalid_name", message, column)
 
-    def read(self, max_records: int) -> tuple[Heads, NamedForms, NDArray[np.int32]]:
+    def read(self, max_records: int) -> tuple[RecordDetails, NamedForms, NDArray[np.int32]]:
         """Read what the table says of each record, its form, and which record each row is in.
 
         With no id column, records are numbered from 1.
@@ -120,7 +120,7 @@ class RecordColumns:
             by_record(self.form, cells.optional(_check_id)),
             lambda at: table.place(first_rows[at], self.form or "form_id"),
         )
-        return Heads(ids, examinee_ids, taken_at, attributes, place), forms, record
+        return RecordDetails(ids, examinee_ids, taken_at, attributes, place), forms, record
 
 
 def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | None:

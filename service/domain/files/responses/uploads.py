@@ -17,8 +17,8 @@ from ogive.service.domain.files.responses.wide import WideTable
 from ogive.service.domain.records import from_json, repeats, validation
 from ogive.service.domain.records.from_json import IN_LIST, Source
 from ogive.service.domain.records.schemas import NewRecord, RecordList
-from ogive.service.domain.records.sheets import Sheets
-from ogive.service.domain.records.submission import Heads, NamedForms, Submission
+from ogive.service.domain.records.sheets import AnswerSheets
+from ogive.service.domain.records.submission import NamedForms, RecordDetails, Submission
 from ogive.service.kit.errors import Faults, Invalid, json_path
 from ogive.service.kit.files import json_lines, names, refusals, spaced
 from ogive.service.kit.files.options import FileReport
@@ -35,8 +35,8 @@ class RecordFileReport(FileReport):
 
 @dataclass
 class Batch:
-    heads: Heads
-    sheets: Sheets
+    details: RecordDetails
+    sheets: AnswerSheets
     new_items: list[Item]  # which take the slots after the catalogue's, in this order
     keyed_items: list[Item] = field(default_factory=list)  # with their first keys, new ones too
     report: RecordFileReport = field(default_factory=RecordFileReport)
@@ -92,8 +92,8 @@ class _Reader:
     new_items: list[Item] = field(default_factory=list)
 
     def read_json(self, records: Sequence[NewRecord], source: Source = IN_LIST) -> Batch:
-        found, faults = from_json.heads(records, source), Faults()
-        validation.check_heads(found, self.max_records, faults)
+        found, faults = from_json.details(records, source), Faults()
+        validation.check_details(found, self.max_records, faults)
         sent = from_json.submission(records, source)
         self.add(sent.item.values, lambda item_id: Item(id=item_id))
         if self.options.form_id:
@@ -120,7 +120,7 @@ class _Reader:
     def read_table(self, table: Table) -> Batch:
         options, file = self.options, self.layout(table)
         found, forms, record = file.records.read(self.max_records)
-        validation.check_heads(found, self.max_records, table.faults)
+        validation.check_details(found, self.max_records, table.faults)
         forms = self.with_default(forms)
         self.add(file.item_ids, file.new_item)
         new = {item.id for item in self.new_items}
@@ -154,7 +154,7 @@ class _Reader:
             raise Invalid.at("query.form_id", "unknown_form", unknown_form(default))
         return forms._replace(ids=[form_id or default for form_id in forms.ids])
 
-    def check(self, sent: Submission, faults: Faults) -> Sheets:
+    def check(self, sent: Submission, faults: Faults) -> AnswerSheets:
         return validation.check(
             sent, self.catalogue, faults, to_store=self.to_store or self.as_marks
         )

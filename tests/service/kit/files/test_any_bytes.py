@@ -117,4 +117,4 @@ PART = b'--X\r\nContent-Disposition: form-data; name="file"; filename="f"\r\n\r\
 def test_damaged_multipart(content, boundary):
     with suppress(Problem):
         batch, _ = read_batch(content, sent={"content_type": "multipart/form-data" + boundary})
-        assert len(batch.heads.ids) == len(batch.sheets)
+        assert len(batch.details.ids) == len(batch.sheets)

@@ -193,7 +193,7 @@ def test_times_in_a_workbook_need_a_zone():
     book = workbook(S=[["id", "q1", "Taken at"], ["a", 1, datetime(2027, 7, 1, 9, 30)]])
     assert "time_zone" in refusal(read_records, book)["detail"]
     batch, _ = read_batch(book, time_zone="Europe/Berlin")
-    assert batch.heads.taken_at == [datetime(2027, 7, 1, 7, 30, tzinfo=UTC)]
+    assert batch.details.taken_at == [datetime(2027, 7, 1, 7, 30, tzinfo=UTC)]
 
 
 @pytest.mark.parametrize(

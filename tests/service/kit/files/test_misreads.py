@@ -38,7 +38,7 @@ class TestEncodings:
     @pytest.mark.parametrize("names", [["Muñoz"], ["Søren", "Åse"], ["Müller", "João", "Hélène"]])
     def test_western_files_need_no_option(self, names):
         batch, _ = read_batch(self.saved(names, "cp1252"))
-        assert (batch.heads.ids, batch.report.encoding) == (names, "windows-1252")
+        assert (batch.details.ids, batch.report.encoding) == (names, "windows-1252")
 
     @pytest.mark.parametrize(
         ("names", "encoding"),
@@ -53,7 +53,7 @@ class TestEncodings:
         content = self.saved(names, encoding)
         assert f"?encoding={encoding}" in refusal(read_records, content)["detail"]
         batch, _ = read_batch(content, encoding=encoding)
-        assert (batch.heads.ids, batch.report.encoding) == (names, encoding)
+        assert (batch.details.ids, batch.report.encoding) == (names, encoding)
 
     def test_single_letters_are_judged_by_the_keys(self):
         items, content = [{"id": "z", "answer_keys": ["Б"]}], "id;z\n1;Б\n2;Г\n".encode("cp1251")
@@ -146,10 +146,10 @@ def test_columns_set_apart_by_spaces(text):
 def test_skipped_rows_are_reported_and_are_never_the_header():
     text = "id,q1,q2,m1\nid,q1,q2\na,1,0\nb,9,9\nPrinted today\n"
     batch, _ = read_batch(text, skip_rows=["1,4-5"])
-    assert (batch.heads.ids, [each.row for each in batch.report.skipped_rows]) == (["a"], [4])
+    assert (batch.details.ids, [each.row for each in batch.report.skipped_rows]) == (["a"], [4])
 
 
 def test_a_pattern_in_ignore_spares_the_id():
     batch, _ = read_batch("Student ID,Stu1,stu[2],q1\na,x,y,1\n", ignore=["Stu*"])
-    assert (batch.heads.ids, batch.report.ignored_columns) == (["a"], ["Stu1", "stu[2]"])
+    assert (batch.details.ids, batch.report.ignored_columns) == (["a"], ["Stu1", "stu[2]"])
     assert faults(read_records, "id,q1\na,1\n", ignore=["x*"]) == [("missing_column", (1, "x*"))]

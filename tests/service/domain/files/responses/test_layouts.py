@@ -71,7 +71,7 @@ class TestRowsThatAreNoExaminees:
         batch, _ = read_batch(
             "level,id,q1\ngood,a,1\n,Class average,0.5\naverage,b,0\n", ignore=["level"]
         )
-        assert (batch.heads.ids, [each.row for each in batch.report.skipped_rows]) == (
+        assert (batch.details.ids, [each.row for each in batch.report.skipped_rows]) == (
             ["a", "b"],
             [3],
         )
@@ -206,13 +206,15 @@ class TestPoints:
             assert api.get(f"/v1/banks/copy/{part}", headers=CSV) == text
 
 
-MOODLE = """Last name,First name,Email address,Status,Started,Completed,Duration,Grade/5.25,Q. 1 /1.25,Q. 2 /4.00
+MOODLE = """Last name,First name,Email address,Status,Started,Completed,Duration,\
+Grade/5.25,Q. 1 /1.25,Q. 2 /4.00
 Ash,Al,al@example.org,Finished,2 May 2027  2:05 PM,2 May 2027  2:25 PM,20 mins,4.25,1.25,3.00
 Ash,Al,al@example.org,Finished,9 May 2027  9:00 AM,9 May 2027  9:10 AM,10 mins,0.00,-,0.00
 Bay,Bo,bo@example.org,In progress,9 May 2027  9:00 AM,-,-,-,-,-
 Overall average,,,,,,,2.13,0.63,1.50
 """
-CANVAS = """name,id,sis_id,submitted,attempt,"71: Pick two, or none",2.0,72: Read on,0.0,73: Why?,1.0,score
+CANVAS = """name,id,sis_id,submitted,attempt,\
+"71: Pick two, or none",2.0,72: Read on,0.0,73: Why?,1.0,score
 Al,5,,2027-05-02 14:05:00 UTC,2,"a,b",2.0,,0.0,,,2.0
 Al,5,,2027-05-01 14:05:00 UTC,1,a,1.0,,0.0,so,0.0,1.0
 """
@@ -227,8 +229,8 @@ class TestExports:
             "al@example.org:2027-05-09T09:00:00": {"Q. 1": "omitted", "Q. 2": 0},
         }
         batch, _ = read_batch(MOODLE, [], **options)
-        assert batch.heads.examinee_ids == ["al@example.org"] * 2
-        assert batch.heads.taken_at[0] == datetime(2027, 5, 2, 12, 5, tzinfo=UTC)
+        assert batch.details.examinee_ids == ["al@example.org"] * 2
+        assert batch.details.taken_at[0] == datetime(2027, 5, 2, 12, 5, tzinfo=UTC)
         assert [each.row for each in batch.report.skipped_rows] == [4, 5]
 
     def test_a_mark_is_a_share_of_its_items_points(self):
@@ -275,7 +277,7 @@ class TestExports:
         text = "id,taken_at,q1\na,02/05/2027 14:05,1\n"
         assert "?date_format=" in refusal(read_records, text, time_zone="UTC")["detail"]
         batch, _ = read_batch(text, time_zone="UTC", date_format="%d/%m/%Y %H:%M")
-        assert batch.heads.taken_at == [datetime(2027, 5, 2, 14, 5, tzinfo=UTC)]
+        assert batch.details.taken_at == [datetime(2027, 5, 2, 14, 5, tzinfo=UTC)]
 
 
 @pytest.mark.parametrize(

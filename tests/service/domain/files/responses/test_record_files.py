@@ -166,7 +166,7 @@ class TestLong:
         }
         assert read_records(text, **options) == {"01:1": {"q1": 1, "q2": 0}, "01:2": {"d1": (0, 2)}}
         batch, _ = read_batch(text, **options)
-        assert (batch.heads.examinee_ids, batch.report.ignored_columns) == (["01", "01"], ["rt"])
+        assert (batch.details.examinee_ids, batch.report.ignored_columns) == (["01", "01"], ["rt"])
         assert "item_column" in refusal(read_records, text)["detail"]
         assert faults(read_records, text, **options | {"item_column": "x"}) == [
             ("missing_column", (1, "x"))
@@ -191,10 +191,10 @@ class TestLong:
     def test_what_a_record_says_of_itself_need_be_on_one_row_only(self):
         header = "record_id,examinee_id,taken_at,item_id,correct,site,attributes.form\n"
         text = header + "r,e,2027-01-02 10:00+01:00,q1,1,NA,\nr,,,q2,1,,A\n"
-        heads = read_batch(text, attributes=["site"])[0].heads
-        assert heads.examinee_ids == ["e"]
-        assert heads.taken_at == [datetime(2027, 1, 2, 9, tzinfo=UTC)]
-        assert heads.attributes == [{"site": "NA", "form": "A"}]
+        details = read_batch(text, attributes=["site"])[0].details
+        assert details.examinee_ids == ["e"]
+        assert details.taken_at == [datetime(2027, 1, 2, 9, tzinfo=UTC)]
+        assert details.attributes == [{"site": "NA", "form": "A"}]
         assert faults(read_records, text + "r,f,1/2/27,m1,1,,\n") == [
             ("varies_within_record", (4, "examinee_id")),
             ("varies_within_record", (4, "taken_at")),
@@ -294,7 +294,7 @@ class TestWide:
             ("unknown_column", (1, column)) for column in ("qq2", "sex", "#5")
         ]
         batch, _ = read_batch(text, attributes=["sex"], ignore=["qq2,#5"])
-        assert batch.heads.attributes == [{"sex": "1"}]
+        assert batch.details.attributes == [{"sex": "1"}]
         assert batch.report.ignored_columns == ["qq2", "#5", "unused"]
 
     def test_an_empty_column_is_not_ignored_where_empty_means_omitted(self):
