@@ -71,7 +71,8 @@ def chain(connection: sa.Connection, bank: Bank, version: Version) -> Chain:
     known = list(takewhile(lambda each: each.source.design or each.source.from_version, line))
     designs = [(each.version, d.for_engine()) for each in known if (d := each.source.design)]
     if hidden := line[len(known) :]:
-        first = versions.get(connection, bank, hidden[0].version)
+        number = hidden[0].version
+        first = version if number == version.version else versions.get(connection, bank, number)
         designs.append((first.version, _from_counts(first)))
     standards = {}
     for cut in version.reporting.cuts if version.reporting else ():
