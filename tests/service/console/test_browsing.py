@@ -108,7 +108,7 @@ def test_a_report_key_sees_no_more_than_the_ledger_holds(api, admin):
     desk = Visitor(api, api.create_key("report"))
     everyone = desk.get(f"{HOME}/candidates")
     assert {"held", "waits"}.isdisjoint(records_on(everyone))
-    assert "e8" not in everyone.text
+    assert not re.search(r"\be8\b", everyone.text)  # a key's id may have those letters
     assert records_on(desk.get(f"{HOME}/candidates?q=e8")) == []
     assert records_on(desk.get(f"{HOME}/examinees/e0")) == ["r0"]
     desk.get(f"{HOME}/records/waits", 404)

@@ -57,7 +57,7 @@ def test_a_new_option_of_an_upload_gets_a_field_unasked():
     class Wider(UploadOptions):
         round_marks: bool = False
 
-    sections = upload_fields.sections(Wider, upload_fields.RECORDS, Choices([], [], []))
+    sections = upload_fields.sections(Wider, upload_fields.RECORDS, Choices([], [], [], []))
     names = [each.name for section in sections for each in section.fields]
     assert sections[-1].fields[-1] == Field("round_marks", "Round marks", "check")
     assert len(names) == len(set(names))

@@ -115,4 +115,5 @@ def test_marking_and_points_in_a_file_of_items():
     assert (y.max_score, z.max_score, z.scores) == (3, 2, [0, 2])
     assert faults(keys, "item,max_score,scores\nx,3,0|2\n") == [("value_error", (2, "scores"))]
     assert faults(keys, "item,max_score\nx,3\ny,1\nTotal,4\n") == [("ambiguous_row", (4, "item"))]
-    assert faults(keys, "item,max_score\nx,1.5\n") == [("invalid_cell", (2, "max_score"))]
+    assert read_items("item,max_score\nx,1.5\n").items[0].max_score == 1.5
+    assert faults(keys, "item,max_score\nx,1.37\n") == [("value_error", (2, "max_score"))]

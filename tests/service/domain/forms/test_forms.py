@@ -119,7 +119,8 @@ def test_the_conversion_table_is_what_candidates_get(api, exam):
 def test_a_form_is_rated_on_its_own_items(api, exam):
     long, short = (api.get(f"{BANK}/forms/{name}") for name in ("long", "short"))
     (stated,) = exam["reporting"]["cuts"]
-    assert long["cuts"][0] == {name: value for name, value in stated.items() if name != "form_id"}
+    unlinked = {"link_se": 0, "set_in_version": 1, "halving": None}
+    assert long["cuts"][0] | {"form_id": "long"} == stated | unlinked
     assert (long["max_score"], long["cuts"][0]["raw_score"], short["max_score"]) == (20, 14, 10)
     assert short["reliability"] < long["reliability"]
     assert short["cuts"][0]["consistency"] < short["cuts"][0]["accuracy"] < stated["accuracy"]
