@@ -9,7 +9,10 @@ left would bring the information J at the cut c, and make the final EAP about
     (m / v + J θ + √J Z) / (1 / v + J),    Z ~ N(0, 1)
 
 so the chance that it ends above the cut is  E[Φ((J (θ − c) + (m − c) / v) / √J)],  over the
-posterior. Arrays may have a leading axis of R sittings, or none for one sitting.
+posterior. A score that is not shrunk leaves out the prior's pull at the cut, (μ − c) / σ², which is
+then taken from (m − c) / v.
+
+Arrays may have a leading axis of R sittings, or none for one sitting.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -41,11 +44,16 @@ class Estimate(NamedTuple):
 class Stopping:
     """Estimates ability during a sitting, and applies the stopping rule.
 
-    `pool` holds the items that count, and `thresholds` the cuts on θ.
+    `pool` holds the items that count, and `thresholds` the cuts on θ. `is_shrunk` says whether
+    the final score is shrunk towards the population's mean, as an EAP is.
     """
 
-    def __init__(self, pool: Parameters, rules: Rules, thresholds: ArrayLike = ()) -> None:
+    def __init__(
+        self, pool: Parameters, rules: Rules, thresholds: ArrayLike = (), is_shrunk: bool = True
+    ) -> None:
         self.pool, self.rules, self.thresholds = pool, rules, np.asarray(thresholds, float)
+        pulls = (pool.population.mean - self.thresholds) / pool.population.sd**2
+        self._left_out = pulls * (not is_shrunk)
         grid = grid_for(pool, rules.max_items, WIDE)
         self.nodes, self.prior = pool.population.theta(grid.nodes), grid.log_weights
         self.table = pool.index.table(pool.functions.logs(self.nodes))
@@ -98,7 +106,8 @@ class Stopping:
         chance: Any = 0.0
         precision = 1 / np.maximum(now.variance, 1e-12)
         for at, cut in enumerate(self.thresholds.tolist()):
-            lead, root = now.theta - cut, np.sqrt(self._to_come[given, at, None])
-            above = ndtr((self.nodes - cut) * root + lead * precision / root)
+            lead = (now.theta - cut) * precision - self._left_out[at]
+            root = np.sqrt(self._to_come[given, at, None])
+            above = ndtr((self.nodes - cut) * root + lead / root)
             chance += abs(np.vecdot(now.weights, above) - (lead[..., 0] >= 0))
         return chance

@@ -61,10 +61,11 @@ def ids_of(parameters):
     return [item.id for item in parameters.items]
 
 
-def adaptive_form(parameters, rules, content=None, cuts=(), pretest=()):
+def adaptive_form(parameters, rules, content=None, cuts=(), pretest=(), is_shrunk=True):
     ids = ids_of(parameters)
     counted = set(ids) - set(pretest)
-    progress = StopCheck(Stopping(parameters.only(counted), rules, cuts), parameters.items)
+    stopping = Stopping(parameters.only(counted), rules, cuts, is_shrunk)
+    progress = StopCheck(stopping, parameters.items)
     return AdaptiveForm(progress, ids, counted, pretest, content or PoolContent())
 
 

@@ -23,7 +23,7 @@ from ogive.service.domain.delivery import minimums, starts, tunings
 from ogive.service.domain.delivery.starts import Terms
 from ogive.service.domain.delivery.tunings import Pool, Tuning
 from ogive.service.domain.forms import pools
-from ogive.service.domain.versions.reporting import Method, Reporting
+from ogive.service.domain.versions.reporting import Method, Reporting, StoredReporting
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict, NotFound
 
@@ -32,8 +32,15 @@ def method_under(reporting: Reporting) -> Method:
     """Choose the scoring method for adaptive sittings: the version's, but never a raw score.
 
     Items that follow the responses give everyone about the same raw score, so it says little.
+    Its place goes to a method that is shrunk only if it is, so that a cut means the same on both.
     """
-    return "eap" if reporting.method in NUMBER_CORRECT else reporting.method
+    if reporting.method not in NUMBER_CORRECT:
+        return reporting.method
+    return "eap" if _is_shrunk(reporting) else "wle"
+
+
+def _is_shrunk(reporting: Reporting) -> bool:
+    return not isinstance(reporting, StoredReporting) or reporting.shrinks_adaptive
 
 
 def usable(version: Version, bank_items: Catalogue) -> set[str]:
@@ -231,7 +238,8 @@ class AdaptiveForms:
             reporting = self._version.reporting or Reporting()
             pool, stop_check = self._parameters.only(stated.counted), None
             if pool.items and stated.adaptive:
-                stopping = Stopping(pool, stated.adaptive, reporting.for_engine().thresholds)
+                cuts = reporting.for_engine().thresholds
+                stopping = Stopping(pool, stated.adaptive, cuts, _is_shrunk(reporting))
                 stop_check = StopCheck(stopping, self._catalogue.engine_items)
             self._stop_checks[form_id] = stop_check
         return self._stop_checks[form_id]

@@ -45,6 +45,11 @@ def settle(
         method_is_settled=bool(asked.method or wanted or inherited.method_is_settled),
         pins=asked.scale.pin if asked.scale else _pins_that_hold(inherited, wanted),
     )
+    reporting.shrinks_adaptive = (
+        inherited.shrinks_adaptive
+        if reporting.method == inherited.method
+        else reporting.method not in ("tcc", "wle")
+    )
     _check_length(version, reporting, bool(wanted), bool(forms))
     if parent and wanted and reporting.min_items and asked.min_items is None:
         _check_nothing_retired(version, parent)

@@ -259,3 +259,5 @@ class StoredReporting(Reporting):
     cuts: list[StoredCut] = Field(default_factory=list)  # type: ignore[assignment]
     method_is_settled: bool = True  # by a request or by cuts; if not, a raw cut may choose it
     pins: dict[str, float] = Field({})  # the scale scores at which cuts stay, by label
+    # 0.2.0 shrank every adaptive decision, and its versions go on as they began.
+    shrinks_adaptive: bool = True

@@ -191,3 +191,18 @@ def test_enemies_are_kept_apart_even_at_the_cost_of_the_blueprint():
 )
 def test_a_small_pool_says_what_it_lacks(rules, short):
     assert [found[:2] for found in rules.shortfalls(ids_of(POOL), CONTENT)] == short
+
+
+def test_with_no_shrinking_a_borderline_examinee_has_an_even_chance_and_early_stops_hold():
+    pool, cut = standard_bank("rasch", 120, 1), -1.0
+    early, whole = Rules(min_items=3, max_items=25, confidence=0.975), Rules(25, 25)
+
+    def passes(rules, theta, method):
+        form = adaptive_form(pool, rules, cuts=[cut], is_shrunk=method == "eap")
+        sat = administer(form, theta, np.random.default_rng(1)).responses(pool)
+        return Scorer(pool, pool.items).score(sat, method).theta >= cut
+
+    borderline, everyone = np.full(1500, cut), np.random.default_rng(0).normal(size=1500)
+    assert passes(early, borderline, "eap").mean() > 0.6
+    assert passes(early, borderline, "wle").mean() == pytest.approx(0.5, abs=0.05)
+    assert (passes(early, everyone, "wle") != passes(whole, everyone, "wle")).mean() < 0.015

@@ -216,6 +216,22 @@ def test_raw_scores_are_for_fixed_forms_alone(api):
 
 
 @on_sqlite
+@pytest.mark.parametrize(("is_from_an_earlier_release", "method"), [(False, "wle"), (True, "eap")])
+def test_under_tcc_a_sitting_is_not_shrunk_unless_its_edition_began_so(
+    api, is_from_an_earlier_release, method
+):
+    set_up(api, reporting=cut_at(0) | {"method": "tcc"})
+    if is_from_an_earlier_release:
+        with api.services.changing("exam") as (connection, _):
+            connection.exec_driver_sql(
+                "UPDATE versions SET reporting = json_remove(reporting, '$.shrinks_adaptive')"
+            )
+    correct(api, credit_items=[IDS[0]], reporting={"method": "tcc"})
+    score = submit(api, sit(api)[0])["score"]
+    assert (score["version"], score["method"], score["level"]) == (2, method, "pass")
+
+
+@on_sqlite
 def test_bad_forms_and_calls_name_their_place(api):
     set_up(api)
     for rules, fault in [
