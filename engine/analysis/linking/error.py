@@ -13,7 +13,7 @@ hands its new items' loads on to its anchors. An anchor that serves for years is
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil
 from statistics import fmean
 
 import numpy as np
@@ -55,14 +55,25 @@ def link_error(
     `chain` has the calibrations that gave `parameters` their curves, from the earliest. A curve
     that none of them gave counts as exact.
     """
+    return float(link_errors(parameters, [form], standard, chain)[0])
+
+
+def link_errors(
+    parameters: Parameters,
+    forms: Sequence[Collection[str]],
+    standard: Standard,
+    chain: Sequence[Design],
+) -> Floats:
+    """The `link_error` of each of several forms, for little more than the work of one."""
     ids, index = np.array([item.id for item in parameters.items]), parameters.index
     below, above = parameters.expected_scores(standard.theta + np.array([-_STEP, _STEP])).T
     slopes = index.per_item(index.probability * (above - below)) / (2 * _STEP)
-    on_form, on_standard = (slopes * np.isin(ids, list(own)) for own in (form, standard.items))
-    loads, variance = on_form.copy(), 0.0
+    on_standard = slopes * np.isin(ids, list(standard.items))
+    on_forms = slopes * np.array([np.isin(ids, list(form)) for form in forms])  # a row for each
+    loads, variances = on_forms.copy(), np.zeros(len(forms))
     for number in range(len(chain), 0, -1):
         if number == standard.calibrations and on_standard.any():
-            loads -= on_standard * on_form.sum() / on_standard.sum()
+            loads -= np.outer(on_forms.sum(axis=1), on_standard / on_standard.sum())
         design = chain[number - 1]
         precisions = np.array(
             [_precisions(parameters, cohort, standard.theta) for cohort in design.cohorts]
@@ -75,11 +86,11 @@ def link_error(
         about_places = np.diag(precisions.sum(axis=1)) - shares @ precisions[:, is_new].T
         # With no anchors, the cohorts' common place is unknown, and cancels.
         inverse = pinvh(about_places / precisions.sum(), atol=1e-10)
-        on_places = shares @ loads[is_new]
-        solved = inverse @ on_places / precisions.sum()
-        variance += float((loads[is_new] ** 2 / totals).sum() + on_places @ solved)
+        on_places = loads[:, is_new] @ shares.T
+        solved = on_places @ inverse / precisions.sum()
+        variances += (loads[:, is_new] ** 2 / totals).sum(axis=1) + (on_places * solved).sum(axis=1)
         loads = np.where(is_new, 0, loads + solved @ precisions)
-    return sqrt(max(variance, 0))
+    return np.sqrt(variances.clip(0))
 
 
 def _precisions(parameters: Parameters, cohort: CohortCounts, theta: float) -> Floats:

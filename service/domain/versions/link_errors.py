@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from ogive.engine import Parameters
 from ogive.engine.analysis.linking.design import CohortCounts, Design
-from ogive.engine.analysis.linking.error import Standard, halving, link_error
+from ogive.engine.analysis.linking.error import Standard, halving, link_error, link_errors
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.forms.schemas import Halving, LinkedCut
 from ogive.service.domain.versions import versions
@@ -29,8 +29,7 @@ class Chain:
         """Fill in each cut's error on a form that counts these items, where its chain is known."""
         if not (known := [cut for cut in cuts if cut.label in self.standards]):
             return
-        measuring = self.version.countable_items().intersection(form_items)
-        measuring.difference_update(self.version.credited_items)
+        measuring = self._measuring(form_items)
         parameters = self._parameters(measuring)
         for cut in known:
             cut.set_in_version, standard = self.standards[cut.label]
@@ -38,6 +37,21 @@ class Chain:
             if cut.link_se:
                 first, last = sorted([standard.calibrations, self._calibrations_by(measuring)])
                 cut.halving = Halving(**vars(halving(self.designs[first:last] or self.designs)))
+
+    def errors(self, forms: Sequence[Collection[str]]) -> dict[str, list[float]]:
+        """Give the error on each of several forms, for each cut whose chain is known."""
+        if not (forms and self.standards):
+            return {}
+        measuring = list(map(self._measuring, forms))
+        parameters = self._parameters(set[str]().union(*measuring))
+        return {
+            label: link_errors(parameters, measuring, standard, self.designs).round(2).tolist()
+            for label, (_, standard) in self.standards.items()
+        }
+
+    def _measuring(self, form_items: Collection[str]) -> set[str]:
+        counted = self.version.countable_items().intersection(form_items)
+        return counted.difference(self.version.credited_items)
 
     def _calibrations_by(self, form_items: set[str]) -> int:
         """How many calibrations there had been when the last of these items got its curve."""
