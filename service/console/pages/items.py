@@ -1,5 +1,7 @@
 """The bank's items: the list, and each one's curves, options and history."""
 
+from dataclasses import asdict
+
 from fastapi import Response
 
 from ogive.service.console import charts, forms, option_panels
@@ -13,6 +15,7 @@ from ogive.service.domain.analyses.classical import ItemFigures
 from ogive.service.domain.analyses.item_review import Sources
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.calibrations.findings import Option
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.versions.schemas import Curve
 from ogive.service.web.downloads import small_csv_reply
@@ -37,6 +40,11 @@ EDITABLE = derived_fields(
         "answer_keys",
         "Keys",
         help="Once the active version counts the item, its keys are changed by a correction.",
+    ),
+    Field(
+        "scores",
+        "Scores that it can give",
+        help="As in 0, 0.5, 1. Leave it empty for each whole number up to its points.",
     ),
     Field("enemies", "Enemies", help="Items that no candidate may see with this one."),
 )
@@ -80,8 +88,9 @@ def _item_page(visit: Visit, figures: ItemFigures | None) -> Response:
     asked = visit.asked("calibration") or None
     story = get_item_story(visit.services, visit.bank.id, item_id, asked, paging)
     fitted = story.sources.calibration
-    warnings = fitted.warnings.get(item_id, []) if fitted else []
-    options = figures.options if figures else fitted.options(item_id) if fitted else []
+    warnings, rekeyed = story.sources.warnings.get(item_id, []), story.sources.remaining.options
+    stored = [Option(**asdict(each)) for each in rekeyed.get(item_id, ())]
+    options = figures.options if figures else stored or (fitted.options(item_id) if fitted else [])
     rivals = [figures.better_key] if figures else [each.better_key for each in warnings]
     return visit.page(
         "item.html",
@@ -111,7 +120,7 @@ def _plots(item: Item, sources: Sources) -> dict[str, tuple[Plot, list[Curve]]]:
 
 @pages("form", "/items/{id}/edit", ADMIN)
 def edit_item(visit: Visit) -> Response:
-    """Edit an item's status, domain, keys and enemies. Only what was changed is saved."""
+    """Edit an item's status, domain, keys, scores and enemies. Only what was changed is saved."""
     earlier = actions.get_item(visit.services, visit.bank.id, visit.step("id"))
     form = forms.simple_form(visit, *EDITABLE, initial=dict(earlier))
     if form.is_sent:

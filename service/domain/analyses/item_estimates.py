@@ -10,10 +10,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ogive.service.domain.analyses.comparisons import advice
 from ogive.service.domain.banks.schemas import Bank, Item
 from ogive.service.domain.calibrations.findings import ItemStatistics, ObservedCurve, Option
 from ogive.service.domain.calibrations.schemas import Calibration
-from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.jobs.tables import jobs as job_rows
 from ogive.service.domain.versions import versions
@@ -71,10 +71,6 @@ class InCalibration(CurveSource):
         super().__init__(result["model"], Population(**result["population"]), result["curves"])
         self.records: int = result["records"]
         self._fit, self._options = result["item_fit"], result.get("options", {})
-        self.warnings: dict[str, list[FitWarning]] = {
-            item_id: [FitWarning(**each) for each in own]
-            for item_id, own in _by_item(result["warnings"]).items()
-        }
 
     def statistics(self, item_id: str) -> ItemStatistics | None:
         """Give an item's fit statistics, or None if it has none."""
@@ -98,10 +94,15 @@ def _succeeded(bank: Bank) -> list[sa.ColumnElement[bool]]:
 def newest_calibration(
     connection: sa.Connection, bank: Bank, since: datetime | None = None
 ) -> str | None:
-    """Find the id of the newest calibration that succeeded, after `since` if that is given."""
+    """Find the id of the newest calibration that succeeded, after `since` if that is given.
+
+    Of those that a comparison made together, it is the recommended one.
+    """
     query = sa.select(job_rows.c.id).where(*_succeeded(bank)).order_by(job_rows.c.number.desc())
     recent = query.where(job_rows.c.finished_at > since) if since else query
-    return connection.scalars(recent.limit(1)).first()
+    job_id: str | None = connection.scalars(recent.limit(1)).first()
+    advised = advice.on_calibration(connection, bank, job_id) if job_id else None
+    return advised.calibration_id if advised and advised.has_fitted else job_id
 
 
 def usual_calibration(connection: sa.Connection, bank: Bank) -> str | None:

@@ -1,15 +1,18 @@
 """Items with what is known of them: a list of many, and the story of one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic_core import to_json
 
 from ogive.service.domain.access.tables import audit_log
-from ogive.service.domain.analyses import item_estimates
+from ogive.service.domain.analyses import corrected_warnings, item_estimates
+from ogive.service.domain.analyses.corrected_warnings import Remaining
 from ogive.service.domain.analyses.item_estimates import CurveSource, InCalibration, InVersion
 from ogive.service.domain.banks import items
 from ogive.service.domain.banks.catalogue import Catalogue
@@ -36,6 +39,15 @@ class Sources:
     version: InVersion | None
     calibration: InCalibration | None
     of_curves: CurveSource | None
+    remaining: Remaining
+
+    @cached_property
+    def warnings(self) -> dict[str | None, list[FitWarning]]:
+        """By item, the warnings that no correction has answered."""
+        found = defaultdict(list)
+        for warning in self.remaining.warnings:
+            found[warning.item_id].append(warning)
+        return dict(found)
 
 
 class Appearance(NamedTuple):
@@ -66,7 +78,18 @@ def sources(connection: sa.Connection, bank: Bank, calibration_id: str | None) -
     version = InVersion(connection, bank, bank.active_version) if bank.active_version else None
     job_id = calibration_id or item_estimates.usual_calibration(connection, bank)
     calibration = InCalibration(connection, bank, job_id) if job_id else None
-    return Sources(version, calibration, calibration if calibration_id else version or calibration)
+    left = (
+        corrected_warnings.remaining(connection, bank, job_id) if job_id else Remaining([], {}, {})
+    )
+    of_curves = calibration if calibration_id else version or calibration
+    return Sources(version, calibration, of_curves, left)
+
+
+def open_warnings(connection: sa.Connection, bank: Bank) -> list[FitWarning]:
+    """List the warnings of the items that are `flagged`, and those of the whole calibration."""
+    job_id = item_estimates.usual_calibration(connection, bank)
+    found = corrected_warnings.remaining(connection, bank, job_id).warnings if job_id else []
+    return [each for each in found if each.harm != "low"]
 
 
 def listed(
@@ -76,7 +99,7 @@ def listed(
 
     `state` is a role, or `flagged`, or empty for all.
     """
-    warned = known.calibration.warnings if known.calibration else {}
+    warned = known.warnings
 
     def role(item: Item) -> str:
         own = known.version and known.version.role(item.id)
