@@ -1,12 +1,14 @@
-"""Path, query and header parameters that several routes share, and `Accept: text/csv`."""
+"""Path, query and header parameters that several routes share, and `Accept` for a file."""
 
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request
 from python_multipart.multipart import parse_options_header
 
+from ogive.service.kit.files.writing import Format
 from ogive.service.kit.paging import Paging
 from ogive.service.kit.schema import Id, Label, VersionNumber
+from ogive.service.web.downloads import MEDIA_TYPES
 
 
 async def _paging(
@@ -32,25 +34,29 @@ IdempotencyKey = Annotated[
 
 
 # For a route's `responses`.
-OR_CSV: dict[int | str, dict[str, Any]] = {
+OR_FILE: dict[int | str, dict[str, Any]] = {
     200: {
-        "description": "With `Accept: text/csv`, one CSV file that is not cut into pages.",
-        "content": {"text/csv": {"schema": {"type": "string"}}},
+        "description": "If `Accept` names CSV or Parquet, one file that is not cut into pages.",
+        "content": {
+            "text/csv": {"schema": {"type": "string"}},
+            MEDIA_TYPES["parquet"]: {"schema": {"type": "string", "format": "binary"}},
+        },
     }
 }
 
 
-async def _wants_csv(request: Request) -> bool:
+async def _file_format(request: Request) -> Format | None:
     accept = request.headers.get("accept", "").lower()
     weights = {
         media_type: float(options.get(b"q", b"1")) if _is_weight(options.get(b"q", b"1")) else 0
         for media_type, options in map(parse_options_header, accept.split(","))
     }
-    return weights.get(b"text/csv", 0) > weights.get(b"application/json", 0)
+    offered = {None: "application/json"} | MEDIA_TYPES  # the first wins a tie
+    return max(offered, key=lambda each: weights.get(offered[each].encode(), 0))
 
 
 def _is_weight(text: bytes) -> bool:
     return text.replace(b".", b"", 1).isdigit()
 
 
-WantsCsv = Annotated[bool, Depends(_wants_csv)]
+AsFile = Annotated[Format | None, Depends(_file_format)]

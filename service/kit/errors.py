@@ -15,7 +15,8 @@ from typing_extensions import TypedDict
 LISTED_PER_KIND = 20
 _MOST_ADVISED = 50  # values of one option
 
-# How an error names its place: {"path": "records[3].id"}, or {"row": 5, "column": "q18"}.
+# How an error names its place: {"path": "records[3].id"}, {"row": 5, "column": "q18"}, or
+# {"member": "results.zip/e-77.xml", "line": 12}.
 Place = dict[str, Any]
 
 
@@ -46,13 +47,15 @@ class Refusal(ValueError):
 
 
 class Fault(TypedDict):
-    """One thing wrong with a request, at a JSON path or at a file's row and column."""
+    """One thing wrong with a request, at a JSON path, a table's row and column, or a line."""
 
     code: str
     message: str
     path: NotRequired[str]
     row: NotRequired[int]
     column: NotRequired[str]
+    member: NotRequired[Annotated[str, Field(description="The file within a zip.")]]
+    line: NotRequired[int]
     cures: NotRequired[list[Cure]]
 
 
@@ -192,8 +195,7 @@ class Faults:
     def summary(self) -> str:
         """The first fault with its place, how many more there are, and any likely query."""
         first, others = self.listed[0], self.counts.total() - 1
-        cell = [f"{part} {first.get(part)!r}" for part in ("row", "column") if part in first]
-        place = first.get("path") or ", ".join(cell)
+        place = first.get("path") or place_in_words(first)
         text = (f"{place}: " if place else "") + _with_cures(first)
         text += f" (and {others:,} more; see errors)" if others else ""
         if not self._advice:
@@ -205,6 +207,12 @@ class Faults:
         """Raise `problem` with all the faults, if there are any."""
         if self.counts:
             raise problem(self.summary, self)
+
+
+def place_in_words(fault: Fault, write: Callable[[object], str] = repr) -> str:
+    """Word a fault's place in a file, as in "row 5, column 'q18'". It is empty for a JSON path."""
+    parts = ("member", "line", "row", "column")
+    return ", ".join(f"{part} {write(fault.get(part))}" for part in parts if part in fault)
 
 
 def _with_cures(fault: Fault) -> str:

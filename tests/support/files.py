@@ -32,6 +32,7 @@ ITEMS = [
 ]
 SETTINGS = Settings()
 CSV = {"Accept": "text/csv"}
+PARQUET = {"Accept": "application/vnd.apache.parquet"}
 _REASONS = {outcome: name for name, outcome in UNANSWERED.items()}
 
 

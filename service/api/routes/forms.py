@@ -6,7 +6,7 @@ from pydantic_core import to_json
 from ogive.service.api.bodies import Json
 from ogive.service.api.dependencies import Admin, Entrance, Injected, Platform, Reader, Router
 from ogive.service.api.direct import direct
-from ogive.service.api.parameters import OR_CSV, AdaptiveFormId, BankId, FormId, Paged, WantsCsv
+from ogive.service.api.parameters import OR_FILE, AdaptiveFormId, AsFile, BankId, FormId, Paged
 from ogive.service.domain import workloads
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.delivery import actions as delivery
@@ -22,7 +22,7 @@ from ogive.service.domain.forms.schemas import (
 )
 from ogive.service.kit.files import writing
 from ogive.service.kit.paging import Page
-from ogive.service.web.downloads import small_csv_reply
+from ogive.service.web.downloads import small_table_reply
 
 router = Router(prefix="/v1/banks/{bank}/forms", tags=["forms"])
 
@@ -71,20 +71,21 @@ async def get_form(
     return await services.helpers.run(size, actions.get_form, bank_id, form_id, query.version)
 
 
-@router.get("/{form}/conversion-table", response_model=ConversionTable, responses=OR_CSV)
+@router.get("/{form}/conversion-table", response_model=ConversionTable, responses=OR_FILE)
 async def get_conversion_table(
     _: Reader,
     services: Injected,
     bank_id: BankId,
     form_id: FormId,
     query: Annotated[ConversionQuery, Query()],
-    as_csv: WantsCsv,
+    as_file: AsFile,
 ) -> ConversionTable | Response:
     """List the score that each raw score on the form converts to."""
     size = await workloads.FORM_FIGURES.size(services, bank_id)
     table = await services.helpers.run(size, actions.get_conversion_table, bank_id, form_id, query)
-    if as_csv:
-        return small_csv_reply("conversion-table", writing.from_rows([table.model_dump()["items"]]))
+    if as_file:
+        rows = writing.from_rows([table.model_dump()["items"]])
+        return small_table_reply("conversion-table", as_file, rows)
     return table
 
 

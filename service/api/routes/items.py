@@ -4,14 +4,14 @@ from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader, Router
-from ogive.service.api.parameters import OR_CSV, BankId, ItemId, Paged, WantsCsv
+from ogive.service.api.parameters import OR_FILE, AsFile, BankId, ItemId, Paged
 from ogive.service.domain.banks import actions
 from ogive.service.domain.banks.actions import ItemsReport
 from ogive.service.domain.banks.schemas import Item, ItemList
 from ogive.service.domain.files.items.item_files import ItemFileOptions
 from ogive.service.kit.files.upload import Upload
 from ogive.service.kit.paging import Page
-from ogive.service.web.downloads import small_csv_reply
+from ogive.service.web.downloads import small_table_reply
 
 router = Router(prefix="/v1/banks/{bank}/items", tags=["banks"])
 
@@ -31,13 +31,13 @@ async def save_items(
     return await services.helpers.run(0, actions.upload_items, caller, bank_id, upload, options)
 
 
-@router.get("", response_model=Page[Item], responses=OR_CSV)
+@router.get("", response_model=Page[Item], responses=OR_FILE)
 def list_items(
-    _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_csv: WantsCsv
+    _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_file: AsFile
 ) -> Page[Item] | Response:
-    """List the bank's items, or download them as CSV."""
-    if as_csv:
-        return small_csv_reply("items", actions.export_items(services, bank_id))
+    """List the bank's items, or download them as a file."""
+    if as_file:
+        return small_table_reply("items", as_file, actions.export_items(services, bank_id))
     return actions.list_items(services, bank_id, paging)
 
 

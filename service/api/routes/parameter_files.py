@@ -7,12 +7,12 @@ from fastapi import Depends, Query, Response
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Reader, Router
 from ogive.service.api.parameters import (
-    OR_CSV,
+    OR_FILE,
+    AsFile,
     BankId,
     IdempotencyKey,
     JobId,
     VersionInPath,
-    WantsCsv,
 )
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.files.parameters import curve_files
@@ -22,7 +22,7 @@ from ogive.service.domain.versions import actions
 from ogive.service.domain.versions.actions import ImportedVersion, ImportOptions, TriedImport
 from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.upload import Upload
-from ogive.service.web.downloads import small_csv_reply
+from ogive.service.web.downloads import small_table_reply
 
 router = Router(prefix="/v1")
 
@@ -55,34 +55,34 @@ async def import_version(
     "/banks/{bank}/versions/{version}/curves",
     tags=["versions"],
     response_model=ParameterSet,
-    responses=OR_CSV,
+    responses=OR_FILE,
 )
 def get_version_curves(
-    _: Reader, services: Injected, bank_id: BankId, number: VersionInPath, as_csv: WantsCsv
+    _: Reader, services: Injected, bank_id: BankId, number: VersionInPath, as_file: AsFile
 ) -> ParameterSet | Response:
     """Export a version's item parameters, in a form that imports again."""
-    return _curves(actions.get_version(services, bank_id, number), as_csv)
+    return _curves(actions.get_version(services, bank_id, number), as_file)
 
 
 @router.get(
     "/calibrations/{id}/curves",
     tags=["calibrations"],
     response_model=ParameterSet,
-    responses=OR_CSV,
+    responses=OR_FILE,
 )
 def get_calibration_curves(
-    caller: Reader, services: Injected, job_id: JobId, as_csv: WantsCsv
+    caller: Reader, services: Injected, job_id: JobId, as_file: AsFile
 ) -> ParameterSet | Response:
     """Export a calibration's item parameters, in a form that imports again."""
     calibration = get_job(services, caller, Calibration, job_id)
     if calibration.result is None:
         raise Conflict(f"The calibration is {calibration.status}, so it has no curves.")
-    return _curves(calibration.result, as_csv)
+    return _curves(calibration.result, as_file)
 
 
-def _curves(source: curve_files.Parameterised, as_csv: bool) -> ParameterSet | Response:
-    if as_csv:
-        return small_csv_reply("curves", curve_files.to_csv(source))
+def _curves(source: curve_files.Parameterised, as_file: AsFile) -> ParameterSet | Response:
+    if as_file:
+        return small_table_reply("curves", as_file, curve_files.to_csv(source))
     return ParameterSet(
         model=source.model, population=source.population, curves=list(source.curves)
     )

@@ -6,7 +6,7 @@ from fastapi import Depends, Path, Query, Response
 
 from ogive.service.api.bodies import JsonOrFile
 from ogive.service.api.dependencies import Admin, Injected, Platform, Reader, Router
-from ogive.service.api.parameters import OR_CSV, BankId, Paged, RecordId, WantsCsv
+from ogive.service.api.parameters import OR_FILE, AsFile, BankId, Paged, RecordId
 from ogive.service.domain import workloads
 from ogive.service.domain.marks import actions as marks
 from ogive.service.domain.marks.actions import MarkFileOptions, MarksReport, PendingMarks
@@ -47,35 +47,36 @@ async def upload_marks(
     return await services.helpers.run(size, marks.upload_marks, caller, bank_id, upload, options)
 
 
-@router.get("/pending-marks", response_model=Page[PendingMarks], responses=OR_CSV)
+@router.get("/pending-marks", response_model=Page[PendingMarks], responses=OR_FILE)
 async def list_pending_marks(
-    _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_csv: WantsCsv
+    _: Reader, services: Injected, bank_id: BankId, paging: Paged, as_file: AsFile
 ) -> Page[PendingMarks] | Response:
     """List the responses that wait for marks, by record, oldest first.
 
-    As CSV, it is a sheet for raters to fill in, which uploads as marks.
+    As a file, it is a sheet for raters to fill in, which uploads as marks.
     """
-    if as_csv:
-        return await exports.pending_marks(services, bank_id)
+    if as_file:
+        return await exports.pending_marks(services, bank_id, as_file)
     return await services.helpers.run(0, marks.list_pending_marks, bank_id, paging)
 
 
-@router.get("/records", response_model=Page[Record], responses=OR_CSV)
+@router.get("/records", response_model=Page[Record], responses=OR_FILE)
 async def list_records(
     _: Reader,
     services: Injected,
     bank_id: BankId,
     paging: Paged,
-    as_csv: WantsCsv,
+    as_file: AsFile,
     examinee_id: Id | None = None,
     with_voided: Annotated[
-        bool, Query(description="For CSV, which cannot mark them, so they would count if uploaded.")
+        bool,
+        Query(description="A file cannot mark them, so they would count if uploaded."),
     ] = False,
 ) -> Page[Record] | Response:
-    """List the stored records. As CSV, they are a long file that uploads again unchanged."""
-    if not as_csv:
+    """List the stored records. As a file, they are a long table that uploads again unchanged."""
+    if not as_file:
         return await services.helpers.run(0, actions.list_records, bank_id, examinee_id, paging)
-    return await exports.records(services, bank_id, examinee_id, with_voided)
+    return await exports.records(services, bank_id, examinee_id, with_voided, as_file)
 
 
 @router.get("/records/{id}")

@@ -7,7 +7,7 @@ from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json, JsonOrFile
 from ogive.service.api.dependencies import Injected, Reader, Reporter, Router
-from ogive.service.api.parameters import OR_CSV, BankId, VersionInPath, WantsCsv
+from ogive.service.api.parameters import OR_FILE, AsFile, BankId, VersionInPath
 from ogive.service.domain import workloads
 from ogive.service.domain.analyses import actions
 from ogive.service.domain.analyses.classical import (
@@ -28,7 +28,7 @@ from ogive.service.domain.files import actions as file_actions
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions, RatingSet, ReadRatings
 from ogive.service.domain.services import Services
 from ogive.service.kit.files.upload import Upload
-from ogive.service.web.downloads import csv_reply, small_csv_reply
+from ogive.service.web.downloads import small_table_reply, table_reply
 
 T = TypeVar("T")
 
@@ -73,68 +73,68 @@ async def get_schedule_effects(
     return await _of_version(services, bank_id, actions.get_schedule_effects, number)
 
 
-@router.get("/versions/{version}/item-locations", response_model=ItemLocations, responses=OR_CSV)
+@router.get("/versions/{version}/item-locations", response_model=ItemLocations, responses=OR_FILE)
 async def list_item_locations(
     _: Reader,
     services: Injected,
     bank_id: BankId,
     number: VersionInPath,
     query: Annotated[LocationsQuery, Query()],
-    as_csv: WantsCsv,
+    as_file: AsFile,
 ) -> ItemLocations | Response:
     """List RP50 and RP67 for a bookmark standard setting, from the easiest item to the hardest."""
     found = await _of_version(services, bank_id, actions.list_item_locations, number, query)
-    return small_csv_reply("item-locations", found.to_csv()) if as_csv else found
+    return small_table_reply("item-locations", as_file, found.to_table()) if as_file else found
 
 
-@router.get("/statistics", response_model=ClassicalStatistics, responses=OR_CSV)
+@router.get("/statistics", response_model=ClassicalStatistics, responses=OR_FILE)
 async def get_statistics(
-    _: Reader, services: Injected, bank_id: BankId, as_csv: WantsCsv
+    _: Reader, services: Injected, bank_id: BankId, as_file: AsFile
 ) -> ClassicalStatistics | Response:
     """Work out p-values and correlations by item, option, scheduled count and number of keys."""
     return await _of_records(
-        services, bank_id, as_csv and "statistics", actions.get_statistics, Selection()
+        services, bank_id, as_file, "statistics", actions.get_statistics, Selection()
     )
 
 
-@router.post("/statistics", response_model=ClassicalStatistics, responses=OR_CSV)
+@router.post("/statistics", response_model=ClassicalStatistics, responses=OR_FILE)
 async def select_statistics(
     _: Reader,
     services: Injected,
     bank_id: BankId,
     request: Annotated[StatisticsRequest, Depends(Json(StatisticsRequest, LISTS_OF_IDS))],
-    as_csv: WantsCsv,
+    as_file: AsFile,
 ) -> ClassicalStatistics | Response:
     """Work out the same statistics as GET, for items and records chosen as in a calibration."""
     return await _of_records(
-        services, bank_id, as_csv and "statistics", actions.get_statistics, request
+        services, bank_id, as_file, "statistics", actions.get_statistics, request
     )
 
 
-@router.get("/scores/summary", response_model=ScoreSummary, responses=OR_CSV, tags=["scores"])
+@router.get("/scores/summary", response_model=ScoreSummary, responses=OR_FILE, tags=["scores"])
 async def get_score_summary(
     caller: Reporter,
     services: Injected,
     bank_id: BankId,
     query: Annotated[SummaryQuery, Query()],
-    as_csv: WantsCsv,
+    as_file: AsFile,
 ) -> ScoreSummary | Response:
     """Summarise the issued scores, with pass rates, for each group that `by` makes."""
     summarise = actions.get_score_summary
-    return await _of_records(services, bank_id, as_csv and "summary", summarise, caller, query)
+    return await _of_records(services, bank_id, as_file, "summary", summarise, caller, query)
 
 
-@router.post("/impact-table", response_model=ImpactTable, responses=OR_CSV)
+@router.post("/impact-table", response_model=ImpactTable, responses=OR_FILE)
 async def get_impact_table(
     _: Reader,
     services: Injected,
     bank_id: BankId,
     request: Annotated[ImpactRequest, Depends(Json(ImpactRequest))],
-    as_csv: WantsCsv,
+    as_file: AsFile,
 ) -> ImpactTable | Response:
     """Count the stored records that would pass at each of many cuts. No score is issued."""
     return await _of_records(
-        services, bank_id, as_csv and "impact", actions.get_impact_table, request
+        services, bank_id, as_file, "impact", actions.get_impact_table, request
     )
 
 
@@ -156,14 +156,19 @@ async def _of_version(services: Services, bank_id: str, action: Callable[..., T]
 
 
 async def _of_records(
-    services: Services, bank_id: str, csv_name: str | bool, action: Callable[..., T], *asked: object
+    services: Services,
+    bank_id: str,
+    as_file: AsFile,
+    name: str,
+    action: Callable[..., T],
+    *asked: object,
 ) -> T | Response:
-    """Reply with the action's result or, if there is a name for one, with its CSV file."""
+    """Reply with the action's result or, if a file is wanted, with its table under this name."""
     size = await workloads.STATISTICS.size(services, bank_id)
-    if csv_name:
-        return await csv_reply(services, str(csv_name), size, _as_csv, action, bank_id, *asked)
+    if as_file:
+        return await table_reply(services, name, as_file, size, _as_table, action, bank_id, *asked)
     return await services.helpers.run(size, action, bank_id, *asked)
 
 
-def _as_csv(services: Services, action: Callable[..., Any], *asked: object) -> Any:
-    return action(services, *asked).to_csv()
+def _as_table(services: Services, action: Callable[..., Any], *asked: object) -> Any:
+    return action(services, *asked).to_table()

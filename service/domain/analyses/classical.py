@@ -69,7 +69,7 @@ class ClassicalStatistics(BaseModel):
     items: list[ItemFigures]
     by_keys: list[GroupFigures]
 
-    def to_csv(self) -> Iterator[bytes]:
+    def to_table(self) -> Iterator[writing.Part]:
         """Write the figures as a table."""
         columns = ["item_id", "scheduled_options", *Figures.model_fields]
         return writing.from_rows([list(self._rows())], columns)

@@ -55,7 +55,7 @@ class ItemLocations(BaseModel):
     max_score: RawScore = Field(description="What the raw scores are out of.")
     items: list[ItemLocation] = Field(description="By rising RP67.")
 
-    def to_csv(self) -> Iterator[bytes]:
+    def to_table(self) -> Iterator[writing.Part]:
         """Write the locations as a table."""
         return writing.from_rows([list(map(dict, self.items))])
 
@@ -103,7 +103,7 @@ class ImpactTable(BaseModel):
     )
     items: list[CutImpact]
 
-    def to_csv(self) -> Iterator[bytes]:
+    def to_table(self) -> Iterator[writing.Part]:
         """Write a row for each cut, with a column for each group's pass rate."""
         rows = [
             {self.metric: cut.cut, "passed": cut.passed, "pass_rate": cut.pass_rate}

@@ -55,7 +55,7 @@ class ScoreSummary(BaseModel):
     items: list[GroupScores] = Field(description="Only the groups that have a score.")
     by: list[str] = Field(exclude=True)
 
-    def to_csv(self) -> Iterator[bytes]:
+    def to_table(self) -> Iterator[writing.Part]:
         """Write a row for each group."""
         columns = [*(f"group.{name}" for name in self.by), "n"]
         return writing.from_rows([[group.row() for group in self.items]], columns)

@@ -22,6 +22,7 @@ from ogive.service.kit.database import after_commit
 from ogive.service.kit.errors import Conflict
 from ogive.service.kit.files.options import SAMPLE, FileReport
 from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.files.writing import Part
 from ogive.service.kit.paging import Page, Paging
 
 
@@ -103,10 +104,10 @@ def get_catalogue(services: Services, bank_id: str) -> Catalogue:
         return services.scorers.catalogue(connection, bank)
 
 
-def export_items(services: Services, bank_id: str) -> Iterator[bytes]:
-    """Write a bank's items as a CSV file that uploads again."""
+def export_items(services: Services, bank_id: str) -> Iterator[Part]:
+    """Write a bank's items as a table that uploads again."""
     catalogue = get_catalogue(services, bank_id)
-    return item_files.to_csv([catalogue.items[slot] for slot in catalogue.slots.values()])
+    return item_files.to_table([catalogue.items[slot] for slot in catalogue.slots.values()])
 
 
 def delete_item(services: Services, caller: Caller, bank_id: str, item_id: str) -> None:

@@ -107,15 +107,15 @@ def list_pending_marks(services: Services, bank_id: str, paging: Paging) -> Page
         return page.with_items(_awaited(page.items, items.catalogue(connection, bank)))
 
 
-def export_pending_marks(services: Services, bank_id: str) -> Iterator[bytes]:
+def export_pending_marks(services: Services, bank_id: str) -> Iterator[writing.Part]:
     """Write a sheet for raters, with a row for each awaited mark. It names no examinee."""
     with services.reading(bank_id) as (connection, bank):
         catalogue = items.catalogue(connection, bank)
-        yield writing.header(_SHEET)
+        yield writing.heading(_SHEET, lambda name: float if name == "score" else str)
         for part in queries.records_in_parts(connection, _waiting(bank)):
             rows = [(r.record_id, item) for r in _awaited(part, catalogue) for item in r.item_ids]
             columns = dict(zip(_SHEET, zip(*rows, strict=True), strict=False))
-            yield writing.lines_under(_SHEET, columns, len(rows))
+            yield writing.Part(columns, len(rows))
 
 
 def _waiting(bank: Bank) -> sa.Select[Any]:

@@ -30,6 +30,7 @@ from ogive.service.domain.services import Services, bank_query
 from ogive.service.kit.database import after_commit
 from ogive.service.kit.files.options import SAMPLE
 from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.files.writing import Format, Part
 from ogive.service.kit.paging import Page, Paging
 
 
@@ -134,13 +135,18 @@ def list_records(
 
 
 def export_records(
-    services: Services, bank_id: str, examinee_id: str | None, with_voided: bool
-) -> Iterator[bytes]:
-    """Yield a bank's records, or one examinee's, as a long CSV file that uploads again."""
+    services: Services,
+    bank_id: str,
+    examinee_id: str | None,
+    with_voided: bool,
+    file_format: Format,
+) -> Iterator[Part]:
+    """Yield a bank's records, or one examinee's, as a long file that uploads again."""
     with services.reading(bank_id) as (connection, bank):
         query = _selected(bank, examinee_id).where(sa.true() if with_voided else ~records.c.voided)
         catalogue = items.catalogue(connection, bank)
-        yield from export.to_csv(connection, query, catalogue, sorted(bank.attribute_names))
+        attributes = sorted(bank.attribute_names)
+        yield from export.to_table(connection, query, catalogue, attributes, file_format)
 
 
 def _selected(bank: Bank, examinee_id: str | None) -> sa.Select[Any]:

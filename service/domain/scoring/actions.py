@@ -18,6 +18,7 @@ from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.files.writing import Part
 
 QUICK_RESPONSES = 1024
 
@@ -70,10 +71,10 @@ def score_batch(
 
 def export_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
-) -> Iterator[bytes]:
-    """Score a file of records, and give the scores as the parts of a CSV file."""
+) -> Iterator[Part]:
+    """Score a file of records, and give the scores as the parts of a table."""
     _, parts = _scored(services, bank_id, upload, options)
-    return export.to_csv(parts)
+    return export.to_table(parts)
 
 
 def _scored(

@@ -1,8 +1,9 @@
-"""Scores as CSV."""
+"""Scores as a table."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice, product
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 import sqlalchemy as sa
 
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 ALWAYS = [name for name in Score.__annotations__ if name in Score.__required_keys__]
 CELLS_PER_PART = 100_000
+_OF_ANY_NAME = {"attributes": str, "level_probabilities": float, "minimums": float}
 
 
 def columns(connection: sa.Connection, bank: Bank, include: Collection[Part]) -> list[str]:
@@ -74,6 +76,25 @@ def in_parts(rows: Iterable[T], width: int) -> Iterator[list[T]]:
     return iter(lambda: list(islice(remaining, CELLS_PER_PART // width + 1)), [])
 
 
-def to_csv(parts: Iterable[Sequence[writing.Row]]) -> Iterator[bytes]:
+def to_table(parts: Iterable[Sequence[writing.Row]]) -> Iterator[writing.Part]:
     """Write a row for each score, with columns such as `level_probabilities.pass` when nested."""
-    return writing.from_rows(parts, ("id", *ALWAYS))
+    return writing.from_rows(parts, ("id", *ALWAYS), typed_by())
+
+
+def typed_by(*shapes: Any) -> Callable[[str], Any]:
+    """Make the function that gives a column's type, from the fields of a score and of `shapes`.
+
+    The type must not depend on the values, or one day's export would not join the next day's.
+    """
+    fields: dict[str, Any] = {}
+    for shape in (DomainScore, Luck, PersonFit, ItemContribution, Score, *shapes):
+        fields |= get_type_hints(shape)
+
+    def type_of(column: str) -> Any:
+        first, *rest = column.split(".")
+        if rest and first in _OF_ANY_NAME:
+            return _OF_ANY_NAME[first]
+        hint = fields.get(rest[-1] if rest else first)
+        return next((t for t in (bool, int, float, datetime) if hint in (t, t | None)), str)
+
+    return type_of

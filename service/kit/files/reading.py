@@ -9,25 +9,29 @@ from ogive.service.kit.files import (
     delimited,
     json_lines,
     names,
+    parquet,
     refusals,
     unpacking,
     workbook,
 )
 from ogive.service.kit.files.options import FileOptions, among
 from ogive.service.kit.files.table import Table
-from ogive.service.kit.files.upload import OLD_EXCEL, ZIP, Upload
+from ogive.service.kit.files.upload import OLD_EXCEL, PARQUET, ZIP, Upload
 from ogive.service.kit.schema import parse_json
 
 T = TypeVar("T")
 
+_XML = re.compile(rb"[^ -~]*\s*<(\?xml|!--|[\w:-]*assessment)")  # after any byte-order mark
+
 
 class SentFile:
-    """What an upload holds, unwrapped: a workbook, or else text in UTF-8."""
+    """What an upload holds, unwrapped: a zip, a workbook, Parquet, XML, or else text in UTF-8."""
 
     def __init__(self, upload: Upload, options: FileOptions) -> None:
         self.upload, self.options, self.data = upload, options, unpacking.unpack(upload)
         self.encoding: str | None = None  # that a text had
-        if not self.data.startswith((ZIP, OLD_EXCEL)):
+        self.is_xml = bool(_XML.match(self.data[:200].replace(b"\0", b"")))  # UTF-16 too
+        if not (self.is_xml or self.data.startswith((ZIP, OLD_EXCEL, PARQUET))):
             text, self.encoding = decoding.as_utf8(self.data, options.encoding)
             self.data = text.removesuffix(b"\x1a")  # DOS's end of file, which scanners still write
         if not self.data or self.data.isspace():
@@ -72,6 +76,10 @@ class SentFile:
         return table
 
     def _parsed(self, search: names.Search) -> Table:
+        if self.is_xml:
+            raise refusals.not_a_table("The file is XML.")
+        if self.data.startswith(PARQUET):
+            return parquet.read(self.data, self.upload.max_bytes)
         if self.encoding is None:
             return workbook.read(self.data, search, self.options.sheet, self.upload.max_bytes)
         if re.match(rb'\s*\{\s*("|\Z)', self.data):

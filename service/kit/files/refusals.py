@@ -2,7 +2,7 @@
 
 from ogive.service.kit.errors import Cure, Invalid, TooLarge
 
-FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx, xls, ods or JSON Lines."
+FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx, xls, ods, Parquet or JSON Lines."
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 50_000

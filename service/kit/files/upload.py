@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+PARQUET = b"PAR1\x15"  # with the first byte after the name, so that no header passes for it
 _ANY_SIZE = 2**31  # a few hundred packed bytes can unfold into gigabytes
 _BYTES_PER_LINE = 100  # however short it is, a line can stand for a whole row of blanks
 
@@ -31,7 +32,7 @@ class Upload:
             start = file.read(2**18)  # anything longer goes to a helper process anyway
         # Base64, which a part of a multipart body may be in, would hide the usual signs.
         is_encoded = b"content-transfer-encoding" in start.lower()
-        is_packed = is_encoded or any(sign in start for sign in (GZIP, ZIP, OLD_EXCEL))
+        is_packed = is_encoded or any(sign in start for sign in (GZIP, ZIP, OLD_EXCEL, PARQUET))
         lines = max(start.count(b"\n"), start.count(b"\r"))
         return _ANY_SIZE if is_packed else self.size + _BYTES_PER_LINE * lines
 

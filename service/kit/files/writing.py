@@ -1,22 +1,64 @@
-"""The one CSV writer. It works a column at a time, and yields the file in parts."""
+"""Writing a table as CSV or Parquet, a column at a time. Both take and yield it in parts."""
 
 import pickle
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from io import BytesIO
 from itertools import groupby, islice
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from ogive.service.kit.files.cells import guard_formulas
 
 LIST_SEPARATOR = "|"
 
+Format = Literal["csv", "parquet"]
 Row = Mapping[str, Any]
 
 _join: Any = pc.binary_join_element_wise
+_TYPES: dict[Any, Any] = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+_TYPES |= {datetime: pa.timestamp("us", "UTC"), None: pa.null()}
+
+
+class Part(NamedTuple):
+    """Some rows of a table. The first part is its `heading`, and the others may lack columns."""
+
+    columns: Mapping[str, Any]  # lists or Arrow arrays, in which None is an empty cell
+    length: int
+
+    def under(self, names: Iterable[str]) -> list[Any]:
+        """List the named columns as Arrow arrays."""
+        return [_array(self.columns.get(name, pa.nulls(self.length))) for name in names]
+
+
+def heading(names: Iterable[str], type_of: Callable[[str], Any] = lambda _: str) -> Part:
+    """Make the first part of a table, which gives each column's name and Python type."""
+    return Part({name: pa.array([], _TYPES[type_of(name)]) for name in names}, 0)
+
+
+def as_csv(parts: Iterable[Part]) -> Iterator[bytes]:
+    """Write a table as CSV."""
+    names = list(next(parts := iter(parts)).columns)
+    yield header(names)
+    yield from (lines(part.under(names)) for part in parts)
+
+
+def as_parquet(parts: Iterable[Part]) -> Iterator[bytes]:
+    """Write a table as Parquet, with a group of rows for each part."""
+    schema, sink = pa.table(dict(next(parts := iter(parts)).columns)).schema, BytesIO()
+    with pq.ParquetWriter(sink, schema) as writer:
+        for part in parts:
+            writer.write_table(pa.table(part.under(schema.names), schema.names).cast(schema))
+            yield sink.getvalue()
+            sink.truncate(sink.seek(0))
+    yield sink.getvalue()
+
+
+WRITERS = {"csv": as_csv, "parquet": as_parquet}
 
 
 def header(names: Iterable[str]) -> bytes:
@@ -35,11 +77,6 @@ def lines(columns: Sequence[Any]) -> bytes:
     ended = pa.concat_arrays([rows, pa.array([b""])])
     whole: Any = pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), b"\n")
     return bytes(whole[0].as_py())
-
-
-def lines_under(names: Iterable[str], columns: Mapping[str, Any], length: int) -> bytes:
-    """Write rows from the named columns, leaving empty those that are missing."""
-    return lines([columns.get(name, pa.nulls(length)) for name in names])
 
 
 def coded(codes: Any, values: Sequence[Any]) -> Any:
@@ -67,22 +104,27 @@ def _cells(column: Any) -> Any:
     return pc.if_else(pc.match_substring_regex(texts, '[",;\t\r\n]'), quoted, texts)
 
 
-def from_rows(parts: Iterable[Sequence[Row]], first: Iterable[str] = ()) -> Iterator[bytes]:
-    """Write dicts as CSV: the columns `first`, and then every other field that any row has.
+def from_rows(
+    parts: Iterable[Sequence[Row]],
+    first: Iterable[str] = (),
+    type_of: Callable[[str], Any] = lambda _: None,
+) -> Iterator[Part]:
+    """Make a table of dicts: the columns `first`, and then every other field that any row has.
 
-    The last part may bring a new column, so the parts wait on disk until the header is known.
+    The last part may bring a new column, so the parts wait on disk until the heading is known.
+    A column whose type is not given has that of its values.
     """
-    names, lengths = dict.fromkeys(first), []
+    found, lengths = dict(heading(first, lambda _: None).columns), []
     with TemporaryFile() as waiting:
         for rows in filter(None, parts):
             columns = {name: _array(values) for name, values in fields(rows)}
-            names |= dict.fromkeys(columns)
+            found |= {name: pa.array([], column.type) for name, column in columns.items()}
             lengths.append(len(rows))
             pickle.dump(columns, waiting)
-        yield header(names)
+        yield Part(found | dict(heading(filter(type_of, found), type_of).columns), 0)
         waiting.seek(0)
         for length in lengths:
-            yield lines_under(names, pickle.load(waiting), length)
+            yield Part(pickle.load(waiting), length)
 
 
 def fields(rows: Sequence[Row], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -235,7 +235,7 @@ def _domain(text: str) -> str | None:
     return None if cells.is_missing(text) else text
 
 
-def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
+def to_table(items: Sequence[Item]) -> Iterator[writing.Part]:
     """Write items as a file that `read` takes back unchanged."""
     rows = [
         {
@@ -253,4 +253,5 @@ def to_csv(items: Sequence[Item]) -> Iterator[bytes]:
         }
         for item in items
     ]
-    return writing.from_rows([rows], ["item_id", *_DOMC, *_USUAL])
+    numbers = dict.fromkeys(_DOMC, int) | {"max_score": float}
+    return writing.from_rows([rows], ["item_id", *_DOMC, *_USUAL], lambda n: numbers.get(n, str))

@@ -250,7 +250,7 @@ def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) 
     table.faults.add_each("invalid_curve", np.flatnonzero(lacking), describe)
 
 
-def to_csv(parameters: Parameterised) -> Iterator[bytes]:
+def to_csv(parameters: Parameterised) -> Iterator[writing.Part]:
     """Write curves as CSV, with the model and population in each row so that it needs no option."""
     given = {"model": parameters.model, **dict(parameters.population)}
     common = {name: given[option] for option, (name, _) in SETTINGS.items()}

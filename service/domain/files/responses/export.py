@@ -1,6 +1,7 @@
 """Stored records as a long file, which uploads again unchanged."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -25,34 +26,47 @@ from ogive.service.kit.files.table import grouped
 
 _CELLS_PER_PART = 4_000_000
 _DETAIL = ("answer", "schedule", "answers", "order")
+# CSV writes these into the score and the time, but a number and a timestamp cannot hold them.
+_IF_TYPED = ("pending", "utc_offset_seconds")
+_TYPES = {
+    **dict.fromkeys(["correct", "scheduled_options", "item_position", "utc_offset_seconds"], int),
+    **{extra.name: bool if extra.shape is bool else float for extra in EXTRAS},
+    **{"score": float, "pending": bool, "taken_at": datetime},
+}
 
 Columns = dict[str, tuple[Any, list[Any]]]  # by name: a code for each row, and their values
 
 
-def to_csv(
-    connection: sa.Connection, query: sa.Select[Any], catalogue: Catalogue, attributes: list[str]
-) -> Iterator[bytes]:
-    """Write the records of a query as CSV, in parts, with a row for each response."""
+def to_table(
+    connection: sa.Connection,
+    query: sa.Select[Any],
+    catalogue: Catalogue,
+    attributes: list[str],
+    file_format: writing.Format,
+) -> Iterator[writing.Part]:
+    """Yield the records of a query in parts, with a row for each response."""
+    is_typed = file_format == "parquet"
     header = [
         *("record_id", "examinee_id", "taken_at", "item_id", _score_column(catalogue)),
         *("scheduled_options", "unanswered", *_DETAIL, *(extra.name for extra in EXTRAS)),
+        *(_IF_TYPED if is_typed else ()),
         *("item_position", "form_id", *(ATTRIBUTE_PREFIX + name for name in attributes)),
     ]
-    yield writing.header(header)
+    yield writing.heading(header, lambda name: _TYPES.get(name, str))
     for rows in queries.records_in_parts(connection, query):
         longest = max(len(row.responses) for row in rows) // packing.ENTRY.itemsize + 1
         step = _CELLS_PER_PART // (longest * len(header)) + 1
         for start in range(0, len(rows), step):
-            yield _lines(rows[start : start + step], header, attributes, catalogue)
+            yield _part(rows[start : start + step], attributes, catalogue, is_typed)
 
 
 def _score_column(catalogue: Catalogue) -> str:
     return "score" if catalogue.has_points else "correct"
 
 
-def _lines(
-    rows: Sequence[StoredRecord], header: list[str], attributes: list[str], catalogue: Catalogue
-) -> bytes:
+def _part(
+    rows: Sequence[StoredRecord], attributes: list[str], catalogue: Catalogue, is_typed: bool
+) -> writing.Part:
     sheets = queries.sheets_as_sent(rows)
     lengths = np.diff(sheets.offsets)
     # A record with no responses gets one line that names no item.
@@ -62,22 +76,23 @@ def _lines(
         "record_id": [row.id for row in rows],
         "examinee_id": [row.examinee_id for row in rows],
         "taken_at": [row.local_time for row in rows],
+        "utc_offset_seconds": [row.taken_at and (row.utc_offset or 0) for row in rows],
         "form_id": [row.form_id for row in rows],
     }
     for name in attributes:
         by_record[ATTRIBUTE_PREFIX + name] = [(row.attributes or {}).get(name) for row in rows]
     columns = {name: writing.coded(record, values) for name, values in by_record.items()}
     shown = slice(None) if sheets.position is None else sheets.as_shown
-    for name, (codes, values) in response_columns(sheets, catalogue).items():
+    for name, (codes, values) in _response_columns(sheets, catalogue, is_typed).items():
         columns[name] = writing.coded(np.insert(codes[shown].astype(np.int32), gaps, -1), values)
-    return writing.lines_under(header, columns, len(record))
+    return writing.Part(columns, len(record))
 
 
-def response_columns(sheets: AnswerSheets, catalogue: Catalogue) -> Columns:
+def _response_columns(sheets: AnswerSheets, catalogue: Catalogue, is_typed: bool) -> Columns:
     """Make the columns that have an entry per response, but for those that would be empty."""
     outcomes = range(int(sheets.outcome.max(initial=0)) + 1)
     points: list[Any] = [exact(float(points_of(c))) if is_score(c) else None for c in outcomes]
-    if np.count_nonzero(sheets.outcome == PENDING):  # a rater can type the mark over this
+    if not is_typed and PENDING in outcomes:  # a rater can type the mark over this
         points = [None if each is None else str(each) for each in points]
         points[PENDING] = "pending"
     position = packing.in_order_of_slot(sheets) if sheets.position is None else sheets.position
@@ -86,6 +101,7 @@ def response_columns(sheets: AnswerSheets, catalogue: Catalogue) -> Columns:
         _score_column(catalogue): (sheets.outcome, points),
         "scheduled_options": (sheets.scheduled, [None, *range(1, 256)]),
         "unanswered": (sheets.outcome, list(map(WHY_UNANSWERED.get, outcomes))),
+        "pending": (sheets.outcome, [code == PENDING for code in outcomes]),
         "item_position": (position, list(range(1, MAX_RESPONSES + 1))),
     }
     for extra in EXTRAS:

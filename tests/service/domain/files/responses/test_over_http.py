@@ -3,8 +3,9 @@
 import gzip
 
 from ogive.service.domain.scoring import export
+from ogive.service.kit.files import writing
 from tests.support.api import BANK, answered, places
-from tests.support.files import CSV, ITEMS, rows_of
+from tests.support.files import CSV, ITEMS, PARQUET, rows_of
 
 RECORDS, COPY = f"{BANK}/records", "/v1/banks/copy"
 WIDE = "examinee_id,q1,q2,m1,note\nz,1,0,B,x\n=a,0,,C,y\nnone,,,,\n"
@@ -130,7 +131,11 @@ def test_accept_chooses_the_form(api):
     }.items():
         assert isinstance(api.get(f"{BANK}/items", headers={"Accept": accept}), str) == is_csv
     operation = api.get("/openapi.json")["paths"]["/v1/banks/{bank}/records"]["get"]
-    assert set(operation["responses"]["200"]["content"]) == {"application/json", "text/csv"}
+    assert set(operation["responses"]["200"]["content"]) == {
+        "application/json",
+        "text/csv",
+        PARQUET["Accept"],
+    }
 
 
 def test_exported_items_import_again_unchanged(api):
@@ -239,7 +244,7 @@ def test_scores_flatten_whichever_part_brings_a_field():
         "domains": [{"domain": "Net", "theta": -1.5}],
     }
     parts = [[{"id": "a", "theta": 1.0}], [], [late, {"id": "c", "domains": []}]]
-    rows = rows_of(b"".join(export.to_csv(parts)).decode())
+    rows = rows_of(b"".join(writing.as_csv(export.to_table(parts))).decode())
     assert [{name: cell for name, cell in row.items() if cell} for row in rows] == [
         {"id": "a", "theta": "1"},
         {
