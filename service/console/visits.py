@@ -66,8 +66,9 @@ class Visit:
         return number
 
     def paging(self, limit: int = 50) -> Paging:
-        """Read the page's number and the search from the query."""
-        return Paging(limit, number=max(self.whole_number("page"), 1), search=self.asked("q"))
+        """Read the page's number, the search and the sort from the query."""
+        number = max(self.whole_number("page"), 1)
+        return Paging(limit, number=number, search=self.asked("q"), sort=self.asked("sort"))
 
     @property
     def notice(self) -> str | None:

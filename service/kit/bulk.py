@@ -18,6 +18,8 @@ from ogive.service.kit.database import Timestamp
 
 T = TypeVar("T")
 
+ROWS_PER_PART = 25_000
+
 
 def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
     """Parts of a size that one statement may carry or return."""
@@ -49,6 +51,32 @@ def _among_in_postgres(among: _Among, compiler: SQLCompiler, **options: Any) -> 
     column, values = (compiler.process(part, **options) for part in among.clauses)
     kind = next(iter(among.clauses)).type.compile(compiler.dialect)
     return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({values})::{kind}))"
+
+
+class _Gathered(FunctionElement[list[Any]]):
+    inherit_cache = True
+    type = sa.JSON()
+
+
+@compiles(_Gathered)
+def _gathered(gathered: _Gathered, compiler: SQLCompiler, **options: Any) -> str:
+    name = "json_group_array" if compiler.dialect.name == "sqlite" else "json_agg"
+    return f"{name}({compiler.process(gathered.clauses, **options)})"
+
+
+def read_columns(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[Sequence[list[Any]]]:
+    """Read a query's texts and numbers as columns, in parts. Its first column must be unique."""
+    key, rest = query.selected_columns[0], query
+    while True:
+        part = rest.order_by(key).limit(ROWS_PER_PART).subquery()
+        gathered = sa.select(sa.func.max(part.c[0]), *map(_Gathered, part.c))
+        last, *columns = connection.execute(gathered).one()
+        if last is None:
+            return
+        yield columns
+        if len(columns[0]) < ROWS_PER_PART:
+            return
+        rest = query.where(key > last)
 
 
 def insert_many(

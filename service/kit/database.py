@@ -8,6 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from ogive.service.kit import backends
 from ogive.service.kit.database_errors import Busy, DiskFull, meaning
@@ -43,6 +46,20 @@ class Timestamp(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+class month_of(FunctionElement[str]):
+    """Select the month in UTC that a Timestamp falls in, as in 2027-03."""
+
+    inherit_cache = True
+
+
+@compiles(month_of)
+def _month_of(month: month_of, compiler: SQLCompiler, **options: Any) -> str:
+    moment = compiler.process(month.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"substr({moment}, 1, 7)"
+    return f"to_char({moment} AT TIME ZONE 'UTC', 'YYYY-MM')"
 
 
 def offset_of(moment: datetime | None) -> int | None:

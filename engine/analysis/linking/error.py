@@ -90,7 +90,7 @@ def link_errors(
         solved = on_places @ inverse / precisions.sum()
         variances += (loads[:, is_new] ** 2 / totals).sum(axis=1) + (on_places * solved).sum(axis=1)
         loads = np.where(is_new, 0, loads + solved @ precisions)
-    return np.sqrt(variances.clip(0))
+    return np.asarray(np.sqrt(variances.clip(0)))
 
 
 def _precisions(parameters: Parameters, cohort: CohortCounts, theta: float) -> Floats:

@@ -112,7 +112,9 @@ def find(connection: sa.Connection, key_id: str) -> Key:
 def page(connection: sa.Connection, paging: Paging) -> Page[Key]:
     """Read a page of all the keys: by id after a cursor, and by age on a numbered page."""
     order = api_keys.c.created_at if paging.number else api_keys.c.id
-    paging = paging.searching(*api_keys.c["id", "name", "scopes", "banks"])
+    paging = paging.searching(*api_keys.c["id", "name", "scopes", "banks"]).sorting(
+        name=api_keys.c.name, made=api_keys.c.created_at, expires=api_keys.c.expires_at
+    )
     return paging.fetch(connection, api_keys.select(), order, _key)
 
 

@@ -110,8 +110,24 @@ def listed(
             return any(each.harm != "low" for each in warned.get(item.id, ()))
         return state in ("", role(item))
 
-    found = paging.take([i for i in bank_items if paging.finds(i.id, i.domain) and is_wanted(i)])
-    curves = known.of_curves.curves if known.of_curves else lambda _: []
+    def curves(item_id: str) -> list[Curve]:
+        return known.of_curves.curves(item_id) if known.of_curves else []
+
+    def harms(item: Item) -> list[int]:
+        own = [each.harm for each in warned.get(item.id, ())]
+        return [own.count(harm) for harm in ("high", "medium", "low")]
+
+    found = paging.take(
+        [item for item in bank_items if paging.finds(item.id, item.domain) and is_wanted(item)],
+        item=lambda item: item.id,
+        status=role,
+        domain=lambda item: item.domain,
+        responses=lambda item: sum(each.n or 0 for each in curves(item.id)) or None,
+        difficulty=lambda item: min(
+            (each.b50 for each in curves(item.id) if each.b50 is not None), default=None
+        ),
+        flags=harms,
+    )
     rows = [ListedItem(i, role(i), curves(i.id), warned.get(i.id, [])) for i in found.items]
     return found.with_items(rows)
 

@@ -81,5 +81,9 @@ def delete(connection: sa.Connection, bank: Bank, confirm: str | None) -> None:
 def page(connection: sa.Connection, ids: frozenset[str] | None, paging: Paging) -> Page[Bank]:
     """Read a page of the banks with these ids, or of all."""
     query = banks.select() if ids is None else banks.select().where(banks.c.id.in_(ids))
-    paging = paging.searching(banks.c.id, banks.c.title)
+    paging = paging.searching(banks.c.id, banks.c.title).sorting(
+        bank=sa.func.coalesce(banks.c.title, banks.c.id),
+        items=banks.c.item_count,
+        records=banks.c.record_count,
+    )
     return paging.fetch(connection, query, banks.c.id, lambda row: Bank(**row._mapping))

@@ -51,6 +51,8 @@ def find(connection: sa.Connection, bank: Bank, form_id: str) -> Form:
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[Form]:
     """Read a page of a bank's forms, by id."""
     paging = paging.searching(*forms.c["id", "items", "pretest"])
+    lengths = {name: sa.func.json_array_length(forms.c[name]) for name in ("items", "pretest")}
+    paging = paging.sorting(form=forms.c.id, **lengths)
     return paging.fetch(connection, _of(bank), forms.c.id, lambda row: Form(**row._mapping))
 
 

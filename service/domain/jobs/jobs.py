@@ -63,6 +63,7 @@ def page(connection: sa.Connection, bank: Bank, kind: str, paging: Paging) -> Pa
     query = _SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == kind if kind else sa.true())
     in_words = sa.func.replace(jobs.c.kind, "_", " ")
     paging = paging.searching(in_words, *jobs.c["id", "status", "request"])
+    paging = paging.sorting(kind=jobs.c.kind, state=jobs.c.status, asked=jobs.c.number)
     return paging.fetch(connection, query, jobs.c.number, lambda row: StoredJob(**row._mapping))
 
 

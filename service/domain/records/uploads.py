@@ -59,6 +59,12 @@ def _select(bank: Bank) -> sa.Select[Any]:
 def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[StoredUpload]:
     """Read a page of the uploads that changed something."""
     described = partial(StoredUpload.model_validate, from_attributes=True)
+    paging = paging.sorting(
+        stored=uploads.c.number,
+        form=uploads.c.form_id,
+        created=uploads.c.created,
+        replaced=uploads.c.replaced,
+    )
     return paging.fetch(connection, _select(bank), uploads.c.number, described)
 
 
