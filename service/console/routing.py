@@ -1,9 +1,11 @@
 """What every page goes through: the caller, the bank, the posted form, and errors."""
 
+import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from inspect import iscoroutinefunction
 from typing import Literal, TypeVar
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from starlette.routing import Route
@@ -25,6 +27,7 @@ READER: Scopes = ("read",)
 ADMIN: Scopes = ("admin",)
 
 BANK = "/banks/{bank}"
+_ATTACHMENT = re.compile(r'attachment; filename="(.*)"')
 _METHODS = {"page": ["GET"], "button": ["POST"], "form": ["GET", "POST"], "file": ["GET", "POST"]}
 Kind = Literal["page", "button", "form", "file"]
 
@@ -80,4 +83,13 @@ async def _call(visit: Visit, handler: Handler) -> Response:
     else:
         reply = await visit.services.helpers.in_thread(partial(handler, visit))
     assert isinstance(reply, Response)
+    if visit.found_bank:
+        _name_after(visit.bank.id, reply)
     return reply
+
+
+def _name_after(bank_id: str, reply: Response) -> None:
+    """Begin a download's name with its bank's id. A page percent-encodes any user's text in it."""
+    if saved := _ATTACHMENT.fullmatch(reply.headers.get("Content-Disposition", "")):
+        name = f"{quote(bank_id, safe='')}-{saved[1]}"
+        reply.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{name}"

@@ -2,15 +2,19 @@
 
 from fastapi import Response
 
-from ogive.service.console import forms
+from ogive.service.console import forms, result_sheet
 from ogive.service.console.routing import ADMIN, BANK, READER, REPORTER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
+from ogive.service.domain import workloads
+from ogive.service.domain.candidates import find_candidates, list_sittings
 from ogive.service.domain.personal_data.actions import erase_examinee
-from ogive.service.domain.results.actions import find_candidates, list_sittings
+from ogive.service.domain.results.candidates import Narrowing
 from ogive.service.domain.results.feed import FeedQuery
+from ogive.service.kit.database import now
 from ogive.service.kit.errors import NotFound
 from ogive.service.web import exports
+from ogive.service.web.downloads import spooled_reply
 
 pages = Pages(BANK)
 
@@ -28,15 +32,40 @@ UPKEEP = {"outdated": "Outdated", "kept": "Kept passes"}
 @pages("page", "/candidates", REPORTER)
 def candidates(visit: Visit) -> Response:
     """Search the bank's records by text and state. Only staff are offered the unscored states."""
-    caller, state = visit.caller, visit.asked("state")
-    listing = find_candidates(visit.services, caller, visit.bank.id, visit.paging(), state)
-    states = STATES | UNSCORED | UPKEEP if caller.may("read") else STATES
-    return visit.page("candidates.html", listing=listing, states=states)
+    among = _narrowing(visit)
+    listing = find_candidates(*visit.asking, visit.paging(), among)
+    return visit.page("candidates.html", listing=listing, states=_states(visit), among=among)
+
+
+def _states(visit: Visit) -> dict[str, str]:
+    return STATES | UNSCORED | UPKEEP if visit.caller.may("read") else STATES
+
+
+def _narrowing(visit: Visit) -> Narrowing:
+    """Read the query's filters. One that belongs to a state is dropped when the state changes."""
+    state = visit.asked("state") if visit.asked("state") in _states(visit) else ""
+    reason = "" if visit.asked("no_reason") else visit.asked("hold_reason") or None
+    return Narrowing(
+        state,
+        visit.asked("form_id"),
+        visit.asked("flag") if state == "no_result" else "",
+        reason if state == "held" else None,
+    )
+
+
+@pages("page", "/results.csv", REPORTER)
+async def download_results(visit: Visit) -> Response:
+    """Download the results of those whom a search finds, or of all, as a sheet to hand on."""
+    size = await workloads.EACH_RECORD.size(visit.services, visit.bank.id)
+    asked = visit.caller, visit.bank.id, visit.paging(), _narrowing(visit)
+    reply = await spooled_reply(visit.services, "text/csv", size, result_sheet.export, *asked)
+    reply.headers["Content-Disposition"] = f'attachment; filename="results-{now():%Y-%m-%d}.csv"'
+    return reply
 
 
 @pages("page", "/scores.csv", REPORTER)
 async def download_scores(visit: Visit) -> Response:
-    """Download the feed of scores, from its start, as CSV."""
+    """Download the feed of scores from its start, as CSV with every column that the API gives."""
     return await exports.scores(*visit.asking, FeedQuery())
 
 
@@ -44,12 +73,6 @@ async def download_scores(visit: Visit) -> Response:
 async def download_records(visit: Visit) -> Response:
     """Download the records that are not voided, as CSV."""
     return await exports.records(visit.services, visit.bank.id)
-
-
-@pages("page", "/marks.csv", READER)
-async def download_pending_marks(visit: Visit) -> Response:
-    """Download the sheet on which raters give the awaited marks."""
-    return await exports.pending_marks(visit.services, visit.bank.id)
 
 
 @pages("page", "/examinees/{id}", REPORTER)

@@ -11,12 +11,12 @@ from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
+from ogive.service.domain.candidates import get_candidate
 from ogive.service.domain.personal_data.actions import delete_record
 from ogive.service.domain.records.actions import get_record
 from ogive.service.domain.reports.actions import create_report_link, withdraw_report_links
 from ogive.service.domain.reports.schemas import DAY, NewReportLink
 from ogive.service.domain.results import actions
-from ogive.service.domain.results.actions import get_candidate
 from ogive.service.domain.results.candidates import Candidate
 from ogive.service.domain.results.schemas import LevelChange, NewHold, Note, Release, Return
 from ogive.service.domain.scoring.schemas import Score
@@ -122,7 +122,8 @@ def release(visit: Visit) -> Response:
         )
         return receipt.score, change
 
-    return _give_score(visit, act, "Release", "released")
+    wording = ("Release", "released") if _candidate(visit).held else ("Score", "saved")
+    return _give_score(visit, act, *wording)
 
 
 @pages("form", "/reinstate", ADMIN)

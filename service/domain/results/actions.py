@@ -23,7 +23,6 @@ from ogive.service.domain.results import (
     previews,
     submitting,
 )
-from ogive.service.domain.results.candidates import Candidate, Finder
 from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.results.issuing import Issuer
 from ogive.service.domain.results.schemas import (
@@ -53,7 +52,6 @@ from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Row, at_offset, now
 from ogive.service.kit.errors import Conflict, Forbidden, Invalid, NotFound
 from ogive.service.kit.files import writing
-from ogive.service.kit.paging import Page, Paging
 
 _NOT_COLUMNS = "current", "attributes", "score", "in_place_of", "edition"
 _COLUMNS = [name for name in IssuedScore.model_fields if name not in _NOT_COLUMNS]
@@ -347,25 +345,3 @@ def _by_column(entries: Sequence[Row], shown: Disclosure) -> dict[str, Any]:
             )
         ),
     }
-
-
-def find_candidates(
-    services: Services, caller: Caller, bank_id: str, paging: Paging, state: str
-) -> Page[Candidate]:
-    """Search a bank's records, each with its issued score."""
-    with services.reading(bank_id) as (connection, bank):
-        return Finder(connection, bank, caller).search(paging, state)
-
-
-def get_candidate(services: Services, caller: Caller, bank_id: str, record_id: str) -> Candidate:
-    """Read one record's description, with its issued score."""
-    with services.reading(bank_id) as (connection, bank):
-        return Finder(connection, bank, caller).one(record_id)
-
-
-def list_sittings(
-    services: Services, caller: Caller, bank_id: str, examinee_id: str, paging: Paging
-) -> Page[Candidate]:
-    """List one examinee's records, each with its issued score."""
-    with services.reading(bank_id) as (connection, bank):
-        return Finder(connection, bank, caller).of_examinee(examinee_id, paging)

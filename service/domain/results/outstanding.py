@@ -1,19 +1,25 @@
 """Where a bank's issued scores differ from those that are due, found without scoring anything."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.records.tables import records
+from ogive.service.domain.records.tables import holds, records
 from ogive.service.domain.results import ledger
 from ogive.service.domain.results.schemas import Outstanding
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.versions import editions
 from ogive.service.domain.versions.editions import Editions
+from ogive.service.kit.bulk import is_among
 
 # These conditions are on `ledger.WITH_CURRENT_SCORE`.
 IS_SCORED = scores.c.version.is_not(None)
 IS_FOR_THIS_RECORD = IS_SCORED & (scores.c.revision == records.c.revision) & ~records.c.held
 IS_PENDING = records.c.pending & ~records.c.held & ~records.c.voided
+IS_WAITING = ~records.c.voided & ~records.c.held & ~records.c.pending & ~IS_SCORED
+FIRST_FLAG = scores.c.score[("flags", 0)].as_string()  # of a score with no level, says why
 
 
 def is_by_due_version(known: Editions) -> sa.ColumnElement[bool]:
@@ -57,3 +63,26 @@ def count(connection: sa.Connection, bank: Bank) -> Outstanding:
     return Outstanding(
         unscored=unscored, pending=pending, held=held, outdated=superseded + replaced
     )
+
+
+def held_by_reason(connection: sa.Connection, bank: Bank) -> dict[str, int]:
+    """Count the held records under each reason, the commonest first. One can have several."""
+    standing = records.c.held, ~records.c.voided, holds.c.released_at.is_(None)
+    query = sa.select(holds.c.reason, total := sa.func.count()).join_from(holds, records)
+    query = query.where(records.c.bank == bank.uuid, *standing).group_by(holds.c.reason)
+    return dict(connection.execute(query.order_by(total.desc(), holds.c.reason)).tuples().all())
+
+
+def waiting_on(connection: sa.Connection, bank: Bank, form_ids: Sequence[str]) -> dict[str, int]:
+    """Count the records that wait for a run on each of these forms that has any."""
+    query = sa.select(records.c.form_id, sa.func.count()).select_from(ledger.WITH_CURRENT_SCORE)
+    theirs = records.c.bank == bank.uuid, is_among(records.c.form_id, form_ids), IS_WAITING
+    return dict(connection.execute(query.where(*theirs).group_by(records.c.form_id)).tuples().all())
+
+
+def without_level(connection: sa.Connection, bank: Bank, numbers: Sequence[int]) -> Counter[str]:
+    """Count these versions' issued scores that have no level, under each one's first flag."""
+    theirs = scores.c.bank == bank.uuid, scores.c.current, is_among(scores.c.version, numbers)
+    flags = sa.select(FIRST_FLAG.label("flag")).where(*theirs, scores.c.level.is_(None)).subquery()
+    query = sa.select(flags.c.flag, sa.func.count()).group_by(flags.c.flag)
+    return Counter(dict(connection.execute(query).tuples().all()))

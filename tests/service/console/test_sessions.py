@@ -27,7 +27,7 @@ EVERY = [
 RECORD = "/banks/{bank}/records/{id}"
 FOR_REPORT_KEYS = {
     *("/", "/banks/{bank}", "/banks/{bank}/candidates", "/banks/{bank}/scores.csv"),
-    *("/banks/{bank}/examinees/{id}", RECORD, f"{RECORD}/link"),
+    *("/banks/{bank}/results.csv", "/banks/{bank}/examinees/{id}", RECORD, f"{RECORD}/link"),
 }
 CHANGING = {path for method, path in EVERY if method == "POST"} | {"/banks/{bank}/start"}
 
