@@ -19,7 +19,7 @@ from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.jobs.actions import get_job
 from ogive.service.domain.jobs.schemas import Job
-from ogive.service.domain.reports.actions import get_report
+from ogive.service.domain.reports.actions import get_past_report, get_report
 from ogive.service.domain.services import Services
 from ogive.service.kit.helpers import HEAVY
 from ogive.service.kit.schema import Id
@@ -30,6 +30,7 @@ from ogive.service.web.refusals import wants_html
 SignIn = Callable[[Request], Awaitable[Caller]]
 Injected = Annotated[Services, Depends(services_of)]
 Download = Annotated[bool, Query(description="Have a browser save the report as a file.")]
+EntryNumber = Annotated[int | None, Query(ge=1, description="Of an entry in the record's history.")]
 
 # The jobs that have a report: how much work it is, and what it holds.
 REPORTS: dict[type[Job], tuple[int, str]] = {
@@ -74,10 +75,18 @@ def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
         bank_id: Annotated[str, Path(alias="bank", examples=["demo"])],
         record_id: Annotated[Id, Path(alias="id", examples=["sim-001"])],
         download: Download = False,
+        number: EntryNumber = None,
     ) -> HTMLResponse:
-        """Show the record's current score, as one printable page for the candidate."""
-        report = await services.helpers.run(0, get_report, bank_id, record_id)
-        return _reply(score_report.page(report), download and "score-report")
+        """Show the record's current score, as one printable page for the candidate.
+
+        With `number`, show that entry of its history. If it is superseded, the page says so.
+        """
+        if number:
+            report = await services.helpers.run(0, get_past_report, bank_id, record_id, number)
+        else:
+            report = await services.helpers.run(0, get_report, bank_id, record_id)
+        name = "superseded-score-report" if report.superseded_by else "score-report"
+        return _reply(score_report.page(report), download and name)
 
     return router
 

@@ -1,5 +1,6 @@
 """A candidate's report, its branding, and the links that open it."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -9,10 +10,13 @@ from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import queries
 from ogive.service.domain.reports import branding, links
 from ogive.service.domain.reports.schemas import Branding, NewReportLink
+from ogive.service.domain.results import ledger
 from ogive.service.domain.results.actions import get_current_score, get_reported_score
+from ogive.service.domain.results.issuing import Issuer
 from ogive.service.domain.results.schemas import IssuedScore
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.services import Services, bank_query
+from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import now
 from ogive.service.kit.errors import Conflict, NotFound
@@ -24,6 +28,7 @@ class Report(NamedTuple):
     entry: IssuedScore
     score: Score
     branding: Branding
+    superseded_by: IssuedScore | None = None  # the next entry, if this one is no longer in force
 
     @property
     def name(self) -> str | None:
@@ -49,6 +54,23 @@ def get_report(services: Services, bank_id: str, record_id: str) -> Report:
     bank, version, entry, score = get_reported_score(services, bank_id, record_id)
     with services.database.read() as connection:
         return Report(bank, version, entry, score, branding.get(connection, bank))
+
+
+def get_past_report(services: Services, bank_id: str, record_id: str, number: int) -> Report:
+    """Gather the report of one entry in a record's history, as it stood when it was issued."""
+    with services.reading(bank_id) as (connection, bank):
+        history = ledger.history(connection, queries.find(connection, bank, record_id).number)
+        entry = next((each for each in history if each.number == number), None)
+        if entry is None or entry.score is None:
+            raise NotFound(f"The record's history has no score with the number {number}.")
+        if later := [each for each in history if each.number > number]:
+            entry.score["domains"] = []
+            with suppress(Conflict, NotFound):  # its items have changed, or its responses are gone
+                Issuer(connection, services.scorers, bank).explain([entry], ["domains"])
+            version = versions.get(connection, bank, entry.score["version"])
+            look = branding.get(connection, bank)
+            return Report(bank, version, entry, entry.score, look, later[0])
+    return get_report(services, bank_id, record_id)
 
 
 def create_report_link(
