@@ -20,6 +20,7 @@ from ogive.service.domain.forms.schemas import (
     RatedForm,
     VersionQuery,
 )
+from ogive.service.domain.services import Services
 from ogive.service.kit.files import writing
 from ogive.service.kit.paging import Page
 from ogive.service.web.downloads import small_table_reply
@@ -81,6 +82,13 @@ async def get_conversion_table(
     as_file: AsFile,
 ) -> ConversionTable | Response:
     """List the score that each raw score on the form converts to."""
+    return await conversion_reply(services, bank_id, form_id, query, as_file)
+
+
+async def conversion_reply(
+    services: Services, bank_id: str, form_id: str | None, query: ConversionQuery, as_file: AsFile
+) -> ConversionTable | Response:
+    """Reply with a form's conversion table or, with no form, that of the version's own test."""
     size = await workloads.FORM_FIGURES.size(services, bank_id)
     table = await services.helpers.run(size, actions.get_conversion_table, bank_id, form_id, query)
     if as_file:

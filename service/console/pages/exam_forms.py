@@ -1,6 +1,8 @@
 """An exam's forms: the list, each one's figures, and declaring one."""
 
+from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Response
 
@@ -8,6 +10,7 @@ from ogive.engine.points import written
 from ogive.service.console import charts, cut_lines, forms
 from ogive.service.console.fields import Field, Section, derived_fields
 from ogive.service.console.forms import Form
+from ogive.service.console.plots import Plot
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.analyses.assemblies.schemas import Assembly
@@ -16,7 +19,8 @@ from ogive.service.domain.forms import actions
 from ogive.service.domain.forms.schemas import ConversionTable, NewForm, RatedForm
 from ogive.service.domain.jobs.actions import get_job
 from ogive.service.domain.overview import get_choices
-from ogive.service.kit.errors import Invalid, NotFound
+from ogive.service.domain.versions.actions import get_version_summary
+from ogive.service.kit.errors import Conflict, Invalid, NotFound
 from ogive.service.kit.files import writing
 from ogive.service.web.downloads import small_csv_reply
 
@@ -84,23 +88,27 @@ def listed(visit: Visit) -> Response:
 @pages("page", "/forms/{id}", READER)
 async def one(visit: Visit) -> Response:
     """Show a form's figures and its conversion table, under the active or a chosen version."""
-    found, table = await _figures(
-        visit, None if not visit.asked("version") else visit.version_number()
+    found, table = await _figures(visit, _version(visit))
+    return visit.page("exam_form.html", found=found, table=table, plot=_plot(found, table))
+
+
+@pages("page", "/conversion-table", READER)
+async def own_table(visit: Visit) -> Response:
+    """Show the conversion table of the sittings that name no form, and lead to each form's."""
+    services, bank_id = visit.services, visit.bank.id
+    version, found, table = None, None, None
+    if number := _version(visit) or visit.bank.active_version:
+        version = await services.helpers.run(0, get_version_summary, bank_id, number)
+        with suppress(Conflict):  # its sittings must name a form
+            found, table = await _own_figures(visit, number)
+    return visit.page(
+        "conversion_table.html",
+        version=version,
+        found=found,
+        table=table,
+        plot=found and _plot(found, table),
+        form_ids=(await services.helpers.run(0, get_choices, bank_id)).fixed_forms,
     )
-    plot = None
-    if table and (rows := [row for row in table.items if row.theta is not None]):
-        scores = [
-            row.scale_score if row.scale_score is not None else row.theta or 0 for row in rows
-        ]
-        plot = charts.lines([row.raw_score for row in rows], {"": scores}, "Raw score")
-        for cut in found.cuts:
-            if cut.raw_score is not None:
-                plot.rule(
-                    cut.raw_score,
-                    cut_lines.name(cut.label, bool(cut.minimums)),
-                    written(cut.raw_score),
-                )
-    return visit.page("exam_form.html", found=found, table=table, plot=plot)
 
 
 @pages("page", "/forms/{id}/conversion-table.csv", READER)
@@ -109,7 +117,41 @@ async def download_table(visit: Visit) -> Response:
     _, table = await _figures(visit, visit.version_number())
     if table is None:
         raise NotFound("This version gives the form no conversion table.")
-    return small_csv_reply("conversion-table", writing.from_rows([table.model_dump()["items"]]))
+    return _as_file(table, f"form-{quote(visit.step('id'), safe='')}-")
+
+
+@pages("page", "/conversion-table.csv", READER)
+async def download_own_table(visit: Visit) -> Response:
+    """Download the conversion table of the sittings that name no form, as CSV."""
+    _, table = await _own_figures(visit, visit.version_number())
+    return _as_file(table, "")
+
+
+def _version(visit: Visit) -> int | None:
+    return visit.version_number() if visit.asked("version") else None
+
+
+def _as_file(table: ConversionTable, prefix: str) -> Response:
+    name = f"{prefix}conversion-table-v{table.version}"
+    return small_csv_reply(name, writing.from_rows([table.model_dump()["items"]]))
+
+
+def _plot(found: RatedForm, table: ConversionTable | None) -> Plot | None:
+    """Plot the reported score against the raw score, with a line at each cut."""
+    if not (rows := [row for row in (table.items if table else ()) if row.theta is not None]):
+        return None
+    scores = [row.scale_score if row.scale_score is not None else row.theta or 0 for row in rows]
+    plot = charts.lines([row.raw_score for row in rows], {"": scores}, "Raw score")
+    for cut in found.cuts:
+        if cut.raw_score is not None:
+            name = cut_lines.name(cut.label, bool(cut.minimums))
+            plot.rule(cut.raw_score, name, written(cut.raw_score))
+    return plot
+
+
+async def _own_figures(visit: Visit, number: int | None) -> tuple[RatedForm, ConversionTable]:
+    size, action = WORK_PER_ITEM * visit.bank.item_count, actions.get_own_test_and_table
+    return await visit.services.helpers.run(size, action, visit.bank.id, number)
 
 
 async def _figures(visit: Visit, number: int | None) -> tuple[RatedForm, ConversionTable | None]:

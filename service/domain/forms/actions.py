@@ -136,10 +136,23 @@ def _rated(
 
 
 def get_conversion_table(
-    services: Services, bank_id: str, form_id: str, query: ConversionQuery
+    services: Services, bank_id: str, form_id: str | None, query: ConversionQuery
 ) -> ConversionTable:
-    """Convert each raw score on a form to a score, under the named or the active version."""
+    """Convert each raw score on a form to a score, under the named or the active version.
+
+    With no form, the raw scores are those of the version's own test.
+    """
     with services.reading(bank_id) as (connection, bank):
-        form = forms.find(connection, bank, form_id)
+        form = None if form_id is None else forms.find(connection, bank, form_id)
         version = versions.get(connection, bank, versions.chosen(bank, query.version))
-    return conversion.table(form, version, query.method)
+    return conversion.table(form or conversion.own_test(version), version, query.method)
+
+
+def get_own_test_and_table(
+    services: Services, bank_id: str, number: int | None
+) -> tuple[RatedForm, ConversionTable]:
+    """Read the figures and the conversion table of a version's test, which needs no form."""
+    with services.reading(bank_id) as (connection, bank):
+        version = versions.get(connection, bank, versions.chosen(bank, number))
+    test = conversion.own_test(version)
+    return conversion.rated(test, version), conversion.table(test, version, None)

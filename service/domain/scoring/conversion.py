@@ -6,6 +6,7 @@ from ogive.engine.scoring.classification import classification
 from ogive.engine.scoring.conversion import Conversion
 from ogive.engine.scoring.minimums import missing_sections
 from ogive.engine.scoring.scorer import NUMBER_CORRECT
+from ogive.service.domain.banks.schemas import MAX_RESPONSES
 from ogive.service.domain.forms.schemas import (
     ConversionRow,
     ConversionTable,
@@ -16,9 +17,24 @@ from ogive.service.domain.forms.schemas import (
 from ogive.service.domain.scoring import minimums
 from ogive.service.domain.scoring.numbers import estimate
 from ogive.service.domain.versions.minimums import sections_of
-from ogive.service.domain.versions.reporting import Reporting
+from ogive.service.domain.versions.reporting import Reporting, StoredCut
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.errors import Conflict
+
+
+def own_test(version: Version) -> Form:
+    """Give the test of a sitting that names no form: a raw cut's items, or else all that count."""
+    reporting = version.reporting or Reporting()
+    rules = (
+        cut.raw_rule for cut in reporting.cuts if isinstance(cut, StoredCut) and not cut.raw_form_id
+    )
+    stated = next((rule.items for rule in rules if rule), None)
+    items = stated or [*version.counted_items(), *version.excluded_items]
+    if len(items) > MAX_RESPONSES or (reporting.cuts and not reporting.min_items):
+        raise Conflict(
+            f"Under version {version.version}, what a raw score is worth depends on the form."
+        )
+    return Form(id="", items=items, pretest=[])
 
 
 def rated(form: Form, version: Version) -> RatedForm:

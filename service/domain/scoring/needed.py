@@ -1,6 +1,6 @@
 """How many points each of a version's cuts takes, on each test that the version can judge."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -46,11 +46,16 @@ def raw_needed(
 
     A cut forgets its raw score when an item is excluded, and has none unless it was set as one.
     """
+    return on_tests(version, islice(tests(connection, bank, version), most_tests))
+
+
+def on_tests(version: Version, tests: Iterable[tuple[str | None, list[str]]]) -> list[Needed]:
+    """List what each cut takes on each test, which is a form's id and the items that count."""
     reporting, found = version.reporting or Reporting(), list[Needed]()
     if not reporting.cuts:
         return found
     cuts, sections, every = reporting.for_engine(), sections_of(version), version.parameters()
-    for form_id, items in islice(_tests(connection, bank, version, reporting), most_tests):
+    for form_id, items in tests:
         parameters = every.only(items)
         conversion = Conversion(parameters, reporting.method, cuts.scale)
         needs = minimums.on_form(sections, parameters, reporting)
@@ -61,10 +66,11 @@ def raw_needed(
     return found
 
 
-def _tests(
-    connection: sa.Connection, bank: Bank, version: Version, reporting: Reporting
+def tests(
+    connection: sa.Connection, bank: Bank, version: Version
 ) -> Iterator[tuple[str | None, list[str]]]:
     """Yield each test that gives a level, with the items that count on it."""
+    reporting = version.reporting or Reporting()
     tests: dict[str | None, Sequence[str]] = {}
     if 0 < len(counted := version.counted_items()) <= (reporting.min_items or 0):
         tests[None] = [*counted, *version.excluded_items]
