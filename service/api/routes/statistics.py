@@ -8,7 +8,8 @@ from fastapi import Depends, Query, Response
 from ogive.service.api.bodies import LISTS_OF_IDS, Json, JsonOrFile
 from ogive.service.api.dependencies import Injected, Reader, Reporter, Router
 from ogive.service.api.parameters import OR_FILE, AsFile, BankId, VersionInPath
-from ogive.service.domain import workloads
+from ogive.service.api.routes.forms import conversion_reply
+from ogive.service.domain import programme, workloads
 from ogive.service.domain.analyses import actions
 from ogive.service.domain.analyses.classical import (
     ClassicalStatistics,
@@ -26,6 +27,7 @@ from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.files import actions as file_actions
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions, RatingSet, ReadRatings
+from ogive.service.domain.forms.schemas import ConversionQuery, ConversionTable
 from ogive.service.domain.services import Services
 from ogive.service.kit.files.upload import Upload
 from ogive.service.web.downloads import small_table_reply, table_reply
@@ -122,6 +124,33 @@ async def get_score_summary(
     """Summarise the issued scores, with pass rates, for each group that `by` makes."""
     summarise = actions.get_score_summary
     return await _of_records(services, bank_id, as_file, "summary", summarise, caller, query)
+
+
+@router.get("/programme")
+async def get_programme(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    query: Annotated[programme.ProgrammeQuery, Query()],
+) -> programme.Programme:
+    """Give each form's cut with its link's error, and the results of each form and each period."""
+    size = await workloads.STATISTICS.size(services, bank_id)
+    return await services.helpers.run(size, programme.get_programme, bank_id, query.period)
+
+
+@router.get("/conversion-table", response_model=ConversionTable, responses=OR_FILE, tags=["forms"])
+async def get_table_without_form(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    query: Annotated[ConversionQuery, Query()],
+    as_file: AsFile,
+) -> ConversionTable | Response:
+    """List the score that each raw score converts to, in a sitting that names no form.
+
+    Its items are those on which a raw cut was set, or else all that the version counts.
+    """
+    return await conversion_reply(services, bank_id, None, query, as_file)
 
 
 @router.post("/impact-table", response_model=ImpactTable, responses=OR_FILE)

@@ -7,7 +7,9 @@ from ogive.service.console.pages import (
     exam_forms,
     items,
     jobs,
+    marks,
     overview,
+    programme,
     publishing,
     record_changes,
     records,
@@ -17,7 +19,7 @@ from ogive.service.console.pages import (
 )
 
 _MODULES = (
-    *(sign_in, access, banks, overview, candidates, records, record_changes),
+    *(sign_in, access, banks, overview, programme, candidates, records, marks, record_changes),
     *(items, exam_forms, versions, publishing, uploads, jobs),
 )
 ROUTES = [route for module in _MODULES for route in module.pages.routes]

@@ -94,6 +94,26 @@ def _bars(scores: Floats) -> int:
     return min(max(len(np.unique(scores)) // 2, _FEWEST_BARS), _MOST_BARS)
 
 
+def count_levels(
+    counts: Mapping[tuple[int, str | None], int], versions: Mapping[int, VersionSummary]
+) -> tuple[Counter[str], Counter[str], Counter[str]]:
+    """From counts by version and level, count who has each level, reaches it, and is judged by it.
+
+    Each score is judged by its own version's cuts, which need not be another's.
+    """
+    levels, reaching, judged = Counter[str](), Counter[str](), Counter[str]()
+    for (number, level), n in counts.items():
+        reporting = versions[number].reporting or Reporting()
+        levels.update(dict.fromkeys(reporting.levels if reporting.cuts else (), 0))
+        if level is not None:
+            levels[level] += n
+            judged.update(dict.fromkeys(reporting.levels[1:], n))
+            reaching.update(
+                dict.fromkeys(reporting.levels[1 : reporting.levels.index(level) + 1], n)
+            )
+    return levels, reaching, judged
+
+
 def summarise(
     scores: Scores, versions: Iterable[VersionSummary], by: Mapping[str, Labels]
 ) -> list[GroupScores]:
@@ -141,17 +161,7 @@ class _Summariser:
         return found
 
     def _levels(self, counts: Counter[tuple[int, str | None]]) -> dict[str, Any]:
-        """Each score is judged by its own version's cuts, which need not be another's."""
-        levels, reaching, judged = Counter[str](), Counter[str](), Counter[str]()
-        for (number, level), n in counts.items():
-            reporting = self._versions[number].reporting or Reporting()
-            levels.update(dict.fromkeys(reporting.levels if reporting.cuts else (), 0))
-            if level is not None:
-                levels[level] += n
-                judged.update(dict.fromkeys(reporting.levels[1:], n))
-                reaching.update(
-                    dict.fromkeys(reporting.levels[1 : reporting.levels.index(level) + 1], n)
-                )
+        levels, reaching, judged = count_levels(counts, self._versions)
         return {
             "levels": levels,
             "without_level": counts.total() - levels.total(),
