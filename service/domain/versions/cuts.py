@@ -35,7 +35,8 @@ def settle(
     inherited = StoredReporting(method_is_settled=False)
     if parent and parent.reporting:
         inherited = StoredReporting.model_validate(parent.reporting, from_attributes=True)
-    wanted: Sequence[NewCut | StoredCut] = inherited.cuts if asked.cuts is None else asked.cuts
+    stated: Sequence[NewCut | StoredCut] = inherited.cuts if asked.cuts is None else asked.cuts
+    wanted = [_unless_kept(cut, at, inherited) for at, cut in enumerate(stated)]
     # A shrunken score would move a raw cut's standard on a form of another length.
     has_raw_cut = any(cut.is_raw for cut in asked.cuts or ())
     by_default = "tcc" if has_raw_cut and not inherited.method_is_settled else inherited.method
@@ -67,13 +68,25 @@ def settle(
     placer = Placer(counted, reporting, parent, reporting.pins, not asked.scale)
     placed = [placer.place(cut, at) for at, cut in enumerate(wanted)]
     for cut, own in zip(
-        placed, minimums.settle(wanted, inherited.cuts, counted, parent), strict=True
+        placed, minimums.settle(stated, inherited.cuts, counted, parent), strict=True
     ):
         cut.minimums = own
     reporting.cuts = _in_order(placed, are_inherited=asked.cuts is None)
     if reporting.cuts:
         accuracy.rate(reporting, counted)
     return reporting
+
+
+def _unless_kept(
+    cut: NewCut | StoredCut, position: int, inherited: StoredReporting
+) -> NewCut | StoredCut:
+    """Return the cut, or the inherited one that it asks to keep."""
+    if isinstance(cut, StoredCut) or not cut.keep:
+        return cut
+    if (kept := next((each for each in inherited.cuts if each.label == cut.label), None)) is None:
+        message = f"The version inherits no cut {cut.label!r} to keep. Give its score."
+        raise Invalid.at(f"reporting.cuts[{position}].keep", "unknown_cut", message)
+    return kept
 
 
 def _pins_that_hold(

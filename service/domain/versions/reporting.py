@@ -91,7 +91,7 @@ class NewMinimum(Schema):
 
 
 class NewCut(Schema):
-    """One of `scale_score`, `theta`, `raw_score` and `ratings`."""
+    """One of `scale_score`, `theta`, `raw_score`, `ratings` and `keep`."""
 
     label: Label
     scale_score: Points | None = None
@@ -104,6 +104,9 @@ class NewCut(Schema):
         exclude_if=not_,
         description="An Angoff panel's: by judge and item, the points that a candidate who just "
         "meets the standard would earn. The mean of the judges' totals is the raw cut.",
+    )
+    keep: bool = Field(
+        False, exclude_if=not_, description="It stays as the inherited cut with this label."
     )
     form_id: Id | None = Field(None, description="The form that a raw cut is out of.")
     items: Annotated[list[Id], Field(min_length=1, max_length=MAX_RESPONSES)] | None = Field(
@@ -123,8 +126,9 @@ class NewCut(Schema):
 
     @model_validator(mode="after")
     def _is_given_one_way(self) -> Self:
-        if [self.scale_score, self.theta, self.raw_score, self.ratings].count(None) != 3:
-            raise ValueError("Give exactly one of scale_score, theta, raw_score and ratings.")
+        ways = self.scale_score, self.theta, self.raw_score, self.ratings, self.keep or None
+        if sum(way is not None for way in ways) != 1:
+            raise ValueError("Give exactly one of scale_score, theta, raw_score, ratings and keep.")
         minimums = self.minimums or []
         if len({each.domain for each in minimums}) < len(minimums):
             raise ValueError("A cut can have only one minimum for each domain.")
