@@ -29,6 +29,7 @@ from ogive.service.domain.results.schemas import (
 )
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.scoring.cache import Scorers
+from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions import editions, versions
 from ogive.service.domain.versions.editions import Editions
 from ogive.service.kit.bulk import is_among
@@ -43,6 +44,7 @@ PLANNING = 0.5  # of the work
 class Tally:
     outcomes: Counter[str] = field(default_factory=Counter)
     by_version: Counter[int] = field(default_factory=Counter)
+    levels: Counter[str] = field(default_factory=Counter)
     level_changes: list[LevelChange] = field(default_factory=list)
     released: int = 0
 
@@ -52,8 +54,13 @@ class Tally:
         self.outcomes.update(decision.outcome for decision in decisions)
         self.released += sum(len(decision.released) for decision in decisions)
         issued = (each.result for each in decisions if each.outcome == "issued")
-        self.by_version.update(result.score["version"] for result in issued if result)
+        self.add_issued([result.score for result in issued if result])
         self.level_changes += filter(None, (plan.level_change for plan in plans))
+
+    def add_issued(self, issued: Sequence[Score]) -> None:
+        """Count new scores by their version and their level."""
+        self.by_version.update(score["version"] for score in issued)
+        self.levels.update(filter(None, (score.get("level") for score in issued)))
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> ScoringRunRequest:
@@ -110,6 +117,7 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
             level_changes=_not_erased(connection, tally.level_changes),
             released=tally.released,
             by_version=tally.by_version,
+            levels=tally.levels,
             versions_in_force=issuer.editions.versions_in_force,
         )
         # Ended in this transaction, so that a cancel or a second run cannot issue anything.
@@ -129,14 +137,12 @@ def _count_what_was_issued(connection: sa.Connection, work: Work, tally: Tally) 
     before = issued.order_by(earlier.c.number.desc()).limit(1).scalar_subquery()
     ours = scores.c.bank == work.bank_uuid, scores.c.scoring_run_id == work.job_id, _issues(scores)
     whose = scores.c["record_number", "record_id", "examinee_id"]
-    query = sa.select(*whose, before, *scores.c["score", "in_place_of", "reason", "version"]).where(
-        *ours
-    )
+    query = sa.select(*whose, before, *scores.c["score", "in_place_of", "reason"]).where(*ours)
     for rows in queries.in_parts(connection, query.order_by(scores.c.number)):
         tally.outcomes.update("kept" if row.in_place_of else "issued" for row in rows)
         tally.released += sum(row.reason == "released" for row in rows)
-        tally.by_version.update(row.version for row in rows if not row.in_place_of)
-        tally.level_changes += filter(None, (LevelChange.between(*row[:-2]) for row in rows))
+        tally.add_issued([row.score for row in rows if not row.in_place_of])
+        tally.level_changes += filter(None, (LevelChange.between(*row[:-1]) for row in rows))
 
 
 def _issues(entries: sa.FromClause) -> sa.ColumnElement[bool]:

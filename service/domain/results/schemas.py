@@ -271,6 +271,9 @@ class ScoringRunResult(BaseModel):
     level_changes: list[LevelChange]
     released: int = Field(0, description="How many holds were released.")
     by_version: dict[int, int] = Field({}, description="How many of the issued scores each gave.")
+    levels: dict[str, int] | None = Field(
+        None, description="How many of the issued scores have each level. The rest have none."
+    )
     versions_in_force: list[int] = Field([], description="The last is the active one.")
 
 
@@ -290,7 +293,7 @@ class RecordChange(RecordSelection, Return):
     @model_validator(mode="after")
     def _is_meant(self) -> Self:
         if self.reason and self.action != "hold":
-            raise ValueError("reason goes with a hold. To say why, send note.")
+            raise ValueError("`reason` goes with a hold. To say why, give `note`.")
         chosen = self.model_dump(include={*RecordSelection.model_fields}, exclude_defaults=True)
         if self.action == "void" and not chosen:
             raise ValueError("Choose the records to void, as with upload_id, where or record_ids.")
