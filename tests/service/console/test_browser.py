@@ -2,40 +2,30 @@
 
 import csv
 import re
-import shutil
-from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ogive.service.console.pages import ROUTES
 from ogive.service.domain.job_kinds import KINDS
-from ogive.service.domain.services import Services
-from ogive.service.settings import Settings
 from tests.shared_data import DATA, needs_shared_data
 from tests.support import exam
 from tests.support.api import ADMIN_KEY, BANK
+from tests.support.browser import PHONE, follow, needs_chromium, passes_in, press, served
 from tests.support.console import HOME
-from tests.support.live import Deployment
 from tests.support.records import simulated
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 HOSTILE = "\"'><img src=x><script>document.title='run'<\\script>?#%" + "W" * 40
-PHONE = {"width": 390, "height": 800}
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
-expect.set_options(timeout=60_000)
+pytestmark = needs_chromium
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """The simulated exam with a job of each kind, and with markup wherever a user can put text."""
-    with Deployment(None, folder := tmp_path_factory.mktemp("served")) as deployment:
-        server = deployment.serve("--no-worker")
-        settings = Settings(data_dir=folder / "ogive-data", admin_key=ADMIN_KEY)
-        with closing(Services(settings)) as server.services:
-            server.jobs = fill(server)
-            yield server
+    with served(tmp_path_factory.mktemp("served")) as server:
+        server.jobs = fill(server)
+        yield server
 
 
 def fill(api):
@@ -71,47 +61,6 @@ def fill(api):
         jobs[kind] = api.run_job(plural, request)
     assert jobs.keys() >= KINDS.keys()
     return jobs
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def open_page(browser, server):
-    """Opens a window, and signs in if there is a key. No script may fail, nor be blocked."""
-    contexts, complaints = [], []
-
-    def note(line):
-        if not line.text.startswith("Failed to load resource"):
-            complaints.append(line.text)
-
-    def open_page(key=ADMIN_KEY, **options):
-        contexts.append(browser.new_context(base_url=server.url, **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("console", note)
-        if key:
-            page.goto("/")
-            page.get_by_label("Key").fill(key)
-            press(page, "Sign in")
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert complaints == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
 
 
 def as_csv(records):
@@ -191,11 +140,6 @@ def test_from_a_file_to_issued_scores_by_keyboard_alone(open_page, server):
     assert passes_in(download) == {
         each["id"] for each in records if sum(r["correct"] for r in each["responses"]) >= 4
     }
-
-
-def passes_in(download):
-    with download.value.path().open(encoding="utf-8-sig") as file:
-        return {row["examinee_id"] for row in csv.DictReader(file) if row["level"] == "pass"}
 
 
 def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_page, server):
