@@ -72,9 +72,18 @@ class Field:
 
     def written(self, value: Any) -> list[str]:
         """Give what a browser would send for the value."""
-        if value is None or value is False:
+        if value is None or (value is False and self.kind != "select"):
             return []
         match self.kind:
+            case "select" if isinstance(value, bool):
+                return [str(value).lower()]
+            case "date":
+                return [str(value)[:10]]
+            case "lists":
+                lists = {
+                    name: [own] if isinstance(own, str) else own for name, own in value.items()
+                }
+                return ["\n".join(f"{name} = {_joined(own)}" for name, own in lists.items())]
             case "checks":
                 return list(value)
             case "list" | "ids":

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from ogive.engine import EngineError
+from ogive.service.console import messages
 from ogive.service.console.fields import Field, Section, look_up
 from ogive.service.console.visits import Visit
 from ogive.service.kit import errors
@@ -35,6 +36,8 @@ _FOR_PEOPLE = {
     "change no marks. Make a correction instead.",
     "scale-change": "This version is not on the scale of the active one, so their scores and cuts "
     "cannot be compared. Link the calibration to stay on the scale, or tick the box for a new one.",
+    "ambiguous_raw_score": "A raw score must be out of a fixed form. Choose one, or declare one, "
+    "or give the cut as a scale score or an ability.",
 }
 
 
@@ -134,7 +137,7 @@ class Form:
         self.status = problem.status
         for fault in problem.listed:
             own = self.errors[self._field_at(fault.get("path", ""))]
-            if (message := worded(fault)) not in own and len(own) < MOST_PER_FIELD:
+            if (message := worded(fault, self)) not in own and len(own) < MOST_PER_FIELD:
                 own.append(message)
 
     def _field_at(self, path: str) -> str:
@@ -149,9 +152,10 @@ class Form:
         return self.visit.page(template, self.status, form=self, **values)
 
 
-def worded(fault: Fault) -> str:
-    """Give the sentence that a person reads for a fault: the console's own, or else its message."""
-    return _FOR_PEOPLE.get(fault["code"], fault["message"])
+def worded(fault: Fault, form: Form | None = None) -> str:
+    """Give the sentence that a person reads for a fault, in the words of the form's fields."""
+    fields = form.fields if form else None
+    return _FOR_PEOPLE.get(fault["code"]) or messages.plain(fault["message"], fields)
 
 
 def simple_form(visit: Visit, *fields: Field, initial: Mapping[str, Any] | None = None) -> Form:

@@ -8,8 +8,15 @@ from typing import NamedTuple
 from ogive.engine.points import exact, parts_of
 from ogive.service.console import charts, words
 from ogive.service.console.plots import Plot, round_step
+from ogive.service.console.visits import Visit
+from ogive.service.domain.analyses.actions import get_doubts_on_keys
 from ogive.service.domain.analyses.distributions import finest_step, metric_of
+from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.results.impact import Trial
+from ogive.service.domain.scoring.needed import Needed
+from ogive.service.domain.versions.actions import get_raw_needed
+from ogive.service.domain.versions.changes import Change, changes
+from ogive.service.domain.versions.schemas import Version
 
 REACH = 5  # rows to either side of the cut
 STEPS_NEAR_A_CUT = 60  # across all the scores
@@ -28,18 +35,35 @@ class Shown:
     plot: Plot | None
     metric: str  # of the alternatives
     alternatives: list[Alternative]
+    needed: list[Needed]
+    item_changes: list[Change]  # of a correction
+    doubts: list[FitWarning]  # of its new keys
 
 
-def show(trial: Trial) -> Shown:
-    """Plot a trial's scores, and list the pass rates at cuts near the chosen one."""
+def show(visit: Visit, trial: Trial, parent: Version | None) -> Shown:
+    """Plot a trial's scores, and gather what would show it to be a mistake."""
+    version, asking = trial.version, (visit.services, visit.bank.id)
+    is_correction = parent and version.source.from_version
+    differences = changes(parent, version) if parent and is_correction else ()
+    return Shown(
+        trial,
+        charts.distribution(trial.scores, version) if trial.scores else None,
+        *_near_the_cut(trial),
+        get_raw_needed(*asking, version),
+        [each for each in differences if each.item_id],
+        get_doubts_on_keys(*asking, version),
+    )
+
+
+def _near_the_cut(trial: Trial) -> tuple[str, list[Alternative]]:
+    """List the pass rates at cuts near the chosen one, and name what those are stated in."""
     version = trial.version
-    plot = charts.distribution(trial.scores, version) if trial.scores else None
     first = next(iter(words.cuts_of(version)), None)
     if trial.raw_scores and (first is None or first.raw_score):
         chosen = first.raw_score if first else None
         step = 1 / parts_of([*trial.raw_scores, chosen or 0])
         near = _alternatives(trial.raw_scores, trial.barred_raw_scores, chosen, step, is_raw=True)
-        return Shown(trial, plot, "Raw score", near)
+        return "Raw score", near
     judged = Counter[float]()
     for (level, score), count in trial.scores.items():
         if level or first is None:
@@ -47,7 +71,7 @@ def show(trial: Trial) -> Shown:
     cut = next(iter(charts.cut_scores(version).values()), None)
     metric = "Scale score" if metric_of(version) == "scale_score" else "θ"
     near = _alternatives(judged, trial.barred_scores, cut, finest_step(version))
-    return Shown(trial, plot, metric, near)
+    return metric, near
 
 
 def _alternatives(

@@ -10,7 +10,10 @@ _NONE = {"": "None"}
 _OWN = "Each record's own edition"
 _SEED = Field("seed", "Random seed")
 _ITEMS = Field("items", "Only these items", help="By default, all but the retired ones.")
-_ZEROS = Field(
+ONE_POPULATION = Field(
+    "equivalent_groups", "One population for all", help="If forms share no items."
+)
+ZEROS = Field(
     "without_zero_scores",
     "Scores of zero",
     help="By default, a calibration leaves them out if so many suggest absentees.",
@@ -63,7 +66,7 @@ def _technical(*fields: Field) -> Section:
 def _fit(bank: Bank) -> tuple[Field, ...]:
     return (
         Field("group", "A population for each", choices=one_of(bank.attribute_names, "Form")),
-        Field("equivalent_groups", "One population for all", help="If forms share no items."),
+        ONE_POPULATION,
         _SEED,
     )
 
@@ -80,7 +83,7 @@ def calibration(bank: Bank, choices: Choices, *link: Section) -> list[Section]:
         *_fit(bank),
         Field("standard_errors", "Work out standard errors"),
     )
-    return [Section("", [model]), *link, records(bank, choices, _ITEMS, _ZEROS), technical]
+    return [Section("", [model]), *link, records(bank, choices, _ITEMS, ZEROS), technical]
 
 
 def linking(bank: Bank, choices: Choices) -> list[Section]:
@@ -100,7 +103,7 @@ def comparison(bank: Bank, choices: Choices) -> list[Section]:
     usual = ["rasch", "2pl", "cllm"]
     models = Field("models", "Models", "checks", "Two or more.", words.MODELS, usual, is_own=True)
     technical = _technical(Field("folds", "Folds of cross-validation"), *_fit(bank))
-    return [Section("", [models]), records(bank, choices, _ITEMS, _ZEROS), technical]
+    return [Section("", [models]), records(bank, choices, _ITEMS, ZEROS), technical]
 
 
 def scoring(bank: Bank, choices: Choices) -> list[Section]:
@@ -139,12 +142,12 @@ def dif(bank: Bank, choices: Choices) -> list[Section]:
         Field("false_discovery_rate"),
         Field("min_effect", "Smallest difference to flag"),
     )
-    return [Section("", main), records(bank, choices, _ITEMS, _ZEROS), technical]
+    return [Section("", main), records(bank, choices, _ITEMS, ZEROS), technical]
 
 
 def item_fit(bank: Bank, choices: Choices) -> list[Section]:
     """Lay out the form for a check of item fit."""
-    return [Section("", [_version(choices)]), records(bank, choices, _ITEMS, _ZEROS)]
+    return [Section("", [_version(choices)]), records(bank, choices, _ITEMS, ZEROS)]
 
 
 def technical_report(bank: Bank, choices: Choices) -> list[Section]:
@@ -155,7 +158,7 @@ def technical_report(bank: Bank, choices: Choices) -> list[Section]:
         _version(choices, unset=_OWN),
         Field("by", "Break results down by", help="Tick none for the usual ones.", choices=groups),
     )
-    return [Section("", main), records(bank, choices, _ZEROS)]
+    return [Section("", main), records(bank, choices, ZEROS)]
 
 
 def version_comparison(bank: Bank, choices: Choices) -> list[Section]:

@@ -6,12 +6,14 @@ from typing import Any
 from ogive.service.console import charts, passes, technical_report
 from ogive.service.console.plots import Plot
 from ogive.service.console.visits import Visit
+from ogive.service.domain.analyses.actions import get_advice, get_remaining_warnings
 from ogive.service.domain.analyses.assemblies.schemas import AssemblyResult
 from ogive.service.domain.analyses.item_fits import ItemFitResult
 from ogive.service.domain.analyses.simulations.schemas import SimulationResult
 from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReportResult
 from ogive.service.domain.calibrations.schemas import CalibrationResult
 from ogive.service.domain.jobs.schemas import Job
+from ogive.service.domain.results.actions import get_confirming_run
 from ogive.service.domain.results.schemas import ScoringRunResult
 
 
@@ -20,13 +22,18 @@ def extras(job: Job, visit: Visit) -> dict[str, Any]:
     paging = visit.paging()
     match result := job.result:
         case CalibrationResult():
-            return {"targeting": charts.targeting(result.item_fit.scores, result.curves)}
+            return {
+                "targeting": charts.targeting(result.item_fit.scores, result.curves),
+                "advice": get_advice(visit.services, visit.bank.id, job.id),
+                "remaining": get_remaining_warnings(visit.services, visit.bank.id, job.id),
+            }
         case ScoringRunResult():
             changes = result.level_changes
             moves = Counter((each.before.level, each.after.level, each.kept) for each in changes)
             found = [each for each in changes if paging.finds(each.record_id, each.examinee_id)]
             return {
                 "moves": moves,
+                "confirmed": get_confirming_run(visit.services, visit.bank.id, job.id),
                 "listing": paging.take(found),
                 "lost": passes.lost(visit, changes),
             }

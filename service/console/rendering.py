@@ -9,7 +9,7 @@ from typing import Any
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ogive.service.console import words
+from ogive.service.console import messages, words
 from ogive.service.kit.paging import Page
 
 
@@ -23,7 +23,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= words.FILTERS
+    environment.filters |= words.FILTERS | {"for_people": messages.plain}
     environment.globals |= {"say": words, "Page": Page}
     return environment
 

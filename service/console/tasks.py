@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ogive.service.console import job_fields, words
+from ogive.service.console import job_fields, messages, words
 from ogive.service.console.fields import Field, Section, derived, look_up
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.job_kinds import KINDS
@@ -118,12 +118,28 @@ def name_of(job: StoredJob) -> str:
     return "link" if job.request.get("link") else next(own)
 
 
+def as_filled_in(job: StoredJob, task: Task) -> dict[str, Any]:
+    """Give the values that would fill in a task's form as this job's was, if it is of that kind."""
+    models = [each["model"] for each in job.request.get("models", ())]
+    return job.request | {"models": models} if job.kind == task.kind else {}
+
+
+def failure(job: StoredJob, bank: Bank) -> str | None:
+    """Say why a job failed, in the words of the form that starts one."""
+    fields = {field.name: field for section in _sections(job, bank) for field in section.fields}
+    return messages.plain(job.error.message, fields) if job.error else None
+
+
+def _sections(job: StoredJob, bank: Bank) -> list[Section]:
+    return TASKS[name_of(job)].sections(bank, Choices([], [], [], []))
+
+
 def described(job: StoredJob, bank: Bank) -> Iterator[Setting]:
     """Word all that a job's request states, even what only the API can ask for."""
     request, told = dict(job.request), {"dry_run", "stored_before", "versions_in_force"}
     if models := request.get("models"):
         request["models"] = list(map(_model, models))
-    for section in TASKS[name_of(job)].sections(bank, Choices([], [], [], [])):
+    for section in _sections(job, bank):
         stated = []
         for field in section.fields:
             told.add(field.name.partition(".")[0])

@@ -1,12 +1,14 @@
 """How the service's codes and numbers are put to a reader. Templates have this module as `say`."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
 from ogive import engine
 from ogive.engine.points import written
 from ogive.service.domain.banks.schemas import Item
+from ogive.service.domain.calibrations.findings import Difference
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.versions.reporting import BELOW, Cut, Scale
 from ogive.service.domain.versions.schemas import VersionSummary
@@ -156,6 +158,15 @@ def cuts_of(version: VersionSummary | None) -> list[Cut]:
     return version.reporting.cuts if version and version.reporting else []
 
 
+def pass_rates(version: VersionSummary, levels: Mapping[str, int]) -> dict[str, float | None]:
+    """Work out the share that reaches each cut. A reply's own is rounded, and would round twice."""
+    labels, total = [cut.label for cut in cuts_of(version)], sum(levels.values())
+    return {
+        label: sum(levels.get(higher, 0) for higher in labels[at:]) / total if total else None
+        for at, label in enumerate(labels)
+    }
+
+
 def value(found: Any) -> str:
     """Put any part of a request or of an audit entry into words. A long list is cut short."""
     match found:
@@ -221,6 +232,14 @@ def response(given: Mapping[str, Any]) -> str:
     if "score" in given:
         return _in_points(given["score"])
     return str(given.get("answer") or ("right" if given.get("correct") else "wrong"))
+
+
+def by_direction(differences: Iterable[Difference]) -> list[tuple[str, bool, list[Difference]]]:
+    """Gather items' differences by their group, and by whether the item is harder for it."""
+    found = defaultdict(list)
+    for each in differences:
+        found[each.group, each.shift > 0].append(each)
+    return [(group, is_harder, own) for (group, is_harder), own in found.items()]
 
 
 def job_title(kind: str, request: Mapping[str, Any]) -> str:

@@ -50,4 +50,4 @@ def get_item(_: Reader, services: Injected, bank_id: BankId, item_id: ItemId) ->
 @router.delete("/{id}", status_code=204, response_class=Response)
 def delete_item(caller: Admin, services: Injected, bank_id: BankId, item_id: ItemId) -> None:
     """Delete an item. This is refused if a record, form, calibration or version has it."""
-    actions.delete_item(services, caller, bank_id, item_id)
+    actions.delete_items(services, caller, bank_id, [item_id])

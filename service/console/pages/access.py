@@ -1,12 +1,15 @@
 """Keys, and the audit log."""
 
+from secrets import token_hex
+
 from fastapi import Response
 
-from ogive.service.console import forms, words
+from ogive.service.console import forms, posts, words
 from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.domain.access import actions
+from ogive.service.domain.access.key_retries import RetryableRequest
 from ogive.service.domain.access.schemas import NewKey
 
 pages = Pages()
@@ -42,18 +45,24 @@ def keys(visit: Visit) -> Response:
 
 @pages("form", "/new-key", ADMIN)
 def new_key(visit: Visit) -> Response:
-    """Make a key, and show its secret this once."""
+    """Make a key, and show its secret."""
     visit.caller.require_all_banks()
     form = forms.simple_form(visit, *NEW_KEY)
+    # A reload sends this again, and so gets the same key, in this session alone.
+    form.fingerprint = form.text("confirm") or token_hex(16)
     if form.is_sent:
         with form.checking():
-            created = actions.create_key(visit.services, visit.caller, form.read(NewKey))
+            new, session = form.read(NewKey), posts.session_of(visit.request)
+            retry = RetryableRequest(new, session, form.fingerprint + new.model_dump_json())
+            created = actions.create_key(visit.services, visit.caller, new, retry)
+            if created.revoked_at:
+                return visit.redirect(visit.url("keys", done="revoked"))
             return visit.page(
                 "secret.html",
                 title="The new key",
                 label=f"Key for {created.name}",
                 secret=created.key,
-                advice="Copy it now. Only its hash is stored, so it cannot be shown again.",
+                advice="Copy it now. Only its hash is stored, so no other page can show it.",
                 back=visit.url("keys"),
             )
     return form.page(title="New key", button="Make the key", back=visit.url("keys"))

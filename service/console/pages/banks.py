@@ -58,7 +58,7 @@ def new_bank(visit: Visit) -> Response:
     )
 
 
-@pages("form", f"{BANK}/settings", ADMIN)
+@pages("file", f"{BANK}/settings", ADMIN)
 def settings(visit: Visit) -> Response:
     """Edit a bank's name, the attributes that report keys see, and its reports' branding."""
     services, caller, bank = visit.services, visit.caller, visit.bank

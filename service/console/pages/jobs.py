@@ -1,5 +1,7 @@
 """Jobs of every kind: starting one, following it, and reading its result."""
 
+from typing import Any
+
 from fastapi import Response
 
 from ogive.service.console import job_results, passes, tasks, words
@@ -41,12 +43,17 @@ def choose(visit: Visit) -> Response:
 
 @pages("form", "/start/{task}", ADMIN)
 def start(visit: Visit) -> Response:
-    """Show a job's form, and start the job. A scoring run starts as a preview."""
+    """Show a job's form, and start the job. A scoring run starts as a preview.
+
+    With `like`, the form begins as an earlier job's request.
+    """
     if (task := TASKS.get(visit.step("task"))) is None:
         raise NotFound("There is no page at this address.")
     services, caller, bank, shape = visit.services, visit.caller, visit.bank, KINDS[task.kind].shape
-    initial = {}
-    if task.kind == "calibration" and bank.active_version:
+    initial: dict[str, Any] = {}
+    if like := visit.asked("like"):
+        initial = tasks.as_filled_in(actions.get_job_summary(services, bank.id, like), task)
+    elif task.kind == "calibration" and bank.active_version:
         initial["model"] = get_version_summary(services, bank.id, bank.active_version).model
     form = Form(visit, task.sections(bank, get_choices(services, bank.id)), initial)
     if form.is_sent:
@@ -79,6 +86,7 @@ def _job_page(visit: Visit, summary: StoredJob, refusal: Conflict | None = None)
         title=words.job_title(summary.kind, summary.request),
         settings=list(tasks.described(summary, visit.bank)),
         task=tasks.name_of(summary),
+        failure=tasks.failure(summary, visit.bank),
         is_live=job.status in UNFINISHED,
         report=type(job) in REPORTS and visit.url("v1", job.plural(), job.id, "report"),
         refusal=refusal,

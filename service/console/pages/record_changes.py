@@ -1,5 +1,7 @@
 """Changing many records at once: holding or voiding a choice of them, and undoing an upload."""
 
+from dataclasses import replace
+
 from fastapi import Response
 
 from ogive.service.console import forms, job_fields, passes
@@ -10,14 +12,29 @@ from ogive.service.console.routing import ADMIN, BANK, READER, Pages
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
 from ogive.service.domain import workloads
+from ogive.service.domain.banks.actions import delete_items, list_unused_items
 from ogive.service.domain.overview import get_choices
 from ogive.service.domain.records.actions import list_uploads, undo_upload
-from ogive.service.domain.results.actions import change_records
+from ogive.service.domain.results.actions import change_records, list_first_uploaded
 from ogive.service.domain.results.schemas import RecordChange
+from ogive.service.kit.errors import Invalid, NotFound
 
 pages = Pages(BANK)
 
+RECOGNISED_BY = 5  # records of an upload
 ACTIONS = {"hold": "Hold", "release": "Release", "void": "Void", "reinstate": "Reinstate"}
+UNUSED = Field(
+    "items",
+    "Items to delete",
+    "ids",
+    "The unused ones that have no key or domain are filled in. Take out any that you want.",
+    required=True,
+)
+REASON = replace(
+    HOLD_REASON,
+    help=f"{HOLD_REASON.help} A release frees only the holds with this reason, or else those with "
+    "none.",
+)
 
 
 @pages("form", "/change-records", ADMIN)
@@ -26,17 +43,16 @@ async def change(visit: Visit) -> Response:
     services, bank, helpers = visit.services, visit.bank, visit.services.helpers
     which = job_fields.records(bank, await helpers.run(0, get_choices, bank.id))
     sections = [
-        Section("", [Field("action", "What to do", choices=ACTIONS), HOLD_REASON, NOTE]),
-        Section(
-            which.title,
-            which.fields,
-            "A release frees only the holds that you name here, or else those with no reason.",
-        ),
+        Section("", [Field("action", "What to do", choices=ACTIONS), REASON, NOTE]),
+        Section(which.title, which.fields, "By default, all."),
     ]
     form, found, lost = Form(visit, derived(RecordChange, sections)), None, 0
     if form.is_sent:
         with form.checking():
-            asked = form.read(RecordChange)
+            data = form.data()
+            if data["action"] == "release" and "reason" in data:
+                data["hold_reason"] = data.pop("reason")
+            asked = form.read(RecordChange, data)
             size = await workloads.EACH_RECORD.size(services, bank.id)
             asked.dry_run = True
             found = await helpers.run(size, change_records, visit.caller, bank.id, asked)
@@ -74,9 +90,36 @@ async def undo(visit: Visit) -> Response:
         lead += f" It leaves {count(found.replaced_since, 'record')} sent again since."
     return form.page(
         title="Undo the upload",
-        lead=f"{lead} Any items that it added stay in the bank.",
+        lead=f"{lead} Any items that it added stay in the bank. Its first records are below.",
+        affected=await helpers.run(0, list_first_uploaded, *asking, RECOGNISED_BY),
         level_changes=found.level_changes,
         button="Undo the upload",
+        is_grave=True,
+        back=visit.at("uploads"),
+    )
+
+
+@pages("form", "/unused-items", ADMIN)
+async def delete_unused_items(visit: Visit) -> Response:
+    """Delete items that nothing refers to, such as those that a wrong file left behind."""
+    helpers, bank = visit.services.helpers, visit.bank
+    size = await workloads.EACH_RECORD.size(visit.services, bank.id)
+    unused = [] if visit.posted else await helpers.run(size, list_unused_items, bank.id)
+    # One with a key or a domain is likely to have come from a file of items, and to be wanted.
+    bare = [item.id for item in unused if not (item.answer_keys or item.domain or item.domc)]
+    form = forms.simple_form(visit, UNUSED, initial={UNUSED.name: bare})
+    if form.is_sent:
+        with form.checking():
+            try:
+                await helpers.run(size, delete_items, visit.caller, bank.id, form.data()["items"])
+            except NotFound as missing:
+                raise Invalid.at(UNUSED.name, "unknown_item", missing.detail) from None
+            return visit.redirect(visit.at("items", done="saved"))
+    return form.page(
+        title="Delete unused items",
+        lead="Only an item that no record, form, calibration or version has can be deleted, so no "
+        "score can change.",
+        button="Delete these items",
         is_grave=True,
         back=visit.at("uploads"),
     )

@@ -53,21 +53,30 @@ addEventListener("submit", async (event) => {
   form.ariaBusy = "true";
   if (!("keepsFile" in form.dataset)) return;
   event.preventDefault();
-  const body = new FormData(form, event.submitter), chosen = form.elements.file;
+  const body = new FormData(form, event.submitter), chosen = form.querySelector("[type=file]");
   try {
     const reply = await fetch(location.href, { method: "POST", body, headers: { Accept: "text/html" } });
     if (reply.redirected) return location.assign(reply.url);
     const main = (await parse(reply)).querySelector("main"), outcome = main.querySelector("[autofocus]");
+    // An error's own page would take the place of all that was typed.
+    if (!main.querySelector("form")) return notSent(form, main.querySelector("p").textContent);
     outcome?.removeAttribute("autofocus");
     document.querySelector("main").replaceWith(main);
-    document.querySelector("[name=file]")?.replaceWith(chosen);
+    document.querySelector("[type=file]")?.replaceWith(chosen);
     document.querySelector("#choose-again")?.remove();
     outcome?.focus();
   } catch {
-    form.ariaBusy = null;
-    document.getElementById("not-sent").hidden = false;
+    notSent(form);
   }
 });
+function notSent(form, why) {
+  const notice = document.getElementById("not-sent");
+  notice.dataset.usual ??= notice.textContent;
+  notice.textContent = why ?? notice.dataset.usual;
+  notice.hidden = false;
+  notice.scrollIntoView({ block: "center" });
+  form.ariaBusy = null;
+}
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });

@@ -3,12 +3,14 @@
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.analyses import (
     classical,
+    corrected_warnings,
     item_review,
     precision,
     standard_setting,
     summaries,
 )
 from ogive.service.domain.analyses.classical import ScheduleEffects
+from ogive.service.domain.analyses.comparisons import advice
 from ogive.service.domain.analyses.item_review import ItemStory, ListedItem, Sources
 from ogive.service.domain.analyses.precision import Curves, CurvesQuery, Information, RangeQuery
 from ogive.service.domain.analyses.standard_setting import (
@@ -46,6 +48,9 @@ def get_schedule_effects(services: Services, bank_id: str, number: int) -> Sched
 
 
 get_statistics = bank_query(classical.of_records)
+get_advice = bank_query(advice.on_calibration)
+get_remaining_warnings = bank_query(corrected_warnings.remaining)
+get_doubts_on_keys = bank_query(corrected_warnings.of_new_keys)
 
 
 def get_score_summary(

@@ -1,18 +1,19 @@
 """What is left of a calibration's warnings, once a version has corrected some of its items."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from ogive.engine.analysis.options import Option, better_key, miskey_warnings
-from ogive.service.domain.analyses.item_estimates import InVersion
 from ogive.service.domain.banks.answer_keys import Key, comparable
-from ogive.service.domain.banks.schemas import Bank, Item
+from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.calibrations.warnings import FitWarning
 from ogive.service.domain.jobs.tables import jobs
 from ogive.service.domain.versions import versions
+from ogive.service.domain.versions.schemas import Version
+from ogive.service.domain.versions.tables import versions as version_rows
 from ogive.service.kit.schema import adapter
 
 
@@ -30,31 +31,46 @@ def remaining(connection: sa.Connection, bank: Bank, job_id: str) -> Remaining:
     active = versions.summary(connection, bank, bank.active_version)
     corrected = dict.fromkeys(active.credited_items, "credited")
     corrected |= dict.fromkeys(active.excluded_items, "excluded")
-    rekeyed = [
-        i for i in _rekeyed(connection, bank, active.version, job_id) if i.id not in corrected
-    ]
-    corrected |= {item.id: "rekeyed" for item in rekeyed}
-    options = options_under_keys(connection, job_id, rekeyed)
+    origin, rekeyed = versions.origin(connection, bank, active.version), {}
+    if origin.version != active.version and origin.source.calibration_id == job_id:
+        now, then = (_keys(connection, bank, each.version) for each in (active, origin))
+        rekeyed = {i: key for i, key in now.items() if key != then.get(i) and i not in corrected}
+    corrected |= dict.fromkeys(rekeyed, "rekeyed")
+    options = _under_keys(connection, job_id, rekeyed)
     left = [each for each in warnings if each.item_id not in corrected]
-    return Remaining([*doubts(options), *left], corrected, options)
+    return Remaining([*_doubts(options), *left], corrected, options)
 
 
-def options_under_keys(
-    connection: sa.Connection, job_id: str, items: list[Item]
+def of_new_keys(connection: sa.Connection, bank: Bank, version: Version) -> list[FitWarning]:
+    """Judge the keys that a correction brings, which need not be stored yet."""
+    parent = version.source.from_version
+    if not (parent and (job_id := versions.origin(connection, bank, parent).source.calibration_id)):
+        return []
+    then, aside = (
+        _keys(connection, bank, parent),
+        {*version.excluded_items, *version.credited_items},
+    )
+    now = {item.id: Key.parse(item.answer_keys, item.marking) for item in version.items}
+    rekeyed = {i: key for i, key in now.items() if key != then.get(i) and i not in aside}
+    return _doubts(_under_keys(connection, job_id, rekeyed))
+
+
+def _under_keys(
+    connection: sa.Connection, job_id: str, keys: Mapping[str, Key]
 ) -> dict[str, list[Option]]:
-    """Read a calibration's figures for these items' options, with the keys that the items have."""
-    stored = (_stored(connection, job_id, "options") or {}) if items else {}
-    found = {}
-    for item in (item for item in items if item.id in stored):
-        keys = Key.parse(item.answer_keys, item.marking).options
-        found[item.id] = [
-            replace(each, key=comparable(each.option or "") in keys)
-            for each in (Option(**row) for row in stored[item.id])
+    """Read a calibration's figures for these items' options, and say which are now keys."""
+    stored = (_stored(connection, job_id, "options") or {}) if keys else {}
+    return {
+        item_id: [
+            Option(**row | {"key": comparable(row["option"] or "") in key.options})
+            for row in stored[item_id]
         ]
-    return found
+        for item_id, key in keys.items()
+        if item_id in stored
+    }
 
 
-def doubts(options: Mapping[str, list[Option]]) -> list[FitWarning]:
+def _doubts(options: Mapping[str, list[Option]]) -> list[FitWarning]:
     """Warn of each item in which another option behaves more like a key."""
     return [
         FitWarning(**asdict(each), better_key=rival.option)
@@ -68,14 +84,9 @@ def _stored(connection: sa.Connection, job_id: str, part: str) -> Any:
     return connection.scalar(sa.select(jobs.c.result[part]).where(jobs.c.id == job_id))
 
 
-def _rekeyed(connection: sa.Connection, bank: Bank, number: int, job_id: str) -> list[Item]:
-    """List a version's items whose keys have changed since it was published from this job."""
-    line = [
-        versions.summary(connection, bank, n) for n in versions.lineage(connection, bank, number)
-    ]
-    refitted = {item_id for each in line for item_id in each.source.refitted_items}
-    if not refitted or line[-1].source.calibration_id != job_id:
-        return []
-    now, then = (InVersion(connection, bank, each.version) for each in (line[0], line[-1]))
-    items = filter(None, map(now.item, sorted(refitted)))
-    return [item for item in items if now.curves(item.id) != then.curves(item.id)]
+def _keys(connection: sa.Connection, bank: Bank, number: int) -> dict[str, Key]:
+    query = sa.select(version_rows.c["items"]).filter_by(bank=bank.uuid, version=number)
+    return {
+        item["id"]: Key.parse(item.get("answer_keys"), item.get("marking", "any"))
+        for item in connection.execute(query).scalar_one()
+    }

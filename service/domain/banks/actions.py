@@ -1,6 +1,6 @@
 """Banks and their items."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -109,35 +109,46 @@ def export_items(services: Services, bank_id: str) -> Iterator[bytes]:
     return item_files.to_csv([catalogue.items[slot] for slot in catalogue.slots.values()])
 
 
-def delete_item(services: Services, caller: Caller, bank_id: str, item_id: str) -> None:
-    """Delete an item, unless a form, another item, a version, a record or a calibration has it."""
+def delete_items(services: Services, caller: Caller, bank_id: str, item_ids: Sequence[str]) -> None:
+    """Delete items, unless a form, another item, a version, a record or a calibration has one."""
     with services.changing(bank_id) as (connection, bank):
-        items.find(connection, bank, item_id)
-        if user := next(_users_of(connection, bank, item_id), None):
-            raise Conflict(
-                f"{item_id!r} cannot be deleted, since {user} has it. Retire it instead."
-            )
-        items.delete(connection, bank, item_id)
-        audit.record(connection, caller.key_id, "item.deleted", bank.id, id=item_id)
+        for item_id in (item_ids := list(dict.fromkeys(item_ids))):
+            items.find(connection, bank, item_id)
+        for user, used in _users(connection, bank):
+            if kept := next((item_id for item_id in item_ids if item_id in used), None):
+                raise Conflict(
+                    f"{kept!r} cannot be deleted, since {user} has it. Retire it instead."
+                )
+        for item_id in item_ids:
+            items.delete(connection, banks.get(connection, bank.uuid), item_id)
+            audit.record(connection, caller.key_id, "item.deleted", bank.id, id=item_id)
 
 
-def _users_of(connection: sa.Connection, bank: Bank, item_id: str) -> Iterator[str]:
-    """Name each thing that refers to an item, beginning with the cheapest to search."""
+def list_unused_items(services: Services, bank_id: str) -> list[Item]:
+    """List the items that nothing refers to, and that can therefore be deleted."""
+    with services.reading(bank_id) as (connection, bank):
+        used = set[str]().union(*(own for _, own in _users(connection, bank)))
+        catalogue = items.catalogue(connection, bank)
+    return [catalogue.items[at] for item_id, at in catalogue.slots.items() if item_id not in used]
+
+
+def _users(connection: sa.Connection, bank: Bank) -> Iterator[tuple[str, set[str]]]:
+    """Name each thing that refers to items, with their ids, from the cheapest to search."""
     catalogue = forms.catalogue(connection, bank)
     for form_id, form in catalogue.forms.items():
-        if item_id in (*form.counted, *form.pretest):
-            yield f"the form {form_id!r}"
+        yield f"the form {form_id!r}", {*form.counted, *form.pretest}
     for item in catalogue.items:
-        if item_id in (item.enemies or ()):
-            yield f"the list of enemies of {item.id!r}"
+        yield f"the list of enemies of {item.id!r}", set(item.enemies or ())
     for version in versions.every(connection, bank):
-        if item_id in (*(item.id for item in version.items), *version.excluded_items):
-            yield f"version {version.version}"
-    if catalogue.slots[item_id] in queries.slots_in_use(connection, bank).responded:
-        yield "a stored record"
+        yield (
+            f"version {version.version}",
+            {*(i.id for i in version.items), *version.excluded_items},
+        )
+    responded = queries.slots_in_use(connection, bank).responded
+    yield "a stored record", {item_id for item_id, at in catalogue.slots.items() if at in responded}
     for job in jobs.every(connection, Calibration, bank):
-        if job.result and any(curve.item_id == item_id for curve in job.result.curves):
-            yield f"the calibration {job.id}"
+        if job.result:
+            yield f"the calibration {job.id}", {curve.item_id for curve in job.result.curves}
 
 
 list_items = bank_query(items.page)

@@ -12,7 +12,7 @@ from ogive.service.domain.access import audit
 from ogive.service.domain.access.caller import Caller
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.jobs.actions import get_job, start_job
-from ogive.service.domain.records import holds, queries, selection
+from ogive.service.domain.records import holds, queries, selection, uploads
 from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.records.tables import records
@@ -47,7 +47,7 @@ from ogive.service.domain.results.submitting import Submitter
 from ogive.service.domain.results.withholding import Withholder, summary
 from ogive.service.domain.scoring import export
 from ogive.service.domain.scoring.schemas import Part, Score
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Row, at_offset, now
@@ -241,8 +241,12 @@ def confirm_run(
         "keep_passes": keep_passes or preview.request.keep_passes,
     }
     request = preview.request.model_copy(update=as_previewed)
-    check, key = partial(previews.refuse_if_stale, request=request), f"confirms {preview.id}"
+    check = partial(previews.refuse_if_stale, request=request)
+    key = previews.confirmation_key(preview.id)
     return start_job(services, caller, ScoringRun, preview.bank_id, request, key, check)
+
+
+get_confirming_run = bank_query(previews.confirming_run)
 
 
 def list_record_scores(
@@ -361,6 +365,23 @@ def get_candidate(services: Services, caller: Caller, bank_id: str, record_id: s
     """Read one record's description, with its issued score."""
     with services.reading(bank_id) as (connection, bank):
         return Finder(connection, bank, caller).one(record_id)
+
+
+def list_first_uploaded(
+    services: Services, caller: Caller, bank_id: str, upload_id: str, most: int
+) -> list[Candidate]:
+    """List the first records that an upload made or replaced, by which to recognise it."""
+    with services.reading(bank_id) as (connection, bank):
+        own = queries.select(bank, uploads.stored_by(upload_id)).with_only_columns(records.c.id)
+        ids = connection.scalars(own.order_by(records.c.number).limit(most)).all()
+        return list(map(Finder(connection, bank, caller).one, ids))
+
+
+def get_hold_reasons(services: Services, bank_id: str, record_id: str) -> list[str]:
+    """List why a record is held, in order. A hold with no reason is an empty text."""
+    with services.reading(bank_id) as (connection, bank):
+        number = queries.find(connection, bank, record_id).number
+        return sorted(holds.reasons(connection, [number]).get(number, ()))
 
 
 def list_sittings(

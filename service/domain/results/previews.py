@@ -3,7 +3,9 @@
 import sqlalchemy as sa
 
 from ogive.service.domain.banks.schemas import Bank
-from ogive.service.domain.jobs.schemas import UNFINISHED
+from ogive.service.domain.banks.tables import replies
+from ogive.service.domain.jobs.jobs import summary
+from ogive.service.domain.jobs.schemas import UNFINISHED, StoredJob
 from ogive.service.domain.jobs.tables import jobs
 from ogive.service.domain.records.selection import matching
 from ogive.service.domain.records.tables import records
@@ -31,3 +33,15 @@ def refuse_if_stale(connection: sa.Connection, bank: Bank, request: ScoringRunRe
             "Some of these records have been scored, held or voided since the preview, so "
             "it may no longer be right. Preview it again."
         )
+
+
+def confirmation_key(preview_id: str) -> str:
+    """Give the Idempotency-Key under which a preview is confirmed, so that twice is once."""
+    return f"confirms {preview_id}"
+
+
+def confirming_run(connection: sa.Connection, bank: Bank, preview_id: str) -> StoredJob | None:
+    """Find the run that was started by confirming a preview, if it has been confirmed."""
+    own = replies.c.bank == bank.uuid, replies.c.key == confirmation_key(preview_id)
+    run_id = connection.scalar(sa.select(replies.c.reply["id"].as_string()).where(*own))
+    return summary(connection, run_id) if run_id else None

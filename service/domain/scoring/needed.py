@@ -1,6 +1,6 @@
 """How many points each of a version's cuts takes, on each test that the version can judge."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -46,11 +46,16 @@ def raw_needed(
 
     A cut forgets its raw score when an item is excluded, and has none unless it was set as one.
     """
+    return on_tests(version, islice(tests(connection, bank, version), most_tests))
+
+
+def on_tests(version: Version, given: Iterable[tuple[str | None, list[str]]]) -> list[Needed]:
+    """List what each cut takes on each test, which is a form's id and the items that count."""
     reporting, found = version.reporting or Reporting(), list[Needed]()
     if not reporting.cuts:
         return found
     cuts, sections, every = reporting.for_engine(), sections_of(version), version.parameters()
-    for form_id, items in islice(_tests(connection, bank, version, reporting), most_tests):
+    for form_id, items in given:
         parameters = every.only(items)
         conversion = Conversion(parameters, reporting.method, cuts.scale)
         needs = minimums.on_form(sections, parameters, reporting)
@@ -61,18 +66,19 @@ def raw_needed(
     return found
 
 
-def _tests(
-    connection: sa.Connection, bank: Bank, version: Version, reporting: Reporting
+def tests(
+    connection: sa.Connection, bank: Bank, version: Version
 ) -> Iterator[tuple[str | None, list[str]]]:
     """Yield each test that gives a level, with the items that count on it."""
-    tests: dict[str | None, Sequence[str]] = {}
+    reporting = version.reporting or Reporting()
+    found: dict[str | None, Sequence[str]] = {}
     if 0 < len(counted := version.counted_items()) <= (reporting.min_items or 0):
-        tests[None] = [*counted, *version.excluded_items]
+        found[None] = [*counted, *version.excluded_items]
     declared = forms.by_id(connection, bank)
-    tests |= {name: declared[name].counted for name in sorted(declared) if not declared[name].rules}
+    found |= {name: declared[name].counted for name in sorted(declared) if not declared[name].rules}
     stated_on = {getattr(cut, "raw_form_id", cut.form_id) or "" for cut in reporting.cuts}
     sections = sections_of(version)
-    for form_id in sorted(tests, key=lambda form_id: form_id not in stated_on):
-        parts = version.split(tests[form_id])
-        if parts.gives_levels and not missing_sections(sections, tests[form_id]):
+    for form_id in sorted(found, key=lambda form_id: form_id not in stated_on):
+        parts = version.split(found[form_id])
+        if parts.gives_levels and not missing_sections(sections, found[form_id]):
             yield form_id, parts.counted

@@ -19,8 +19,9 @@ from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.domain.forms import forms
 from ogive.service.domain.records import store
 from ogive.service.domain.records.tables import records
-from ogive.service.domain.results import impact, ledger
+from ogive.service.domain.results import impact, ledger, version_counts
 from ogive.service.domain.results.impact import Trial
+from ogive.service.domain.scoring import needed
 from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import activation, corrections, drafts, editions, versions
 from ogive.service.domain.versions.corrections import Refit
@@ -300,3 +301,7 @@ get_version = bank_query(versions.get)
 get_version_summary = bank_query(versions.summary)
 get_corrected_version = bank_query(versions.as_corrected)
 get_editions = bank_query(editions.load)
+get_raw_needed = bank_query(needed.raw_needed)
+get_other_editions = bank_query(_other_editions)
+get_origin = bank_query(versions.origin)
+count_scores_by_version = bank_query(version_counts.count)

@@ -39,6 +39,21 @@ def draft(
     )
 
 
+def between(parent: Version, version: Version) -> NewVersion:
+    """Give the exclusions, credits and new keys that made a version from its parent."""
+    keys = {item.id: item.answer_keys for item in parent.items}
+    return NewVersion(
+        from_version=parent.version,
+        exclude_items=sorted({*version.excluded_items} - {*parent.excluded_items}),
+        credit_items=sorted({*version.credited_items} - {*parent.credited_items}),
+        answer_keys={
+            item.id: item.answer_keys
+            for item in version.items
+            if item.answer_keys and item.answer_keys != keys.get(item.id)
+        },
+    )
+
+
 def left_uncorrected(version: Version, new: NewVersion, other: Version) -> list[str]:
     """List the items of a correction that another edition counts, and treats as before."""
     keys = [{item.id: item.answer_keys for item in each.items} for each in (version, other)]

@@ -86,6 +86,22 @@ class Editions:
         latest = self.current.get(self.members[version].edition, version)
         return latest if version in self.ancestry(latest) else version
 
+    def before(self, version: int) -> int | None:
+        """Return the version to go back to in order to undo this one, if there is any."""
+        edition = self.members[version].edition
+        earlier = (self.members[each] for each in self.ancestry(version)[1:])
+        own = (each.version for each in earlier if each.edition == edition and not each.is_draft)
+        return next(own, self.current.get(self.members[edition].follows or 0))
+
+    def gone_back_to(self, version: int) -> "Editions":
+        """Foresee the editions once a version that has been in force is active again."""
+        edition = self.members[version].edition
+        members = (
+            each._replace(current=each.version == version) if each.edition == edition else each
+            for each in self.members.values()
+        )
+        return Editions(members, version)
+
     def ancestry(self, version: int) -> list[int]:
         """List a version, the one that it corrects or is linked to, and so on back."""
         line = [version]

@@ -236,15 +236,20 @@ def test_a_wrong_upload_is_held_and_then_undone(api, admin):
 @pytest.mark.usefixtures("scored")
 def test_last_years_edition_is_corrected_from_this_years_correction(api, admin):
     api.import_version(DIFFICULTIES, same_scale_as=1, activate=True)
-    fields = {"credit_items": "f", "retroactive": "on"}
-    shown = admin.post(f"{HOME}/versions/2/correct", fields)
-    path = f"{HOME}/versions/1/correct"
-    assert path in shown.links
+    path, fields = f"{HOME}/versions/2/correct", {"credit_items": "f", "retroactive": "on"}
+    shown = admin.post(path, fields | {"activate": "on"})
+    assert "does not reach its sittings" in shown.text
+    made = admin.post(path, fields | {"activate": "on"} | shown.confirmation)
+    path = f"{HOME}/versions/1/correct?credit_items=f"
+    assert path in made.links
+    assert admin.get(path).values("credit_items") == ["f"]
     draft = admin.post(path, fields | admin.post(path, fields).confirmation)
-    path = f"{HOME}/versions/3/put-in-force"
+    path = f"{HOME}/versions/4/put-in-force"
     assert path in draft.links
     assert "7 scores are outdated" in admin.post(path, admin.get(path).confirmation).text
-    assert api.get(BANK)["active_version"] == 2
+    assert api.get(BANK)["active_version"] == 3
+    assert "does not reach" not in admin.get(made.path).text
+    assert f"{HOME}/versions/1/put-in-force" in admin.get(f"{HOME}/versions/4").links  # to undo it
 
 
 @on_sqlite
