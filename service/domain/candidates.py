@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.records import holds, queries, uploads
+from ogive.service.domain.records.tables import records
 from ogive.service.domain.results.candidates import Candidate, Finder, Narrowing
 from ogive.service.domain.services import Services
 from ogive.service.kit.paging import Page, Paging
@@ -36,3 +38,20 @@ def list_sittings(
     """List one examinee's records."""
     with services.reading(bank_id) as (connection, bank):
         return Finder(connection, bank, caller).of_examinee(examinee_id, paging)
+
+
+def list_first_uploaded(
+    services: Services, caller: Caller, bank_id: str, upload_id: str, most: int
+) -> list[Candidate]:
+    """List the first records that an upload made or replaced, by which to recognise it."""
+    with services.reading(bank_id) as (connection, bank):
+        own = queries.select(bank, uploads.stored_by(upload_id)).with_only_columns(records.c.id)
+        ids = connection.scalars(own.order_by(records.c.number).limit(most)).all()
+        return list(map(Finder(connection, bank, caller).one, ids))
+
+
+def get_hold_reasons(services: Services, bank_id: str, record_id: str) -> list[str]:
+    """List why a record is held, in order. A hold with no reason is an empty text."""
+    with services.reading(bank_id) as (connection, bank):
+        number = queries.find(connection, bank, record_id).number
+        return sorted(holds.reasons(connection, [number]).get(number, ()))

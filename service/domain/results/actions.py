@@ -46,7 +46,7 @@ from ogive.service.domain.results.submitting import Submitter
 from ogive.service.domain.results.withholding import Withholder, summary
 from ogive.service.domain.scoring import export
 from ogive.service.domain.scoring.schemas import Part, Score
-from ogive.service.domain.services import Services
+from ogive.service.domain.services import Services, bank_query
 from ogive.service.domain.versions import versions
 from ogive.service.domain.versions.schemas import Version
 from ogive.service.kit.database import Row, at_offset, now
@@ -239,8 +239,12 @@ def confirm_run(
         "keep_passes": keep_passes or preview.request.keep_passes,
     }
     request = preview.request.model_copy(update=as_previewed)
-    check, key = partial(previews.refuse_if_stale, request=request), f"confirms {preview.id}"
+    check = partial(previews.refuse_if_stale, request=request)
+    key = previews.confirmation_key(preview.id)
     return start_job(services, caller, ScoringRun, preview.bank_id, request, key, check)
+
+
+get_confirming_run = bank_query(previews.confirming_run)
 
 
 def list_record_scores(
@@ -314,8 +318,8 @@ def count_new_scores(services: Services, bank_id: str, asked: feed.FeedQuery) ->
 
 def export_scores(
     services: Services, caller: Caller, bank_id: str, asked: feed.FeedQuery
-) -> Generator[writing.Part, None, str]:
-    """Yield the feed as a table, and return its cursor. Both come from one snapshot."""
+) -> Generator[bytes, None, str]:
+    """Yield the feed as CSV, and return its cursor. Both come from one snapshot."""
     with services.reading(bank_id) as (connection, bank):
         new, issuer = feed.span(connection, bank, asked), Issuer(connection, services.scorers, bank)
         shown = Disclosure.to(caller, bank)
@@ -324,11 +328,11 @@ def export_scores(
             *_COLUMNS,
             *export.columns(connection, bank.model_copy(update=names), asked.include),
         ]
-        yield writing.heading(columns, export.typed_by(IssuedScore))
+        yield writing.header(columns)
         rows = chain.from_iterable(queries.in_parts(connection, feed.select(bank, asked, new)))
         for part in export.in_parts(rows, len(columns)):
             issuer.explain(part, asked.include)
-            yield writing.Part(_by_column(part, shown), len(part))
+            yield writing.lines_under(columns, _by_column(part, shown), len(part))
     return str(new.last)
 
 
