@@ -318,8 +318,8 @@ def count_new_scores(services: Services, bank_id: str, asked: feed.FeedQuery) ->
 
 def export_scores(
     services: Services, caller: Caller, bank_id: str, asked: feed.FeedQuery
-) -> Generator[bytes, None, str]:
-    """Yield the feed as CSV, and return its cursor. Both come from one snapshot."""
+) -> Generator[writing.Part, None, str]:
+    """Yield the feed as a table, and return its cursor. Both come from one snapshot."""
     with services.reading(bank_id) as (connection, bank):
         new, issuer = feed.span(connection, bank, asked), Issuer(connection, services.scorers, bank)
         shown = Disclosure.to(caller, bank)
@@ -328,11 +328,11 @@ def export_scores(
             *_COLUMNS,
             *export.columns(connection, bank.model_copy(update=names), asked.include),
         ]
-        yield writing.header(columns)
+        yield writing.heading(columns, export.typed_by(IssuedScore))
         rows = chain.from_iterable(queries.in_parts(connection, feed.select(bank, asked, new)))
         for part in export.in_parts(rows, len(columns)):
             issuer.explain(part, asked.include)
-            yield writing.lines_under(columns, _by_column(part, shown), len(part))
+            yield writing.Part(_by_column(part, shown), len(part))
     return str(new.last)
 
 
