@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from ogive import engine
@@ -110,8 +111,10 @@ def number(value: float | None, decimals: int = 2) -> str:
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
-    """Write a share as a percentage, or a dash for None."""
-    return "–" if share is None else f"{share:.{decimals}%}"
+    """Write a share as a percentage, or a dash for None. A half rounds up, as in a spreadsheet."""
+    if share is None:
+        return "–"
+    return f"{Decimal(str(share)).scaleb(2).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)}%"
 
 
 def exact(value: float) -> str:
