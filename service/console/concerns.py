@@ -14,7 +14,8 @@ MOST_OF_A_KIND = 5  # reasons for holds, or forms
 # Why a score has no result, and what usually mends that.
 _NO_RESULT = {
     "no_form": "no form is named. Undo the upload, and send the file again with its form.",
-    "incomplete": "too few items were given. If the file or its form was wrong, undo the upload.",
+    "incomplete": "too few items were given. If the file or its form was wrong, undo the upload. "
+    "If a sitting was abandoned, void it.",
     "too_few_items_left": "most of the items were excluded. A correction can restore some.",
     "missing_domain": "too little counts in a domain that has a minimum.",
     "uncalibrated_items": "the version lacks some of the items.",
@@ -47,8 +48,8 @@ def of_results(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concer
         yield Concern(text, _which(visit, "outdated"), cure, "bad")
     yield from _without_result(visit, state, upkeep)
     yield from _waiting(visit, state, upkeep)
-    if counts.pending:
-        text = f"{_records(counts.pending)} waiting for marks."
+    if unmarked := upkeep.unsettled.needing_marks:
+        text = f"{_records(unmarked)} waiting for marks."
         yield Concern(text, _which(visit, "pending"), Link("Upload marks", at("upload", "marks")))
     yield from _held(visit, state, upkeep)
 
@@ -73,9 +74,11 @@ def _without_result(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[C
     if active and not words.cuts_of(active):
         text = "The active version has no cut, so nobody passes or fails."
         yield Concern(text, cure=Link("Set a cut", at("versions", active.version, "cuts")))
-    elif left.without_cut and not left.counts.outdated:
-        text = f"{count(left.without_cut, 'score is', 'scores are')} by a version that has no cut."
-        yield Concern(text, _which(visit, "no_result"), Link("Go to the versions", at("versions")))
+    elif not left.counts.outdated:
+        for number, n in left.without_cut.items():
+            text = f"{count(n, 'score is', 'scores are')} by version {number}, which has no cut."
+            cure = Link("Give it a cut", at("versions", number, "cuts"))
+            yield Concern(text, _which(visit, "no_result", version=number), cure)
 
 
 def _waiting(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]:
@@ -88,8 +91,9 @@ def _waiting(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]
         yield Concern(f"So are those on {count(more, 'more form')}.", _which(visit, "waiting"))
     if not left.ready:
         return
-    text, cure = f"{_records(left.ready)} waiting for a score.", to_version
+    text, cure = f"{_records(left.waiting)} waiting for a score.", to_version
     if state.active:
+        text += f" Of those, {left.ready:,} can have one now." * bool(left.unlinked)
         cure = Link("Issue scores", at("start", "scoring"))
     else:
         text += " No version is active yet."
@@ -135,8 +139,7 @@ def doubts(visit: Visit, upkeep: Upkeep) -> Iterator[Concern]:
     yield from (Concern(each.message, tone="bad") for each in grave if not each.item_id)
     if item_ids := list(dict.fromkeys(each.item_id for each in grave if each.item_id)):
         text = f"The calibration doubts {count(len(item_ids), 'item')}: {words.value(item_ids)}."
-        shown_at = visit.at("items", state="flagged", sort="-flags")
-        yield Concern(text, Link("See why", shown_at), tone="bad")
+        yield Concern(text, Link("See why", visit.at("items", state="doubted")), tone="bad")
 
 
 def of_work(visit: Visit, upkeep: Upkeep) -> Iterator[Concern]:

@@ -35,16 +35,22 @@ class Unsettled:
     """The records whose results are not yet what they should be, by what each of them needs."""
 
     counts: Outstanding
+    needing_marks: int  # held or not
     held: dict[str, int]  # by reason
     unlinked: dict[str, int]  # waiting, by each form whose items the active version lacks
     lacked_items: int  # the bank counts them and that version cannot; 0 unless others wait
     without_level: Counter[str]  # by flag, under the versions that have a cut
-    without_cut: int  # scored by a version that has none
+    without_cut: dict[int, int]  # by each version that has none
+
+    @property
+    def waiting(self) -> int:
+        """How many records have no score, though nothing holds it back and no mark is awaited."""
+        return self.counts.unscored - self.counts.pending
 
     @property
     def ready(self) -> int:
-        """How many records need only a scoring run."""
-        return self.counts.unscored - self.counts.pending - sum(self.unlinked.values())
+        """How many of those need only a scoring run."""
+        return self.waiting - sum(self.unlinked.values())
 
 
 @dataclass(frozen=True)
@@ -127,14 +133,14 @@ def _unsettled(connection: sa.Connection, bank: Bank, issued: ScoreCounts) -> Un
     on_unlinked = outstanding.waiting_on(*which, unlinked) if unlinked else {}
     used = (versions.summary(*which, number) for number in issued.by_version if no_level)
     judging = [each.version for each in used if each.reporting and each.reporting.cuts]
-    flags = outstanding.without_level(*which, judging) if judging else Counter()
     return Unsettled(
         counts,
+        outstanding.needing_marks(*which) if counts.held else counts.pending,
         outstanding.held_by_reason(*which) if counts.held else {},
         on_unlinked,
         0 if on_unlinked else lacked,
-        flags,
-        no_level - flags.total(),
+        outstanding.without_level(*which, judging) if judging else Counter(),
+        {number: n for number, n in issued.by_version.items() if no_level and number not in judging},
     )
 
 

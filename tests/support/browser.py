@@ -39,4 +39,4 @@ def follow(page, name):
 
 def passes_in(download):
     with download.value.path().open(encoding="utf-8-sig") as file:
-        return {row["examinee_id"] for row in csv.DictReader(file) if row["level"] == "pass"}
+        return {row["Candidate"] for row in csv.DictReader(file) if row["Result"] == "pass"}

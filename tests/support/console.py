@@ -27,6 +27,10 @@ class Page:
         return {"confirm": fingerprint}
 
 
+def records_on(page):
+    return [link.rpartition("/")[2] for link in page.links if re.search("/records/[^/]*$", link)]
+
+
 class Visitor:
     """`status` is what the last reply must have, once redirects are followed."""
 

@@ -48,6 +48,7 @@ def _narrowing(visit: Visit) -> Narrowing:
     return Narrowing(
         state,
         visit.asked("form_id"),
+        visit.whole_number("version"),
         visit.asked("flag") if state == "no_result" else "",
         reason if state == "held" else None,
     )

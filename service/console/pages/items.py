@@ -24,7 +24,7 @@ pages = Pages(BANK)
 
 VERSIONS_PER_PAGE = 8
 STATUSES = {"scored": "Scored", "pretest": "Pretest", "retired": "Retired"}
-STATES = {"": "All items", "flagged": "Flagged"} | STATUSES
+STATES = {"": "All items", "flagged": "Flagged", "doubted": "Doubted"} | STATUSES
 STATES |= {"excluded": "Excluded", "credited": "Credited"}
 EDITABLE = derived_fields(
     Item,

@@ -23,6 +23,7 @@ from ogive.service.domain.versions.tables import versions
 from ogive.service.kit.paging import Page, Paging
 
 LATEST_EDITS = 10
+HARMS = {"flagged": ("high", "medium"), "doubted": ("high",)}  # of a warning, for an item to be so
 
 
 class ListedItem(NamedTuple):
@@ -89,7 +90,7 @@ def open_warnings(connection: sa.Connection, bank: Bank) -> list[FitWarning]:
     """List the warnings of the items that are `flagged`, and those of the whole calibration."""
     job_id = item_estimates.usual_calibration(connection, bank)
     found = corrected_warnings.remaining(connection, bank, job_id).warnings if job_id else []
-    return [each for each in found if each.harm != "low"]
+    return [each for each in found if each.harm in HARMS["flagged"]]
 
 
 def listed(
@@ -97,7 +98,7 @@ def listed(
 ) -> Page[ListedItem]:
     """Give a page of the items that match the search and `state`, with curves and warnings.
 
-    `state` is a role, or `flagged`, or empty for all.
+    `state` is a role, or one of `HARMS`, or empty for all.
     """
     warned = known.warnings
 
@@ -106,8 +107,8 @@ def listed(
         return own if own in ("excluded", "credited") else item.status
 
     def is_wanted(item: Item) -> bool:
-        if state == "flagged":
-            return any(each.harm != "low" for each in warned.get(item.id, ()))
+        if state in HARMS:
+            return any(each.harm in HARMS[state] for each in warned.get(item.id, ()))
         return state in ("", role(item))
 
     def curves(item_id: str) -> list[Curve]:

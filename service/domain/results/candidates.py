@@ -14,7 +14,7 @@ from ogive.service.domain.records.tables import records
 from ogive.service.domain.reports import branding
 from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
-from ogive.service.domain.results.outstanding import FIRST_FLAG, IS_SCORED, IS_WAITING, is_outdated
+from ogive.service.domain.results.outstanding import FIRST_FLAG, IS_SCORED, IS_WAITING, NEEDS_MARKS, is_outdated
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions import editions
@@ -29,7 +29,7 @@ STATES: dict[str, sa.ColumnElement[bool]] = {
     "below": scores.c.level == BELOW,
     "no_result": IS_SCORED & scores.c.level.is_(None),
     "waiting": IS_WAITING,
-    "pending": records.c.pending & ~records.c.voided,
+    "pending": NEEDS_MARKS,
     "kept": scores.c.kept_against.is_not(None),
     "held": records.c.held & ~records.c.voided,
     "voided": records.c.voided,
@@ -63,6 +63,7 @@ class Narrowing(NamedTuple):
 
     state: str = ""
     form_id: str = ""
+    version: int = 0  # that gave the score
     flag: str = ""  # why the score has no level
     hold_reason: str | None = None  # empty for the holds that have none
 
@@ -106,9 +107,7 @@ class Finder:
         """Find a page of records. Names and parts of ids are tried only if no whole id matches."""
         numbers, paging = self._numbers(paging, among)
         # The page is found by number alone, so that the rows that it skips are never read whole.
-        found = paging.fetch(
-            self._connection, numbers, records.c.number, lambda row: row.number, counted=False
-        )
+        found = paging.fetch(self._connection, numbers, records.c.number, lambda row: row.number)
         return found.with_items(self._numbered(found.items))
 
     def every(self, paging: Paging, among: Narrowing) -> Iterator[list[Candidate]]:
@@ -122,6 +121,8 @@ class Finder:
         query = self._query.where(states.get(among.state, sa.true()))
         if among.form_id:
             query = query.where(self._who.c.form_id == among.form_id)
+        if among.version:
+            query = query.where(scores.c.version == among.version)
         if among.flag:
             query = query.where(among.flag == FIRST_FLAG)
         if among.hold_reason is not None and self._who is records:  # only staff are told why

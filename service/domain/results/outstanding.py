@@ -17,7 +17,8 @@ from ogive.service.kit.bulk import is_among
 # These conditions are on `ledger.WITH_CURRENT_SCORE`.
 IS_SCORED = scores.c.version.is_not(None)
 IS_FOR_THIS_RECORD = IS_SCORED & (scores.c.revision == records.c.revision) & ~records.c.held
-IS_PENDING = records.c.pending & ~records.c.held & ~records.c.voided
+NEEDS_MARKS = records.c.pending & ~records.c.voided
+IS_PENDING = NEEDS_MARKS & ~records.c.held
 IS_WAITING = ~records.c.voided & ~records.c.held & ~records.c.pending & ~IS_SCORED
 FIRST_FLAG = scores.c.score[("flags", 0)].as_string()  # of a score with no level, says why
 
@@ -65,19 +66,25 @@ def count(connection: sa.Connection, bank: Bank) -> Outstanding:
     )
 
 
+def needing_marks(connection: sa.Connection, bank: Bank) -> int:
+    """Count the records that wait for marks, with those that are also held."""
+    query = sa.select(sa.func.count()).where(records.c.bank == bank.uuid, NEEDS_MARKS)
+    return connection.execute(query).scalar_one()
+
+
 def held_by_reason(connection: sa.Connection, bank: Bank) -> dict[str, int]:
     """Count the held records under each reason, the commonest first. One can have several."""
     standing = records.c.held, ~records.c.voided, holds.c.released_at.is_(None)
     query = sa.select(holds.c.reason, total := sa.func.count()).join_from(holds, records)
     query = query.where(records.c.bank == bank.uuid, *standing).group_by(holds.c.reason)
-    return dict(connection.execute(query.order_by(total.desc(), holds.c.reason)).tuples().all())
+    return dict(connection.execute(query.order_by(total.desc(), holds.c.reason)).all())
 
 
 def waiting_on(connection: sa.Connection, bank: Bank, form_ids: Sequence[str]) -> dict[str, int]:
     """Count the records that wait for a run on each of these forms that has any."""
     query = sa.select(records.c.form_id, sa.func.count()).select_from(ledger.WITH_CURRENT_SCORE)
     theirs = records.c.bank == bank.uuid, is_among(records.c.form_id, form_ids), IS_WAITING
-    return dict(connection.execute(query.where(*theirs).group_by(records.c.form_id)).tuples().all())
+    return dict(connection.execute(query.where(*theirs).group_by(records.c.form_id)).all())
 
 
 def without_level(connection: sa.Connection, bank: Bank, numbers: Sequence[int]) -> Counter[str]:
@@ -85,4 +92,4 @@ def without_level(connection: sa.Connection, bank: Bank, numbers: Sequence[int])
     theirs = scores.c.bank == bank.uuid, scores.c.current, is_among(scores.c.version, numbers)
     flags = sa.select(FIRST_FLAG.label("flag")).where(*theirs, scores.c.level.is_(None)).subquery()
     query = sa.select(flags.c.flag, sa.func.count()).group_by(flags.c.flag)
-    return Counter(dict(connection.execute(query).tuples().all()))
+    return Counter(dict(connection.execute(query).all()))

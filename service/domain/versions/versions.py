@@ -124,7 +124,7 @@ def page(connection: sa.Connection, bank: Bank, paging: Paging) -> Page[VersionS
     """Read a page of a bank's versions, without their items and curves."""
     query = sa.select(*_SUMMARY).where(versions.c.bank == bank.uuid)
     known = editions.load(connection, bank)
-    return paging.fetch(
+    return paging.sorting(version=versions.c.version, model=versions.c.model).fetch(
         connection,
         query,
         versions.c.version,

@@ -135,7 +135,7 @@ def test_from_a_file_to_issued_scores_by_keyboard_alone(open_page, server):
     expect(page.locator("h1")).to_contain_text("Scoring run")
     server.run_jobs()
     with page.expect_download() as download:
-        keys.use("link", "Download scores")
+        keys.use("link", "Download results")
     records[-1]["responses"][-1]["correct"] = False
     assert passes_in(download) == {
         each["id"] for each in records if sum(r["correct"] for r in each["responses"]) >= 4
@@ -300,7 +300,7 @@ def test_the_licensure_data_goes_from_its_files_to_issued_scores(open_page, serv
         press(page, button)
         server.run_jobs()
     with page.expect_download() as download:
-        follow(page, "Download scores")
+        follow(page, "Download results")
     with (DATA / f"{name}.csv").open() as file:
         _, *rows = csv.reader(file)
     assert passes_in(download) == {row[0] for row in rows if row[1:171].count("1") >= 112}

@@ -7,15 +7,11 @@ from alembic import command
 
 from ogive.service.kit import migrate
 from tests.support.api import BANK, right
-from tests.support.console import HOME, Visitor
+from tests.support.console import HOME, Visitor, records_on
 from tests.support.databases import on_sqlite
 from tests.support.records import DIFFICULTIES, simulated
 
 pytestmark = pytest.mark.usefixtures("scored")
-
-
-def records_on(page):
-    return [link.rpartition("/")[2] for link in page.links if re.search("/records/[^/]*$", link)]
 
 
 @pytest.fixture
@@ -72,7 +68,7 @@ def test_the_overview_asks_for_a_rescore_until_there_has_been_one(api, admin):
     assert "6 scores are" in admin.get(HOME).text
     kept = api.run_job("scoring-runs", {"rescore": True, "keep_passes": True})["result"]["kept"]
     assert kept == len(records_on(admin.get(f"{HOME}/candidates?state=kept"))) > 0
-    for said in ("Nothing needs attention", f"Kept passes {kept}"):
+    for said in ("Every candidate's result is up to date", f"Kept passes {kept}"):
         assert said in admin.get(HOME).text
 
 
@@ -114,7 +110,7 @@ def test_a_report_key_sees_no_more_than_the_ledger_holds(api, admin):
     desk.get(f"{HOME}/records/waits", 404)
     assert "Responses" in admin.get(f"{HOME}/records/r5").text
     assert "Responses" not in desk.get(f"{HOME}/records/r5").text
-    assert "Needs attention" not in desk.get(HOME).text
+    assert "needs attention" not in desk.get(HOME).text
 
 
 def test_every_list_pages_and_searches(api, admin):
