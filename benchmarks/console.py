@@ -18,6 +18,7 @@ from tests.support.console import HOME, Visitor
 
 TARGET_SECONDS = 1
 FORM_LENGTH = 50
+NAMES = "Émile Álvarez", "John Smith", "Zoë Müller"  # accents take longer to search
 SCALE = {"slope": 100, "intercept": 500, "min": 200, "max": 800}
 
 
@@ -45,9 +46,10 @@ def store(server, size, seed):
         is_right = logit + random.logistic(size=logit.shape) > 0
         answers = np.where(is_right, "A", random.choice(list("BCD"), logit.shape)).tolist()
         lines = [
-            ",".join(["record_id", "examinee_id", "name", "site", *forms[form]]),
+            ",".join(["record_id", "examinee_id", "taken_at", "name", "site", *forms[form]]),
             *(
-                f"r{n},e{n},Candidate {n},site {n % 2},{','.join(own)}"
+                f"r{n},e{n},{2000 + form // 4}-{n % 12 + 1:02}-15T09:00:00Z,"
+                f"{NAMES[n % len(NAMES)]} {n},site {n % 2},{','.join(own)}"
                 for n, own in zip(numbers.tolist(), answers, strict=True)
             ),
         ]
@@ -99,7 +101,10 @@ def pages(size, jobs):
         "candidates",
         f"candidates?page={size.records // 50}",
         *("candidates?q=e7", "candidates?q=nobody", "candidates?state=held"),
-        *("candidates?state=no_result", "candidates?state=waiting"),
+        *("candidates?state=no_result", "candidates?state=waiting", "candidates?state=outdated"),
+        *("candidates?q=alvarez+emile", "candidates?q=alvarez&sort=name", "candidates?sort=name"),
+        *("candidates?sort=-score", "candidates?sort=taken", "candidates?state=pending"),
+        *("programme", "programme?period=month", "conversion-table", "items?sort=difficulty"),
         *("examinees/e7", "examinees/e7/erase", "records/r7", "records/r7/void"),
         *("records/r7/release", "items", "items?state=flagged", "items?q=q49", "items/q7"),
         *("forms", "forms?q=q49", "forms/F0", "forms/pool", "new-form"),
@@ -118,6 +123,7 @@ def work(visitor, jobs):
     """What reads every record or draws every item, and so has no target."""
     report = f"/v1/calibrations/{jobs['calibration']}/report?download=true"
     yield "Saving a calibration's report", lambda: visitor.get(report)
+    yield "Downloading the results", lambda: visitor.get(f"{HOME}/results.csv")
     yield "An item, counted now", lambda: visitor.get(f"{HOME}/items/q7/counts")
     correction = {"exclude_items": "q7"}
     yield "A correction's impact", lambda: visitor.post(f"{HOME}/versions/2/correct", correction)

@@ -16,7 +16,7 @@ from ogive.service.domain.programme import FormUse, get_programme_page
 pages = Pages(BANK)
 
 FORMS_PER_PAGE = 12
-MOST_LABELS, LONGEST_LABEL = 4, 10  # what fits under a plot on a phone
+AXIS_LETTERS, LONGEST_LABEL = 40, 10  # what fits under a plot on a phone
 
 # By its name, each series has an estimate and its standard error at some places on the axis.
 Series = Mapping[str, Mapping[int, tuple[float, float]]]
@@ -86,7 +86,8 @@ def _plot(names: Sequence[str], series: Series) -> Plot:
     low, high = (values - errors).min(), (values + errors).max()
     room = (high - low) / 4 or 1
     plot = Plot((-0.5, len(names) - 0.5), (low - room, high + room), 150)
-    for at in range(len(names) - 1, -1, -ceil(len(names) / MOST_LABELS)):
+    width = min(max(map(len, names)), LONGEST_LABEL) + 2
+    for at in range(len(names) - 1, -1, -ceil(len(names) * width / AXIS_LETTERS)):
         is_short = len(name := names[at]) <= LONGEST_LABEL
         plot.x_names[at] = name if is_short else f"{name[:3]}…{name[4 - LONGEST_LABEL :]}"
     for number, (label, own) in enumerate(series.items(), 1):
