@@ -140,7 +140,11 @@ def _unsettled(connection: sa.Connection, bank: Bank, issued: ScoreCounts) -> Un
         on_unlinked,
         0 if on_unlinked else lacked,
         outstanding.without_level(*which, judging) if judging else Counter(),
-        {number: n for number, n in issued.by_version.items() if no_level and number not in judging},
+        {
+            number: n
+            for number, n in issued.by_version.items()
+            if no_level and number not in judging
+        },
     )
 
 

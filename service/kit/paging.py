@@ -70,8 +70,6 @@ class Paging:
         query: sa.Select[Any],
         order: sa.Column[Any],
         build: Callable[[Row], T],
-        *,
-        counted: bool = True,
     ) -> Page[T]:
         """Read one page of `query`, whose rows must include the unique column `order`.
 
@@ -86,7 +84,7 @@ class Paging:
         shown, has_more, total = rows[: self.limit], len(rows) > self.limit, None
         if not has_more and (rows or not self._skipped):
             total = self._skipped + len(rows)
-        elif self.number and counted:
+        elif self.number:
             total = connection.scalar(sa.select(sa.func.count()).select_from(query.subquery()))
         cursor = str(shown[-1]._mapping[order]) if has_more else None
         return self._page(list(map(build, shown)), cursor, total)

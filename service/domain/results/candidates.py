@@ -14,7 +14,13 @@ from ogive.service.domain.records.tables import records
 from ogive.service.domain.reports import branding
 from ogive.service.domain.results.disclosure import Disclosure
 from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
-from ogive.service.domain.results.outstanding import FIRST_FLAG, IS_SCORED, IS_WAITING, NEEDS_MARKS, is_outdated
+from ogive.service.domain.results.outstanding import (
+    FIRST_FLAG,
+    IS_SCORED,
+    IS_WAITING,
+    NEEDS_MARKS,
+    is_outdated,
+)
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions import editions
