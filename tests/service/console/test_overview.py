@@ -1,4 +1,4 @@
-"""The overview: whether every result is what it should be, and counts that agree with their lists."""
+"""The overview: whether each result is what it should be, and counts that match their lists."""
 
 import re
 from html import unescape

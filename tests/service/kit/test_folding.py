@@ -16,7 +16,7 @@ from ogive.service.kit.paging import Paging
         ("smith,john", "John Smith"),
         ("strasse", "Straße"),
         ("soren lukasz", "Łukasz Søren"),
-        ("yilmaz ipek", "İpek Yılmaz"),
+        ("yilmaz ipek", "İpek Y\u0131lmaz"),
         ("obrien", "O\u2019Brien"),
         ("o'brien", "OBrien"),
         ("jean-luc", "Jean Luc"),
@@ -39,4 +39,4 @@ def test_a_search_needs_each_of_its_words(search, text):
 
 def test_texts_sort_by_their_letters_and_then_by_a_closing_number():
     ordered = ["Abe", "Álvarez", "alvis", "q", "q9", "Q10", "qa", "Zoe"]
-    assert sorted(ordered[::-1], key=sort_key) == ordered
+    assert sorted(set(ordered), key=sort_key) == ordered
