@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ogive.service.console import words
+from ogive.service.console.messages import plain
 from ogive.service.console.visits import Visit
 from ogive.service.console.words import count
 from ogive.service.domain.overview import Overview, Upkeep
@@ -132,7 +133,7 @@ def _held(visit: Visit, state: Overview, upkeep: Upkeep) -> Iterator[Concern]:
 def doubts(visit: Visit, upkeep: Upkeep) -> Iterator[Concern]:
     """Word the findings that could make even an up-to-date result wrong, such as a miskey."""
     grave = [each for each in upkeep.warnings if each.harm == "high"]
-    yield from (Concern(each.message, tone="bad") for each in grave if not each.item_id)
+    yield from (Concern(plain(each.message), tone="bad") for each in grave if not each.item_id)
     if item_ids := list(dict.fromkeys(each.item_id for each in grave if each.item_id)):
         text = f"The calibration doubts {count(len(item_ids), 'item')}: {words.value(item_ids)}."
         shown_at = visit.at("items", state="flagged", sort="-flags")
@@ -142,7 +143,8 @@ def doubts(visit: Visit, upkeep: Upkeep) -> Iterator[Concern]:
 def of_work(visit: Visit, upkeep: Upkeep) -> Iterator[Concern]:
     """Word what else needs attention: flagged items, unfinished work and failures."""
     at = visit.at
-    yield from (Concern(w.message) for w in upkeep.warnings if not w.item_id and w.harm != "high")
+    general = (each for each in upkeep.warnings if not each.item_id and each.harm != "high")
+    yield from (Concern(plain(each.message)) for each in general)
     if flagged := {(each.item_id, each.code) for each in upkeep.warnings if each.item_id}:
         kinds = Counter(sorted(code.replace("_", " ") for _, code in flagged))
         text = (

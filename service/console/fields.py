@@ -137,7 +137,7 @@ def _derived(shape: type[BaseModel], own: Field) -> Field:
     default = node.get("default") if own.default is None else own.default
     choices, kind = own.choices, _KINDS.get(node.get("format") or node.get("type", ""), "text")
     if values := node.get("items", node).get("enum"):
-        blank = {"": "Not stated"} if default is None and not is_required else {}
+        blank = {"": "Not stated"} if default in (None, "") and not is_required else {}
         worded = {value: choices[value] for value in choices if value in (*blank, *values)}
         choices = blank | worded | one_of(value for value in values if value not in worded)
     if choices:

@@ -23,7 +23,10 @@ from ogive.service.web.refusals import as_problem
 M = TypeVar("M", bound=BaseModel)
 
 MOST_PER_FIELD = 5
-_MENDABLE = (errors.Invalid, errors.Conflict, errors.TooLarge, errors.TooManyRequests, EngineError)
+_MENDABLE = (
+    *(errors.Invalid, errors.NotFound, errors.Conflict, errors.TooLarge, errors.TooManyRequests),
+    EngineError,
+)
 # By code, in place of pydantic's messages.
 _FOR_TYPISTS = {
     "missing": "Fill this in.",
@@ -38,6 +41,9 @@ _FOR_PEOPLE = {
     "cannot be compared. Link the calibration to stay on the scale, or tick the box for a new one.",
     "ambiguous_raw_score": "A raw score must be out of a fixed form. Choose one, or declare one, "
     "or give the cut as a scale score or an ability.",
+    "method_without_level": "ML gives a perfect record no score, so it could not pass. Choose WLE.",
+    "lost_minimums": "A cut that you renamed or cleared has minimums. Give them again, or tick "
+    "“Drop the present minimums”.",
 }
 
 

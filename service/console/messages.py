@@ -18,7 +18,7 @@ _IN_WORDS = {
     "hold_reason": "reason",
     "max_exposure": "the highest exposure",
     "max_items": "the most items",
-    "max_score": "its points",
+    "max_score": "the top score",
     "min_items": "the fewest items",
     "option_ids": "options",
     "promote_items": "the promoted items",
@@ -60,7 +60,10 @@ def plain(message: str, fields: Mapping[str, Field] | None = None) -> str:
         if name in known and (name != written or "_" in name):
             value = found["on"] and f"{found['to']}“{known[name].described(found['on'] == 'true')}”"
             return f"“{known[name].label}”{value or ''}"
-        return (_IN_WORDS | _MODELS).get(name, name) + found[0].removeprefix(written)
+        worded = (_IN_WORDS | _MODELS).get(name, name)
+        if name in _IN_WORDS and found.start() == 0:
+            worded = worded.capitalize()
+        return worded + found[0].removeprefix(written)
 
     for pattern, replace in ((_LIST, as_list), (_NAME, as_name)):
         message = re.sub(f"{_QUOTED}|“[^”]*”|{pattern}", replace, message)

@@ -8,7 +8,7 @@ from fastapi import Response
 
 from ogive.engine.points import written
 from ogive.service.console import charts, cut_lines, forms
-from ogive.service.console.fields import Field, Section, derived_fields
+from ogive.service.console.fields import Field, Section, derived_fields, look_up
 from ogive.service.console.forms import Form
 from ogive.service.console.plots import Plot
 from ogive.service.console.routing import ADMIN, BANK, READER, Pages
@@ -41,7 +41,11 @@ ADAPTIVE = Section(
         Field("adaptive.max_items", "Most items"),
         Field("adaptive.min_items", "Fewest items"),
         Field("adaptive.stop.confidence", "Stop at this confidence", help="Such as 0.975."),
-        Field("adaptive.stop.se", "Or stop at this standard error", help="On θ, such as 0.3."),
+        Field(
+            "adaptive.stop.se",
+            "Stop at this standard error",
+            help="On θ, such as 0.3. It takes the place of a confidence.",
+        ),
         Field(
             "adaptive.max_exposure",
             "Highest exposure",
@@ -89,7 +93,15 @@ def listed(visit: Visit) -> Response:
 async def one(visit: Visit) -> Response:
     """Show a form's figures and its conversion table, under the active or a chosen version."""
     found, table = await _figures(visit, _version(visit))
-    return visit.page("exam_form.html", found=found, table=table, plot=_plot(found, table))
+    return visit.page(
+        "exam_form.html", found=found, table=table, plot=_plot(found, table), rules=_rules(found)
+    )
+
+
+def _rules(found: RatedForm) -> dict[str, str]:
+    """Word an adaptive or a drawn form's rules as they are asked for."""
+    stated, fields = found.model_dump(), (*ADAPTIVE.fields, *DRAWN.fields)
+    return {f.label: f.described(value) for f in fields if (value := look_up(stated, f.name))}
 
 
 @pages("page", "/conversion-table", READER)

@@ -18,7 +18,6 @@ from ogive.service.domain.overview import get_choices
 from ogive.service.domain.records.actions import list_uploads, undo_upload
 from ogive.service.domain.results.actions import change_records
 from ogive.service.domain.results.schemas import RecordChange
-from ogive.service.kit.errors import Invalid, NotFound
 
 pages = Pages(BANK)
 
@@ -111,10 +110,7 @@ async def delete_unused_items(visit: Visit) -> Response:
     form = forms.simple_form(visit, UNUSED, initial={UNUSED.name: bare})
     if form.is_sent:
         with form.checking():
-            try:
-                await helpers.run(size, delete_items, visit.caller, bank.id, form.data()["items"])
-            except NotFound as missing:
-                raise Invalid.at(UNUSED.name, "unknown_item", missing.detail) from None
+            await helpers.run(size, delete_items, visit.caller, bank.id, form.data()["items"])
             return visit.redirect(visit.at("items", done="saved"))
     return form.page(
         title="Delete unused items",

@@ -11,7 +11,7 @@ from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
-from ogive.service.domain.candidates import get_candidate
+from ogive.service.domain.candidates import get_candidate, get_hold_reasons
 from ogive.service.domain.personal_data.actions import delete_record
 from ogive.service.domain.records.actions import get_record
 from ogive.service.domain.reports.actions import create_report_link, withdraw_report_links
@@ -73,7 +73,19 @@ def record(visit: Visit) -> Response:
         marked={each["item_id"]: each for each in (score or {}).get("items", ())},
         history=actions.list_record_scores(*visit.asking, visit.step("id"), ())[::-1],
         record=stored,
+        holds=_holds(visit) if stored else {},
     )
+
+
+def _holds(visit: Visit) -> dict[str, str]:
+    """Word each of the record's holds, with the address at which it alone is released."""
+    (own,) = Field("record_ids", kind="ids").written([visit.step("id")])
+    return {
+        f"for the reason “{reason}”" if reason else "with no reason": visit.at(
+            "change-records", action="release", hold_reason=reason, record_ids=own
+        )
+        for reason in get_hold_reasons(visit.services, visit.bank.id, visit.step("id"))
+    }
 
 
 @pages("form", "/void", ADMIN)
@@ -122,8 +134,10 @@ def release(visit: Visit) -> Response:
         )
         return receipt.score, change
 
-    wording = ("Release", "released") if _candidate(visit).held else ("Score", "saved")
-    return _give_score(visit, act, *wording)
+    if not (holds := " and ".join(_holds(visit))):
+        return _give_score(visit, act, "Score", "saved")
+    about = f"The record is held {holds}, and no hold will be left. "
+    return _give_score(visit, act, "Release", "released", about)
 
 
 @pages("form", "/reinstate", ADMIN)
@@ -137,12 +151,12 @@ def reinstate(visit: Visit) -> Response:
 
 
 def _give_score(
-    visit: Visit, act: Callable[[Return, bool], Outcome], verb: str, done: str
+    visit: Visit, act: Callable[[Return, bool], Outcome], verb: str, done: str, about: str = ""
 ) -> Response:
     """Show what a dry run of `act` gives the record, and do it once that is confirmed."""
     form, candidate = forms.simple_form(visit, *derived_fields(Note, NOTE)), _candidate(visit)
     score, change = act(Return(), True)
-    if form.confirms(candidate, score):
+    if form.confirms(candidate, score, about):
         with form.checking():
             act(
                 form.read(Return, form.data() | {"keep_passes": passes.are_kept(visit) or None}),
@@ -159,7 +173,7 @@ def _give_score(
         form,
         candidate,
         verb,
-        lead,
+        about + lead,
         level_changes=[change] if change else [],
         lost=passes.lost(visit, [change]),
     )

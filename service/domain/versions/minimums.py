@@ -66,7 +66,7 @@ def _refuse_to_lose(
             f"{listed(sorted(lost))}. State the minimums again, or send an empty list of minimums "
             "to drop them."
         )
-        raise Invalid.at("reporting.cuts[0].minimums", "missing", message)
+        raise Invalid.at("reporting.cuts[0].minimums", "lost_minimums", message)
 
 
 def _state(

@@ -53,6 +53,10 @@ def test_the_schema_decides_the_choices_and_the_form_only_words_them():
     assert choices == {"": "Not stated", "blue": "Sky", "red": "red", "green": "green"}
 
 
+def test_a_choice_that_is_left_empty_sends_nothing():
+    assert next(iter(field("colour", default="").choices)) == ""
+
+
 def test_a_new_option_of_an_upload_gets_a_field_unasked():
     class Wider(UploadOptions):
         round_marks: bool = False

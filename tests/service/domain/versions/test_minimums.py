@@ -180,7 +180,7 @@ def test_minimums_are_dropped_only_on_request(api):
     correct(api, reporting={"cuts": [moved]})
     assert score(api, 20, 4)["level"] == "below"
     renamed = correct(api, 422, reporting={"cuts": [moved | {"label": "Passed"}]})
-    assert places(renamed) == [("missing", "reporting.cuts[0].minimums")]
+    assert places(renamed) == [("lost_minimums", "reporting.cuts[0].minimums")]
     correct(api, reporting={"cuts": [moved | {"minimums": []}]})
     found = score(api, 20, 4)
     assert found["level"] == "pass"
