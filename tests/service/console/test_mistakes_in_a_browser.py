@@ -1,12 +1,13 @@
 """Mistakes that staff make, noticed and undone by clicking alone, and work that is not lost."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from ogive.service.settings import MIB
 from tests.shared_data import DATA, needs_shared_data, read_rows
 from tests.support import exam
-from tests.support.api import BANK
+from tests.support.api import BANK, answered
 from tests.support.browser import PHONE, follow, needs_chromium, press, served
 from tests.support.console import HOME
 
@@ -59,7 +60,7 @@ class Clerk:
     def upload_responses(self, form_id):
         self.follow("Candidates", "Upload responses")
         self.page.get_by_text("Codes and keys").click()
-        fields = {"Form": form_id, "Codes for skipped": "8"}
+        fields = {"Form": form_id, "Cells hold": "Answers", "Codes for skipped": "8"}
         self.upload("sat12_options.csv", "Store the records", fields)
 
     def start(self, button):
@@ -232,3 +233,75 @@ def test_nothing_that_was_typed_is_lost_or_done_twice(open_page, server):
     page.reload()
     assert page.input_value("#secret") == secret
     assert [key["name"] for key in server.get("/v1/keys")["items"]] == ["Front desk"]
+
+
+def test_a_standard_is_set_and_carried_forward_by_clicking_alone(open_page, server):
+    """On simulated sittings: a panel, a minimum, a later standard, a hold, a link, a drawn form."""
+    bank, ids = "/v1/banks/lab", [f"q{number}" for number in range(12)]
+    domains = {item_id: "Lab" if item_id in ids[:4] else "Theory" for item_id in ids}
+    server.create_bank([{"id": i, "domain": domains[i]} for i in ids], "lab")
+    rng, sat = np.random.default_rng(0), {}
+    for form_id, items in (("A", ids[:10]), ("B", ids[2:])):
+        server.put(f"{bank}/forms/{form_id}", {"items": items})
+        rows = (rng.normal(size=(80, 1)) > rng.logistic(size=(80, len(items)))).tolist()
+        papers = (answered(**dict(zip(items, row, strict=True))) for row in rows)
+        sat[form_id] = [
+            {"id": f"{form_id}{at}", "form_id": form_id, "responses": responses}
+            for at, responses in enumerate(papers)
+        ]
+    server.post(f"{bank}/records", {"records": sat["A"]})
+
+    def passing(cut):
+        right = {r["id"]: {e["item_id"] for e in r["responses"] if e["correct"]} for r in sat["A"]}
+        return {name for name, own in right.items() if len(own) >= cut and own & {*ids[:4]}}
+
+    def passed():
+        entries = server.get(f"{bank}/scores?limit=1000")["items"]
+        return {each["record_id"] for each in entries if each["score"]["level"] == "pass"}
+
+    clerk = Clerk(page := open_page(viewport=PHONE), server)
+    clerk.follow("lab", "Calibrate")
+    clerk.start("Start the calibration")
+    clerk.follow("Set a cut and publish")
+    sheet = "item,Ann,Bo\n" + "".join(f"{item_id},30,40\n" for item_id in ids[:10])
+    file = {"name": "panel.csv", "mimeType": "text/csv", "buffer": sheet.encode()}
+    page.set_input_files("[name=file]", file)
+    fields = {"A raw score is out of form": "A", "Minimums of cut 1": "Lab = 1"}
+    clerk.publish(fields, "set it at 3.50 of 10 points", "4 of 10 on form A, with")
+    clerk.follow("Issue scores")
+    clerk.issue()
+    assert passed() == passing(4)
+
+    clerk.follow("Versions", "Version 1", "Set cuts")
+    page.get_by_label("Apply it to earlier sittings").uncheck()
+    clerk.publish({"Score of cut 1": "6"}, "It is only for later sittings.")
+    assert (passed(), server.get(bank)["outstanding"]["outdated"]) == (passing(4), 0)
+    clerk.follow("Versions", "Version 2")
+    clerk.sees("80 scores belong to an earlier edition")
+    clerk.follow("Preview moving them to this version")
+    clerk.issue(button=f"take away {len(passing(4) - passing(6))} passes")
+    assert passed() == passing(6)
+
+    clerk.follow("Candidates", name := max(passing(6), key=lambda name: int(name[1:])), "Hold")
+    clerk.press("Hold the record", {"Held for": "proctor"})
+    clerk.sees("held for the reason “proctor”")
+    assert passed() == passing(6) - {name}
+    clerk.follow("Release")
+    clerk.sees("and no hold will be left", "Result: pass")
+    clerk.press("Release the record")
+    assert passed() == passing(6)
+
+    server.post(f"{bank}/records", {"records": sat["B"]})
+    clerk.follow("Overview", "Link a new form")
+    clerk.start("Start the linked calibration")
+    clerk.follow("Set a cut and publish")
+    clerk.publish({}, "It inherits the cuts of version 2.", "on form B")
+    clerk.follow("Forms", "B")
+    clerk.sees("Carrying it to this form gives the cut a standard error of")
+
+    clerk.follow("Forms", "Declare a form")
+    page.get_by_text("A form for each candidate").click()
+    fields = {"Id": "Own", "Items in a sitting": "6", "Items by domain": "Lab = 2"}
+    clerk.press("Declare the form", fields)
+    clerk.follow("Own")
+    clerk.sees("Rules of this drawn form", "Lab: 2", "trial draws")
