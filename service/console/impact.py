@@ -45,22 +45,26 @@ def show(visit: Visit, trial: Trial, parent: Version | None) -> Shown:
     version, asking = trial.version, (visit.services, visit.bank.id)
     is_correction = parent and version.source.from_version
     differences = changes(parent, version) if parent and is_correction else ()
+    needed = get_raw_needed(*asking, version)
     return Shown(
         trial,
         charts.distribution(trial.scores, version) if trial.scores else None,
-        *_near_the_cut(trial),
-        get_raw_needed(*asking, version),
+        *_near_the_cut(trial, needed),
+        needed,
         [each for each in differences if each.item_id],
         get_doubts_on_keys(*asking, version),
     )
 
 
-def _near_the_cut(trial: Trial) -> tuple[str, list[Alternative]]:
+def _near_the_cut(trial: Trial, needed: list[Needed]) -> tuple[str, list[Alternative]]:
     """List the pass rates at cuts near the chosen one, and name what those are stated in."""
     version = trial.version
     first = next(iter(words.cuts_of(version)), None)
-    if trial.raw_scores and (first is None or first.raw_score):
-        chosen = first.raw_score if first else None
+    # Most records may have taken another form than the one on which the cut was stated.
+    own = next((each for each in needed if each.form_id == trial.raw_form_id), None)
+    is_raw = first and version.reporting and (first.raw_score or version.reporting.method == "tcc")
+    chosen = own.raw_score if own and is_raw else None
+    if trial.raw_scores and (first is None or chosen):
         step = 1 / parts_of([*trial.raw_scores, chosen or 0])
         near = _alternatives(trial.raw_scores, trial.barred_raw_scores, chosen, step, is_raw=True)
         return "Raw score", near

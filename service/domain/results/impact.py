@@ -18,6 +18,8 @@ from ogive.service.domain.versions.schemas import CreatedVersion, Impact, TriedV
 
 LISTED_CHANGES = 100
 
+Test = tuple[str | None, int]  # a form's id, and how many items counted
+
 
 @dataclass
 class Trial:
@@ -31,6 +33,7 @@ class Trial:
     # Those of `scores` and `raw_scores` that miss a minimum of the first cut, and so pass at none.
     barred_scores: Counter[float]
     barred_raw_scores: Counter[float]
+    raw_form_id: str | None  # the form of `raw_scores`
 
 
 def try_on_records(
@@ -43,8 +46,8 @@ def try_on_records(
     levels = reporting.levels if reporting.cuts else []
     counts, spread = Counter[str | None](), Counter[tuple[str | None, float]]()
     moves, changes = Counter[tuple[str | None, str | None]](), list[LevelChange]()
-    raw_by_form = defaultdict[object, Counter[float]](Counter)
-    barred, barred_by_form = Counter[float](), defaultdict[object, Counter[float]](Counter)
+    raw_by_form = defaultdict[Test, Counter[float]](Counter)
+    barred, barred_by_form = Counter[float](), defaultdict[Test, Counter[float]](Counter)
     held_back = Counter({each.domain: 0 for cut in reporting.cuts for each in cut.minimums})
     on_total = reporting.for_engine()
     raw_cuts = [
@@ -96,8 +99,9 @@ def try_on_records(
         held_back=held_back,
     )
     tried = TriedVersion(**dict(version) | {"active": False, "activated_at": None}, impact=impact)
-    usual = max(raw_by_form, key=lambda form: raw_by_form[form].total(), default=None)
-    return Trial(tried, spread, raw_by_form[usual], moves, changes, barred, barred_by_form[usual])
+    usual = max(raw_by_form, key=lambda form: raw_by_form[form].total(), default=(None, 0))
+    raw, barred_raw = raw_by_form[usual], barred_by_form[usual]
+    return Trial(tried, spread, raw, moves, changes, barred, barred_raw, usual[0])
 
 
 def _plans(

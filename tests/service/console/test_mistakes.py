@@ -57,6 +57,21 @@ def test_an_exclusion_says_how_many_right_are_then_needed(api, admin, item_id):
         assert f"{needed} of 5" in page.text
 
 
+@on_sqlite
+def test_pass_rates_near_a_cut_are_those_of_the_form_that_was_taken(api, admin):
+    api.create_bank(DIFFICULTIES)
+    for form_id, items in (("Long", "abcdef"), ("Short", "bcde")):
+        api.put(f"{BANK}/forms/{form_id}", {"items": list(items)})
+    papers = [{"id": f"r{n}", "form_id": "Short", "responses": right(n, "bcde")} for n in range(5)]
+    api.post(f"{BANK}/records", {"records": papers})
+    api.import_version(DIFFICULTIES, "rasch")
+    fields = {"label.0": "pass", "reporting.cuts.0": "4", "form_id": "Long"}
+    shown = admin.post(f"{HOME}/versions/1/cuts", fields | IN_FORCE)
+    assert "3 of 4 on form Short" in shown.text
+    assert "For the 5 sittings of form Short" in shown.text
+    assert 'class="marked"><td class="text">3</td><td>2</td>' in shown.html
+
+
 @pytest.mark.usefixtures("scored")
 def test_a_confirmed_preview_says_so_and_leads_to_its_run(api, admin):
     api.post(f"{BANK}/versions", {"from_version": 1, "credit_items": ["f"], "activate": True})
