@@ -55,14 +55,19 @@ def test_no_refusal_names_an_option_and_each_keeps_what_was_typed(api, admin):
         ("versions/1/cuts", cut, 422),
         ("versions/1/cuts", {"label.0": "pass", "reporting.min_items": "99"}, 422),
         ("versions/1/cuts", {"label.0": "pass", "reporting.method": "ml"}, 422),
-        ("forms/A/edit", {"items": "m1", "adaptive.max_items": "1", "adaptive.min_items": "2"}, 422),
+        (
+            "forms/A/edit",
+            {"items": "m1", "adaptive.max_items": "1", "adaptive.min_items": "2"},
+            422,
+        ),
         ("unused-items", {"items": "nothing"}, 404),
     ):
         page = admin.post(f"{HOME}/{path}", fields, status)
         (alert,) = re.findall(r'role="alert" tabindex.*?</div>', page.html, re.S)
         assert not re.search("[_`]", re.sub("<[^>]*>", "", alert)), alert
         for name, typed in fields.items():
-            assert re.search(rf'name="{name}"[^>]*(checked|.*?{typed})', page.html, re.S)
+            kept = rf'[^>]*(checked|value="{typed}"|>{typed}<)|[^\n]*value="{typed}" selected'
+            assert re.search(f'name="{name}"({kept})', page.html), name
 
 
 @on_sqlite
@@ -72,5 +77,6 @@ def test_a_forms_rules_are_in_the_words_that_asked_for_them(api, admin):
     api.put(f"{BANK}/forms/cat", {"items": exam.LETTERS, "adaptive": adaptive})
     assert (
         "Most items 6 Fewest items 3 Stop at this standard error 0.4 "
-        "Highest exposure 0.8 If time runs out The rest count as wrong" in admin.get(f"{HOME}/forms/cat").text
+        "Highest exposure 0.8 If time runs out The rest count as wrong"
+        in admin.get(f"{HOME}/forms/cat").text
     )

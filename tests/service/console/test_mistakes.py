@@ -130,6 +130,6 @@ def test_after_a_comparison_the_recommended_model_is_the_one_offered(api, admin)
     assert result["recommendation"]["calibration_id"] == best  # the data are simulated by Rasch
     (offered,) = (link for link in admin.get(HOME).links if link.endswith("/publish"))
     assert offered == f"{HOME}/jobs/{best}/publish"
-    assert "from the Rasch calibration" in (text := admin.get(offered).text)
-    assert "recommends" not in text
+    text = admin.get(offered).text
+    assert ("from the Rasch calibration" in text, "recommends" in text) == (True, False)
     assert "recommends Rasch" in admin.get(f"{HOME}/jobs/{last}/publish").text
