@@ -1,7 +1,9 @@
 """Calibrating a new cohort onto the scale of earlier curves."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,11 @@ from ogive.engine.analysis.dif.detection import (
 )
 from ogive.engine.analysis.dif.results import Difference
 from ogive.engine.analysis.linking import constants
+from ogive.engine.analysis.linking.leaks import Leak, find_leak
 from ogive.engine.analysis.linking.rescaling import carried_onto, with_curves_of
 from ogive.engine.arrays import Floats
 from ogive.engine.calibration.calibrate import calibrate
+from ogive.engine.calibration.checks import MIN_RECORDS
 from ogive.engine.calibration.fit import Fit
 from ogive.engine.calibration.grouping import (
     LEAST_FIXED_SHARE,
@@ -35,7 +39,8 @@ from ogive.engine.responses import Responses
 METHODS = ("fixed", *constants.METHODS)
 
 _FEW_ANCHORS = 5
-_DRIFT_SHARE = 0.2  # of the progress
+_GROUPING = {"groups", "forms", "equivalent_groups"}
+_DRIFT_SHARE, _PLAIN_SHARE = 0.2, 0.9  # of the progress
 
 
 class TooFewAnchors(TooLittleData):
@@ -51,6 +56,7 @@ class Link:
     drifted: list[Difference]
     slope: float | None
     shift: float | None
+    leak: Leak | None = None
 
 
 def calibrate_linked(
@@ -72,6 +78,8 @@ def calibrate_linked(
     `fixed` they keep their curves. Another `model` than that of `base` renews every curve, so
     `fixed` then gives way to `stocking_lord`, and each form keeps its expected score at
     `cuts`. `calibrated_on` is as in `drift`, and the other options are those of `calibrate`.
+
+    If part of the cohort seems to have known the items of `base`, the fit is to the other records.
     """
     changes_model = options.setdefault("model", base.model.name) != base.model.name
     options.setdefault("population", PopulationSpec(base.population.family))
@@ -81,6 +89,68 @@ def calibrate_linked(
     if not changes_model:
         options["item_models"] = _item_models(common, chosen, options.get("item_models") or {})
         options["partial_credit"] = options.get("partial_credit") or base.partial_credit
+    # Under one model, a gap at a cut is only noise.
+    kept = (cuts or [base.population.mean]) if changes_model else ()
+    linked = partial(_linked, common, chosen, method, kept, calibrated_on or {}, options)
+    first, leak = stage(progress, 0, _PLAIN_SHARE), None
+    search = partial(find_leak, common, responses, calibrated_on or {}, lambda: first(1))
+    try:
+        fit, link = linked(responses, drop_drifted, first)
+    except EngineError:  # a large leak can make every anchor seem to have drifted, or worse
+        with suppress(EngineError):
+            leak = search(_held_fit(common, responses, options, lambda _: first(1)))
+        if not leak:
+            raise
+    if not (leak := leak or search(fit)):
+        progress(1)
+        return fit, link
+    others = _without_knowers(responses, leak)
+    fit, link = linked(others, drop_drifted, stage(progress, _PLAIN_SHARE, 1))
+    if (options["population"].mean, options["population"].sd) == (None, None):
+        whole = leak.population(fit.parameters.population)
+        fit = replace(fit, parameters=replace(fit.parameters, population=whole))
+    return replace(fit, warnings=(leak.warning(), *fit.warnings)), replace(link, leak=leak)
+
+
+def _held_fit(
+    common: Parameters, responses: Responses, options: Mapping[str, Any], progress: Progress
+) -> Fit:
+    """A quick fit on the old scale, for when the responses as they are give no link."""
+    return calibrate(
+        responses,
+        common.model.name,
+        item_models=common.model_names,
+        anchors=common,
+        standard_errors=False,
+        progress=progress,
+        **{name: options[name] for name in options.keys() & _GROUPING},
+    )
+
+
+def _without_knowers(responses: Responses, leak: Leak) -> Responses:
+    """Whole records go, as knowers may differ in ability, and answers may have chosen items."""
+    others = responses.without(leak.left_out.repeat(responses.lengths))
+    if np.count_nonzero(others.reached().lengths) < MIN_RECORDS:
+        raise TooLittleData(
+            f"About {leak.share:.0%} of these examinees seem to have known these items "
+            f"beforehand: {listed(leak.items)}. A link needs {MIN_RECORDS} other records, and "
+            "there are fewer. Choose more records."
+        )
+    return others
+
+
+def _linked(
+    common: Parameters,
+    chosen: set[str],
+    method: str,
+    cuts: Sequence[float],
+    calibrated_on: Mapping[str, int],
+    options: Mapping[str, Any],
+    responses: Responses,
+    drop_drifted: bool,
+    progress: Progress,
+) -> tuple[Fit, Link]:
+    """Test the `chosen` anchors for drift, and link by them, taking every record as it stands."""
     shared = responses.only(item.id for item in common.items)
     cohorts = _cohorts(shared, options.get("equivalent_groups", False))
     try:
@@ -108,16 +178,14 @@ def calibrate_linked(
         )
     if drop_drifted:
         responses = _since_drift(responses, cohorts, drifts)
-    options["progress"], held_ids = stage(progress, _DRIFT_SHARE, 1), [i.id for i in held.items]
-    slope = shift = None
+    options = {**options, "progress": stage(progress, _DRIFT_SHARE, 1)}
+    held_ids, slope, shift = [item.id for item in held.items], None, None
     if method != "fixed":
         fit = calibrate(responses, **options)
-        # Under one model, a gap at a cut is only noise.
-        kept = (cuts or [base.population.mean]) if changes_model else ()
         weights = fit.responses.astype(float)
-        fit, slope, shift = carried_onto(held, fit, responses, method, weights, kept)
+        fit, slope, shift = carried_onto(held, fit, responses, method, weights, cuts)
     elif free := _free_fit(responses, held_ids, options):
-        weights = _weights(free, calibrated_on or {})
+        weights = _weights(free, calibrated_on)
         fit, slope, shift = carried_onto(held, free, responses, "stocking_lord", weights)
         fit = with_curves_of(held, fit)
     else:

@@ -96,6 +96,14 @@ class Difference(BaseModel):
         return self.flagged or self.severity in ("B", "C")
 
 
+class Leak(BaseModel):
+    """Part of a cohort seems to have known old items beforehand. It names no examinee."""
+
+    share: float = Field(description="Of the records, from 0 to 1.")
+    items: list[str]
+    records_left_out: int = Field(description="To keep the scale. They are not a list of suspects.")
+
+
 class Link(BaseModel):
     """θ on the old scale is `slope` × θ on the cohort's own + `shift`. Some links use neither."""
 
@@ -104,3 +112,4 @@ class Link(BaseModel):
     drifted: list[Difference]
     slope: float | None
     shift: float | None
+    leak: Leak | None = None

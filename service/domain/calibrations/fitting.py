@@ -71,6 +71,8 @@ def calibrate(work: Work, request: CalibrationRequest) -> CalibrationResult:
     if not (base and request.link):
         return describe(engine.calibrate(data.responses, **options), data)
     fit, link = links.calibrate(data, request.link, base, options)
+    if link.leak:  # the fit is reviewed, and its error is counted, on the records that it used
+        data = data.emptied(link.leak.left_out)
     return describe(fit, data).model_copy(
         update={"link": Link.model_validate(link, from_attributes=True)}
     )

@@ -8,6 +8,7 @@ Harm = Literal["high", "medium", "low"]
 
 # From the most harmful. A code that is not listed has medium harm, and follows those that are.
 _HIGH = (
+    "leaked_anchors",
     *("zero_scores", "low_reliability", "shown_options", "divergences", "uncertain_gap"),
     *("thin_link", "few_anchors", "possible_miskey", "all_wrong", "keys_changed", "model_changed"),
 )
