@@ -193,10 +193,25 @@ def real_tests(folder: Path) -> Iterator[tuple[str, Responses]]:
         yield name, Responses.from_matrix(points, items=items)
     medical = Decisions.read(folder / "as-found")
     yield "medical", Responses.from_matrix(~medical.is_wrong.any(axis=2))
+    everyone = np.arange(len(medical.is_wrong))
+    shuffles = medical.shuffles(len(everyone), np.random.default_rng(0))
+    yield "medical, replayed as DOMC", medical.replay(everyone, shuffles)
+    yield "pie", _long_file(folder / "as-found" / "pie.csv")
+
+
+def _long_file(path: Path) -> Responses:
+    with path.open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["score"] != "NA"]
+    record = np.unique([row["student"] + row["time"] for row in rows], return_inverse=True)[1]
+    item = np.unique([row["task"] for row in rows], return_inverse=True)[1]
+    points = np.full((record.max() + 1, item.max() + 1), np.nan)
+    points[record, item] = [float(row["score"]) for row in rows]
+    # Two of the tasks were only ever given by themselves, so nothing links them to the rest.
+    return Responses.from_matrix(points[np.isfinite(points).sum(axis=1) > 2])
 
 
 def misfitting(kind: str, size: int, rng: np.random.Generator) -> Responses:
-    """Simulate an honest test that follows no model. The rule for a leak was chosen on these."""
+    """Simulate an honest test that follows no model."""
     theta, place = rng.normal(size=(size, 1)) + np.zeros(LENGTH), np.arange(LENGTH)
     some = rng.random((size, 1))
     if kind == "testlets":
@@ -224,7 +239,8 @@ def reports_a_leak(responses: Responses, model: str, rng: np.random.Generator) -
     order = orders[rng.integers(3)]
     try:
         base = calibrate(responses.take(first).only(order[:count]), model, standard_errors=False)
-        sizes = dict(zip(ids(base.parameters), base.responses.tolist(), strict=True))
+        by_item = base.parameters.index.per_item(base.responses.astype(float))
+        sizes = dict(zip(ids(base.parameters), by_item.astype(int).tolist(), strict=True))
         _, link = linking.calibrate_linked(
             responses.take(second), base.parameters, calibrated_on=sizes, standard_errors=False
         )
@@ -234,11 +250,11 @@ def reports_a_leak(responses: Responses, model: str, rng: np.random.Generator) -
 
 
 def false_alarms(
-    tests: Iterable[tuple[str, Responses]], links: int, seed: int
+    tests: Iterable[tuple[str, Responses]], models: Sequence[str], links: int, seed: int
 ) -> Iterator[list[object]]:
     for name, responses in tests:
         rng, cells = np.random.default_rng(seed), []
-        for model in MODELS[:3]:
+        for model in models:
             found = [reports_a_leak(responses, model, rng) for _ in range(links)]
             cells.append(f"{found.count(True)} of {links - found.count(None)}")
         yield [name, len(responses), *cells]
@@ -257,8 +273,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         rng, kinds = np.random.default_rng(options.seed), product(MISFITS, options.sizes)
         simulated = ((kind, misfitting(kind, 2 * size, rng)) for kind, size in kinds)
         tests = real_tests(options.real) if options.real else simulated
-        rows = false_alarms(tests, options.replications, options.seed)
-        print_table("Links that reported a leak", ["Test", "Examinees", *MODELS[:3]], rows)
+        rows = false_alarms(tests, options.models, options.replications, options.seed)
+        print_table("Links that reported a leak", ["Test", "Examinees", *options.models], rows)
         return
     seeds = range(options.seed, options.seed + options.replications)
     header = ["Model", "N", "Leak", "Plain bias", "Bias", "RMSE", "link_se", "Found", "Share"]

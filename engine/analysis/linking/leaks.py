@@ -7,9 +7,9 @@ pass three tests.
 2. It is large. On several items the knowers make at most half of the errors that they should, and
    that adds a noticeable amount to the whole cohort's score.
 3. It is new. Items that merely hang together did so when their curves were made, so they are no
-   easier now, beside the other old items. Knowers who hardly ever err are believed unless that
-   comparison speaks against them. Any others could be a second ability, or examinees who ran out
-   of time on the new items, so it must speak for them.
+   easier now, beside the other old items. Knowers who seldom err, and each of whom stands out from
+   the others, are believed unless that comparison speaks against them. Any others could be a
+   second ability, or examinees who ran out of time on the new items, so it must speak for them.
 """
 
 from collections.abc import Callable, Mapping
@@ -38,6 +38,7 @@ _SEARCHED_RECORDS = 5000
 _SCREENING_CYCLES = 12
 _LEAST_GAIN = 0.005  # of the cohort's answers to old items
 _FEW_ERRORS = 0.2  # of those expected
+_STANDS_OUT = 1.5  # the gain in log-likelihood for each knower, which does not grow with the cohort
 _AGAINST, _FOR = -4.5, 2.0  # log-likelihood ratios, which are those of 3 and of 2 SEs
 
 
@@ -91,15 +92,15 @@ def find_leak(
     searched = sample_positions(len(records), _SEARCHED_RECORDS)
     is_old = np.isin([item.id for item in parameters.items], [item.id for item in old.items])
     plain = Knowers(parameters, answered.take(searched), group[searched], groups, tick)
-    enough = plain.fit() + (needed := chdtri(len(old.items) + groups, _CHANCE) / 2)
+    without_knowers, needed = plain.fit(), chdtri(len(old.items) + groups, _CHANCE) / 2
     pooled, precisions = plain.shifts()
     # From a start at all the old items, EM can settle on the able and miss a leak of some.
     easier = (np.median(pooled[is_old]) - pooled) * np.sqrt(precisions) > 1
     starts = np.full(len(pooled), _FIRST_KNOWN), np.where(easier, _FIRST_KNOWN, _FIRST_UNKNOWN)
     tried = [plain.with_knowers(_FIRST_SHARE, known * is_old) for known in starts]
-    screened = [each.fit(_SCREENING_CYCLES) for each in tried]
+    screened = [each.fit(_SCREENING_CYCLES) - without_knowers for each in tried]
     mixture = tried[np.argmax(screened)]
-    if max(screened) < enough - needed / 2 or mixture.fit() < enough:
+    if max(screened) < needed / 2 or (gain := mixture.fit() - without_knowers) < needed:
         return None
     # Only now may the classes differ in ability, or a skewed cohort would have counted as evidence.
     mixture.fit(own_mean=True)
@@ -109,7 +110,8 @@ def find_leak(
     exposed = _known(mixture, 0)
     errors = mixture.errors[exposed].sum() / mixture.expected_errors[exposed].sum()
     change = _evidence_of_change(mixture, is_old, exposed, pooled, mixture.given / then)
-    if change < (_AGAINST if errors <= _FEW_ERRORS else _FOR):
+    is_distinct = errors <= _FEW_ERRORS and gain >= _STANDS_OUT * mixture.chances.sum()
+    if change < (_AGAINST if is_distinct else _FOR):
         return None
     if len(searched) < len(records):
         mixture.take_up(answered, group)
