@@ -5,6 +5,7 @@ from studies import (
     cllm_scores,
     cllm_selection,
     cllm_timss,
+    leaks,
     maintenance,
     reporting,
     ten_years,
@@ -52,6 +53,13 @@ def test_maintenance(run, monkeypatch):
     monkeypatch.setattr(maintenance, "MODELS", ["cllm"])
     ((finds,),) = run(maintenance)
     assert [float(cell.split()[0]) > 0.8 for cell in finds[1:4]] == [True] * 3
+
+
+@pytest.mark.slow
+def test_leaks(run):
+    ((honest, *leaked),) = run(leaks, "--models", "rasch", "--sizes", "300")
+    assert [honest[7], *(row[7] for row in leaked)] == ["0 of 2", *["2 of 2"] * 4]
+    assert all(float(row[3]) < float(row[4].split()[0]) - 0.5 for row in leaked)
 
 
 def test_ten_years(run):

@@ -9,7 +9,17 @@ from ogive.engine import MODELS, EngineError, Outcome, calibrate, simulate
 from ogive.engine.analysis.linking.link import calibrate_linked
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, cohort, ids, joined, mixed_bank
-from studies.leaks import ANCHORS, TwoYears, leaked, misfitting, plain_link
+from studies.leaks import (
+    ANCHORS,
+    TwoYears,
+    leaked,
+    misfitting,
+    plain_link,
+    raw_score,
+    real_tests,
+    reports_a_leak,
+)
+from tests.shared_data import DATA, needs_shared_data
 
 slow = pytest.mark.slow
 
@@ -133,3 +143,30 @@ def test_misfit_that_both_cohorts_share_is_no_leak(kind):
     anchors = [item.id for item in responses.items[:ANCHORS]]
     base = calibrate(responses.take(np.arange(1500)).only(anchors), "2pl").parameters
     assert calibrate_linked(responses.take(np.arange(1500, 3000)), base)[1].leak is None
+
+
+@slow
+@needs_shared_data
+def test_halves_of_real_tests_seldom_report_a_leak():
+    """Under the CLLM, a few items of `hci` hang together enough to look like one."""
+    tests, rng = dict(real_tests(DATA)), np.random.default_rng(100)
+    found = [reports_a_leak(tests["hci"], "cllm", rng) for _ in range(20)]
+    assert found.count(False) >= 19
+    assert reports_a_leak(tests["czmatura2019_points"], "2pl", rng) is False
+
+
+@slow
+@needs_shared_data
+def test_a_leak_planted_in_a_real_test_is_undone():
+    _, responses = next(real_tests(DATA))
+    items = [item.id for item in responses.items]
+    old, new = items[:60], items[40:100]
+    base = calibrate(responses.take(np.arange(0, 1636, 2)).only(old), "rasch").parameters
+    honest = responses.take(np.arange(1, 1636, 2)).only(new)
+    planted = leaked(honest, np.arange(818) % 5 == 0, new[:20])
+    fit, link = calibrate_linked(planted, base)
+    fits = plain_link(honest, base), plain_link(planted, base), fit
+    true, plain, repaired = (raw_score(each.parameters, new, 0) for each in fits)
+    assert link.leak.share == pytest.approx(0.2, abs=0.03)
+    assert plain < true - 1.5
+    assert repaired == pytest.approx(true, abs=0.5)

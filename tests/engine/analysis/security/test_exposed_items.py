@@ -8,12 +8,13 @@ import pytest
 from scipy.special import expit
 from scipy.stats import norm
 
-from ogive.engine import MODELS, Item, Outcome, Responses, calibrate, score, simulate
+from ogive.engine import MODELS, Outcome, Responses, calibrate, score, simulate
 from ogive.engine.analysis.security.exposed_items import find_advantages
 from ogive.engine.simulation import standard_bank
 from studies.cohorts import changed, ids, mixed_bank
+from studies.exposed_items import Licensure
 from studies.leaks import leaked
-from tests.shared_data import needs_shared_data, read_rows
+from tests.shared_data import DATA, needs_shared_data
 
 
 def test_under_rasch_it_is_the_larger_of_an_enumerated_tail_and_sinharays():
@@ -99,17 +100,7 @@ def test_nobody_is_tested_without_items_of_both_kinds():
 @needs_shared_data
 @pytest.mark.parametrize("model", ["rasch", "cllm", "2pl"])
 def test_few_unsuspected_licensure_candidates_stand_out_at_home_or_abroad(model):
-    rows, suspected = read_rows("credential_form1_options"), read_rows("credential_form1_suspected")
-    keys = {row["item_id"]: row["key"] for row in read_rows("credential_form1_options.items")}
-    marks = [[row[item] == key for item, key in keys.items()] for row in rows]
-    responses = Responses.from_matrix(np.array(marks), items=map(Item, keys))
-    exposed, people = (
-        [row["id"] for row in suspected if row["kind"] == kind] for kind in ("item", "examinee")
-    )
-    parameters = calibrate(responses, model, standard_errors=False).parameters
-    flagged = find_advantages(parameters, responses, exposed).p_values <= 0.001
-    is_suspected = np.isin([row["examinee_id"] for row in rows], people)
-    at_home = np.array([row["attributes.country"] == "USA" for row in rows])
-    assert flagged[is_suspected].any()
-    assert flagged[~is_suspected & at_home].mean() <= 0.002
-    assert flagged[~is_suspected & ~at_home].mean() <= 0.002
+    data = Licensure.read(DATA)
+    flagged = data.test(model).p_values <= 0.001
+    at_home, abroad, suspected = (flagged[own].mean() for own in data.groups.values())
+    assert max(at_home, abroad) <= 0.002 < suspected
