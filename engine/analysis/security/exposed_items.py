@@ -136,8 +136,7 @@ class _Tests:
         at = points.at(self._sloped.score(responses, "map").theta)
         terms = points.observed(at.slopes), points.information(at)
         (score, information), (rest_score, rest_information) = (
-            [points.per_record(x * side) for x in terms]
-            for side in (is_exposed, ~is_exposed)
+            [points.per_record(x * side) for x in terms] for side in (is_exposed, ~is_exposed)
         )
         # Less the part that a change of θ would explain, so that any estimate of θ will do.
         gap = score * rest_information - rest_score * information

@@ -7,7 +7,7 @@ from fastapi import Depends, Query, Response
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json, JsonOrFile
 from ogive.service.api.dependencies import Injected, Reader, Reporter, Router
-from ogive.service.api.parameters import OR_FILE, AsFile, BankId, VersionInPath
+from ogive.service.api.parameters import OR_FILE, AsFile, BankId, RecordId, VersionInPath
 from ogive.service.api.routes.forms import conversion_reply
 from ogive.service.domain import programme, workloads
 from ogive.service.domain.analyses import actions
@@ -24,6 +24,7 @@ from ogive.service.domain.analyses.standard_setting import (
     LocationsQuery,
 )
 from ogive.service.domain.analyses.summaries import ScoreSummary, SummaryQuery
+from ogive.service.domain.analyses.times import Pace, Times, TimesRequest
 from ogive.service.domain.calibrations.schemas import Selection
 from ogive.service.domain.files import actions as file_actions
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions, RatingSet, ReadRatings
@@ -111,6 +112,32 @@ async def select_statistics(
     return await _of_records(
         services, bank_id, as_file, "statistics", actions.get_statistics, request
     )
+
+
+@router.get("/times", response_model=Times, responses=OR_FILE)
+async def get_times(
+    _: Reader, services: Injected, bank_id: BankId, as_file: AsFile
+) -> Times | Response:
+    """Give each item's median time, and count the sittings that ran short of time."""
+    return await _of_records(services, bank_id, as_file, "times", actions.get_times, TimesRequest())
+
+
+@router.post("/times", response_model=Times, responses=OR_FILE)
+async def select_times(
+    _: Reader,
+    services: Injected,
+    bank_id: BankId,
+    request: Annotated[TimesRequest, Depends(Json(TimesRequest, LISTS_OF_IDS))],
+    as_file: AsFile,
+) -> Times | Response:
+    """Give the same times as GET, for records chosen as in a calibration."""
+    return await _of_records(services, bank_id, as_file, "times", actions.get_times, request)
+
+
+@router.get("/records/{id}/pace")
+def get_pace(_: Reader, services: Injected, bank_id: BankId, record_id: RecordId) -> Pace:
+    """Say how long a sitting took, how that compares with others, and whether it ran short."""
+    return actions.get_pace(services, bank_id, record_id)
 
 
 @router.get("/scores/summary", response_model=ScoreSummary, responses=OR_FILE, tags=["scores"])

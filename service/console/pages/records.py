@@ -11,6 +11,7 @@ from ogive.service.console.fields import Field, derived_fields
 from ogive.service.console.forms import Form
 from ogive.service.console.routing import ADMIN, BANK, REPORTER, Pages
 from ogive.service.console.visits import Visit
+from ogive.service.domain.analyses.actions import get_pace
 from ogive.service.domain.candidates import get_candidate, get_hold_reasons
 from ogive.service.domain.personal_data.actions import delete_record
 from ogive.service.domain.records.actions import get_record
@@ -73,6 +74,7 @@ def record(visit: Visit) -> Response:
         marked={each["item_id"]: each for each in (score or {}).get("items", ())},
         history=actions.list_record_scores(*visit.asking, visit.step("id"), ())[::-1],
         record=stored,
+        pace=stored and get_pace(visit.services, *which),
         holds=_holds(visit) if stored else {},
     )
 

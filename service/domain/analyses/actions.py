@@ -8,6 +8,7 @@ from ogive.service.domain.analyses import (
     precision,
     standard_setting,
     summaries,
+    times,
 )
 from ogive.service.domain.analyses.classical import ScheduleEffects
 from ogive.service.domain.analyses.comparisons import advice
@@ -48,6 +49,8 @@ def get_schedule_effects(services: Services, bank_id: str, number: int) -> Sched
 
 
 get_statistics = bank_query(classical.of_records)
+get_times = bank_query(times.of_records)
+get_pace = bank_query(times.of_record)
 get_advice = bank_query(advice.on_calibration)
 get_remaining_warnings = bank_query(corrected_warnings.remaining)
 get_doubts_on_keys = bank_query(corrected_warnings.of_new_keys)
