@@ -237,12 +237,18 @@ def response(given: Mapping[str, Any]) -> str:
     return str(given.get("answer") or ("right" if given.get("correct") else "wrong"))
 
 
-def by_direction(differences: Iterable[Difference]) -> list[tuple[str, bool, list[Difference]]]:
-    """Gather items' differences by their group, and by whether the item is harder for it."""
+def by_direction(differences: Iterable[Difference]) -> list[tuple[str, str, list[Difference]]]:
+    """Gather flagged items by their group, and by how they differ for it.
+
+    One whose shift is within chance was flagged for its slope, so its curves cross.
+    """
     found = defaultdict(list)
     for each in differences:
-        found[each.group, each.shift > 0].append(each)
-    return [(group, is_harder, own) for (group, is_harder), own in found.items()]
+        how = "harder" if each.shift > 0 else "easier"
+        if abs(each.shift) < 2 * each.shift_se:
+            how = "harder at some abilities and easier at others"
+        found[each.group, how].append(each)
+    return [(group, how, own) for (group, how), own in found.items()]
 
 
 def job_title(kind: str, request: Mapping[str, Any]) -> str:

@@ -1,11 +1,14 @@
 """A person reads the labels of a form, and never the names that a program sends."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from ogive.service.console.fields import Field
 from ogive.service.console.messages import plain
+from ogive.service.console.rendering import _environment
+from ogive.service.domain.calibrations.findings import Difference
 from tests.support import exam
 from tests.support.api import BANK
 from tests.support.console import HOME
@@ -80,3 +83,22 @@ def test_a_forms_rules_are_in_the_words_that_asked_for_them(api, admin):
         "Highest exposure 0.8 If time runs out The rest count as wrong"
         in admin.get(f"{HOME}/forms/cat").text
     )
+
+
+@pytest.mark.parametrize(
+    ("shift", "q_value", "sentence"),
+    [
+        (0.6, 0.001, "q1 is harder for “South” than for equally able candidates in “North”."),
+        (-0.6, 0.001, "q1 is easier for “South”"),
+        (0.1, 0.001, "q1 is harder at some abilities and easier at others for “South”"),
+        (0.6, 0.3, "q1. This may be chance"),
+    ],
+)
+def test_a_finding_of_dif_is_a_sentence(shift, q_value, sentence):
+    found = Difference.model_construct(
+        item_id="q1", group="South", shift=shift, shift_se=0.1, q_value=q_value
+    )
+    found.flagged = q_value < 0.05
+    findings = _environment().get_template("findings.html").module
+    html = findings.dif_in_words(SimpleNamespace(reference="North"), [found], str)
+    assert sentence in re.sub("<[^>]*>", "", html)
