@@ -1,0 +1,1 @@
+"""Finding signs of copying and of leaked items."""
