@@ -62,7 +62,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.settings = settings
     for module in ROUTES:
         app.include_router(module.router)
-    app.include_router(documents.routes(PageEntrance("read"), PageEntrance("report", "read")))
+    readers = PageEntrance("read"), PageEntrance("report", "read"), PageEntrance("admin")
+    app.include_router(documents.routes(*readers))
     app.router.routes.extend(pages.ROUTES)
     for kind in EXPECTED:
         app.add_exception_handler(kind, _refuse)

@@ -9,11 +9,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.responses import HTMLResponse
 
-from ogive.service.console import calibration_report, score_report, technical_report
+from ogive.service.console import (
+    calibration_report,
+    score_report,
+    security_findings,
+    technical_report,
+)
 from ogive.service.console.rendering import page_reply, render
-from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.access.caller import CONFIDENTIAL, Caller
 from ogive.service.domain.analyses.comparisons.schemas import Comparison
 from ogive.service.domain.analyses.dif_runs import DifRun
+from ogive.service.domain.analyses.security.schemas import SecurityCheck
 from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReport
 from ogive.service.domain.banks.actions import get_catalogue
 from ogive.service.domain.calibrations.schemas import Calibration
@@ -36,11 +42,12 @@ REPORTS: dict[type[Job], tuple[int, str]] = {
     Calibration: (HEAVY, "What needs attention, the fit, and every item's curves."),
     Comparison: (0, "The models side by side, and which is recommended."),
     DifRun: (0, "The items to review, with those of class C and B first."),
+    SecurityCheck: (0, "The pairs, clusters, groups and sittings that were found."),
     TechnicalReport: (HEAVY, "The whole report, ready to print."),
 }
 
 
-def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
+def routes(may_read: SignIn, may_report: SignIn, is_admin: SignIn) -> APIRouter:
     """Make the routes of the reports.
 
     The application hands in the API's dependencies, which document each route's scopes.
@@ -54,7 +61,9 @@ def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
             description=description,
         )
         async def show(
-            caller: Annotated[Caller, Depends(may_read)],
+            caller: Annotated[
+                Caller, Depends(is_admin if shape.kind in CONFIDENTIAL else may_read)
+            ],
             services: Injected,
             job_id: Annotated[str, Path(alias="id")],
             request: Request,
@@ -66,6 +75,21 @@ def routes(may_read: SignIn, may_report: SignIn) -> APIRouter:
 
     for shape, report in REPORTS.items():
         add(shape, *report)
+
+    @router.get("/v1/security-checks/{id}/findings/{number}")
+    async def show_security_finding(
+        caller: Annotated[Caller, Depends(is_admin)],
+        services: Injected,
+        job_id: Annotated[str, Path(alias="id")],
+        number: Annotated[int, Path(ge=1, examples=[1])],
+        request: Request,
+        record_id: Annotated[Id | None, Query(description="Identify only this sitting.")] = None,
+        download: Download = False,
+    ) -> HTMLResponse:
+        """The evidence for one finding, for a reader with no statistics."""
+        asked = caller, job_id, number, record_id, _root(request, download)
+        html = await services.helpers.run(0, security_findings.evidence_page, *asked)
+        return _reply(html, download and f"finding-{number}-{job_id[:8]}")
 
     @router.get("/v1/banks/{bank}/records/{id}/report", tags=["scores"])
     async def get_score_report(
@@ -100,6 +124,8 @@ def _of_job(
         return render("reports/unfinished.html", job=job, root=root)
     if shape is Calibration:
         return calibration_report.page(job, job.result, get_catalogue(services, job.bank_id), root)
+    if shape is SecurityCheck:
+        return security_findings.report(job, job.result, root)
     if shape is TechnicalReport:
         return technical_report.page(job, job.result, root)
     return render(f"reports/{shape.kind}.html", job=job, result=job.result, root=root)

@@ -3,11 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from ogive.service.console import charts, passes, technical_report
+from ogive.service.console import charts, passes, security_findings, technical_report
 from ogive.service.console.plots import Plot
 from ogive.service.console.visits import Visit
 from ogive.service.domain.analyses.assemblies.schemas import AssemblyResult
 from ogive.service.domain.analyses.item_fits import ItemFitResult
+from ogive.service.domain.analyses.security.schemas import SecurityCheckResult
 from ogive.service.domain.analyses.simulations.schemas import SimulationResult
 from ogive.service.domain.analyses.technical_reports.schemas import TechnicalReportResult
 from ogive.service.domain.calibrations.schemas import CalibrationResult
@@ -37,6 +38,8 @@ def extras(job: Job, visit: Visit) -> dict[str, Any]:
             return {"plots": _of_assembly(result)}
         case SimulationResult():
             return {"plots": _of_simulation(result)}
+        case SecurityCheckResult():
+            return security_findings.shown(result)
         case TechnicalReportResult():
             return {"histogram": technical_report.histogram(result)}
     return {}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ogive.service.console import job_fields, words
+from ogive.service.console import job_fields, security_findings, words
 from ogive.service.console.fields import Field, Section, derived, look_up
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.job_kinds import KINDS
@@ -90,6 +90,13 @@ TASKS = {
         "Tune exposure",
         "Prepare adaptive forms for a version ahead of time. The active one is tuned by itself.",
         job_fields.tuning,
+    ),
+    "security-check": Task(
+        "security_check",
+        "Check security",
+        "Look for answers that are too alike, and for candidates who knew leaked items.",
+        security_findings.layout,
+        "Start the check",
     ),
     "technical-report": Task(
         "technical_report",

@@ -11,6 +11,8 @@ from ogive.service.domain.analyses.assemblies import assembling
 from ogive.service.domain.analyses.assemblies.schemas import Assembly
 from ogive.service.domain.analyses.comparisons import comparing
 from ogive.service.domain.analyses.comparisons.schemas import Comparison
+from ogive.service.domain.analyses.security import checking, own_findings
+from ogive.service.domain.analyses.security.schemas import SecurityCheck
 from ogive.service.domain.analyses.simulations import simulating
 from ogive.service.domain.analyses.simulations.schemas import Simulation
 from ogive.service.domain.analyses.technical_reports import compiling
@@ -33,6 +35,8 @@ class Kind(NamedTuple):
     run: Callable[[Work, Any], BaseModel]  # may run more than once
     # Refuses a request that cannot succeed, and fills in defaults from the bank.
     prepare: Callable[[sa.Connection, Bank, Any], BaseModel] = lambda _, __, request: request
+    # Brings a result up to date as it is stored, with the bank locked.
+    finish: Callable[[sa.Connection, Bank, Any, Any], BaseModel] = lambda *given: given[-1]
 
 
 KINDS = {
@@ -46,6 +50,13 @@ KINDS = {
         Kind(tuning_job.TuningJob, "Tuning of exposure", tuning_job.run, tuning_job.prepare),
         Kind(item_fits.ItemFitJob, "Check of item fit", item_fits.run, item_fits.prepare),
         Kind(dif_runs.DifRun, "DIF analysis", dif_runs.run, dif_runs.prepare),
+        Kind(
+            SecurityCheck,
+            "Security check",
+            checking.run,
+            checking.prepare,
+            own_findings.without_erased,
+        ),
         Kind(TechnicalReport, "Technical report", compiling.run, compiling.prepare),
         Kind(
             version_comparisons.VersionComparison,

@@ -47,11 +47,15 @@ async def pending_marks(services: Services, bank_id: str) -> Response:
     return await csv_reply(services, "marks", size, export_pending_marks, bank_id)
 
 
-async def examinee(services: Services, bank_id: str, examinee_id: str) -> Response:
+async def examinee(services: Services, caller: Caller, bank_id: str, examinee_id: str) -> Response:
     """Reply with all that a bank holds about one examinee, as JSON."""
     size = await workloads.EACH_RECORD.size(services, bank_id)
-    return await spooled_reply(services, "application/json", size, _examinee, bank_id, examinee_id)
+    return await spooled_reply(
+        services, "application/json", size, _examinee, caller, bank_id, examinee_id
+    )
 
 
-def _examinee(services: Services, bank_id: str, examinee_id: str) -> Iterator[bytes]:
-    yield export_examinee(services, bank_id, examinee_id).model_dump_json().encode()
+def _examinee(
+    services: Services, caller: Caller, bank_id: str, examinee_id: str
+) -> Iterator[bytes]:
+    yield export_examinee(services, caller, bank_id, examinee_id).model_dump_json().encode()

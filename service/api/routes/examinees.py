@@ -25,10 +25,10 @@ DryRun = Annotated[bool, Query(description="Count what would be erased, and eras
 
 @router.get("/banks/{bank}/examinees/{id}", response_model=PersonalData)
 async def export_examinee(
-    _: Reader, services: Injected, bank_id: BankId, examinee_id: ExamineeId
+    caller: Reader, services: Injected, bank_id: BankId, examinee_id: ExamineeId
 ) -> Response:
     """Export all that the bank holds on an examinee."""
-    return await exports.examinee(services, bank_id, examinee_id)
+    return await exports.examinee(services, caller, bank_id, examinee_id)
 
 
 @router.delete("/banks/{bank}/examinees/{id}")

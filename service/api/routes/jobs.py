@@ -6,8 +6,9 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel
 
 from ogive.service.api.bodies import LISTS_OF_IDS, Json
-from ogive.service.api.dependencies import Admin, Injected, Reader, Router
+from ogive.service.api.dependencies import Admin, Entrance, Injected, Router
 from ogive.service.api.parameters import BankId, IdempotencyKey, JobId, Paged
+from ogive.service.domain.access.caller import CONFIDENTIAL, Caller
 from ogive.service.domain.job_kinds import KINDS
 from ogive.service.domain.jobs import actions
 from ogive.service.domain.jobs.schemas import Job, JobSummary, StoredJob
@@ -19,6 +20,7 @@ Wait = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the
 def _routes_of(shape: type[Job]) -> APIRouter:
     kind, plural = shape.kind, shape.plural()
     router = Router(prefix="/v1", tags=[plural])
+    may_see = Depends(Entrance("admin" if kind in CONFIDENTIAL else "read"))
 
     @router.post(
         f"/banks/{{bank}}/{plural}",
@@ -45,12 +47,16 @@ def _routes_of(shape: type[Job]) -> APIRouter:
         name=f"list_{plural}".replace("-", "_"),
         response_model=Page[JobSummary],
     )
-    def list_all(_: Reader, services: Injected, bank_id: BankId, paging: Paged) -> Page[StoredJob]:
+    def list_all(
+        caller: Annotated[Caller, may_see], services: Injected, bank_id: BankId, paging: Paged
+    ) -> Page[StoredJob]:
         """List the bank's jobs of this kind, oldest first and without their results."""
-        return actions.list_jobs(services, bank_id, kind, paging)
+        return actions.list_jobs(services, bank_id, kind, paging, caller.hidden_kinds)
 
     @router.get(f"/{plural}/{{id}}", name=f"get_{kind}", response_model=shape)
-    async def get(caller: Reader, services: Injected, job_id: JobId, wait: Wait = 0) -> Job:
+    async def get(
+        caller: Annotated[Caller, may_see], services: Injected, job_id: JobId, wait: Wait = 0
+    ) -> Job:
         """Read a job, with its result once it has succeeded. Pass `wait` to wait for it."""
         return await actions.wait_for_job(services, caller, shape, job_id, wait)
 

@@ -65,7 +65,7 @@ def examinee(visit: Visit) -> Response:
 @pages("page", "/examinees/{id}/data.json", READER)
 async def download_examinee(visit: Visit) -> Response:
     """Download all that the bank holds on a candidate, as JSON."""
-    reply = await exports.examinee(visit.services, visit.bank.id, visit.step("id"))
+    reply = await exports.examinee(*visit.asking, visit.step("id"))
     reply.headers["Content-Disposition"] = 'attachment; filename="personal-data.json"'
     return reply
 

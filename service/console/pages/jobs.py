@@ -29,8 +29,10 @@ def _job(visit: Visit) -> StoredJob:
 @pages("page", "/jobs", READER)
 def listed(visit: Visit) -> Response:
     """List the bank's jobs, of one kind or of all."""
-    listing = actions.list_jobs(visit.services, visit.bank.id, visit.asked("kind"), visit.paging())
-    return visit.page("jobs.html", listing=listing, kinds={"": "All kinds"} | words.JOBS)
+    kind, hidden = visit.asked("kind"), visit.caller.hidden_kinds
+    listing = actions.list_jobs(visit.services, visit.bank.id, kind, visit.paging(), hidden)
+    kinds = {name: title for name, title in words.JOBS.items() if name not in hidden}
+    return visit.page("jobs.html", listing=listing, kinds={"": "All kinds"} | kinds)
 
 
 @pages("page", "/start", ADMIN)

@@ -38,6 +38,8 @@ def page(
 
 def _visible(caller: Caller, bank_id: str | None) -> sa.Select[Any]:
     query = audit_log.select()
+    for kind in caller.hidden_kinds:
+        query = query.where(~audit_log.c.action.startswith(f"{kind}.", autoescape=True))
     if bank_id is not None:
         query = query.where(audit_log.c.bank_id == bank_id)
     if caller.banks is not None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from ogive.service.domain.access.schemas import Scope
 from ogive.service.kit.errors import Forbidden
 
+CONFIDENTIAL = ("security_check",)  # the kinds of job that only `admin` may know of
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:
@@ -17,6 +19,11 @@ class Caller:
     def may(self, *any_of: Scope) -> bool:
         """Tell whether the key has any of these scopes. `admin` includes them all."""
         return "admin" in self.scopes or not self.scopes.isdisjoint(any_of)
+
+    @property
+    def hidden_kinds(self) -> tuple[str, ...]:
+        """The kinds of job that the key may not know of."""
+        return () if self.may("admin") else CONFIDENTIAL
 
     def require(self, *any_of: Scope) -> None:
         """Refuse a key that has none of these scopes."""

@@ -19,7 +19,8 @@ class NewKey(Schema):
         description="`score`: score, submit and mark records, and read their scores. "
         "`submit`: the same, but not replace them. "
         "`report`: read scores, and make links to score reports. "
-        "`read`: that, every GET, statistics and impact tables. `admin`: everything.",
+        "`read`: that, every GET but security checks, statistics and impact tables. "
+        "`admin`: everything.",
     )
     banks: Annotated[list[Id], Field(min_length=1, max_length=1000)] | None = Field(
         None, description="The only banks that the key may know of; left out for all."

@@ -98,6 +98,8 @@ def get_job_summary(services: Services, bank_id: str, job_id: str) -> StoredJob:
 
 def _visible(connection: sa.Connection, caller: Caller, shape: type[Job], job_id: str) -> StoredJob:
     """Find a job of this kind. To a key that is limited to other banks, it does not exist."""
+    if shape.kind in caller.hidden_kinds:
+        caller.require("admin")
     job = jobs.summary(connection, job_id)
     if job is None or job.kind != shape.kind or not caller.knows(job.bank_id):
         raise jobs.missing(shape, job_id)

@@ -1,12 +1,13 @@
 """Reading and changing a job's row, which alone holds its state."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from ogive.service.domain.access.caller import CONFIDENTIAL
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.banks.tables import banks
 from ogive.service.domain.jobs.schemas import (
@@ -58,9 +59,16 @@ def get(connection: sa.Connection, shape: type[J], job_id: str, *, bank: Bank | 
     return shape.model_validate(row, from_attributes=True)
 
 
-def page(connection: sa.Connection, bank: Bank, kind: str, paging: Paging) -> Page[StoredJob]:
-    """Read a page of a bank's jobs of one kind or, if that is empty, of all."""
+def page(
+    connection: sa.Connection,
+    bank: Bank,
+    kind: str,
+    paging: Paging,
+    hidden: Collection[str] = CONFIDENTIAL,
+) -> Page[StoredJob]:
+    """Read a page of a bank's jobs of one kind or, if that is empty, of all but the `hidden`."""
     query = _SUMMARIES.where(jobs.c.bank == bank.uuid, jobs.c.kind == kind if kind else sa.true())
+    query = query.where(jobs.c.kind.not_in(hidden))
     in_words = sa.func.replace(jobs.c.kind, "_", " ")
     paging = paging.searching(in_words, *jobs.c["id", "status", "request"])
     return paging.fetch(connection, query, jobs.c.number, lambda row: StoredJob(**row._mapping))

@@ -143,5 +143,9 @@ def end(services: Services, job_id: str, outcome: BaseModel) -> None:
         if (row := jobs.summary(connection, job_id)) is None:
             return
         bank = banks.get(connection, row.bank, lock=True)
+        if not isinstance(outcome, JobError):
+            kind = KINDS[row.kind]
+            request = kind.shape(**dict(row), result=None).request
+            outcome = kind.finish(connection, bank, request, outcome)
         if ending(connection, job_id, outcome):
             jobs.announce_end(connection, services.outbox, bank, job_id)

@@ -25,11 +25,13 @@ def delete_record(services: Services, caller: Caller, bank_id: str, record_id: s
         after_commit(connection, services.database.empty_log)
 
 
-def export_examinee(services: Services, bank_id: str, examinee_id: str) -> PersonalData:
+def export_examinee(
+    services: Services, caller: Caller, bank_id: str, examinee_id: str
+) -> PersonalData:
     """Gather all that a bank holds on an examinee."""
     with services.reading(bank_id) as (connection, bank):
         catalogue = services.scorers.catalogue(connection, bank)
-        held = export.gather(connection, bank, catalogue, examinee_id)
+        held = export.gather(connection, bank, catalogue, caller, examinee_id)
     if not held.records:
         raise NotFound("The bank holds nothing on this examinee.")
     return held

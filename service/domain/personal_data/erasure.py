@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from ogive.service.domain.analyses.security import own_findings
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.delivery import starts
 from ogive.service.domain.personal_data import mentions, redaction
@@ -91,6 +92,7 @@ def _erase(
     traces = Traces(examinee_id, {row.number: row.id for row in gone}, values)
     redaction.redact(connection, bank, values, contents)  # which reads requests as they were
     mentions.forget(connection, bank, traces)
+    own_findings.forget(connection, bank)
     return erased, traces
 
 

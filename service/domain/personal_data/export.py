@@ -5,6 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json
 
+from ogive.service.domain.access.caller import Caller
+from ogive.service.domain.analyses.security import own_findings
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.personal_data import mentions
@@ -18,9 +20,9 @@ from ogive.service.domain.webhooks.tables import deliveries
 
 
 def gather(
-    connection: sa.Connection, bank: Bank, catalogue: Catalogue, examinee_id: str
+    connection: sa.Connection, bank: Bank, catalogue: Catalogue, caller: Caller, examinee_id: str
 ) -> PersonalData:
-    """Read an examinee's records, scores, holds, level changes and undelivered events."""
+    """Read an examinee's records, scores, holds, level changes, undelivered events and findings."""
 
     def theirs(table: sa.Table) -> sa.Select[Any]:
         whose = table.c.bank == bank.uuid, table.c.examinee_id == examinee_id
@@ -28,6 +30,7 @@ def gather(
 
     latest = queries.select(bank, records.c.examinee_id == examinee_id)
     stored = list(map(StoredRecord._make, connection.execute(latest)))
+    findings = own_findings.of_examinee(connection, bank, examinee_id, {r.id for r in stored})
     earlier = sa.select(revisions.c.record, revisions.c.revision).join(records)
     past = connection.execute(
         earlier.where(records.c.bank == bank.uuid, revisions.c.examinee_id == examinee_id)
@@ -58,4 +61,5 @@ def gather(
             if change["examinee_id"] == examinee_id
         ],
         webhook_events=list(map(from_json, events.values())),
+        security_findings=list(findings) if caller.may("admin") else None,
     )

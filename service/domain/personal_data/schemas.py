@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ogive.service.domain.analyses.security.schemas import OwnFinding
 from ogive.service.domain.records.schemas import Record
 from ogive.service.domain.results.schemas import IssuedScore, LevelChange
 
@@ -37,3 +38,6 @@ class PersonalData(BaseModel):
     holds: list[Hold] = Field(description="Those since released too.")
     level_changes: list[RunLevelChange] = Field(description="In the results of scoring runs.")
     webhook_events: list[dict[str, Any]] = Field(description="Those not yet delivered.")
+    security_findings: list[OwnFinding] | None = Field(
+        description="Null unless the key has the scope `admin`, whether or not there are any."
+    )

@@ -52,6 +52,19 @@ class AnswerSheets:
             self.form_ids and self.form_ids[start:stop],
         )
 
+    def without(self, dropped: NDArray[np.bool_]) -> "AnswerSheets":
+        """Drop the responses that are marked in `dropped`. Every record stays."""
+        kept = np.flatnonzero(~dropped)
+        return AnswerSheets(
+            kept.searchsorted(self.offsets),
+            self.slot[kept],
+            self.scheduled[kept],
+            self.outcome[kept],
+            self.detail and self.detail.take(kept),
+            take(self.extras, kept),
+            self.form_ids,
+        )
+
     @property
     def record(self) -> NDArray[np.intp]:
         """The position of each response's record."""

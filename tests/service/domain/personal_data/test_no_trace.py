@@ -84,6 +84,7 @@ def run_every_kind_of_job(api):
         ("tunings", {}),
         ("item-fits", chosen),
         ("dif-runs", chosen | {"attribute": "site"}),
+        ("security-checks", chosen | {"by": "site", "exposed_items": ["m2", "m3"]}),
         ("technical-reports", chosen | {"by": ["name", "site"], "title": NOTE}),
         ("version-comparisons", chosen | {"version": 1}),
     ]

@@ -1,0 +1,1 @@
+"""The security check: its findings, the evidence for each, and their erasure."""
