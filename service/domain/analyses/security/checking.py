@@ -74,7 +74,7 @@ def run(work: Work, request: SecurityCheckRequest) -> SecurityCheckResult:
     listed_groups = list(_groups(groups, labels, ids, numbers))
     leak = None
     if exposed := request.exposed_items:
-        leak = exposure.test(
+        leak = exposure.find_leak(
             rows, catalogue, version, exposed, numbers, stage(work.progress, 0.8, 1)
         )
     named = {record_id for pair in pairs for record_id in pair.record_ids}

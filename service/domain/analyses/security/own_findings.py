@@ -1,4 +1,4 @@
-"""One person's part in security checks: a copy of it for them, and its removal once they are erased."""
+"""One person's part in security checks: their copy of it, and its removal when they are erased."""
 
 from collections.abc import Collection, Iterator
 

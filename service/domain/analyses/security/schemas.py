@@ -95,14 +95,17 @@ class Advantage(BaseModel):
     expected_points: float = Field(description="On the exposed items, to judge by the rest.")
     rest_points: RawScore
     rest_max: RawScore
-    score: PartScore | None = Field(description="On all the items. Null with no version's curves.")
-    rest_score: PartScore = Field(description="On the rest alone.")
+    score: PartScore | None = Field(description="On all the items. Null if the version lacks them.")
+    rest_score: PartScore = Field(description="On the rest alone. If `score` is null, by the 2PL.")
 
 
 class Leak(BaseModel):
     exposed_items: list[str]
-    version: int | None = Field(description="Null if curves had to be fitted to these records.")
+    version: int | None = Field(description="That gave the curves and the scores.")
     records_tested: int = Field(description="Those with both exposed items and others.")
+    records_on_fitted_curves: int = Field(
+        description="Of those, the ones whose items the version lacks. A 2PL was fitted for them."
+    )
     candidates: list[Advantage] = Field(description="At 5%, over all the records tested.")
 
 
