@@ -71,6 +71,7 @@ def page(
     query = query.where(jobs.c.kind.not_in(hidden))
     in_words = sa.func.replace(jobs.c.kind, "_", " ")
     paging = paging.searching(in_words, *jobs.c["id", "status", "request"])
+    paging = paging.sorting(kind=jobs.c.kind, state=jobs.c.status, asked=jobs.c.number)
     return paging.fetch(connection, query, jobs.c.number, lambda row: StoredJob(**row._mapping))
 
 
