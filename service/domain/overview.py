@@ -73,12 +73,12 @@ def get_overview(services: Services, caller: Caller, bank_id: str) -> Overview:
         number = bank.active_version
         active = versions.summary(connection, bank, number) if number else None
         issued = score_counts.count(connection, bank)
-        upkeep = _upkeep(services, connection, bank, issued) if caller.may("read") else None
+        upkeep = _upkeep(services, caller, connection, bank, issued) if caller.may("read") else None
         return Overview(active, issued, upkeep)
 
 
 def _upkeep(
-    services: Services, connection: sa.Connection, bank: Bank, issued: ScoreCounts
+    services: Services, caller: Caller, connection: sa.Connection, bank: Bank, issued: ScoreCounts
 ) -> Upkeep:
     newest = next(iter(versions.latest(connection, bank, 1)), None)
     failed = sa.select(sa.func.count()).where(deliveries.c.bank == bank.uuid, deliveries.c.failed)
@@ -86,7 +86,7 @@ def _upkeep(
     return Upkeep(
         _unsettled(connection, bank, issued),
         _needed(services, bank.id, bank.uuid, bank.items_revision, number) if number else [],
-        jobs.page(connection, bank, "", Paging(RECENT_JOBS, number=1)).items,
+        jobs.page(connection, bank, "", Paging(RECENT_JOBS, number=1), caller.hidden_kinds).items,
         newest.version if newest and not (newest.activated_at or newest.active) else None,
         item_estimates.newest_calibration(connection, bank, newest.created_at if newest else None),
         item_review.open_warnings(connection, bank),

@@ -13,6 +13,7 @@ from ogive.service.console.pages import (
     publishing,
     record_changes,
     records,
+    security,
     sign_in,
     uploads,
     versions,
@@ -20,6 +21,6 @@ from ogive.service.console.pages import (
 
 _MODULES = (
     *(sign_in, access, banks, overview, programme, candidates, records, marks, record_changes),
-    *(items, exam_forms, versions, publishing, uploads, jobs),
+    *(items, exam_forms, versions, publishing, uploads, jobs, security),
 )
 ROUTES = [route for module in _MODULES for route in module.pages.routes]
