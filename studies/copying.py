@@ -19,7 +19,8 @@ from ogive.engine.adaptive.simulation import administer
 from ogive.engine.adaptive.stopping import Stopping
 from ogive.engine.analysis.security.alike_groups import find_groups
 from ogive.engine.analysis.security.answers import NO_OPTION, answers_of, comparable
-from ogive.engine.analysis.security.nominal import Nominal, fit_nominal
+from ogive.engine.analysis.security.crowds import fit_beside_crowds
+from ogive.engine.analysis.security.nominal import Nominal
 from ogive.engine.analysis.security.similarity import find_pairs
 from ogive.engine.arrays import Indices
 from ogive.engine.pool import PoolContent
@@ -27,6 +28,7 @@ from ogive.engine.simulation import domc_paper_design, simulate, standard_bank
 from studies.reporting import arguments, print_table
 
 CENTRE = 20  # candidates
+CROWD = 0.15  # of the candidates
 SHARES_COPIED = 0.4, 0.6, 0.8, 1.0
 
 
@@ -35,7 +37,7 @@ class Exam(NamedTuple):
     options: Indices
 
     def model(self) -> Nominal:
-        return fit_nominal(answers_of(*self, comparable(*self)))
+        return fit_beside_crowds(answers_of(*self, comparable(*self)))
 
 
 def marks_only(responses: Responses) -> Exam:
@@ -160,6 +162,16 @@ def shares_found(exam: Exam, rng: np.random.Generator) -> list[float]:
     return list(np.reshape([pair in named for pair in planted], (-1, 2)).mean(axis=1))
 
 
+def with_crowd(exam: Exam, share: float, rng: np.random.Generator) -> tuple[float, bool]:
+    """Have a crowd copy one sheet. Give the share of it that is named, and whether anyone else is."""
+    crowd = round(CROWD * len(exam.responses))
+    for copier in range(1, crowd):
+        copy(exam, copier, 0, share, rng)
+    pairs = find_pairs(exam.model(), np.arange(len(exam.responses))).pairs
+    named = np.unique([pair.records for pair in pairs])
+    return np.count_nonzero(named < crowd) / crowd, bool((named >= crowd).any())
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     options = arguments(__doc__, plots=False).parse_args(argv)
     seeds = range(options.seed * options.replications, (options.seed + 1) * options.replications)
@@ -173,6 +185,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     header += [f"Finds {share:.0%} copied" for share in SHARES_COPIED]
     rows = ([name, *percentages(make)] for name, make in EXAMS.items())
     print_table("The security check on simulated exams, in %", header, rows, decimals=0)
+
+    def of_crowds(size: int, share: float) -> list[float]:
+        rng = np.random.default_rng(options.seed)
+        return [*100 * np.mean([with_crowd(fixed(size, 100, x), share, rng) for x in seeds[::4]], 0)]
+
+    header = ["Candidates", "Share copied", "Of the crowd named", "Names anyone else"]
+    rows = ([n, f"{x:.0%}", *of_crowds(n, x)] for n in (80, 400) for x in (0.5, 0.9))
+    print_table(f"When {CROWD:.0%} copy one sheet of 100 items, in %", header, rows, decimals=0)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,10 @@ a wrong key, and holds for adaptive sittings, whose choice of items the likeliho
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.engine.analysis.security.answers import Answers, Matrix
 from ogive.engine.arrays import Floats, Indices
@@ -22,6 +24,8 @@ _MOST_PASSES = 100
 _TOLERANCE = 1e-5  # in log-likelihood per response
 _NEWTON_STEPS = 3
 
+_Block = tuple[Matrix, NDArray[np.float32]]  # some records' rows, and their weights in a column
+
 
 @dataclass(frozen=True, eq=False)
 class Nominal:
@@ -36,31 +40,50 @@ class Nominal:
         """The node that is nearest to each record's ability."""
         return np.rint((self.theta - NODES[0]) / _SPACING).astype(np.intp)
 
+    @cached_property
+    def at_nodes(self) -> Floats:
+        """The probability of each row at each node."""
+        return self.probabilities(NODES)
+
     def probabilities(self, theta: Floats) -> Floats:
         """Give the probability of each row on its curve: (rows, abilities)."""
         return np.exp(_logs(self.answers, self.coefficients, theta))
 
 
-def fit_nominal(answers: Answers, progress: Progress = unwatched) -> Nominal:
-    """Fit the model, and estimate each ability by maximum likelihood.
+def fit_nominal(answers: Answers, weights: Floats, progress: Progress = unwatched) -> Nominal:
+    """Fit the model to the weighted records, and estimate each ability by maximum likelihood.
 
     A prior would pull the ablest towards the mean, and their right answers would look too alike.
     """
-    rows = np.arange(len(answers.curve))
-    blocks = [answers.matrix(part, rows) for part in in_blocks(np.arange(len(answers)))]
-    prior = np.outer(answers.credit, [0, 1])  # better answers are expected of the more able
-    coefficients = prior + np.outer(np.log(np.bincount(answers.row)), [1, 0])
-    before = -np.inf
+    blocks, coefficients, before = _blocks(answers, weights), _start(answers), -np.inf
     for done in range(_MOST_PASSES):
         progress(done / _MOST_PASSES)
         counts, likelihood = _expect(blocks, _logs(answers, coefficients, NODES))
         if abs(likelihood - before) < _TOLERANCE * len(answers.row):
             break
-        before = likelihood
-        for _ in range(_NEWTON_STEPS):
-            coefficients += _step(answers, counts, coefficients, prior)
-    logs = _logs(answers, coefficients, NODES)
-    return Nominal(answers, coefficients, np.concatenate([_peaks(x @ logs) for x in blocks]))
+        before, coefficients = likelihood, _maximise(answers, counts, coefficients)
+    return Nominal(answers, coefficients, _abilities(blocks, _logs(answers, coefficients, NODES)))
+
+
+def fit_to_marks(answers: Answers) -> Nominal:
+    """Fit the model roughly, with abilities that follow only the marks that each record earned."""
+    blocks, start = _blocks(answers, np.ones(len(answers))), _start(answers)
+    logs = _logs(answers, start, NODES)
+    coefficients = _maximise(answers, _expect(blocks, logs)[0], start)
+    return Nominal(answers, coefficients, _abilities(blocks, logs))
+
+
+def _blocks(answers: Answers, weights: Floats) -> list[_Block]:
+    rows, parts = np.arange(len(answers.curve)), in_blocks(np.arange(len(answers)))
+    return [(answers.matrix(part, rows), weights[part, None].astype(np.float32)) for part in parts]
+
+
+def _prior(answers: Answers) -> Floats:
+    return np.outer(answers.credit, [0, 1])  # better answers are expected of the more able
+
+
+def _start(answers: Answers) -> Floats:
+    return _prior(answers) + np.outer(np.log(np.bincount(answers.row)), [1, 0])
 
 
 def _logs(answers: Answers, coefficients: Floats, theta: Floats) -> Floats:
@@ -68,27 +91,33 @@ def _logs(answers: Answers, coefficients: Floats, theta: Floats) -> Floats:
     return logits - np.log(answers.curve_totals(np.exp(logits)))
 
 
-def _expect(blocks: list[Matrix], logs: Floats) -> tuple[Floats, float]:
+def _expect(blocks: list[_Block], logs: Floats) -> tuple[Floats, float]:
     """Give each row's expected count at each node, and the log-likelihood."""
     counts, likelihood, table = np.zeros_like(logs), 0.0, logs.astype(np.float32)
-    for block in blocks:
-        joint = block @ table - (NODES**2 / 2).astype(np.float32)
+    for matrix, weights in blocks:
+        joint = matrix @ table - (NODES**2 / 2).astype(np.float32)
         peak = joint.max(axis=1, keepdims=True)
-        weights = np.exp(np.maximum(joint - peak, -40))  # denormals are slow
-        total = weights.sum(axis=1, keepdims=True)
-        counts += block.T @ (weights / total)
-        likelihood += (peak + np.log(total)).sum(dtype=float)
+        posterior = np.exp(np.maximum(joint - peak, -40))  # denormals are slow
+        total = posterior.sum(axis=1, keepdims=True)
+        counts += matrix.T @ (posterior * (weights / total))
+        likelihood += (weights * (peak + np.log(total))).sum(dtype=float)
     return counts, likelihood
 
 
-def _step(answers: Answers, counts: Floats, coefficients: Floats, prior: Floats) -> Floats:
-    """Take a Newton step for each row alone, as a Poisson regression with its curve's totals."""
-    fitted = np.exp(_logs(answers, coefficients, NODES)) * answers.curve_totals(counts)
-    gradient = (counts - fitted) @ _TERMS.T - _PRECISIONS * (coefficients - prior)
-    products = (_TERMS[:, None] * _TERMS).reshape(4, -1)
-    curvature = (fitted @ products.T).reshape(-1, 2, 2) + np.diag(_PRECISIONS)
-    step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-    return np.asarray(step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1))
+def _maximise(answers: Answers, counts: Floats, coefficients: Floats) -> Floats:
+    """Take Newton steps for each row alone, as a Poisson regression with its curve's totals."""
+    totals, products = answers.curve_totals(counts), (_TERMS[:, None] * _TERMS).reshape(4, -1)
+    for _ in range(_NEWTON_STEPS):
+        fitted = np.exp(_logs(answers, coefficients, NODES)) * totals
+        gradient = (counts - fitted) @ _TERMS.T - _PRECISIONS * (coefficients - _prior(answers))
+        curvature = (fitted @ products.T).reshape(-1, 2, 2) + np.diag(_PRECISIONS)
+        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        coefficients = coefficients + step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+    return coefficients
+
+
+def _abilities(blocks: list[_Block], logs: Floats) -> Floats:
+    return np.concatenate([_peaks(matrix @ logs) for matrix, _ in blocks])
 
 
 def _peaks(likelihoods: Floats) -> Floats:

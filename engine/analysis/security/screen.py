@@ -1,5 +1,6 @@
 """Screening all the pairs of records by matrix products, for the few worth an exact test."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 
 from ogive.engine.analysis.security.answers import Matrix
 from ogive.engine.analysis.security.matches import Meetings
-from ogive.engine.analysis.security.nominal import NODES
+from ogive.engine.analysis.security.nominal import Nominal
 from ogive.engine.arrays import Floats, Indices
 from ogive.engine.blocks import in_blocks
 from ogive.engine.calibration.progress import Progress
@@ -42,8 +43,32 @@ def shortlist(
     meetings: Meetings, people: Indices, threshold: float, progress: Progress
 ) -> Shortlist:
     """List the pairs of different people whose p-value could be under the threshold."""
-    answers, node = meetings.model.answers, meetings.model.node
-    tiles = [
+    everyone = np.arange(len(people))
+    tiles, found, done = _tiles(meetings.model, everyone), list[Shortlist](), 0
+    for at, tile in enumerate(tiles):
+        listed = _alike(meetings, tile, tiles[at:], np.sqrt(-_ROOM * np.log(threshold)))
+        for other, (first, second, z, _) in zip(tiles[at:], listed, strict=True):
+            kept = (people[first] != people[second]) & ((other is not tile) | (first < second))
+            found.append(Shortlist(first[kept], second[kept], z[kept]))
+        found = [_joined(found)]
+        done += len(tile.records)
+        progress(1 - (1 - done / len(people)) ** 2)
+    return found[0]
+
+
+def count_partners(meetings: Meetings, among: Indices, least_z: float) -> Indices:
+    """Count for each record those `among` some others whose matches with it are so many SDs high."""
+    everyone = np.arange(len(meetings.model.theta))
+    tiles, counts = _tiles(meetings.model, everyone), np.zeros_like(everyone)
+    for tile in _tiles(meetings.model, among):
+        for first, second, *_ in _alike(meetings, tile, tiles, least_z):
+            np.add.at(counts, second[first != second], 1)
+    return counts
+
+
+def _tiles(model: Nominal, records: Indices) -> list[_Tile]:
+    answers, node = model.answers, model.node[records]
+    return [
         _Tile(
             at,
             part,
@@ -51,35 +76,30 @@ def shortlist(
             answers.matrix(part, answers.curve),
         )
         for at in np.unique(node).tolist()
-        for part in in_blocks(np.flatnonzero(node == at))
+        for part in in_blocks(records[node == at])
     ]
-    table = meetings.model.probabilities(NODES)
-    least = np.float32(-_ROOM * np.log(threshold))  # of z²
-    found, between, done = [], meetings.curves.astype(np.float32), 0
 
-    def summed(
-        by_meeting: Floats, ours: NDArray[np.float32], theirs: Matrix
-    ) -> NDArray[np.float32]:
+
+def _alike(
+    meetings: Meetings, tile: _Tile, others: Sequence[_Tile], least_z: float
+) -> Iterator[Shortlist]:
+    """Yield the pairs between one tile and each of the others that have at least this z."""
+    table, between = meetings.model.at_nodes, meetings.curves.astype(np.float32)
+    chances = meetings.match_chances(table, table[:, [tile.node]])
+    given, met = _columns(tile.answers), _columns(tile.curves)
+
+    def summed(by_meeting: Floats, other: _Tile) -> NDArray[np.float32]:
         between.data[:] = by_meeting
-        return np.asarray(theirs @ (between @ ours))
+        return np.asarray(other.curves @ (between @ met))
 
-    for at, tile in enumerate(tiles):
-        chances = meetings.match_chances(table, table[:, [tile.node]])
-        given, met = _columns(tile.answers), _columns(tile.curves)
-        for other in tiles[at:]:
-            p = chances[:, other.node]
-            excess = other.answers @ given - summed(p, met, other.curves)
-            variance = summed(p * (1 - p), met, other.curves) + np.float32(1e-3)
-            cells = np.flatnonzero(excess * np.abs(excess) > least * variance)
-            theirs, ours = np.divmod(cells, len(tile.records))
-            first, second = tile.records[ours], other.records[theirs]
-            kept = (people[first] != people[second]) & ((other is not tile) | (ours < theirs))
-            z = excess.take(cells) / np.sqrt(variance.take(cells))
-            found.append(Shortlist(first[kept], second[kept], z[kept]))
-        found = [_joined(found)]
-        done += len(tile.records)
-        progress(1 - (1 - done / len(answers)) ** 2)
-    return found[0]
+    for other in others:
+        p = chances[:, other.node]
+        excess = other.answers @ given - summed(p, other)
+        variance = summed(p * (1 - p), other) + np.float32(1e-3)
+        cells = np.flatnonzero(excess * np.abs(excess) > np.float32(least_z**2) * variance)
+        theirs, ours = np.divmod(cells, len(tile.records))
+        z = excess.take(cells) / np.sqrt(variance.take(cells))
+        yield Shortlist(tile.records[ours], other.records[theirs], z)
 
 
 def _columns(matrix: Matrix) -> NDArray[np.float32]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from ogive.engine.analysis.security.matches import Meetings, upper_tails
-from ogive.engine.analysis.security.nominal import NODES, Nominal
+from ogive.engine.analysis.security.nominal import Nominal
 from ogive.engine.analysis.security.screen import shortlist
 from ogive.engine.arrays import Indices, Mask, slices
 from ogive.engine.calibration.progress import Progress, stage, unwatched
@@ -101,8 +101,7 @@ def tested(meetings: Meetings, first: Indices, second: Indices, threshold: float
 def _would_name_copy(meetings: Meetings, threshold: float) -> Mask:
     """Tell for each record whether another with all the same answers would be named with it."""
     model, answers = meetings.model, meetings.model.answers
-    table = model.probabilities(NODES)
-    chances = answers.curve_totals(table**2 * answers.can_match[:, None])
+    chances = answers.curve_totals(model.at_nodes**2 * answers.can_match[:, None])
     logs = np.log(chances, out=np.zeros_like(chances), where=chances > 0)
     node, totals = model.node, []
     for part in slices(len(answers), 1024):

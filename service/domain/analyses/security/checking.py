@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from ogive.engine.analysis.security import similarity
 from ogive.engine.analysis.security.alike_groups import AlikeGroup, find_groups
 from ogive.engine.analysis.security.answers import NO_OPTION
-from ogive.engine.analysis.security.nominal import fit_nominal
+from ogive.engine.analysis.security.crowds import fit_beside_crowds
 from ogive.engine.calibration.progress import stage
 from ogive.engine.responses import is_score
 from ogive.service.domain.analyses import groupings
@@ -58,7 +58,7 @@ def run(work: Work, request: SecurityCheckRequest) -> SecurityCheckResult:
         version = versions.get(connection, bank, request.version) if request.version else None
     compared = sheets.read(rows, catalogue)
     people, ids = anonymity.number_people(r.examinee_id for r in rows), [r.id for r in rows]
-    model = fit_nominal(compared.answers(), stage(work.progress, 0, 0.1))
+    model = fit_beside_crowds(compared.answers(), stage(work.progress, 0, 0.1))
     alike = similarity.find_pairs(model, people, progress=stage(work.progress, 0.1, 0.7))
     groups = find_groups(model, labels, people, progress=stage(work.progress, 0.7, 0.8))
 

@@ -90,6 +90,7 @@ def test_p_values_match_exact_fractions_even_far_in_the_tail(kind):
     assert pairs[0].matches >= pairs[0].items - 2  # but for runs that were filled in
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_screen_loses_no_pair_that_the_exact_test_would_name(kind):
     exam = with_copies(KINDS[kind](), *((at, at + 2) for at in range(0, 100, 4)), share=0.6)
@@ -140,7 +141,7 @@ def test_two_who_left_the_end_blank_or_filled_it_in_are_not_named(late):
 
 def test_two_who_had_the_same_domc_schedule_are_expected_to_match_more():
     responses = copying.domc(648, 0).responses
-    twins, scheduled = [at for at in range(0, 80, 4)], responses.scheduled.copy()
+    twins, scheduled = range(0, 80, 4), responses.scheduled.copy()
     drawn = copying.marks_only(responses)
     for at in twins:
         scheduled[responses.record == at + 2] = scheduled[responses.record == at]
@@ -164,6 +165,12 @@ def test_in_a_crowd_of_copies_everyone_is_still_named(monkeypatch):
     assert not found.is_whole
     assert len(found.pairs) < 20 * 19 / 2
     assert {at for pair in found.pairs for at in pair.records} == set(range(20))
+
+
+@pytest.mark.parametrize(("size", "seed"), [(80, 2), (80, 3), (200, 3)])
+def test_a_crowd_with_one_sheet_is_named_and_turns_no_suspicion_on_the_rest(size, seed):
+    exam = copying.fixed(size, 100, seed)
+    assert copying.with_crowd(exam, 0.9, np.random.default_rng(0)) == (1, False)
 
 
 def test_a_group_that_shares_a_few_answers_stands_out_though_no_pair_does():

@@ -123,6 +123,7 @@ def test_only_an_administrator_can_know_of_a_check(api):
     api.post(f"{BANK}/webhooks", {"url": "https://hooks.example.com/all"})
     seen = [f"{BANK}/records/r0{path}" for path in ("", "/report", "/scores")]
     seen += [f"{BANK}/examinees/person-0", f"{BANK}/scores", f"{BANK}/audit-log", BANK]
+    api.create_bank([], "x")
     key, elsewhere = api.create_key("read", "score", "report"), api.create_key("admin", banks=["x"])
     before = [api.get(path, key=key) for path in seen]
     job = copied.check(api)
