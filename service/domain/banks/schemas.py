@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, SerializeAsAny, model_validator
@@ -186,3 +187,6 @@ class Bank(Schema):
     attribute_names: list[str] = Field([], description="Those that its records have used.")
     reported_attributes: list[str] = Field([], description="Those that a `report` key is shown.")
     created_at: datetime
+    restored_at: datetime | None = Field(
+        None, exclude_if=not_, description="Present if it was made from an archive."
+    )

@@ -17,6 +17,7 @@ banks = sa.Table(
     sa.Column("attribute_names", Document, nullable=False, server_default="[]"),
     sa.Column("reported_attributes", Document, nullable=False, server_default="[]"),
     sa.Column("created_at", Timestamp, nullable=False),
+    sa.Column("restored_at", Timestamp),  # from an archive
 )
 
 

@@ -50,9 +50,12 @@ class Cursor(NamedTuple):
     start: int  # the ledger's end when the reader began: it never saw what was withdrawn by then
     stamp: int  # of the entry at `position`, since a restored database hands numbers out again
 
-    def at(self, entry: Row | IssuedScore) -> Self:
+    def at(self, bank: Bank, entry: Row | IssuedScore) -> Self:
         """Move the cursor to this entry."""
-        return self._replace(position=entry.number, stamp=entry.issued_at.microsecond)
+        # An archive's entries keep their times but not their numbers, so no old cursor may fit.
+        shift = 1 + bank.restored_at.microsecond % 999_999 if bank.restored_at else 0
+        stamp = (entry.issued_at.microsecond + shift) % 1_000_000
+        return self._replace(position=entry.number, stamp=stamp)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -80,18 +83,19 @@ def span(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> Span:
     cursor = Cursor.parse(asked.after) if asked.after else Cursor(0, end, 0)
     if cursor.position and not _is_ours(connection, bank, cursor, end):
         raise StaleCursor(
-            "This cursor is another bank's, or dates from before a backup was restored. "
+            "This cursor is another bank's, or dates from before the bank was restored. "
             "Empty your copy, and read again without `after`."
         )
-    return Span(cursor, cursor.at(latest) if latest else cursor)
+    return Span(cursor, cursor.at(bank, latest) if latest else cursor)
 
 
 def _is_ours(connection: sa.Connection, bank: Bank, cursor: Cursor, end: int) -> bool:
     if seen := connection.execute(_ENTRIES.where(scores.c.number == cursor.position)).first():
-        return bool(seen.bank == bank.uuid and cursor.at(seen) == cursor)
+        return bool(seen.bank == bank.uuid and cursor.at(bank, seen) == cursor)
     # Release 0.1.0 deleted the entries that it erased. A deleted bank's precede all of ours.
     earlier = _ENTRIES.where(scores.c.bank == bank.uuid, scores.c.number < cursor.position)
-    return cursor.position < end and connection.execute(earlier.limit(1)).first() is not None
+    is_among_ours = cursor.position < end and connection.execute(earlier.limit(1)).first()
+    return bool(is_among_ours) and not bank.restored_at
 
 
 def select(bank: Bank, asked: FeedQuery, new: Span) -> sa.Select[Any]:
@@ -146,5 +150,5 @@ def page(connection: sa.Connection, bank: Bank, asked: FeedQuery) -> ScoreFeed:
     new = span(connection, bank, asked)
     rows = connection.execute(select(bank, asked, new).limit(asked.limit + 1)).all()
     entries = [ledger.issued(row) for row in rows[: asked.limit]]
-    following = str(new.cursor.at(entries[-1])) if len(rows) > asked.limit else None
+    following = str(new.cursor.at(bank, entries[-1])) if len(rows) > asked.limit else None
     return ScoreFeed(items=entries, next=following, cursor=following or str(new.last))
