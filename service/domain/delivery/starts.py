@@ -164,8 +164,16 @@ def forget(connection: sa.Connection, bank: Bank, record_ids: Sequence[str]) -> 
         connection.execute(starts.delete().where(theirs))
 
 
+def masked(bank: Bank, digest: str) -> str:
+    """Turn the digest of a record's id into the key of its starts in this bank, or the key back.
+
+    An archive needs the way back, as nothing knows the id of a sitting that is still under way.
+    """
+    return f"{int(digest, 16) ^ int(bank.uuid, 16):032x}"
+
+
 def _sitting(bank: Bank, record_id: str) -> str:
-    return _digest(bank.uuid + record_id)
+    return masked(bank, _digest(record_id))
 
 
 def _digest(text: str) -> str:

@@ -38,7 +38,7 @@ terms = sa.Table(
 starts = sa.Table(
     "starts",
     metadata,
-    sa.Column("sitting", sa.Text, primary_key=True),  # a digest of the bank and the record's id
+    sa.Column("sitting", sa.Text, primary_key=True),  # see `starts.masked`
     sa.Column("form_id", sa.Text, primary_key=True),
     sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("bank", sa.Text, nullable=False),
