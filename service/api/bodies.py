@@ -6,6 +6,7 @@ FastAPI's own body is read before the key is checked, and parsed laxly by the sl
 import sys
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -60,7 +61,29 @@ class JsonOrFile(Body[T]):
         settings = (await services_of(request)).settings
         content_type = request.headers.get("content-type", "")
         limit = settings.max_json_bytes if is_json(content_type) else settings.max_upload_bytes
-        with spool() as (file, path):
-            await receive(request, limit, file.write)
-            file.flush()
-            yield Upload(path, content_type, file.tell(), limit)
+        async with _spooled(request, content_type, limit) as upload:
+            yield upload
+
+
+class ArchiveFile:
+    """A bank's archive, whatever the Content-Type says. Its route describes it for OpenAPI."""
+
+    async def __call__(self, request: Request) -> AsyncIterator[Upload]:
+        limit = (await services_of(request)).settings.max_upload_bytes
+        async with AsyncExitStack() as stack:
+            try:
+                upload = await stack.enter_async_context(_spooled(request, "application/zip", limit))
+            except TooLarge:
+                raise TooLarge(
+                    f"An archive may be at most {limit:,} bytes here. Ask the operator to restore "
+                    "it with `ogive restore`, or to raise OGIVE_MAX_UPLOAD_BYTES."
+                ) from None
+            yield upload
+
+
+@asynccontextmanager
+async def _spooled(request: Request, content_type: str, limit: int) -> AsyncIterator[Upload]:
+    with spool() as (file, path):
+        await receive(request, limit, file.write)
+        file.flush()
+        yield Upload(path, content_type, file.tell(), limit)

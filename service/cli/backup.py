@@ -1,8 +1,11 @@
 """A consistent copy of a live SQLite database."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import IO
 
 from ogive.service.kit.database import Database
 
@@ -23,10 +26,20 @@ def copy(database: Database, target: Path) -> None:
             f"There is no database at {database.engine.url.database}. Run this in the server's "
             "folder, or set OGIVE_DATA_DIR."
         )
+    with new_file(target) as draft, database.engine.connect() as connection:
+        connection.exec_driver_sql("VACUUM INTO ?", (draft.name,))
+
+
+@contextmanager
+def new_file(target: Path) -> Iterator[IO[bytes]]:
+    """Open a draft that only its owner can read, and link it into place once it is whole.
+
+    So an interrupted copy cannot pass for a good one.
+    """
     if target.exists():
         raise CannotBackUp(f"{target} exists already. Name a new file.")
-    # Linked into place when whole, so that an interrupted backup cannot pass for a good one.
-    with NamedTemporaryFile(dir=target.parent) as draft, database.engine.connect() as connection:
-        connection.exec_driver_sql("VACUUM INTO ?", (draft.name,))
+    with NamedTemporaryFile(dir=target.parent) as draft:
+        yield draft
+        draft.flush()
         os.fsync(draft.fileno())
         os.link(draft.name, target)

@@ -88,6 +88,57 @@ def backup(file: Annotated[Path, typer.Argument(help="The new file to write.")])
 
 
 @app.command()
+def archive(
+    bank: Annotated[str, typer.Argument(help="The bank's id.")],
+    file: Annotated[Path, typer.Argument(help="The new zip to write.")],
+    no_records: Annotated[
+        bool, typer.Option("--no-records", help="Leave out all that concerns examinees.")
+    ] = False,
+) -> None:
+    """Save one bank as a zip, which restores on any server and either database."""
+    from ogive.service.cli import backup
+    from ogive.service.domain.access.keys import COMMAND_LINE
+    from ogive.service.domain.archives.actions import archive_bank
+    from ogive.service.kit.errors import Problem
+
+    parts = archive_bank(_services(), COMMAND_LINE, bank, not no_records)
+    with (
+        _stopping_at(Problem, backup.CannotBackUp, OSError),
+        _working("Archiving the bank"),
+        backup.new_file(file) as draft,
+    ):
+        draft.writelines(parts)
+    typer.echo(f"Saved {file}. Keep it as safe as the database. `ogive restore` reads it.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="A zip from `ogive archive`, the API or the console.")],
+    bank: Annotated[str | None, typer.Option(help="An id other than the original's.")] = None,
+) -> None:
+    """Make a bank from an archive, whole or not at all."""
+    from ogive.service.domain.access.keys import COMMAND_LINE
+    from ogive.service.domain.archives.actions import restore_bank
+    from ogive.service.kit.errors import Problem
+    from ogive.service.kit.files.upload import Upload
+
+    services = _services()
+    with _stopping_at(Problem, OSError), _working("Restoring the bank"):
+        limit = services.settings.max_upload_bytes
+        upload = Upload(file, "application/zip", file.stat().st_size, limit)
+        made = restore_bank(services, COMMAND_LINE, bank, upload)
+    typer.echo(
+        f"Restored {made.id} in {services.settings.database}, as it was on "
+        f"{made.archived_at:%Y-%m-%d at %H:%M} UTC. Items: {made.item_count:,}. Records: "
+        f"{made.record_count:,}.\nAn archive has no keys, so make them with: ogive keys create"
+    )
+    for job_id in made.unfinished_jobs:
+        typer.echo(f"The job {job_id} had not ended. Start it again.")
+    for webhook in made.webhooks_to_register:
+        typer.echo(f"To send events to {webhook.url}, register it again.")
+
+
+@app.command()
 def simulate(
     folder: Annotated[Path, typer.Argument(help="Where to write the files.")] = Path("simulated"),
     examinees: Annotated[int, typer.Option(min=1, help="How many sit the test.")] = 648,
