@@ -12,6 +12,7 @@ from ogive.service.api.direct import DirectRoutes
 from ogive.service.api.observer import Observer
 from ogive.service.api.routes import (
     access,
+    archives,
     banks,
     draws,
     examinees,
@@ -41,7 +42,7 @@ publish the calibration as a version, and score. Nobody's score changes unless s
 
 # In the order in which /docs shows them.
 ROUTES = (
-    *(scoring, schedules, sittings, records, scores, reports, examinees, banks),
+    *(scoring, schedules, sittings, records, scores, reports, examinees, banks, archives),
     *(items, forms, draws, versions, parameter_files, jobs, statistics, webhooks, access, health),
 )
 
