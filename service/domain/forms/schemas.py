@@ -16,7 +16,7 @@ Ignored = SkipJsonSchema[Any]
 
 
 class NewForm(Schema):
-    """A form in an assembly's result can be sent just as it is: its figures are ignored."""
+    """A form can be sent as a GET or an assembly gives it: its figures are ignored."""
 
     model_config = example({"items": ["q18", "q19", "q20"]})
 
@@ -30,6 +30,12 @@ class NewForm(Schema):
     drawn: Drawn | None = Field(None, description="In place of `adaptive`.")
 
     id: SkipJsonSchema[Id | None] = None
+    version: Ignored = None
+    uncalibrated_items: Ignored = None
+    excluded_items: Ignored = None
+    missing_domains: Ignored = None
+    obstacles: Ignored = None
+    trial: Ignored = None
     domains: Ignored = None
     max_score: Ignored = None
     reliability: Ignored = None

@@ -17,6 +17,7 @@ from ogive.service.domain.versions.reporting import (
     StoredReporting,
 )
 from ogive.service.domain.versions.schemas import Version
+from ogive.service.domain.versions.shown_reporting import Restatement
 from ogive.service.kit.errors import Invalid
 
 _USUAL_LEVELS = ("pass", "merit", "distinction")
@@ -31,10 +32,11 @@ def settle(
     """Work out a version's method, scale and cuts, and refuse any that could mislead."""
     if asked is None and not (parent and parent.reporting):
         return None
-    asked = asked or NewReporting()
     inherited = StoredReporting(method_is_settled=False)
     if parent and parent.reporting:
         inherited = StoredReporting.model_validate(parent.reporting, from_attributes=True)
+    restated = Restatement(asked or NewReporting(), inherited, parent)
+    asked = restated.asked
     stated: Sequence[NewCut | StoredCut] = inherited.cuts if asked.cuts is None else asked.cuts
     wanted = [_unless_kept(cut, at, inherited) for at, cut in enumerate(stated)]
     # A shrunken score would move a raw cut's standard on a form of another length.
@@ -72,6 +74,7 @@ def settle(
     ):
         cut.minimums = own
     reporting.cuts = _in_order(placed, are_inherited=asked.cuts is None)
+    restated.check(reporting)
     if reporting.cuts:
         accuracy.rate(reporting, counted)
     return reporting

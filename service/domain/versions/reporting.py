@@ -1,9 +1,10 @@
 """How a version reports: its scale, its cuts, and the length of a complete record."""
 
 from operator import not_
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from ogive.engine.scoring import reporting as engine
 from ogive.service.domain.banks.schemas import MAX_RESPONSES, RawScore
@@ -24,6 +25,11 @@ ItemRatings = Annotated[
     dict[Id, Annotated[float, Field(ge=0, le=1e6)]], Field(min_length=1, max_length=MAX_RESPONSES)
 ]
 Ratings = Annotated[dict[Label, ItemRatings], Field(min_length=1, max_length=MAX_JUDGES)]
+Pins = Annotated[dict[Label, Points], Field(max_length=2)]
+
+T = TypeVar("T")
+# A field that only a reply has, so that the reply can be sent back. See shown_reporting.py.
+Shown = Annotated[T | None, SkipJsonSchema(), Field(exclude_if=lambda value: value is None)]
 
 
 class _Rounding(Schema):
@@ -57,9 +63,7 @@ class NewScale(_Rounding):
 
     slope: Slope | None = None
     intercept: Points | None = None
-    pin: dict[Label, Points] = Field(
-        {}, max_length=2, description='The score at which a cut is to fall, as in {"pass": 700}.'
-    )
+    pin: Pins = Field({}, description='The score at which a cut is to fall, as in {"pass": 700}.')
 
     @model_validator(mode="after")
     def _fixes_one_line(self) -> Self:
@@ -83,9 +87,20 @@ class NewMinimum(Schema):
     )
     theta: Theta | None = Field(None, description="It takes the points expected at this ability.")
 
+    max_score: Shown[float] = None
+    form_id: Shown[Id] = None
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether it is a raw minimum as a reply shows it, which may give its θ too."""
+        return self.max_score is not None
+
     @model_validator(mode="after")
     def _is_given_one_way(self) -> Self:
-        if (self.raw_score is None) == (self.theta is None):
+        if self.form_id and not self.is_shown:
+            raise ValueError("A minimum is out of its cut's test, so put form_id on the cut.")
+        count = 2 - [self.raw_score, self.theta].count(None)
+        if not count or (count > 1 and not self.is_shown):
             raise ValueError("Give exactly one of raw_score and theta.")
         return self
 
@@ -119,6 +134,17 @@ class NewCut(Schema):
         "those of the inherited cut with this label.",
     )
 
+    accuracy: Shown[float] = None
+    consistency: Shown[float] = None
+    exact_raw_score: Shown[StatedScore] = None
+    disagreement: Shown[Any] = None
+    panel: Shown[Any] = None
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether it is a cut as a reply shows it, which may give it in several ways."""
+        return None not in (self.accuracy, self.consistency)
+
     @property
     def is_raw(self) -> bool:
         """Whether the cut is stated in raw points, directly or by a panel."""
@@ -127,13 +153,16 @@ class NewCut(Schema):
     @model_validator(mode="after")
     def _is_given_one_way(self) -> Self:
         ways = self.scale_score, self.theta, self.raw_score, self.ratings, self.keep or None
-        if sum(way is not None for way in ways) != 1:
+        count = sum(way is not None for way in ways)
+        if self.exact_raw_score and not (self.raw_score and self.is_shown):
+            raise ValueError("To state a fraction, give it as raw_score.")
+        if not count or (count > 1 and not self.is_shown):
             raise ValueError("Give exactly one of scale_score, theta, raw_score, ratings and keep.")
         minimums = self.minimums or []
         if len({each.domain for each in minimums}) < len(minimums):
             raise ValueError("A cut can have only one minimum for each domain.")
         has_raw_score = self.is_raw or any(each.raw_score for each in minimums)
-        if (self.items or self.form_id) and not has_raw_score:
+        if (self.items or self.form_id) and not (has_raw_score or self.is_shown):
             raise ValueError(
                 "form_id and items say what a raw cut is out of, so send them only with "
                 "raw_score or ratings."
@@ -144,7 +173,10 @@ class NewCut(Schema):
 
 
 class NewReporting(Schema):
-    """On a version that stays on a scale, what is left out is inherited."""
+    """On a version that stays on a scale, what is left out is inherited.
+
+    A version's `reporting` can also be sent as it is shown, or with a cut's figure edited.
+    """
 
     scale: NewScale | None = None
     cuts: Annotated[list[NewCut], Field(max_length=20)] | None = Field(
@@ -156,6 +188,8 @@ class NewReporting(Schema):
     method: Method | None = Field(
         None, description="Unless inherited, `tcc` with a raw cut, and otherwise `eap`."
     )
+
+    pins: Shown[Pins] = None
 
 
 class Judge(Schema):
@@ -222,6 +256,9 @@ class Reporting(Schema):
     cuts: list[Cut] = Field(default_factory=list)
     min_items: int | None = None
     method: Method = "eap"
+    pins: dict[str, float] = Field(
+        {}, exclude_if=not_, description="The scale scores at which cuts stay, by label."
+    )
 
     @property
     def levels(self) -> list[str]:
@@ -262,6 +299,5 @@ class StoredReporting(Reporting):
 
     cuts: list[StoredCut] = Field(default_factory=list)  # type: ignore[assignment]
     method_is_settled: bool = True  # by a request or by cuts; if not, a raw cut may choose it
-    pins: dict[str, float] = Field({})  # the scale scores at which cuts stay, by label
     # 0.2.0 shrank every adaptive decision, and its versions go on as they began.
     shrinks_adaptive: bool = True

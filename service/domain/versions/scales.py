@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from pydantic import ValidationError
+
 from ogive.engine.errors import listed
 from ogive.service.domain.versions.reporting import NewScale, Points, Scale, Slope, StoredCut
 from ogive.service.domain.versions.schemas import VersionSummary
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.errors import Invalid, invalid_json
 from ogive.service.kit.schema import fits
 
 _PATH = "reporting.scale.pin"
@@ -48,7 +50,15 @@ def through(asked: NewScale, pinned: Sequence[StoredCut]) -> Scale:
 
 def through_again(scale: Scale, pins: Mapping[str, float], pinned: Sequence[StoredCut]) -> Scale:
     """Draw an inherited scale through its pinned cuts again, as they may have moved on θ."""
-    return through(NewScale(pin=dict(pins), **scale.model_dump(include=_kept_by(pins))), pinned)
+    return through(pinned_again(scale, pins), pinned)
+
+
+def pinned_again(scale: Scale | NewScale, pins: Mapping[str, float]) -> NewScale:
+    """State a scale by its pins, with whatever of it they leave free."""
+    try:
+        return NewScale(pin=dict(pins), **scale.model_dump(include=_kept_by(pins)))
+    except ValidationError as error:
+        raise invalid_json(error, "reporting", "pins") from None
 
 
 def report_alike(one: VersionSummary, other: VersionSummary) -> bool:
@@ -57,7 +67,7 @@ def report_alike(one: VersionSummary, other: VersionSummary) -> bool:
     A pinned scale stays the same scale when a correction or a link redraws it through its pins.
     """
     lines = [each.reporting and each.reporting.scale for each in (one, other)]
-    pins = [getattr(each.reporting, "pins", {}) for each in (one, other)]
+    pins = [each.reporting.pins if each.reporting else {} for each in (one, other)]
     if lines[0] and lines[1] and pins[0] and pins[0] == pins[1]:
         kept = _kept_by(pins[0])
         is_alike = lines[0].model_dump(include=kept) == lines[1].model_dump(include=kept)
