@@ -60,8 +60,11 @@ async def import_version(
 def get_version_curves(
     _: Reader, services: Injected, bank_id: BankId, number: VersionInPath, as_file: AsFile
 ) -> ParameterSet | Response:
-    """Export a version's item parameters, in a form that imports again."""
-    return _curves(actions.get_version(services, bank_id, number), as_file)
+    """Export a version's item parameters and corrections, in a form that imports again.
+
+    It has no scale or cuts. To move a whole version, use the bank's archive.
+    """
+    return _curves(actions.get_curves(services, bank_id, number), as_file)
 
 
 @router.get(
@@ -75,14 +78,11 @@ def get_calibration_curves(
 ) -> ParameterSet | Response:
     """Export a calibration's item parameters, in a form that imports again."""
     calibration = get_job(services, caller, Calibration, job_id)
-    if calibration.result is None:
+    if (fit := calibration.result) is None:
         raise Conflict(f"The calibration is {calibration.status}, so it has no curves.")
-    return _curves(calibration.result, as_file)
+    curves = ParameterSet(model=fit.model, population=fit.population, curves=[*fit.curves])
+    return _curves(curves, as_file)
 
 
-def _curves(source: curve_files.Parameterised, as_file: AsFile) -> ParameterSet | Response:
-    if as_file:
-        return small_table_reply("curves", as_file, curve_files.to_csv(source))
-    return ParameterSet(
-        model=source.model, population=source.population, curves=list(source.curves)
-    )
+def _curves(curves: ParameterSet, as_file: AsFile) -> ParameterSet | Response:
+    return small_table_reply("curves", as_file, curve_files.to_csv(curves)) if as_file else curves

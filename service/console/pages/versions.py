@@ -108,7 +108,8 @@ def _uncorrected(
 @pages("page", "/{version}/curves.csv", READER)
 def download_curves(visit: Visit) -> Response:
     """Download a version's item parameters as CSV."""
-    return small_csv_reply("curves", curve_files.to_csv(_version(visit)))
+    curves = actions.get_curves(visit.services, visit.bank.id, visit.version_number())
+    return small_csv_reply("curves", curve_files.to_csv(curves))
 
 
 @pages("form", "/{version}/activate", ADMIN)

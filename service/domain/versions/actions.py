@@ -23,7 +23,14 @@ from ogive.service.domain.results import impact, ledger, version_counts
 from ogive.service.domain.results.impact import Trial
 from ogive.service.domain.scoring import needed
 from ogive.service.domain.services import Services, bank_query
-from ogive.service.domain.versions import activation, corrections, drafts, editions, versions
+from ogive.service.domain.versions import (
+    activation,
+    carried_corrections,
+    corrections,
+    drafts,
+    editions,
+    versions,
+)
 from ogive.service.domain.versions.corrections import Refit
 from ogive.service.domain.versions.schemas import (
     Activation,
@@ -81,7 +88,7 @@ async def _drafter(services: Services, bank_id: str, new: NewVersion, key: str |
     Refitting is slow, so it is done once and before the bank is locked.
     """
     refit = None
-    if new.answer_keys:
+    if new.answer_keys and new.from_version:
         size = await workloads.EACH_RECORD.size(services, bank_id)
         refit = await services.helpers.run(size, _refit_curves, bank_id, new, key)
     return partial(_draft, new, refit)
@@ -178,7 +185,7 @@ def _basis(connection: sa.Connection, bank: Bank) -> object:
 def _other_editions(
     connection: sa.Connection, bank: Bank, version: Version, new: NewVersion
 ) -> list[OtherEdition]:
-    if not (new.exclude_items or new.credit_items or new.answer_keys):
+    if not (new.from_version and (new.exclude_items or new.credit_items or new.answer_keys)):
         return []
     known = editions.load(connection, bank)
     others = {each: known.current[each] for each in known.chain[::-1] if each != version.edition}
@@ -212,8 +219,8 @@ def _draft(
         earlier = {known.members[each].edition for each in known.ancestry(bank.active_version)}
         if draft.parent.edition in earlier - {known.active}:
             active = versions.get(connection, bank, bank.active_version)
-            return drafts.on_top_of(draft, active, items.catalogue(connection, bank))
-    return draft
+            draft = drafts.on_top_of(draft, active, items.catalogue(connection, bank))
+    return carried_corrections.apply(draft, new, items.catalogue(connection, bank))
 
 
 def _imported(
@@ -295,6 +302,17 @@ def list_versions(services: Services, bank_id: str, paging: Paging) -> Page[Vers
     searched = version_rows.c[("version",) if paging.search.isdecimal() else ("version", *others)]
     with services.reading(bank_id) as (connection, bank):
         return versions.page(connection, bank, paging.searching(*searched))
+
+
+def get_curves(services: Services, bank_id: str, number: int) -> ParameterSet:
+    """Read a version's item parameters, with the corrections that an import of them needs."""
+    with services.reading(bank_id) as (connection, bank):
+        version = versions.get(connection, bank, number)
+        origin = versions.get(connection, bank, versions.lineage(connection, bank, number)[-1])
+    made = carried_corrections.corrections_of(version, origin)
+    return ParameterSet(
+        model=version.model, population=version.population, curves=version.curves, **dict(made)
+    )
 
 
 get_version = bank_query(versions.get)

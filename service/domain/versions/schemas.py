@@ -156,7 +156,8 @@ class NewVersion(Publication):
         )
         if self.marking.keys() - self.answer_keys.keys():
             raise ValueError("An item in marking needs its answer_keys too.")
-        if corrections and not self.from_version:
+        # An export of a corrected version's curves carries its corrections.
+        if (self.restore_items if self.curves else corrections) and not self.from_version:
             raise ValueError("Corrections need from_version.")
         return self
 

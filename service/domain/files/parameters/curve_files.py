@@ -1,10 +1,10 @@
 """Item parameters as files, in and out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -16,6 +16,7 @@ from ogive.service.domain.banks.schemas import MAX_ITEMS, MAX_OPTIONS
 from ogive.service.domain.files.items.item_files import ITEM_ID, item_column
 from ogive.service.domain.files.parameters import flexmirt
 from ogive.service.domain.files.parameters.columns import CurveColumns, StepSeries, is_parameter
+from ogive.service.domain.files.parameters.corrected import correction_cells, read_corrections
 from ogive.service.domain.files.parameters.options import (
     SETTINGS,
     CurveFileOptions,
@@ -23,6 +24,7 @@ from ogive.service.domain.files.parameters.options import (
     settings,
 )
 from ogive.service.domain.files.parameters.terms import BadCurve, CurveConverter
+from ogive.service.domain.versions.carried_corrections import Corrections
 from ogive.service.domain.versions.drafts import CurvePlace, in_json
 from ogive.service.domain.versions.model_names import ModelName
 from ogive.service.domain.versions.schemas import Curve, Population
@@ -32,15 +34,15 @@ from ogive.service.kit.files.options import FileReport
 from ogive.service.kit.files.reading import SentFile
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Schema, example
+from ogive.service.kit.schema import example
 
 _LABELS = ("name", "label")  # of items, in Winsteps and flexMIRT
 _LISTS = ("steps", "steps_se")
 _TAMS_STEP = re.compile(r"(.+)_Cat(\d+)")
 
 
-class ParameterSet(Schema):
-    """A model's parameters, and nothing else of a version."""
+class ParameterSet(Corrections):
+    """A model's parameters and any corrections of items. It has no scale or cuts."""
 
     model_config = example(
         {
@@ -53,16 +55,6 @@ class ParameterSet(Schema):
     model: ModelName
     population: Population
     curves: list[Curve] = Field(min_length=1)
-
-
-class Parameterised(Protocol):
-    """A version, or a calibration's result."""
-
-    model: ModelName
-    population: Population
-
-    @property
-    def curves(self) -> Sequence[Curve]: ...
 
 
 @dataclass
@@ -124,7 +116,7 @@ def read(upload: Upload, options: CurveFileOptions, max_json_bytes: int) -> Sent
 def _read_table(table: Table, options: CurveFileOptions) -> SentCurves:
     named = None if table.find(ITEM_ID) else table.find(_LABELS)
     ids = item_column(table, options.item_column or (named.label if named else None))
-    own_models = table.take(["model"])
+    corrections, own_models = read_corrections(table, ids), table.take(["model"])
     models = table.cells(own_models, cells.optional(setting(ModelName)))
     model, population = settings(table, options, models)
     lists = {name: column for name in _LISTS if (column := table.take([name]))}
@@ -183,7 +175,7 @@ def _read_table(table: Table, options: CurveFileOptions) -> SentCurves:
             name, message, *cures = bad.args
             table.faults.add("invalid_curve", message, place(at, name), *cures)
     table.faults.raise_any()
-    parameters = ParameterSet(model=model, population=population, curves=curves)
+    parameters = ParameterSet(model=model, population=population, curves=curves, **corrections)
     return SentCurves(parameters, place, table.report(), series is not None)
 
 
@@ -250,7 +242,7 @@ def _refuse_uncalibrated(table: Table, ids: Column, locations: list[list[Any]]) 
     table.faults.add_each("invalid_curve", np.flatnonzero(lacking), describe)
 
 
-def to_csv(parameters: Parameterised) -> Iterator[writing.Part]:
+def to_csv(parameters: ParameterSet) -> Iterator[writing.Part]:
     """Write curves as CSV, with the model and population in each row so that it needs no option."""
     given = {"model": parameters.model, **dict(parameters.population)}
     common = {name: given[option] for option, (name, _) in SETTINGS.items()}
@@ -258,4 +250,5 @@ def to_csv(parameters: Parameterised) -> Iterator[writing.Part]:
         curve.model_dump() | {"model": curve.model or parameters.model}
         for curve in parameters.curves
     ]
-    return writing.from_rows([[row | common for row in rows]])
+    corrected = correction_cells(parameters)
+    return writing.from_rows([[row | common | corrected.get(row["item_id"], {}) for row in rows]])
