@@ -44,7 +44,10 @@ def add_bank(server, count, seed):
 
 
 def download(server, bank, path):
-    with server.client.stream("GET", f"{bank}/archive", timeout=None) as reply, path.open("wb") as file:
+    with (
+        server.client.stream("GET", f"{bank}/archive", timeout=None) as reply,
+        path.open("wb") as file,
+    ):
         file.writelines(reply.raise_for_status().iter_bytes())
 
 
@@ -59,7 +62,7 @@ def cpu_seconds(pid):
 
 
 def measure(server, name, step, bank, path):
-    """Take a step on a fresh server, whose peak is then this step's. The peak adds its processes."""
+    """Take a step on a fresh server, and add up the peaks of its processes."""
     server.stop()
     fresh = server.deployment.serve("--no-worker")
     fresh.deployment = server.deployment

@@ -72,7 +72,9 @@ class ArchiveFile:
         limit = (await services_of(request)).settings.max_upload_bytes
         async with AsyncExitStack() as stack:
             try:
-                upload = await stack.enter_async_context(_spooled(request, "application/zip", limit))
+                upload = await stack.enter_async_context(
+                    _spooled(request, "application/zip", limit)
+                )
             except TooLarge:
                 raise TooLarge(
                     f"An archive may be at most {limit:,} bytes here. Ask the operator to restore "

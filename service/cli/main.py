@@ -113,7 +113,9 @@ def archive(
 
 @app.command()
 def restore(
-    file: Annotated[Path, typer.Argument(help="A zip from `ogive archive`, the API or the console.")],
+    file: Annotated[
+        Path, typer.Argument(help="A zip from `ogive archive`, the API or the console.")
+    ],
     bank: Annotated[str | None, typer.Option(help="An id other than the original's.")] = None,
 ) -> None:
     """Make a bank from an archive, whole or not at all."""

@@ -34,7 +34,7 @@ def operations(document):
 
 def example_body(document, method, path):
     body = document["paths"][path][method.lower()].get("requestBody")
-    if body is None:
+    if body is None or "application/json" not in body["content"]:
         return None
     name = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
     return document["components"]["schemas"][name]["examples"][0]

@@ -33,7 +33,9 @@ async def _id_is_free(services: Injected, bank_id: BankId) -> None:
     await services.helpers.run(0, actions.require_free_id, bank_id)
 
 
-@router.put("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _A_ZIP}})
+@router.put(
+    "", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _A_ZIP}}
+)
 async def restore_archive(
     caller: Admin,
     services: Injected,

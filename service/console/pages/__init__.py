@@ -2,6 +2,7 @@
 
 from ogive.service.console.pages import (
     access,
+    archives,
     banks,
     candidates,
     exam_forms,
@@ -21,6 +22,6 @@ from ogive.service.console.pages import (
 
 _MODULES = (
     *(sign_in, access, banks, overview, programme, candidates, records, marks, record_changes),
-    *(items, exam_forms, versions, publishing, uploads, jobs, security),
+    *(items, exam_forms, versions, publishing, uploads, jobs, security, archives),
 )
 ROUTES = [route for module in _MODULES for route in module.pages.routes]

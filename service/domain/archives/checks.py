@@ -55,7 +55,9 @@ def check_forms(part: Part, bank_items: Catalogue) -> None:
             raise part.fault(at, "drawn", "A form cannot be both adaptive and drawn.")
 
 
-def check_version_lines(part: Part, catalogue: Catalogue, count: int, job_ids: Collection[str]) -> None:
+def check_version_lines(
+    part: Part, catalogue: Catalogue, count: int, job_ids: Collection[str]
+) -> None:
     """Refuse a version that is out of place, or refers to what the archive lacks."""
     for at, line in enumerate(part.lines):
         if line["version"] != part.first + at:
@@ -100,10 +102,10 @@ def _prepare(version: Version) -> None:
         version.reporting.for_engine()
 
 
-def is_sound_terms(content: dict[str, Any], catalogue: Catalogue) -> bool:
+def is_sound_terms(content: dict[str, Any]) -> bool:
     """Tell whether a form could have chosen a sitting's items on these terms."""
     item_ids, rules = content["items"], content["pool"]["rules"]
-    if not (catalogue.slots.keys() >= {*item_ids} and fits(Rules, rules)):
+    if not fits(Rules, rules):
         return False
     rules = adapter(Rules).validate_python(rules)
     is_short = max(rules.max_items, rules.pretest_items) <= MAX_LENGTH
@@ -130,16 +132,16 @@ def check_responses(part: Part, catalogue: Catalogue) -> None:
         if wrong.any():
             raise part.fault(int(record[wrong.argmax()]), field, message)
 
-    slot, outcome, count = sheets.slot, sheets.outcome, sheets.scheduled
+    slot, outcome, scheduled = sheets.slot, sheets.outcome, sheets.scheduled
     refuse(~np.isin(slot, [*catalogue.slots.values()]), "responses", NO_ITEM)
     refuse((slot[1:] <= slot[:-1]) & (np.diff(record) == 0), "responses", "Its slots must rise.")
     has_text = sheets.detail.codes >= 0 if sheets.detail else np.zeros(len(slot), bool)
     is_marked = catalogue.gives[slot, outcome]
-    is_chosen = (outcome == CHOSEN) & has_text & catalogue.keyed[slot]
+    is_chosen = (outcome == CHOSEN) & has_text  # a version may have keys that the item has not
     is_open = np.isin(outcome, [Outcome.OMITTED, Outcome.NOT_REACHED, PENDING])
     refuse(~(is_marked | is_chosen | is_open), "responses", "An item cannot have this outcome.")
-    in_range = (catalogue.fewest[slot] <= count) & (count <= catalogue.most[slot])
-    may_lack = (count == 0) & ~is_score(outcome)
+    in_range = (catalogue.fewest[slot] <= scheduled) & (scheduled <= catalogue.most[slot])
+    may_lack = (scheduled == 0) & ~is_score(outcome)
     refuse(~(in_range | may_lack), "responses", "An item cannot have this scheduled count.")
     if sheets.detail:
         is_log = np.array([*(bool(_LOG.fullmatch(text)) for text in sheets.detail.values), True])

@@ -119,7 +119,7 @@ class Archive:
     def _open(self, name: str) -> Iterator[BufferedReader]:
         try:
             with self._zipped.open(self._folder + name) as file:
-                yield BufferedReader(file, PART_BYTES)  # type: ignore[type-var]
+                yield BufferedReader(file, PART_BYTES)  # type: ignore[arg-type]
         except _DAMAGE:
             raise refusals.damaged("archive") from None
 
@@ -198,7 +198,9 @@ def opened(upload: Upload) -> Iterator[Archive]:
         except _DAMAGE:
             raise _not_an_archive("The file is not a zip, or it is cut short.") from None
         listing = zipped.infolist()
-        if any(each.flag_bits & _ENCRYPTED or each.compress_type not in _PACKINGS for each in listing):
+        if any(
+            each.flag_bits & _ENCRYPTED or each.compress_type not in _PACKINGS for each in listing
+        ):
             raise _not_an_archive("The zip is encrypted, or is packed otherwise than by deflate.")
         # No file gives more than the size that the zip states for it.
         if sum(each.file_size for each in listing) > 2**23 + refusals.MAX_INFLATION * upload.size:

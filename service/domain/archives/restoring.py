@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from ogive.engine import EngineError
 from ogive.service.domain.archives import checks, members, renaming
-from ogive.service.domain.archives.checks import NO_FORM, NO_ITEM, NO_JOB, NO_VERSION
+from ogive.service.domain.archives.checks import NO_FORM, NO_JOB, NO_VERSION
 from ogive.service.domain.archives.members import Member, Values
 from ogive.service.domain.archives.reading import Archive, Part, fault, place
 from ogive.service.domain.archives.renaming import Numbering, Renamer
@@ -139,12 +139,11 @@ class Restorer:
     def _prepare_terms(self, part: Part) -> None:
         part.require("form_id", self._catalogue.forms.__contains__, NO_FORM)
         message = "No form could have chosen its items on these terms."
-        part.require("content", lambda own: checks.is_sound_terms(own, self._catalogue), message)
+        part.require("content", checks.is_sound_terms, message)
         self._terms.update(zip(part.column("form_id"), part.column("digest"), strict=True))
 
     def _prepare_starts(self, part: Part) -> None:
         self._require_form_and_version(part)
-        part.require("drawn", lambda own: self._catalogue.slots.keys() >= own.keys(), NO_ITEM)
         for at, line in enumerate(part.lines):
             if line["drawn"] is None and (line["form_id"], line["terms"]) not in self._terms:
                 raise part.fault(at, "terms", "The archive has no such terms for this form.")

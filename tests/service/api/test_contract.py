@@ -12,6 +12,8 @@ from tests.support.api import ADMIN_KEY
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.example import example_bank, example_body, operations, request_for
 
+REFUSED = {"restore_archive": 409}  # the examples' bank exists
+
 
 def test_every_example_works(api):
     document = api.get("/openapi.json")
@@ -24,7 +26,7 @@ def test_every_example_works(api):
             url, options = request_for(document, method, path, job_ids)
             # The jobs have finished, and the webhook is a bank's and not the operator's.
             status = 409 if path.endswith("/cancel") else 404 if "/v1/webhooks/" in path else None
-            api.call(method, url, **options, status=status)
+            api.call(method, url, **options, status=REFUSED.get(operation["operationId"], status))
     api.run_jobs()
 
 
@@ -46,7 +48,8 @@ def test_every_example_works_on_the_demo_as_it_stands(api, monkeypatch):
             assert re.search(r"^/v1/(?!banks|examinees)|/(webhooks|uploads)/", path), path
             continue
         url = path.format(**{each["name"]: each["example"] for each in in_path})
-        reply = api.call(method, url, example_body(document, method, path))
+        status = REFUSED.get(operation["operationId"])
+        reply = api.call(method, url, example_body(document, method, path), status=status)
         if operation["operationId"].startswith("start_"):
             job = api.get(f"/v1/{path.rpartition('/')[2]}/{reply['id']}")
             assert job["status"] == "succeeded", job["error"]
