@@ -1,9 +1,9 @@
 """What an issued score needs beyond θ: the chance of each cut, and influential responses."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ _SATURATED = np.exp(_LARGEST_LOG - 10)
 _MOST_NODES = 512
 _FEW_RESPONSES = 2048  # with more, laying the records out as a matrix is the quicker
 _LARGE_BANK_ROWS, _BATCH_RECORDS = 6000, 20
+_REMEMBERED = 2048  # raw scores on forms
 
 
 class Assessment(NamedTuple):
@@ -47,23 +48,80 @@ class Assessor(Scorer):
         super().__init__(parameters, items)
         self._thresholds = np.asarray(thresholds, float)
         self._probes: dict[ScoringTable, _Probe] = {}
+        self._remembered: dict[Hashable, Assessment] = {}
+        domc = {item.id for item in parameters.items if item.domc}
+        self._is_domc = np.array([item.id in domc for item in self.items]) if domc else None
 
     @property
     def table_bytes(self) -> int:
         """The memory in the tables built so far. Each is built when a record first needs it."""
         built = [*set(self._tables.values()), *self._probes.values(), *self._raw.tables.values()]
+        built += filter(None, [self._characteristic])
         return sum(getattr(field, "nbytes", 0) for table in built for field in vars(table).values())
 
     def assess(self, responses: Responses, method: str = "eap") -> list[Assessment]:
         """Assess each record by `method`, in the order given."""
         if part := self._for_batch(responses):
             return part.assess(responses, method)
+        if method in NUMBER_CORRECT:
+            return self._of_number_correct(responses, method)
         is_small = len(responses) == 1 or len(responses.item) <= _FEW_RESPONSES
         if method == "eap" and is_small and (few := self._of_few(responses)):
             return few
         if method == "eap" and (expansion := self._expansion(responses)):
             return self._of_series(responses, *expansion)
         return self._of_posteriors(responses, method)
+
+    def _of_number_correct(self, responses: Responses, method: str) -> list[Assessment]:
+        """Assess by the raw score, under which no response counts as influential.
+
+        The chance of each cut is that given the raw score, so that it is the same for all who have
+        that score on a form. No two DOMC sittings are alike, so under `tcc` theirs is given all the
+        responses, which is several times quicker to find.
+        """
+        if method != "tcc" or self._is_domc is None:
+            return self._of_raw_scores(responses, method)
+        domc = self._is_domc.take(responses.item).nonzero()[0].searchsorted(responses.offsets)
+        has_domc = domc[1:] > domc[:-1]
+        own = responses if has_domc.all() else responses.take(has_domc)
+        scores = self._by_characteristic(own)
+        parts = scores.theta.tolist(), scores.se.tolist(), self.assess(own) if len(own) else ()
+        assessed = [
+            Assessment(theta, se, each.items_scored, each.raw_score, each.above, False)
+            for theta, se, each in zip(*parts, strict=True)
+        ]
+        if own is responses:
+            return assessed
+        kinds = iter(self._of_raw_scores(responses.take(~has_domc), method)), iter(assessed)
+        return [next(kinds[kind]) for kind in has_domc.tolist()]
+
+    def _of_raw_scores(self, responses: Responses, method: str) -> list[Assessment]:
+        """Each raw score on a set of curves is worked out once, and remembered for a while."""
+        _, raw_scores = self._totals(responses, self._rows_of(responses))
+        item, scheduled = responses.item, responses.scheduled
+        spans = zip(pairwise(responses.offsets.tolist()), raw_scores.tolist(), strict=True)
+        keys = [
+            (item[start:end].tobytes(), scheduled[start:end].tobytes(), raw_score, method)
+            for (start, end), raw_score in spans
+        ]
+        known: dict[Hashable, Any] = {key: self._remembered.get(key) for key in keys}
+        if new := {key: at for at, key in enumerate(keys) if known[key] is None}:
+            some = responses if len(new) == len(keys) else responses.take(list(new.values()))
+            by_tcc = self._by_characteristic(some) if method == "tcc" else None
+
+            def columns(part: Posterior) -> Columns:
+                records, found = self._columns(part, some, "summed_eap")
+                if by_tcc:
+                    found[:2] = by_tcc.theta[records], by_tcc.se[records]
+                masses = _masses(part.nodes, self._thresholds) @ part.heights
+                return records, [*found, (masses[1:] / masses[0]).T, np.zeros(len(records), bool)]
+
+            assessed = _in_order(len(some), map(columns, self._given_raw_scores(some)))
+            known.update(zip(new, assessed, strict=True))
+            if len(self._remembered) >= _REMEMBERED:
+                self._remembered.clear()
+            self._remembered.update((key, known[key]) for key in islice(new, _REMEMBERED))
+        return [known[key] for key in keys]
 
     def _of_series(
         self, responses: Responses, series: Series, table: ScoringTable, columns: list[Any]
@@ -84,17 +142,8 @@ class Assessor(Scorer):
         return assessed
 
     def _of_posteriors(self, responses: Responses, method: str) -> list[Assessment]:
-        assessed: list[Any] = [None] * len(responses)
-        parts = (
-            map(partial(self._of_raw_scores, responses, method), self._given_raw_scores(responses))
-            if method in NUMBER_CORRECT
-            else self._summaries(responses, partial(self._of_patterns, responses, method))
-        )
-        for records, columns in parts:
-            found = map(Assessment, *(column.tolist() for column in columns))
-            for record, assessment in zip(records.tolist(), found, strict=True):
-                assessed[record] = assessment
-        return assessed
+        parts = self._summaries(responses, partial(self._of_patterns, responses, method))
+        return _in_order(len(responses), parts)
 
     def _for_batch(self, responses: Responses) -> "Assessor | None":
         """In a large bank, return an assessor of only the items that a batch has, if they are few.
@@ -103,7 +152,7 @@ class Assessor(Scorer):
         built already, they serve.
         """
         is_large = self.parameters.index.row_count > _LARGE_BANK_ROWS
-        if not is_large or len(responses) < _BATCH_RECORDS or self._tables or self._raw.tables:
+        if not is_large or len(responses) < _BATCH_RECORDS or self.table_bytes:
             return None
         taken = np.flatnonzero(np.bincount(responses.item)).tolist()
         part = self.parameters.only(responses.items[at].id for at in taken)
@@ -135,12 +184,6 @@ class Assessor(Scorer):
                 return None
         return assessed
 
-    def _of_raw_scores(self, responses: Responses, method: str, part: Posterior) -> Columns:
-        """Assess by a number-correct method, under which no response counts as influential."""
-        records, columns = self._columns(part, responses, method)
-        masses = _masses(part.nodes, self._thresholds) @ part.heights
-        return records, [*columns, (masses[1:] / masses[0]).T, np.zeros(len(records), bool)]
-
     def _of_patterns(
         self, responses: Responses, method: str, table: ScoringTable | None, part: Posterior
     ) -> Columns:
@@ -166,6 +209,15 @@ class Assessor(Scorer):
             logs = table.logs[:, every_second]
             self._probes[table] = _Probe(logs, table.nodes, every_second, self._thresholds)
         return self._probes[table]
+
+
+def _in_order(count: int, parts: Iterable[Columns]) -> list[Assessment]:
+    assessed: list[Any] = [None] * count
+    for records, columns in parts:
+        found = map(Assessment, *(column.tolist() for column in columns))
+        for record, assessment in zip(records.tolist(), found, strict=True):
+            assessed[record] = assessment
+    return assessed
 
 
 def _masses(nodes: Floats, thresholds: Floats) -> Floats:

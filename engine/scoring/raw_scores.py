@@ -13,7 +13,7 @@ recursion counts in parts of a point.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from math import gcd
 
 import numpy as np
@@ -35,7 +35,6 @@ _WINDOW_DEPTH = 31.0  # below the peak of a bound on the log-posterior
 _SMALLEST_PEAK = 1e-200  # below this, underflow could eat into the tails
 _SHARED_RECORDS = 8  # so many with the same curves share one recursion
 _CELLS = 1 << 17  # of a batch's distributions, which then stay in the cache
-_REMEMBERED = 2048  # raw scores on forms
 
 
 def distribution(
@@ -79,7 +78,6 @@ class RawScorer:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
         self.tables: dict[int, _Chances] = {}
-        self._remembered = lru_cache(_REMEMBERED)(self._alone)
 
     def curves_of(self, rows: Indices) -> tuple[Indices, Floats]:
         """Return the curve and the points of each table row, which must not be the ignored one."""
@@ -93,17 +91,10 @@ class RawScorer:
     def posteriors(self, curves: Indices, totals: Indices | Floats) -> Iterator[Posterior]:
         """Yield, in any order, the posteriors of records with these (R, n) `curves`."""
         raw_scores = in_parts(totals, self._parameters.index.categories.parts)
-        if len(curves) == 1:
-            yield self._remembered(curves.tobytes(), int(raw_scores[0]))
-            return
         for parts in parallel_map(
             partial(self._batch, curves, raw_scores), _batches(curves, raw_scores)
         ):
             yield from parts
-
-    def _alone(self, curves: bytes, raw_score: int) -> Posterior:
-        own = np.frombuffer(curves, np.intp)[None]
-        return self._batch(own, np.array([raw_score]), np.array([0]))[0]
 
     def _batch(self, curves: Indices, raw_scores: Indices, records: Indices) -> list[Posterior]:
         length = length_class(curves.shape[1], len(self._parameters.items))
@@ -124,6 +115,8 @@ class RawScorer:
 
 def _batches(curves: Indices, raw_scores: Indices) -> list[Indices]:
     """Batch the records that have the same curves, and then the rest in order of raw score."""
+    if len(curves) < _SHARED_RECORDS:
+        return [np.arange(len(curves))]
     hashes = curves.astype(np.uint64) @ salts(curves.shape[1])
     _, form, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
     keys = np.where(sizes[form] >= _SHARED_RECORDS, -1 - form, raw_scores)

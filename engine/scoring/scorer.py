@@ -17,7 +17,8 @@ from ogive.engine.items import Item
 from ogive.engine.parallel import parallel_map
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
-from ogive.engine.scoring import characteristic, modes, sufficient
+from ogive.engine.scoring import modes, sufficient
+from ogive.engine.scoring.characteristic import CharacteristicTable
 from ogive.engine.scoring.pointwise import Pointwise
 from ogive.engine.scoring.posterior import PatternLikelihood, Posterior, search
 from ogive.engine.scoring.raw_scores import RawScorer
@@ -56,7 +57,7 @@ class Scorer:
         self._finder = RowFinder(parameters.index, self.items)
         self._tables: dict[tuple[int, bool], ScoringTable] = {}
         self._raw = RawScorer(parameters)
-        self._inverter = characteristic.Inverter(partial(Pointwise, parameters, self._finder))
+        self._characteristic: CharacteristicTable | None = None
 
     def score(self, responses: Responses, method: str = "eap") -> Scores:
         """Score each record by one of `METHODS`."""
@@ -78,6 +79,8 @@ class Scorer:
         self, responses: Responses, raw_scores: Indices | Floats | None, method: str
     ) -> Scores:
         """Score by a number-correct method, using `raw_scores`, if given, for the records' own."""
+        if method == "tcc":
+            return self._by_characteristic(responses, raw_scores)
         parts = self._given_raw_scores(responses, raw_scores)
         return self._gathered(len(responses), (self._columns(p, responses, method) for p in parts))
 
@@ -124,6 +127,33 @@ class Scorer:
             for block in in_blocks(np.array(records)):
                 yield summarise(None, found.shared_by(block))
 
+    def _by_characteristic(
+        self, responses: Responses, raw_scores: Indices | Floats | None = None
+    ) -> Scores:
+        if self._characteristic is None:
+            self._characteristic = CharacteristicTable(self.parameters, self._finder)
+        table = self._characteristic
+
+        def columns(records: Indices) -> Columns:
+            own = responses if len(records) == len(responses) else responses.take(records)
+            rows = self._rows_of(own)
+            items, raw = self._totals(own, rows)
+            raw = raw if raw_scores is None else raw_scores[records]
+            estimates = np.where(items, table.scores(own, rows, raw), np.nan)
+            return records, [*estimates, items, raw]
+
+        blocks = in_blocks(np.arange(len(responses)))
+        return self._gathered(len(responses), parallel_map(columns, blocks))
+
+    def _totals(self, responses: Responses, rows: Indices) -> tuple[Indices, Indices | Floats]:
+        """Each record's number of scored items, and its raw score."""
+        index, record = self.parameters.index, responses.record
+        items, raw = (
+            np.bincount(record, each, len(responses))
+            for each in (rows != index.ignored_row, index.row_points.take(rows))
+        )
+        return items.astype(np.intp), index.categories.raw_scores(np.asarray(raw, float))
+
     def _given_raw_scores(
         self, responses: Responses, raw_scores: Indices | Floats | None = None
     ) -> Iterator[Posterior]:
@@ -145,9 +175,7 @@ class Scorer:
 
     def _columns(self, part: Posterior, responses: Responses, method: str) -> Columns:
         theta, se = part.theta, part.se
-        if method == "tcc":
-            theta, se = self._inverter.scores(part, responses)
-        elif method not in ("eap", "summed_eap"):
+        if method not in ("eap", "summed_eap"):
             points = self.pointwise(responses.take(part.records))
             theta, se = modes.maximise(method, points, self.parameters.population, part.peaks, se)
         estimates = np.where(part.items_scored, [theta, se], np.nan)

@@ -10,7 +10,10 @@ from scipy import special, stats
 from scipy.optimize import brentq
 
 from ogive.engine import (
+    Domc,
+    Item,
     Outcome,
+    Parameters,
     Population,
     Responses,
     calibrate,
@@ -156,13 +159,54 @@ def test_a_record_scores_the_same_alone_and_among_any_others(method):
             assert alone.theta[0] == pytest.approx(together.theta[at], abs=1e-8, nan_ok=True)
 
 
-def test_a_scorer_that_has_seen_other_records_gives_the_tcc_of_a_new_one():
-    form, _ = small_domc_form()
-    responses = simulate(form, 40, seed=1).responses
-    scorer = Assessor(form, responses.items)
-    seen = [scorer.score(responses.take([at % 40]), "tcc").theta[0] for at in range(80)]
-    afresh = [score(form, responses.take([at]), "tcc").theta[0] for at in range(40)]
-    assert seen == pytest.approx(afresh * 2, abs=1e-8)
+def test_tcc_inverts_the_curves_of_each_records_own_counts():
+    truth, forms = domc_paper_design(3)
+    curves = {(row["item_id"], row["scheduled_options"]): row for row in truth.curves()}
+    responses = simulate(truth, 12, 1, forms, theta=np.linspace(-2.5, 2.5, 12)).responses
+    found = score(truth, responses, "tcc")
+
+    def surplus(theta, at):
+        own = scheduled_curves(curves, responses.take([at]))
+        logs = [log_chances("lpe", curve, np.float64(theta))[1] for curve in own]
+        return np.exp(logs).sum() - found.raw_score[at]
+
+    inside = np.flatnonzero((found.raw_score > 0) & (found.raw_score < 59))
+    assert len(inside) >= 10
+    roots = [brentq(surplus, -30, 30, (at,), xtol=1e-12) for at in inside]
+    assert found.theta[inside] == pytest.approx(roots, abs=1e-7)
+
+
+@pytest.mark.parametrize("method", ["summed_eap", "tcc"])
+def test_an_assessor_that_has_seen_other_records_gives_the_results_of_a_new_one(method):
+    form = standard_bank("2pl", 6, seed=2)
+    responses = simulate(form, 20, seed=1).responses.without(np.arange(120) % 7 == 0)
+    used = Assessor(form, responses.items, [0.3])
+    used.assess(responses, "summed_eap"), used.assess(responses, "tcc")
+    for at in range(20):
+        own = responses.take([at])
+        (seen,), (afresh,) = (
+            each.assess(own, method) for each in (used, Assessor(form, responses.items, [0.3]))
+        )
+        assert [*seen[:4], *seen.above] == pytest.approx([*afresh[:4], *afresh.above], abs=1e-8)
+
+
+def test_under_tcc_only_a_domc_sitting_has_its_chances_from_all_its_responses():
+    items = [Item(f"s{n}") for n in range(4)] + [Item("d", Domc(options=2, keys=1))]
+    curves = [{"item_id": f"s{n}", "a": 0.5 + n / 2, "b": 0.0} for n in range(4)]
+    curves += [{"item_id": "d", "scheduled_options": k, "a": 1.0, "b": k - 1.5} for k in (1, 2)]
+    form = Parameters.from_curves("2pl", Population(), items, curves)
+    marks = [[1, 1, 0, 0, 1], [1, 1, 0, 0, np.nan], [0, 0, 1, 1, 1], [0, 0, 1, 1, np.nan]]
+    counts = [[0, 0, 0, 0, 2], [0] * 5] * 2
+    responses = Responses.from_matrix(marks, items=items, scheduled_options=counts)
+    assessor = Assessor(form, responses.items, [0.2])
+    by_tcc, by_pattern, by_total = (
+        [each.above[0] for each in assessor.assess(responses, method)]
+        for method in ("tcc", "eap", "summed_eap")
+    )
+    assert by_tcc == pytest.approx([by_pattern[0], by_total[1], by_pattern[2], by_total[3]])
+    assert by_tcc[2] > by_tcc[0] + 0.1
+    thetas = [each.theta for each in assessor.assess(responses, "tcc")]
+    assert thetas == pytest.approx(score(form, responses, "tcc").theta)
 
 
 def test_the_chance_of_a_cut_is_given_the_raw_score():
