@@ -60,14 +60,18 @@ def scoring(server, options):
         "eap": (url, domc),
         "cut": (f"{url}?version=2", domc),
         "summed": (f"{url}?method=summed_eap", domc),
+        "tcc": (f"{url}?method=tcc", domc),
         "form": (form_url, on_form),
         "form summed": (f"{form_url}?method=summed_eap", on_form),
+        "form tcc": (f"{form_url}?method=tcc", on_form),
     }
     found, parsing = rates(loads, key), "FastAPI, parsing only"
-    report("POST /score, 59 DOMC responses", found["eap"], found["parse"], parsing, 0.75)
-    report("The same with a scale and a cut", found["cut"], found["parse"], parsing, 0.75)
+    report("POST /score, 59 DOMC responses", found["eap"], found["parse"], parsing, 0.8)
+    report("The same with a scale and a cut", found["cut"], found["parse"], parsing, 0.8)
     report("`summed_eap` on DOMC records", found["summed"], found["eap"], "`eap`", 0.5)
     report("`summed_eap` on a form", found["form summed"], found["form"], "`eap`", 0.5)
+    report("`tcc` on DOMC records", found["tcc"], found["eap"], "`eap`", 0.7)
+    report("`tcc` on a form", found["form tcc"], found["form"], "`eap`", 0.9)
     script = Path(__file__).parent / "peers/score.R"
     plumber = start_peer(server, options.peers / "r/bin/Rscript", script)
     slow = measure(f"{plumber}/score", domc[:1], key, connections=2).per_second
@@ -75,7 +79,7 @@ def scoring(server, options):
     row("/score against R", f"{found['eap']:,.0f}/s", beside, f"{found['eap'] / slow:.0f}×", "", "")
 
 
-def storing(server, options, database):
+def storing(server, options, database, needed):
     exam, key = Exam(server, SITTINGS, options.seed), server.create_key("submit")
     bank, domc = exam.new_bank(), sittings_of(exam.test.responses)
     exam.import_truth(bank, reporting=REPORTING)
@@ -84,14 +88,14 @@ def storing(server, options, database):
         "ours": (f"{server.url}{bank}/records/", domc),
     }
     found, beside = rates(loads, key, connections=32, method="PUT"), "FastAPI, committing only"
-    report(f"PUT record, 32 at a time, {database}", found["ours"], found["commit"], beside, 0.75)
+    report(f"PUT record, 32 at a time, {database}", found["ours"], found["commit"], beside, needed)
 
 
 def run(options):
     table("One sitting at a time", "Work", "ogive", "Beside", "Ratio", "Needed", "")
     with served() as server:
-        storing(server, options, "SQLite")
+        storing(server, options, "SQLite", 0.9)
     with served_on_postgres() as server:
-        storing(server, options, "PostgreSQL")
+        storing(server, options, "PostgreSQL", 0.75)
     with served() as server:
         scoring(server, options)

@@ -62,7 +62,7 @@ class CharacteristicTable:
     def scores(self, responses: Responses, rows: Indices, raw_scores: Indices | Floats) -> Floats:
         """Return θ and its SE, (2, R), for records with these table `rows` and raw scores."""
         entries = np.ones(len(rows)), self._row_of.take(rows), responses.offsets
-        sums = csr_array(entries, (len(responses), len(self._rows))) @ self._rows
+        sums = np.asarray(csr_array(entries, (len(responses), len(self._rows))) @ self._rows, float)
         found, start = self._interpolated(sums, raw_scores)
         if len(left := np.flatnonzero(np.isnan(found[1]))):
             # On a form these are a few extreme scores, which many records share.
