@@ -1,6 +1,7 @@
 """The plots and lists that a job's page adds to its result."""
 
 from collections import Counter
+from operator import attrgetter
 from typing import Any
 
 from ogive.service.console import charts, passes, security_findings, technical_report
@@ -35,12 +36,20 @@ def extras(job: Job, visit: Visit) -> dict[str, Any]:
             return {
                 "moves": moves,
                 "confirmed": get_confirming_run(visit.services, visit.bank.id, job.id),
-                "listing": paging.take(found),
+                "listing": paging.take(
+                    found,
+                    record=attrgetter("record_id"),
+                    candidate=attrgetter("examinee_id"),
+                    before=attrgetter("before.theta"),
+                    after=attrgetter("after.theta"),
+                ),
                 "lost": passes.lost(visit, changes),
             }
         case ItemFitResult():
             worst_first = sorted(result.item_fit.items, key=lambda each: -each.rmsd)
-            return {"listing": paging.take([i for i in worst_first if paging.finds(i.item_id)])}
+            sorts = {name: attrgetter(name) for name in ("item_id", "n", "rmsd", "infit", "outfit")}
+            listed = [each for each in worst_first if paging.finds(each.item_id)]
+            return {"listing": paging.take(listed, **sorts)}
         case AssemblyResult():
             return {"plots": _of_assembly(result)}
         case SimulationResult():

@@ -8,7 +8,7 @@ import pytest
 from tests.support.api import BANK, right
 from tests.support.console import HOME, Visitor, records_on
 from tests.support.databases import on_sqlite
-from tests.support.records import DIFFICULTIES, PASS_AT_520
+from tests.support.records import DIFFICULTIES, PASS_AT_520, simulated
 
 # By record: the name, the number right, and when it was taken.
 SITTINGS = {
@@ -71,6 +71,7 @@ def test_a_name_in_parts_is_one_name(api, admin):
     assert "Zoë Müller" in admin.get(f"{HOME}/candidates?q=muller+zoe").text
 
 
+@pytest.mark.slow
 def test_every_heading_that_sorts_reverses_its_list(api, admin):
     api.post(f"{BANK}/items", {"items": [{"id": "new", "domain": "Z", "status": "pretest"}]})
     api.post("/v1/banks", {"id": "other"})
@@ -90,6 +91,20 @@ def test_every_heading_that_sorts_reverses_its_list(api, admin):
         assert rising == falling[::-1] != falling, path
         for link in others:
             assert 'aria-sort="ascending"' in admin.get(link).html, link
+
+
+@on_sqlite
+def test_the_lists_of_a_job_sort(api, admin):
+    lowered = {"cuts": [{"label": "pass", "scale_score": 390}]}
+    api.post(f"{BANK}/versions", {"from_version": 1, "activate": True, "reporting": lowered})
+    job = api.run_job("scoring-runs", {"rescore": True, "dry_run": True})
+    for sort, expected in {"after": ["r10", "r12"], "-candidate": ["r12", "r10"]}.items():
+        assert records_on(admin.get(f"{HOME}/jobs/{job['id']}?sort={sort}")) == expected
+    api.post(f"{BANK}/records", {"records": simulated(60, "many")})
+    job = api.run_job("item-fits", {})
+    by_infit = sorted(job["result"]["item_fit"]["items"], key=lambda each: each["infit"])
+    table = admin.get(f"{HOME}/jobs/{job['id']}?sort=infit").html.rpartition("<tbody>")[2]
+    assert re.findall(r"/items/(\w)", table) == [each["item_id"] for each in by_infit]
 
 
 @on_sqlite
