@@ -107,7 +107,9 @@ async def delete_unused_items(visit: Visit) -> Response:
     unused = [] if visit.posted else await helpers.run(size, list_unused_items, bank.id)
     # One with a key or a domain is likely to have come from a file of items, and to be wanted.
     bare = [item.id for item in unused if not (item.answer_keys or item.domain or item.domc)]
-    form = forms.simple_form(visit, UNUSED, initial={UNUSED.name: bare})
+    (others,) = UNUSED.written(sorted({item.id for item in unused} - {*bare}))
+    field = replace(UNUSED, help=UNUSED.help + (others and f" These are unused too: {others}."))
+    form = forms.simple_form(visit, field, initial={UNUSED.name: bare})
     if form.is_sent:
         with form.checking():
             await helpers.run(size, delete_items, visit.caller, bank.id, form.data()["items"])
@@ -118,5 +120,5 @@ async def delete_unused_items(visit: Visit) -> Response:
         "score can change.",
         button="Delete these items",
         is_grave=True,
-        back=visit.at("uploads"),
+        back=visit.at("items"),
     )

@@ -57,6 +57,16 @@ def test_an_exclusion_says_how_many_right_are_then_needed(api, admin, item_id):
         assert f"{needed} of 5" in page.text
 
 
+def test_only_unused_items_are_deleted_and_those_with_keys_are_not_proposed(api, admin):
+    api.create_bank(["sat", "stray", "odd", {"id": "keyed", "answer_keys": ["A"]}])
+    api.post(f"{BANK}/records", {"records": [{"id": "r", "responses": right(1, ["sat"])}]})
+    text = admin.get(path := f"{HOME}/unused-items").text
+    assert ("Items to delete stray, odd The" in text, "unused too: keyed." in text) == (True, True)
+    assert "a stored record has it" in admin.post(path, {"items": "stray, sat"}, 409).text
+    admin.post(path, {"items": "stray, odd"})
+    assert {item["id"] for item in api.get(f"{BANK}/items")["items"]} == {"sat", "keyed"}
+
+
 @on_sqlite
 def test_pass_rates_near_a_cut_are_those_of_the_form_that_was_taken(api, admin):
     api.create_bank(DIFFICULTIES)
