@@ -16,12 +16,13 @@ from ogive.service.console.pages import (
     records,
     security,
     sign_in,
+    times,
     uploads,
     versions,
 )
 
 _MODULES = (
     *(sign_in, access, banks, overview, programme, candidates, records, marks, record_changes),
-    *(items, exam_forms, versions, publishing, uploads, jobs, security, archives),
+    *(items, times, exam_forms, versions, publishing, uploads, jobs, security, archives),
 )
 ROUTES = [route for module in _MODULES for route in module.pages.routes]
