@@ -5,7 +5,6 @@ import pytest
 
 from ogive.engine.simulation import standard_bank
 from ogive.service.cli.simulated import as_items, as_long_csv
-from ogive.service.domain.calibrations.leaks import exposed_items
 from ogive.service.kit import helpers
 from studies.cohorts import cohort, ids
 from studies.leaks import leaked, raw_score
@@ -24,11 +23,6 @@ def store(api, form, responses):
     api.post(f"{BANK}/records", content=file, **options)
 
 
-def found_by_links(api):
-    with api.services.reading("exam") as (connection, bank):
-        return exposed_items(connection, bank)
-
-
 @pytest.mark.slow
 @on_sqlite
 def test_the_cut_stays_and_the_leak_is_put_in_words(api, monkeypatch):
@@ -39,7 +33,6 @@ def test_the_cut_stays_and_the_leak_is_put_in_words(api, monkeypatch):
     store(api, "A", cohort(TRUTH, 500, 1, forms=[FORMS["A"]]))
     cut = {"label": "pass", "raw_score": round(raw_score(TRUTH, FORMS["A"], 0)), "form_id": "A"}
     api.publish(api.calibrate("rasch"), reporting={"cuts": [cut], "method": "tcc"})
-    assert found_by_links(api) == []
 
     later = cohort(TRUTH, 500, 2, forms=[FORMS["B"]])
     store(api, "B", leaked(later, np.arange(500) < 150, KNOWN))
@@ -47,7 +40,7 @@ def test_the_cut_stays_and_the_leak_is_put_in_words(api, monkeypatch):
     result, leak = job["result"], job["result"]["link"]["leak"]
     assert result["warnings"][0]["code"] == "leaked_anchors"
     assert leak["share"] == pytest.approx(0.3, abs=0.03)
-    assert leak["items"] == found_by_links(api) == KNOWN
+    assert leak["items"] == KNOWN
     assert result["records"] == result["item_fit"]["records"] == 500 - leak["records_left_out"]
     assert not any(each["misfit"] for each in result["item_fit"]["items"])
 
@@ -59,5 +52,7 @@ def test_the_cut_stays_and_the_leak_is_put_in_words(api, monkeypatch):
     said, admin = f"About {leak['share']:.0%} of these candidates got", Visitor(api)
     for path in (f"{HOME}/jobs/{job['id']}", f"/v1/calibrations/{job['id']}/report"):
         assert said in admin.get(path).text
+    assert f"{HOME}/start/security-check" in admin.get(f"{HOME}/jobs/{job['id']}").links
+    assert api.run_job("security-checks", {})["request"]["exposed_items"] == KNOWN
     report = api.run_job("technical-reports", {})
     assert "known 14 items beforehand" in api.get(f"/v1/technical-reports/{report['id']}/report")
