@@ -51,6 +51,7 @@ def fill(api):
             {"models": [{"model": "rasch"}, {"model": "cllm"}], "folds": 2},
         ),
         ("dif_run", "dif-runs", {"attribute": "site"}),
+        ("security_check", "security-checks", {"by": "site", "exposed_items": [HOSTILE, "m2"]}),
         ("item_fit", "item-fits", {"where": {"site": HOSTILE}}),
         ("version_comparison", "version-comparisons", {"version": 2}),
         ("assembly", "assemblies", {"forms": [HOSTILE, "D"], "length": 3, "tolerance": 5}),

@@ -2,11 +2,12 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from ogive.service.domain.jobs import running
 from tests.support import copied, exam
-from tests.support.api import BANK, places
+from tests.support.api import BANK, answered, places
 from tests.support.copied import DIFFICULTIES, EXPOSED, ITEMS
 from tests.support.databases import on_sqlite
 
@@ -114,6 +115,34 @@ def test_a_new_cohort_is_tested_on_all_its_items_beside_a_much_larger_old_one(ap
     leak = copied.check(api)["result"]["leak"]
     assert (leak["records_tested"], leak["records_on_fitted_curves"]) == (80, 4)
     assert [(each["record_id"], each["rest_max"]) for each in leak["candidates"]] == [("r79", 60)]
+
+
+@on_sqlite
+@pytest.mark.slow
+def test_it_takes_the_items_that_a_link_found_before_and_after_that_is_published(api):
+    rng, anchors = np.random.default_rng(0), ITEMS[:30]
+    is_right = rng.normal(size=(300, 1)) + rng.logistic(size=(300, 100)) > [*DIFFICULTIES.values()]
+    is_right[:75, :24] = True
+    sent = [
+        {"id": f"r{at}", "form_id": "A", "responses": answered(**dict(zip(ITEMS, own, strict=True)))}
+        for at, own in enumerate(is_right.tolist())
+    ]
+    api.create_bank(ITEMS)
+    api.put(f"{BANK}/forms/A", {"items": ITEMS})
+    copied.publish(api, {item: DIFFICULTIES[item] for item in anchors})
+    api.post(f"{BANK}/records", {"records": sent})
+    link = api.calibrate("rasch", link={})
+    before = api.run_job("security-checks", {})["result"]["leak"]
+    api.publish(link, activate=True)
+    after = api.run_job("security-checks", {})["result"]["leak"]
+
+    for leak, fitted in (before, 300), (after, 0):
+        assert set(leak["exposed_items"]) == set(link["result"]["link"]["leak"]["items"])
+        named = [int(each["record_id"][1:]) for each in leak["candidates"]]
+        assert (len(named) >= 15, max(named) < 75) == (True, True)
+        assert leak["records_on_fitted_curves"] == fitted
+    assert all(x["rest_score"]["theta"] < x["score"]["theta"] for x in after["candidates"])
+    assert api.run_job("security-checks", {"exposed_items": []})["result"]["leak"] is None
 
 
 def test_only_an_administrator_can_know_of_a_check(api):
