@@ -1,6 +1,7 @@
 """Banks and their items."""
 
 from collections.abc import Iterator
+from operator import not_
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -13,6 +14,8 @@ from ogive.service.domain.banks.schemas import Bank, BankChange, Item, ItemsSave
 from ogive.service.domain.calibrations.schemas import Calibration
 from ogive.service.domain.files.items import item_files
 from ogive.service.domain.files.items.item_files import ItemFileOptions, SentItems
+from ogive.service.domain.files.qti.documents import Notes
+from ogive.service.domain.files.qti.packages import Package
 from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs import jobs
 from ogive.service.domain.records import queries
@@ -27,6 +30,8 @@ from ogive.service.kit.paging import Page, Paging
 
 
 class ItemsReport(FileReport, ItemsSaved):
+    added_forms: list[str] = Field([], exclude_if=not_, description="The tests of a QTI package.")
+    notes: Notes = Field([])
     sample: list[Item] = Field([], exclude=True)  # with the fields that the file states
 
 
@@ -67,12 +72,28 @@ def delete_bank(services: Services, caller: Caller, bank_id: str, confirm: str |
 def upload_items(
     services: Services, caller: Caller, bank_id: str, upload: Upload, options: ItemFileOptions
 ) -> ItemsReport:
-    """Add or update the items that a file or a JSON list states."""
+    """Add or update the items that a file or a JSON list states, and a package's forms."""
     sent = item_files.read(upload, options, services.settings.max_json_bytes)
     with services.changing(bank_id, dry_run=options.dry_run) as (connection, bank):
-        saved = save_items(connection, caller, bank, sent)
-    read = dict(sent.report) | {"dry_run": options.dry_run}
-    return ItemsReport(**dict(saved), **read, sample=list(sent.items[:SAMPLE]))
+        if isinstance(sent, Package):
+            report = _save_package(connection, caller, bank, sent)
+        else:
+            saved = save_items(connection, caller, bank, sent)
+            report = ItemsReport(**dict(saved), **dict(sent.report), sample=[*sent.items[:SAMPLE]])
+    return report.model_copy(update={"dry_run": options.dry_run})
+
+
+def _save_package(
+    connection: sa.Connection, caller: Caller, bank: Bank, package: Package
+) -> ItemsReport:
+    own, new_forms = package.changes_to(forms.catalogue(connection, bank))
+    sent = SentItems(own, lambda at, _: package.places[own[at].id])
+    saved = save_items(connection, caller, bank, sent)
+    for form in new_forms:
+        forms.save(connection, bank, form)
+        audit.record(connection, caller.key_id, "form.saved", bank.id, **form.model_dump())
+    added = [form.id for form in new_forms]
+    return ItemsReport(**dict(saved), added_forms=added, notes=package.notes, sample=own[:SAMPLE])
 
 
 def save_item(services: Services, caller: Caller, bank_id: str, item: Item) -> None:

@@ -136,11 +136,11 @@ def _check(whole: Sequence[Item], place: Callable[[int, str], Place]) -> None:
 
 
 def option_faults(item: Item) -> Iterator[tuple[str, str, str]]:
-    """Yield the code, field and message of each fault in an item's DOMC options and keys."""
+    """Yield the code, field and message of each fault in an item's options and DOMC keys."""
     options, keys = (set(map(comparable, ids or ())) for ids in (item.option_ids, item.answer_keys))
     if not item.domc:
-        if options:
-            yield "invalid_options", "option_ids", "Only a DOMC item has option_ids."
+        if len(options) < len(item.option_ids or ()):
+            yield "invalid_options", "option_ids", "The options' ids must differ, in any case."
         return
     if item.option_ids and not len(options) == len(item.option_ids) == item.domc.options:
         message = f"The item has {item.domc.options} options, so it needs as many different ids."

@@ -87,7 +87,7 @@ class Item(Schema):
         "any", description="Whether a right answer is any one of the keys, or all and no others."
     )
     option_ids: OptionIds | None = Field(
-        None, description="Of a DOMC item, whose `answer_keys` are then some of these."
+        None, description="A DOMC item's `answer_keys` are some of these."
     )
     max_score: Annotated[Points, AfterValidator(_above_zero)] = Field(
         1, description="A new item is worth 1 point."

@@ -80,7 +80,8 @@ def upload_marks(
     """Store all the marks of a file or a JSON list, or none, and issue the scores that are due."""
     with services.reading(bank_id) as (connection, seen):
         catalogue = forms.catalogue(connection, seen)
-    read = partial(batches.read, upload, services.settings, options, as_marks=True)
+    reading = partial(services.reading, bank_id)
+    read = partial(batches.read, upload, services.settings, options, as_marks=True, reading=reading)
     batch = read(catalogue)
     with services.database.write(dry_run=options.dry_run) as connection:
         bank = banks.get(connection, seen.uuid, lock=True)
@@ -89,7 +90,7 @@ def upload_marks(
         number = uploads.begin(connection, bank, caller.key_id, None)
         marker = Marker(connection, services.scorers, services.outbox, caller, bank)
         done = marker.mark(batch.details, batch.sheets, options.replace, number)
-        report = MarksReport(**dict(done), **batch.report.model_dump(exclude={"blanks"}))
+        report = MarksReport(**dict(done), **batch.report.model_dump(exclude={"blanks", "notes"}))
         if done.records:
             counts = RecordsStored(created=0, replaced=done.records, unchanged=0)
             report.upload_id = uploads.finish(connection, number, counts)

@@ -65,7 +65,13 @@ def upload_records(
     with services.reading(bank_id) as (connection, seen):
         catalogue = forms.catalogue(connection, seen)
     read = partial(
-        batches.read, upload, services.settings, options, add_items=options.add_items, to_store=True
+        batches.read,
+        upload,
+        services.settings,
+        options,
+        add_items=options.add_items,
+        to_store=True,
+        reading=partial(services.reading, bank_id),
     )
     batch = read(catalogue)
     if batch.digest and seen.record_count:

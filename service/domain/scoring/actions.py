@@ -82,7 +82,8 @@ def _scored(
 ) -> tuple[Batch, Iterator[list[dict[str, Any]]]]:
     """Read a file, and score it a part at a time, as scores take more memory than responses."""
     scorer = get_scorer(services, bank_id, options.version)
-    batch = uploads.read(upload, services.settings, options, scorer.catalogue)
+    reading = partial(services.reading, bank_id)
+    batch = uploads.read(upload, services.settings, options, scorer.catalogue, reading=reading)
     ids, width = batch.details.ids, len(export.ALWAYS)
     if options.include:
         width += np.diff(batch.sheets.offsets).max(initial=0)

@@ -127,3 +127,4 @@ class BatchScores(ScoreList):
     encoding: NotRequired[str]
     skipped_rows: NotRequired[list[SkippedRow]]
     blanks: NotRequired[BlankCounts]
+    notes: NotRequired[list[str]]

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError
 from ogive.service.domain.banks.items import in_json
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item, ItemList, Marking, OptionCount
 from ogive.service.domain.files.items import keys_across, list_cells
+from ogive.service.domain.files.qti import documents, packages
 from ogive.service.kit.errors import Cure, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
 from ogive.service.kit.files.options import FileOptions, FileReport, RowNumber
@@ -58,9 +59,13 @@ class SentItems:
     report: FileReport = field(default_factory=FileReport)
 
 
-def read(upload: Upload, options: ItemFileOptions, max_json_bytes: int) -> SentItems:
-    """Read items from JSON, from a table with a row for each, or from a row of keys."""
+def read(
+    upload: Upload, options: ItemFileOptions, max_json_bytes: int
+) -> SentItems | packages.Package:
+    """Read items from JSON, from QTI, from a table with a row for each, or from a row of keys."""
     sent_file = SentFile(upload, options)
+    if documents.are_in(sent_file):
+        return packages.read(sent_file)
     if sent_file.is_document("items"):
         return SentItems(sent_file.document(ItemList, max_json_bytes).items)
     usual = [*ITEM_ID, *_DOMC, *(name for each in _USUAL.values() for name in each)]

@@ -1,13 +1,14 @@
 """A batch of records, from the body of a request to checked sheets."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item
+from ogive.service.domain.files.qti import documents, results
 from ogive.service.domain.files.responses import layouts, usual_names, wide_columns
 from ogive.service.domain.files.responses.blanks import BlankCounts, Blanks
 from ogive.service.domain.files.responses.long import LongTable
@@ -31,6 +32,7 @@ from ogive.service.settings import Settings
 
 class RecordFileReport(FileReport):
     blanks: BlankCounts | None = Field(None, exclude_if=lambda counts: counts is None)
+    notes: documents.Notes = Field([])
 
 
 @dataclass
@@ -52,14 +54,20 @@ def read(
     add_items: bool = False,
     to_store: bool = False,
     as_marks: bool = False,
+    reading: results.Reading | None = None,
 ) -> Batch:
-    """Read and check a batch of records from JSON, JSON Lines, or a long or wide table.
+    """Read and check a batch of records from JSON, JSON Lines, QTI, or a long or wide table.
 
     With `to_store`, the order of responses is kept, and faults that are only doubts are returned
     with the batch and not raised. With `as_marks`, a blank is a mark that has not been given.
     """
     reader = _Reader(catalogue, settings.max_batch_records, options, add_items, to_store, as_marks)
     sent_file = SentFile(upload, options)
+    if documents.are_in(sent_file):
+        how = {"add_items": add_items, "as_marks": as_marks}
+        return reader.read_qti(
+            results.read(sent_file, options, catalogue, settings, reading, **how)
+        )
     if sent_file.is_document("records"):
         return reader.read_json(sent_file.document(RecordList, settings.max_json_bytes)["records"])
     if sent_file.first_line_has("responses"):
@@ -91,8 +99,10 @@ class _Reader:
     as_marks: bool
     new_items: list[Item] = field(default_factory=list)
 
-    def read_json(self, records: Sequence[NewRecord], source: Source = IN_LIST) -> Batch:
-        found, faults = from_json.details(records, source), Faults()
+    def read_json(
+        self, records: Sequence[NewRecord], source: Source = IN_LIST, faults: Faults | None = None
+    ) -> Batch:
+        found, faults = from_json.details(records, source), faults or Faults()
         validation.check_details(found, self.max_records, faults)
         sent = from_json.submission(records, source)
         self.add(sent.item.values, lambda item_id: Item(id=item_id))
@@ -101,6 +111,12 @@ class _Reader:
                 sent.forms or NamedForms([None] * sent.count, found.place)
             )
         return Batch(found, self.check(sent, faults), self.new_items)
+
+    def read_qti(self, found: results.Results) -> Batch:
+        self.add(list(found.new_items), found.new_items.__getitem__)
+        self.add_items = False
+        batch = self.read_json(found.records, found.place, found.doubts)
+        return replace(batch, report=RecordFileReport(notes=found.notes))
 
     def read_json_lines(self, text: bytes) -> Batch:
         """Read a whole record from each line. A fault's column is its path within the line."""

@@ -1,0 +1,1 @@
+"""QTI 2.1 to 3.0: results become records, and packages become items and forms."""
