@@ -80,7 +80,8 @@ def upload_marks(
     """Store all the marks of a file or a JSON list, or none, and issue the scores that are due."""
     with services.reading(bank_id) as (connection, seen):
         catalogue = forms.catalogue(connection, seen)
-    read = partial(batches.read, upload, services.settings, options, as_marks=True)
+    reading = partial(services.reading, bank_id)
+    read = partial(batches.read, upload, services.settings, options, as_marks=True, reading=reading)
     batch = read(catalogue)
     with services.database.write(dry_run=options.dry_run) as connection:
         bank = banks.get(connection, seen.uuid, lock=True)
@@ -89,7 +90,7 @@ def upload_marks(
         number = uploads.begin(connection, bank, caller.key_id, None)
         marker = Marker(connection, services.scorers, services.outbox, caller, bank)
         done = marker.mark(batch.details, batch.sheets, options.replace, number)
-        report = MarksReport(**dict(done), **batch.report.model_dump(exclude={"blanks"}))
+        report = MarksReport(**dict(done), **batch.report.model_dump(exclude={"blanks", "notes"}))
         if done.records:
             counts = RecordsStored(created=0, replaced=done.records, unchanged=0)
             report.upload_id = uploads.finish(connection, number, counts)
@@ -107,15 +108,15 @@ def list_pending_marks(services: Services, bank_id: str, paging: Paging) -> Page
         return page.with_items(_awaited(page.items, items.catalogue(connection, bank)))
 
 
-def export_pending_marks(services: Services, bank_id: str) -> Iterator[bytes]:
+def export_pending_marks(services: Services, bank_id: str) -> Iterator[writing.Part]:
     """Write a sheet for raters, with a row for each awaited mark. It names no examinee."""
     with services.reading(bank_id) as (connection, bank):
         catalogue = items.catalogue(connection, bank)
-        yield writing.header(_SHEET)
+        yield writing.heading(_SHEET, lambda name: float if name == "score" else str)
         for part in queries.records_in_parts(connection, _waiting(bank)):
             rows = [(r.record_id, item) for r in _awaited(part, catalogue) for item in r.item_ids]
             columns = dict(zip(_SHEET, zip(*rows, strict=True), strict=False))
-            yield writing.lines_under(_SHEET, columns, len(rows))
+            yield writing.Part(columns, len(rows))
 
 
 def _waiting(bank: Bank) -> sa.Select[Any]:

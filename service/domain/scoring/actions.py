@@ -18,6 +18,7 @@ from ogive.service.domain.services import Services
 from ogive.service.domain.versions import versions
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.upload import Upload
+from ogive.service.kit.files.writing import Part
 
 QUICK_RESPONSES = 1024
 
@@ -70,10 +71,10 @@ def score_batch(
 
 def export_batch(
     services: Services, bank_id: str, upload: Upload, options: BatchOptions
-) -> Iterator[bytes]:
-    """Score a file of records, and give the scores as the parts of a CSV file."""
+) -> Iterator[Part]:
+    """Score a file of records, and give the scores as the parts of a table."""
     _, parts = _scored(services, bank_id, upload, options)
-    return export.to_csv(parts)
+    return export.to_table(parts)
 
 
 def _scored(
@@ -81,7 +82,8 @@ def _scored(
 ) -> tuple[Batch, Iterator[list[dict[str, Any]]]]:
     """Read a file, and score it a part at a time, as scores take more memory than responses."""
     scorer = get_scorer(services, bank_id, options.version)
-    batch = uploads.read(upload, services.settings, options, scorer.catalogue)
+    reading = partial(services.reading, bank_id)
+    batch = uploads.read(upload, services.settings, options, scorer.catalogue, reading=reading)
     ids, width = batch.details.ids, len(export.ALWAYS)
     if options.include:
         width += np.diff(batch.sheets.offsets).max(initial=0)
