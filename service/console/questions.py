@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from ogive.service.console.forms import Form, worded
-from ogive.service.kit.errors import Cure, Fault, Problem
+from ogive.service.kit.errors import Cure, Fault, Problem, place_in_words
 
 MOST_COLUMNS_ONE_BY_ONE = 4
 _LABELS = {
@@ -17,6 +17,7 @@ _LABELS = {
     "attributes": "Keep it as an attribute",
     "id_columns": "Use it as the id",
     "skip_rows": "Leave the row out",
+    "keep_columns": "Keep it as an item",
     "keep_rows": "Keep the row",
     "key_row": "Take the keys from this row",
 }
@@ -77,7 +78,7 @@ def ask(problem: Problem, form: Form) -> list[Question]:
 
 
 def _question(fault: Fault, form: Form) -> Question:
-    place = ", ".join(f"{part} {fault.get(part)}" for part in ("row", "column") if part in fault)
+    place = place_in_words(fault, str)
     place = place or fault.get("path", "").removeprefix("query.")
     question = Question(place[:1].upper() + place[1:], worded(fault), [])
     for cure in (cure for cure in fault.get("cures", ()) if cure.option in form.fields):

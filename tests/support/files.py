@@ -15,7 +15,7 @@ from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.files.items import item_files
 from ogive.service.domain.files.parameters import curve_files
 from ogive.service.domain.files.responses import uploads
-from ogive.service.domain.files.responses.options import RecordFileOptions
+from ogive.service.domain.records.actions import UploadOptions
 from ogive.service.domain.records.submission import CHOSEN, UNANSWERED
 from ogive.service.kit.errors import Invalid
 from ogive.service.kit.files.upload import Upload
@@ -47,7 +47,7 @@ def upload(content, content_type="text/csv", max_bytes=2**24):
 
 def read_batch(content, items=ITEMS, *, add_items=False, settings=SETTINGS, sent=None, **options):
     catalogue = Catalogue(Item(**item) for item in items)
-    options = RecordFileOptions(**options)
+    options = UploadOptions(**options)
     with upload(content, **sent or {}) as body:
         batch = uploads.read(body, settings, options, catalogue, add_items=add_items, to_store=True)
     if batch.sheets.doubts:

@@ -160,7 +160,8 @@ def _changed_field(before: Item, after: Item) -> str:
     """Name a changed field that stored responses depend on, or give an empty text."""
     changes = {
         "domc": before.domc != after.domc,
-        "max_score": list(before.possible_scores) != list(after.possible_scores),
+        "max_score": before.max_score != after.max_score
+        or not set(before.possible_scores).issubset(after.possible_scores),
         "option_ids": not set(before.option_ids or ()).issubset(after.option_ids or ()),
     }
     return next((field for field, has_changed in changes.items() if has_changed), "")

@@ -52,6 +52,7 @@ class RecordsReport(RecordFileReport, RecordsStored):
     )
     added_items: list[str] = Field([], exclude_if=not_)
     keyed_items: list[str] = Field([], exclude_if=not_, description="These got `key_row`'s keys.")
+    widened_items: list[str] = Field([], exclude_if=not_, description="These gained a score.")
     sample: list[Record] = Field([], exclude=True)  # of a dry run, as they would be stored
 
 
@@ -81,10 +82,12 @@ def upload_records(
         bank = banks.get(connection, seen.uuid, lock=True)
         if bank.items_revision != seen.items_revision:
             batch = read(forms.catalogue(connection, bank))
-        if edited := {item.id: item for item in (*batch.new_items, *batch.keyed_items)}:
+        changed = *batch.widened_items, *batch.new_items, *batch.keyed_items
+        if edited := {item.id: item for item in changed}:
             caller.require("admin")
             save_items(connection, caller, bank, SentItems(list(edited.values())))
-        number = uploads.begin(connection, bank, caller.key_id, options.form_id)
+        form_id = options.form_id or batch.report.form_id
+        number = uploads.begin(connection, bank, caller.key_id, form_id)
         submitter = Submitter(connection, services.scorers, services.outbox, caller, bank)
         outcome, held = submitter.store(batch.details, batch.sheets, options, number)
         stored = outcome.counts
@@ -110,6 +113,7 @@ def upload_records(
         responses=len(batch.sheets.slot) if options.dry_run else None,
         added_items=[item.id for item in batch.new_items],
         keyed_items=[item.id for item in batch.keyed_items],
+        widened_items=[item.id for item in batch.widened_items],
         sample=first,
     )
 

@@ -39,6 +39,7 @@ _DOUBTS = {
     "ambiguous_blanks",
     "ambiguous_row",
     "conflicting_order",
+    "incomplete_form",
     "no_right_answer",
     "several_options",
 }

@@ -10,6 +10,7 @@ import numpy as np
 from ogive.engine import Responses
 from ogive.engine.adaptive.drawn import DrawnForm
 from ogive.engine.arrays import Indices
+from ogive.engine.responses import is_score
 from ogive.engine.scoring.assessment import Assessment, Assessor
 from ogive.engine.scoring.minimums import Minimums
 from ogive.engine.scoring.reporting import Scale
@@ -52,8 +53,11 @@ class VersionScorer:
         self.catalogue = bank_items.overlaid(
             _taking_all(item, bank_items) for item in version.items if item.status != "pretest"
         )
-        pairs = zip(self.catalogue.engine_items, bank_items.engine_items, strict=True)
-        self._reshaped = np.array([ours != theirs for ours, theirs in pairs])
+        self._bank_items = bank_items.engine_items
+        pairs = zip(self.catalogue.engine_items, self._bank_items, strict=True)
+        self._reshaped = np.array(
+            [(a.domc, a.max_score) != (b.domc, b.max_score) for a, b in pairs]
+        )
         self._counting = Counting(version, self.catalogue, bank_items)
         self._credited = self.catalogue.among(version.credited_items)
         self._cuts = reporting.for_engine()
@@ -153,6 +157,8 @@ class VersionScorer:
         """Score sheets that were checked against the bank's items, which may have been edited."""
         ours, slot = self.catalogue, sheets.slot
         misfits = self._reshaped[slot] | ((sheets.outcome == CHOSEN) & ~ours.keyed[slot])
+        if ours.engine_items != self._bank_items:  # which may have gained scores since
+            misfits |= is_score(sheets.outcome) & ~ours.gives[slot, sheets.outcome]
         if (
             misfits.any()
             and (misfits := misfits & self._counting.count(sheets, settled, recount)[0]).any()

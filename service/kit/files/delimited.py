@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress, islice
 from typing import Any, NamedTuple
 
@@ -53,7 +54,8 @@ def read(text: bytes, search: names.Search) -> Table:
     at = start.header.row
     header = _fitted(start.rows[at], start.rows[at + 1 :], text.startswith(b'"', start.ends[at]))
     refusals.check_shape(_line_count(text), len(header), refusals.cell_limit(len(text)))
-    return _body(text, start.ends[at], start.separator, header, at + 1, search.aside)
+    table = _body(text, start.ends[at], start.separator, header, at + 1, search.aside)
+    return replace(table, above=start.rows[:at])
 
 
 def _first_lines(text: bytes) -> list[re.Match[bytes]]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,23 @@ def squeezed(name: str) -> str:
     return loose(name).replace("_", "")
 
 
+def stem(name: str) -> str:
+    """Reduce "Item 1", "Item 12" and "Item B" to one form."""
+    return re.sub(r"\d+|(?<=_)[a-z]$", "#", loose(name))
+
+
+def loners(found: Sequence[str]) -> set[str]:
+    """Find the names that are not one of a series, as q1 and q2 are."""
+    stems = Counter(map(stem, found))
+    return {name for name in found if stems[stem(name)] == 1}
+
+
+def unnumbered(found: Sequence[str]) -> set[str]:
+    """Find the names that have no number, where most have one."""
+    plain = {name for name in found if "#" not in stem(name)}
+    return plain if len(found) - len(plain) > len(plain) else set()
+
+
 def knowing(names: Iterable[str]) -> Knows:
     """Make a test of whether a header is one of these names, in any case and spacing."""
     known = set(map(squeezed, names)) - {""}
@@ -38,6 +56,7 @@ class Search(NamedTuple):
 
     knows: Knows
     aside: list[str]  # the numbers of rows that are not it
+    is_headless: bool = False  # so that the first row is taken, to be put back
 
 
 class Header(NamedTuple):
@@ -61,6 +80,9 @@ def find_header(rows: Sequence[Sequence[str]], search: Search) -> Header:
     different = [
         set() if aside[at] else set(map(str.strip, row)) - {""} for at, row in enumerate(rows)
     ]
+    if search.is_headless:
+        firsts = (Header(0, len(rows[at]), at) for at, cells in enumerate(different) if cells)
+        return next(firsts, Header(0, 0, 0))
     # Where items are numbered, any row of data holds the ids of several.
     known = {cell for cell in set().union(*different) if not cell.isdigit() and knows(cell)}
     candidates = []

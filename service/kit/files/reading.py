@@ -1,6 +1,7 @@
 """The one reader: a body is told by what it holds, since clients guess at its media type."""
 
 import re
+from collections.abc import Callable
 from itertools import compress
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ from ogive.service.kit.schema import parse_json
 
 T = TypeVar("T")
 
-_XML = re.compile(rb"[^ -~]*\s*<(\?xml|!--|[\w:-]*assessment)")  # after any byte-order mark
+_XML = re.compile(rb"[^ -~]*\s*<(\?xml|!--|[\w:! -]*assessment)")  # after any byte-order mark
 
 
 class SentFile:
@@ -53,13 +54,21 @@ class SentFile:
         refusals.check_bytes(len(self.data), max_bytes, "JSON")
         return parse_json(shape, self.data)
 
-    def table(self, knows: names.Knows, spared: names.Knows = lambda _: False) -> Table:
-        """Read the file as a table, whose header is found by the names that the reader `knows`."""
-        is_chosen = names.knowing(self.options.chosen_columns)
-        search = names.Search(
-            lambda name: knows(name) or is_chosen(name), self.options.rows_set_aside
-        )
-        return self.trimmed(self._parsed(search), spared)
+    def table(
+        self,
+        knows: names.Knows,
+        spared: names.Knows = lambda _: False,
+        header: Callable[[int], list[str]] | None = None,
+    ) -> Table:
+        """Read the file as a table, whose header is found by the names that the reader `knows`.
+
+        If the file has none, `header` names the columns, given their number.
+        """
+        is_chosen, aside = names.knowing(self.options.chosen_columns), self.options.rows_set_aside
+        table = self._parsed(names.Search(lambda n: knows(n) or is_chosen(n), aside, bool(header)))
+        if header:
+            table.name_columns(header(len(table.columns)))
+        return self.trimmed(table, spared)
 
     def trimmed(self, table: Table, spared: names.Knows = lambda _: False) -> Table:
         """Set aside the rows and columns that the caller wants unread.
@@ -67,9 +76,7 @@ class SentFile:
         No pattern in `ignore` matches a `spared` name.
         """
         options, table.encoding = self.options, self.encoding
-        table.ignore(
-            c for name in table.listed(options.ignore) for c in table.matching(name, spared)
-        )
+        table.ignore(table.all_named(options.ignore, spared))
         if options.skip_rows:
             table.skip(among(options.skip_rows, table.row_numbers), "It is in skip_rows.")
         _refuse_unsaved_formulas(table, options)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ogive.service.kit.errors import Cure, Described, Faults, Invalid, Place, Refusal, invalid_json
-from ogive.service.kit.files import names
+from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.options import FileReport, SkippedRow
 from ogive.service.kit.schema import LONGEST_NORMALISED
 
@@ -76,6 +76,11 @@ class Column:
         times = np.bincount(self.codes, minlength=len(self.values)).tolist()
         return list(zip(self.values, times, strict=True))
 
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """The number that each different text is, by code, or NaN."""
+        return np.array(list(map(cells.number, self.values)), float)
+
     def holds(self, texts: Iterable[str]) -> NDArray[np.bool_]:
         """Tell by row whether the cell is one of these, in any letter case."""
         found: Any = pc.is_in(pc.ascii_lower(self.texts), pa.array([t.lower() for t in texts]))
@@ -94,7 +99,7 @@ class Column:
         merged = texts.take(used.dictionary).dictionary_encode()
         self.codes = merged.indices.to_numpy()[used.indices.to_numpy()]
         self.texts = merged.dictionary
-        for cached in ("values", "distinct", "blank"):
+        for cached in ("values", "distinct", "blank", "numbers"):
             vars(self).pop(cached, None)
 
     def map(self, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
@@ -112,6 +117,7 @@ class Table:
     faults: Faults
     encoding: str | None = None
     unsaved: Sequence[tuple[int, int]] = ()  # formulas with no value, by row number and position
+    above: Sequence[Sequence[str]] = ()  # the rows before the header
     _skipped: list[SkippedRow] = field(default_factory=list)
     _read: set[Column] = field(default_factory=set)
     _set_aside: set[Column] = field(default_factory=set)
@@ -133,15 +139,23 @@ class Table:
             for column in self.columns:
                 column.recode(column.codes[~rows], column.texts)
 
-    def row_numbered(self, number: int, option: str) -> int:
-        """Find the row with the number that the query's `option` gives, or refuse the option."""
+    def key_row(self, number: int) -> dict[Column, str]:
+        """Give the cells of the row that the query's `key_row` names, or refuse the option."""
         for row in np.flatnonzero(self.row_numbers == number):
-            return int(row)
-        message = (
-            f"Row {number} is empty, or is not below the header in row {self.header_row}. Give "
-            "the row's number as a spreadsheet shows it."
-        )
-        raise Invalid.at(f"query.{option}", "missing_row", message)
+            return {column: column.at(row) for column in self.columns}
+        if number <= len(self.above) and any(self.above[number - 1]):
+            texts = dict(enumerate(self.above[number - 1]))
+            return {column: texts.get(column.position, "").strip() for column in self.columns}
+        message = f"Row {number} is empty. Give the row's number as a spreadsheet shows it."
+        raise Invalid.at("query.key_row", "missing_row", message)
+
+    def name_columns(self, header: Sequence[str]) -> None:
+        """Give the columns these names, and make a first row of what was taken for their names."""
+        self.row_numbers = np.insert(self.row_numbers, 0, self.header_row)
+        for column, name in zip(self.columns, header, strict=True):
+            texts = pa.array([*column.values, column.name])
+            column.recode(np.insert(column.codes, 0, len(texts) - 1), texts)
+            column.name = name
 
     def refuse(self, code: str, message: str, column: Column | str, *cures: Cure) -> Invalid:
         """Make the error for a fault of the header, past which nothing can be read."""
@@ -259,6 +273,10 @@ class Table:
             for name in ([text] if names.squeezed(text) in self._by_name else text.split(","))
             if name.strip()
         ]
+
+    def all_named(self, given: Iterable[str], spared: names.Knows = lambda _: False) -> set[Column]:
+        """Find the columns of a list in the query, which may have patterns."""
+        return {column for name in self.listed(given) for column in self.matching(name, spared)}
 
     def mark_read(self, columns: Iterable[Column]) -> None:
         """Count columns as read, so that they are neither free nor reported as ignored."""

@@ -45,6 +45,7 @@ def read(content: bytes, search: names.Search, sheet: str | None, max_bytes: int
     columns = (encoded([_text(row[at]) for row in body]) for at in range(len(header)))
     numbers = np.arange(len(body), dtype=np.int32) + found.row + 2
     table = assemble(list(map(_text, header)), columns, numbers, found.row + 1)
+    table.above = [list(map(_text, row)) for row in rows[: found.row]]
     table.unsaved = [cell for cell in unsaved.get(chosen.name, ()) if cell[0] >= table.header_row]
     return table
 

@@ -14,7 +14,7 @@ from ogive.service.domain.files.items import keys_across, list_cells
 from ogive.service.domain.files.qti import documents, packages
 from ogive.service.kit.errors import Cure, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
-from ogive.service.kit.files.options import FileOptions, FileReport, RowNumber
+from ogive.service.kit.files.options import FileOptions, FileReport, Listed, RowNumber
 from ogive.service.kit.files.reading import SentFile
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.files.upload import Upload
@@ -48,6 +48,9 @@ class ItemFileOptions(FileOptions):
     key_row: RowNumber | None = Field(
         None, description="Where items are columns, that of the keys."
     )
+    keep_columns: Listed = Field(
+        [], description="Of that row, items that look like something else."
+    )
     marking: Marking | None = Field(None, description="Of each item with keys that states none.")
     dry_run: bool = Field(False, description="Report what would be saved, and save nothing.")
 
@@ -79,7 +82,8 @@ def read(
         raise TooLarge(f"A bank holds at most {MAX_ITEMS:,} items, and this lists {len(table):,}.")
     has_fields = options.chosen_columns or table.find(name for name in usual if name != "id")
     if options.key_row or (not has_fields and keys_across.fits(table)):
-        across = keys_across.read(table, options.key_row, options.marking)
+        kept = table.all_named(options.keep_columns)
+        across = keys_across.read(table, options.key_row, options.marking, kept)
         return SentItems(*across, table.report())
     return _by_rows(table, options)
 

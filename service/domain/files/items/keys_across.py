@@ -1,17 +1,18 @@
 """Keys laid across a row, under a header that names the items."""
 
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
 
 from ogive.service.domain.banks.schemas import Item, Marking
 from ogive.service.domain.files.items.list_cells import read_keys
 from ogive.service.kit.errors import Cure, Invalid, Place
 from ogive.service.kit.files import names
-from ogive.service.kit.files.table import Table
+from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.schema import Id, adapter
 
 KEY_LABEL = r"(answer|scoring|master)?[ _-]?keys?|(correct[ _]?)?answers?|correct|master|solutions?"
-_FORMS = ("form", "form_id", "version", "booklet", "test", "exam")
-_LABELS = names.knowing([*_FORMS, "id", "name", "student_id", "examinee_id", "record_id"])
+_LABELS = names.knowing(["form", "form_id", "id"])
 
 
 def fits(table: Table) -> bool:
@@ -34,29 +35,47 @@ def fits(table: Table) -> bool:
     raise Invalid(table.faults.summary, table.faults)
 
 
+def doubts(keys: dict[Column, str]) -> dict[Column, tuple[str, str | None]]:
+    """Say why some columns of a row of keys may be no items, and which option is then likely."""
+    shapes = {c: re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", key)) for c, key in keys.items()}
+    usual = max(counts := Counter(shapes.values()), key=counts.__getitem__, default="")
+    loners, unnumbered = (find([c.name for c in keys]) for find in (names.loners, names.unnumbered))
+    found: dict[Column, tuple[str, str | None]] = {}
+    for column, key in keys.items():
+        is_unlike = shapes[column] != usual or re.fullmatch(KEY_LABEL, key, re.IGNORECASE)
+        if column.name in loners and is_unlike:
+            found[column] = f"This column's key would be {key!r}, unlike the others.", "ignore"
+        elif column.name in unnumbered:
+            found[column] = "This column is not named as the items are.", None
+    return found
+
+
 def read(
-    table: Table, key_row: int | None, marking: Marking | None
+    table: Table, key_row: int | None, marking: Marking | None, kept: Collection[Column]
 ) -> tuple[list[Item], Callable[[int, str], Place]]:
     """Read an item from each column, with its keys. Also return where each was sent."""
-    row = table.row_numbered(key_row, "key_row") if key_row else 0
-    labelled = {column for column in table.columns[:3] if column.matches(KEY_LABEL)[row]}
+    row = key_row or int(table.row_numbers[0])
+    texts = table.key_row(row)
+    labels = [c for c in table.columns[:3] if re.fullmatch(KEY_LABEL, texts[c], re.IGNORECASE)]
     columns = [
-        column
-        for column in table.free
-        if column.name and column.at(row) and not (_LABELS(column.name) or column in labelled)
+        c for c in table.free if c.name and texts[c] and not (_LABELS(c.name) or c in labels)
     ]
+    for column, (why, _) in doubts({column: texts[column] for column in columns}).items():
+        if column not in kept:
+            cures = column.ignoring(), Cure("keep_columns", column.label, "if it is an item")
+            table.faults.add("unknown_column", why, table.place(None, column), *cures)
     table.mark_read(columns)
     items, stated = [], {"marking": marking} if marking else {}
     for column in columns:
         try:
             item_id = adapter(Id).validate_python(column.name)
-            keys = read_keys(column.at(row), marking)
+            keys = read_keys(texts[column], marking)
             items.append(
                 Item.model_validate(
                     {"id": item_id} | ({"answer_keys": keys, **stated} if keys else {})
                 )
             )
         except ValueError as error:
-            table.refuse_cell(error, table.place(row, column))
+            table.refuse_cell(error, {"row": row, "column": column.label})
     table.faults.raise_any()
-    return items, lambda at, _: table.place(row, columns[at])
+    return items, lambda at, _: {"row": row, "column": columns[at].label}

@@ -24,7 +24,7 @@ _USUAL = {
 NAMES = {field: [*usual, *(f"items.{name}" for name in usual)] for field, usual in _USUAL.items()}
 _PARAMETERS = ("a", "b", "d", "c")
 
-StepKind = Literal["difficulty", "offset", "intercept", "sum"]
+StepKind = Literal["difficulty", "offset", "intercept", "sum", "listed", "shifted"]
 
 
 class StepSeries(NamedTuple):
@@ -36,10 +36,11 @@ class StepSeries(NamedTuple):
 
 _SERIES = {
     **dict.fromkeys(("b", "step", "threshold"), StepSeries("difficulty", None)),
-    **dict.fromkeys(("extrmt", "betaj"), StepSeries("difficulty", "graded")),  # ltm, catR
+    **dict.fromkeys(("extrmt", "betaj", "cb"), StepSeries("difficulty", "graded")),
     **dict.fromkeys(("catgr", "deltaj"), StepSeries("difficulty", "gpcm")),
     **dict.fromkeys(("taucat", "delta"), StepSeries("offset", "gpcm")),  # from b: TAM, catR
-    "d": StepSeries("intercept", "graded"),  # mirt
+    "d": StepSeries("intercept", "graded"),  # mirt; gpcm in a row that has d0
+    "par": StepSeries("listed", None),  # TestDesign: the parameters of the row's model, in order
     "axsicat": StepSeries("sum", "gpcm"),  # TAM: of a times each step so far
 }
 _NUMBERED = re.compile(r"(?:items)?([a-z]+?)(\d{1,3})(dim1)?")
@@ -73,13 +74,21 @@ class CurveColumns:
     """Takes a table's columns of parameters, and refuses any that could be read in two ways."""
 
     def __init__(self, table: Table, options: CurveFileOptions) -> None:
+        if table.find(["beta.i"]) and not options.b_column:  # ltm's logit is beta.i + beta θ
+            implied = {"form": "slope_intercept", "b_column": "beta.i", "a_column": "beta"}
+            options = options.model_copy(update=implied)
         self.table, self.options = table, options
         location = "d" if options.form == "slope_intercept" else "b"
         chosen = {"a": options.a_column, location: options.b_column, "c": options.c_column}
         self.columns = {field: c for field, name in chosen.items() if (c := table.take([], name))}
-        self.series: StepSeries | None = None
+        self.stem = ""  # of the names of the steps
         self.steps: tuple[Column, ...] = ()
         self._claim_steps()
+        self.series = _SERIES.get(self.stem)
+        if self.stem == "b" and table.find(["a1", "items.a1"]) and table.find(["c", "items.c"]):
+            self.series = StepSeries("shifted", None)  # mirt's rating scale: a(θ − b) + c
+        if table.find(["measure"]):  # Winsteps has no guessing, and its G groups the items
+            table.ignore(filter(None, [table.find(["g"])]))
         for field, usual in NAMES.items():
             if field not in self.columns and (column := table.take(usual)):
                 self.columns[field] = column
@@ -106,26 +115,23 @@ class CurveColumns:
         # The slopes of the categories from 1, where the file gives them.
         self.weights = tuple(weights[at] for at in sorted(weights) if at)
         # With both thresholds and intercepts, the form says which to read.
-        stems = sorted(
-            families, key=lambda stem: (stem == "d") != (self.options.form == "slope_intercept")
+        is_wanted = self.options.form == "slope_intercept"
+        self.stem = min(families, key=lambda stem: (stem == "d") != is_wanted, default="")
+        family = families.get(self.stem, {})
+        if 0 in family and self.stem == "d":
+            self.columns["d0"] = family[0]
+        self.steps = tuple(
+            family.get(at) or self.table.require([f"{self.stem}{at}"], "")
+            for at in range(1, max(family, default=0) + 1)
         )
-        for stem in stems[:1]:
-            family, self.series = families[stem], _SERIES[stem]
-            if 0 in family and stem == "d":  # mirt gives the first category one too
-                self.series = StepSeries("intercept", "gpcm")
-            last = max(family)
-            self.steps = tuple(
-                family.get(at) or self.table.require([f"{stem}{at}"], "")
-                for at in range(1, last + 1)
-            )
-            self.table.mark_read(family.values())
+        self.table.mark_read(family.values())
 
     def _is_intercept(self, column: Column) -> bool:
         """Whether it is −ab in every row, to the rounding of a printed table."""
-        a, b = (self._loosely(self.columns.get(field)) for field in "ab")
+        a, b = (self.loosely(self.columns.get(field)) for field in "ab")
         rows = [
             (1 if slope is None else slope, location, value)
-            for slope, location, value in zip(a, b, self._loosely(column), strict=True)
+            for slope, location, value in zip(a, b, self.loosely(column), strict=True)
             if location is not None and value is not None
         ]
         return bool(rows) and any(
@@ -136,20 +142,16 @@ class CurveColumns:
             for scale in (1, self.options.scaling)
         )
 
-    def _loosely(self, column: Column | None) -> Numbers:
+    def loosely(self, column: Column | None) -> Numbers:
+        """Read a column's numbers, with None for any other cell."""
         return self.table.cells(column, cells.number)
 
     def _set_aside_intercept_c(self) -> None:
         """flexMIRT and IRTPRO call the intercept c, and guessing g."""
         c = self.columns.get("c")
-        is_ours = "b50" in self.columns or self.options.c_column
-        if (
-            c
-            and not is_ours
-            and names.squeezed(c.name) == "c"
-            and any(self._loosely(c))
-            and self._is_intercept(c)
-        ):
+        if "b50" in self.columns or self.options.c_column or not c or c.name.lower() != "c":
+            return
+        if any(self.loosely(c)) and self._is_intercept(c):
             del self.columns["c"]
             if guessing := self.table.take(NAMES["c"]):
                 self.columns["c"] = guessing
@@ -158,7 +160,7 @@ class CurveColumns:
         for field in _PARAMETERS:
             column, option = self.columns.get(field), f"{field.replace('d', 'b')}_column"
             rival = column and not getattr(self.options, option) and self.table.find(NAMES[field])
-            if column and rival and self._loosely(rival) != self._loosely(column):
+            if column and rival and self.loosely(rival) != self.loosely(column):
                 message = f"This column and {column.label!r} could both hold {field}, but differ."
                 cures = (Cure(option, c.label, "if that is the one") for c in (rival, column))
                 raise self.table.refuse("ambiguous_column", message, rival, *cures)
@@ -167,7 +169,7 @@ class CurveColumns:
         table, form, scaling = self.table, self.options.form, self.options.scaling
         b, d = self.columns.get("b"), self.columns.get("d")
         constant = d or table.find(["scaling"])
-        values = set(self._loosely(constant)) - {None}
+        values = set(self.loosely(constant)) - {None}
         is_constant = (
             bool(values) and values <= {1.7, 1.702} and (b or not d) and form != "slope_intercept"
         )
@@ -192,7 +194,7 @@ class CurveColumns:
                 raise table.refuse(
                     "ambiguous_column", message, d, d.ignoring("if it is something else")
                 )
-        has_intercepts = self.series and self.series.kind == "intercept"
+        has_intercepts = self.stem == "d"
         if b and (form != "slope_intercept" or not (d or has_intercepts)):
             if form == "slope_intercept":
                 raise table.missing("d", "", Cure("form", "irt", "to read its difficulties b"))

@@ -14,7 +14,7 @@ from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.banks.schemas import MAX_ITEMS, MAX_OPTIONS
 from ogive.service.domain.files.items.item_files import ITEM_ID, item_column
-from ogive.service.domain.files.parameters import flexmirt
+from ogive.service.domain.files.parameters import doubts, flexmirt
 from ogive.service.domain.files.parameters.columns import CurveColumns, StepSeries, is_parameter
 from ogive.service.domain.files.parameters.options import (
     SETTINGS,
@@ -129,7 +129,9 @@ def _read_table(table: Table, options: CurveFileOptions) -> SentCurves:
     model, population = settings(table, options, models)
     lists = {name: column for name in _LISTS if (column := table.take([name]))}
     found = CurveColumns(table, options)
-    _require(found, lists, {own or model for own in models})
+    if found.stem != "par" or not own_models:
+        _require(found, lists, {own or model for own in models})
+    doubts.ask_how_fitted(found)
     labels = {name: column.label for name, column in (found.columns | lists).items()}
     labels |= {
         "item_id": ids.label,
@@ -163,6 +165,7 @@ def _read_table(table: Table, options: CurveFileOptions) -> SentCurves:
         )
         for row in range(len(table))
     ]
+    rows = list({repr(row[1:]): row for row in rows}.values())  # one for each booklet, say
     series = found.series
     if (
         labels.get("xsi") == "xsi"
@@ -219,10 +222,8 @@ def _numbers(text: str) -> list[float]:
 
 
 def _require(found: CurveColumns, lists: dict[str, Column], models: set[str]) -> None:
-    has = {
-        *found.columns,
-        *["b"] * bool({"d", "xsi"} & found.columns.keys() or found.steps or lists),
-    }
+    has_steps = lists or (found.steps and found.stem != "par")
+    has = {*found.columns, *["b"] * bool({"d", "xsi"} & found.columns.keys() or has_steps)}
     for model in sorted(models):
         for name in engine.MODELS[model].parameter_names:
             if name not in has:

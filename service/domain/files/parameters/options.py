@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from ogive.engine import MODELS
 from ogive.service.domain.versions.model_names import ModelName, PartialCreditName
 from ogive.service.domain.versions.schemas import Family, Population, PopulationMean, PopulationSd
 from ogive.service.kit.errors import Cure, Invalid
@@ -19,6 +20,7 @@ SETTINGS: dict[str, tuple[str, Any]] = {
     "mean": ("population_mean", PopulationMean),
     "sd": ("population_sd", PopulationSd),
 }
+_MODEL_CODES = {"1pl": "rasch", "pc": "pcm", "gpc": "gpcm", "gr": "graded", "grm": "graded"}
 
 
 class CurveFileOptions(FileOptions):
@@ -33,6 +35,9 @@ class CurveFileOptions(FileOptions):
         None, description="a(θ − b) or aθ + d. Needed for a file that has only d."
     )
     scaling: float = Field(1, ge=1, le=2, description="1.702 if the source uses that constant.")
+    fitted_as: Literal["tam.mml", "GPCM", "logits"] | None = Field(
+        None, description="Answers a question about a table from TAM or Winsteps."
+    )
     item_column: Label | None = None
     a_column: Label | None = None
     b_column: Label | None = Field(None, description="Under `slope_intercept`, the column of d.")
@@ -44,21 +49,23 @@ def settings(
 ) -> tuple[ModelName, Population]:
     """Find the version's model and population in the query or the file, which must agree."""
     stated: dict[str, Any] = {"family": "normal"}
-    own = list(dict.fromkeys(filter(None, models)))
+    own = sorted(filter(None, models), key=lambda name: MODELS[name].gives_partial_credit)
     for option, (name, shape) in SETTINGS.items():
         found = {getattr(options, option)}
         if column := table.take([name]):
             found.update(table.cells(column, cells.optional(setting(shape))))
         elif option == "model" and own and all(models) and options.model not in own:
-            name = "model"
-            found.add(own[0])
+            if not (options.model and MODELS[own[0]].gives_partial_credit):  # which suits any
+                name = "model"
+                found.add(own[0])
         found.discard(None)
         if len(found) > 1:
             message = (
                 f"A version can have only one {name}, but the file and the query give several. "
                 "Make them agree."
             )
-            raise table.refuse("conflicting_fields", message, column or name)
+            cures = [Cure("model", own[0], "if the file is right")] if name == "model" else []
+            raise table.refuse("conflicting_fields", message, column or name, *cures)
         if found:
             stated[option] = found.pop()
     table.faults.raise_any()
@@ -77,7 +84,7 @@ def setting(shape: Any) -> Callable[[str], Any]:
     """Make a reader of cells that hold one of the settings, of this type."""
 
     def parse(text: str) -> Any:
-        number = cells.number(text)
-        return adapter(shape).validate_python(text.casefold() if number is None else number)
+        number, word = cells.number(text), _MODEL_CODES.get(text.casefold(), text.casefold())
+        return adapter(shape).validate_python(word if number is None else number)
 
     return parse

@@ -15,6 +15,7 @@ from ogive.service.kit.errors import Cure
 _NEUTRAL = {"a": 1, "c": 0, "xi": 1, "u": 1, "a2": 0}
 # In ours, a step is as steep as the points that it adds. Others take two scores as 0 and 1.
 _WITH_ONE_STEP = {"pcm": "rasch", "gpcm": "2pl", "graded": "2pl"}
+_DIVIDED = ("intercept", "sum", "shifted")  # kinds of step that are divided by the slope
 
 
 class BadCurve(Exception):
@@ -35,11 +36,13 @@ class CurveConverter:
         `steps` are the row's cells of the series, and `weights` those of its categories.
         """
         curve = dict(stated)
+        kind, family = self.series or ("difficulty", None)
+        if curve.pop("d0", None) is not None:
+            family = "gpcm"
+        if kind == "listed":
+            steps = self._unlisted(curve, steps)
         a = curve.get("a", 1)
-        is_divided = {"d", "xsi"} & curve.keys() or (
-            steps and self.series and self.series.kind in ("intercept", "sum")
-        )
-        if is_divided and not a:
+        if not a and ({"d", "xsi"} & curve.keys() or (steps and kind in _DIVIDED)):
             message = "The slope is 0, so the intercept cannot be turned into a difficulty."
             raise BadCurve("a", message, Cure("skip_rows", None, "to leave this row out"))
         if "d" in curve:
@@ -47,7 +50,7 @@ class CurveConverter:
         if "xsi" in curve:
             curve.setdefault("b", curve.pop("xsi") / a)
         if steps:
-            curve["steps"] = self._difficulties(steps, a, curve.get("b"))
+            curve["steps"] = _difficulties(StepSeries(kind, family), steps, a, curve)
             if any(
                 abs(w - at * weights[0]) > 0.01 * at
                 for at, w in enumerate(weights[: len(steps)], 1)
@@ -59,7 +62,10 @@ class CurveConverter:
                 )
             if len(steps) == 1:
                 curve["b"] = curve.pop("steps")[0]
-        name = curve["model"] = self._model(curve)
+        name = curve["model"] = self._model(curve, family)
+        if kind == "shifted" and name == "graded":
+            message = "These are a graded rating scale's columns. Fit the plain graded model."
+            raise BadCurve("c", message)
         own = names_of(MODELS[name], MODELS[self.model])
         if "a" not in MODELS[name].parameter_names:
             curve.setdefault("a", 1.0)
@@ -73,30 +79,20 @@ class CurveConverter:
                     raise BadCurve(field, self._not_neutral(name, field, value))
         return curve
 
-    def _difficulties(self, cells: list[float], a: float, b: float | None) -> list[float]:
-        kind, family = self.series or ("difficulty", None)
-        rises = [later - earlier for earlier, later in pairwise([0, *cells])]
-        match kind:
-            case "offset" if b is not None:
-                return [b + offset for offset in cells]
-            case "offset":
-                raise BadCurve(
-                    "b",
-                    "These steps are distances from the item's b, but the row has no b. Fill it "
-                    "in.",
-                )
-            case "intercept":
-                return [-each / a for each in (cells if family == "graded" else rises)]
-            case "sum":
-                return [rise / a for rise in rises]
-        return cells
+    def _unlisted(self, curve: dict[str, Any], values: list[float]) -> list[float]:
+        """Put the first of a row's values in `curve` by their names, and return the steps."""
+        model = MODELS[curve.get("model", self.model)]
+        own = [n for n in model.parameter_names if n != "b" or not model.gives_partial_credit]
+        if len(values) < len(own) or (len(values) > len(own)) != model.gives_partial_credit:
+            raise BadCurve("steps", f"The model {model.name} has another number of parameters.")
+        curve.update(zip(own, values, strict=False))
+        return values[len(own) :]
 
-    def _model(self, curve: dict[str, Any]) -> str:
+    def _model(self, curve: dict[str, Any], family: str | None) -> str:
         first, stated = MODELS[self.model], curve.get("model")
         if "steps" not in curve:
             return _WITH_ONE_STEP.get(stated or self.model, stated or self.model)
         name = stated or self.options.partial_credit or (first.gives_partial_credit and self.model)
-        family = self.series and self.series.family
         if name and family and (name == "graded") != (family == "graded"):
             raise BadCurve(
                 "steps",
@@ -126,3 +122,20 @@ class CurveConverter:
             f"In the model {model}, {field} must be {_NEUTRAL[field]}, but here it is {value:g}. "
             f"{cure}"
         )
+
+
+def _difficulties(series: StepSeries, cells: list[float], a: float, curve: Any) -> list[float]:
+    rises = [later - earlier for earlier, later in pairwise([0, *cells])]
+    match series.kind:
+        case "shifted":
+            shift = curve.pop("c", 0) / a
+            return [step - shift for step in cells]
+        case "offset" if "b" in curve:
+            return [curve["b"] + offset for offset in cells]
+        case "offset":
+            raise BadCurve("b", "These steps are distances from the item's b. Fill that in.")
+        case "intercept":
+            return [-each / a for each in (cells if series.family == "graded" else rises)]
+        case "sum":
+            return [rise / a for rise in rises]
+    return cells

@@ -69,8 +69,8 @@ def _of_round(judges: list[Line], wanted: str | None) -> list[Line]:
 
 def _doubt(line: Line, judges: list[Line]) -> str | None:
     """Say why a line may be a statistic under a name that is not a usual one."""
-    stems = Counter(_stem(each.name) for each in judges)
-    if stems[_stem(line.name)] > 1:
+    stems = Counter(names.stem(each.name) for each in judges)
+    if stems[names.stem(line.name)] > 1:
         return None
     if names.loose(line.name) in (*EXTREMES, *_INITIALS, "n", "p"):
         return f"{line.name!r} could be a judge or a statistic."
@@ -79,11 +79,6 @@ def _doubt(line: Line, judges: list[Line]) -> str | None:
     if line is judges[-1] and _is_mean(line, judges):
         return f"The ratings of {line.name!r} are the mean of the others."
     return None
-
-
-def _stem(name: str) -> str:
-    """Reduce "Judge 1", "Judge 12" and "Judge B" to one form."""
-    return re.sub(r"\d+|(?<=_)[a-z]$", "#", names.loose(name))
 
 
 def _is_mean(line: Line, judges: list[Line]) -> bool:

@@ -3,14 +3,14 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from ogive.engine.points import as_score
+from ogive.engine.points import TOLERANCE, as_score
 from ogive.engine.responses import Outcome, codes_of
 from ogive.service.domain.banks.answer_keys import Key, comparable
 from ogive.service.domain.files.responses import cell_refusals
 from ogive.service.domain.files.responses.cell_refusals import CellRefusal
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import PENDING, UNANSWERED
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.errors import Cure, Invalid
 from ogive.service.kit.files import cells, names
 
 NOT_GIVEN = -1  # in place of an outcome; such an entry is dropped before it is checked
@@ -88,10 +88,8 @@ class Codebook:
         mark, number = self.marks.get(token(text)), cells.number(text)
         if mark is None and (absence := self.absence(text)) is not None:
             return absence
-        if number is not None and item.out_of:
-            return _share(text, number, item.out_of, item.scores)
-        if number is not None and len(item.scores) > 2 and not is_flag:
-            return _points(text, number, item.scores)
+        if number is not None and (item.out_of or (len(item.scores) > 2 and not is_flag)):
+            return self._points(text, number, item)
         # In a file coded 1 and 2, the usual meaning of 1 must not apply.
         if not self.marks and (number is None or is_flag or item.scores[-1] == 1):
             mark = USUAL_MARKS.get(token(text))
@@ -100,32 +98,29 @@ class Codebook:
                 return cell_refusals.without_points(text)
             return _code(item.scores[mark])
         if number is not None and item.scores[-1] != 1 and not self.marks:
-            return _points(text, number, item.scores)
+            return self._points(text, number, item)
         if 0 < (number or 0) <= 5:
             may_infer = item.is_new and not (self.options.cells or self.marks)
             return cell_refusals.points(text, may_infer)
         return cell_refusals.undeclared(text, bool(self.marks))
 
+    def _points(self, text: str, number: float, item: ItemScoring) -> int | CellRefusal:
+        """Read a number as points, or as a share of the maximum that the header states."""
+        most = item.scores[-1]
+        scale = (item.out_of or most) / most
+        nearest = min(item.scores, key=lambda score: abs(score * scale - number))
+        if abs(nearest * scale - number) <= (MARK_ROUNDING if item.out_of else TOLERANCE):
+            return _code(nearest)
+        if not (self.options.can_add and 0 < (as_score(number / scale) or 0) < most) or item.is_new:
+            return cell_refusals.impossible(text, item.scores)
+        also = {} if item.out_of else {"cells": "points"}
+        cure = Cure("add_items", "true", "to add this score to the item", also)
+        return cell_refusals.impossible(text, item.scores, cure)
+
 
 @lru_cache(256)
 def _code(points: float) -> int:
     return int(codes_of(points))
-
-
-def _points(text: str, number: float, scores: tuple[float, ...]) -> int | CellRefusal:
-    score = as_score(number)
-    return _code(score) if score in scores else cell_refusals.impossible(text, scores)
-
-
-def _share(text: str, number: float, out_of: float, scores: tuple[float, ...]) -> int | CellRefusal:
-    def gap(score: float) -> float:
-        return abs(score * out_of / scores[-1] - number)
-
-    if gap(nearest := min(scores, key=gap)) <= MARK_ROUNDING:
-        return _code(nearest)
-    if 0 < number < out_of:
-        return cell_refusals.impossible_share(text, out_of, scores)
-    return cell_refusals.impossible(text, scores)
 
 
 @lru_cache(4096)

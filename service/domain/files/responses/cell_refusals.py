@@ -14,7 +14,8 @@ _NO_RESPONSE = {
     "not_given": "if it marks an item that was not on the form, which counts for nothing",
     "not_reached": "if it marks an item that was not reached",
 }
-_MARKS = [Cure(mark, None, f"to give the codes for {mark}") for mark in ("right", "wrong")]
+KEY_ROW = Cure("key_row", None, "if a row of this file has the keys")
+MARK_CODES = [Cure(mark, None, f"to give the codes for {mark}") for mark in ("right", "wrong")]
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ def undeclared(text: str, has_codes: bool) -> CellRefusal:
         "item its keys."
     )
     is_likely = _is_short(text) and not text.isalpha()
-    return CellRefusal("undeclared_code", message, () if has_codes else _MARKS, text, is_likely)
+    return CellRefusal("undeclared_code", message, () if has_codes else MARK_CODES, text, is_likely)
 
 
 def stray(text: str) -> CellRefusal:
@@ -78,24 +79,15 @@ def points(text: str, may_infer: bool) -> CellRefusal:
     return CellRefusal("partial_credit", message, as_code=text)
 
 
-def impossible(text: str, scores: Sequence[float]) -> CellRefusal:
+def impossible(text: str, scores: Sequence[float], *cures: Cure) -> CellRefusal:
     """Refuse a number that is not one of the item's scores."""
     message = (
         f"This item cannot give a score of {text[:200]}, only {listed(map(written, scores))}. If "
         "that is wrong, give the item its max_score or scores."
     )
     is_far = not 0 <= (cells.number(text) or 0) <= scores[-1] + 2
-    return CellRefusal("impossible_score", message, (), text, is_far and _is_short(text))
-
-
-def impossible_share(text: str, out_of: float, scores: Sequence[float]) -> CellRefusal:
-    """Refuse a mark that falls between two of the item's scores."""
-    message = (
-        f"The mark {text[:200]} out of {out_of:g} is none of this item's scores, which are "
-        f"{listed(map(written, scores))}. Add the item first, with scores or a max_score that fit "
-        "every mark: a max_score of 5 fits fifths."
-    )
-    return CellRefusal("impossible_score", message)
+    as_code = None if cures else text
+    return CellRefusal("impossible_score", message, cures, as_code, is_far and _is_short(text))
 
 
 def without_points(text: str) -> CellRefusal:

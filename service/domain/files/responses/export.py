@@ -22,6 +22,7 @@ from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import PENDING, WHY_UNANSWERED
 from ogive.service.kit.files import writing
+from ogive.service.kit.files.cells import escaped, optional
 from ogive.service.kit.files.table import grouped
 
 _CELLS_PER_PART = 4_000_000
@@ -80,7 +81,8 @@ def _part(
         "form_id": [row.form_id for row in rows],
     }
     for name in attributes:
-        by_record[ATTRIBUTE_PREFIX + name] = [(row.attributes or {}).get(name) for row in rows]
+        values = ((row.attributes or {}).get(name) for row in rows)
+        by_record[ATTRIBUTE_PREFIX + name] = [v and escaped(v, optional(str)) for v in values]
     columns = {name: writing.coded(record, values) for name, values in by_record.items()}
     shown = slice(None) if sheets.position is None else sheets.as_shown
     for name, (codes, values) in _response_columns(sheets, catalogue, is_typed).items():

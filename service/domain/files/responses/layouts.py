@@ -2,21 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.files.responses import moments, usual_names
+from ogive.service.domain.files.responses import bookkeeping, moments, usual_names
+from ogive.service.domain.files.responses.cell_codes import MARK_ROUNDING, Codebook
 from ogive.service.domain.files.responses.options import RecordFileOptions
-from ogive.service.kit.errors import Invalid
+from ogive.service.kit.errors import Cure, Invalid
 from ogive.service.kit.files import cells, names
-from ogive.service.kit.files.table import Column, Table
+from ogive.service.kit.files.table import Column, Table, grouped
 
-_OUT_OF = re.compile(r"(.*\S)(\s?)/\s?(\d{1,4}(?:[.,]\d+)?)")  # "Q. 1 /2.00"
+_MOST = r"(\d{1,4}(?:[.,]\d+)?)"
+_OUT_OF = re.compile(rf"(.*\S)\s?(?:/\s?{_MOST}|\({_MOST} ?(?i:p|mark)\w*\.?\))")  # "Q. 1 /2.00"
 _QUESTION = re.compile(r"(\d+):(\s.*)?", re.DOTALL)  # "901: Which metal is red?"
 
 
@@ -30,6 +34,7 @@ class Layout:
     options: RecordFileOptions  # the caller's, and what the layout implies
     headings: dict[Column, Heading] = field(default_factory=dict)  # where not the column's name
     has_other_items: bool = True  # or else no other column is a misspelt item
+    is_moodles: bool = False
 
     def imply(self, **options: Any) -> None:
         """Set the options that the layout implies, unless the caller has stated them."""
@@ -38,26 +43,71 @@ class Layout:
 
     def imply_code(self, option: str, code: str) -> None:
         """Declare a code under this option, unless the caller has given it a meaning."""
-        stated = (self.options.not_given, self.options.omitted, self.options.not_reached)
-        declared = [*self.options.right, *self.options.wrong, *(c for each in stated for c in each)]
-        if code not in ",".join(declared or ["none"]).split(","):
+        if not Codebook(self.options).is_declared(code):
             codes = [*getattr(self.options, option), code]
             self.options = self.options.model_copy(update={option: codes})
 
+    def ask_if_random(self, table: Table, new: Collection[str]) -> None:
+        """Ask before Moodle's columns become items, as it gives a random question only one."""
+        if self.is_moodles and new and not self.options.same_questions:
+            column = next(c for c, heading in self.headings.items() if heading.item in new)
+            message = (
+                "Moodle gives a random question one column, although students got different "
+                "items. Such a column cannot be an item, so leave out any that the quiz has."
+            )
+            table.faults.advise(cure := Cure("same_questions", "true", "if none of the rest is"))
+            table.faults.add("ambiguous_column", message, table.place(None, column), cure)
 
-def find(table: Table, options: RecordFileOptions) -> Layout:
-    """Recognise a wide file's layout: a pattern from the query, Canvas's, or Moodle's."""
+
+def find(table: Table, options: RecordFileOptions, item_ids: Collection[str]) -> Layout:
+    """Find the items of a wide file by a pattern from the query, or by the maxima that it states.
+
+    If those items add up to a total, the file is a platform's export, and has no others.
+    """
     layout = Layout(options)
     if options.item_columns:
         layout.headings, layout.has_other_items = _by_pattern(table, options), False
-    if not _canvas(table, layout):
-        _out_of(table, layout)
+        return layout
+    canvas = _canvas(table)
+    stated = {c: _heading(c) for c in table.columns if c.name not in item_ids}
+    marked = canvas or {column: heading for column, heading in stated.items() if heading}
+    total = _total(table, marked, item_ids)
+    table.ignore(c for c, heading in marked.items() if c is total or not heading.out_of)
+    layout.headings = {column: marked[column] for column in table.free if column in marked}
+    if canvas:
+        layout.imply_code("not_given", "")  # a skipped question has 0 points
+    elif total:
+        is_blank = np.all([c.holds(cells.MISSING) for c in (total, *layout.headings)], axis=0)
+        table.skip(is_blank | total.holds(["-"]), "It is an absence, or an unfinished attempt.")
+    if canvas or total:
+        is_named = _name_sittings(table, layout)
+        plain = {*item_ids} - {heading.item for heading in marked.values()}
+        layout.headings |= {c: Heading(c.name) for c in table.free if c.name in plain}
+        layout.has_other_items = False
+        if is_named and total and "/" in total.name:
+            layout.is_moodles = True
+            layout.imply_code("omitted", "-")
     return layout
 
 
 def item_in(name: str) -> str:
     """Strip from a header the maximum that it may state."""
     return match[1] if len(name) < 300 and (match := _OUT_OF.fullmatch(name)) else name
+
+
+def _heading(column: Column) -> Heading | None:
+    """Read the maximum from a column's header, or else take it off cells such as "1.00 / 2"."""
+    if match := _OUT_OF.fullmatch(column.name[:300]):
+        return Heading(match[1], cells.number(match[2] or match[3]))
+    if not pc.match_substring(column.texts, " / ").true_count:
+        return None
+    marks, _, maxima = zip(*(text.rpartition(" / ") for text in column.values), strict=True)
+    most, *others = set(maxima) - {""}
+    if others or cells.number(most) is None or not column.matches(r"([-.,\d]* / .*)?").all():
+        return None
+    column.recode(column.codes, pa.array(marks))
+    name = re.sub(r" \[[^][]*\]$", "", column.name[:300])  # as in "Why? [Score]"
+    return Heading(name.replace("/", "-")[:200].strip(), cells.number(most))
 
 
 def _by_pattern(table: Table, options: RecordFileOptions) -> dict[Column, Heading]:
@@ -91,112 +141,81 @@ def likely_pattern(columns: Sequence[Column]) -> str | None:
     return None
 
 
-def _canvas(table: Table, layout: Layout) -> bool:
-    """Lay out Canvas's student analysis, and return False if the file is not one.
+def _canvas(table: Table) -> dict[Column, Heading]:
+    """Canvas follows each question's answers by a column that is headed with its points."""
+    found, free = {}, {*table.free}
+    unpaired = {c: None for c in table.free if _QUESTION.fullmatch(c.name) or cells.number(c.name)}
+    for answers, points in pairwise(table.columns):
+        most = cells.number(points.name)
+        if (match := _QUESTION.fullmatch(answers.name)) and most is not None:
+            found[points] = Heading(match[1], most * (answers in free))
+            unpaired.pop(answers, unpaired.pop(points, None))
+    for column in unpaired if found else ():
+        message = "Canvas gives each question two columns, but this lacks its partner."
+        table.faults.add("unknown_column", message, table.place(None, column), column.ignoring())
+    return found
 
-    It follows each question's answers by a column that is headed with its points.
-    """
-    questions = {
-        points: Heading(match[1], cells.number(points.name))
-        for answers, points in pairwise(table.columns)
-        if (match := _QUESTION.fullmatch(answers.name)) and cells.number(points.name) is not None
-    }
-    if not questions:
+
+def _total(table: Table, marked: dict[Column, Heading], item_ids: Collection[str]) -> Column | None:
+    """Find the column that nearly always holds the sum of the marks, scaled to its own maximum."""
+    loners = names.loners([heading.item for heading in marked.values()]) - {*item_ids}
+    if not (marked and len(table)):
+        return None
+    earned = np.nansum(bookkeeping.first_numbers(marked), axis=1)
+    whole = sum(heading.out_of or 0 for heading in marked.values())
+    for column in sorted(table.columns, key=lambda column: column not in marked):
+        item, most = marked.get(column, ("", None))
+        if (column in marked and item not in loners) or (most or 0) >= whole:
+            continue
+        own = bookkeeping.first_numbers([column])[:, 0]
+        expected = (earned - own) * most / (whole - most) if most else earned
+        fits = (abs(own - expected) <= MARK_ROUNDING * len(marked))[~np.isnan(own)]
+        if len(fits):
+            is_total = fits.mean() > 0.75 and (most or np.nanmax(own))
+        else:  # as when every attempt waits for a mark
+            is_total = most and abs(2 * most / whole - 1) < 0.01
+        if is_total:
+            return column
+    return None
+
+
+def holds_times(column: Column) -> bool:
+    """Tell whether at least half the cells are a date with a time, in whatever language."""
+    times = column.matches(r".*(\d{4}|\d[./-]\d+[./-]\d).*\d:\d\d.*")
+    return 2 * times.sum() >= len(times) > 0
+
+
+def _name_sittings(table: Table, layout: Layout) -> bool:
+    """Name an export's records by student and attempt. Return False if it has no such columns."""
+    others = [column for column in table.columns if column not in layout.headings]
+    emails = (column for column in others if column.matches(r"\S+@\S+").any())
+    attempt, plain = table.find(["attempt"]), table.find(["id"])
+    if table.find([*usual_names.RECORD, *usual_names.EXAMINEE]) or (plain and not attempt):
         return False
-    free = {*table.free}
-    whole = {c for pair in pairwise(table.columns) if pair[1] in questions for c in pair}
-    for column in table.free:
-        if column not in whole and (_QUESTION.fullmatch(column.name) or cells.number(column.name)):
-            message = (
-                "In a Canvas file, each question has a column with a header such as '901: Why?', "
-                "and then a column headed with its points. This column lacks its partner. Fix "
-                "the header."
-            )
-            table.faults.add(
-                "unknown_column", message, table.place(None, column), column.ignoring()
-            )
-    layout.headings = {
-        points: heading
-        for (answers, points) in pairwise(table.columns)
-        if (heading := questions.get(points)) and heading.out_of and {answers, points} <= free
-    }
-    layout.has_other_items = False
-    student, attempt, time = (table.find([name]) for name in ("id", "attempt", "submitted"))
-    if student and not student.is_empty:
-        sitting = [column.label for column in (student, attempt) if column]
-        layout.imply(examinee_column=student.label, id_columns=sitting)
-    table.ignore([student] if student else [])
-    layout.imply(taken_at_column=time and time.label)
-    layout.imply_code("not_given", "")  # a skipped question has 0 points
+    student = plain or table.find(usual_names.PLATFORM_USER) or next(emails, None)
+    time, date_format = next(filter(holds_times, others), None), layout.options.date_format
+    if student and time and not attempt:
+        table.skip(student.holds(cells.MISSING) & time.holds(cells.MISSING), "It holds averages.")
+        _tell_apart(table, student, time, date_format)
+    if time and time in table.free and moments.could_be_read(time.at(0), date_format):
+        layout.imply(taken_at_column=time.label)
+    if not student or student.is_empty:
+        table.ignore(filter(None, [student]))
+        return False
+    sitting = [column.label for column in (student, attempt or time) if column]
+    layout.imply(examinee_column=student.label, id_columns=sitting)
     return True
 
 
-def _out_of(table: Table, layout: Layout) -> None:
-    matches = {c: m for c in table.columns if (m := _OUT_OF.fullmatch(c.name[:300]))}
-    maxima = {column: cells.number(match[3]) or 0 for column, match in matches.items()}
-    numbered = [column for column, match in matches.items() if re.search(r"\d", match[1])]
-    whole = sum(maxima[column] for column in numbered)
-    totals = [
-        column
-        for column, match in matches.items()
-        if names.squeezed(match[1]) in usual_names.TOTAL
-        or (
-            column not in numbered
-            and len(numbered) > 1
-            and abs(maxima[column] / (whole or 1) - 1) < 0.02
-        )
-    ]
-    table.ignore([*totals, *(column for column in maxima if not maxima[column])])
-    if layout.has_other_items:
-        layout.headings = {c: Heading(matches[c][1], maxima[c]) for c in table.free if c in matches}
-    if totals and (table.find(usual_names.STARTED) or any(matches[c][2] for c in numbered)):
-        _moodle(table, layout, totals[0])
-
-
-def _moodle(table: Table, layout: Layout, total: Column) -> None:
-    emails = [c for c in table.free if c not in layout.headings and c.matches(r"\S+@\S+").any()]
-    student = table.find(usual_names.MOODLE_USER) or next(iter(emails), None)
-    if student is None or not layout.headings:
-        return
-    layout.has_other_items = False
-    layout.imply_code("omitted", "-")
-    is_unfinished = total.holds(["-"])
-    if state := table.find(["state", "status"]):
-        is_unfinished |= state.holds(["in progress", "overdue", "never submitted"])
-    table.skip(is_unfinished, "The attempt is not finished.")
-    started = next(
-        (c for c in table.columns if names.squeezed(c.name) in usual_names.STARTED), None
-    )
-    sitting = [column.label for column in (student, started) if column]
-    layout.imply(examinee_column=student.label, id_columns=sitting)
-    if started:
-        # It tells retakes apart, and must give the same ids in whichever format it is saved.
-        times = [moments.as_written(text, layout.options.date_format) for text in started.values]
-        texts = [
-            time.isoformat() if time else text
-            for time, text in zip(times, started.values, strict=True)
-        ]
-        started.recode(started.codes, pa.array(texts, pa.string()))
-        layout.imply(taken_at_column=started in table.free and started.label)
-
-
-def run_of_items(
-    catalogue: Catalogue, form_id: str | None, name: str, length: int
-) -> Sequence[str] | None:
-    """Name the item of each character in a fixed-width field, if it is a run of responses."""
-    if "{n}" in name:
-        return [name.replace("{n}", str(number)) for number in range(1, length + 1)]
-    if name != "responses":
-        return None
-    form = catalogue.forms.get(form_id or "")
-    in_order = list(catalogue.slots) or [str(number) for number in range(1, length + 1)]
-    if form:
-        in_order = [] if form.pretest else form.counted  # no form says where its pretest items are
-    if len(in_order) != length:
-        message = (
-            f"The field has {length} responses, which cannot be matched one by one to the "
-            f"{'form' if form else 'bank'}'s items. Give each item its position, as in m1:7,m2:8, "
-            f"or number the items, as in m{{n}}:7-30."
-        )
-        raise Invalid.at("query.fixed_width", "invalid_pattern", message)
-    return in_order
+def _tell_apart(table: Table, student: Column, start: Column, date_format: str | None) -> None:
+    """Write times alike in any format of file. A further attempt in one minute is a second later."""
+    sitting, _ = grouped([(c.codes, len(c.texts)) for c in (student, start)])
+    alike, _ = grouped([(c.codes, len(c.texts)) for c in table.columns])  # as a row pasted twice is
+    times = [moments.as_written(text, date_format) for text in start.values]
+    seen: dict[int, dict[int, int]] = {}
+    texts = []
+    for code, own, row in zip(start.codes.tolist(), sitting.tolist(), alike.tolist(), strict=True):
+        turn = seen.setdefault(own, {}).setdefault(row, len(seen[own]))
+        time, as_written = times[code], start.values[code] + "+" * turn
+        texts.append((time + timedelta(seconds=turn)).isoformat() if time else as_written)
+    start.recode(np.arange(len(texts), dtype=np.int32), pa.array(texts, pa.string()))

@@ -66,7 +66,7 @@ class LongTable(ResponseTable):
                 scores = Cure("correct_column", None, "to name the column of scores")
                 answers = Cure("answer_column", None, "to name the column of chosen answers")
                 raise table.missing("correct", "", scores, answers)
-        odd_rows.refuse_repeated_header(table, [item, *self.records.ids], options)
+        odd_rows.ask_about_headers(table, [item, *self.records.ids], options)
         self.unanswered = table.take(["unanswered"])
         self.scheduled = table.take(usual_names.SCHEDULED, options.scheduled_column)
         self.codebook, self.item_ids = Codebook(options), item.values
@@ -160,15 +160,15 @@ class LongTable(ResponseTable):
         is_open = ~stating[0].map(self.codebook.is_declared, bool)[rows] & (
             outcome[rows] == NOT_GIVEN
         )
-        outcome[rows] = blanks.settle(outcome[rows], is_open, record[rows], slot[rows])
+        is_taken = np.isin(slot[rows], slot[outcome != NOT_GIVEN])
+        outcome[rows] = blanks.settle(outcome[rows], is_open, record[rows], slot[rows], is_taken)
 
         def where(its_record: int, its_slot: int) -> tuple[str, Place]:
             row = int(rows[(record[rows] == its_record) & (slot[rows] == its_slot)][0])
             return stating[0].at(row), self.table.place(row, stating[0])
 
         given = (outcome != NOT_GIVEN) & (slot >= 0)
-        taken = np.bincount(slot[given], minlength=len(catalogue.items)) > 0
-        blanks.ask_if_scattered(record[given], taken, where)
+        blanks.ask_if_scattered(record[given], slot[given], where)
 
     def _refuse_unread_responses(self, given: NDArray[np.bool_]) -> None:
         """Add a fault for an unread column that seems to hold the responses that rows lack."""

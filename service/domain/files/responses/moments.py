@@ -30,6 +30,11 @@ def as_written(text: str, date_format: str | None) -> datetime | None:
     return None
 
 
+def could_be_read(text: str, date_format: str | None) -> bool:
+    """Tell whether a time is in a known format or in figures, as no format has German months."""
+    return bool(as_written(text, date_format)) or not re.search(r"[^\W\d]{3}", text)
+
+
 def read(options: RecordFileOptions, text: str) -> datetime | None:
     """Read a cell as a time with an offset, taken from the query's time zone if it has none."""
     if cells.is_missing(text):

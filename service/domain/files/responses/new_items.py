@@ -1,9 +1,10 @@
 """The scores of an item that a file adds to the bank, as its header and its cells show them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
+from math import gcd
 
-from ogive.engine.points import HIGHEST, MAX_SCORE, as_score, scores_up_to
+from ogive.engine.points import HIGHEST, MAX_SCORE, TWELFTHS, as_score, scores_up_to
 from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.files.responses.cell_codes import MARK_ROUNDING
 
@@ -22,17 +23,28 @@ def are_points(maxima: Iterable[float]) -> bool:
 
 
 def out_of(item_id: str, maximum: float, marks: Marks, is_points: bool) -> Item:
-    """Make an item whose header states its maximum, with the fractions that its marks have."""
+    """Make an item whose header states its maximum, with the steps that its marks have."""
     worth = (as_score(maximum) if is_points or maximum.is_integer() else None) or 1
+    return _with_scores(item_id, _in_steps(worth, _between(marks, maximum, worth)))
+
+
+def widened(item: Item, maximum: float | None, marks: Marks) -> Item | None:
+    """Add the scores that marks have between an item's own, or give None if there are none."""
+    own = {*item.possible_scores}
+    scores = sorted(own | _between(marks, maximum or item.max_score, item.max_score))
+    is_wider = len(own) < len(scores) <= MAX_SCORE + 1
+    return item.model_copy(update={"scores": scores}) if is_wider else None
+
+
+def _between(marks: Marks, maximum: float, worth: float) -> set[float]:
+    """Find the scores under `worth` that marks out of `maximum` stand for."""
     earned = set()
     for mark, _ in marks:
         points = mark * worth / maximum
         nearest = (round(points * parts) / parts for parts in HIGHEST if 0 < points < worth)
         fitting = (each for each in nearest if abs(each * maximum / worth - mark) <= MARK_ROUNDING)
         earned.add(as_score(next(fitting, 0)) or 0)
-    if worth % 1 and earned <= {0, worth}:
-        return Item(id=item_id, scores=[0, worth])
-    return _with_scores(item_id, scores_up_to(worth, earned))
+    return earned
 
 
 def from_points(item_id: str, marks: Marks) -> Item:
@@ -45,7 +57,13 @@ def from_points(item_id: str, marks: Marks) -> Item:
         scores = scores[: apart[0] + 1]
     if len(scores) > 1 and sum(times for _, times in found) >= _ENOUGH_FOR_GAPS:
         return _with_scores(item_id, scores)
-    return _with_scores(item_id, scores_up_to(max(scores[-1], 1), scores))
+    return _with_scores(item_id, _in_steps(max(scores[-1], 1), scores))
+
+
+def _in_steps(most: float, earned: Collection[float]) -> list[float]:
+    """List the scores up to `most` in the largest step that fits, so 0 and 5 have none between."""
+    step = gcd(*(round(score * TWELFTHS) for score in (most, *earned)))
+    return [score for score in scores_up_to(most, earned) if round(score * TWELFTHS) % step == 0]
 
 
 def _with_scores(item_id: str, scores: list[float]) -> Item:

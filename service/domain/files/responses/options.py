@@ -38,14 +38,23 @@ class RecordFileOptions(FileOptions):
     fixed_width: Annotated[str, Field(max_length=20_000)] | None = Field(
         None, description="For a file with no header, as in `id:1-5,responses:12-23`."
     )
+    header: Label | None = Field(
+        None, description="Names the columns of a table with no header, as in `id,q{n}`."
+    )
     key_row: RowNumber | None = Field(None, description="The row of a wide file that has the keys.")
     marking: Marking | None = Field(None, description="Of items that get their keys from that row.")
-    keep_rows: Rows = Field([], description="Examinees whose ids look like labels, such as `Max`.")
+    keep_columns: Listed = Field([], description="New items that look like something else.")
+    keep_rows: Rows = Field([], description="Examinees whose rows look like something else.")
+    same_questions: bool = Field(False, description="No question of a Moodle quiz was random.")
+    incomplete: bool = Field(False, description="The records do lack some of their form's items.")
 
     cells: Literal["scores", "answers", "points"] | None = Field(
         None,
         description="What the cells hold, if it is not clear. With `points`, an item that the file "
         "adds is worth its highest score.",
+    )
+    scores_are: Literal["points", "shares"] | None = Field(
+        None, description="Of QTI, where SCORE is not out of what its item is worth."
     )
     open_answers: bool = Field(
         False,
@@ -57,6 +66,11 @@ class RecordFileOptions(FileOptions):
     pending: Listed = Field([], description="Codes for a response whose mark is still to come.")
     right: Listed = Field([], description="With `wrong`, takes the place of the usual codes.")
     wrong: Listed = Field([])
+
+    @property
+    def can_add(self) -> bool:
+        """Whether the route has the option `add_items`."""
+        return hasattr(self, "add_items")
 
     @property
     def named_columns(self) -> list[str]:

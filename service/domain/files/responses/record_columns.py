@@ -3,16 +3,18 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from ogive.service.domain.files.responses import moments, usual_names
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.usual_names import ATTRIBUTE_PREFIX
 from ogive.service.domain.records import validation
 from ogive.service.domain.records.submission import NamedForms, RecordDetails
+from ogive.service.kit.database import at_offset
 from ogive.service.kit.errors import Cure, Described, Place
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table, grouped
@@ -21,6 +23,7 @@ from ogive.service.kit.schema import MAX_ATTRIBUTES, AttributeName, Id, Text, ad
 ID_JOINER = ":"
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
 _check_id = adapter(Id).validator.validate_python
+_check_offset = adapter(Annotated[int, Field(gt=-86_400, lt=86_400)]).validate_python
 
 
 class RecordColumns:
@@ -48,6 +51,7 @@ class RecordColumns:
             why = "A file with a row per response must say which record each row belongs to."
             raise table.missing("record_id", why, Cure("id_columns", None, "to name that column"))
         self.taken_at = table.take(["taken_at"], options.taken_at_column)
+        self.offset = table.take(["utc_offset_seconds"] * bool(self.taken_at))  # as Parquet has it
         table.mark_read([*self.ids, *kept.values()])
         self.form = table.take(["form_id"], options.form_column)
         table.ignore(filter(None, [table.index()]))
@@ -104,8 +108,9 @@ class RecordColumns:
         examinee = self.examinee
         examinee_ids = id_parts[examinee] if examinee in id_parts else by_record(examinee, _id)
         taken_at = by_record(self.taken_at, partial(moments.read, self.options))
-        check_text = adapter(Text).validator.validate_python
-        values = [by_record(column, check_text) for column in self.attributes.values()]
+        if self.offset:
+            taken_at = list(map(at_offset, taken_at, by_record(self.offset, _check_offset)))
+        values = [by_record(column, _attribute) for column in self.attributes.values()]
         attributes = [
             {name: value for name, value in zip(self.attributes, row, strict=True) if value} or None
             for row in zip(*values, strict=True)
@@ -152,6 +157,10 @@ def _id(text: str) -> str:
             "file again with the ids as text."
         )
     return str(_check_id(text))
+
+
+def _attribute(text: str) -> str | None:
+    return cells.read_escaped(text, cells.optional(adapter(Text).validator.validate_python))
 
 
 def _joined(parts: Sequence[list[str | None]], count: int) -> list[str]:

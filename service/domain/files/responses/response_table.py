@@ -14,16 +14,22 @@ from ogive.service.domain.banks.schemas import MAX_OPTIONS, Item
 from ogive.service.domain.files.responses import new_items
 from ogive.service.domain.files.responses.blanks import Blanks
 from ogive.service.domain.files.responses.cell_codes import Codebook, ItemScoring, Meaning, token
-from ogive.service.domain.files.responses.cell_refusals import AS_POINTS, CellRefusal
+from ogive.service.domain.files.responses.cell_refusals import (
+    AS_POINTS,
+    KEY_ROW,
+    MARK_CODES,
+    CellRefusal,
+)
 from ogive.service.domain.files.responses.record_columns import RecordColumns
 from ogive.service.domain.records.submission import CHOSEN, Submission
-from ogive.service.kit.errors import Place
+from ogive.service.kit.errors import Invalid, Place
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.table import Column, Table
 
 Tally = Sequence[tuple[str, int]]  # each text of an item's cells, and how many have it
 
 _IMPOSSIBLE_COUNT = 255
+_ENOUGH_FOR_A_ZERO = 100  # responses
 _MOST_CODES = 4  # more kinds of odd cell than this have another cause
 
 
@@ -52,17 +58,25 @@ class ResponseTable(ABC):
 
     def new_item(self, item_id: str) -> Item:
         """Make an item that the bank lacks, worth what its header or its cells say."""
-        maximum = self.out_of.get(item_id)
-        if not maximum and self.codebook.options.cells != "points":
-            return Item(id=item_id)
-        marks = [
+        marks = self._marks(item_id)
+        if maximum := self.out_of.get(item_id):
+            return new_items.out_of(item_id, maximum, marks, self._maxima_are_points)
+        return new_items.from_points(item_id, marks) if marks else Item(id=item_id)
+
+    def widened_items(self, catalogue: Catalogue) -> list[Item]:
+        """List the bank's items to which the file adds a score between two that they have."""
+        own = (catalogue.items[slot] for slot in catalogue.slots_of(self.item_ids) if slot >= 0)
+        found = (new_items.widened(i, self.out_of.get(i.id), self._marks(i.id)) for i in own)
+        return list(filter(None, found))
+
+    def _marks(self, item_id: str) -> new_items.Marks:
+        """The numbers in an item's cells, if its header or the query says that they are points."""
+        are_points = self.out_of.get(item_id) or self.codebook.options.cells == "points"
+        return [
             (number, times)
-            for text, times in self.tally(item_id)
+            for text, times in (self.tally(item_id) if are_points else ())
             if self.codebook.absence(text) is None and (number := cells.number(text)) is not None
         ]
-        if maximum:
-            return new_items.out_of(item_id, maximum, marks, self._maxima_are_points)
-        return new_items.from_points(item_id, marks)
 
     @cached_property
     def _maxima_are_points(self) -> bool:
@@ -95,7 +109,9 @@ class ResponseTable(ABC):
         cures = (refusals[at].cures[0] for at, each in refused.items() if each.is_likely)
         likely = {cure.query: cure for cure in cures}
         if AS_POINTS.query in likely:  # if the file has no zero, they are more like options
-            likely = {AS_POINTS.query: AS_POINTS} if Outcome.WRONG in meanings else {}
+            if Outcome.WRONG not in meanings and len(codes) >= _ENOUGH_FOR_A_ZERO:
+                raise Invalid.at(place(0), "no_answer_keys", _NO_ZERO, KEY_ROW, *MARK_CODES)
+            likely = {AS_POINTS.query: AS_POINTS}
         for cure in likely.values() if len(likely) <= _MOST_CODES else ():
             self.table.faults.advise(cure)
 
@@ -117,6 +133,10 @@ def outcomes_of(meanings: Sequence[Meaning]) -> NDArray[np.int16]:
     return np.array([CHOSEN if isinstance(each, str) else each for each in known], np.int16)
 
 
+_NO_ZERO = (
+    "No cell is 0, so these seem to be chosen options, and not points. Send the items first, with "
+    "their keys. If they are points, send the items with their max_score."
+)
 _NEVER_RIGHT = (
     "With the codes that you gave for right and wrong, no one gets this item right, although its "
     "cells vary. If items are worth different points, leave those codes out, and give each item "

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import not_
 
 from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks.catalogue import Catalogue, unknown_form
 from ogive.service.domain.banks.schemas import MAX_ITEMS, Item
 from ogive.service.domain.files.qti import documents, results
-from ogive.service.domain.files.responses import layouts, usual_names, wide_columns
+from ogive.service.domain.files.responses import headless, layouts, usual_names, wide_columns
 from ogive.service.domain.files.responses.blanks import BlankCounts, Blanks
 from ogive.service.domain.files.responses.long import LongTable
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.response_table import ResponseTable
 from ogive.service.domain.files.responses.wide import WideTable
-from ogive.service.domain.records import from_json, repeats, validation
+from ogive.service.domain.records import form_fit, from_json, repeats, validation
 from ogive.service.domain.records.from_json import IN_LIST, Source
 from ogive.service.domain.records.schemas import NewRecord, RecordList
 from ogive.service.domain.records.sheets import AnswerSheets
@@ -32,6 +33,7 @@ from ogive.service.settings import Settings
 
 class RecordFileReport(FileReport):
     blanks: BlankCounts | None = Field(None, exclude_if=lambda counts: counts is None)
+    form_id: str | None = Field(None, exclude_if=not_, description="Recognised by its items.")
     notes: documents.Notes = Field([])
 
 
@@ -43,6 +45,7 @@ class Batch:
     keyed_items: list[Item] = field(default_factory=list)  # with their first keys, new ones too
     report: RecordFileReport = field(default_factory=RecordFileReport)
     digest: str | None = None  # that starts the ids, if the file and the query gave none
+    widened_items: list[Item] = field(default_factory=list)  # with a score that they lacked
 
 
 def read(
@@ -81,12 +84,13 @@ def read(
 def _table(sent_file: SentFile, options: RecordFileOptions, catalogue: Catalogue) -> Table:
     is_id = names.knowing([*usual_names.RECORD, *usual_names.EXAMINEE, "id"])
     if options.fixed_width and sent_file.encoding:
-        split = partial(layouts.run_of_items, catalogue, options.form_id)
+        split = partial(headless.run_of_items, catalogue, options.form_id)
         table = spaced.read_fixed(sent_file.data, options.fixed_width, split, options.skip_rows)
         return sent_file.trimmed(table, is_id)
     is_usual = names.knowing([*usual_names.ALL, *usual_names.WIDE_RECORD, *options.named_columns])
     find = wide_columns.item_finder(catalogue.slots)
-    return sent_file.table(lambda name: is_usual(name) or bool(find(layouts.item_in(name))), is_id)
+    header = partial(headless.header, catalogue, options) if options.header else None
+    return sent_file.table(lambda n: is_usual(n) or bool(find(layouts.item_in(n))), is_id, header)
 
 
 @dataclass
@@ -138,6 +142,8 @@ class _Reader:
         found, forms, record = file.records.read(self.max_records)
         validation.check_details(found, self.max_records, table.faults)
         forms = self.with_default(forms)
+        widened = file.widened_items(self.catalogue) if self.add_items else []
+        self.catalogue = self.catalogue.overlaid(widened) if widened else self.catalogue
         self.add(file.item_ids, file.new_item)
         new = {item.id for item in self.new_items}
         blanks = Blanks(self.catalogue, forms.ids, table.faults)
@@ -147,13 +153,19 @@ class _Reader:
         if (keyed := file.keyed_items(self.catalogue, new)) and self.to_store:
             self.catalogue = self.catalogue.overlaid(keyed)
         sent = file.submission(record, self.catalogue, new, blanks)
+        recognised = None
+        if any(forms.ids) and self.to_store and not options.incomplete:
+            form_fit.ask_if_short(sent, forms, self.catalogue, table.faults)
+        elif self.catalogue.forms and not (self.as_marks or options.form_id or file.records.form):
+            forms = forms._replace(ids=form_fit.recognised(sent, self.catalogue))
+            recognised = next(filter(None, forms.ids), None)
         sent.forms = forms if any(forms.ids) else None
         sheets, digest = self.check(sent, table.faults), None
         if not file.records.ids:
             digest = None if options.id_prefix else repeats.digest(sheets)
             found.ids = [f"{options.id_prefix or digest}-{number}" for number in found.ids]
-        report = RecordFileReport(**dict(table.report()), blanks=blanks.counts)
-        return Batch(found, sheets, self.new_items, keyed, report, digest)
+        report = RecordFileReport(**dict(table.report()), blanks=blanks.counts, form_id=recognised)
+        return Batch(found, sheets, self.new_items, keyed, report, digest, widened)
 
     def layout(self, table: Table) -> ResponseTable:
         options, is_named = self.options, names.knowing(self.options.named_columns)

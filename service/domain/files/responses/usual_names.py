@@ -14,8 +14,6 @@ OTHERS = ("id", "taken_at", "form_id", "counted", "unanswered", "schedule", "ans
 ALL = (*RECORD, *EXAMINEE, *ITEM, *CORRECT, *ANSWER, *RESPONSE, *SCHEDULED, *OTHERS)
 
 WIDE_RECORD = ("response_id",)  # in a long file, it numbers the rows
-TOTAL = ("grade", "marks", "score", "sum", "total", "totalscore", "totalpoints", "rawscore")
-MOODLE_USER = ("email_address", "username", "id_number")
-STARTED = ("startedon", "started")
+PLATFORM_USER = ("email_address", "username", "id_number")
 
 ATTRIBUTE_PREFIX = "attributes."

@@ -11,12 +11,13 @@ from ogive.service.domain.banks.schemas import Item
 from ogive.service.domain.files.items.list_cells import read_keys
 from ogive.service.domain.files.responses import (
     cell_answers,
+    headless,
     layouts,
     odd_rows,
     usual_names,
     wide_columns,
 )
-from ogive.service.domain.files.responses.blanks import Blanks, BlankText
+from ogive.service.domain.files.responses.blanks import Blanks
 from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codebook
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.record_columns import RecordColumns
@@ -33,13 +34,11 @@ class WideTable(ResponseTable):
     def __init__(
         self, table: Table, catalogue: Catalogue, options: RecordFileOptions, add_items: bool
     ) -> None:
-        key_row = None
-        if options.key_row:
-            key_row = odd_rows.take_key_row(table, table.row_numbered(options.key_row, "key_row"))
-        layout = layouts.find(table, options)
+        key_row = odd_rows.take_key_row(table, options.key_row) if options.key_row else None
+        layout = layouts.find(table, options, catalogue.slots)
         items = wide_columns.claim_items(table, catalogue, layout)
         if len(items) < 2 and not table.find(usual_names.ALL):
-            wide_columns.refuse_no_header(table)
+            headless.refuse(table, catalogue)
         self.records = RecordColumns(table, layout.options, is_long=False)
         new = [
             column
@@ -49,9 +48,7 @@ class WideTable(ResponseTable):
         named = [*items, *(column.name for column in new if column.name)]
         self.counts = wide_columns.claim_counts(table, named, options.scheduled_column)
         likely = [*items.values(), *(new[1:] if not self.records.ids else new)]
-        key_row = (
-            odd_rows.set_aside_labelled(table, self.records, likely, layout.options) or key_row
-        )
+        key_row = odd_rows.ask(table, self.records, likely, layout, bool(new)) or key_row
         layout.imply(cells=key_row and "answers")
         self.codebook = Codebook(layout.options)
         unknown = wide_columns.UnknownColumns(table, layout, self.codebook, bool(self.records.ids))
@@ -59,6 +56,7 @@ class WideTable(ResponseTable):
             unknown.claim_as_items(items, key_row[1] if key_row else None)
         else:
             unknown.refuse_all(items, catalogue)
+        layout.ask_if_random(table, items.keys() - catalogue.slots.keys())
         if not items:
             table.faults.raise_any()
             raise table.missing(
@@ -121,12 +119,12 @@ class WideTable(ResponseTable):
         for item_id, column in self.items.items():
             own = slice(start, start + len(column.values))
             outcome = by_code[own].take(column.codes)
-            blank = [
-                BlankText(code, cell.times, meaning, not codebook.is_declared(cell.text))
-                for code, (cell, meaning) in enumerate(zip(found[own], meanings[own], strict=True))
-                if cells.is_missing(cell.text) and isinstance(meaning, int)
-            ]
-            blanks.settle_column(outcome, column, blank, catalogue.slots[item_id])
+            is_blank = np.array([cells.is_missing(text) for text in column.values], bool)
+            if is_blank.any():
+                at = np.flatnonzero(is_blank.take(column.codes))
+                is_open = ~column.map(codebook.is_declared, bool)[at]
+                slot, is_taken = catalogue.slots[item_id], len(at) < len(table)
+                outcome[at] = blanks.settle(outcome[at], is_open, at, slot, is_taken)
             given = np.flatnonzero(outcome != NOT_GIVEN)
             rows.append(given.astype(np.int32))
             cell_codes.append(column.codes[given] + start)
@@ -148,10 +146,7 @@ class WideTable(ResponseTable):
 
         which = np.concatenate(cell_codes)
         self.refuse_meaningless(which, meanings, place)
-        taken = catalogue.among(
-            item_id for item_id, own in zip(item_ids, rows, strict=True) if len(own)
-        )
-        blanks.ask_if_scattered(row, taken, where)
+        blanks.ask_if_scattered(row, catalogue.slots_of(item_ids).astype(np.uint16)[item], where)
         return Submission(
             len(table),
             row,

@@ -1,6 +1,5 @@
 """Which columns of a wide file are items, and what to say of those that cannot be."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
-from ogive.service.domain.files.items.keys_across import KEY_LABEL
-from ogive.service.domain.files.responses import layouts, usual_names
+from ogive.service.domain.files.items import keys_across
+from ogive.service.domain.files.responses import bookkeeping, layouts, usual_names
 from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Codebook
+from ogive.service.domain.files.responses.cell_refusals import KEY_ROW
 from ogive.service.domain.files.responses.layouts import Heading, Layout
 from ogive.service.kit.errors import LISTED_PER_KIND, Cure, Invalid
 from ogive.service.kit.files import cells, names
@@ -62,27 +62,6 @@ def _lists_items(column: Column, catalogue: Catalogue) -> bool:
     return sum(text in catalogue.slots and not text.isdigit() for text in column.values) > 1
 
 
-def refuse_no_header(table: Table) -> None:
-    """Refuse a table whose first row looks like responses.
-
-    Names differ from each other, and from the cells below them.
-    """
-    named = [column for column in table.columns if column.name]
-    like_cells = [c.name for c in named if len(c.name) == 1 or cells.is_missing(c.name)]
-    is_numbering = (
-        len(set(like_cells)) == len(like_cells) and "1" in like_cells and "2" in like_cells
-    )
-    repeats = len(set(like_cells)) < len(like_cells)
-    found_below = sum(column.name in column.distinct for column in named[:50])
-    if (
-        2 * len(like_cells) >= len(named)
-        and not is_numbering
-        and (repeats or set(like_cells) == {"0", "1"} or (found_below > 1 and "0" in like_cells))
-    ):
-        message = "The file has no header row. Add one that names the id's column and each item."
-        raise table.refuse("no_header", message, table.columns[0])
-
-
 def claim_counts(table: Table, item_ids: list[str], pattern: str | None) -> dict[str, Column]:
     """Take the columns of DOMC counts, such as q1_scheduled, and return them by item."""
     if pattern and "{item}" not in pattern:
@@ -111,9 +90,14 @@ class UnknownColumns:
     def __init__(self, table: Table, layout: Layout, codebook: Codebook, has_ids: bool) -> None:
         self.table, self.layout, self.codebook, self.has_ids = table, layout, codebook, has_ids
         self.columns = [c for c in table.free if layout.has_other_items or c in layout.headings]
+        if not (has_ids or layout.has_other_items or layout.options.id_prefix):
+            first = min((column.position for column in layout.headings), default=0)
+            before = (c for c in table.free if c.position < first and not layouts.holds_times(c))
+            if column := next(filter(self._could_be_ids, before), None):
+                self._refuse(column, "The records have no ids, and this column is unread.", None)
 
     def claim_as_items(self, items: dict[str, Column], keys: dict[Column, str] | None) -> None:
-        """Add to `items` each column that holds responses, and refuse the others.
+        """Add to `items` each column that holds responses, and ask about the others.
 
         `keys` has the cells of the row of keys, if there is one.
         """
@@ -122,10 +106,18 @@ class UnknownColumns:
             column
             for column, name in named.items()
             if not fits(Id, name)
-            or not (column in self.layout.headings or self._holds_responses(column, keys))
+            or not (keys or column in self.layout.headings or self._holds_scores(column))
         ]
-        for column in self.columns:
-            if column not in unfit and items.setdefault(named[column], column) is not column:
+        fit = {column: name for column, name in named.items() if column not in unfit}
+        kept = {*self.table.all_named(self.layout.options.keep_columns), *items.values()}
+        every = fit | {column: name for name, column in items.items()}
+        doubts = bookkeeping.doubts(every, self.layout.headings)
+        doubts = keys_across.doubts({c: keys[c] for c in every}) if keys else doubts
+        for column, name in fit.items():
+            if column in doubts and column not in kept:
+                keep = Cure("keep_columns", column.label, "if it is an item")
+                self._refuse(column, *doubts[column], keep)
+            elif items.setdefault(name, column) is not column:
                 raise self.table.twice(column)
         self.table.mark_read(items.values())
         self._refuse_several_columns_per_item(unfit)
@@ -137,8 +129,7 @@ class UnknownColumns:
             message = (
                 "The columns seem to hold chosen answers. Send the items with their keys first."
             )
-            cure = Cure("key_row", None, "if a row of this file has the keys")
-            raise self.table.refuse("no_answer_keys", message, others[0], cure)
+            raise self.table.refuse("no_answer_keys", message, others[0], KEY_ROW)
         for column in unfit:
             why = (
                 "This column does not hold responses, so it cannot be added as an item."
@@ -149,14 +140,18 @@ class UnknownColumns:
 
     def refuse_all(self, items: dict[str, Column], catalogue: Catalogue) -> None:
         """Add a fault for each column, with the cures that could fit it."""
+        # With ?omitted= an empty cell is a wrong answer.
+        if len(self.table) and self.codebook.score("") == NOT_GIVEN:
+            self.columns = [column for column in self.columns if not column.is_empty]
         self._refuse_several_columns_per_item(self.columns)
         absent = [item_id for item_id in catalogue.slots if item_id not in items]
+        can_add = self.layout.options.can_add
         why, as_long = "The bank has no such item.", [] if items else [_AS_LONG]
         for at, column in enumerate(self.columns):
             name, is_listed = _heading(column, self.layout), at < LISTED_PER_KIND
             if is_listed and (alike := get_close_matches(name[:200], absent[:2000], 1, 0.75)):
                 self._refuse(column, f"{why} Is it {alike[0]!r}?", None)
-            elif fits(Id, name) and (not is_listed or self._holds_scores(column)):
+            elif can_add and fits(Id, name) and (not is_listed or self._holds_scores(column)):
                 likely = "add_items" if len(self.columns) > len(items) else "ignore"
                 self._refuse(column, why, likely, _ADD, *as_long)
             else:
@@ -172,9 +167,6 @@ class UnknownColumns:
     def _refuse(self, column: Column, why: str, likely: str | None, *first: Cure) -> None:
         """Add a fault for a column, with its cures. `likely` is the option of the one to advise."""
         table, label = self.table, column.label
-        # With ?omitted= an empty cell is a wrong answer.
-        if column.is_empty and len(table) and self.codebook.score("") == NOT_GIVEN:
-            return
         cures = [*first, column.ignoring()]
         if fits(AttributeName, column.name) and table.named(label)[0] is column:
             cures.append(Cure("attributes", label, "if it describes the record"))
@@ -185,24 +177,15 @@ class UnknownColumns:
         if likely:
             table.faults.advise(next(cure for cure in cures if cure.option == likely))
 
-    def _holds_responses(self, column: Column, keys: dict[Column, str] | None) -> bool:
-        """Tell whether a column is an item's. The key row's own label and total are not keys."""
-        if keys is None:
-            return self._holds_scores(column)
-        is_label = re.fullmatch(KEY_LABEL, keys[column], re.IGNORECASE)
-        return not (is_label or names.squeezed(column.name) in usual_names.TOTAL)
-
     def _could_be_ids(self, column: Column) -> bool:
-        return len(column.texts) >= len(self.table) > 1 and not self._holds_scores(column)
+        is_distinct = len(column.texts) >= len(self.table) > 1
+        return is_distinct and (column.counts_rows or not self._holds_scores(column))
 
     def _holds_scores(self, column: Column) -> bool:
         """Tell whether a column holds scores, or small numbers best refused cell by cell."""
-        are_points = self.codebook.options.cells == "points"
-        if are_points and names.squeezed(column.name) in usual_names.TOTAL:
-            return False
         if len(column.texts) > MAX_SCORE + 20 or len(column.texts) >= len(self.table) > 10:
             return False
-        most = MAX_SCORE if are_points else 9
+        most = MAX_SCORE if self.codebook.options.cells == "points" else 9
 
         def weight(text: str) -> int:
             if self.codebook.absence(text) is not None:
