@@ -1,6 +1,6 @@
 """A file's faults, put as questions. Each cure that a fault offers becomes a choice."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import parse_qsl
@@ -13,13 +13,22 @@ _LABELS = {
     "omitted": "Skipped",
     "not_given": "Not given",
     "not_reached": "Not reached",
-    "ignore": "Leave the column out",
+    "ignore": "Leave it out",
     "attributes": "Keep it as an attribute",
     "id_columns": "Use it as the id",
     "skip_rows": "Leave the row out",
     "keep_columns": "Keep it as an item",
     "keep_rows": "Keep the row",
     "key_row": "Take the keys from this row",
+    "marking": "All of a key's options are needed",
+    "same_questions": "Go on",
+    "incomplete": "Store them anyway",
+}
+# By code, in place of the validator's messages that name fields of JSON.
+_FOR_FILES = {
+    "missing_scheduled_options": "This is a DOMC item, so the file needs a column with the "
+    "position of its last key.",
+    "missing_outcome": "This row has no score and no answer.",
 }
 _EFFECTS = {
     "omitted": "scored as wrong",
@@ -59,15 +68,17 @@ def in_words(answer: str, form: Form) -> str:
     return ", ".join(stated(*pair) for pair in pairs if pair[0] in form.fields)
 
 
-def ask(problem: Problem, form: Form) -> list[Question]:
+def ask(problem: Problem, form: Form, answered: Collection[str] = ()) -> list[Question]:
     """Turn a refusal into questions, one for all the faults that have the same cures.
 
     A fault that is about one of the form's fields, and offers no choice, is shown there instead.
+    No choice is offered that was `answered` already, since it cannot help again.
     """
     form.status = problem.status
     found: dict[object, Question] = {}
     for fault in problem.listed:
         question = _question(fault, form)
+        question.choices = [each for each in question.choices if each.answer not in answered]
         name = fault.get("path", "").removeprefix("query.")
         if name in form.fields and not question.choices:
             form.errors[name].append(question.text)
@@ -78,9 +89,10 @@ def ask(problem: Problem, form: Form) -> list[Question]:
 
 
 def _question(fault: Fault, form: Form) -> Question:
-    place = place_in_words(fault, str)
+    place = place_in_words(fault, str).replace("member", "file", "member" in fault)
     place = place or fault.get("path", "").removeprefix("query.")
-    question = Question(place[:1].upper() + place[1:], worded(fault), [])
+    text = _FOR_FILES.get(fault["code"]) or worded(fault)
+    question = Question(place[:1].upper() + place[1:], text, [])
     for cure in (cure for cure in fault.get("cures", ()) if cure.option in form.fields):
         if cure.value is None:
             form.mentioned.add(cure.option)
@@ -101,7 +113,10 @@ def _with_new_items_as_one(asked: list[Question], problem: Problem, form: Form) 
     unknown = [each for each in asked if add.answer in (c.answer for c in each.choices)]
     if sum(1 + each.others for each in unknown) <= MOST_COLUMNS_ONE_BY_ONE:
         return asked
-    count = problem.faults.counts["unknown_column"]
-    text = f"{count:,} columns are not items of the bank. If they are new items, add them."
+    if columns := problem.faults.counts["unknown_column"]:
+        text = f"{columns:,} columns are not items of the bank. If they are new items, add them."
+    else:
+        count = problem.faults.counts["unknown_item"]
+        text = f"The bank lacks {count:,} of the file's items. If they are new, add them."
     form.mentioned.add("ignore")
     return [Question(unknown[0].place, text, [add]), *(q for q in asked if q not in unknown)]

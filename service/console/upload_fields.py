@@ -14,8 +14,9 @@ Layout = Mapping[str, str]
 
 RECORDS = {
     "": "file form_id blanks add_items hold",
-    "Columns": "examinee_column id_columns attributes ignore keep_columns header taken_at_column form_column "
-    "item_columns scheduled_column item_column correct_column answer_column",
+    "Columns": "examinee_column id_columns attributes ignore keep_columns header "
+    "taken_at_column form_column item_columns scheduled_column item_column correct_column "
+    "answer_column",
     "Codes and keys": "cells omitted not_given not_reached pending right wrong key_row "
     "marking open_answers",
     "Rows, dates and other options": "",
@@ -35,6 +36,7 @@ _BLANKS = {
 _CELLS = {"": "Work it out", "scores": "Right or wrong", "answers": "Answers", "points": "Points"}
 _MARKING = {"any": "Any one of them is right", "all": "All are needed"}
 _FITS = {"tam.mml": "TAM's tam.mml", "GPCM": "TAM's GPCM", "logits": "Measures in logits"}
+_SCORES = {"points": "Points as they stand", "shares": "Shares of the item's points"}
 _FORMATS = "CSV, Excel, OpenDocument, JSON, Parquet, QTI or text."
 _WORDED = (
     Field("file", "File", "file", _FORMATS, required=True, is_own=True),
@@ -77,13 +79,15 @@ _WORDED = (
     Field("ignore", "Columns to leave out", help="A * stands for any text."),
     Field("keep_columns", "Columns that are items", help="Although they look like something else."),
     Field("header", "Names for a file with no header", help="As in id,q{n}."),
-    Field("same_questions", "No Moodle question was random"),
+    Field("same_questions", "Each Moodle column is one question", help="None was random."),
     Field("incomplete", "Store records that lack items of their form"),
     Field("fitted_as", "Fitted as", choices=_UNSTATED | _FITS),
+    Field("scores_are", "QTI scores are", choices=_UNSTATED | _SCORES),
+    Field("fixed_width", "Positions of fixed columns", help="As in id:1-5,responses:12-23."),
     Field("key_row", "Row with the keys"),
     Field("marking", "With several keys", choices=_MARKING),
     Field("skip_rows", "Rows to leave out", help="As in 2, 5-7."),
-    Field("keep_rows", "Rows that are candidates", help="Although they look like keys or totals."),
+    Field("keep_rows", "Rows to keep", help="Although they look like keys or totals."),
     Field("date_format", "Format of dates", help="As in %d/%m/%Y."),
     Field("time_zone", "Time zone", help="As in Europe/London."),
     Field("id_prefix", "Prefix for record ids", help="For a file that has none."),

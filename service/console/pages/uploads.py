@@ -92,7 +92,7 @@ async def upload(visit: Visit) -> Response:
             try:
                 report = await services.helpers.run(0, kind.act, *asking)
             except (Invalid, Conflict) as problem:
-                asked = questions.ask(problem, form)
+                asked = questions.ask(problem, form, answers)
             else:
                 if is_confirmed:
                     return visit.redirect(kind.after(visit, report))

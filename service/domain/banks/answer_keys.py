@@ -41,6 +41,12 @@ class Key(NamedTuple):
         """A value that is equal for two keys if they take the same answers as right."""
         return frozenset([JOINER.join(sorted(self.options))]) if self.needs_all else self.options
 
+    @property
+    def could_need_all(self) -> bool:
+        """Whether it is one key of options' letters, such as B or BD, under `any`."""
+        is_letters = self.looks_joined or bool(_letters_of(self.options))
+        return is_letters and len(self.options) == 1 and not self.needs_all
+
     def chosen(self, answer: str) -> frozenset[str]:
         """The options that an answer names."""
         answer = comparable(answer)

@@ -20,7 +20,7 @@ from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
 from ogive.service.domain.personal_data import erasure
-from ogive.service.domain.records import queries, repeats, uploads
+from ogive.service.domain.records import form_fit, queries, repeats, uploads
 from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import undoing
@@ -86,6 +86,9 @@ def upload_records(
         if edited := {item.id: item for item in changed}:
             caller.require("admin")
             save_items(connection, caller, bank, SentItems(list(edited.values())))
+        if batch.report.form_id and bank.record_count and not options.replace:
+            known = queries.by_id(connection, bank, batch.details.ids)
+            form_fit.keep_stored(batch.sheets, batch.details.ids, known)
         form_id = options.form_id or batch.report.form_id
         number = uploads.begin(connection, bank, caller.key_id, form_id)
         submitter = Submitter(connection, services.scorers, services.outbox, caller, bank)

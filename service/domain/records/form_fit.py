@@ -1,9 +1,13 @@
 """Whether a batch has the items of its records' forms, and its form if it names none."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from ogive.engine.errors import listed
 from ogive.service.domain.banks.catalogue import ABSENT, COUNTED, Catalogue
+from ogive.service.domain.records.rows import StoredRecord
+from ogive.service.domain.records.sheets import AnswerSheets
 from ogive.service.domain.records.submission import NamedForms, Submission
 from ogive.service.kit.errors import Cure, Faults
 
@@ -26,6 +30,14 @@ def recognised(sent: Submission, catalogue: Catalogue) -> list[str | None]:
     return [form_id if is_whole else None for is_whole in lengths == counts.sum()]
 
 
+def keep_stored(
+    sheets: AnswerSheets, ids: Sequence[str], stored: Mapping[str, StoredRecord]
+) -> None:
+    """Leave stored records their own forms, so that a file sent again is still unchanged."""
+    pairs = zip(ids, sheets.form_ids or (), strict=True)
+    sheets.form_ids = [stored[each].form_id if each in stored else own for each, own in pairs]
+
+
 def ask_if_short(sent: Submission, forms: NamedForms, catalogue: Catalogue, faults: Faults) -> None:
     """Add a fault for each fixed form that counts an item which none of its records has."""
     roles, row = catalogue.role_table(forms.ids)
@@ -38,8 +50,8 @@ def ask_if_short(sent: Submission, forms: NamedForms, catalogue: Catalogue, faul
         if lacking and taken[at].any() and forms.ids[first] not in catalogue.pooled_forms:
             message = (
                 f"The form {forms.ids[first]!r} counts {(roles[at] == COUNTED).sum()} items, but "
-                f"the file lacks {len(lacking)} of them, such as {listed(lacking[:3])}. Its records "
-                "would be incomplete, and get no result. Check the form and the file."
+                f"the file lacks {len(lacking)} of them, such as {listed(lacking[:3])}. Its "
+                "records would be incomplete, and get no result. Check the form and the file."
             )
             cure = Cure("incomplete", "true", "to store them as they are")
             faults.add("incomplete_form", message, forms.place(first), cure)

@@ -75,6 +75,7 @@ class Submission:
     says_correct: NDArray[np.bool_] | bool = False
     # Sorts a record's entries as they were shown. True if they are in that order, False if unknown.
     shown: NDArray[Any] | bool = True
+    can_set_marking: bool = False  # as an upload of a table can, with its option `marking`
 
     def positions(self, order: Any, offsets: NDArray[np.int64]) -> Any:
         """Find where each sorted entry was in its sitting. None if that is the order of slot."""

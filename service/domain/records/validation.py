@@ -30,13 +30,14 @@ from ogive.service.domain.records.submission import (
     RecordDetails,
     Submission,
 )
-from ogive.service.kit.errors import Faults, TooLarge
+from ogive.service.kit.errors import Cure, Faults, TooLarge
 
 Mask = NDArray[np.bool_]
 
 # These keep a record from being stored, but not one that is stored from being sent again.
 _DOUBTS = {
     "ambiguous_blanks",
+    "ambiguous_questions",
     "ambiguous_row",
     "conflicting_order",
     "incomplete_form",
@@ -119,15 +120,21 @@ class _Check:
     def name(self, entry: int) -> str:
         return self.sent.item.at(entry)
 
-    def refuse(self, wrong: Mask, code: str, field: str, message: Callable[[int], str]) -> None:
+    def refuse(
+        self, wrong: Mask, code: str, field: str, message: Callable[[int], str], *cures: Cure
+    ) -> None:
         if not np.count_nonzero(wrong):
             return
         if code != "unknown_item":
             wrong = wrong & (self.slot >= 0)
         self.faults = self.faults or Faults()
         self.faults.add_each(
-            code, np.flatnonzero(wrong), lambda at: (message(at), self.sent.place(at, field))
+            code,
+            np.flatnonzero(wrong),
+            lambda at: (message(at), self.sent.place(at, field), *cures),
         )
+        for cure in cures:
+            self.faults.advise(cure)
 
     def check_scores(self) -> None:
         catalogue, slot = self.catalogue, self.slot
@@ -150,7 +157,7 @@ class _Check:
                 f"{self.name(at)!r} cannot give a score of "
                 f"{written(float(points_of(outcome[at])))}, only "
                 f"{listed(map(written, catalogue.items[slot[at]].possible_scores))}. "
-                "If that is wrong, give the item its max_score or scores."
+                "If that is wrong, correct the item's scores."
             ),
         )
 
@@ -229,25 +236,30 @@ class _Check:
             several[entries] = np.array([keys[s].is_several(text) for s, text in pairs], bool)[
                 which
             ]
-            self.refuse(
-                several,
-                "several_options",
-                "answer",
-                lambda at: (
-                    f"{answers.at(at)!r} is several options, but {self.name(at)!r} takes one. If "
-                    "a right answer is all of its keys and no other option, give the item "
-                    "marking: all, or upload the items again with that marking."
-                ),
-            )
+            self.refuse_several(several, answers)
         self.refuse(
             chosen & (~self.catalogue.keyed | self.catalogue.keyed_domc)[self.slot],
             "no_answer_keys",
             "answer",
             lambda at: (
-                f"{self.name(at)!r} has no answer_keys to mark this against. Send correct, or give "
+                f"{self.name(at)!r} has no keys to mark this answer by. Send a score, or give "
                 "the item its keys. To score by a version, its copy of the item needs them too."
             ),
         )
+
+    def refuse_several(self, several: Mask, answers: Coded) -> None:
+        if not several.any():
+            return
+        could = np.array([key.could_need_all for key in self.catalogue.keys])
+        curable = several & could[self.slot] & self.sent.can_set_marking
+
+        def why(at: int) -> str:
+            return f"{answers.at(at)!r} is several options, but {self.name(at)!r} takes one."
+
+        cure = Cure("marking", "all", "if a right answer is all of a key's options, and no other")
+        self.refuse(curable, "several_options", "answer", why, cure)
+        advice = " If it needs all of its keys, upload the items again with the marking “all”."
+        self.refuse(several & ~curable, "several_options", "answer", lambda at: why(at) + advice)
 
     def check_outcomes_and_counts(self) -> None:
         count, outcome = self.scheduled, self.outcome

@@ -2,11 +2,9 @@
 
 import codecs
 import re
-import struct
 from contextlib import suppress
 
 import chardetng_py
-import pyarrow as pa
 
 from ogive.service.kit.errors import Cure, Invalid
 from ogive.service.kit.files import refusals
@@ -22,7 +20,7 @@ def as_utf8(content: bytes, stated: str | None) -> tuple[bytes, str]:
     """Convert text to UTF-8, and name the encoding it had. A byte-order mark outranks `stated`."""
     marked = next((name for mark, name in _MARKED.items() if content.startswith(mark)), None)
     encoding = marked or stated
-    if encoding in (None, "utf-8") and _is_utf8(content):
+    if encoding in (None, "utf-8") and (content.isascii() or _decodes(content, "utf-8")):
         return content.removeprefix(codecs.BOM_UTF8), "utf-8"
     encoding = encoding or _western_or_refused(content)
     try:
@@ -58,15 +56,3 @@ def _decodes(content: bytes, encoding: str) -> bool:
 def _refusal(message: str, *cures: Cure) -> Invalid:
     message += " You can save the file as UTF-8."
     return Invalid.at("query.encoding", "unknown_encoding", message, *cures)
-
-
-def _is_utf8(content: bytes) -> bool:
-    """Checked in place, since decoding a large file would copy it at up to four times the size."""
-    ends = pa.py_buffer(struct.pack("qq", 0, len(content)))
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(content)]).validate(
-            full=True
-        )
-    except pa.ArrowInvalid:
-        return False
-    return True

@@ -152,9 +152,7 @@ def _body(
     faults = _ragged_faults(compress(ragged, ~is_aside), separator, header, header_row)
     if parsed is None:
         faults.raise_any()
-        raise refusals.not_a_table(
-            "The file cannot be split into rows, perhaps because a quote is left open."
-        )
+        raise refusals.not_a_table("The file cannot be split into rows. Is a quote left open?")
 
     numbers = np.arange(len(parsed) + len(ragged), dtype=np.int32) + (header_row + 1)
     numbers = np.delete(numbers, [row.number - 1 for row in ragged])
@@ -227,5 +225,4 @@ def _refuse_swallowed_rows(table: Table, separator: str) -> None:
     for column in table.columns:
         broken = np.flatnonzero(np.asarray(pc.match_substring_regex(column.texts, r"[\r\n]")))
         if codes := [at for at in broken.tolist() if holds_rows(column.values[at], column)]:
-            wrong = np.isin(column.codes, codes)
-            table.refuse_rows(wrong, column, "stray_quote", message)
+            table.refuse_rows(np.isin(column.codes, codes), column, "stray_quote", message)

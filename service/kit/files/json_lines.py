@@ -55,10 +55,7 @@ def _object(number: int, line: bytes, faults: Faults) -> dict[str, Any]:
     except ValueError:
         row = None
     if not isinstance(row, dict):
-        message = (
-            "This line is not one whole JSON object. Put one object on each line, and check that "
-            "the file is not cut short."
-        )
+        message = "This line is not one whole JSON object. Check whether the file is cut short."
         faults.add("json_invalid", message, {"row": number})
         if faults.counts.total() >= LISTED_PER_KIND:
             faults.raise_any()

@@ -17,7 +17,7 @@ _SECOND: Any = pa.scalar(1, pa.duration("s"))
 
 def read(content: bytes, max_bytes: int) -> Table:
     """Read a table, whose rows are numbered from 2 as if under a header."""
-    try:
+    with refusals.refusing_damage("Parquet file", pa.ArrowException, ArithmeticError):
         file = pq.ParquetFile(pa.BufferReader(content))
         about = file.metadata
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
@@ -27,8 +27,6 @@ def read(content: bytes, max_bytes: int) -> Table:
         names = file.schema_arrow.empty_table().flatten().column_names
         batches = file.iter_batches(2**21 // len(names) + 1, use_threads=False)
         parts = [list(map(_texts, pa.table(batch).flatten().columns)) for batch in batches]
-    except (pa.ArrowException, OSError, ValueError, ArithmeticError):
-        raise refusals.damaged("Parquet file") from None
     columns = (pa.chunked_array([encoded([]), *(p[at] for p in parts)]) for at in range(len(names)))
     return assemble(names, columns, np.arange(sum(len(p[0]) for p in parts), dtype=np.int32) + 2, 1)
 

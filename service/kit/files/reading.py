@@ -12,12 +12,11 @@ from ogive.service.kit.files import (
     names,
     parquet,
     refusals,
-    unpacking,
     workbook,
 )
 from ogive.service.kit.files.options import FileOptions, among
 from ogive.service.kit.files.table import Table
-from ogive.service.kit.files.upload import OLD_EXCEL, PARQUET, ZIP, Upload
+from ogive.service.kit.files.upload import OLD_EXCEL, PARQUET, ZIP, Upload, is_json
 from ogive.service.kit.schema import parse_json
 
 T = TypeVar("T")
@@ -29,7 +28,7 @@ class SentFile:
     """What an upload holds, unwrapped: a zip, a workbook, Parquet, XML, or else text in UTF-8."""
 
     def __init__(self, upload: Upload, options: FileOptions) -> None:
-        self.upload, self.options, self.data = upload, options, unpacking.unpack(upload)
+        self.upload, self.options, self.data = upload, options, upload.unpack()
         self.encoding: str | None = None  # that a text had
         self.is_xml = bool(_XML.match(self.data[:200].replace(b"\0", b"")))  # UTF-16 too
         if not (self.is_xml or self.data.startswith((ZIP, OLD_EXCEL, PARQUET))):
@@ -46,7 +45,7 @@ class SentFile:
         """Tell whether the file is one JSON value, such as {"records": [...]}, and not lines."""
         if re.match(rb'\s*\{[ \t]*("%b"|\}|[\r\n])' % field.encode(), self.data):
             return True
-        is_labelled = self.upload.is_json and re.match(rb"\s*\{", self.data)
+        is_labelled = is_json(self.upload.content_type) and re.match(rb"\s*\{", self.data)
         return bool(is_labelled and not re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", self.data))
 
     def document(self, shape: type[T], max_bytes: int) -> T:
@@ -78,7 +77,7 @@ class SentFile:
         options, table.encoding = self.options, self.encoding
         table.ignore(table.all_named(options.ignore, spared))
         if options.skip_rows:
-            table.skip(among(options.skip_rows, table.row_numbers), "It is in skip_rows.")
+            table.skip(among(options.skip_rows, table.row_numbers), "You asked to leave it out.")
         _refuse_unsaved_formulas(table, options)
         return table
 
@@ -92,17 +91,11 @@ class SentFile:
         if re.match(rb'\s*\{\s*("|\Z)', self.data):
             return json_lines.read(self.data)
         if re.match(rb"\s*\[\s*[{\]]", self.data):
-            message = (
-                "The body is a bare JSON list. Put the list in an object, as in "
-                '{"records": [...]}, or send JSON Lines.'
-            )
+            message = 'Put this JSON list in an object, as in {"records": [...]}.'
             raise refusals.unreadable("bare_list", message, path="")
         if "urlencoded" in self.upload.content_type and not re.search(rb"[\r\n]", self.data):
-            raise refusals.unreadable(
-                "no_line_ends",
-                "The file arrived as a single line. curl -d drops a file's line ends, so use "
-                "--data-binary @FILE instead.",
-            )
+            message = "curl -d has dropped the file's line ends. Use --data-binary @FILE instead."
+            raise refusals.unreadable("no_line_ends", message)
         return delimited.read(self.data, search)
 
 

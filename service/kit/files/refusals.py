@@ -1,5 +1,10 @@
 """What is said of a file that cannot be read at all."""
 
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from zipfile import BadZipFile
+
 from ogive.service.kit.errors import Cure, Invalid, TooLarge
 
 FORMATS = "Send CSV (with commas, semicolons or tabs), xlsx, xls, ods, Parquet or JSON Lines."
@@ -22,23 +27,23 @@ def not_a_table(why: str) -> Invalid:
 
 def binary() -> Invalid:
     """Make the error for a file that is not text."""
-    return not_a_table(
-        "The file holds NUL bytes, so it is binary, or is UTF-16 with no byte-order mark."
-    )
+    return not_a_table("The file is binary, or is UTF-16 with no byte-order mark.")
 
 
-def damaged(what: str) -> Invalid:
-    """Make the error for a file that cannot be unpacked."""
-    return unreadable("cut_short", f"The {what} is cut short or damaged. Send all of it again.")
+@contextmanager
+def refusing_damage(what: str, *others: type[Exception], **place: object) -> Iterator[None]:
+    """Refuse a file that cannot be unpacked. `others` are the errors of its own library."""
+    try:
+        yield
+    except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, *others):
+        message = f"The {what} is cut short or damaged, or has a password. Send all of it again."
+        raise unreadable("cut_short", message, **place) from None
 
 
 def check_bytes(size: int, limit: int, what: str = "file") -> None:
     """Refuse a file that is over the limit once it is unzipped."""
     if size > limit:
-        raise TooLarge(
-            f"The {what} is too large: it may be at most {limit:,} bytes once it is unzipped. "
-            "Send it in parts."
-        )
+        raise TooLarge(f"The {what} may be at most {limit:,} bytes, unzipped. Send it in parts.")
 
 
 def check_inflation(size: int, zipped: int) -> None:

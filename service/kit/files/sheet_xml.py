@@ -34,9 +34,7 @@ def survey(archive: ZipFile, max_bytes: int) -> dict[str, list[Address]]:
         return _xlsx(archive)
     if "content.xml" in archive.namelist():
         return _ods(archive)
-    raise refusals.not_a_table(
-        "The file is a zip archive, but not an xlsx or ods workbook. Unzip it first."
-    )
+    raise refusals.not_a_table("The file is a zip archive, but no workbook. Unzip it first.")
 
 
 def _xlsx(archive: ZipFile) -> dict[str, list[Address]]:

@@ -18,7 +18,7 @@ from ogive.service.kit.files.table import Table
 
 Span = tuple[str, int, int]  # its name, and where it starts and stops, as in a slice
 # Given a field's name and length, names each of its characters if it is a run of cells.
-Split = Callable[[str, int], Sequence[str] | None]
+Split = Callable[[str, int], Sequence[str]]
 
 _WORD = re.compile(rb'"[^"]*"|\S+')
 _FIELD = re.compile(r"\s*(.+):(\d{1,6})(?:-(\d{1,6}))?\s*")
@@ -57,16 +57,11 @@ def _fields(spec: str, split: Split) -> list[Span]:
     for part in spec.split(","):
         match = _FIELD.fullmatch(part)
         if not match or not 0 < int(match[2]) <= int(match[3] or match[2]) <= refusals.MAX_COLUMNS:
-            message = (
-                "fixed_width must give each column's name and the positions of its characters, "
-                "as in id:1-5,responses:12-23."
-            )
+            message = "Give each column's name and positions, as in id:1-5,responses:12-23."
             raise Invalid.at("query.fixed_width", "invalid_pattern", message)
         name, start, stop = match[1], int(match[2]) - 1, int(match[3] or match[2])
-        if each := split(name, stop - start):
-            found += [(one, at, at + 1) for at, one in enumerate(each, start)]
-        else:
-            found.append((name, start, stop))
+        run = [(one, at, at + 1) for at, one in enumerate(split(name, stop - start), start)]
+        found += run or [(name, start, stop)]
         refusals.check_shape(1, len(found), refusals.MAX_CELLS)
     return found
 

@@ -33,8 +33,7 @@ class Column:
     @cached_property
     def values(self) -> list[str]:
         """The different texts, by code."""
-        values: list[str] = self.texts.to_pylist()
-        return values
+        return list(self.texts.to_pylist())
 
     @cached_property
     def distinct(self) -> frozenset[str]:
@@ -44,8 +43,7 @@ class Column:
     @cached_property
     def blank(self) -> int:
         """The code of an empty cell, or -1 if there is none."""
-        code: int = pc.index(self.texts, "").as_py()
-        return code
+        return int(pc.index(self.texts, "").as_py())
 
     @property
     def is_empty(self) -> bool:
@@ -69,7 +67,7 @@ class Column:
 
     def at(self, row: int) -> str:
         """Give the text in one row."""
-        return self.values[int(self.codes[row])]
+        return str(self.texts[int(self.codes[row])].as_py())
 
     def tally(self) -> list[tuple[str, int]]:
         """Count the rows that have each text."""
@@ -81,17 +79,15 @@ class Column:
         """The number that each different text is, by code, or NaN."""
         return np.array(list(map(cells.number, self.values)), float)
 
-    def holds(self, texts: Iterable[str]) -> NDArray[np.bool_]:
-        """Tell by row whether the cell is one of these, in any letter case."""
-        found: Any = pc.is_in(pc.ascii_lower(self.texts), pa.array([t.lower() for t in texts]))
-        return np.asarray(found)[self.codes]
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        """By row, whether the cell is empty, or is a mark for no value such as NA."""
+        return np.asarray(pc.is_in(self.texts, pa.array(cells.MISSING)))[self.codes]
 
     def matches(self, pattern: str) -> NDArray[np.bool_]:
         """Tell by row whether the whole cell matches, in any letter case."""
         found: Any = pc.match_substring_regex(self.texts, f"^({pattern})$", ignore_case=True)
-        return (
-            np.asarray(found)[self.codes] if found.true_count else np.zeros(len(self.codes), bool)
-        )
+        return np.asarray(found).take(self.codes)
 
     def recode(self, codes: Codes, texts: Any) -> None:
         """Replace the cells. Texts that no row has any more are dropped, so that none is judged."""
@@ -158,7 +154,7 @@ class Table:
             column.name = name
 
     def refuse(self, code: str, message: str, column: Column | str, *cures: Cure) -> Invalid:
-        """Make the error for a fault of the header, past which nothing can be read."""
+        """Add a fault of the header, and return the error to raise if nothing more can be read."""
         self.faults.add(code, message, self.place(None, column), *cures)
         return Invalid(self.faults.summary, self.faults)
 
@@ -230,8 +226,7 @@ class Table:
 
     def twice(self, column: Column) -> Invalid:
         """Make the error for a column whose name another has too."""
-        message = "Two columns have this name. Rename or remove one."
-        return self.refuse("duplicate_column", message, column)
+        return self.refuse("duplicate_column", "Two columns have this name. Rename one.", column)
 
     def take(self, usual_names: Iterable[str], chosen: str | None = None) -> Column | None:
         """Find a column and count it as read. The caller's `chosen` name comes first."""
@@ -239,11 +234,11 @@ class Table:
         self.mark_read([column] if column else [])
         return column
 
-    def require(self, usual_names: Sequence[str], why: str) -> Column:
+    def require(self, usual_names: Sequence[str], why: str, *cures: Cure) -> Column:
         """Take a column, or refuse the file and say `why` it needs one."""
         if column := self.take(usual_names):
             return column
-        raise self.missing(usual_names[0], why)
+        raise self.missing(usual_names[0], why, *cures)
 
     def missing(self, name: str, why: str, *cures: Cure) -> Invalid:
         """Make the error for a column that the file lacks, which lists those that it has."""
@@ -257,14 +252,6 @@ class Table:
             raise self.missing(name, "Check the name that you gave.")
         return [column for column in alike if column.name == name] or alike
 
-    def matching(self, name: str, spared: names.Knows) -> list[Column]:
-        """Find columns as `named` does, with * for any text in a name that is not `spared`."""
-        if "*" not in name or names.squeezed(name) in self._by_name:
-            return self.named(name)
-        pattern = re.sub(r"[?\[]", r"[\g<0>]", name.casefold())
-        found = [column for column in self.columns if fnmatchcase(column.label.casefold(), pattern)]
-        return [column for column in found if not spared(column.name)] or self.named(name)
-
     def listed(self, given: Iterable[str]) -> list[str]:
         """Split names from a query at commas, except for those within a column's name."""
         return [
@@ -275,8 +262,16 @@ class Table:
         ]
 
     def all_named(self, given: Iterable[str], spared: names.Knows = lambda _: False) -> set[Column]:
-        """Find the columns of a list in the query, which may have patterns."""
-        return {column for name in self.listed(given) for column in self.matching(name, spared)}
+        """Find the columns of a list in the query. * is any text in a name that is not `spared`."""
+        found: set[Column] = set()
+        for name in self.listed(given):
+            pattern = re.sub(r"[?\[]", r"[\g<0>]", name.casefold())
+            among = (
+                self.columns if "*" in name and names.squeezed(name) not in self._by_name else ()
+            )
+            matching = [c for c in among if fnmatchcase(c.label.casefold(), pattern)]
+            found.update([c for c in matching if not spared(c.name)] or self.named(name))
+        return found
 
     def mark_read(self, columns: Iterable[Column]) -> None:
         """Count columns as read, so that they are neither free nor reported as ignored."""

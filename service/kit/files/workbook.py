@@ -1,9 +1,7 @@
 """Workbooks: xlsx, xls and ods."""
 
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -28,7 +26,7 @@ from ogive.service.kit.schema import composed
 
 def read(content: bytes, search: names.Search, sheet: str | None, max_bytes: int) -> Table:
     """Read the named sheet, or else the only one that can be meant, as a table."""
-    with _refusing_damage():
+    with refusals.refusing_damage("workbook", CalamineError, ParseError, LookupError):
         unsaved = {}
         if content.startswith(ZIP):  # an .xls has at most 65,536 rows and 256 columns
             with zipfile.ZipFile(BytesIO(content)) as archive:
@@ -38,9 +36,7 @@ def read(content: bytes, search: names.Search, sheet: str | None, max_bytes: int
             rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
             found = _header(chosen, search)
     if found.merit <= (0, 1):
-        raise refusals.not_a_table(
-            f"The sheet {chosen.name!r} has no header row that names its columns."
-        )
+        raise refusals.not_a_table(f"The sheet {chosen.name!r} has no header row.")
     header, *body = rows[found.row :]
     columns = (encoded([_text(row[at]) for row in body]) for at in range(len(header)))
     numbers = np.arange(len(body), dtype=np.int32) + found.row + 2
@@ -50,25 +46,9 @@ def read(content: bytes, search: names.Search, sheet: str | None, max_bytes: int
     return table
 
 
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    from_zipfile = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
-    try:
-        yield
-    except (CalamineError, ParseError, LookupError, *from_zipfile):
-        message = (
-            "The workbook is cut short or damaged, or has a password. Save it again, without a "
-            "password."
-        )
-        raise refusals.unreadable("cut_short", message) from None
-
-
 def _choose(workbook: CalamineWorkbook, search: names.Search, wanted: str | None) -> CalamineSheet:
     """The sheet that was asked for, or the only one that can be meant."""
-
-    def load(name: str) -> CalamineSheet:
-        return workbook.get_sheet_by_name(name, load_merged_cells=False)
-
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
         fitting = [load(s.name) for s in sheets if composed(s.name).casefold() == wanted.casefold()]

@@ -1,5 +1,7 @@
 """The console asks about a file with the cures that its faults carry, and in their words."""
 
+import pytest
+
 from tests.support.api import BANK
 from tests.support.console import HOME
 from tests.support.databases import on_sqlite
@@ -33,11 +35,37 @@ def test_a_value_that_only_the_sender_knows_is_asked_for_and_not_guessed(api, ad
     assert "Fill in “Time zone” to name its time zone" in page.text
 
 
-def test_no_choice_is_offered_that_belongs_to_another_upload(api, admin):
-    api.create_bank([{"id": "a", "answer_keys": ["BD"]}])
-    page = admin.post(RECORDS, status=422, file=b"id,a\n1,BD\n2,DB\n")
-    assert "marking=all" not in page.values(r"answer\.\d+")
-    assert "upload the items again" in page.text
+def test_keys_of_several_options_can_be_made_to_need_them_all(api, admin):
+    keys = {"a": ["BD"], "b": ["C"], "either": ["A", "C"], "number": ["12"]}
+    api.create_bank([{"id": name, "answer_keys": own} for name, own in keys.items()])
+    content = b"id,a,b,either,number\n1,BD,C,A,12\n2,DB,AC,B,21\n"
+    fields = {"cells": "answers"}
+    page = admin.post(RECORDS, fields, 422, file=content)
+    assert page.values(r"answer\.\d+") == ["marking=all"]
+    fields["answer.1"] = "marking=all"
+    admin.post(
+        RECORDS, fields | admin.post(RECORDS, fields, file=content).confirmation, file=content
+    )
+    markings = [item["marking"] for item in api.get(f"{BANK}/items")["items"]]
+    assert markings == ["all", "all", "any", "any"]
+
+
+def test_an_answer_that_did_not_help_is_not_offered_again(api, admin):
+    api.create_bank(["q"])
+    fields = {"mean": 0, "sd": 1, "answer.1": "model=3pl", "answer.2": "model=lpe"}
+    content = b"item,a,b,c,xi\nq,1,0,0.2,2\n"
+    page = admin.post(f"{HOME}/upload/parameters", fields, 422, file=content)
+    assert "takes c to be 0" in page.text
+    assert page.values(r"answer\.\d+") == []
+
+
+@pytest.mark.parametrize("items", [[], ["a", "b"]])
+def test_options_with_no_keys_are_not_offered_as_points(api, admin, items):
+    api.create_bank(items)
+    rows = "".join(f"e{n},{n % 4 + 1},{n % 5 + 1}\n" for n in range(60))
+    page = admin.post(RECORDS, {"add_items": "on"}, 422, file=f"id,a,b\n{rows}".encode())
+    assert page.values(r"answer\.\d+") == []
+    assert "Upload the items first, with their keys" in page.text
 
 
 def test_a_changed_record_can_be_replaced(api, admin):

@@ -3,24 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf, isclose
+from math import isclose
 from typing import Any
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from ogive.service.domain.banks.items import in_json
-from ogive.service.domain.banks.schemas import MAX_ITEMS, Item, ItemList, Marking, OptionCount
+from ogive.service.domain.banks.schemas import MAX_ITEMS, Item, ItemList, Marking
 from ogive.service.domain.files.items import keys_across, list_cells
 from ogive.service.domain.files.qti import documents, packages
 from ogive.service.kit.errors import Cure, Place, TooLarge
 from ogive.service.kit.files import cells, names, writing
-from ogive.service.kit.files.options import FileOptions, FileReport, Listed, RowNumber
+from ogive.service.kit.files.options import FileOptions, FileReport, Listed, RowNumber, Rows, among
 from ogive.service.kit.files.reading import SentFile
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.files.upload import Upload
-from ogive.service.kit.schema import Id, Label, adapter
-
-Columns = dict[str, Column | None]
+from ogive.service.kit.schema import Label
 
 ITEM_ID = ("item_id", "item", "id", "item_name", "question_id", "question")
 _USUAL = {
@@ -32,6 +31,14 @@ _USUAL = {
     "max_score": ("max_score", "max_points"),
     "scores": ("scores",),
     "enemies": ("enemies", "enemy_items"),
+}
+_READ: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(["status", "marking"], names.squeezed),
+    "domain": partial(cells.read_escaped, read=cells.optional(str)),
+    "option_ids": list_cells.read_option_ids,
+    "max_score": cells.required_number,
+    "scores": list_cells.read_scores,
+    "enemies": list_cells.read_enemies,
 }
 _KIND = ("type", "item_type", "format")
 _KEYS, _OPTIONS = ("n_keys", "keys"), ("n_options", "options")
@@ -45,12 +52,9 @@ class ItemFileOptions(FileOptions):
     domain_column: Label | None = None
     status_column: Label | None = None
     max_score_column: Label | None = None
-    key_row: RowNumber | None = Field(
-        None, description="Where items are columns, that of the keys."
-    )
-    keep_columns: Listed = Field(
-        [], description="Of that row, items that look like something else."
-    )
+    key_row: RowNumber | None = Field(None, description="Of the keys, where items are columns.")
+    keep_columns: Listed = Field([], description="Items that look like something else.")
+    keep_rows: Rows = Field([], description="Likewise, where items are rows.")
     marking: Marking | None = Field(None, description="Of each item with keys that states none.")
     dry_run: bool = Field(False, description="Report what would be saved, and save nothing.")
 
@@ -74,10 +78,8 @@ def read(
     usual = [*ITEM_ID, *_DOMC, *(name for each in _USUAL.values() for name in each)]
     table = sent_file.table(names.knowing(usual))
     if not len(table) and table.header_row > 1 and not (options.key_row or table.find(ITEM_ID)):
-        # The label KEY has passed for the header.
-        return read(
-            upload, options.model_copy(update={"key_row": table.header_row}), max_json_bytes
-        )
+        options = options.model_copy(update={"key_row": table.header_row})  # KEY is no header
+        return read(upload, options, max_json_bytes)
     if len(table) > _MAX_ROWS:
         raise TooLarge(f"A bank holds at most {MAX_ITEMS:,} items, and this lists {len(table):,}.")
     has_fields = options.chosen_columns or table.find(name for name in usual if name != "id")
@@ -92,75 +94,52 @@ def _by_rows(table: Table, options: ItemFileOptions) -> SentItems:
     across = (Cure("key_row", str(row), "if the columns are items") for row in table.row_numbers)
     ids = item_column(table, options.item_column, *(across if len(table) == 1 else ()))
     chosen = dict(options) | {"answer_keys_column": options.key_column}
-    columns = {
-        name: table.take(usual, chosen.get(f"{name}_column")) for name, usual in _USUAL.items()
-    }
-    keys, options_count, is_domc = _domc_columns(table)
-    columns["answer_keys"] = columns["answer_keys"] or table.take(["keys"])
-    columns |= {"id": ids, "domc": keys}
-    markings = table.cells(columns["marking"], cells.optional(names.squeezed))
-    marking = options.marking or ("all" if "all" in markings else None)
-    answer_keys = table.cells(
-        columns["answer_keys"], partial(list_cells.read_keys, marking=marking)
-    )
-    domc = _domc(table, keys, options_count, is_domc)
-    fields = {
-        "id": table.cells(ids, adapter(Id).validate_python),
-        "enemies": table.cells(columns["enemies"], list_cells.read_enemies),
-        "status": table.cells(columns["status"], cells.optional(names.squeezed)),
-        "domain": table.cells(columns["domain"], lambda text: cells.read_escaped(text, _domain)),
-        "answer_keys": answer_keys,
-        "marking": [
-            own or (options.marking if keyed and not shape else None)
-            for own, keyed, shape in zip(markings, answer_keys, domc, strict=True)
-        ],
-        "option_ids": table.cells(columns["option_ids"], list_cells.read_option_ids),
-        "max_score": table.cells(columns["max_score"], cells.optional(_worth)),
-        "scores": table.cells(columns["scores"], cells.optional(list_cells.read_scores)),
-        "domc": domc,
-    }
+    columns = {name: table.take(own, chosen.get(f"{name}_column")) for name, own in _USUAL.items()}
+    shapes = _domc(table, columns)
+    columns |= {"id": ids, "answer_keys": columns["answer_keys"] or table.take(["keys"])}
+    fields = {name: table.cells(columns[name], cells.optional(_READ[name])) for name in _READ}
+    marking = options.marking or ("all" if "all" in fields["marking"] else None)
+    keys = table.cells(columns["answer_keys"], partial(list_cells.read_keys, marking=marking))
+    fields["marking"] = [
+        own or (options.marking if keyed and not shape else None)
+        for own, keyed, shape in zip(fields["marking"], keys, shapes, strict=True)
+    ]
+    fields |= {"id": table.cells(ids, str), "answer_keys": keys, "domc": shapes}
     table.faults.raise_any()
-    *worth, last = fields["max_score"] or [None]
-    is_sum = worth and isclose(last or -1, sum(filter(None, worth)), abs_tol=0.1)
-    if is_sum and ids.matches("totals?|sum")[-1]:
-        message = "This row seems to hold a total, and not an item."
-        cure = table.skipping(-1, "if it is a total")
-        table.faults.add("ambiguous_row", message, table.place(-1, ids), cure)
-    items, rows = [], []
-    for row, stated in _merged(table, fields, columns).values():
-        try:
-            items.append(Item.model_validate(stated))
-            rows.append(row)
-        except ValidationError as error:
-            table.faults.add_validation(error.errors(), partial(_place, table, columns, row))
-    table.faults.raise_any()
-    return SentItems(
-        items, lambda at, name: _place(table, columns, rows[at], [name]), table.report()
-    )
+    _ask_if_total(table, ids, fields["max_score"], options.keep_rows)
 
+    def place(row: int, path: Sequence[int | str]) -> Place:
+        name = (
+            "_".join(map(str, path[:2])) if "domc" in path else str(path[0] if path else "scores")
+        )
+        return table.place(row, columns.get(name) or name)
 
-def _place(table: Table, columns: Columns, row: int, path: Sequence[int | str]) -> Place:
-    name = str(path[0]) if path else "scores"
-    return table.place(row, columns.get(name) or name)
-
-
-def _merged(
-    table: Table, fields: dict[str, list[Any]], columns: Columns
-) -> dict[str, tuple[int, dict[str, Any]]]:
-    """Each item's first row, and what its rows state.
-
-    An empty cell states nothing, so an update leaves that field as it was.
-    """
+    # An item may have several rows. An empty cell states nothing, so an update keeps that field.
     found: dict[str, tuple[int, dict[str, Any]]] = {}
     for row, item_id in enumerate(fields["id"]):
         first, stated = found.setdefault(item_id, (row, {}))
         for name, values in fields.items():
             if values[row] is not None and stated.setdefault(name, values[row]) != values[row]:
-                message = (
-                    f"{item_id!r} has another value here than in row {table.row_numbers[first]}."
-                )
-                table.faults.add("duplicate_item", message, _place(table, columns, row, [name]))
-    return found
+                message = f"{item_id!r} has another value in row {table.row_numbers[first]}."
+                table.faults.add("duplicate_item", message, place(row, [name]))
+    items, rows = [], [row for row, _ in found.values()]
+    for row, stated in found.values():
+        try:
+            items.append(Item.model_validate(stated))
+        except ValidationError as error:
+            table.faults.add_validation(error.errors(), partial(place, row))
+    table.faults.raise_any()
+    return SentItems(items, lambda at, name: place(rows[at], [name]), table.report())
+
+
+def _ask_if_total(table: Table, ids: Column, maxima: list[float | None], kept: list[str]) -> None:
+    """Ask about a last row that is worth all the others together, and has no number in its id."""
+    *worth, last = maxima or [None]
+    is_sum = len(worth) > 1 and isclose(last or -1, sum(filter(None, worth)), abs_tol=0.1)
+    if is_sum and ids.matches(r"\D{3,}")[-1] and not among(kept, table.row_numbers[-1]):
+        keep = Cure("keep_rows", str(table.row_numbers[-1]), "if it is an item")
+        cures, place = (table.skipping(-1, "if it is a total"), keep), table.place(-1, ids)
+        table.faults.add("ambiguous_row", "This row seems to hold a total.", place, *cures)
 
 
 def item_column(table: Table, chosen: str | None, *others: Cure) -> Column:
@@ -177,71 +156,36 @@ def item_column(table: Table, chosen: str | None, *others: Cure) -> Column:
             cures.append(Cure("item_column", "#1", "if the ids are these numbers of rows"))
         raise table.missing("item_id", "Items are matched by id.", *cures)
     table.mark_read([column])
-    table.refuse_rows(
-        column.codes == column.blank, column, "missing_item", "Fill in the item's id."
-    )
+    table.refuse_rows(column.codes == column.blank, column, "missing_item", "Fill in the id.")
     return column
 
 
-def _domc_columns(table: Table) -> tuple[Column | None, Column | None, list[bool | None]]:
-    """Take the columns that count keys and options, and tell which rows say they are DOMC.
+def _domc(table: Table, columns: dict[str, Column | None]) -> list[dict[str, Any] | None]:
+    """Read each row's counts of DOMC keys and options, and add their columns to `columns`.
 
     Standard items have keys and options too, so plain names count only where the row says so.
     """
     keys, options = (table.take([name]) for name in _DOMC)
-    kind = table.find(_KIND)
-    if kind and "domc" in map(names.squeezed, kind.values):
-        table.mark_read([kind])
-        stated = table.cells(kind, lambda text: names.squeezed(text) == "domc")
-        if keys or options:
-            return keys, options, [True if is_domc else None for is_domc in stated]
+    kind, has_own_names = table.find(_KIND), bool(keys or options)
+    says_domc = kind.matches("domc") if kind else np.zeros(len(table), bool)
+    if says_domc.any():
+        table.take(_KIND)
         why = "A DOMC item needs its counts of keys and options."
-        keys = table.require([_DOMC[0], *_KEYS], why)
-        options = table.require([_DOMC[1], *_OPTIONS], why)
-        return keys, options, list(map(bool, stated))
-    plain = table.find(_KEYS)
-    if (
-        not (keys or kind)
-        and plain
-        and table.find(_OPTIONS)
-        and not any(map(str.isalpha, plain.values))
-    ):
+        keys = keys or table.require([_DOMC[0], *_KEYS], why)
+        options = options or table.require([_DOMC[1], *_OPTIONS], why)
+    plain = not (keys or kind) and table.find(_OPTIONS) and table.find(_KEYS)
+    if plain and not any(map(str.isalpha, plain.values)):
         message = (
-            "These could be counts of DOMC keys or the answer keys of standard items. Name the "
-            "columns domc_keys and domc_options, or name this one answer_keys."
+            "If this counts DOMC keys, call it “DOMC keys”. If it has the keys, call it “Key”."
         )
         raise table.refuse("ambiguous_column", message, plain)
-    return keys, options, [None] * len(table)
-
-
-def _domc(
-    table: Table, keys: Column | None, options: Column | None, is_domc: list[bool | None]
-) -> list[dict[str, int] | None]:
-    counts = [table.cells(column, cells.optional(_count)) for column in (keys, options)]
-    found = [
-        {"keys": k, "options": n} if stated or (stated is None and (k or n)) else None
-        for k, n, stated in zip(*counts, is_domc, strict=True)
+    columns.update(domc=keys, domc_keys=keys, domc_options=options)
+    read = cells.optional(lambda text: cells.number(text) or text)
+    rows = zip(table.cells(keys, read), table.cells(options, read), says_domc, strict=True)
+    return [
+        {"keys": k, "options": n} if is_domc or (has_own_names and (k or n)) else None
+        for k, n, is_domc in rows
     ]
-    message = "A DOMC item needs both counts: of its keys, and of its options."
-    for row, domc in enumerate(found):
-        for column, name in zip((keys, options), _DOMC, strict=True):
-            if domc and (column is None or cells.is_missing(column.at(row))):
-                table.faults.add("missing", message, table.place(row, column or name))
-    return found
-
-
-def _count(text: str) -> Any:
-    return adapter(OptionCount).validate_python(cells.number(text) or text)
-
-
-def _worth(text: str) -> float:
-    if not 0 < (number := cells.number(text) or 0) < inf:
-        raise ValueError("An item is worth a number of points above 0, such as 2 or 2.5.")
-    return number
-
-
-def _domain(text: str) -> str | None:
-    return None if cells.is_missing(text) else text
 
 
 def to_table(items: Sequence[Item]) -> Iterator[writing.Part]:
@@ -252,7 +196,7 @@ def to_table(items: Sequence[Item]) -> Iterator[writing.Part]:
             "domc_keys": item.domc and item.domc.keys,
             "domc_options": item.domc and item.domc.options,
             "status": item.status,
-            "domain": item.domain and cells.escaped(item.domain, _domain),
+            "domain": item.domain and cells.escaped(item.domain, cells.optional(str)),
             "answer_keys": list_cells.write(item.answer_keys, list_cells.read_keys),
             "marking": item.marking,
             "option_ids": item.option_ids,

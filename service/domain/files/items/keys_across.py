@@ -9,9 +9,12 @@ from ogive.service.domain.files.items.list_cells import read_keys
 from ogive.service.kit.errors import Cure, Invalid, Place
 from ogive.service.kit.files import names
 from ogive.service.kit.files.table import Column, Table
-from ogive.service.kit.schema import Id, adapter
 
-KEY_LABEL = r"(answer|scoring|master)?[ _-]?keys?|(correct[ _]?)?answers?|correct|master|solutions?"
+Doubts = dict[Column, tuple[str, str | None]]  # why each may be no item, and the likely option
+
+KEY_LABEL = re.compile(
+    r"(?i)(\w+[ _-]|answer)?keys?|(correct.?)?answers?|correct|master|solutions?"
+)
 _LABELS = names.knowing(["form", "form_id", "id"])
 
 
@@ -21,7 +24,7 @@ def fits(table: Table) -> bool:
     It refuses a table that has several such rows.
     """
     columns = [column for column in table.free if column.name and not _LABELS(column.name)]
-    is_key = table.columns[0].matches(KEY_LABEL)
+    is_key = table.columns[0].matches(KEY_LABEL.pattern)
     are_short = all(column.matches(r".{0,3}|[A-H|,; ]+").all() for column in columns)
     if len(columns) < 2 or not len(table) or not (are_short or is_key.any()):
         return False
@@ -35,15 +38,14 @@ def fits(table: Table) -> bool:
     raise Invalid(table.faults.summary, table.faults)
 
 
-def doubts(keys: dict[Column, str]) -> dict[Column, tuple[str, str | None]]:
-    """Say why some columns of a row of keys may be no items, and which option is then likely."""
+def doubts(keys: dict[Column, str]) -> Doubts:
+    """Say why some columns of a row of keys may be no items."""
     shapes = {c: re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", key)) for c, key in keys.items()}
     usual = max(counts := Counter(shapes.values()), key=counts.__getitem__, default="")
     loners, unnumbered = (find([c.name for c in keys]) for find in (names.loners, names.unnumbered))
-    found: dict[Column, tuple[str, str | None]] = {}
+    found: Doubts = {}
     for column, key in keys.items():
-        is_unlike = shapes[column] != usual or re.fullmatch(KEY_LABEL, key, re.IGNORECASE)
-        if column.name in loners and is_unlike:
+        if column.name in loners and (shapes[column] != usual or KEY_LABEL.fullmatch(key)):
             found[column] = f"This column's key would be {key!r}, unlike the others.", "ignore"
         elif column.name in unnumbered:
             found[column] = "This column is not named as the items are.", None
@@ -56,25 +58,19 @@ def read(
     """Read an item from each column, with its keys. Also return where each was sent."""
     row = key_row or int(table.row_numbers[0])
     texts = table.key_row(row)
-    labels = [c for c in table.columns[:3] if re.fullmatch(KEY_LABEL, texts[c], re.IGNORECASE)]
-    columns = [
-        c for c in table.free if c.name and texts[c] and not (_LABELS(c.name) or c in labels)
-    ]
+    table.ignore(c for c in table.columns[:3] if KEY_LABEL.fullmatch(texts[c]))
+    columns = [c for c in table.free if c.name and texts[c] and not _LABELS(c.name)]
     for column, (why, _) in doubts({column: texts[column] for column in columns}).items():
         if column not in kept:
             cures = column.ignoring(), Cure("keep_columns", column.label, "if it is an item")
-            table.faults.add("unknown_column", why, table.place(None, column), *cures)
+            table.refuse("unknown_column", why, column, *cures)
     table.mark_read(columns)
     items, stated = [], {"marking": marking} if marking else {}
     for column in columns:
         try:
-            item_id = adapter(Id).validate_python(column.name)
             keys = read_keys(texts[column], marking)
-            items.append(
-                Item.model_validate(
-                    {"id": item_id} | ({"answer_keys": keys, **stated} if keys else {})
-                )
-            )
+            keyed = {"answer_keys": keys, **stated} if keys else {}
+            items.append(Item.model_validate({"id": column.name, **keyed}))
         except ValueError as error:
             table.refuse_cell(error, {"row": row, "column": column.label})
     table.faults.raise_any()

@@ -25,17 +25,12 @@ def read_keys(text: str, marking: str | None = None) -> list[str] | None:
     elif _OPTIONS_LISTED.fullmatch(text) and marking == "all":
         keys = re.findall(r"\w", text)
     elif _OPTIONS_LISTED.fullmatch(text) or (text[0], text[-1]) == ("[", "]"):
-        message = (
-            "If either of two answers is right, write A|B. If one answer has a comma in it, write "
-            '["A,B"].'
-        )
-        if marking or not _OPTIONS_LISTED.fullmatch(text):
-            raise Refusal(message)
-        raise Refusal(message, Cure("marking", "all", "if a right answer is all of these"))
+        message = 'If either of two answers is right, write A|B. If one has a comma, write ["A,B"].'
+        cures = [Cure("marking", "all", "if a right answer is all of these")]
+        raise Refusal(message, *([] if marking or text[0] == "[" else cures))
     else:
         keys = [_key(key.strip()) for key in text.split(LIST_SEPARATOR)]
-    checked: list[str] = adapter(AnswerKeys).validate_python(keys)
-    return checked
+    return list(adapter(AnswerKeys).validate_python(keys))
 
 
 def _key(text: str) -> str:
@@ -50,27 +45,22 @@ def write(values: list[str] | None, read: Callable[[str], object]) -> str | None
     if not values:
         return None
     with suppress(ValueError):
-        if read(plain := LIST_SEPARATOR.join(values)) == values:
+        if cells.optional(read)(plain := LIST_SEPARATOR.join(values)) == values:
             return plain
     return to_json(values).decode()
 
 
-def read_enemies(text: str) -> list[str] | None:
+def read_enemies(text: str) -> list[str]:
     """Read the ids of an item's enemies. An id can hold a space, so spaces do not separate."""
-    if cells.is_missing(text):
-        return None
     if _JSON_LIST.match(text):
         return list(from_json(text))
     return [name.strip() for name in re.split("[|,;]", text) if name.strip()]
 
 
-def read_option_ids(text: str) -> list[str] | None:
+def read_option_ids(text: str) -> list[str]:
     """Read the ids of a DOMC item's options, from a JSON list or with any usual separator."""
-    if cells.is_missing(text):
-        return None
     ids = from_json(text) if _JSON_LIST.match(text) else re.findall(r"[^\s|,;]+", text)
-    checked: list[str] = adapter(OptionIds).validate_python(ids)
-    return checked
+    return list(adapter(OptionIds).validate_python(ids))
 
 
 def read_scores(text: str) -> list[float]:

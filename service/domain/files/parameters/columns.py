@@ -1,12 +1,17 @@
 """Which columns of a parameter table hold what, under the names that other programs give them."""
 
 import re
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
+from ogive.engine import MODELS
 from ogive.service.domain.files.parameters.options import CurveFileOptions
 from ogive.service.kit.errors import Cure
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.table import Column, Table
+from ogive.service.kit.files.writing import LIST_SEPARATOR
 
 _USUAL = {
     "scheduled_options": ("scheduled_options", "scheduled_count", "k"),
@@ -19,10 +24,10 @@ _USUAL = {
     "u": ("u",),
     "a2": ("a2", "z2", "b.cat1.dim2"),
     "b_se": ("b_se", "se.xsi", "modlse"),
-} | {name: (name,) for name in ("a_se", "c_se", "xi_se", "b50", "n")}
+} | {name: (name,) for name in ("a_se", "c_se", "xi_se", "b50", "n", "steps", "steps_se")}
 # write.csv(coef(fit, simplify = TRUE)) puts "items." before each name.
 NAMES = {field: [*usual, *(f"items.{name}" for name in usual)] for field, usual in _USUAL.items()}
-_PARAMETERS = ("a", "b", "d", "c")
+LOCATIONS = {"b", "d", "xsi", "steps", "series"}
 
 StepKind = Literal["difficulty", "offset", "intercept", "sum", "listed", "shifted"]
 
@@ -44,11 +49,9 @@ _SERIES = {
     "axsicat": StepSeries("sum", "gpcm"),  # TAM: of a times each step so far
 }
 _NUMBERED = re.compile(r"(?:items)?([a-z]+?)(\d{1,3})(dim1)?")
+_is_usual = names.knowing(name for each in NAMES.values() for name in each)
 
-Numbers = list[float | None]
-
-
-_is_usual = names.knowing(["steps", *(name for each in NAMES.values() for name in each)])
+Row = dict[str, Any]
 
 
 def is_parameter(name: str) -> bool:
@@ -61,12 +64,11 @@ def _numbered(name: str) -> tuple[str, int]:
     return (match[1], int(match[2])) if match and match[1] + match[2] != "b50" else ("", 0)
 
 
-def _count(text: str) -> float:
-    if cells.may_be_thousands(text):
-        raise ValueError(
-            f"The separator in {text!r} could mark thousands or decimals. Write the count in "
-            "digits alone."
-        )
+def _value(field: str, text: str) -> Any:
+    if field.startswith("steps"):
+        return list(map(cells.required_number, text.strip("[]").split(LIST_SEPARATOR)))
+    if field == "n" and cells.may_be_thousands(text):
+        raise ValueError(f"{text!r} could have thousands or decimals. Write it in digits alone.")
     return cells.required_number(text)
 
 
@@ -81,8 +83,6 @@ class CurveColumns:
         location = "d" if options.form == "slope_intercept" else "b"
         chosen = {"a": options.a_column, location: options.b_column, "c": options.c_column}
         self.columns = {field: c for field, name in chosen.items() if (c := table.take([], name))}
-        self.stem = ""  # of the names of the steps
-        self.steps: tuple[Column, ...] = ()
         self._claim_steps()
         self.series = _SERIES.get(self.stem)
         if self.stem == "b" and table.find(["a1", "items.a1"]) and table.find(["c", "items.c"]):
@@ -94,21 +94,43 @@ class CurveColumns:
                 self.columns[field] = column
         self._set_aside_intercept_c()
         self._refuse_rivals()
-        self._settle_b_and_d()
+        self._refuse_unclear_d()
+        self._choose_b_or_d()
 
-    def values(self, column: Column | None) -> Numbers:
-        """Read a column's numbers, with None for each missing cell."""
-        read = _count if column and column is self.columns.get("n") else cells.required_number
-        return self.table.cells(column, cells.optional(read))
+    @property
+    def labels(self) -> dict[str, str]:
+        """The header of the column that gives each field of a curve."""
+        found = {field: column.label for field, column in self.columns.items()}
+        found["b"] = found.get("d") or found.get("b") or found.get("xsi", "b")
+        return found | ({"steps": self.steps[0].label} if self.steps else {})
+
+    def rows(self) -> list[Row]:
+        """Read the fields that each row states, with its cells of the `series` and `weights`."""
+        found: list[Row] = [{} for _ in range(len(self.table))]
+        for field, column in self.columns.items():
+            values = self.table.cells(column, cells.optional(partial(_value, field)))
+            for row, value in zip(found, values, strict=True):
+                row |= {} if value is None else {field: value}
+        for field, columns in (("series", self.steps), ("weights", self.weights)):
+            numbers = [self.table.cells(c, cells.optional(cells.required_number)) for c in columns]
+            for row, *own in zip(found, *numbers, strict=True):
+                row |= {field: own} if set(own) - {None} else {}
+        return found
+
+    def require(self, models: set[str]) -> None:
+        """Refuse a table that lacks a parameter of one of these models."""
+        is_placed = LOCATIONS & self.columns.keys() or (self.steps and self.stem != "par")
+        for name in sorted({name for model in models for name in MODELS[model].parameter_names}):
+            if name not in self.columns and not (name == "b" and is_placed):
+                cures = [Cure(f"{name}_column", None, "if it has another name")] * (name != "xi")
+                raise self.table.missing(name, "The model needs that parameter.", *cures)
 
     def _claim_steps(self) -> None:
         families: dict[str, dict[int, Column]] = {}
         for column in self.table.free:
             stem, at = _numbered(column.name)
-            if (
-                stem in (*_SERIES, "ak", "bcat")
-                and families.setdefault(stem, {}).setdefault(at, column) is not column
-            ):
+            is_known = stem in (*_SERIES, "ak", "bcat")
+            if is_known and families.setdefault(stem, {}).setdefault(at, column) is not column:
                 raise self.table.twice(column)
         weights = families.pop("ak", None) or families.get("bcat", {})
         families.pop("bcat", None)
@@ -128,84 +150,71 @@ class CurveColumns:
 
     def _is_intercept(self, column: Column) -> bool:
         """Whether it is −ab in every row, to the rounding of a printed table."""
-        a, b = (self.loosely(self.columns.get(field)) for field in "ab")
-        rows = [
-            (1 if slope is None else slope, location, value)
-            for slope, location, value in zip(a, b, self.loosely(column), strict=True)
-            if location is not None and value is not None
-        ]
-        return bool(rows) and any(
-            all(
-                abs(value + scale * a * b) <= 0.006 * scale * (1 + abs(a) + abs(b))
-                for a, b, value in rows
-            )
-            for scale in (1, self.options.scaling)
-        )
+        a, b, own = map(self.numbers, (self.columns.get("a"), self.columns.get("b"), column))
+        a, b, own = (each[~np.isnan(b + own)] for each in (np.nan_to_num(a, nan=1), b, own))
+        near, scales = 0.006 * (1 + abs(a) + abs(b)), (1, self.options.scaling)
+        return len(own) > 0 and any((abs(own / scale + a * b) <= near).all() for scale in scales)
 
-    def loosely(self, column: Column | None) -> Numbers:
-        """Read a column's numbers, with None for any other cell."""
-        return self.table.cells(column, cells.number)
+    def numbers(self, column: Column | None) -> Any:
+        """Read a column's finite numbers as an array, with NaN for any other cell."""
+        found = column.numbers[column.codes] if column else np.full(len(self.table), np.nan)
+        return np.where(abs(found) < 1e100, found, np.nan)
 
     def _set_aside_intercept_c(self) -> None:
         """flexMIRT and IRTPRO call the intercept c, and guessing g."""
         c = self.columns.get("c")
         if "b50" in self.columns or self.options.c_column or not c or c.name.lower() != "c":
             return
-        if any(self.loosely(c)) and self._is_intercept(c):
+        if np.nan_to_num(self.numbers(c)).any() and self._is_intercept(c):
             del self.columns["c"]
             if guessing := self.table.take(NAMES["c"]):
                 self.columns["c"] = guessing
 
     def _refuse_rivals(self) -> None:
-        for field in _PARAMETERS:
+        for field in "abdc":
             column, option = self.columns.get(field), f"{field.replace('d', 'b')}_column"
             rival = column and not getattr(self.options, option) and self.table.find(NAMES[field])
-            if column and rival and self.loosely(rival) != self.loosely(column):
+            if column and rival and self.numbers(rival).tobytes() != self.numbers(column).tobytes():
                 message = f"This column and {column.label!r} could both hold {field}, but differ."
                 cures = (Cure(option, c.label, "if that is the one") for c in (rival, column))
                 raise self.table.refuse("ambiguous_column", message, rival, *cures)
 
-    def _settle_b_and_d(self) -> None:
-        table, form, scaling = self.table, self.options.form, self.options.scaling
+    def _refuse_unclear_d(self) -> None:
+        """Beside b, a column d may be an intercept, an asymptote or the scaling constant."""
+        table, wants_d = self.table, self.options.form == "slope_intercept"
         b, d = self.columns.get("b"), self.columns.get("d")
         constant = d or table.find(["scaling"])
-        values = set(self.loosely(constant)) - {None}
-        is_constant = (
-            bool(values) and values <= {1.7, 1.702} and (b or not d) and form != "slope_intercept"
-        )
-        if constant and is_constant and scaling == 1:
+        values = {value for value in self.numbers(constant).tolist() if not np.isnan(value)}
+        is_constant = values and values <= {1.7, 1.702} and (b or not d) and not wants_d
+        if constant and is_constant and self.options.scaling == 1:
             message = "This column seems to hold a scaling constant."
-            used = Cure(
-                "scaling", f"{max(filter(None, values)):g}", "if the slopes were estimated with it"
-            )
+            used = Cure("scaling", f"{max(values):g}", "if the slopes were estimated with it")
             unused = constant.ignoring("if they were not")
             raise table.refuse("scaling_unstated", message, constant, used, unused)
-        if b and d and not self._is_intercept(d) and values:
-            if form == "slope_intercept":
-                message = f"This column cannot be an intercept, because {b.label!r} is not −d/a."
-                asymptote = Cure("form", "irt", "if it is an upper asymptote, as in catR")
-                other = b.ignoring(f"if {b.label!r} is not the difficulty")
-                raise table.refuse("conflicting_fields", message, d, asymptote, other)
-            if not (is_constant or values == {1}):
-                message = (
-                    "This column is not the intercept −ab. If it is an upper asymptote, the file "
-                    "cannot be imported, as no model here has one."
-                )
-                raise table.refuse(
-                    "ambiguous_column", message, d, d.ignoring("if it is something else")
-                )
-        has_intercepts = self.stem == "d"
-        if b and (form != "slope_intercept" or not (d or has_intercepts)):
-            if form == "slope_intercept":
+        if not (b and d and values) or self._is_intercept(d):
+            return
+        if wants_d:
+            message = f"This column cannot be an intercept, because {b.label!r} is not −d/a."
+            asymptote = Cure("form", "irt", "if it is an upper asymptote, as in catR")
+            other = b.ignoring(f"if {b.label!r} is not the difficulty")
+            raise table.refuse("conflicting_fields", message, d, asymptote, other)
+        if not (is_constant or values == {1}):
+            message = "This is not the intercept −ab, and no model here has an upper asymptote."
+            raise table.refuse("ambiguous_column", message, d, d.ignoring("if it is neither"))
+
+    def _choose_b_or_d(self) -> None:
+        table, form = self.table, self.options.form
+        intercepts = self.columns.get("d") or (self.stem == "d" and next(iter(self.steps), None))
+        if form == "slope_intercept":
+            if self.columns.pop("b", None) and not intercepts:
                 raise table.missing("d", "", Cure("form", "irt", "to read its difficulties b"))
+        elif "b" in self.columns:
             self.columns.pop("d", None)
-        elif (d or has_intercepts) and form == "slope_intercept":
-            self.columns.pop("b", None)
-        elif d or has_intercepts:
+        elif intercepts:
             # Programs differ in the sign of an intercept, so the caller must have looked.
             cure = Cure("form", "slope_intercept", "if the logit is aθ + d, as in mirt's coef()")
             if form:
                 raise table.missing("b", "It has intercepts d instead.", cure)
             table.faults.advise(cure)
             message = "The file has intercepts, and programs differ in their sign."
-            raise table.refuse("form_unstated", message, d or self.steps[0], cure)
+            raise table.refuse("form_unstated", message, intercepts, cure)

@@ -45,17 +45,11 @@ def read(text: bytes, skip_rows: list[str], is_rasch: bool) -> Table:
                 if kind != "0":
                     rows[number] = {"item_id": label, **_item(rest, is_rasch)}
                 elif population:
-                    raise Refusal(
-                        "It describes a second group, but a version has only one population."
-                    )
+                    raise Refusal("It is a second group, but a version has only one population.")
                 else:
                     population = _population(rest)
         except (ValueError, IndexError, ArithmeticError) as error:
-            why = (
-                str(error)
-                if isinstance(error, Refusal)
-                else "It is cut short, or has a slope of 0."
-            )
+            why = error if isinstance(error, Refusal) else "It is cut short, or has a slope of 0."
             message = f"This line of the flexMIRT file cannot be read. {why}"
             cure = Cure("skip_rows", str(number), "if the line is not needed")
             raise refusals.unreadable("invalid_curve", message, cure, row=number) from None
@@ -85,9 +79,7 @@ def _item(values: list[float], is_rasch: bool) -> dict[str, object]:
     elif model == _NOMINAL and len(rest) == 2 * categories + 1 > 3:
         name, (a, steps) = "pcm" if is_rasch else "gpcm", _gpcm(rest, int(categories) - 1)
     else:
-        raise Refusal(
-            "Only 3PL, graded and generalised partial credit (GPC) items can be imported."
-        )
+        raise Refusal("Only 3PL, graded and generalised partial credit items can be imported.")
     if len(steps) == 1:
         return {"model": "rasch" if is_rasch else "2pl", "a": a, "b": steps[0]}
     return {"model": name, "a": a, "steps": LIST_SEPARATOR.join(map(str, steps))}
@@ -101,10 +93,7 @@ def _gpcm(values: list[float], count: int) -> tuple[float, list[float]]:
     contrast, *scoring = values[: count + 1]
     a, other_contrast, trend, *waves = values[count + 1 :]
     if contrast or other_contrast or scoring != [1] + [0] * (count - 1):
-        raise Refusal(
-            "A nominal item can be imported only if it is a generalised partial credit (GPC) "
-            "item with trend contrasts."
-        )
+        raise Refusal("A nominal item can be imported only if it is GPC, with trend contrasts.")
     category = np.arange(count + 1)
     sines = np.sin(np.pi * np.outer(category, np.arange(1, count)) / count)
     return a, [-rise / a for rise in np.diff(trend * category + sines @ waves).tolist()]

@@ -1,6 +1,6 @@
 """What a caller can say of a file of parameters, and the settings that either can state."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field
@@ -44,26 +44,24 @@ class CurveFileOptions(FileOptions):
     c_column: Label | None = None
 
 
-def settings(
-    table: Table, options: CurveFileOptions, models: list[Any]
-) -> tuple[ModelName, Population]:
-    """Find the version's model and population in the query or the file, which must agree."""
+def settings(table: Table, options: CurveFileOptions) -> tuple[ModelName, Population, list[Any]]:
+    """Find the version's model and population in the query or the file, and each row's model."""
+    models = table.cells(table.take(["model"]), cells.optional(partial(_setting, ModelName)))
     stated: dict[str, Any] = {"family": "normal"}
     own = sorted(filter(None, models), key=lambda name: MODELS[name].gives_partial_credit)
+    # Curves with steps can be part of a version of any model.
+    have_steps = all(MODELS[name].gives_partial_credit for name in own)
+    is_suited = options.model and (options.model in own or have_steps)
     for option, (name, shape) in SETTINGS.items():
         found = {getattr(options, option)}
         if column := table.take([name]):
-            found.update(table.cells(column, cells.optional(setting(shape))))
-        elif option == "model" and own and all(models) and options.model not in own:
-            if not (options.model and MODELS[own[0]].gives_partial_credit):  # which suits any
-                name = "model"
-                found.add(own[0])
+            found.update(table.cells(column, cells.optional(partial(_setting, shape))))
+        elif option == "model" and own and all(models) and not is_suited:
+            name = "model"
+            found.add(own[0])
         found.discard(None)
         if len(found) > 1:
-            message = (
-                f"A version can have only one {name}, but the file and the query give several. "
-                "Make them agree."
-            )
+            message = f"A version has one {option}, but the file and your options give several."
             cures = [Cure("model", own[0], "if the file is right")] if name == "model" else []
             raise table.refuse("conflicting_fields", message, column or name, *cures)
         if found:
@@ -77,14 +75,9 @@ def settings(
             "population that the items were calibrated under."
         )
         raise Invalid.at(f"query.{lacking[0]}", "missing", message, cure)
-    return stated.pop("model"), Population(**stated)
+    return stated.pop("model"), Population(**stated), models
 
 
-def setting(shape: Any) -> Callable[[str], Any]:
-    """Make a reader of cells that hold one of the settings, of this type."""
-
-    def parse(text: str) -> Any:
-        number, word = cells.number(text), _MODEL_CODES.get(text.casefold(), text.casefold())
-        return adapter(shape).validate_python(word if number is None else number)
-
-    return parse
+def _setting(shape: Any, text: str) -> Any:
+    number, word = cells.number(text), _MODEL_CODES.get(text.casefold(), text.casefold())
+    return adapter(shape).validate_python(word if number is None else number)

@@ -13,6 +13,11 @@ from ogive.service.kit.errors import Cure
 
 # The value at which a parameter makes no difference. mirt prints them all, whatever the model.
 _NEUTRAL = {"a": 1, "c": 0, "xi": 1, "u": 1, "a2": 0}
+_WITH = {
+    "a": Cure("model", "2pl", "if the items have slopes, or a scaling constant"),
+    "c": Cure("model", "3pl", "if the items have a guessing parameter"),
+    "xi": Cure("model", "lpe", "if the items have an exponent"),
+}
 # In ours, a step is as steep as the points that it adds. Others take two scores as 0 and 1.
 _WITH_ONE_STEP = {"pcm": "rasch", "gpcm": "2pl", "graded": "2pl"}
 _DIVIDED = ("intercept", "sum", "shifted")  # kinds of step that are divided by the slope
@@ -28,14 +33,11 @@ class CurveConverter:
     options: CurveFileOptions
     series: StepSeries | None
 
-    def curve(
-        self, stated: dict[str, Any], steps: list[float], weights: list[float]
-    ) -> dict[str, Any]:
-        """Convert one row to the fields of a `Curve`, or raise `BadCurve`.
-
-        `steps` are the row's cells of the series, and `weights` those of its categories.
-        """
-        curve = dict(stated)
+    def curve(self, series: Any = (), weights: Any = (), **curve: Any) -> dict[str, Any]:
+        """Convert one of `CurveColumns.rows` to the fields of a `Curve`, or raise `BadCurve`."""
+        steps = [step for step in series if step is not None]
+        if None in series[: len(steps)]:
+            raise BadCurve("steps", "This item has an empty step before its last one. Fill it in.")
         kind, family = self.series or ("difficulty", None)
         if curve.pop("d0", None) is not None:
             family = "gpcm"
@@ -51,32 +53,26 @@ class CurveConverter:
             curve.setdefault("b", curve.pop("xsi") / a)
         if steps:
             curve["steps"] = _difficulties(StepSeries(kind, family), steps, a, curve)
-            if any(
-                abs(w - at * weights[0]) > 0.01 * at
-                for at, w in enumerate(weights[: len(steps)], 1)
-            ):
-                raise BadCurve(
-                    "steps",
-                    "This item has a separate slope for each category, which no model here "
-                    "allows. Calibrate it as a partial credit or graded item.",
-                )
+            slopes = [(weight or 0) / at for at, weight in enumerate(weights[: len(steps)], 1)]
+            if any(abs(slope - slopes[0]) > 0.01 for slope in slopes):
+                raise BadCurve("steps", "No model here has a separate slope for each category.")
             if len(steps) == 1:
                 curve["b"] = curve.pop("steps")[0]
+        is_stated = "model" in curve
         name = curve["model"] = self._model(curve, family)
         if kind == "shifted" and name == "graded":
-            message = "These are a graded rating scale's columns. Fit the plain graded model."
-            raise BadCurve("c", message)
+            raise BadCurve("c", "These are a graded rating scale's columns. Fit the graded model.")
         own = names_of(MODELS[name], MODELS[self.model])
         if "a" not in MODELS[name].parameter_names:
             curve.setdefault("a", 1.0)
-        curve |= {
-            field: curve[field] * self.options.scaling for field in ("a", "a_se") if field in curve
-        }
+        curve |= {f: curve[f] * self.options.scaling for f in ("a", "a_se") if f in curve}
         for field, neutral in _NEUTRAL.items():
             if field not in own:
                 curve.pop(f"{field}_se", None)
                 if (value := curve.pop(field, neutral)) != neutral:
-                    raise BadCurve(field, self._not_neutral(name, field, value))
+                    message = f"This model takes {field} to be {neutral}, but here it is {value:g}."
+                    cures = [_WITH[field]] if field in _WITH and not is_stated else []
+                    raise BadCurve(field, message, *cures)
         return curve
 
     def _unlisted(self, curve: dict[str, Any], values: list[float]) -> list[float]:
@@ -94,34 +90,13 @@ class CurveConverter:
             return _WITH_ONE_STEP.get(stated or self.model, stated or self.model)
         name = stated or self.options.partial_credit or (first.gives_partial_credit and self.model)
         if name and family and (name == "graded") != (family == "graded"):
-            raise BadCurve(
-                "steps",
-                f"The names of these columns belong to the model {family}, and not to {name}. "
-                "Check the model that you stated.",
-            )
+            raise BadCurve("steps", f"These columns are named as the {family} model's, not {name}.")
         if name or family == "graded":
             return name or "graded"
         if first.has_slope and not family:
-            cures = (
-                Cure("partial_credit", each, "if they were fitted so")
-                for each in ("gpcm", "graded")
-            )
+            cures = (Cure("partial_credit", m, "if it is that one") for m in ("gpcm", "graded"))
             raise BadCurve("steps", "These steps could belong to either of two models.", *cures)
         return partial_credit_beside(first).name
-
-    def _not_neutral(self, model: str, field: str, value: float) -> str:
-        cure = {
-            "a": (
-                "If the items have slopes or a scaling constant, use the model 2pl, or gpcm for "
-                "items with steps."
-            ),
-            "c": "If the items have a guessing parameter, use the model 3pl.",
-            "xi": "If the items have an exponent xi, use the model lpe.",
-        }.get(field, "No model here has that parameter.")
-        return (
-            f"In the model {model}, {field} must be {_NEUTRAL[field]}, but here it is {value:g}. "
-            f"{cure}"
-        )
 
 
 def _difficulties(series: StepSeries, cells: list[float], a: float, curve: Any) -> list[float]:

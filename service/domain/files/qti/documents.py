@@ -5,16 +5,15 @@ namespaces wrong.
 """
 
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from io import BytesIO
 from lzma import LZMAError
 from operator import not_
 from typing import Annotated, Any, NamedTuple
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from lxml import etree
 from pydantic import Field
@@ -30,7 +29,6 @@ Notes = Annotated[list[str], Field(exclude_if=not_, description="Of QTI: what to
 
 MAX_NESTING = 4  # zips within zips, the outermost included
 _OF_A_WORKBOOK = {"[Content_Types].xml", "xl/workbook.xml", "content.xml"}
-_DAMAGE = (BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError, OSError)
 
 
 class Document(NamedTuple):
@@ -117,13 +115,8 @@ def _is_wanted(path: str) -> bool:
     return path.lower().endswith((".xml", ".zip")) and not is_from_macos
 
 
-@contextmanager
-def _refusing_damage(member: str) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE:
-        message = "The zip or workbook is cut short or damaged, or has a password. Send it again."
-        raise refusals.unreadable("cut_short", message, **place(member)) from None
+def _refusing_damage(member: str) -> AbstractContextManager[None]:
+    return refusals.refusing_damage("zip or workbook", LZMAError, **place(member))
 
 
 def name(element: Element) -> str:

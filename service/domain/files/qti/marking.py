@@ -37,7 +37,7 @@ def new_item(item_id: str, attempts: Sequence[Attempt]) -> Item:
     if not stated and any(_needs_a_rater(each) for each in attempts):
         raise Refusal(
             f"{item_id!r} has answers that wait for marks, and the results do not say what it is "
-            "worth. Add the item first, with its max_score.",
+            "worth. Add the item first, with its maximum score.",
             code="unknown_item",
         )
     most = max(*earned, *(as_score(each) or 1 for each in stated), 0) or 1
@@ -104,7 +104,7 @@ class Marker:
                 return {"pending": True}
             raise Refusal(
                 f"{self.item.id!r} has no SCORE here, and no key to mark it by. Upload its "
-                "package, or give the item its answer_keys.",
+                "package, or give the item its keys.",
                 Cure("ignore", self.item.id, "if it is not scored"),
                 code="no_answer_keys",
             )
@@ -156,15 +156,15 @@ class Marker:
         is_believed = not maximum or self.item.scores
         if not as_points or (is_believed and not as_shares):
             return weight if as_shares else 1
-        if self.options.cells in ("points", "scores"):
-            return weight if self.options.cells == "scores" else 1
-        cures = [Cure("cells", "points", "if SCORE is the item's points as it stands")]
+        if self.options.scores_are:
+            return weight if self.options.scores_are == "shares" else 1
+        cures = [Cure("scores_are", "points", "if SCORE is the item's points as it stands")]
         if as_shares:
-            cures.append(Cure("cells", "scores", f"to multiply SCORE by {written(weight)}"))
+            cures.append(Cure("scores_are", "shares", f"to multiply SCORE by {written(weight)}"))
         results = f"is out of {maximum:g}" if maximum else "may be before the test's weights"
         raise Refusal(
             f"{self.item.id!r} is worth {written(self.item.max_score)} in the bank, but its SCORE "
-            f"{results}. If the bank is wrong, give the item its max_score.",
+            f"{results}. If the bank is wrong, correct the item's scores.",
             *cures,
             code="ambiguous_score",
         )

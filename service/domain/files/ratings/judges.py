@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from statistics import fmean
+from itertools import compress
 
 import numpy as np
 
-from ogive.service.domain.files.ratings.layouts import EXTREMES, Line, has_numbers, is_aside
+from ogive.service.domain.files.ratings.layouts import Line, has_numbers, is_aside
 from ogive.service.domain.files.ratings.schemas import RatingFileOptions
 from ogive.service.domain.files.ratings.units import number
 from ogive.service.domain.versions.reporting import MAX_JUDGES
@@ -18,6 +18,7 @@ from ogive.service.kit.schema import Label, fits
 # As in "Ann R2" or "Round 2: Ann". "R2" alone is a rater.
 _ROUND = re.compile(r"(?<![a-z\d])(?:round|r)[ _]?(\d)(?![a-z\d])", re.IGNORECASE)
 _INITIALS = {"sd", "se"}  # with no other statistic beside them, they may be a judge's
+_EXTREMES = {"min", "max"}  # either alone may be a judge's name
 _ROUNDING = 0.01  # of a mean, as a share of the largest rating
 
 
@@ -28,15 +29,15 @@ def among(table: Table, lines: list[Line], options: RatingFileOptions) -> list[L
     for line in rated:
         if (found := _ROUND.search(line.name)) and found[0] != line.name:
             line.round, line.name = found[1], line.name.replace(found[0], "").strip(" _-:.,()")
-    called = {names.loose(line.name) for line in rated}
-    aside = set(filter(is_aside, called)) | (EXTREMES if called >= EXTREMES else set())
-    aside -= named | (_INITIALS if aside <= _INITIALS else set())
+    aside = {names.loose(line.name) for line in rated if is_aside(line.name)}
+    aside -= named | (_INITIALS if aside - _EXTREMES <= _INITIALS else set())
+    aside -= set() if aside >= _EXTREMES else _EXTREMES
     judges = [line for line in rated if names.loose(line.name) not in aside]
     judges = _of_round(judges, options.round)
     if len(judges) > MAX_JUDGES:
         raise TooLarge(f"The file has {len(judges):,} judges, and the limit is {MAX_JUDGES}.")
-    if len(judges) > 2 and not judges[-1].name and _is_mean(judges[-1], judges):
-        judges.pop()
+    summaries = _summaries(judges)
+    judges = [line for line in judges if line.name or line not in summaries]
     if not judges:
         message = "No judge has a number for any of the bank's items."
         raise table.refuse("missing", message, table.columns[0])
@@ -48,7 +49,7 @@ def among(table: Table, lines: list[Line], options: RatingFileOptions) -> list[L
         elif names.loose(line.name) in seen:
             message = f"{line.name!r} is here twice. Keep one round, or tell the two apart."
             table.faults.add("duplicate_judge", message, line.place, line.leaving_out)
-        elif names.loose(line.name) not in named and (doubt := _doubt(line, judges)):
+        elif names.loose(line.name) not in named and (doubt := _doubt(line, judges, summaries)):
             keeping = Cure("judges", line.name, "if that is a judge")
             table.faults.add("ambiguous_judge", doubt, line.place, line.leaving_out, keeping)
         seen.add(names.loose(line.name))
@@ -67,30 +68,27 @@ def _of_round(judges: list[Line], wanted: str | None) -> list[Line]:
     raise Invalid.at("query.round", "ambiguous_round", message, *cures)
 
 
-def _doubt(line: Line, judges: list[Line]) -> str | None:
+def _doubt(line: Line, judges: list[Line], summaries: set[Line]) -> str | None:
     """Say why a line may be a statistic under a name that is not a usual one."""
     stems = Counter(names.stem(each.name) for each in judges)
     if stems[names.stem(line.name)] > 1:
         return None
-    if names.loose(line.name) in (*EXTREMES, *_INITIALS, "n", "p"):
+    if names.loose(line.name) in (*_EXTREMES, *_INITIALS, "n", "p"):
         return f"{line.name!r} could be a judge or a statistic."
     if stems.most_common(1)[0][1] > max(len(judges) / 2, 2):
         return f"{line.name!r} is not named as the judges are."
-    if line is judges[-1] and _is_mean(line, judges):
-        return f"The ratings of {line.name!r} are the mean of the others."
-    return None
+    return f"{line.name!r} holds the mean, sum or SD of others." if line in summaries else None
 
 
-def _is_mean(line: Line, judges: list[Line]) -> bool:
-    """Tell whether a line is the mean of the others, unless they all agree on everything."""
-    own, others = [], []
-    for item_id, cell in line.cells.items():
-        texts = (each.cells[item_id].text for each in judges if item_id in each.cells)
-        values = [number(text) for text in texts]
-        if (value := number(cell.text)) is not None:
-            values.remove(value)
-            own.append(value)
-            others.append([each for each in values if each is not None] or [value])
-    near = _ROUNDING * max(own, default=0)
-    is_near = all(abs(fmean(rest) - value) <= near for value, rest in zip(own, others, strict=True))
-    return is_near and any(len(set(rest)) > 1 for rest in others)
+def _summaries(judges: list[Line]) -> set[Line]:
+    """Find the lines that hold a statistic of the first several, unless those agree throughout."""
+    items = list({item_id for line in judges for item_id in line.cells})
+    texts = [[line.cells.get(item_id, [""])[0] for item_id in items] for line in judges]
+    ratings, found = np.array([list(map(number, own)) for own in texts], float), set[Line]()
+    ratings[abs(ratings) > 1e9] = np.nan
+    for count in (n for n in range(2, len(judges)) if (np.ptp(ratings[:n], axis=0) > 0).any()):
+        first, near = ratings[:count], _ROUNDING * np.nanmax(ratings[:count])
+        for statistic in (first.mean(0), first.sum(0), first.std(0), first.std(0, ddof=1)):
+            gaps = abs(ratings[count:] - statistic)
+            found.update(compress(judges[count:], (gaps <= near).any(1) & ~(gaps > near).any(1)))
+    return found

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ FindItem = Callable[[str], str | None]
 
 _PEOPLE = ("judge", "rater", "panelist", "panellist", "sme", "expert", "reviewer", "member")
 JUDGE = (*_PEOPLE, *(f"{who}_{what}" for what in ("id", "name") for who in _PEOPLE))
-EXTREMES = {"min", "max"}  # either alone may be a judge's name
 _RATING = ("rating", "angoff", "estimate", "probability", "percent", "points", "score", "value")
 # As `names.loose` has them. A fact's word must be the whole name, since a judge can be Ann Marks.
 _STATISTIC = re.compile(
@@ -27,15 +27,13 @@ _STATISTIC = re.compile(
 )
 _FACT = re.compile(
     r"((item|question|answer|max|maximum)_?)?(points|marks|score|weight|key|domain|objective|topic"
-    r"|section|text|stem|type|number|no|#|order|position|minimum|maximum|range|mode|count|se)"
+    r"|section|text|stem|type|number|no|#|order|position|(min|max)(imum)?|range|mode|count|se)"
 )
 _SKIP_THEIRS = Cure("skip_rows", None, "to name rows that are no judge's")
 
 
 class Cell(NamedTuple):
-    """One rating as it was typed."""
-
-    text: str
+    text: str  # a rating as it was typed
     place: Place
 
 
@@ -73,7 +71,7 @@ def lines(table: Table, find: FindItem, options: RatingFileOptions) -> list[Line
         listing = max(fitting, key=found.__getitem__, default=None)
     judge, layout = table.find(JUDGE), options.judges_in
     if listing and judge and not across and listing is not judge:
-        return _long(table, find, listing, judge)
+        return _in_columns(table, find, listing, judge)
     if layout is None and across and listing and not judge and not table.find(ITEM):
         message = "Both the header and this column name items, so either could be the judges."
         cures = (Cure("judges_in", each, f"if they are in {each}") for each in ("rows", "columns"))
@@ -81,7 +79,7 @@ def lines(table: Table, find: FindItem, options: RatingFileOptions) -> list[Line
     if across and (layout == "rows" if layout else judge or not listing):
         return _in_rows(table, across, judge or table.find(["name", "id"]))
     if listing:
-        return _in_columns(table, find, listing)
+        return _in_columns(table, find, listing, None)
     raise table.missing("item_id", "Neither they nor any column's cells are the bank's items.")
 
 
@@ -94,9 +92,8 @@ def _in_rows(table: Table, items: dict[Column, str], judge: Column | None) -> li
         raise table.missing("judge", "Add a first column with a name or a code for each judge.")
     table.mark_read([judge])
     for column in table.free:
-        is_known = is_aside(column.name) or names.loose(column.name) in EXTREMES
-        if has_numbers(column.values) and not (is_known or column is table.index()):
-            table.faults.add(*_unknown(column.label), table.place(None, column), column.ignoring())
+        if has_numbers(column.values) and not (is_aside(column.name) or column is table.index()):
+            table.refuse(*_unknown(column.label), column, column.ignoring())
     if len(set(items.values())) < len(items):
         ids = list(items.values())
         raise table.twice(next(c for at, c in enumerate(items) if ids[at] in ids[:at]))
@@ -113,32 +110,26 @@ def _in_rows(table: Table, items: dict[Column, str], judge: Column | None) -> li
     ]
 
 
-def _in_columns(table: Table, find: FindItem, items: Column) -> list[Line]:
-    table.mark_read([items])
+def _in_columns(table: Table, find: FindItem, items: Column, judge: Column | None) -> list[Line]:
+    """Read a column for each judge, or else one column of ratings beside one of judges."""
+    table.mark_read(filter(None, [items, judge]))
     rounds = table.take(["round"])
-    rows = _item_rows(table, find, items, table.free)
-    found: dict[tuple[Column, str], Line] = {}
-    for column in table.free:
-        if not column.name and column.counts_rows:
-            continue
-        leaving_out = column.ignoring("if the column is not a judge's")
-        for row, item_id in rows.items():
-            new = Line(column.name, table.place(None, column), leaving_out, column=column)
-            new.round = rounds.at(row) if rounds else ""
-            _add(table, found.setdefault((column, new.round), new), item_id, row, column, items)
-    return list(found.values())
-
-
-def _long(table: Table, find: FindItem, items: Column, judge: Column) -> list[Line]:
-    table.mark_read([items, judge])
-    rounds, rating = table.take(["round"]), table.require(_RATING, "It holds each rating.")
-    found: dict[tuple[str, str], Line] = {}
-    for row, item_id in _item_rows(table, find, items, [rating]).items():
-        new = Line(judge.at(row), table.place(row, judge), _SKIP_THEIRS)
+    rated = [table.require(_RATING, "It holds each rating.")] if judge else table.free
+    rows = _item_rows(table, find, items, rated)
+    found: dict[tuple[Column, str, str], Line] = {}
+    for column, row in product((c for c in rated if c.name or not c.counts_rows), rows):
+        if judge:
+            new = Line(judge.at(row), table.place(row, judge), _SKIP_THEIRS)
+        else:
+            unread = column.ignoring("if the column is not a judge's")
+            new = Line(column.name, table.place(None, column), unread, column=column)
         new.round = rounds.at(row) if rounds else ""
-        line = found.setdefault((names.loose(new.name), new.round), new)
-        line.rows.append(row)
-        _add(table, line, item_id, row, rating, items)
+        line = found.setdefault((column, names.loose(new.name), new.round), new)
+        if rows[row] in line.cells:
+            message = f"{rows[row]!r} is rated twice. Keep one row, or give each judge and round."
+            raise Invalid.at(table.place(row, items), "duplicate_item", message)
+        line.rows += [row] if judge else []
+        line.cells[rows[row]] = _cell(table, row, column)
     return list(found.values())
 
 
@@ -148,8 +139,7 @@ def _item_rows(table: Table, find: FindItem, items: Column, rated: list[Column])
     def is_other(row: int) -> bool:
         has_ratings = has_numbers(column.at(row) for column in rated)
         label = items.at(row) or next(c.at(row) for c in table.columns if c.at(row))
-        is_known = is_aside(label) or names.loose(label) in EXTREMES
-        return not find(items.at(row)) and (is_known or not has_ratings)
+        return not find(items.at(row)) and (is_aside(label) or not has_ratings)
 
     table.skip(np.array([is_other(row) for row in range(len(table))], bool), "It is no item's.")
     found = {row: find(items.at(row)) for row in range(len(table))}
@@ -157,13 +147,6 @@ def _item_rows(table: Table, find: FindItem, items: Column, rated: list[Column])
         cure = table.skipping(row, "if the row is not an item's")
         table.faults.add(*_unknown(items.at(row)), table.place(row, items), cure)
     return {row: item_id for row, item_id in found.items() if item_id}
-
-
-def _add(table: Table, line: Line, item_id: str, row: int, column: Column, items: Column) -> None:
-    if item_id in line.cells:
-        message = f"{item_id!r} is rated twice. Keep one row, or give each its judge and round."
-        raise Invalid.at(table.place(row, items), "duplicate_item", message)
-    line.cells[item_id] = _cell(table, row, column)
 
 
 def _cell(table: Table, row: int, column: Column) -> Cell:

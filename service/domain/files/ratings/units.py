@@ -46,9 +46,8 @@ def in_points(
     faults.raise_any()
     bare = [rating for rating in ratings if rating.value and not rating.has_sign]
     single = options.unit or _unit_of_single([r for r in bare if r.max_score == 1])
-    partial = options.partial_credit_unit or _unit_of_partial(
-        [r for r in bare if r.max_score != 1], single
-    )
+    others = [rating for rating in bare if rating.max_score != 1]
+    partial = options.partial_credit_unit or _unit_of_partial(others, single)
     found: dict[str, dict[str, float]] = {judge.name: {} for judge in judges}
     for rating in ratings:
         value, most = rating.value, rating.max_score
@@ -57,10 +56,7 @@ def in_points(
         is_stated = rating.has_sign or getattr(options, option)
         full = {"proportion": 1, "percent": 100, "points": most}[unit]
         if value > max(full, round(full, 2)):
-            message = (
-                f"The ratings here are {_WORDS[unit]}, so {value:g} is over the most, "
-                f"{written(full)}."
-            )
+            message = f"These are {_WORDS[unit]}, so {value:g} is over the most, {written(full)}."
             faults.add("invalid_rating", message, rating.place)
         elif unit == "percent" and not is_stated and 0 < value <= min(most, _FEW):
             message = f"Most ratings are percentages, but {value:g} does not look like one."

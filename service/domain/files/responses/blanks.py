@@ -1,6 +1,5 @@
 """What a blank cell means. Read as not given, a skipped item would cost its examinee nothing."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,8 +9,7 @@ from pydantic import Field
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.catalogue import ABSENT, COUNTED, PRETEST, Catalogue, FormItems
-from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN
-from ogive.service.domain.files.responses.cell_refusals import declaring
+from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, declaring
 from ogive.service.kit.errors import Faults, Place
 from ogive.service.kit.schema import Schema
 
@@ -34,15 +32,13 @@ class BlankCounts(Schema):
 class Blanks:
     """Reads a file's blank cells by their records' forms, and counts how it read them."""
 
-    def __init__(
-        self, catalogue: Catalogue, form_ids: Sequence[str | None], faults: Faults
-    ) -> None:
+    def __init__(self, bank: Catalogue, form_ids: Sequence[str | None], faults: Faults) -> None:
         self._faults = faults
-        self._forms = catalogue.role_table(form_ids) if any(form_ids) else None
-        surest = {name: _last_sure_role(form) for name, form in catalogue.forms.items()}
+        self._forms = bank.role_table(form_ids) if any(form_ids) else None
+        surest = {name: _last_sure_role(form) for name, form in bank.forms.items()}
         named = form_ids if self._forms else ()
         self._last_sure = np.array([surest.get(name or "", ABSENT) for name in named], np.int8)
-        self._read_as: Counter[int] = Counter()
+        self.counts = BlankCounts()
         self._unexplained = np.full(len(form_ids), -1)  # by record, the slot of one such blank
 
     def settle(self, outcome: Any, is_open: Any, record: Any, slot: Any, is_taken: Any) -> Any:
@@ -58,20 +54,12 @@ class Blanks:
             outcome = np.where(is_open & was_given, Outcome.OMITTED, outcome)
             outcome[role == ABSENT] = NOT_GIVEN
             is_open = is_open & (role < 0)
-        for meaning in (NOT_GIVEN, Outcome.OMITTED, Outcome.NOT_REACHED):
-            self._read_as[meaning] += int(np.count_nonzero(outcome == meaning))
+        self.counts.not_given += int(np.count_nonzero(outcome == NOT_GIVEN))
+        self.counts.omitted += int(np.count_nonzero(outcome == Outcome.OMITTED))
+        self.counts.not_reached += int(np.count_nonzero(outcome == Outcome.NOT_REACHED))
         is_open = is_open & is_taken
         self._unexplained[record[is_open]] = slot[is_open] if np.ndim(slot) else slot
         return outcome
-
-    @property
-    def counts(self) -> BlankCounts:
-        """How many blanks were read in each way."""
-        return BlankCounts(
-            not_given=self._read_as[NOT_GIVEN],
-            omitted=self._read_as[Outcome.OMITTED],
-            not_reached=self._read_as[Outcome.NOT_REACHED],
-        )
 
     def ask_if_scattered(self, record: NDArray[Any], slot: NDArray[Any], where: Where) -> None:
         """Add a fault if the blanks that nothing explains could be skips, and not booklets.
@@ -82,7 +70,7 @@ class Blanks:
         if not is_open.any() or (odd := _out_of_pattern(record, slot, is_open)) is None:
             return
         text, place = where(odd, int(self._unexplained[odd]))
-        count = self._read_as[NOT_GIVEN]
+        count = self.counts.not_given
         message = (
             f"The file has blank responses ({count:,} in all), and they do not fall in a pattern "
             "of booklets. If some are skipped items and others were not on the form, declare the "

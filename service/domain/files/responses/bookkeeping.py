@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.service.domain.files.items.keys_across import Doubts
 from ogive.service.domain.files.responses.cell_codes import MARK_ROUNDING
 from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.table import Column
@@ -21,15 +22,13 @@ def first_numbers(columns: Collection[Column]) -> NDArray[np.float64]:
     return np.column_stack([column.numbers[column.codes[:_ROWS]] for column in columns])
 
 
-def doubts(
-    named: dict[Column, str], stated: Collection[Column]
-) -> dict[Column, tuple[str, str | None]]:
+def doubts(named: dict[Column, str], stated: Collection[Column]) -> Doubts:
     """Say why some columns may be no items, and which option is then likely.
 
     The `stated` ones have headers that show them to be items, whatever their cells hold.
     """
     loners, unnumbered = (find([*named.values()]) for find in (names.loners, names.unnumbered))
-    totals, found = _totals([*named]), dict[Column, tuple[str, str | None]]()
+    totals, found = _totals([*named]), Doubts()
     for column, name in named.items():
         filled = [times for text, times in column.tally() if times and not cells.is_missing(text)]
         is_alone, rows = name in loners, len(column.codes)
@@ -55,9 +54,7 @@ def _totals(columns: list[Column]) -> dict[Column, int]:
         so_far = np.pad(others, ((0, 0), (1, 0))).cumsum(axis=1)
         # Only a run with the right mean can be right in every row.
         means = so_far.mean(axis=0)
-        ends = np.searchsorted(means, means + own.mean() - 2 * MARK_ROUNDING).clip(
-            0, len(means) - 1
-        )
+        ends = np.searchsorted(means[:-1], means + own.mean() - 2 * MARK_ROUNDING)
         starts = np.flatnonzero(ends - np.arange(len(ends)) > 1)
         gaps = abs(so_far[:, ends[starts]] - so_far[:, starts] - own[:, None])
         is_sum = own.max() > 1 and (gaps <= 5 * MARK_ROUNDING).all(axis=0).any()

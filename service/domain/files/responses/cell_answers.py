@@ -3,23 +3,19 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
+from itertools import compress
 
 from ogive.engine.responses import Outcome
 from ogive.service.domain.banks.answer_keys import DIGITS, LETTERS, Key, comparable
-from ogive.service.domain.files.responses import cell_refusals
-from ogive.service.domain.files.responses.cell_codes import (
-    USUAL_MARKS,
-    Cell,
-    Codebook,
-    Meaning,
-    token,
-)
-from ogive.service.domain.files.responses.cell_refusals import CellRefusal
+from ogive.service.domain.files.responses import cell_codes
+from ogive.service.domain.files.responses.cell_codes import Cell, CellRefusal, Codebook, token
+from ogive.service.kit.errors import Cure
 from ogive.service.kit.files import cells
 from ogive.service.kit.files.decoding import WESTERN
 from ogive.service.kit.schema import Label, fits
 
 Keys = frozenset[str]
+Meaning = int | str | CellRefusal  # an outcome, or a chosen answer
 _Scored = tuple[Cell, int | CellRefusal]
 
 # Any item may have the first five options; a file must show that it has more.
@@ -28,6 +24,9 @@ _USUAL_OPTIONS = 5
 _NINES = re.compile(r"-?9+")
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _STRAY = CellRefusal("", "")  # until the rest of the file is known
+_AS_ANSWER = Cure("open_answers", "true", "if it is an answer")
+_ENCODING = Cure("encoding", None, "to name its encoding, such as windows-1251 for Cyrillic")
+_HOLDS = {"answers": "if the cells are the options chosen", "scores": "if they are marked already"}
 
 
 def answers(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:
@@ -43,23 +42,26 @@ def answers(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> 
         run = _option_run(keys)
         if label not in run:
             return label == "0" and counts_from_zero and "1" in run
-        return all(
-            (keys, earlier) in seen for earlier in run[_USUAL_OPTIONS - 1 : run.index(label)]
-        )
+        return all((keys, before) in seen for before in run[_USUAL_OPTIONS - 1 : run.index(label)])
 
     def read(key: Key, text: str) -> Meaning:
-        if is_guessed and not text.isascii() and (foreign := _not_western(key.options)):
-            return cell_refusals.other_alphabet(text, foreign, WESTERN)
+        # No detector can tell one Cyrillic letter from one with an accent, but the keys can.
+        if is_guessed and not text.isascii() and not all(map(_is_western, key.options)):
+            message = f"Read as {WESTERN}, this is {text[:200]!r}, in other letters than its key."
+            return CellRefusal("unknown_encoding", message, _ENCODING)
         meaning = cells.read_escaped(text, partial(_answer, codebook, key))
         if meaning is _STRAY:
-            is_answer = codebook.options.open_answers or key.is_several(
-                text
-            )  # the validator's matter
+            is_answer = codebook.options.open_answers or key.is_several(text)
             if not (is_answer or is_option(key.options, token(text))):
-                return cell_refusals.stray(text)
+                message = f"{text[:200]!r} does not look like one of this item's options."
+                cures, is_code = (
+                    (*cell_codes.declaring(text), _AS_ANSWER),
+                    cell_codes.is_short(text),
+                )
+                return CellRefusal("undeclared_code", message, *cures, is_likely=is_code)
             meaning = cells.without_zero_decimals(text)
         if isinstance(meaning, str) and not fits(Label, meaning):
-            return cell_refusals.undeclared(text, True)
+            return CellRefusal("undeclared_code", "An answer is one line, of up to 200 characters.")
         return meaning
 
     return [read(cell.item.key, cell.text) for cell in found]
@@ -72,12 +74,16 @@ def cell_for(codebook: Codebook, key: Key, answer: str) -> str:
 
 def _answer(codebook: Codebook, key: Key, text: str) -> Meaning:
     keys = key.options
-    if comparable(text) in keys and codebook.declared_absence(text) is None:
+    if comparable(text) in keys and token(text) not in codebook.absences:
         return text
     if (absence := codebook.absence(text)) is not None:
         return absence
     if cells.may_be_thousands(text) and re.sub("[.,]", "", text) in keys:
-        return cell_refusals.grouped(text)
+        message = (
+            f"{text!r} is the item's key only if its separator groups thousands. If the answer is "
+            "right, write it without the separator. If it is wrong, put an apostrophe before it."
+        )
+        return CellRefusal("ambiguous_cell", message)
     answer = cells.without_zero_decimals(text)
     if key.accepts(answer):
         return answer
@@ -88,31 +94,24 @@ def _answer(codebook: Codebook, key: Key, text: str) -> Meaning:
 
 def either(codebook: Codebook, found: Sequence[Cell], encoding: str | None) -> list[Meaning]:
     """Read cells that may hold scores or answers. A file is taken to keep to one of the two."""
-    scores = [codebook.score(cell.text, cell.item) for cell in found]
+    scored = [(cell, codebook.score(cell.text, cell.item)) for cell in found]
     is_open = [bool(cell.item.key.options) and not cell.item.out_of for cell in found]
+    meanings: list[Meaning] = [score for _, score in scored]
     if not any(is_open):
-        return list(scores)
-    given = [
-        (cell, score)
-        for cell, score, may_be_answer in zip(found, scores, is_open, strict=True)
-        if may_be_answer and codebook.absence(cell.text) is None
-    ]
-    stated = codebook.options.cells
-    under_words = stated or _by_majority(pair for pair in given if _are_words(pair[0].item.key))
-    under_numbers = stated or _if_clear(
-        codebook, [p for p in given if not _are_words(p[0].item.key)]
-    )
-    meanings: list[Meaning] = list(scores)
-    for at, (cell, answer) in enumerate(
-        zip(found, answers(codebook, found, encoding), strict=True)
-    ):
-        holds = under_words if _are_words(cell.item.key) else under_numbers
-        if is_open[at] and holds in ("answers", None):
+        return meanings
+    given = [pair for pair in compress(scored, is_open) if codebook.absence(pair[0].text) is None]
+    words, numbers = ([p for p in given if _are_words(p[0].item.key) is so] for so in (True, False))
+    by_kind = {True: _by_majority(words), False: _if_clear(codebook, numbers)}
+    for at, answer in compress(enumerate(answers(codebook, found, encoding)), is_open):
+        (item, text, _), is_score = found[at], isinstance(meanings[at], int)
+        holds = codebook.options.cells or by_kind[_are_words(item.key)]
+        is_in_doubt = holds is None and codebook.absence(text) is None
+        if is_in_doubt and (is_score or not isinstance(answer, CellRefusal)):
+            message = f"{text[:200]!r} could be a score or a chosen answer, given this item's keys."
+            cures = (Cure("cells", *each) for each in _HOLDS.items())
+            meanings[at] = CellRefusal("ambiguous_cell", message, *cures, is_likely=not is_score)
+        elif holds in ("answers", None):
             meanings[at] = answer
-        if is_open[at] and holds is None and codebook.absence(cell.text) is None:
-            could_be_score = isinstance(scores[at], int)
-            if could_be_score or not isinstance(answer, CellRefusal):
-                meanings[at] = cell_refusals.score_or_answer(cell.text, could_be_score)
     return meanings
 
 
@@ -124,9 +123,7 @@ def _if_clear(codebook: Codebook, given: Sequence[_Scored]) -> str | None:
     if codebook.marks:
         return "scores"
     # Beside a 2 or a 3, a 0 may be the code for no answer.
-    has_options = any(
-        0 < (cells.number(cell.text) or 0) <= 5 and token(cell.text) != "1" for cell, _ in given
-    )
+    has_options = any(0 < (n := cells.number(cell.text) or 0) <= 5 and n != 1 for cell, _ in given)
     has_wrong = any(score == Outcome.WRONG for _, score in given) and not has_options
     keys = {key for cell, _ in given for key in cell.item.key.options}
     return "scores" if has_wrong and Outcome.WRONG not in map(codebook.score, keys) else None
@@ -134,10 +131,7 @@ def _if_clear(codebook: Codebook, given: Sequence[_Scored]) -> str | None:
 
 def _by_majority(given: Iterable[_Scored]) -> str:
     """Say whether most cells are answers or scores, so that the odd one out is refused."""
-    lead = sum(
-        -cell.times if isinstance(score, int) else cell.times * _has_letter(cell.text)
-        for cell, score in given
-    )
+    lead = sum(c.times * (-1 if isinstance(s, int) else _has_letter(c.text)) for c, s in given)
     return "answers" if lead > 0 else "scores"
 
 
@@ -157,14 +151,8 @@ def _option_run(keys: Keys) -> tuple[str, ...]:
     return next((run for run in _OPTION_RUNS if keys and keys <= set(run[:_USUAL_OPTIONS])), ())
 
 
-def _not_western(keys: Keys) -> str:
-    """Find a key that Windows-1252 cannot spell, or give an empty text.
-
-    No detector can tell one Cyrillic letter from one with an accent, but the keys can.
-    """
-    return min(
-        (key for key in keys if key.encode(WESTERN, "ignore").decode(WESTERN) != key), default=""
-    )
+def _is_western(key: str) -> bool:
+    return key.encode(WESTERN, "ignore").decode(WESTERN) == key
 
 
 def _has_letter(text: str) -> bool:
@@ -174,4 +162,6 @@ def _has_letter(text: str) -> bool:
 @lru_cache(4096)
 def _are_words(key: Key) -> bool:
     """Tell whether the keys are such as B, which no score could be taken for."""
-    return bool(key.options) and all(_has_letter(k) and k not in USUAL_MARKS for k in key.options)
+    return bool(key.options) and all(
+        _has_letter(k) and k not in cell_codes.USUAL_MARKS for k in key.options
+    )

@@ -3,30 +3,40 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from ogive.engine.points import TOLERANCE, as_score
+from ogive.engine.errors import listed
+from ogive.engine.points import RULE, TOLERANCE, as_score, written
 from ogive.engine.responses import Outcome, codes_of
 from ogive.service.domain.banks.answer_keys import Key, comparable
-from ogive.service.domain.files.responses import cell_refusals
-from ogive.service.domain.files.responses.cell_refusals import CellRefusal
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.records.submission import PENDING, UNANSWERED
-from ogive.service.kit.errors import Cure, Invalid
+from ogive.service.kit.errors import Cure, Invalid, Refusal
 from ogive.service.kit.files import cells, names
 
 NOT_GIVEN = -1  # in place of an outcome; such an entry is dropped before it is checked
-
-Meaning = int | str | CellRefusal  # an outcome, or a chosen answer
-
-USUAL_MARKS = dict.fromkeys(
-    ("1", "true", "correct", "right", "yes"), Outcome.RIGHT
-) | dict.fromkeys(("0", "false", "incorrect", "wrong", "no"), Outcome.WRONG)
-_MARKS = (Outcome.WRONG, Outcome.RIGHT)
-_NO_MARK = {**UNANSWERED, "pending": PENDING}
-_DECLARABLE = {"not_given": NOT_GIVEN, **_NO_MARK, "right": Outcome.RIGHT, "wrong": Outcome.WRONG}
-_USUAL_ABSENCES = _NO_MARK | dict.fromkeys(
-    ("requires_grading", "not_yet_graded"), PENDING
-)  # Moodle
 MARK_ROUNDING = 0.011  # of a mark and its maximum, which platforms give to two decimals
+AS_POINTS = Cure("cells", "points", "if the cells hold points")
+KEY_ROW = Cure("key_row", None, "if a row of this file has the keys")
+MARK_CODES = [Cure(mark, None, f"to give the codes for {mark}") for mark in ("right", "wrong")]
+
+USUAL_MARKS = dict.fromkeys(("1", "true", "correct", "right", "yes"), Outcome.RIGHT)
+USUAL_MARKS |= dict.fromkeys(("0", "false", "incorrect", "wrong", "no"), Outcome.WRONG)
+_MARKS = {"right": Outcome.RIGHT, "wrong": Outcome.WRONG}
+_NO_MARK = {**UNANSWERED, "pending": PENDING}
+_USUAL_ABSENCES = _NO_MARK | {"requires_grading": PENDING, "not_yet_graded": PENDING}  # Moodle's
+# Omitted comes first, since it never lets skipping pay.
+_NO_RESPONSE = {
+    "omitted": "if it marks a skipped item, which scores as wrong",
+    "not_given": "if it marks an item that was not on the form, which counts for nothing",
+    "not_reached": "if it marks an item that was not reached",
+}
+
+
+class CellRefusal(Refusal):
+    """Why a cell has no meaning. `is_likely` says that its first cure is probably the right one."""
+
+    def __init__(self, code: str, message: str, *cures: Cure, is_likely: bool = False) -> None:
+        super().__init__(message, *cures, code=code)
+        self.is_likely = is_likely
 
 
 class ItemScoring(NamedTuple):
@@ -38,7 +48,7 @@ class ItemScoring(NamedTuple):
     is_new: bool = False
 
 
-RIGHT_OR_WRONG = ItemScoring()
+_PLAIN = ItemScoring()
 
 
 class Cell(NamedTuple):
@@ -52,39 +62,28 @@ class Codebook:
 
     def __init__(self, options: RecordFileOptions) -> None:
         declared: dict[str, int] = {}
-        for option, meaning in _DECLARABLE.items():
+        for option, meaning in {"not_given": NOT_GIVEN, **_NO_MARK, **_MARKS}.items():
             for code in (code for text in getattr(options, option) for code in text.split(",")):
                 if declared.setdefault(token(code), meaning) != meaning:
-                    message = (
-                        f"The code {code[:200]!r} is declared to mean two things. List it under "
-                        "only one option."
-                    )
+                    message = f"The code {code[:200]!r} is declared to mean two things. Choose one."
                     raise Invalid.at(f"query.{option}", "conflicting_codes", message)
         self.options = options
-        self._absent = {code: m for code, m in declared.items() if m not in _MARKS}
-        self.marks = {code: m for code, m in declared.items() if m in _MARKS}
+        self.marks = {code: m for code, m in declared.items() if m in _MARKS.values()}
+        self.absences = {code: m for code, m in declared.items() if code not in self.marks}
 
     def is_declared(self, text: str) -> bool:
         """Tell whether the query gives this text a meaning."""
-        return token(text) in self._absent or token(text) in self.marks
-
-    def declared_absence(self, text: str) -> int | None:
-        """Give the outcome that the query declares for this text, if it is one of no response."""
-        return self._absent.get(token(text))
+        return token(text) in self.absences or token(text) in self.marks
 
     def absence(self, text: str) -> int | None:
         """Give the reason that there is no response, if the cell says that there is none."""
-        if (declared := self.declared_absence(text)) is not None:
-            return declared
-        return NOT_GIVEN if cells.is_missing(text) else _USUAL_ABSENCES.get(names.loose(text))
+        usual = NOT_GIVEN if text in cells.MISSING else _USUAL_ABSENCES.get(names.loose(text))
+        return self.absences.get(token(text), usual)
 
     def score(
-        self, text: str, item: ItemScoring = RIGHT_OR_WRONG, is_flag: bool = False
+        self, text: str, item: ItemScoring = _PLAIN, is_flag: bool = False
     ) -> int | CellRefusal:
-        """Read a cell as an outcome of this item.
-
-        In a column of flags, 1 is full marks. Elsewhere it is 1 point.
-        """
+        """Read a cell as an outcome of this item. In a column of flags, 1 is full marks."""
         mark, number = self.marks.get(token(text)), cells.number(text)
         if mark is None and (absence := self.absence(text)) is not None:
             return absence
@@ -93,16 +92,34 @@ class Codebook:
         # In a file coded 1 and 2, the usual meaning of 1 must not apply.
         if not self.marks and (number is None or is_flag or item.scores[-1] == 1):
             mark = USUAL_MARKS.get(token(text))
+        if mark is not None and len(item.scores) > 2:
+            message = f"The item gives partial credit, so the cell must hold points, not {text!r}."
+            return CellRefusal("missing_score", message)
         if mark is not None:
-            if len(item.scores) > 2:
-                return cell_refusals.without_points(text)
             return _code(item.scores[mark])
         if number is not None and item.scores[-1] != 1 and not self.marks:
             return self._points(text, number, item)
-        if 0 < (number or 0) <= 5:
-            may_infer = item.is_new and not (self.options.cells or self.marks)
-            return cell_refusals.points(text, may_infer)
-        return cell_refusals.undeclared(text, bool(self.marks))
+        if number and 0 < number <= 5:
+            return self._not_right_or_wrong(text, number, item)
+        return self.undeclared(text)
+
+    def undeclared(self, text: str) -> CellRefusal:
+        """Refuse a cell that is neither a score nor a known code."""
+        message = (
+            f"{text[:200]!r} is not a score. If it is an answer, first give the item its keys."
+        )
+        cures = [*declaring(text), *([] if self.marks else MARK_CODES)]
+        is_likely = is_short(text) and not text.isalpha()
+        return CellRefusal("undeclared_code", message, *cures, is_likely=is_likely)
+
+    def _not_right_or_wrong(self, text: str, number: float, item: ItemScoring) -> CellRefusal:
+        message = f"{text!r} looks like points or a chosen option, but the item is right or wrong. "
+        if as_score(number) is None:
+            return CellRefusal("partial_credit", f"{message}Points are {RULE}.", *declaring(text))
+        message += "You can upload the items first, with their keys or their scores."
+        if item.is_new and not (self.options.cells or self.marks):
+            return CellRefusal("partial_credit", message, AS_POINTS, is_likely=True)
+        return CellRefusal("partial_credit", message, *self._cures(text, number, item))
 
     def _points(self, text: str, number: float, item: ItemScoring) -> int | CellRefusal:
         """Read a number as points, or as a share of the maximum that the header states."""
@@ -111,11 +128,33 @@ class Codebook:
         nearest = min(item.scores, key=lambda score: abs(score * scale - number))
         if abs(nearest * scale - number) <= (MARK_ROUNDING if item.out_of else TOLERANCE):
             return _code(nearest)
-        if not (self.options.can_add and 0 < (as_score(number / scale) or 0) < most) or item.is_new:
-            return cell_refusals.impossible(text, item.scores)
+        message = (
+            f"This item cannot give a score of {text[:200]}, only "
+            f"{listed(map(written, item.scores))}. If that is wrong, correct the item's scores."
+        )
+        cures = self._cures(text, number / scale, item)
+        is_code = is_short(text) and not 0 <= number / scale <= most + 2
+        return CellRefusal("impossible_score", message, *cures, is_likely=is_code)
+
+    def _cures(self, text: str, points: float, item: ItemScoring) -> list[Cure]:
+        """Offer to add a score that lies between the item's own. Any other may be a code."""
+        is_between = 0 < (as_score(points) or 0) < item.scores[-1]
+        if item.is_new or self.marks or not (is_between and self.options.can_add):
+            return declaring(text)
         also = {} if item.out_of else {"cells": "points"}
-        cure = Cure("add_items", "true", "to add this score to the item", also)
-        return cell_refusals.impossible(text, item.scores, cure)
+        return [Cure("add_items", "true", "to add this score to the item", also)]
+
+
+@lru_cache(4096)
+def declaring(text: str) -> list[Cure]:
+    """Make the cures that declare the text a code for no response. A comma would split it."""
+    is_code = "," not in text and len(text) <= 200
+    return [Cure(option, text, when) for option, when in _NO_RESPONSE.items() if is_code]
+
+
+def is_short(text: str) -> bool:
+    """Tell whether a text is as short as codes for no response are."""
+    return len(text) <= 3 and "," not in text
 
 
 @lru_cache(256)

@@ -45,12 +45,12 @@ def header(catalogue: Catalogue, options: RecordFileOptions, width: int) -> list
 
 def run_of_items(
     catalogue: Catalogue, form_id: str | None, name: str, length: int, option: str = "fixed_width"
-) -> Sequence[str] | None:
+) -> Sequence[str]:
     """Name the item of each character or column in a field, if it is a run of responses."""
     if "{n}" in name:
         return [name.replace("{n}", str(number)) for number in range(1, length + 1)]
     if name != "responses":
-        return None
+        return []
     form = catalogue.forms.get(form_id or "")
     in_order = list(catalogue.slots) or [str(number) for number in range(1, length + 1)]
     if form:

@@ -47,16 +47,24 @@ class Layout:
             codes = [*getattr(self.options, option), code]
             self.options = self.options.model_copy(update={option: codes})
 
-    def ask_if_random(self, table: Table, new: Collection[str]) -> None:
-        """Ask before Moodle's columns become items, as it gives a random question only one."""
-        if self.is_moodles and new and not self.options.same_questions:
-            column = next(c for c, heading in self.headings.items() if heading.item in new)
+    def heading(self, column: Column) -> Heading:
+        """Give the item that a column would be. Its name is empty if it cannot be one."""
+        return self.headings.get(column, Heading(column.name * self.has_other_items))
+
+    def candidates(self, table: Table) -> list[Column]:
+        """List the free columns that could be items."""
+        return [c for c in table.free if self.has_other_items or c in self.headings]
+
+    def ask_if_random(self, table: Table) -> None:
+        """Ask before Moodle's columns are stored as items, since they are only places in a quiz."""
+        if self.is_moodles and self.options.can_add and not self.options.same_questions:
             message = (
-                "Moodle gives a random question one column, although students got different "
-                "items. Such a column cannot be an item, so leave out any that the quiz has."
+                "Moodle names each question by its place in the quiz. Leave out any random "
+                "question, since students got different items there. Give each quiz its own bank."
             )
-            table.faults.advise(cure := Cure("same_questions", "true", "if none of the rest is"))
-            table.faults.add("ambiguous_column", message, table.place(None, column), cure)
+            when = "if each column is one question, and the same as any item of that name"
+            table.faults.advise(cure := Cure("same_questions", "true", when))
+            table.refuse("ambiguous_questions", message, next(iter(self.headings)), cure)
 
 
 def find(table: Table, options: RecordFileOptions, item_ids: Collection[str]) -> Layout:
@@ -77,14 +85,14 @@ def find(table: Table, options: RecordFileOptions, item_ids: Collection[str]) ->
     if canvas:
         layout.imply_code("not_given", "")  # a skipped question has 0 points
     elif total:
-        is_blank = np.all([c.holds(cells.MISSING) for c in (total, *layout.headings)], axis=0)
-        table.skip(is_blank | total.holds(["-"]), "It is an absence, or an unfinished attempt.")
+        is_blank = np.all([c.missing for c in (total, *layout.headings)], axis=0)
+        table.skip(is_blank | total.matches("-"), "It is an absence, or an unfinished attempt.")
     if canvas or total:
         is_named = _name_sittings(table, layout)
         plain = {*item_ids} - {heading.item for heading in marked.values()}
         layout.headings |= {c: Heading(c.name) for c in table.free if c.name in plain}
         layout.has_other_items = False
-        if is_named and total and "/" in total.name:
+        if is_named and total and "/" in total.name and layout.headings:
             layout.is_moodles = True
             layout.imply_code("omitted", "-")
     return layout
@@ -118,10 +126,7 @@ def _by_pattern(table: Table, options: RecordFileOptions) -> dict[Column, Headin
     found = {column: match[1].strip() for column, match in matches if match and has_item}
     numbered = {column: item for column, item in found.items() if item.isdigit()}
     if not found:
-        message = (
-            f"No column matches item_columns. Give a pattern such as Points{{item}} that fits "
-            f"some of {table.listing()}."
-        )
+        message = f"Give a pattern such as Points{{item}} that fits some of {table.listing()}."
         raise Invalid.at("query.item_columns", "invalid_pattern", message)
     kept = numbered if 2 * len(numbered) > len(found) else found  # not PointsTotal
     return {column: Heading(item) for column, item in kept.items()}
@@ -129,16 +134,10 @@ def _by_pattern(table: Table, options: RecordFileOptions) -> dict[Column, Headin
 
 def likely_pattern(columns: Sequence[Column]) -> str | None:
     """Find the pattern of the columns with scores, where each item seems to have several."""
-    families: dict[str, dict[str, Column]] = {}
-    for column in columns:
-        if match := re.fullmatch(r"(\D*)(\d+)(\D*)", column.name[:200]):
-            families.setdefault(f"{match[1]}{{item}}{match[3]}", {})[match[2]] = column
-    for numbers, count in Counter(map(frozenset, families.values())).most_common(1):
-        alike = [name for name, family in families.items() if family.keys() == numbers]
-        named = [name for name in alike if re.search("points|score", name, re.IGNORECASE)]
-        if count > 1 and len(numbers) > 1 and named:
-            return named[0]
-    return None
+    patterns = Counter(re.sub(r"\d+", "{item}", column.name[:200], count=1) for column in columns)
+    most = max(2, *patterns.values())
+    alike = [name for name, count in patterns.items() if count == most and "{item}" in name]
+    return next((name for name in alike if alike[1:] and re.search("(?i)points|score", name)), None)
 
 
 def _canvas(table: Table) -> dict[Column, Heading]:
@@ -152,7 +151,7 @@ def _canvas(table: Table) -> dict[Column, Heading]:
             unpaired.pop(answers, unpaired.pop(points, None))
     for column in unpaired if found else ():
         message = "Canvas gives each question two columns, but this lacks its partner."
-        table.faults.add("unknown_column", message, table.place(None, column), column.ignoring())
+        table.refuse("unknown_column", message, column, column.ignoring())
     return found
 
 
@@ -170,11 +169,9 @@ def _total(table: Table, marked: dict[Column, Heading], item_ids: Collection[str
         own = bookkeeping.first_numbers([column])[:, 0]
         expected = (earned - own) * most / (whole - most) if most else earned
         fits = (abs(own - expected) <= MARK_ROUNDING * len(marked))[~np.isnan(own)]
-        if len(fits):
-            is_total = fits.mean() > 0.75 and (most or np.nanmax(own))
-        else:  # as when every attempt waits for a mark
-            is_total = most and abs(2 * most / whole - 1) < 0.01
-        if is_total:
+        if len(fits) and fits.mean() > 0.75 and (most or np.nanmax(own)):
+            return column
+        if not len(fits) and most and abs(2 * most / whole - 1) < 0.01:  # all wait for a mark
             return column
     return None
 
@@ -195,7 +192,7 @@ def _name_sittings(table: Table, layout: Layout) -> bool:
     student = plain or table.find(usual_names.PLATFORM_USER) or next(emails, None)
     time, date_format = next(filter(holds_times, others), None), layout.options.date_format
     if student and time and not attempt:
-        table.skip(student.holds(cells.MISSING) & time.holds(cells.MISSING), "It holds averages.")
+        table.skip(student.missing & time.missing, "It holds averages.")
         _tell_apart(table, student, time, date_format)
     if time and time in table.free and moments.could_be_read(time.at(0), date_format):
         layout.imply(taken_at_column=time.label)
@@ -208,7 +205,7 @@ def _name_sittings(table: Table, layout: Layout) -> bool:
 
 
 def _tell_apart(table: Table, student: Column, start: Column, date_format: str | None) -> None:
-    """Write times alike in any format of file. A further attempt in one minute is a second later."""
+    """Write times alike in any file. A further attempt in one minute is put a second later."""
     sitting, _ = grouped([(c.codes, len(c.texts)) for c in (student, start)])
     alike, _ = grouped([(c.codes, len(c.texts)) for c in table.columns])  # as a row pasted twice is
     times = [moments.as_written(text, date_format) for text in start.values]

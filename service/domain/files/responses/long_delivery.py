@@ -29,8 +29,7 @@ class DeliveryColumns:
         plans = ["schedule", *([] if is_numbering else ["order"])]
         has_log = bool(table.find(["answers"]) and table.find(plans))
         self.table = table
-        self.schedule = table.take(["schedule"] * has_log)
-        self.order = table.take(plans[1:] * has_log)
+        self.plans = {name: table.take([name] * has_log) for name in plans}
         self.answers = table.take(["answers"] * has_log)
         self._extras = [(extra, table.take([extra.name])) for extra in EXTRAS]
         self.pending = table.take(["pending"])
@@ -38,8 +37,7 @@ class DeliveryColumns:
 
     def logs(self) -> Coded | None:
         """Read each row's DOMC log, or give None if no row has one."""
-        table, readers = self.table, (_flags, _flags, _order)
-        columns = (self.schedule, self.answers, self.order)
+        columns = (self.plans["schedule"], self.answers, self.plans.get("order"))
         filled = [column for column in columns if column and not column.is_empty]
         if not filled:
             return None
@@ -48,19 +46,16 @@ class DeliveryColumns:
         def texts(column: Column | None, read: Any) -> list[str]:
             if column is None:
                 return [""] * len(firsts)
-            parsed = table.parse(column, read)
+            parsed = self.table.parse(column, cells.optional(read))
             return [parsed[code] or "" for code in column.codes[firsts].tolist()]
 
-        logs = list(map(Log, *map(texts, columns, readers)))
-        table.refuse_rows(
-            np.array([bool(log.answers and not (log.schedule or log.order)) for log in logs])[kind],
-            self.schedule or self.order or filled[0],
-            "missing",
-            "This row has DOMC answers, so it also needs their schedule or order.",
-        )
-        return Coded.from_texts(
-            [log.text if log.schedule or log.order else None for log in logs], kind
-        )
+        logs = list(map(Log, *map(texts, columns, (_flags, _flags, _order))))
+        planned = [log.text if log.schedule or log.order else None for log in logs]
+        lacking = np.array([bool(log.answers) for log in logs]) & [not each for each in planned]
+        message = "This row has DOMC answers, so it also needs their schedule or order."
+        plan = columns[0] or columns[2] or filled[0]
+        self.table.refuse_rows(lacking[kind], plan, "missing", message)
+        return Coded.from_texts(planned, kind)
 
     def extras(self, rows: Any) -> Extras:
         """Read the fields of response_fields.py, such as `seconds`, in these rows."""
@@ -94,16 +89,14 @@ def _value(shape: Any, cure: Cure, text: str) -> Any:
     return _FLAGS.get(text.upper(), text.upper()) in ("Y", "1")
 
 
-def _order(text: str) -> str | None:
-    return JOINER.join(read_option_ids(text) or ()) or None
+def _order(text: str) -> str:
+    return JOINER.join(read_option_ids(text))
 
 
-def _flags(text: str) -> str | None:
+def _flags(text: str) -> str:
     """Read a flag for each option, as letters. A spreadsheet would drop the first 0 of 0110."""
-    if cells.is_missing(text):
-        return None
     words = re.findall(r"TRUE|FALSE|YES|NO|[^\s,;|\[\]]", text[:1000].upper())
     letters = "".join(_FLAGS.get(word, word) for word in words)
     if letters.strip("YN") or len(letters) > MAX_OPTIONS:
         raise ValueError(f"Write Y or N for each of up to {MAX_OPTIONS} options, as in NYYN.")
-    return letters or None
+    return letters

@@ -1,6 +1,6 @@
 """The scores of an item that a file adds to the bank, as its header and its cells show them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from math import gcd
 
@@ -13,18 +13,11 @@ Marks = Sequence[tuple[float, int]]  # each number in an item's cells, and how m
 _ENOUGH_FOR_GAPS = 100  # responses, to be sure that a score which none has cannot be given
 
 
-def are_points(maxima: Iterable[float]) -> bool:
-    """Tell whether the maxima in a file's headers are what its items are worth, fractions and all.
-
-    Platforms scale marks to the quiz's total, so every right answer can be worth 1.25, or 0.83.
-    """
-    distinct = set(maxima)
-    return len(distinct) > 1 and all(map(as_score, distinct))
-
-
-def out_of(item_id: str, maximum: float, marks: Marks, is_points: bool) -> Item:
-    """Make an item whose header states its maximum, with the steps that its marks have."""
-    worth = (as_score(maximum) if is_points or maximum.is_integer() else None) or 1
+def out_of(item_id: str, maximum: float, marks: Marks, maxima: Collection[float]) -> Item:
+    """Make an item whose header states its maximum, one of the file's different `maxima`."""
+    # Platforms scale marks to the quiz's total, so every right answer can be worth 1.25, or 0.83.
+    are_points = len(maxima) > 1 and all(map(as_score, maxima))
+    worth = (as_score(maximum) if are_points or maximum.is_integer() else None) or 1
     return _with_scores(item_id, _in_steps(worth, _between(marks, maximum, worth)))
 
 

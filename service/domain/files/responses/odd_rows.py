@@ -1,5 +1,6 @@
 """Rows of a table that may be no examinees: keys, maxima, means and further headers."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from ogive.service.domain.files.responses.layouts import Layout
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.record_columns import RecordColumns
 from ogive.service.kit.errors import Cure
-from ogive.service.kit.files import names
+from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.options import among
 from ogive.service.kit.files.table import Column, Table
 
@@ -20,6 +21,8 @@ _MOST_COLUMNS = 20  # to look for labels in
 _MOST_SCORES = 200  # different cells of an item
 _FEW = 5  # rows, among which full marks at an edge are no surprise
 _RANDOM_ID = 8  # characters, from which an id of the usual length may lack digits by chance
+# Where the ids are people's names, nothing but the word itself tells these rows from theirs.
+_LIKE_A_NAME = re.compile(r"(?i)max(imum)?|totals?|mean|median|(\w+ )?average|points( \w+)?")
 
 KeyRow = tuple[int, dict[Column, str]]  # its number, and its cells
 
@@ -74,27 +77,29 @@ class _Edges:
         self, table: Table, ids: Column | None, items: list[Column], layout: Layout, is_first: bool
     ) -> None:
         self.table, self.is_first, self.states_maxima = table, is_first, bool(layout.headings)
+        self.ids, self.codebook = ids, Codebook(layout.options)
         self.items = [column for column in items if len(column.texts) < _MOST_SCORES]
-        absence = Codebook(layout.options).absence
-        self.scores = {
-            c: np.where([absence(text) is None for text in c.values], c.numbers, np.nan)
-            for c in self.items
-            if not np.isnan(c.numbers).all()
-        }
+        scores = {column: np.array(list(map(self._score, column.values))) for column in self.items}
+        self.scores = {column: own for column, own in scores.items() if not np.isnan(own).all()}
         self.others = [c for c in table.columns if c not in self.scores][:_MOST_COLUMNS]
         self.is_word = _shapes(ids) == 0 if ids else np.zeros(len(table), bool)
-        self.is_keys = np.any([c.matches(KEY_LABEL) for c in self.others or items[:1]], axis=0)
         # An id of words is a label where the ids of all the inner rows have digits.
         words, inner = np.flatnonzero(self.is_word), np.flatnonzero(~self.is_word)
         self.are_labels = 0 < len(words) <= 2 * _EDGE and 1 < len(inner) == np.ptp(inner) + 1
         if ids and self.are_labels and len(ids.at(words[0])) >= _RANDOM_ID:
             self.are_labels = len({len(ids.at(row)) for row in (*words, *inner[:_EDGE])}) > 1
 
+    def _score(self, text: str) -> float:
+        if self.codebook.absence(text) is None and (number := cells.number(text)) is not None:
+            return number
+        return score if (score := self.codebook.score(text)) in (0, 1) else np.nan
+
     def holds(self, row: int, is_inner: bool) -> str | None:
         """Say what a row seems to hold, or give None if it looks like an examinee's."""
         is_label = self.are_labels and self.is_word[row]
+        is_label |= bool(self.ids and _LIKE_A_NAME.fullmatch(self.ids.at(row)))
         texts = {column.at(row) for column in self.items}
-        if self.is_keys[row]:
+        if any(KEY_LABEL.fullmatch(column.at(row)) for column in self.others):
             return "the items' maxima or totals" if texts == {"1"} else "keys"
         stated = [c for c in self.scores if not np.isnan(self.scores[c][c.codes[row]])]
         if 2 * len(stated) > len(self.scores):
@@ -103,6 +108,8 @@ class _Edges:
             is_top = all(self.scores[c][c.codes[row]] >= np.nanmax(self.scores[c]) for c in stated)
             if is_top and (is_label or self._stands_apart(row, stated, is_inner)):
                 return "the items' maxima or totals"
+        elif 2 * len(self.scores) > len(self.items) and not stated:
+            is_label |= all(len(text) > 3 and self.codebook.absence(text) is None for text in texts)
         are_keys = row < _EDGE and not self.scores and all(len(text) < 3 for text in texts)
         return ("keys" if are_keys else "no examinee's responses") if is_label else None
 
@@ -125,12 +132,10 @@ class _Edges:
                 return True
         if self.states_maxima or len(self.table) < _FEW or (is_inner and not self.is_word[row]):
             return False
-        if self.is_word[row] or not self.is_first or len(self.table) < 2 * _FEW:
+        has_points = any(np.nanmax(self.scores[column]) > 1 for column in columns)
+        if self.is_word[row] or not (self.is_first or has_points) or len(self.table) < 2 * _FEW:
             return bool(self.is_word[row])
-        is_full = np.ones(len(self.table), bool)
-        for column in columns:
-            is_full &= column.codes == column.codes[row]
-        return bool(is_full.sum() == 1)
+        return bool(np.all([c.codes == c.codes[row] for c in columns], axis=0).sum() == 1)
 
 
 def _shapes(column: Column) -> NDArray[np.intp]:
@@ -138,11 +143,9 @@ def _shapes(column: Column) -> NDArray[np.intp]:
     return np.asarray(column.matches(r".*[\d@].*") + 2 * (column.codes == column.blank))
 
 
-def _doubt(
-    table: Table, found: dict[int, str], column: Column, as_keys: Cure | None = None
-) -> None:
+def _doubt(table: Table, found: dict[int, str], column: Column, *as_keys: Cure) -> None:
     for row, what in sorted(found.items()):
-        cures = [as_keys if as_keys and what == "keys" else table.skipping(row, "if that is so")]
+        cures = [as_keys[0] if as_keys and what == "keys" else table.skipping(row, "if that is so")]
         if column.at(row):
             cures.append(Cure("keep_rows", str(table.row_numbers[row]), "if it is an examinee"))
         table.faults.advise(cures[0])

@@ -42,24 +42,19 @@ class RecordFileOptions(FileOptions):
         None, description="Names the columns of a table with no header, as in `id,q{n}`."
     )
     key_row: RowNumber | None = Field(None, description="The row of a wide file that has the keys.")
-    marking: Marking | None = Field(None, description="Of items that get their keys from that row.")
+    marking: Marking | None = Field(None, description="`all` is for items with keys such as BD.")
     keep_columns: Listed = Field([], description="New items that look like something else.")
     keep_rows: Rows = Field([], description="Examinees whose rows look like something else.")
-    same_questions: bool = Field(False, description="No question of a Moodle quiz was random.")
+    same_questions: bool = Field(False, description="Each of Moodle's columns is one question.")
     incomplete: bool = Field(False, description="The records do lack some of their form's items.")
 
     cells: Literal["scores", "answers", "points"] | None = Field(
-        None,
-        description="What the cells hold, if it is not clear. With `points`, an item that the file "
-        "adds is worth its highest score.",
+        None, description="What they hold. With `points`, a new item is worth its highest score."
     )
     scores_are: Literal["points", "shares"] | None = Field(
         None, description="Of QTI, where SCORE is not out of what its item is worth."
     )
-    open_answers: bool = Field(
-        False,
-        description="Take every undeclared cell as an answer, even one that looks like a code.",
-    )
+    open_answers: bool = Field(False, description="Take even a cell like 9 or * as an answer.")
     not_given: Listed = Field([], description="Codes for an item that was not on the form.")
     omitted: Listed = Field([], description="Codes for an item that was skipped.")
     not_reached: Listed = Field([], description="Codes for an item that was never reached.")

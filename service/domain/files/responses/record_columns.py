@@ -6,7 +6,6 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from ogive.service.domain.files.responses import moments, usual_names
@@ -17,7 +16,7 @@ from ogive.service.domain.records.submission import NamedForms, RecordDetails
 from ogive.service.kit.database import at_offset
 from ogive.service.kit.errors import Cure, Described, Place
 from ogive.service.kit.files import cells
-from ogive.service.kit.files.table import Column, Table, grouped
+from ogive.service.kit.files.table import Codes, Column, Table, grouped
 from ogive.service.kit.schema import MAX_ATTRIBUTES, AttributeName, Id, Text, adapter, fits
 
 ID_JOINER = ":"
@@ -33,12 +32,9 @@ class RecordColumns:
         self.table, self.options, self.is_long = table, options, is_long
         self.attributes = kept = {n: table.named(n)[0] for n in table.listed(options.attributes)}
         for column in table.free:
-            prefix = column.name[: len(ATTRIBUTE_PREFIX)]
-            name = column.name[len(ATTRIBUTE_PREFIX) :]
-            if (
-                prefix.casefold() == ATTRIBUTE_PREFIX
-                and kept.setdefault(name, column) is not column
-            ):
+            prefix, dot, name = column.name.partition(".")
+            is_attribute = prefix.casefold() + dot == ATTRIBUTE_PREFIX
+            if is_attribute and kept.setdefault(name, column) is not column:
                 raise table.twice(column)
         self.examinee = table.take(usual_names.EXAMINEE, options.examinee_column)
         # There are none in a wide file that does not name its records.
@@ -57,13 +53,10 @@ class RecordColumns:
         table.ignore(filter(None, [table.index()]))
         for name, column in kept.items():
             if not fits(AttributeName, name):
-                message = (
-                    "This header cannot name an attribute. A name has 1 to 200 characters, with no "
-                    "slash or double quote. Rename the column."
-                )
+                message = "An attribute's name has 1 to 200 characters, and no slash or quote."
                 raise table.refuse("invalid_name", message, column)
 
-    def read(self, max_records: int) -> tuple[RecordDetails, NamedForms, NDArray[np.int32]]:
+    def read(self, max_records: int) -> tuple[RecordDetails, NamedForms, Codes]:
         """Read what the table says of each record, its form, and which record each row is in.
 
         With no id column, records are numbered from 1.
@@ -79,11 +72,10 @@ class RecordColumns:
             if column is None:
                 return [None] * len(first_rows)
             parsed = [*table.parse(column, parse), None]
-            if column in self.ids or not self.is_long:
-                return [parsed[code] for code in column.codes[first_rows].tolist()]
-            return [
-                parsed[code] for code in _agreed(table, column, record, len(first_rows)).tolist()
-            ]
+            codes = column.codes[first_rows]
+            if self.is_long and column not in self.ids:
+                codes = _agreed(table, column, record, len(first_rows))
+            return [parsed[code] for code in codes.tolist()]
 
         def place(position: int) -> Place:
             return table.place(first_rows[position], (self.ids or table.columns)[0])
@@ -99,10 +91,7 @@ class RecordColumns:
         ids = _joined(list(id_parts.values()), len(first_rows))
         if len(id_parts) > 1:
             too_long = [position for position, text in enumerate(ids) if len(text) > 200]
-            message = (
-                "The id columns of this record come to more than 200 characters when they are "
-                "joined. Choose fewer or shorter columns."
-            )
+            message = "Joined, the ids come to over 200 characters. Choose fewer columns."
             table.faults.add_each("invalid_cell", too_long, lambda at: (message, place(at)))
 
         examinee = self.examinee
@@ -115,9 +104,7 @@ class RecordColumns:
             {name: value for name, value in zip(self.attributes, row, strict=True) if value} or None
             for row in zip(*values, strict=True)
         ] or [None] * len(ids)
-        crowded = [
-            at for at, found in enumerate(attributes) if found and len(found) > MAX_ATTRIBUTES
-        ]
+        crowded = [at for at, own in enumerate(attributes) if own and len(own) > MAX_ATTRIBUTES]
         message = f"A record can have at most {MAX_ATTRIBUTES} attributes."
         cure = Cure("ignore", None, "to leave some columns out")
         table.faults.add_each("too_many_attributes", crowded, lambda at: (message, place(at), cure))
@@ -141,10 +128,7 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
     if index is None or index.counts_rows:
         return None
     if all(text.isdigit() for text in index.values if text):
-        message = (
-            "The numbers in the unnamed first column could be ids, or row numbers left by "
-            "sorting or filtering."
-        )
+        message = "These numbers could be ids, or row numbers left by sorting or filtering."
         as_ids = Cure("id_columns", index.label, "if they are ids")
         raise table.refuse("ambiguous_column", message, index, as_ids, index.ignoring())
     return index
@@ -152,10 +136,7 @@ def _usual_id(table: Table, examinee: Column | None, is_long: bool) -> Column | 
 
 def _id(text: str) -> str:
     if _SCIENTIFIC.fullmatch(text):
-        raise ValueError(
-            "This id was saved as a rounded number, which several people may now share. Export the "
-            "file again with the ids as text."
-        )
+        raise ValueError("This id was rounded, so people may share it. Export the ids as text.")
     return str(_check_id(text))
 
 
@@ -173,18 +154,15 @@ def _joined(parts: Sequence[list[str | None]], count: int) -> list[str]:
     ]
 
 
-def _agreed(table: Table, column: Column, record: NDArray[np.int32], count: int) -> NDArray[Any]:
+def _agreed(table: Table, column: Column, record: Codes, count: int) -> Codes:
     """Each record's one value, which need not be repeated on all its rows; or -1."""
     filled = column.codes != column.blank
     first_rows = np.full(count, len(table))
     np.minimum.at(first_rows, record[filled], np.flatnonzero(filled))
-    codes: NDArray[np.int32] = np.append(column.codes, np.int32(-1))[first_rows]
-    table.refuse_rows(
-        filled & (codes[record] != column.codes),
-        column,
-        "varies_within_record",
-        "An earlier row of this record has another value in this column.",
-        Cure("id_columns", None, "to add this column to the ids, if the rows are two sittings"),
-        Cure("ignore", None, "to leave this column out, if they are one"),
-    )
+    codes: Codes = np.append(column.codes, np.int32(-1))[first_rows]
+    differs = filled & (codes[record] != column.codes)
+    message = "An earlier row of this record has another value in this column."
+    as_id = Cure("id_columns", None, "to add this column to the ids, if the rows are two sittings")
+    unread = Cure("ignore", None, "to leave this column out, if they are one")
+    table.refuse_rows(differs, column, "varies_within_record", message, as_id, unread)
     return codes

@@ -68,9 +68,8 @@ def read(
     sent_file = SentFile(upload, options)
     if documents.are_in(sent_file):
         how = {"add_items": add_items, "as_marks": as_marks}
-        return reader.read_qti(
-            results.read(sent_file, options, catalogue, settings, reading, **how)
-        )
+        found = results.read(sent_file, options, catalogue, settings, reading, **how)
+        return reader.read_qti(found)
     if sent_file.is_document("records"):
         return reader.read_json(sent_file.document(RecordList, settings.max_json_bytes)["records"])
     if sent_file.first_line_has("responses"):
@@ -111,9 +110,8 @@ class _Reader:
         sent = from_json.submission(records, source)
         self.add(sent.item.values, lambda item_id: Item(id=item_id))
         if self.options.form_id:
-            sent.forms = self.with_default(
-                sent.forms or NamedForms([None] * sent.count, found.place)
-            )
+            unnamed = NamedForms([None] * sent.count, found.place)
+            sent.forms = self.with_default(sent.forms or unnamed)
         return Batch(found, self.check(sent, faults), self.new_items)
 
     def read_qti(self, found: results.Results) -> Batch:
@@ -153,7 +151,7 @@ class _Reader:
         if (keyed := file.keyed_items(self.catalogue, new)) and self.to_store:
             self.catalogue = self.catalogue.overlaid(keyed)
         sent = file.submission(record, self.catalogue, new, blanks)
-        recognised = None
+        sent.can_set_marking, recognised = options.can_add, None
         if any(forms.ids) and self.to_store and not options.incomplete:
             form_fit.ask_if_short(sent, forms, self.catalogue, table.faults)
         elif self.catalogue.forms and not (self.as_marks or options.form_id or file.records.form):
@@ -183,9 +181,8 @@ class _Reader:
         return forms._replace(ids=[form_id or default for form_id in forms.ids])
 
     def check(self, sent: Submission, faults: Faults) -> AnswerSheets:
-        return validation.check(
-            sent, self.catalogue, faults, to_store=self.to_store or self.as_marks
-        )
+        is_stored = self.to_store or self.as_marks
+        return validation.check(sent, self.catalogue, faults, to_store=is_stored)
 
     def add(self, item_ids: Sequence[str], make: Callable[[str], Item]) -> None:
         """Make the items that the bank lacks, if asked to. The validator refuses invalid ids."""
@@ -194,9 +191,6 @@ class _Reader:
         named = dict.fromkeys(map(composed, dict.fromkeys(item_ids)))
         new = [name for name in named if name not in self.catalogue.slots and fits(Id, name)]
         if len(self.catalogue.items) + len(new) > MAX_ITEMS:
-            raise Invalid(
-                f"A bank holds at most {MAX_ITEMS:,} items, and the {len(new):,} new ones would "
-                "take it past that. Check the item ids, or use another bank."
-            )
+            raise Invalid(f"A bank holds at most {MAX_ITEMS:,} items, and this adds {len(new):,}.")
         self.new_items = list(map(make, new))
         self.catalogue = self.catalogue.overlaid(self.new_items)

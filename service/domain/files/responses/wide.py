@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive.service.domain.banks.answer_keys import Key
 from ogive.service.domain.banks.catalogue import Catalogue
@@ -21,11 +20,11 @@ from ogive.service.domain.files.responses.blanks import Blanks
 from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Cell, Codebook
 from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.record_columns import RecordColumns
-from ogive.service.domain.files.responses.response_table import ResponseTable, Tally, outcomes_of
+from ogive.service.domain.files.responses.response_table import ResponseTable
 from ogive.service.domain.records.submission import Coded, Submission
 from ogive.service.kit.errors import Place
 from ogive.service.kit.files import cells
-from ogive.service.kit.files.table import Table
+from ogive.service.kit.files.table import Codes, Table
 
 
 class WideTable(ResponseTable):
@@ -40,11 +39,7 @@ class WideTable(ResponseTable):
         if len(items) < 2 and not table.find(usual_names.ALL):
             headless.refuse(table, catalogue)
         self.records = RecordColumns(table, layout.options, is_long=False)
-        new = [
-            column
-            for column in table.free
-            if add_items and (layout.has_other_items or column in layout.headings)
-        ]
+        new = layout.candidates(table) if add_items else []
         named = [*items, *(column.name for column in new if column.name)]
         self.counts = wide_columns.claim_counts(table, named, options.scheduled_column)
         likely = [*items.values(), *(new[1:] if not self.records.ids else new)]
@@ -56,34 +51,26 @@ class WideTable(ResponseTable):
             unknown.claim_as_items(items, key_row[1] if key_row else None)
         else:
             unknown.refuse_all(items, catalogue)
-        layout.ask_if_random(table, items.keys() - catalogue.slots.keys())
+        layout.ask_if_random(table)
         if not items:
             table.faults.raise_any()
-            raise table.missing(
-                "item_id",
-                "No column names an item either. Give each item a column, or each response a row.",
-            )
-        self.out_of = {
-            i: layout.headings[c].out_of for i, c in items.items() if c in layout.headings
-        }
+            raise table.missing("item_id", "Give each item a column, or each response a row.")
+        self.out_of = {i: layout.heading(column).out_of for i, column in items.items()}
+        self.tallies = {item_id: column.tally() for item_id, column in items.items()}
         self.table, self.items, self.item_ids, self.key_row = table, items, list(items), key_row
-
-    def tally(self, item_id: str) -> Tally:
-        """Count the texts in the item's column."""
-        return self.items[item_id].tally()
 
     def keyed_items(self, catalogue: Catalogue, new: Collection[str]) -> list[Item]:
         """List the items that get their first keys from the key row. Others' must agree with it."""
+        keyed, options = super().keyed_items(catalogue, new), self.codebook.options
         if self.key_row is None:
-            return []
-        (number, texts), keyed = self.key_row, []
-        is_named = self.codebook.options.key_row  # or else only suspected, and the file is in doubt
+            return keyed
+        number, texts = self.key_row
+        is_named = options.key_row  # or else only suspected, and the file is in doubt
+        catalogue = catalogue.overlaid(keyed)
         for item_id, column in self.items.items():
             place, slot = {"row": number, "column": column.label}, catalogue.slots[item_id]
             item = catalogue.items[slot]
-            marking = (
-                item.marking if item.answer_keys else self.codebook.options.marking or item.marking
-            )
+            marking = item.marking if item.answer_keys else options.marking or item.marking
             try:
                 keys = read_keys(texts[column], marking)
             except ValueError as error:
@@ -93,35 +80,30 @@ class WideTable(ResponseTable):
                 if is_named or item_id in new:
                     keyed.append(item.model_copy(update={"answer_keys": keys, "marking": marking}))
             elif keys and Key.parse(keys, marking).marks != catalogue.answer_keys[slot]:
-                message = (
-                    f"The key in this row is {texts[column]!r}, but the bank's item has "
-                    f"{item.answer_keys}. Fix whichever is wrong."
-                )
+                message = f"The key here is {texts[column]!r}, but the bank has {item.answer_keys}."
                 code = "conflicting_fields" if is_named else "ambiguous_row"
                 self.table.faults.add(code, message, place)
         return keyed
 
     def submission(
-        self, record: NDArray[np.int32], catalogue: Catalogue, new: Collection[str], blanks: Blanks
+        self, record: Codes, catalogue: Catalogue, new: Collection[str], blanks: Blanks
     ) -> Submission:
         """Read a response from each cell that gives one."""
         table, codebook, item_ids = self.table, self.codebook, self.item_ids
-        scorings = self.scorings(
-            catalogue, new, lambda at: table.place(None, self.items[item_ids[at]])
-        )
-        pairs = zip(scorings, map(self.tally, item_ids), strict=True)
+        columns = list(self.items.values())
+        scorings = self.scorings(catalogue, new, lambda at: table.place(None, columns[at]))
+        pairs = zip(scorings, self.tallies.values(), strict=True)
         found = [Cell(scoring, *each) for scoring, tally in pairs for each in tally]
         meanings = cell_answers.either(codebook, found, table.encoding)
-        by_code = outcomes_of(meanings)
+        by_code = self.outcomes(meanings)
 
         # Cells that are not given go a column at a time, as they are most of a sparse file.
         rows, cell_codes, outcomes, scheduled, start = [], [], [], [], 0
         for item_id, column in self.items.items():
             own = slice(start, start + len(column.values))
             outcome = by_code[own].take(column.codes)
-            is_blank = np.array([cells.is_missing(text) for text in column.values], bool)
-            if is_blank.any():
-                at = np.flatnonzero(is_blank.take(column.codes))
+            if column.distinct & cells.MISSING:
+                at = np.flatnonzero(column.missing)
                 is_open = ~column.map(codebook.is_declared, bool)[at]
                 slot, is_taken = catalogue.slots[item_id], len(at) < len(table)
                 outcome[at] = blanks.settle(outcome[at], is_open, at, slot, is_taken)
@@ -147,13 +129,6 @@ class WideTable(ResponseTable):
         which = np.concatenate(cell_codes)
         self.refuse_meaningless(which, meanings, place)
         blanks.ask_if_scattered(row, catalogue.slots_of(item_ids).astype(np.uint16)[item], where)
-        return Submission(
-            len(table),
-            row,
-            Coded(item, item_ids),
-            np.concatenate(scheduled),
-            np.concatenate(outcomes),
-            place,
-            Coded.from_texts(meanings, which),
-            shown=False,
-        )
+        said = np.concatenate(scheduled), np.concatenate(outcomes)
+        answer = Coded.from_texts(meanings, which)
+        return Submission(len(table), row, Coded(item, item_ids), *said, place, answer, shown=False)

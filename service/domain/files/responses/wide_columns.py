@@ -9,19 +9,14 @@ from ogive.engine.points import MAX_SCORE
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.files.items import keys_across
 from ogive.service.domain.files.responses import bookkeeping, layouts, usual_names
-from ogive.service.domain.files.responses.cell_codes import NOT_GIVEN, Codebook
-from ogive.service.domain.files.responses.cell_refusals import KEY_ROW
-from ogive.service.domain.files.responses.layouts import Heading, Layout
+from ogive.service.domain.files.responses.cell_codes import KEY_ROW, NOT_GIVEN, Codebook
+from ogive.service.domain.files.responses.layouts import Layout
 from ogive.service.kit.errors import LISTED_PER_KIND, Cure, Invalid
-from ogive.service.kit.files import cells, names
+from ogive.service.kit.files import names
 from ogive.service.kit.files.table import Column, Table
 from ogive.service.kit.schema import AttributeName, Id, fits
 
-_COUNT_PATTERNS = [
-    pattern
-    for name in usual_names.SCHEDULED
-    for pattern in (f"{{item}}_{name}", f"{name}_{{item}}")
-]
+_COUNT_PATTERNS = [p for n in usual_names.SCHEDULED for p in (f"{{item}}_{n}", f"{n}_{{item}}")]
 _AS_LONG = Cure("item_column", None, "to name the items' column, if each row is a response")
 _ADD = Cure("add_items", "true", "if it is a new item")
 
@@ -41,34 +36,24 @@ def claim_items(table: Table, catalogue: Catalogue, layout: Layout) -> dict[str,
     find, columns = item_finder(catalogue.slots), dict[str, Column]()
     is_named = names.knowing(layout.options.named_columns)
     for column in table.free:
-        item_id = find(_heading(column, layout))
+        item_id = find(layout.heading(column).item)
         if item_id and not is_named(column.name):
             if columns.setdefault(item_id, column) is not column:
                 message = f"The item {item_id!r} has two columns. Remove one of them."
-                table.faults.add("duplicate_item", message, table.place(None, column))
+                table.refuse("duplicate_item", message, column)
             table.mark_read([column])
-    if len(columns) == 1 and _lists_items(next(iter(columns.values())), catalogue):
+    # If the only item's cells name other items, it is a long file whose header was missed.
+    texts = next(iter(columns.values())).values if len(columns) == 1 else ()
+    if sum(text in catalogue.slots and not text.isdigit() for text in texts) > 1:
         message = "The file's header row could not be found."
         raise table.refuse("missing_column", message, "item_id", _AS_LONG)
     return columns
 
 
-def _heading(column: Column, layout: Layout) -> str:
-    return layout.headings.get(column, Heading(column.name * layout.has_other_items)).item
-
-
-def _lists_items(column: Column, catalogue: Catalogue) -> bool:
-    """Tell whether a column's cells name items, as when a long file's header was missed."""
-    return sum(text in catalogue.slots and not text.isdigit() for text in column.values) > 1
-
-
 def claim_counts(table: Table, item_ids: list[str], pattern: str | None) -> dict[str, Column]:
     """Take the columns of DOMC counts, such as q1_scheduled, and return them by item."""
     if pattern and "{item}" not in pattern:
-        message = (
-            "In a file with a column per item, scheduled_column must be a pattern such as "
-            "{item}_count."
-        )
+        message = "In a file with a column per item, give a pattern such as {item}_count."
         raise Invalid.at("query.scheduled_column", "invalid_pattern", message)
     owners = {
         names.loose(each.replace("{item}", item_id)): item_id
@@ -89,7 +74,7 @@ class UnknownColumns:
 
     def __init__(self, table: Table, layout: Layout, codebook: Codebook, has_ids: bool) -> None:
         self.table, self.layout, self.codebook, self.has_ids = table, layout, codebook, has_ids
-        self.columns = [c for c in table.free if layout.has_other_items or c in layout.headings]
+        self.columns = layout.candidates(table)
         if not (has_ids or layout.has_other_items or layout.options.id_prefix):
             first = min((column.position for column in layout.headings), default=0)
             before = (c for c in table.free if c.position < first and not layouts.holds_times(c))
@@ -101,14 +86,10 @@ class UnknownColumns:
 
         `keys` has the cells of the row of keys, if there is one.
         """
-        named = {column: _heading(column, self.layout) for column in self.columns}
-        unfit = [
-            column
-            for column, name in named.items()
-            if not fits(Id, name)
-            or not (keys or column in self.layout.headings or self._holds_scores(column))
-        ]
-        fit = {column: name for column, name in named.items() if column not in unfit}
+        named = {column: self.layout.heading(column).item for column in self.columns}
+        scored = (c for c in named if keys or c in self.layout.headings or self._holds_scores(c))
+        fit = {column: named[column] for column in scored if fits(Id, named[column])}
+        unfit = [column for column in named if column not in fit]
         kept = {*self.table.all_named(self.layout.options.keep_columns), *items.values()}
         every = fit | {column: name for name, column in items.items()}
         doubts = bookkeeping.doubts(every, self.layout.headings)
@@ -121,22 +102,14 @@ class UnknownColumns:
                 raise self.table.twice(column)
         self.table.mark_read(items.values())
         self._refuse_several_columns_per_item(unfit)
-        others = [
-            c for c in unfit if fits(Id, c.name) and (self.has_ids or not self._could_be_ids(c))
-        ]
+        others = [c for c in unfit if fits(Id, c.name) and not self._could_be_ids(c)]
         are_options = all(column.matches("[a-h]?").any() for column in others)
         if len(others) > len(items) and (are_options or not items or len(others) > 10):
-            message = (
-                "The columns seem to hold chosen answers. Send the items with their keys first."
-            )
+            message = "These seem to be chosen answers. Upload the items first, with their keys."
             raise self.table.refuse("no_answer_keys", message, others[0], KEY_ROW)
         for column in unfit:
-            why = (
-                "This column does not hold responses, so it cannot be added as an item."
-                if fits(Id, named[column])
-                else "This column's name is not a valid item id."
-            )
-            self._refuse(column, why, "ignore")
+            why = "does not hold responses" if fits(Id, named[column]) else "has no valid item id"
+            self._refuse(column, f"This column {why}, so it cannot be added as an item.", "ignore")
 
     def refuse_all(self, items: dict[str, Column], catalogue: Catalogue) -> None:
         """Add a fault for each column, with the cures that could fit it."""
@@ -148,7 +121,7 @@ class UnknownColumns:
         can_add = self.layout.options.can_add
         why, as_long = "The bank has no such item.", [] if items else [_AS_LONG]
         for at, column in enumerate(self.columns):
-            name, is_listed = _heading(column, self.layout), at < LISTED_PER_KIND
+            name, is_listed = self.layout.heading(column).item, at < LISTED_PER_KIND
             if is_listed and (alike := get_close_matches(name[:200], absent[:2000], 1, 0.75)):
                 self._refuse(column, f"{why} Is it {alike[0]!r}?", None)
             elif can_add and fits(Id, name) and (not is_listed or self._holds_scores(column)):
@@ -170,7 +143,7 @@ class UnknownColumns:
         cures = [*first, column.ignoring()]
         if fits(AttributeName, column.name) and table.named(label)[0] is column:
             cures.append(Cure("attributes", label, "if it describes the record"))
-        if not self.has_ids and self._could_be_ids(column):
+        if self._could_be_ids(column):
             cures.insert(len(first), Cure("id_columns", label, "if it names the records"))
             likely, self.has_ids = "id_columns", True
         table.faults.add("unknown_column", why, table.place(None, column), *cures)
@@ -178,7 +151,7 @@ class UnknownColumns:
             table.faults.advise(next(cure for cure in cures if cure.option == likely))
 
     def _could_be_ids(self, column: Column) -> bool:
-        is_distinct = len(column.texts) >= len(self.table) > 1
+        is_distinct = not self.has_ids and len(column.texts) >= len(self.table) > 1
         return is_distinct and (column.counts_rows or not self._holds_scores(column))
 
     def _holds_scores(self, column: Column) -> bool:
@@ -186,17 +159,7 @@ class UnknownColumns:
         if len(column.texts) > MAX_SCORE + 20 or len(column.texts) >= len(self.table) > 10:
             return False
         most = MAX_SCORE if self.codebook.options.cells == "points" else 9
-
-        def weight(text: str) -> int:
-            if self.codebook.absence(text) is not None:
-                return 0
-            number = cells.number(text)
-            return (
-                1
-                if isinstance(self.codebook.score(text), int)
-                or (number is not None and abs(number) <= most)
-                else -1
-            )
-
-        weights = np.array(list(map(weight, column.values)))
+        is_score = [isinstance(self.codebook.score(text), int) for text in column.values]
+        weights = np.where(np.array(is_score, bool) | (abs(column.numbers) <= most), 1, -1)
+        weights *= np.array([self.codebook.absence(text) is None for text in column.values], bool)
         return bool(weights.min(initial=0) >= 0 or weights.take(column.codes).sum() >= 0)

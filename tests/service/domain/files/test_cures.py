@@ -1,8 +1,10 @@
 """Each cure that a reader offers is an option of its route, and gets past that refusal."""
 
 import ast
+import re
 from pathlib import Path
 from typing import get_origin
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -13,6 +15,7 @@ from ogive.service.domain.records.actions import UploadOptions
 from ogive.service.domain.versions.actions import ImportOptions
 from ogive.service.kit.errors import Invalid
 from tests.shared_data import DATA, needs_shared_data
+from tests.support import files
 from tests.support.api import BANK
 from tests.support.databases import on_sqlite
 from tests.support.files import read_batch, read_curves, read_items, refusal, workbook
@@ -44,6 +47,9 @@ RECORDS = [
         "undeclared_code",
         "omitted=9 not_given=9 not_reached=9 right?9 wrong?9",
     ),
+    ("id,q1\na,0.5\n", {}, "partial_credit", "add_items=true"),
+    ("id,m1\na,BD\n", {}, "several_options", "marking=all"),
+    ("id,m2\na,A|C\n", {}, "several_options", ""),
     ("id,n1\na,1\n", {}, "ambiguous_cell", "cells=answers cells=scores"),
     ("id,q1,q2\na,1,\nb,1,0\n", {}, "ambiguous_blanks", "omitted= not_given="),
     ("id,q1,x\na,1,0\n", {}, "unknown_column", "add_items=true ignore=x attributes=x"),
@@ -54,7 +60,7 @@ RECORDS = [
     ("id,m1,m2\nKEY,B,A|C\na,B,C\n", {}, "ambiguous_row", "key_row=2 keep_rows=2"),
     ("id,q1\na,1\nMax,1\n", {}, "ambiguous_row", "skip_rows=3 keep_rows=3"),
     (
-        'x,q1\nWho?,Why?\n"{""ImportId"":1}",x\na,1\n',
+        'x,q1\nWho?,Why?\n"{""ImportId"":1}",QID1\na,1\n',
         {"id_columns": ["x"]},
         "ambiguous_row",
         "skip_rows=2 keep_rows=2",
@@ -126,10 +132,13 @@ ITEMS = [
     ("id,a,b\nx,B,C\ny,A,C\n", {}, "ambiguous_row", "key_row=2 item_column=id"),
     ("code,domain\na,Net\n", {}, "missing_column", "item_column?code key_row=2"),
     (",key\n1,A\n2,B\n", {}, "missing_column", "item_column?#1 item_column=#1"),
-    ("item,max_score\na,1\nb,2\nTotal,3\n", {}, "ambiguous_row", "skip_rows=4"),
+    ("item,max_score\na,1\nb,2\nTotal,3\n", {}, "ambiguous_row", "skip_rows=4 keep_rows=4"),
 ]
 CURVES = [
     ("item,a,b\nq,1,0\n", {}, "missing", "model=2pl"),
+    ("item,a,b,c\nq,1,0,0.2\n", TWO_PL, "invalid_curve", "model=3pl"),
+    ("item,a,b\nq,2,0\n", TWO_PL | {"model": "rasch"}, "invalid_curve", "model=2pl"),
+    ("item,a,b,x\np,1,1,0\nq,1,1,2\n", TWO_PL, "ambiguous_column", "b_column=x b_column=b"),
     ("code,a,b\nq,1,0\n", TWO_PL, "missing_column", "item_column?code"),
     ("item,s,b\nq,1,0\n", TWO_PL, "missing_column", "a_column?s"),
     ("item,a,b\np,1,0\nq,,\n", TWO_PL, "invalid_curve", "skip_rows=3"),
@@ -206,6 +215,23 @@ def test_each_cure_gets_past_its_refusal(read, content, options, code, expected)
         assert f"Pass ?{cure['option']}=" in fault["message"]
         left = remaining(read, content, options, cure)
         assert is_past(fault, cure, left), cure
+
+
+@on_sqlite
+@pytest.mark.slow
+def test_the_console_offers_each_cure_in_its_own_words(api, admin):
+    kinds = {"records": RECORDS, "items": ITEMS, "parameters": CURVES}
+    for number, (kind, case) in enumerate((k, c) for k, cases in kinds.items() for c in cases):
+        content, options, _, expected = case
+        content = content.encode() if isinstance(content, str) else content
+        api.create_bank(options.get("items", files.ITEMS), f"b{number}")
+        fields = {name: ",".join(v) if isinstance(v, list) else v for name, v in options.items()}
+        page = admin.post(f"/banks/b{number}/upload/{kind}", fields, 422, file=content)
+        offered = {parse_qsl(each, True)[0] for each in page.values(r"answer\.\d+")}
+        assert offered >= {tuple(c.split("=")) for c in expected.split() if "?" not in c}, case
+        assert "Fill in “" in page.text or "?" not in expected, case
+        names = set(re.findall(r"\b[a-z]+_[a-z_]+\b", page.text)) - {"item_id", "record_id"}
+        assert {name for name in names if name.encode() not in content} == set(), case
 
 
 def test_every_cure_in_the_source_names_an_option():

@@ -132,6 +132,17 @@ def test_numbered_items_and_judges_are_told_apart_by_a_heading_or_an_option():
     assert read(cells, items, judges_in="columns").ratings == by_column
 
 
+def test_statistics_are_found_by_their_values_in_any_language():
+    content = (
+        "item,Ann,Bo,Summe,Streuung\nq1,.7,.8,1.5,.071\nq2,.55,.4,.95,.106\nessay,3,2,5,.707\n"
+    )
+    asked = refusal(read, content)["errors"]
+    assert [(each["code"], each["column"]) for each in asked] == [
+        ("ambiguous_judge", "Summe"),
+        ("ambiguous_judge", "Streuung"),
+    ]
+
+
 def test_a_judge_may_have_the_name_of_a_fact():
     content = PLAIN.replace("Ann", "Ann Marks").replace("Bo", "Max")
     assert list(read(content, judges=["Max"]).ratings) == ["Ann Marks", "Max"]

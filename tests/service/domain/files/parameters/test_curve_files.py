@@ -1,5 +1,7 @@
 """Other programs' parameter tables. TAM's and mirt's rows and probabilities are their output."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
@@ -34,7 +36,7 @@ INTERCEPTS = {"form": "slope_intercept"}
     [
         (
             ",item,alpha,beta,tau.Cat1,tau.Cat2\n1,p,1.356,-0.864,NA,NA\n2,q,1.05,-0.483,1.484,-1.484\n",
-            {},
+            {"fitted_as": "GPCM"},
             TAM,
         ),
         (
@@ -102,7 +104,7 @@ def test_names_of_the_3pls_parameters(text, options):
     ],
 )
 def test_names_of_steps(text, model, expected):
-    (curve,) = curves(text, model)
+    (curve,) = curves(text, model, fitted_as="tam.mml")
     assert (curve.item_id, curve.steps, curve.model, curve.a) == ("q", [-1, 0.5], *expected)
 
 
@@ -151,8 +153,10 @@ def test_winsteps():
         ";    2    5.10 -1   200.0   1.83  1.00   .00 q\n"
         ";    3     .00 -3      .0    .00   .00   .00 deleted\n"
     )
-    assert faults(curves, text, "rasch") == [("invalid_curve", (5, "NAME"))]
-    found = [(c.item_id, c.b, c.b_se) for c in curves(text, "rasch", skip_rows=["5"])]
+    assert faults(curves, text, "rasch") == [("fit_unstated", (2, "MEASURE"))]
+    read = partial(curves, text, "rasch", fitted_as="logits")
+    assert faults(read) == [("invalid_curve", (5, "NAME"))]
+    found = [(c.item_id, c.b, c.b_se) for c in read(skip_rows=["5"])]
     assert found == [("Long division", -0.4, 0.15), ("q", 5.1, 1.83)]
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from tests.shared_data import DATA, needs_shared_data
 from tests.support.api import BANK
+from tests.support.console import HOME
+from tests.support.databases import on_sqlite
 
 pytestmark = [needs_shared_data, pytest.mark.slow]
 
@@ -54,6 +56,31 @@ def test_taos_package(api):
     }
     assert items["item-1"]["option_ids"] == ["A", "B", "C"]
     assert stored(api, "forms")["unit"]["items"] == ["item-1", "item-2"]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("name", "what", "items", "records"),
+    [
+        ("opal-100-sittings.zip", "records", 40, 100),
+        ("tao-result.xml", "records", 3, 1),
+        ("tao-package.zip", "items", 2, 0),
+        ("cito-test-and-result.zip", "records", 4, 1),
+        ("cito-mapped-item.xml", "items", 1, 0),
+        ("cito-qti3-item.xml", "items", 1, 0),
+        ("cito-qti3-result.xml", "records", 1, 1),
+    ],
+)
+def test_the_console_reads_each_at_the_second_try(api, admin, name, what, items, records):
+    path, content, fields = f"{HOME}/upload/{what}", (DATA / "qti" / name).read_bytes(), {}
+    page = admin.post(path, status=422 if what == "records" else 200, file=content)
+    if what == "records":
+        assert "add_items=true" in page.values(r"answer\.\d+")
+        fields = {"answer.1": "add_items=true"}
+        fields |= {"time_zone": "UTC"} if "Fill in “Time zone”" in page.text else {}
+        page = admin.post(path, fields, file=content)
+    admin.post(path, fields | page.confirmation, file=content)
+    assert (len(stored(api, "items")), len(stored(api, "records"))) == (items, records)
 
 
 @pytest.mark.parametrize("first", ["items", "records"])

@@ -53,7 +53,10 @@ class TestRowsThatAreNoExaminees:
             ("id,q1,q2\na,1,0\nTotal,1,0\n", "3"),
             ("id,q1,q2\na,1,0\nID,q1,q2\n", "3"),
             ("id,item,resp\na,q1,1\nid,item,resp\na,q2,0\n", "3"),
-            ('ResponseId,q1,q2\nResponse ID,Why?,How?\n"{""ImportId"":1}",x,y\na,1,0\n', "2,3"),
+            (
+                'ResponseId,q1,q2\nResponse ID,Why?,How?\n"{""ImportId"":1}",QID1,QID2\na,1,0\n',
+                "2,3",
+            ),
         ],
     )
     def test_points_summaries_and_further_headers(self, text, rows):
@@ -67,14 +70,9 @@ class TestRowsThatAreNoExaminees:
     def test_an_examinee_may_be_called_max(self):
         assert list(read_records("id,q1\nMax,1\nBo,0\n", keep_rows=["2"])) == ["Max", "Bo"]
 
-    def test_averages_are_skipped_but_not_an_examinee_rated_average(self):
-        batch, _ = read_batch(
-            "level,id,q1\ngood,a,1\n,Class average,0.5\naverage,b,0\n", ignore=["level"]
-        )
-        assert (batch.details.ids, [each.row for each in batch.report.skipped_rows]) == (
-            ["a", "b"],
-            [3],
-        )
+    def test_averages_are_asked_about_but_not_an_examinee_rated_average(self):
+        text = "level,id,q1\naverage,a,1\ngood,b,0\n,Keskiarvo,0.5\n"
+        assert faults(read_batch, text, ignore=["level"]) == [("ambiguous_row", (4, "id"))]
 
 
 class TestBlanks:
@@ -119,14 +117,17 @@ class TestBlanks:
         [
             ["101100  "] * 3 + ["  110011"] * 3,
             ["10110011"] * 5 + ["10110   "] * 5,
-            ["1      0", " 1      ", "  1     ", "    0   ", "     1  ", "   1  0 "],
             ["10110011", "        ", "00110011"],
             ["".join(" " if (at - n) % 8 < 2 else "1" for at in range(8)) for n in range(12)],
         ],
-        ids=["booklets", "a short form", "sparse", "an absence", "drawn at random"],
+        ids=["booklets", "a short form", "an absence", "drawn at random"],
     )
     def test_those_of_a_design_are_not_given(self, rows):
         assert self.read(rows)["not_given"] == "".join(rows).count(" ")
+
+    def test_a_very_sparse_file_may_have_skips_too(self):
+        rows = ["1      0", " 1      ", "  1     ", "    0   ", "     1  ", "   1  0 "]
+        assert advice(refusal(self.read, rows)) == "not_given="
 
     def test_na_is_a_blank_too(self):
         assert advice(refusal(read_records, "id,q1,q2\na,1,NA\nb,1,0\n")) == "omitted=NA"
@@ -222,8 +223,8 @@ Al,5,,2027-05-01 14:05:00 UTC,1,a,1.0,,0.0,so,0.0,1.0
 
 class TestExports:
     def test_moodle(self):
-        assert "?time_zone=" in refusal(added, MOODLE)["detail"]
-        options = {"add_items": True, "time_zone": "Europe/Berlin"}
+        assert "?time_zone=" in refusal(added, MOODLE, same_questions=True)["detail"]
+        options = {"add_items": True, "time_zone": "Europe/Berlin", "same_questions": True}
         assert read_records(MOODLE, [], **options) == {
             "al@example.org:2027-05-02T14:05:00": {"Q. 1": 1.25, "Q. 2": 3},
             "al@example.org:2027-05-09T09:00:00": {"Q. 1": "omitted", "Q. 2": 0},

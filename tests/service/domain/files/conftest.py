@@ -1,0 +1,3 @@
+from tests.service.console.conftest import admin
+
+__all__ = ["admin"]
