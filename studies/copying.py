@@ -188,7 +188,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     def of_crowds(size: int, share: float) -> list[float]:
         rng = np.random.default_rng(options.seed)
-        return [*100 * np.mean([with_crowd(fixed(size, 100, x), share, rng) for x in seeds[::4]], 0)]
+        return [
+            *100 * np.mean([with_crowd(fixed(size, 100, x), share, rng) for x in seeds[::4]], 0)
+        ]
 
     header = ["Candidates", "Share copied", "Of the crowd named", "Names anyone else"]
     rows = ([n, f"{x:.0%}", *of_crowds(n, x)] for n in (80, 400) for x in (0.5, 0.9))

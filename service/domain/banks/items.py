@@ -136,11 +136,11 @@ def _check(whole: Sequence[Item], place: Callable[[int, str], Place]) -> None:
 
 
 def option_faults(item: Item) -> Iterator[tuple[str, str, str]]:
-    """Yield the code, field and message of each fault in an item's DOMC options and keys."""
+    """Yield the code, field and message of each fault in an item's options and DOMC keys."""
     options, keys = (set(map(comparable, ids or ())) for ids in (item.option_ids, item.answer_keys))
     if not item.domc:
-        if options:
-            yield "invalid_options", "option_ids", "Only a DOMC item has option_ids."
+        if len(options) < len(item.option_ids or ()):
+            yield "invalid_options", "option_ids", "The options' ids must differ, in any case."
         return
     if item.option_ids and not len(options) == len(item.option_ids) == item.domc.options:
         message = f"The item has {item.domc.options} options, so it needs as many different ids."
@@ -160,7 +160,8 @@ def _changed_field(before: Item, after: Item) -> str:
     """Name a changed field that stored responses depend on, or give an empty text."""
     changes = {
         "domc": before.domc != after.domc,
-        "max_score": list(before.possible_scores) != list(after.possible_scores),
+        "max_score": before.max_score != after.max_score
+        or not set(before.possible_scores).issubset(after.possible_scores),
         "option_ids": not set(before.option_ids or ()).issubset(after.option_ids or ()),
     }
     return next((field for field, has_changed in changes.items() if has_changed), "")

@@ -20,7 +20,7 @@ from ogive.service.domain.files.responses.options import RecordFileOptions
 from ogive.service.domain.files.responses.uploads import RecordFileReport
 from ogive.service.domain.forms import forms
 from ogive.service.domain.personal_data import erasure
-from ogive.service.domain.records import queries, repeats, uploads
+from ogive.service.domain.records import form_fit, queries, repeats, uploads
 from ogive.service.domain.records.schemas import Record, RecordsStored
 from ogive.service.domain.records.tables import records
 from ogive.service.domain.results import undoing
@@ -52,6 +52,7 @@ class RecordsReport(RecordFileReport, RecordsStored):
     )
     added_items: list[str] = Field([], exclude_if=not_)
     keyed_items: list[str] = Field([], exclude_if=not_, description="These got `key_row`'s keys.")
+    widened_items: list[str] = Field([], exclude_if=not_, description="These gained a score.")
     sample: list[Record] = Field([], exclude=True)  # of a dry run, as they would be stored
 
 
@@ -65,7 +66,13 @@ def upload_records(
     with services.reading(bank_id) as (connection, seen):
         catalogue = forms.catalogue(connection, seen)
     read = partial(
-        batches.read, upload, services.settings, options, add_items=options.add_items, to_store=True
+        batches.read,
+        upload,
+        services.settings,
+        options,
+        add_items=options.add_items,
+        to_store=True,
+        reading=partial(services.reading, bank_id),
     )
     batch = read(catalogue)
     if batch.digest and seen.record_count:
@@ -75,10 +82,15 @@ def upload_records(
         bank = banks.get(connection, seen.uuid, lock=True)
         if bank.items_revision != seen.items_revision:
             batch = read(forms.catalogue(connection, bank))
-        if edited := {item.id: item for item in (*batch.new_items, *batch.keyed_items)}:
+        changed = *batch.widened_items, *batch.new_items, *batch.keyed_items
+        if edited := {item.id: item for item in changed}:
             caller.require("admin")
             save_items(connection, caller, bank, SentItems(list(edited.values())))
-        number = uploads.begin(connection, bank, caller.key_id, options.form_id)
+        if batch.report.form_id and bank.record_count and not options.replace:
+            known = queries.by_id(connection, bank, batch.details.ids)
+            form_fit.keep_stored(batch.sheets, batch.details.ids, known)
+        form_id = options.form_id or batch.report.form_id
+        number = uploads.begin(connection, bank, caller.key_id, form_id)
         submitter = Submitter(connection, services.scorers, services.outbox, caller, bank)
         outcome, held = submitter.store(batch.details, batch.sheets, options, number)
         stored = outcome.counts
@@ -104,6 +116,7 @@ def upload_records(
         responses=len(batch.sheets.slot) if options.dry_run else None,
         added_items=[item.id for item in batch.new_items],
         keyed_items=[item.id for item in batch.keyed_items],
+        widened_items=[item.id for item in batch.widened_items],
         sample=first,
     )
 

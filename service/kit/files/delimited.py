@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress, islice
 from typing import Any, NamedTuple
 
@@ -53,7 +54,8 @@ def read(text: bytes, search: names.Search) -> Table:
     at = start.header.row
     header = _fitted(start.rows[at], start.rows[at + 1 :], text.startswith(b'"', start.ends[at]))
     refusals.check_shape(_line_count(text), len(header), refusals.cell_limit(len(text)))
-    return _body(text, start.ends[at], start.separator, header, at + 1, search.aside)
+    table = _body(text, start.ends[at], start.separator, header, at + 1, search.aside)
+    return replace(table, above=start.rows[:at])
 
 
 def _first_lines(text: bytes) -> list[re.Match[bytes]]:
@@ -150,9 +152,7 @@ def _body(
     faults = _ragged_faults(compress(ragged, ~is_aside), separator, header, header_row)
     if parsed is None:
         faults.raise_any()
-        raise refusals.not_a_table(
-            "The file cannot be split into rows, perhaps because a quote is left open."
-        )
+        raise refusals.not_a_table("The file cannot be split into rows. Is a quote left open?")
 
     numbers = np.arange(len(parsed) + len(ragged), dtype=np.int32) + (header_row + 1)
     numbers = np.delete(numbers, [row.number - 1 for row in ragged])
@@ -225,5 +225,4 @@ def _refuse_swallowed_rows(table: Table, separator: str) -> None:
     for column in table.columns:
         broken = np.flatnonzero(np.asarray(pc.match_substring_regex(column.texts, r"[\r\n]")))
         if codes := [at for at in broken.tolist() if holds_rows(column.values[at], column)]:
-            wrong = np.isin(column.codes, codes)
-            table.refuse_rows(wrong, column, "stray_quote", message)
+            table.refuse_rows(np.isin(column.codes, codes), column, "stray_quote", message)

@@ -1,6 +1,7 @@
 """The one reader: a body is told by what it holds, since clients guess at its media type."""
 
 import re
+from collections.abc import Callable
 from itertools import compress
 from typing import TypeVar
 
@@ -11,24 +12,23 @@ from ogive.service.kit.files import (
     names,
     parquet,
     refusals,
-    unpacking,
     workbook,
 )
 from ogive.service.kit.files.options import FileOptions, among
 from ogive.service.kit.files.table import Table
-from ogive.service.kit.files.upload import OLD_EXCEL, PARQUET, ZIP, Upload
+from ogive.service.kit.files.upload import OLD_EXCEL, PARQUET, ZIP, Upload, is_json
 from ogive.service.kit.schema import parse_json
 
 T = TypeVar("T")
 
-_XML = re.compile(rb"[^ -~]*\s*<(\?xml|!--|[\w:-]*assessment)")  # after any byte-order mark
+_XML = re.compile(rb"[^ -~]*\s*<(\?xml|!--|[\w:! -]*assessment)")  # after any byte-order mark
 
 
 class SentFile:
     """What an upload holds, unwrapped: a zip, a workbook, Parquet, XML, or else text in UTF-8."""
 
     def __init__(self, upload: Upload, options: FileOptions) -> None:
-        self.upload, self.options, self.data = upload, options, unpacking.unpack(upload)
+        self.upload, self.options, self.data = upload, options, upload.unpack()
         self.encoding: str | None = None  # that a text had
         self.is_xml = bool(_XML.match(self.data[:200].replace(b"\0", b"")))  # UTF-16 too
         if not (self.is_xml or self.data.startswith((ZIP, OLD_EXCEL, PARQUET))):
@@ -45,7 +45,7 @@ class SentFile:
         """Tell whether the file is one JSON value, such as {"records": [...]}, and not lines."""
         if re.match(rb'\s*\{[ \t]*("%b"|\}|[\r\n])' % field.encode(), self.data):
             return True
-        is_labelled = self.upload.is_json and re.match(rb"\s*\{", self.data)
+        is_labelled = is_json(self.upload.content_type) and re.match(rb"\s*\{", self.data)
         return bool(is_labelled and not re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", self.data))
 
     def document(self, shape: type[T], max_bytes: int) -> T:
@@ -53,13 +53,21 @@ class SentFile:
         refusals.check_bytes(len(self.data), max_bytes, "JSON")
         return parse_json(shape, self.data)
 
-    def table(self, knows: names.Knows, spared: names.Knows = lambda _: False) -> Table:
-        """Read the file as a table, whose header is found by the names that the reader `knows`."""
-        is_chosen = names.knowing(self.options.chosen_columns)
-        search = names.Search(
-            lambda name: knows(name) or is_chosen(name), self.options.rows_set_aside
-        )
-        return self.trimmed(self._parsed(search), spared)
+    def table(
+        self,
+        knows: names.Knows,
+        spared: names.Knows = lambda _: False,
+        header: Callable[[int], list[str]] | None = None,
+    ) -> Table:
+        """Read the file as a table, whose header is found by the names that the reader `knows`.
+
+        If the file has none, `header` names the columns, given their number.
+        """
+        is_chosen, aside = names.knowing(self.options.chosen_columns), self.options.rows_set_aside
+        table = self._parsed(names.Search(lambda n: knows(n) or is_chosen(n), aside, bool(header)))
+        if header:
+            table.name_columns(header(len(table.columns)))
+        return self.trimmed(table, spared)
 
     def trimmed(self, table: Table, spared: names.Knows = lambda _: False) -> Table:
         """Set aside the rows and columns that the caller wants unread.
@@ -67,11 +75,9 @@ class SentFile:
         No pattern in `ignore` matches a `spared` name.
         """
         options, table.encoding = self.options, self.encoding
-        table.ignore(
-            c for name in table.listed(options.ignore) for c in table.matching(name, spared)
-        )
+        table.ignore(table.all_named(options.ignore, spared))
         if options.skip_rows:
-            table.skip(among(options.skip_rows, table.row_numbers), "It is in skip_rows.")
+            table.skip(among(options.skip_rows, table.row_numbers), "You asked to leave it out.")
         _refuse_unsaved_formulas(table, options)
         return table
 
@@ -85,17 +91,11 @@ class SentFile:
         if re.match(rb'\s*\{\s*("|\Z)', self.data):
             return json_lines.read(self.data)
         if re.match(rb"\s*\[\s*[{\]]", self.data):
-            message = (
-                "The body is a bare JSON list. Put the list in an object, as in "
-                '{"records": [...]}, or send JSON Lines.'
-            )
+            message = 'Put this JSON list in an object, as in {"records": [...]}.'
             raise refusals.unreadable("bare_list", message, path="")
         if "urlencoded" in self.upload.content_type and not re.search(rb"[\r\n]", self.data):
-            raise refusals.unreadable(
-                "no_line_ends",
-                "The file arrived as a single line. curl -d drops a file's line ends, so use "
-                "--data-binary @FILE instead.",
-            )
+            message = "curl -d has dropped the file's line ends. Use --data-binary @FILE instead."
+            raise refusals.unreadable("no_line_ends", message)
         return delimited.read(self.data, search)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ogive.service.kit.errors import Cure, Described, Faults, Invalid, Place, Refusal, invalid_json
-from ogive.service.kit.files import names
+from ogive.service.kit.files import cells, names
 from ogive.service.kit.files.options import FileReport, SkippedRow
 from ogive.service.kit.schema import LONGEST_NORMALISED
 
@@ -33,8 +33,7 @@ class Column:
     @cached_property
     def values(self) -> list[str]:
         """The different texts, by code."""
-        values: list[str] = self.texts.to_pylist()
-        return values
+        return list(self.texts.to_pylist())
 
     @cached_property
     def distinct(self) -> frozenset[str]:
@@ -44,8 +43,7 @@ class Column:
     @cached_property
     def blank(self) -> int:
         """The code of an empty cell, or -1 if there is none."""
-        code: int = pc.index(self.texts, "").as_py()
-        return code
+        return int(pc.index(self.texts, "").as_py())
 
     @property
     def is_empty(self) -> bool:
@@ -69,24 +67,27 @@ class Column:
 
     def at(self, row: int) -> str:
         """Give the text in one row."""
-        return self.values[int(self.codes[row])]
+        return str(self.texts[int(self.codes[row])].as_py())
 
     def tally(self) -> list[tuple[str, int]]:
         """Count the rows that have each text."""
         times = np.bincount(self.codes, minlength=len(self.values)).tolist()
         return list(zip(self.values, times, strict=True))
 
-    def holds(self, texts: Iterable[str]) -> NDArray[np.bool_]:
-        """Tell by row whether the cell is one of these, in any letter case."""
-        found: Any = pc.is_in(pc.ascii_lower(self.texts), pa.array([t.lower() for t in texts]))
-        return np.asarray(found)[self.codes]
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """The number that each different text is, by code, or NaN."""
+        return np.array(list(map(cells.number, self.values)), float)
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        """By row, whether the cell is empty, or is a mark for no value such as NA."""
+        return np.asarray(pc.is_in(self.texts, pa.array(cells.MISSING)))[self.codes]
 
     def matches(self, pattern: str) -> NDArray[np.bool_]:
         """Tell by row whether the whole cell matches, in any letter case."""
         found: Any = pc.match_substring_regex(self.texts, f"^({pattern})$", ignore_case=True)
-        return (
-            np.asarray(found)[self.codes] if found.true_count else np.zeros(len(self.codes), bool)
-        )
+        return np.asarray(found).take(self.codes)
 
     def recode(self, codes: Codes, texts: Any) -> None:
         """Replace the cells. Texts that no row has any more are dropped, so that none is judged."""
@@ -94,7 +95,7 @@ class Column:
         merged = texts.take(used.dictionary).dictionary_encode()
         self.codes = merged.indices.to_numpy()[used.indices.to_numpy()]
         self.texts = merged.dictionary
-        for cached in ("values", "distinct", "blank"):
+        for cached in ("values", "distinct", "blank", "numbers"):
             vars(self).pop(cached, None)
 
     def map(self, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
@@ -112,6 +113,7 @@ class Table:
     faults: Faults
     encoding: str | None = None
     unsaved: Sequence[tuple[int, int]] = ()  # formulas with no value, by row number and position
+    above: Sequence[Sequence[str]] = ()  # the rows before the header
     _skipped: list[SkippedRow] = field(default_factory=list)
     _read: set[Column] = field(default_factory=set)
     _set_aside: set[Column] = field(default_factory=set)
@@ -133,18 +135,26 @@ class Table:
             for column in self.columns:
                 column.recode(column.codes[~rows], column.texts)
 
-    def row_numbered(self, number: int, option: str) -> int:
-        """Find the row with the number that the query's `option` gives, or refuse the option."""
+    def key_row(self, number: int) -> dict[Column, str]:
+        """Give the cells of the row that the query's `key_row` names, or refuse the option."""
         for row in np.flatnonzero(self.row_numbers == number):
-            return int(row)
-        message = (
-            f"Row {number} is empty, or is not below the header in row {self.header_row}. Give "
-            "the row's number as a spreadsheet shows it."
-        )
-        raise Invalid.at(f"query.{option}", "missing_row", message)
+            return {column: column.at(row) for column in self.columns}
+        if number <= len(self.above) and any(self.above[number - 1]):
+            texts = dict(enumerate(self.above[number - 1]))
+            return {column: texts.get(column.position, "").strip() for column in self.columns}
+        message = f"Row {number} is empty. Give the row's number as a spreadsheet shows it."
+        raise Invalid.at("query.key_row", "missing_row", message)
+
+    def name_columns(self, header: Sequence[str]) -> None:
+        """Give the columns these names, and make a first row of what was taken for their names."""
+        self.row_numbers = np.insert(self.row_numbers, 0, self.header_row)
+        for column, name in zip(self.columns, header, strict=True):
+            texts = pa.array([*column.values, column.name])
+            column.recode(np.insert(column.codes, 0, len(texts) - 1), texts)
+            column.name = name
 
     def refuse(self, code: str, message: str, column: Column | str, *cures: Cure) -> Invalid:
-        """Make the error for a fault of the header, past which nothing can be read."""
+        """Add a fault of the header, and return the error to raise if nothing more can be read."""
         self.faults.add(code, message, self.place(None, column), *cures)
         return Invalid(self.faults.summary, self.faults)
 
@@ -216,8 +226,7 @@ class Table:
 
     def twice(self, column: Column) -> Invalid:
         """Make the error for a column whose name another has too."""
-        message = "Two columns have this name. Rename or remove one."
-        return self.refuse("duplicate_column", message, column)
+        return self.refuse("duplicate_column", "Two columns have this name. Rename one.", column)
 
     def take(self, usual_names: Iterable[str], chosen: str | None = None) -> Column | None:
         """Find a column and count it as read. The caller's `chosen` name comes first."""
@@ -225,11 +234,11 @@ class Table:
         self.mark_read([column] if column else [])
         return column
 
-    def require(self, usual_names: Sequence[str], why: str) -> Column:
+    def require(self, usual_names: Sequence[str], why: str, *cures: Cure) -> Column:
         """Take a column, or refuse the file and say `why` it needs one."""
         if column := self.take(usual_names):
             return column
-        raise self.missing(usual_names[0], why)
+        raise self.missing(usual_names[0], why, *cures)
 
     def missing(self, name: str, why: str, *cures: Cure) -> Invalid:
         """Make the error for a column that the file lacks, which lists those that it has."""
@@ -243,14 +252,6 @@ class Table:
             raise self.missing(name, "Check the name that you gave.")
         return [column for column in alike if column.name == name] or alike
 
-    def matching(self, name: str, spared: names.Knows) -> list[Column]:
-        """Find columns as `named` does, with * for any text in a name that is not `spared`."""
-        if "*" not in name or names.squeezed(name) in self._by_name:
-            return self.named(name)
-        pattern = re.sub(r"[?\[]", r"[\g<0>]", name.casefold())
-        found = [column for column in self.columns if fnmatchcase(column.label.casefold(), pattern)]
-        return [column for column in found if not spared(column.name)] or self.named(name)
-
     def listed(self, given: Iterable[str]) -> list[str]:
         """Split names from a query at commas, except for those within a column's name."""
         return [
@@ -259,6 +260,18 @@ class Table:
             for name in ([text] if names.squeezed(text) in self._by_name else text.split(","))
             if name.strip()
         ]
+
+    def all_named(self, given: Iterable[str], spared: names.Knows = lambda _: False) -> set[Column]:
+        """Find the columns of a list in the query. * is any text in a name that is not `spared`."""
+        found: set[Column] = set()
+        for name in self.listed(given):
+            pattern = re.sub(r"[?\[]", r"[\g<0>]", name.casefold())
+            among = (
+                self.columns if "*" in name and names.squeezed(name) not in self._by_name else ()
+            )
+            matching = [c for c in among if fnmatchcase(c.label.casefold(), pattern)]
+            found.update([c for c in matching if not spared(c.name)] or self.named(name))
+        return found
 
     def mark_read(self, columns: Iterable[Column]) -> None:
         """Count columns as read, so that they are neither free nor reported as ignored."""

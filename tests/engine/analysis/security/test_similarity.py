@@ -189,7 +189,9 @@ def test_a_group_that_shares_a_few_answers_stands_out_though_no_pair_does():
 
 def test_random_groups_get_p_values_that_are_not_too_small():
     model, people = copying.fixed(1000, 60, 5).model(), np.arange(1000)
-    p_values = np.array([x.p_value for x in find_groups(model, list(map(str, people // 5)), people)])
+    p_values = np.array(
+        [x.p_value for x in find_groups(model, list(map(str, people // 5)), people)]
+    )
     assert (p_values < 0.05).sum() <= binom.ppf(0.99, 200, 0.05)
     assert (p_values < 0.5).sum() >= 50
 

@@ -95,7 +95,9 @@ def test_exposed_items_are_tested_even_where_the_version_lacks_curves(api, case)
         copied.publish(api, {item: DIFFICULTIES[item] for item in ITEMS[:30]})
     elif case == "excluded":
         copied.publish(api)
-        api.post(f"{BANK}/versions", {"from_version": 1, "exclude_items": EXPOSED, "activate": True})
+        api.post(
+            f"{BANK}/versions", {"from_version": 1, "exclude_items": EXPOSED, "activate": True}
+        )
     leak = copied.check(api)["result"]["leak"]
     assert (leak["records_tested"], leak["records_on_fitted_curves"]) == (80, 80)
     (knew,) = leak["candidates"]
@@ -124,7 +126,11 @@ def test_it_takes_the_items_that_a_link_found_before_and_after_that_is_published
     is_right = rng.normal(size=(300, 1)) + rng.logistic(size=(300, 100)) > [*DIFFICULTIES.values()]
     is_right[:75, :24] = True
     sent = [
-        {"id": f"r{at}", "form_id": "A", "responses": answered(**dict(zip(ITEMS, own, strict=True)))}
+        {
+            "id": f"r{at}",
+            "form_id": "A",
+            "responses": answered(**dict(zip(ITEMS, own, strict=True))),
+        }
         for at, own in enumerate(is_right.tolist())
     ]
     api.create_bank(ITEMS)
