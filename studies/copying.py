@@ -163,7 +163,7 @@ def shares_found(exam: Exam, rng: np.random.Generator) -> list[float]:
 
 
 def with_crowd(exam: Exam, share: float, rng: np.random.Generator) -> tuple[float, bool]:
-    """Have a crowd copy one sheet. Give the share of it that is named, and whether anyone else is."""
+    """Have a crowd copy one sheet. Give the share of it that is named, and if anyone else is."""
     crowd = round(CROWD * len(exam.responses))
     for copier in range(1, crowd):
         copy(exam, copier, 0, share, rng)

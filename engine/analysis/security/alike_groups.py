@@ -50,7 +50,7 @@ def find_groups(
         if (label := labels[record]) is not None:
             firsts[label].setdefault(people[record], record)
     large = {label: own for label, own in firsts.items() if len(own) >= FEWEST_PEOPLE}
-    found = []
+    found: list[AlikeGroup] = []
     for label, own in large.items():
         progress(len(found) / len(large))
         total, sd, p_value = _likeness(model, np.fromiter(own.values(), np.intp))

@@ -56,7 +56,7 @@ class Answers:
     def matrix(self, records: Indices, column: Indices, weight: Mask | None = None) -> Matrix:
         """Mark each of some records' rows in its `column`, unless its `weight` is False."""
         rows, owner = self.rows_of(records)
-        ones = np.ones(len(rows), np.float32) if weight is None else np.float32(weight[rows])
+        ones = np.ones(len(rows), np.float32) if weight is None else weight[rows].astype("f4")
         shape = len(records), int(column.max()) + 1
         ends = owner.searchsorted(np.arange(len(records) + 1))
         marked = csr_array((ones, column[rows], ends), shape=shape)

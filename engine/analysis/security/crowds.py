@@ -2,7 +2,7 @@
 
 If a tenth of the candidates give the same answers, the fitted dimension becomes likeness to that
 sheet and not ability. The crowd then looks ordinary, and able, honest candidates look too alike.
-So crowds are found first, with abilities that follow the marks alone, and each counts as one person.
+So crowds are found first, with abilities that follow the marks alone, and each counts as one.
 """
 
 import numpy as np

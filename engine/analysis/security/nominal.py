@@ -38,7 +38,7 @@ class Nominal:
     @property
     def node(self) -> Indices:
         """The node that is nearest to each record's ability."""
-        return np.rint((self.theta - NODES[0]) / _SPACING).astype(np.intp)
+        return np.asarray(np.rint((self.theta - NODES[0]) / _SPACING), np.intp)
 
     @cached_property
     def at_nodes(self) -> Floats:
@@ -88,7 +88,7 @@ def _start(answers: Answers) -> Floats:
 
 def _logs(answers: Answers, coefficients: Floats, theta: Floats) -> Floats:
     logits = coefficients[:, :1] + coefficients[:, 1:] * theta
-    return logits - np.log(answers.curve_totals(np.exp(logits)))
+    return np.asarray(logits - np.log(answers.curve_totals(np.exp(logits))))
 
 
 def _expect(blocks: list[_Block], logs: Floats) -> tuple[Floats, float]:

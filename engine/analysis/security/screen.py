@@ -57,7 +57,7 @@ def shortlist(
 
 
 def count_partners(meetings: Meetings, among: Indices, least_z: float) -> Indices:
-    """Count for each record those `among` some others whose matches with it are so many SDs high."""
+    """Count for each record those `among` some others whose matches with it reach this z."""
     everyone = np.arange(len(meetings.model.theta))
     tiles, counts = _tiles(meetings.model, everyone), np.zeros_like(everyone)
     for tile in _tiles(meetings.model, among):

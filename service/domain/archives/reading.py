@@ -1,7 +1,6 @@
 """Reading an archive, which is not trusted: the zip, its manifest, and each file's lines."""
 
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from hashlib import file_digest
 from io import BufferedReader
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import sqlalchemy as sa
 from pydantic import ValidationError
@@ -30,8 +29,6 @@ _NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")  # which PostgreSQL cannot store
 _NOT_A_FILE = re.compile(r"/$|(^|/)\.[^/]*$")
 _ENCRYPTED, _PACKINGS = 1, (ZIP_STORED, ZIP_DEFLATED)
 _AS_WRITTEN = "Send an archive just as ogive wrote it."
-# What zipfile raises for a zip that is damaged in one place or another.
-_DAMAGE = BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, OverflowError, ValueError
 
 
 def place(file: str, line: int | None = None, field: str = "") -> Place:
@@ -117,11 +114,8 @@ class Archive:
 
     @contextmanager
     def _open(self, name: str) -> Iterator[BufferedReader]:
-        try:
-            with self._zipped.open(self._folder + name) as file:
-                yield BufferedReader(file, PART_BYTES)  # type: ignore[arg-type]
-        except _DAMAGE:
-            raise refusals.damaged("archive") from None
+        with refusals.refusing_damage("archive"), self._zipped.open(self._folder + name) as file:
+            yield BufferedReader(file, PART_BYTES)  # type: ignore[arg-type]
 
     def _texts(self, name: str) -> Iterator[list[bytes]]:
         texts, size = [], 0
@@ -195,7 +189,7 @@ def opened(upload: Upload) -> Iterator[Archive]:
     with upload.path.open("rb") as file:
         try:
             zipped = ZipFile(file)
-        except _DAMAGE:
+        except refusals.DAMAGE:
             raise _not_an_archive("The file is not a zip, or it is cut short.") from None
         listing = zipped.infolist()
         if any(

@@ -14,6 +14,9 @@ MAX_COLUMNS = 50_000
 MAX_CELLS = 250_000_000
 MAX_INFLATION = 200
 
+# What the standard library raises for a zip that is damaged in one place or another.
+DAMAGE = BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, OverflowError
+
 
 def unreadable(code: str, message: str, *cures: Cure, **place: object) -> Invalid:
     """Make the error for a file with one fault, past which nothing can be read."""
@@ -35,7 +38,7 @@ def refusing_damage(what: str, *others: type[Exception], **place: object) -> Ite
     """Refuse a file that cannot be unpacked. `others` are the errors of its own library."""
     try:
         yield
-    except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, *others):
+    except DAMAGE + others:
         message = f"The {what} is cut short or damaged, or has a password. Send all of it again."
         raise unreadable("cut_short", message, **place) from None
 

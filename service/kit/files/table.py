@@ -138,7 +138,7 @@ class Table:
     def key_row(self, number: int) -> dict[Column, str]:
         """Give the cells of the row that the query's `key_row` names, or refuse the option."""
         for row in np.flatnonzero(self.row_numbers == number):
-            return {column: column.at(row) for column in self.columns}
+            return {column: column.at(int(row)) for column in self.columns}
         if number <= len(self.above) and any(self.above[number - 1]):
             texts = dict(enumerate(self.above[number - 1]))
             return {column: texts.get(column.position, "").strip() for column in self.columns}

@@ -122,7 +122,8 @@ def test_a_record_says_what_became_of_the_items_that_were_not_reached(api, admin
 def test_a_new_key_is_judged_and_a_corrected_item_is_no_longer_flagged(api, admin):
     exam.store(api, 200, miskeyed=["m3"])
     api.publish(api.calibrate("rasch"), reporting=exam.REPORTING)
-    assert "Possible miskey" in admin.get(item := f"{HOME}/items/m3").text
+    item = f"{HOME}/items/m3"
+    assert "Possible miskey" in admin.get(item).text
     wrong = confirm(admin, "versions/1/correct?item=m3", {"keys": "B"} | IN_FORCE)
     assert "The new key of m3 looks wrong" in wrong.text
     assert "option C may be a key" in admin.get(item).text

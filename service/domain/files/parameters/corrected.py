@@ -1,5 +1,6 @@
 """The columns in which an exported table of curves has its version's corrections."""
 
+from functools import partial
 from typing import Any, Literal
 
 from ogive.service.domain.banks.schemas import Marking
@@ -22,7 +23,7 @@ def read_corrections(table: Table, ids: Column) -> dict[str, Any]:
 
     words = adapter(list[Literal["excluded", "credited", "promoted"]]).validate_python
     stated = by_item("corrected_as", lambda text: words(text.split(writing.LIST_SEPARATOR)))
-    keys, marking = by_item("corrected_keys", list_cells.read_keys), setting(Marking)
+    keys, marking = by_item("corrected_keys", list_cells.read_keys), partial(setting, Marking)
     return {field: [i for i in stated if word in stated[i]] for word, field in _LISTS.items()} | {
         "answer_keys": keys,
         "marking": {i: x for i, x in by_item("corrected_marking", marking).items() if i in keys},

@@ -46,7 +46,7 @@ class CurveFileOptions(FileOptions):
 
 def settings(table: Table, options: CurveFileOptions) -> tuple[ModelName, Population, list[Any]]:
     """Find the version's model and population in the query or the file, and each row's model."""
-    models = table.cells(table.take(["model"]), cells.optional(partial(_setting, ModelName)))
+    models = table.cells(table.take(["model"]), cells.optional(partial(setting, ModelName)))
     stated: dict[str, Any] = {"family": "normal"}
     own = sorted(filter(None, models), key=lambda name: MODELS[name].gives_partial_credit)
     # Curves with steps can be part of a version of any model.
@@ -55,7 +55,7 @@ def settings(table: Table, options: CurveFileOptions) -> tuple[ModelName, Popula
     for option, (name, shape) in SETTINGS.items():
         found = {getattr(options, option)}
         if column := table.take([name]):
-            found.update(table.cells(column, cells.optional(partial(_setting, shape))))
+            found.update(table.cells(column, cells.optional(partial(setting, shape))))
         elif option == "model" and own and all(models) and not is_suited:
             name = "model"
             found.add(own[0])
@@ -78,6 +78,7 @@ def settings(table: Table, options: CurveFileOptions) -> tuple[ModelName, Popula
     return stated.pop("model"), Population(**stated), models
 
 
-def _setting(shape: Any, text: str) -> Any:
+def setting(shape: Any, text: str) -> Any:
+    """Read a cell that states a setting of this shape."""
     number, word = cells.number(text), _MODEL_CODES.get(text.casefold(), text.casefold())
     return adapter(shape).validate_python(word if number is None else number)

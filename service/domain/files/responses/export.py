@@ -81,8 +81,8 @@ def _part(
         "form_id": [row.form_id for row in rows],
     }
     for name in attributes:
-        values = ((row.attributes or {}).get(name) for row in rows)
-        by_record[ATTRIBUTE_PREFIX + name] = [v and escaped(v, optional(str)) for v in values]
+        given = ((row.attributes or {}).get(name) for row in rows)
+        by_record[ATTRIBUTE_PREFIX + name] = [v and escaped(v, optional(str)) for v in given]
     columns = {name: writing.coded(record, values) for name, values in by_record.items()}
     shown = slice(None) if sheets.position is None else sheets.as_shown
     for name, (codes, values) in _response_columns(sheets, catalogue, is_typed).items():

@@ -32,7 +32,8 @@ ONE_EACH = {"q1": [0, 1], "q2": [0, 1], "q3": [0, 1]}
 # What is expected is each item's possible scores, and each record's raw score.
 RECORDS = {
     "gradescope": Case(
-        "Name,SID,Email,Total Score,Max Points,Status,View Count,1: Sets (2.0 pts),2: Maps (3.0 pts)\n"
+        "Name,SID,Email,Total Score,Max Points,Status,View Count,"
+        "1: Sets (2.0 pts),2: Maps (3.0 pts)\n"
         "Ida,41,i@example.org,4.0,5.0,Graded,2,2.0,2.0\nJo,42,j@example.org,1.0,5.0,Graded,0,1.0,0.0\n"
         "Kai,43,k@example.org,,5.0,Missing,,,\nLu,44,l@example.org,3.0,5.0,Graded,1,0.0,3.0\n",
         "id_columns=SID",
