@@ -97,6 +97,6 @@ def request_for(document, method, path, ids, bank="it-cert"):
     """The URL, and the options of `Api.call`."""
     resource = path.partition("/{id}")[0].rpartition("/")[2]
     form = {"next-item": "adaptive", "draws": "drawn"}.get(path.rpartition("/")[2], "A")
-    url = path.format(bank=bank, version=1, form=form, id=ids.get(resource))
+    url = path.format(bank=bank, version=1, number=1, form=form, id=ids.get(resource))
     query = "?confirm=it-cert" if (method.upper(), url) == ("DELETE", BANK) else ""
     return url + query, {"json": example_body(document, method, path)}

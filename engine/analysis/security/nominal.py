@@ -83,7 +83,7 @@ def _prior(answers: Answers) -> Floats:
 
 
 def _start(answers: Answers) -> Floats:
-    return _prior(answers) + np.outer(np.log(np.bincount(answers.row)), [1, 0])
+    return np.asarray(_prior(answers) + np.outer(np.log(np.bincount(answers.row)), [1, 0]))
 
 
 def _logs(answers: Answers, coefficients: Floats, theta: Floats) -> Floats:

@@ -12,8 +12,6 @@ from ogive.service.kit.files import cells, refusals
 from ogive.service.kit.files.assembly import assemble, encoded
 from ogive.service.kit.files.table import Table
 
-_SECOND: Any = pa.scalar(1, pa.duration("s"))
-
 
 def read(content: bytes, max_bytes: int) -> Table:
     """Read a table, whose rows are numbered from 2 as if under a header."""
@@ -40,6 +38,7 @@ def _texts(column: Any) -> Any:
     if pa.types.is_floating(plain.type):  # Arrow would write a long id as 1.2345678901e+10
         texts = pa.array([cells.text_of(n) for n in texts.cast(pa.float64()).to_pylist()], "string")
     elif pa.types.is_duration(plain.type):
-        texts = pc.divide(coded.dictionary, _SECOND).cast(pa.string())
+        second: Any = pa.scalar(1, pa.duration("s"))
+        texts = pc.divide(coded.dictionary, second).cast(pa.string())
     # Unlike CSV's, these texts have no guards for `assemble` to take off.
     return encoded(cells.guard_formulas(texts.fill_null("")).to_pylist()).take(coded.indices)

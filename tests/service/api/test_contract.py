@@ -12,7 +12,8 @@ from tests.support.api import ADMIN_KEY
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.example import example_bank, example_body, operations, request_for
 
-REFUSED = {"restore_archive": 409}  # the examples' bank exists
+# The examples' bank exists, and nobody in it has copied.
+REFUSED = {"restore_archive": 409, "show_security_finding": 404}
 
 
 def test_every_example_works(api):

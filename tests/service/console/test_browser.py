@@ -110,6 +110,8 @@ def test_from_a_file_to_issued_scores_by_keyboard_alone(open_page, server):
         keys.use("button", "File", "Space")
     chooser.value.set_files(file)
     keys.use("button", "Read the file")
+    keys.use("radio", "Leave the row out if that is so", "ArrowDown")  # the last has full marks
+    keys.use("button", "Read it again")
     keys.use("radio", "Skipped scored as wrong", "Space")
     keys.use("button", "Read it again")
     keys.use("button", "Store the records")  # with the file that was chosen at first
@@ -156,7 +158,7 @@ def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_pa
             else path
         )
         kind = kind if path in jobs else re.sub(r"[0-9a-f]{32}", "JOB", kind)
-        if kind in seen or re.search(r"\.(csv|json)$|^/docs|/banks/(?!exam)", path):
+        if kind in seen or re.search(r"\.(csv|json|zip)$|^/docs|/banks/(?!exam)", path):
             continue
         seen[kind] = path
         assert page.goto(path).status == 200, path
@@ -180,9 +182,9 @@ def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_pa
         for route in ROUTES
         if "GET" in route.methods and not any(map(route.path_regex.match, seen.values()))
     }
-    # These need no key, are downloads, or are for a held or voided record or an earlier edition.
+    # These need no key, are downloads, or need a hold, a void, an essay or an earlier edition.
     assert {name for name in unvisited if "." not in name} == {
-        *("sign-in", "{token}", "release", "reinstate", "put-in-force")
+        *("sign-in", "{token}", "release", "reinstate", "put-in-force", "mark")
     }
 
 

@@ -29,7 +29,9 @@ FOR_REPORT_KEYS = {
     *("/", "/banks/{bank}", "/banks/{bank}/candidates", "/banks/{bank}/scores.csv"),
     *("/banks/{bank}/results.csv", "/banks/{bank}/examinees/{id}", RECORD, f"{RECORD}/link"),
 }
-CHANGING = {path for method, path in EVERY if method == "POST"} | {"/banks/{bank}/start"}
+FOR_ADMINS = {path for method, path in EVERY if method == "POST"} | {
+    *("/banks/{bank}/start", "/banks/{bank}/archive", "/banks/{bank}/archive.zip")
+}
 
 
 def filled(path, bank="exam"):
@@ -105,7 +107,7 @@ def test_every_page_against_every_key(api, admin):
     for method, path in EVERY:
         assert status(stranger, method, filled(path)) == 303, path
         for scope, visitor in visitors.items():
-            may = path in FOR_REPORT_KEYS or (scope == "read" and path not in CHANGING)
+            may = path in FOR_REPORT_KEYS or (scope == "read" and path not in FOR_ADMINS)
             found = status(visitor, method, filled(path))
             assert found in ((200, 404) if may else (403,)), (scope, method, path)
         if "{bank}" in path or "key" in path:

@@ -183,7 +183,9 @@ def _domc(table: Table, columns: dict[str, Column | None]) -> list[dict[str, Any
     read = cells.optional(lambda text: cells.number(text) or text)
     rows = zip(table.cells(keys, read), table.cells(options, read), says_domc, strict=True)
     return [
-        {"keys": k, "options": n} if is_domc or (has_own_names and (k or n)) else None
+        {field: count for field, count in (("keys", k), ("options", n)) if count is not None}
+        if is_domc or (has_own_names and (k or n))
+        else None
         for k, n, is_domc in rows
     ]
 

@@ -40,7 +40,7 @@ def fits(table: Table) -> bool:
 
 def doubts(keys: dict[Column, str]) -> Doubts:
     """Say why some columns of a row of keys may be no items."""
-    shapes = {c: re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", key)) for c, key in keys.items()}
+    shapes = {column: _shape(key) for column, key in keys.items()}
     usual = max(counts := Counter(shapes.values()), key=counts.__getitem__, default="")
     loners, unnumbered = (find([c.name for c in keys]) for find in (names.loners, names.unnumbered))
     found: Doubts = {}
@@ -50,6 +50,11 @@ def doubts(keys: dict[Column, str]) -> Doubts:
         elif column.name in unnumbered:
             found[column] = "This column is not named as the items are.", None
     return found
+
+
+def _shape(keys: str) -> str:
+    """Write the first of a cell's keys with `a` for each word and `0` for each number."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", keys.partition("|")[0]))
 
 
 def read(

@@ -85,12 +85,12 @@ def _part(
         by_record[ATTRIBUTE_PREFIX + name] = [v and escaped(v, optional(str)) for v in given]
     columns = {name: writing.coded(record, values) for name, values in by_record.items()}
     shown = slice(None) if sheets.position is None else sheets.as_shown
-    for name, (codes, values) in _response_columns(sheets, catalogue, is_typed).items():
+    for name, (codes, values) in response_columns(sheets, catalogue, is_typed).items():
         columns[name] = writing.coded(np.insert(codes[shown].astype(np.int32), gaps, -1), values)
     return writing.Part(columns, len(record))
 
 
-def _response_columns(sheets: AnswerSheets, catalogue: Catalogue, is_typed: bool) -> Columns:
+def response_columns(sheets: AnswerSheets, catalogue: Catalogue, is_typed: bool) -> Columns:
     """Make the columns that have an entry per response, but for those that would be empty."""
     outcomes = range(int(sheets.outcome.max(initial=0)) + 1)
     points: list[Any] = [exact(float(points_of(c))) if is_score(c) else None for c in outcomes]

@@ -19,7 +19,7 @@ PLATFORM = {
     "draw_form",
     "get_form",
 }
-# Besides these, `read` may use every GET, and `admin` everything.
+# Besides these, `read` may use every GET that is not in ADMIN_ALONE, and `admin` everything.
 ALLOWED = {
     "score": PLATFORM,
     "submit": PLATFORM,
@@ -31,8 +31,15 @@ ALLOWED = {
         "get_score_summary",
         "create_report_link",
     },
-    "read": {"select_statistics", "get_impact_table", "read_ratings", "create_report_link"},
+    "read": {
+        "select_statistics",
+        "select_times",
+        "get_impact_table",
+        "read_ratings",
+        "create_report_link",
+    },
 }
+ADMIN_ALONE = "/archive$|/security-checks"
 
 
 def send(api, method, url, key):
@@ -54,7 +61,7 @@ def test_every_route_against_every_scope(api):
             may = (
                 scope == "admin"
                 or name in OPEN | ALLOWED[scope]
-                or (scope, method) == ("read", "GET")
+                or ((scope, method) == ("read", "GET") and not re.search(ADMIN_ALONE, path))
             )
             status = send(api, method, url, key).status_code
             assert status in ((200, 404, 422) if may else (403,)), (name, scope)

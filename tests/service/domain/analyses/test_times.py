@@ -90,6 +90,8 @@ def test_the_console_shows_times_to_staff_alone(api, timed):
     assert "g 1 min 10 s 7 1 f 1 min 0 s" in text
     assert "Pace 2.00 times the usual" in admin.get(f"{HOME}/records/slow").text
     assert "Rushed at the end 3 items" in admin.get(f"{HOME}/records/rushed").text
+    api.import_version(dict.fromkeys(USUAL, 0))
+    api.run_job("scoring-runs", {})
     assert "Pace" not in Visitor(api, api.create_key("report")).get(f"{HOME}/records/slow").text
     api.put(f"{BANK}/forms/B", {"items": list(USUAL)})
     assert "There are no sittings yet." in admin.get(f"{HOME}/times?form=B").text

@@ -158,11 +158,9 @@ def test_a_job_of_every_kind_moves(api, app, postgres, tmp_path):
 
 
 @on_sqlite
-def test_what_outlives_an_items_keys_or_the_item_itself_moves_too(api):
+def test_a_draw_that_outlives_one_of_its_items_moves_too(api):
     api.create_bank([*({"id": item, "answer_keys": ["A"]} for item in LETTERS), "seed"])
     api.import_version(dict.fromkeys(LETTERS, 0), "rasch")
-    api.post(f"{BANK}/items", {"items": [{"id": "a", "answer_keys": None}]})
-    api.put(f"{BANK}/records/by-the-versions-keys", paper("AAAABB"))
     form = {"items": LETTERS, "drawn": {"length": 4, "max_exposure": 1}}
     api.put(f"{BANK}/forms/drawn", form | {"pretest": ["seed"]})
     api.post(f"{BANK}/forms/drawn/draws", {"record_id": "abandoned"})

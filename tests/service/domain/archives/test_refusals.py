@@ -35,7 +35,7 @@ EDITS = [
     ("bank", {"attribute_names": ['a"b']}, "1:attribute_names[0]"),
     ("items", {"slot": 60_000}, "1:slot"),
     ("items", {"max_score": -1}, "1:max_score"),
-    ("items", {"option_ids": ["x"]}, "1:option_ids"),
+    ("items", {"option_ids": ["x", "X"]}, "1:option_ids"),
     ("items", {"id": "b"}, "1-8"),
     ("forms", {"items": ["nothing"]}, "1:items"),
     ("branding", {"logo": "javascript:alert(1)"}, "1:logo"),

@@ -36,7 +36,7 @@ RECORDS = {
         "1: Sets (2.0 pts),2: Maps (3.0 pts)\n"
         "Ida,41,i@example.org,4.0,5.0,Graded,2,2.0,2.0\nJo,42,j@example.org,1.0,5.0,Graded,0,1.0,0.0\n"
         "Kai,43,k@example.org,,5.0,Missing,,,\nLu,44,l@example.org,3.0,5.0,Graded,1,0.0,3.0\n",
-        "id_columns=SID",
+        "",
         ({"1: Sets": [0, 1, 2], "2: Maps": [0, 1, 2, 3]}, [4, 1, 3]),
     ),
     "qualtrics": Case(
@@ -261,12 +261,15 @@ def test_a_forms_code_beside_a_row_of_keys(api, send):
 def test_a_later_file_adds_a_score_between(api, send):
     api.create_bank([])
     send("records", RECORDS["moodle rescaled"], "add_items=true")
-    api.import_version({"Q. 1": 0, "Q. 2": 0}, "rasch")
+    api.import_version({}, "rasch", curves=[{"item_id": f"Q. {n}", "steps": [0]} for n in (1, 2)])
     later = moodle("Grade/8.00,Q. 1 /4.00,Q. 2 /4.00", "Cy,c@example.org,4 May 2027 9:00,5,1,4")
     send("records", Case(later, f"{QUIZ}&add_items=true", None))
     assert stored(api) == ({"Q. 1": [0, 1, 4], "Q. 2": [0, 4]}, [4, 8, 5])
-    api.run_job("scoring-runs", {})
-    assert [each["score"]["raw_score"] for each in api.get(f"{BANK}/scores")["items"]] == [4, 8]
+    assert "Make a version" in api.run_job("scoring-runs", {}, ending="failed")["error"]["message"]
+    curves = [{"item_id": "Q. 1", "steps": [0, 1]}, {"item_id": "Q. 2", "steps": [0]}]
+    api.import_version({}, "rasch", curves=curves)
+    api.run_job("scoring-runs", {"version": 2})
+    assert [each["score"]["raw_score"] for each in api.get(f"{BANK}/scores")["items"]] == [4, 8, 5]
 
 
 def test_rs_na_is_no_value_of_an_attribute(api):

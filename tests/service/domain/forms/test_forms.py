@@ -133,7 +133,9 @@ def test_files_name_forms_by_column_or_query(api, exam):
     assert places(problem) == [("unknown_form", (2, "form_id"))]
     scores = api.post(f"{BANK}/score/batch?form_id=short", content=wide)["scores"]
     assert [found["level"] for found in scores] == [None, "pass"]
-    api.post(f"{BANK}/records?form_id=short", content=wide)
+    problem = api.post(f"{BANK}/records?form_id=short", content=wide, status=422)
+    assert places(problem) == [("incomplete_form", (2, "form_id"))]
+    api.post(f"{BANK}/records?form_id=short&incomplete=true", content=wide)
     exported = api.get(f"{BANK}/records", headers={"Accept": "text/csv"})
     assert api.post(f"{BANK}/records", content=exported)["unchanged"] == 2
     assert api.run_job("scoring-runs", {"form_id": "short"})["result"]["selected"] == 1

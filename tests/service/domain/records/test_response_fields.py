@@ -27,7 +27,7 @@ def test_a_new_field_needs_only_its_declaration():
     from_request = validation.check(from_json.submission([{"responses": responses}]), catalogue)
     assert batch.report.ignored_columns == []
     for sheets in (batch.sheets, from_request, from_request.between(0, 1)):
-        codes, values = export.response_columns(sheets, catalogue)["flagged"]
+        codes, values = export.response_columns(sheets, catalogue, False)["flagged"]
         assert [values[code] for code in codes] == [None, True]  # in order of slot
 
 

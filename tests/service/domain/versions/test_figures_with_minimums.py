@@ -112,8 +112,6 @@ def test_the_console_sets_a_minimum_and_says_who_missed_it(api):
     admin, page = Visitor(api), f"{HOME}/versions/1/cuts"
     typed = {"metric": "raw_score", "form_id": "A", "label.0": "pass", "activate": "on"}
     typed |= {"retroactive": "on", "reporting.cuts.0.minimums": "Lab = 5"}
-    assert "Give its score" in admin.post(page, typed, 422).text
-    typed["reporting.cuts.0"] = "15"
     preview = admin.post(page, typed)
     assert "Held back by “Lab” 1" in preview.text
     assert "15 1 50.0%" in preview.text

@@ -157,13 +157,13 @@ def test_only_an_administrator_can_know_of_a_check(api):
     exam.issue(api)
     api.post(f"{BANK}/webhooks", {"url": "https://hooks.example.com/all"})
     seen = [f"{BANK}/records/r0{path}" for path in ("", "/report", "/scores")]
-    seen += [f"{BANK}/examinees/person-0", f"{BANK}/scores", f"{BANK}/audit-log", BANK]
+    seen += [f"{BANK}/examinees/person-0", f"{BANK}/scores", "/v1/audit-log", BANK]
     api.create_bank([], "x")
     key, elsewhere = api.create_key("read", "score", "report"), api.create_key("admin", banks=["x"])
     before = [api.get(path, key=key) for path in seen]
     job = copied.check(api)
     assert [api.get(path, key=key) for path in seen] == before
-    assert "security_check.started" in json.dumps(api.get(f"{BANK}/audit-log"))
+    assert "security_check.started" in json.dumps(api.get("/v1/audit-log"))
     with api.services.database.read() as connection:
         assert not connection.exec_driver_sql("SELECT * FROM webhook_deliveries").all()
 

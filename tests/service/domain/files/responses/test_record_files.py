@@ -190,11 +190,11 @@ class TestLong:
 
     def test_what_a_record_says_of_itself_need_be_on_one_row_only(self):
         header = "record_id,examinee_id,taken_at,item_id,correct,site,attributes.form\n"
-        text = header + "r,e,2027-01-02 10:00+01:00,q1,1,NA,\nr,,,q2,1,,A\n"
+        text = header + "r,e,2027-01-02 10:00+01:00,q1,1,EU,\nr,,,q2,1,,A\n"
         details = read_batch(text, attributes=["site"])[0].details
         assert details.examinee_ids == ["e"]
         assert details.taken_at == [datetime(2027, 1, 2, 9, tzinfo=UTC)]
-        assert details.attributes == [{"site": "NA", "form": "A"}]
+        assert details.attributes == [{"site": "EU", "form": "A"}]
         assert faults(read_records, text + "r,f,1/2/27,m1,1,,\n") == [
             ("varies_within_record", (4, "examinee_id")),
             ("varies_within_record", (4, "taken_at")),
