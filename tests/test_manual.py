@@ -150,6 +150,12 @@ def test_the_page_on_reviewing(demo):
     assert "The luck of key positions" in (demo.folder / "report.html").read_text()
 
 
+def test_the_page_on_security_finds_nothing_in_the_demo(demo):
+    (found,) = values(follow_page(demo, "docs/security.md"))
+    assert (found["pairs"], found["groups"]) == (0, [])
+    assert "Security check" in (demo.folder / "security.html").read_text()
+
+
 def test_the_adaptive_guide(demo):
     printed = follow(demo, blocks("docs/guides/adaptive.md", "sh"))
     assert '"stop":"decided"' in printed
