@@ -62,9 +62,12 @@ def deployment(database_url, tmp_path):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """These folders are about arithmetic more than queries, so PostgreSQL's turn is `slow`."""
-    folders = {"analyses", "calibrations", "delivery", "forms", "scoring", "versions"}
+    """Where a test runs on both databases, PostgreSQL's turn is `slow`."""
+
+    def turn(item):
+        return getattr(item, "callspec", None) and item.callspec.params.get("database_url")
+
+    on_sqlite = {item.function for item in items if turn(item) == "sqlite"}
     for item in items:
-        given = item.callspec.params if hasattr(item, "callspec") else {}
-        if given.get("database_url") == "postgres" and folders & set(item.path.parts[-3:]):
+        if turn(item) == "postgres" and item.function in on_sqlite:
             item.add_marker(pytest.mark.slow)

@@ -314,6 +314,6 @@ def test_the_licensure_data_goes_from_its_files_to_issued_scores(open_page, serv
 def test_a_report_of_384_items(open_page, server):
     server.create_bank([], "mars")
     content, page = (DATA / "mars_ib.csv").read_bytes(), open_page()
-    server.post("/v1/banks/mars/records?add_items=true", content=content)
+    server.post("/v1/banks/mars/records?add_items=true&not_given=", content=content)
     page.goto(f"/v1/calibrations/{server.calibrate('cllm', '/v1/banks/mars')['id']}/report")
     assert page.locator("tbody tr:has(a)").count() == page.locator("figure .dots").count() == 384

@@ -83,13 +83,13 @@ def test_it_agrees_with_brute_force_integration():
         mcmc=McmcSettings(chains=2, warmup=100, draws=4000),  # D̄ then has an SD of 0.08
     )
 
-    # The documented priors: beside anchors, a and b have twice an item's variance, and b is
-    # measured in units of their slope. One item has no spread.
-    priors = stats.norm(np.log(1.3), 0.4 * 2**0.5), stats.norm(0, 1.5 * 2**0.5 / 1.3)
-    priors += (stats.norm(0, 0.5 * 2**0.5),)
     axes = np.linspace(-2, 2.2, 29), np.linspace(-6, 7, 105), np.linspace(-2.7, 2.7, 37)
     points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
     natural = np.where([True, False, True], np.exp(points), points)
+    # The documented priors: beside anchors, a and b have twice an item's variance, and b is
+    # measured in units of the new items' slope. One item has no spread.
+    priors = stats.norm(np.log(1.3), 0.4 * 2**0.5), stats.norm(0, 1.5 * 2**0.5 / natural[:, 0])
+    priors += (stats.norm(0, 0.5 * 2**0.5),)
     theta = np.linspace(-5, 5, 31)
     new = log_chances("lpe", dict(zip(["a", "b", "xi"], natural.T[:, :, None], strict=True)), theta)
     chances, population = np.exp(new), special.softmax(-(theta**2) / 2)

@@ -231,6 +231,7 @@ def test_the_console_offers_each_cure_in_its_own_words(api, admin):
         assert offered >= {tuple(c.split("=")) for c in expected.split() if "?" not in c}, case
         assert "Fill in “" in page.text or "?" not in expected, case
         names = set(re.findall(r"\b[a-z]+_[a-z_]+\b", page.text)) - {"item_id", "record_id"}
+        names -= {"shift_jis"}  # which is what that encoding is called
         assert {name for name in names if name.encode() not in content} == set(), case
 
 

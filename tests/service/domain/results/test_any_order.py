@@ -18,6 +18,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs import running
 from ogive.service.domain.results import runs
 from ogive.service.domain.versions import accuracy
@@ -330,6 +331,7 @@ def test_results_follow_the_rule_in_any_order(api, examples, monkeypatch):
     # A cut's accuracy takes most of a version's time to simulate, and bears on no result.
     monkeypatch.setattr(accuracy, "rate", lambda *_: None)
     monkeypatch.setattr(runs, "PART", 2)
+    monkeypatch.setattr(forms, "token_bytes", bytes)  # so that each run draws the same items
 
     def newest_first(_):
         for job_id in reversed(running.unfinished_ids(api.services)):
