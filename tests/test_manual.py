@@ -65,6 +65,7 @@ def first_shown(page):
     return json.loads(blocks(page, "json")[0].replace(", ...}", "}"))
 
 
+@pytest.mark.slow
 def test_the_demo_prints_a_command_that_scores_and_no_key(demo):
     log, data = demo.log.read_text(), demo.folder / "ogive-data"
     command = re.search(r"^curl .*?}'$", log, re.M | re.S)[0]

@@ -27,6 +27,7 @@ def run(capsys, monkeypatch, tmp_path):
     return tables
 
 
+@pytest.mark.slow
 def test_recovery_is_seeded(run, tmp_path):
     (rows,) = run(cllm_recovery)
     assert [row[2] for row in rows if "map" in row[0]] == ["0"] * 5
@@ -62,6 +63,7 @@ def test_leaks(run):
     assert all(float(row[3]) < float(row[4].split()[0]) - 0.5 for row in leaked)
 
 
+@pytest.mark.slow
 def test_ten_years(run):
     (rows,) = run(ten_years, "--years", "3", "--programmes", "2pl-400", "adaptive-400")
     for _, _, sd, rmse, _, link_se, _ in rows:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from ogive.service.settings import Settings
@@ -47,6 +48,7 @@ def test_small_log_files_leave_postgres_its_usual_room_for_the_log(postgres):
     assert int(stated["shm_size"].removesuffix("mb")) > 64
 
 
+@pytest.mark.slow
 def test_the_commands_make_a_working_service(postgres, tmp_path):
     with postgres.fresh("template0") as url, Deployment(url, tmp_path) as deployment:
         named = [name.removeprefix("OGIVE_") for name in SERVICES["api"]["environment"]]

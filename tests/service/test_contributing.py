@@ -68,6 +68,7 @@ def finish(visitor, server, page, plural):
     return job, visitor.get(page.path)
 
 
+@pytest.mark.slow
 def test_a_new_model_is_fitted_published_and_shown(server):
     visitor = Visitor(server)
     assert 'value="toy"' in visitor.get(f"{HOME}/start/calibration").html

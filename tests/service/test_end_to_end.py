@@ -66,6 +66,7 @@ def test_long_and_sparse_tests_are_calibrated_and_scored(server, name, model):
 
 
 @needs_shared_data
+@pytest.mark.slow
 def test_the_history_explains_every_change_of_a_licensure_rescore(server):
     roles = read_rows("credential_form1_with_pretest.items")
     items = [{"id": row["item_id"], "status": row["role"]} for row in roles]
@@ -107,6 +108,7 @@ def test_the_history_explains_every_change_of_a_licensure_rescore(server):
         )
 
 
+@pytest.mark.slow
 def test_simulated_files_give_over_http_what_the_engine_gives(server, tmp_path):
     with Deployment(None, tmp_path) as command:
         assert command.run("simulate", "out", "--seed", "3").returncode == 0

@@ -76,6 +76,7 @@ def test_a_score_that_the_item_lacks_is_refused(api):
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_from_calibration_to_credit(api):
     rng, names = np.random.default_rng(0), [f"p{n}" for n in range(8)]
     api.create_bank([*ITEMS, *({"id": name} for name in names)])

@@ -16,6 +16,7 @@ from tests.support.example import example_bank, example_body, operations, reques
 REFUSED = {"restore_archive": 409, "show_security_finding": 404}
 
 
+@pytest.mark.slow
 def test_every_example_works(api):
     document = api.get("/openapi.json")
     job_ids = example_bank(api)
@@ -37,6 +38,7 @@ def deletions_last(operation):
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_every_example_works_on_the_demo_as_it_stands(api, monkeypatch):
     """From the top of /docs to the bottom. Jobs, uploads, keys and webhooks have no id to give."""
     monkeypatch.setattr(helpers, "LIGHT_BYTES", 2**40)

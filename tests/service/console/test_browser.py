@@ -97,6 +97,7 @@ class Keyboard:
         self.page.keyboard.type(text)
 
 
+@pytest.mark.slow
 def test_from_a_file_to_issued_scores_by_keyboard_alone(open_page, server):
     page, records = open_page(None), simulated(120)
     keys, file = Keyboard(page), as_csv(records)
@@ -145,6 +146,7 @@ def test_from_a_file_to_issued_scores_by_keyboard_alone(open_page, server):
     }
 
 
+@pytest.mark.slow
 def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_page, server):
     """It follows links to one page of each kind, and to each with markup in its address."""
     page, seen, hostile = open_page(viewport=PHONE), {}, 0
@@ -188,6 +190,7 @@ def test_every_page_fits_a_phone_names_its_fields_and_shows_text_as_text(open_pa
     }
 
 
+@pytest.mark.slow
 def test_support_staff_find_a_candidate_and_send_a_link_that_dies_on_erasure(open_page, server):
     desk = open_page(server.create_key("report", banks=["exam"]))
     follow(desk, HOSTILE)

@@ -200,6 +200,7 @@ def test_a_log_that_a_reader_kept_full_is_emptied_later(api, database_url):
     assert b"erase-me" not in Path(f"{file}-wal").read_bytes() + Path(file).read_bytes()
 
 
+@pytest.mark.slow
 def test_all_works_through_pgbouncer_under_any_date_style(postgres, tmp_path):
     if not databases.PGBOUNCER:
         pytest.skip("PgBouncer is not installed")

@@ -25,6 +25,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(api):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+@pytest.mark.slow
 def test_many_processes_may_migrate_at_once(kind, request, tmp_path):
     def race(url):
         with Deployment(url, tmp_path) as deployment, ThreadPoolExecutor() as pool:
@@ -51,6 +52,7 @@ def test_a_database_from_a_later_release_is_refused(database_url):
                 start(database)
 
 
+@pytest.mark.slow
 def test_a_backup_of_a_live_database_restores(deployment, database_url, request, tmp_path):
     server = deployment.serve("--no-worker")
     server.create_bank(DIFFICULTIES)

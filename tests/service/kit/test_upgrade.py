@@ -58,6 +58,7 @@ def fill_as_released(database, address):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+@pytest.mark.slow
 def test_jobs_events_and_keys_carry_over(kind, request, tmp_path):
     empty = (
         request.getfixturevalue(kind).fresh("template0")

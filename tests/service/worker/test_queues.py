@@ -15,6 +15,7 @@ from tests.support.records import DIFFICULTIES, simulated
 OTHER = "/v1/banks/other"
 
 
+@pytest.mark.slow
 def test_short_jobs_pass_an_mcmc_and_banks_take_turns(api, database_url, tmp_path):
     pytest.importorskip("nutpie")
     for bank_id in ("exam", "other"):

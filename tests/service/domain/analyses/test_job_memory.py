@@ -42,6 +42,7 @@ def peaks(api, size):
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_items_that_nobody_took_are_laid_out_on_no_grid(api):
     pairs = zip(JOBS, list(peaks(api, FORM)), peaks(api, LARGE), strict=True)
     per_item = {plural: (large - small) // LARGE for plural, small, large in pairs}

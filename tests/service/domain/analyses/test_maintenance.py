@@ -180,6 +180,7 @@ def test_an_old_curve_is_never_published_under_other_keys(api, abler):
 @needs_shared_data
 @pytest.mark.parametrize("model", ["cllm", "lpe"])
 @on_sqlite
+@pytest.mark.slow
 def test_the_licensure_pretest_items_join_the_scale_and_no_score_changes(api, model):
     name = "credential_form1_with_pretest"
     roles = {row["item_id"]: row["role"] for row in read_rows(f"{name}.items")}

@@ -71,6 +71,7 @@ def test_a_link_misses_only_the_items_that_its_examinees_should_have_had(api):
     assert warned(api.calibrate("2pl", link={}), "no_responses") == ["forgotten"]
 
 
+@pytest.mark.slow
 def test_a_cuts_error_is_summed_back_to_where_its_standard_was_set(api):
     begin(api)
     assert (cut_on(api, "A")["link_se"], cut_on(api, "A")["halving"]) == (0, None)
@@ -116,6 +117,7 @@ def test_reports_show_a_cuts_error_and_what_would_halve_it(api):
 
 
 @pytest.mark.parametrize("model", ["cllm", "lpe"])
+@pytest.mark.slow
 def test_a_change_of_model_keeps_the_scale_and_the_standard(api, model):
     first = begin(api, "rasch")
     link(api, "B", "rasch", mean=0.3)

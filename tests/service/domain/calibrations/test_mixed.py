@@ -158,6 +158,7 @@ def test_keys_and_option_logs_earn_full_marks(api):
 
 @on_sqlite
 @pytest.mark.parametrize("partial_credit", ["gpcm", "graded"])
+@pytest.mark.slow
 def test_partial_credit_from_calibration_to_correction(api, bank, partial_credit):
     api.put(f"{BANK}/forms/A", {"items": IDS})
     records = store(api, 400, 1, form_id="A", attributes={"year": "1"})

@@ -100,6 +100,7 @@ def test_erasure_leaves_no_trace_in_any_table_or_file(api, database_url):
         assert [file.name for file in files if b"erase-" in file.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_an_id_with_more_records_than_a_statement_has_parameters_is_erased(api):
     many = """
         WITH RECURSIVE serial(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM serial WHERE n < 70000)

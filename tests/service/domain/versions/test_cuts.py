@@ -50,6 +50,7 @@ def batch(api, file, query=""):
     ],
     ids=["hci", "sat12", "licensure"],
 )
+@pytest.mark.slow
 def test_by_default_level_and_raw_score_agree_for_every_candidate(api, name, models, cuts):
     file, length = load(api, name)
     for model in models:
@@ -107,6 +108,7 @@ def test_by_default_every_raw_score_has_a_score_and_a_level_even_below_chance(ap
     # A few tcc totals lie below the scale's floor, where their domains can only be above them.
     [("summed_eap", SCALE), ("tcc", SCALE | {"min": None, "max": None})],
 )
+@pytest.mark.slow
 def test_domains_surround_the_total_and_do_not_flatter_those_who_fail(api, method, scale):
     file, length = load(api, LICENSURE)
     reporting = raw_cut(119, length, scale=scale, method=method)
@@ -122,6 +124,7 @@ def test_domains_surround_the_total_and_do_not_flatter_those_who_fail(api, metho
 
 @needs_shared_data
 @on_sqlite
+@pytest.mark.slow
 def test_under_a_pattern_method_the_same_share_passes(api):
     file, length = load(api, LICENSURE)
     request = {

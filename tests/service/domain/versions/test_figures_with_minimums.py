@@ -31,6 +31,7 @@ def upload(api, marks):
     api.post(f"{BANK}/records?form_id=A", content="\n".join([",".join(["id", *FORMS["A"]]), *rows]))
 
 
+@pytest.mark.slow
 def test_accuracy_and_consistency_match_two_simulated_sittings(api):
     stated = exam(api, cut(Lab=7))["reporting"]["cuts"][0]
     rng = np.random.default_rng(5)

@@ -149,6 +149,7 @@ def test_a_link_keeps_a_minimums_ability(api):
     assert (after["theta"], after["raw_score"], needed(api, "A")) == (theta, None, 3)
 
 
+@pytest.mark.slow
 def test_new_keys_leave_the_raw_minimum_alone_in_any_order(api):
     ids, rng = FORMS["A"], np.random.default_rng(0)
     is_right = rng.random((300, 30)) < rasch(rng.standard_normal(300), ids)

@@ -39,6 +39,7 @@ def correct(api, **changes):
 
 
 @pytest.mark.parametrize("scale", [{"slope": 100, "intercept": 500}, PINNED])
+@pytest.mark.slow
 def test_every_order_of_two_new_keys_and_an_exclusion_gives_one_version(api, scale):
     publish_with_two_wrong_keys(api, scale)
     steps = [{"answer_keys": {"q01": ["A"]}}, {"answer_keys": {"q02": ["A"]}}]

@@ -42,6 +42,7 @@ def test_every_event_arrives_across_a_restart_of_both_sides(deployment):
 
 
 @on_postgres
+@pytest.mark.slow
 def test_a_running_fit_holds_up_no_event(deployment):
     port = free_port()
     deployment.settings |= {"WEBHOOK_URLS": f"http://127.0.0.1:{port}/", "WEBHOOK_SECRET": SECRET}

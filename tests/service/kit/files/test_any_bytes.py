@@ -7,6 +7,7 @@ import zipfile
 from contextlib import suppress
 from functools import partial
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -99,6 +100,7 @@ def test_damaged_text(content):
 
 @quick
 @given(with_odd_cells())
+@pytest.mark.slow
 def test_odd_cells(content):
     survives(content)
 

@@ -50,6 +50,7 @@ def assert_as_in_more_sittings(found, theta, scores, reliable_to=0.02):
     ("kind", "method"),
     [("narrow", "eap"), ("narrow", "tcc"), ("two humps", "summed_eap")],
 )
+@pytest.mark.slow
 def test_a_fixed_form_is_rated_on_those_who_took_it(api, kind, method):
     form, theta = standard_bank("rasch", 50, 1), cohort(kind)
     sat = simulate(form, len(theta), 1, theta=theta).responses
@@ -60,6 +61,7 @@ def test_a_fixed_form_is_rated_on_those_who_took_it(api, kind, method):
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_an_adaptive_form_is_rated_on_those_who_took_it(api):
     pool, theta, rng = standard_bank("2pl", 100, 1), cohort("narrow"), np.random.default_rng(0)
     form = adaptive_form(pool, Rules(25, 25))
