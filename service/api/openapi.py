@@ -1,6 +1,7 @@
 """The OpenAPI document, completed with what our own dependencies know."""
 
 import re
+from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI
@@ -83,7 +84,17 @@ def describe(app: FastAPI) -> dict[str, Any]:
         event: {"post": _webhook(event, shape.__doc__, refer(shape))}
         for event, shape in EVENTS.items()
     }
+    _add_notes(document)
     return document
+
+
+def _add_notes(document: dict[str, Any]) -> None:
+    """Add each page of `reference/` to the operation or the schema that it is named after."""
+    operations = (each for path in document["paths"].values() for each in path.values())
+    named = {each["operationId"]: each for each in operations} | document["components"]["schemas"]
+    for page in (files(__package__) / "reference").iterdir():
+        own = named[page.name.removesuffix(".md")]
+        own["description"] = f"{own.get('description', '')}\n\n{page.read_text('utf-8')}".strip()
 
 
 def _describe_defaults(schemas: dict[str, Any], name: str) -> None:

@@ -1,4 +1,4 @@
-"""What a line of each file in an archive holds. docs/archive.md describes the same fields.
+"""What a line of each file in an archive holds. The API reference describes the same fields.
 
 This is a stored format: archives that earlier releases wrote must still restore. So a field that
 is added is `NotRequired`, and any other change needs a new `schemas.FORMAT_VERSION`.

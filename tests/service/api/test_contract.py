@@ -74,6 +74,19 @@ def test_a_generated_client_need_not_send_what_has_a_default(api):
     )
 
 
+def test_no_two_schemas_have_one_name(api):
+    """FastAPI would name both after their modules, and a generated client's classes with them."""
+    assert [
+        name for name in api.get("/openapi.json")["components"]["schemas"] if "__" in name
+    ] == []
+
+
+def test_the_reference_has_the_rare_topics(api):
+    document = api.get("/openapi.json")
+    assert "fixed_width=" in document["paths"]["/v1/banks/{bank}/records"]["post"]["description"]
+    assert "`ambiguous_blanks`" in document["components"]["schemas"]["Fault"]["description"]
+
+
 def test_the_reference_needs_no_key_and_no_other_host(api):
     del api.client.headers["Authorization"]
     page = api.get("/docs")

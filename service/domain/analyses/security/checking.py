@@ -17,9 +17,9 @@ from ogive.engine.responses import is_score
 from ogive.service.domain.analyses import groupings
 from ogive.service.domain.analyses.security import exposure, sheets
 from ogive.service.domain.analyses.security.schemas import (
+    AlikePair,
     Cluster,
-    Group,
-    Pair,
+    ComparedGroup,
     SecurityCheckRequest,
     SecurityCheckResult,
     Sitting,
@@ -64,7 +64,7 @@ def run(work: Work, request: SecurityCheckRequest) -> SecurityCheckResult:
 
     numbers = count(1)
     pairs = [
-        Pair(number=next(numbers), record_ids=[ids[at] for at in pair.records], **asdict(pair))
+        AlikePair(number=next(numbers), record_ids=[ids[at] for at in pair.records], **asdict(pair))
         for pair in _listed(alike.pairs)
     ]
     clusters = [
@@ -128,10 +128,10 @@ def _groups(
     labels: groupings.Labels,
     ids: Sequence[str],
     numbers: Iterator[int],
-) -> Iterator[Group]:
+) -> Iterator[ComparedGroup]:
     members = defaultdict(list)
     for label, record_id in zip(labels, ids, strict=True):
         members[label].append(record_id)
     for group in groups:
         number, own = (next(numbers), members[group.label]) if group.stands_out else (None, [])
-        yield Group(number=number, record_ids=own, **asdict(group))
+        yield ComparedGroup(number=number, record_ids=own, **asdict(group))

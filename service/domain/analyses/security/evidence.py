@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from ogive.service.domain.analyses.security import sheets
 from ogive.service.domain.analyses.security.schemas import (
     Advantage,
+    AlikePair,
     Cluster,
-    Group,
-    Pair,
+    ComparedGroup,
     SecurityCheckResult,
     Sitting,
 )
@@ -25,7 +25,8 @@ from ogive.service.kit.errors import NotFound
 
 MOST_SHEETS = 12  # side by side
 
-Finding = Pair | Cluster | Group | Advantage
+Finding = AlikePair | Cluster | ComparedGroup | Advantage
+_KINDS = {AlikePair: "pair", Cluster: "cluster", ComparedGroup: "group", Advantage: "advantage"}
 
 
 class Answer(NamedTuple):
@@ -47,12 +48,11 @@ class Evidence:
     finding: Finding
     record_ids: list[str]
     sheets: list[Sheet]  # none for a group; of a large cluster, those in the most pairs
-    pairs: list[Pair]  # among its sittings
+    pairs: list[AlikePair]  # among its sittings
 
     @property
     def kind(self) -> str:
-        """`pair`, `cluster`, `group` or `advantage`."""
-        return type(self.finding).__name__.lower()
+        return _KINDS[type(self.finding)]
 
     @property
     def item_ids(self) -> list[str]:
@@ -76,7 +76,7 @@ def gather(
     ids = [finding.record_id] if isinstance(finding, Advantage) else list(finding.record_ids)
     members = set(ids)
     pairs = [pair for pair in result.pairs if members.issuperset(pair.record_ids)]
-    if isinstance(finding, Group):
+    if isinstance(finding, ComparedGroup):
         return Evidence(finding, ids, [], pairs)
     links = Counter(record_id for pair in pairs for record_id in pair.record_ids)
     shown = sorted(ids, key=lambda record_id: -links[record_id])[:MOST_SHEETS]

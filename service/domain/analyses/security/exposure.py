@@ -10,7 +10,7 @@ from ogive.engine.analysis.security import exposed_items
 from ogive.engine.analysis.security.similarity import ALPHA
 from ogive.engine.arrays import Indices, Mask
 from ogive.engine.calibration.progress import Progress
-from ogive.service.domain.analyses.security.schemas import Advantage, Leak, PartScore
+from ogive.service.domain.analyses.security.schemas import Advantage, Exposure, PartScore
 from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.calibrations.baseline import Baseline
 from ogive.service.domain.records import queries
@@ -29,7 +29,7 @@ def find_leak(
     exposed: list[str],
     numbers: Iterator[int],
     progress: Progress,
-) -> Leak:
+) -> Exposure:
     """Name the records that did much better on the exposed items than on the rest.
 
     A record is tested on the version's curves if it has them. It may not, before a new form's link
@@ -71,7 +71,7 @@ def find_leak(
         )
         for each in found
     ]
-    return Leak(
+    return Exposure(
         exposed_items=exposed,
         version=version.version if version else None,
         records_tested=tested,

@@ -49,7 +49,7 @@ class Likeness(BaseModel):
     expected_wrong_matches: float
 
 
-class Pair(Likeness):
+class AlikePair(Likeness):
     number: Number
     record_ids: tuple[str, str] = Field(description="Their order says nothing of who copied.")
 
@@ -61,7 +61,7 @@ class Cluster(BaseModel):
     record_ids: list[str]
 
 
-class Group(BaseModel):
+class ComparedGroup(BaseModel):
     """A group of five people or more. It says nothing against any one of them."""
 
     number: int | None = Field(description="Of the finding, if the group stands out.")
@@ -99,7 +99,7 @@ class Advantage(BaseModel):
     rest_score: PartScore = Field(description="On the rest alone. If `score` is null, by the 2PL.")
 
 
-class Leak(BaseModel):
+class Exposure(BaseModel):
     exposed_items: list[str]
     version: int | None = Field(description="That gave the curves and the scores.")
     records_tested: int = Field(description="Those with both exposed items and others.")
@@ -119,10 +119,10 @@ class SecurityCheckResult(BaseModel):
     lists_every_pair: bool = Field(
         description="If not, there were too many. Each sitting's closest pair is still listed."
     )
-    pairs: list[Pair] = Field(description="The smallest p-value first, here and below.")
+    pairs: list[AlikePair] = Field(description="The smallest p-value first, here and below.")
     clusters: list[Cluster]
-    groups: list[Group] = Field(description="Empty without `by`.")
-    leak: Leak | None = Field(description="Null if no item is known to be exposed.")
+    groups: list[ComparedGroup] = Field(description="Empty without `by`.")
+    leak: Exposure | None = Field(description="Null if no item is known to be exposed.")
     sittings: list[Sitting] = Field(description="Those in `pairs` and `leak`.")
 
     @property

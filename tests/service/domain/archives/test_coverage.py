@@ -31,8 +31,8 @@ def test_a_job_gives_a_records_number_only_where_the_archive_renumbers_it():
             assert numbers <= {"record_number"} and (not numbers or "record_id" in fields), name  # noqa: PT018
 
 
-def test_the_manual_describes_every_field():
-    manual = (Path(__file__).parents[4] / "docs/archive.md").read_text()
+def test_the_reference_describes_every_field():
+    manual = (Path(__file__).parents[4] / "service/api/reference/get_archive.md").read_text()
     for member in MEMBERS:
         (row,) = re.findall(rf"^\| `{member.name}` .*", manual, re.MULTILINE)
         if member is members.REVISIONS:
