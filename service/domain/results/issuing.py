@@ -26,7 +26,7 @@ from ogive.service.domain.results.decisions import (
 )
 from ogive.service.domain.results.schemas import IssuedScore, LevelChange
 from ogive.service.domain.scoring.cache import Scorers
-from ogive.service.domain.scoring.counting import Settled
+from ogive.service.domain.scoring.counting import NO_SEEDS, Settled
 from ogive.service.domain.scoring.schemas import Part, Score
 from ogive.service.domain.scoring.scorer import VersionScorer
 from ogive.service.domain.versions import editions, versions
@@ -209,15 +209,16 @@ class Issuer:
 
         Nothing is settled once the sender has named another form, or other seeds.
         """
-        record, past, then = case[:3]
-        if past.last is None:
+        if (past := case.past).last is None:
             return None
+        seeds = self._seeds(past.last.score)
         if past.same_paper:
-            return Settled(self._seeds(past.last.score))
+            return Settled(seeds) if seeds else NO_SEEDS
+        then, record = case.then, case.record
         before, after = (queries.sheets_of([each]) for each in (then, record))
         if (then.form_id, before.seeds) != (record.form_id, after.seeds):
             return None
-        return Settled(self._seeds(past.last.score), before.slot.tolist())
+        return Settled(seeds, before.slot.tolist())
 
     def _unpromoted(self, pin: int | None, scorer: VersionScorer) -> Settled | None:
         """Keep out of a late arrival the items that its edition has promoted since it was given."""
@@ -230,13 +231,13 @@ class Issuer:
 
     def _seeds(self, score: Score) -> frozenset[str]:
         """List a score's uncounted items, less the excluded ones, which count again if restored."""
-        if not (unscored := frozenset(score["unscored_items"])):
-            return unscored
+        if not (unscored := score["unscored_items"]):
+            return NO_SEEDS.seeds
         if (number := score["version"]) not in self._excluded:
             self._excluded[number] = versions.summary(
                 self._connection, self._bank, number
             ).excluded_items
-        return unscored.difference(score.get("excluded_items", self._excluded[number]))
+        return frozenset(unscored).difference(score.get("excluded_items", self._excluded[number]))
 
 
 def _has_its_items(score: Score, case: Case) -> bool:

@@ -6,7 +6,6 @@ an adaptive form is complete if it reached a stop, and one on a drawn form if it
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,19 +26,19 @@ class Settled(NamedTuple):
     slots: Collection[int] | None = None  # that it had then, if its responses have been replaced
 
 
+NO_SEEDS = Settled(frozenset())
+
+
 class Tally(NamedTuple):
+    """Records that are alike share one, so its lists must not be changed."""
+
     unscored: list[str]
     excluded: list[str] | None  # those meant to count; None if it has no excluded item at all
     flags: list[str]  # each is a reason to give no level
 
 
-@dataclass(slots=True)
-class _LeftOut:
-    """One record's responses that do not count."""
-
-    ids: list[str]
-    excluded: list[str] | None = None  # as in `Tally`
-    awaits: bool = False  # some wait for a version that counts them
+# A response that does not count. It may have been meant to, or await a version that counts it.
+_LEFT_OUT = np.dtype([("slot", "u2"), ("is_meant", "?"), ("awaits", "?")])
 
 
 class Counting:
@@ -81,55 +80,65 @@ class Counting:
             meant |= self._scored.take(slot)
         counts = meant & self.countable.take(slot)
 
-        left_out = self._left_out(sheets, meant, (~counts).nonzero()[0])
-        tallies = []
-        spans = zip(form_ids, pairwise(offsets.tolist()), pairwise(lengths.tolist()), strict=True)
-        for record, (form_id, (start, end), (first, last)) in enumerate(spans):
-            own = left_out.get(record) or _LeftOut([])
-            unscored, excluded, awaits = own.ids, own.excluded, own.awaits
-            counted, lost = end - start - len(unscored), len(excluded or ())
-            if not form_id:
-                flags = self._with_no_form(counted, lost, awaits)
-            elif form_id in self._catalogue.pooled_forms:
-                drawn = self._catalogue.forms[form_id].drawn
-                given = int(np.count_nonzero(meant[start:end]))
-                is_complete = last - first + lost >= drawn.max_items if drawn else record in stopped
-                flags = _flags(is_complete, given > counted + lost, counted, lost)
-            else:
-                flags = self._on_form(form_id, last - first)
-            tallies.append(Tally(unscored, excluded, flags))
-        return counts, tallies
+        alike = list(
+            zip(
+                form_ids,
+                (offsets[1:] - offsets[:-1]).tolist(),
+                (lengths[1:] - lengths[:-1]).tolist(),
+                map(stopped.__contains__, range(len(sheets))),
+                self._left_out(sheets, meant, (~counts).nonzero()[0]),
+                strict=True,
+            )
+        )
+        tallies = {each: self._tally(*each) for each in set(alike)}
+        return counts, [tallies[each] for each in alike]
 
     def _keep_as_settled(
         self, meant: Mask, sheets: AnswerSheets, settled: Sequence[Settled | None]
     ) -> None:
-        among = lru_cache(64)(self._catalogue.among)
-        for (start, end), then in zip(pairwise(sheets.offsets.tolist()), settled, strict=True):
-            if then is not None:
-                slot = sheets.slot[start:end]
-                had = True if then.slots is None else np.isin(slot, list(then.slots))
-                np.copyto(meant[start:end], ~among(then.seeds).take(slot), where=had)
+        among, offsets = lru_cache(64)(self._catalogue.among), sheets.offsets.tolist()
+        meant |= np.repeat([then is NO_SEEDS for then in settled], np.diff(sheets.offsets))
+        for record, then in enumerate(settled):
+            if then is not None and then is not NO_SEEDS:
+                own = slice(offsets[record], offsets[record + 1])
+                had = True if then.slots is None else np.isin(sheets.slot[own], list(then.slots))
+                np.copyto(meant[own], ~among(then.seeds).take(sheets.slot[own]), where=had)
 
-    def _left_out(self, sheets: AnswerSheets, meant: Mask, entries: Indices) -> dict[int, _LeftOut]:
-        """Gather the `entries` that do not count, by the position of their record."""
-        found: dict[int, _LeftOut] = {}
+    def _left_out(self, sheets: AnswerSheets, meant: Mask, entries: Indices) -> list[bytes]:
+        """Pack each record's share of the `entries` that do not count, as `_LEFT_OUT`."""
         if not len(entries):
-            return found
-        slots, records = sheets.slot[entries], sheets.offsets.searchsorted(entries, "right") - 1
-        awaited = self._awaited.take(slots)
+            return [b""] * len(sheets)
+        found, slots = np.empty(len(entries), _LEFT_OUT), sheets.slot[entries]
+        found["slot"], found["is_meant"] = slots, meant[entries]
+        found["awaits"] = self._awaited.take(slots)
         if sheets.is_seed is not None:
-            awaited &= ~sheets.is_seed[entries]
-        columns = records, slots, awaited, self._excluded.take(slots), meant[entries]
-        for record, slot, awaits, is_excluded, was_meant in zip(
-            *(column.tolist() for column in columns), strict=True
-        ):
-            own, item_id = found.setdefault(record, _LeftOut([])), self._catalogue.items[slot].id
-            own.ids.append(item_id)
-            own.awaits |= awaits
-            if is_excluded:
-                own.excluded = own.excluded or []
-                own.excluded += [item_id] * was_meant
-        return found
+            found["awaits"] &= ~sheets.is_seed[entries]
+        packed, ends = found.tobytes(), entries.searchsorted(sheets.offsets) * _LEFT_OUT.itemsize
+        return [packed[start:end] for start, end in pairwise(ends.tolist())]
+
+    def _tally(
+        self, form_id: str | None, length: int, on_form: int, has_stopped: bool, left_out: bytes
+    ) -> Tally:
+        """Tally a record of `length` responses. `on_form` of them count by its form."""
+        unscored, excluded = list[str](), None
+        awaits = lacks_curves = False
+        for slot, is_meant, is_awaited in np.frombuffer(left_out, _LEFT_OUT).tolist():
+            unscored.append(item_id := self._catalogue.items[slot].id)
+            awaits |= is_awaited
+            if self._excluded[slot]:
+                excluded = (excluded or []) + [item_id] * is_meant
+            else:
+                lacks_curves |= is_meant
+        counted, lost = length - len(unscored), len(excluded or ())
+        if not form_id:
+            flags = self._with_no_form(counted, lost, awaits)
+        elif form_id in self._catalogue.pooled_forms:
+            drawn = self._catalogue.forms[form_id].drawn
+            is_complete = on_form + lost >= drawn.max_items if drawn else has_stopped
+            flags = _flags(is_complete, lacks_curves, counted, lost)
+        else:
+            flags = self._on_form(form_id, on_form)
+        return Tally(unscored, excluded, flags)
 
     def _on_form(self, form_id: str, given: int) -> list[str]:
         """Flag a record on a fixed form, which has `given` of its items that are not excluded."""

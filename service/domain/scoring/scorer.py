@@ -198,7 +198,7 @@ class VersionScorer:
     def _report(
         self, found: Assessment, method: Method, is_own: bool, tally: Tally, verdict: Verdict | None
     ) -> Score:
-        flags = tally.flags
+        flags = tally.flags.copy()
         score: Any = {
             "version": self.version.version,
             "model": self.version.model,

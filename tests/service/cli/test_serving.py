@@ -195,3 +195,9 @@ def test_a_bad_setting_stops_start_up_with_a_message(bare, settings, message):
     assert (run.returncode, message in run.stderr) == (1, True)
     assert "Traceback" not in run.stderr
     assert "hunter2" not in run.stderr
+
+
+def test_the_command_names_the_release_that_heads_the_changelog(bare):
+    changelog = (Path(__file__).parents[3] / "CHANGELOG.md").read_text()
+    release = re.search(r"^## (\d\S+)", changelog, re.MULTILINE)[1]
+    assert bare.run("--version").stdout == f"ogive {release}\n"
