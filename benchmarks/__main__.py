@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 USUAL = ["fits", "sittings", "serving", "million", "features", "mcmc", "adaptive", "drawn"]
-USUAL += ["security", "archives"]
+USUAL += ["issuing", "security", "archives"]
 # These pin OpenBLAS to an older processor, for the peers as for us, and are read at start-up.
 PINS = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
 

@@ -17,14 +17,17 @@ and n responses in its calibration.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf, sqrt
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.engine.arrays import Floats, Indices, Mask
+from ogive.engine.blocks import in_blocks
 from ogive.engine.items import MAX_OPTIONS
+from ogive.engine.parallel import parallel_map
 from ogive.engine.parameters import Parameters
 from ogive.engine.responses import Responses
-from ogive.engine.scoring.luck import luck
 from ogive.engine.scoring.scorer import Scorer
 
 _MOST_RESPONSES = 1_000_000
@@ -52,34 +55,41 @@ def measure_luck(
     if not responses.scheduled.any():
         return None
     responses = responses.sample(_MOST_RESPONSES // int(responses.lengths.max()))
-    scorer = Scorer(parameters, responses.items)
+    scorer, sizes = Scorer(parameters, responses.items), calibrated_on or {}
     theta = scorer.score(responses).theta
-    drawn, averaged = (scorer.pointwise(responses, averaged=mix) for mix in (False, True))
-    item, count = (
-        each[drawn.entries].astype(int) for each in (responses.item, responses.scheduled)
-    )
-    curve = np.unique(item * (MAX_OPTIONS + 1) + count, return_inverse=True)[1]
-    half = np.random.default_rng(0).permutation(len(responses))[drawn.record] % 2
+
+    def by_response(records: Indices) -> list[NDArray[Any]]:
+        own, at = responses.take(records), theta[records]
+        drawn, averaged = (scorer.pointwise(own, averaged=mix) for mix in (False, True))
+        expected, variance, _ = drawn.moments(at)
+        place = records[drawn.record], own.item[drawn.entries], own.scheduled[drawn.entries]
+        return [*place, drawn.points, expected, averaged.expected(at), variance]
+
+    parts = parallel_map(by_response, in_blocks(np.arange(len(responses))))
+    record, item, count, points, expected, fair, variance = map(np.hstack, zip(*parts, strict=True))
+    curve = item.astype(np.intp) * (MAX_OPTIONS + 1) + count
+    half = np.random.default_rng(0).permutation(len(responses))[record] % 2
+
+    def per_record(values: Floats) -> Floats:
+        return np.bincount(record, values, len(responses)).astype(float)
 
     def spread(residuals: Floats) -> float:
         first, second = (
-            drawn.per_record(_effects(residuals, half == side, curve, item)) for side in (0, 1)
+            per_record(_effects(residuals, half == side, curve, item)) for side in (0, 1)
         )
         return sqrt(max(np.mean(first * second) - first.mean() * second.mean(), 0))
 
-    sizes = calibrated_on or {}
     per_variance = np.array(
         [
             (len(i.domc.counts) - 1) / (sizes.get(i.id) or inf) if i.domc else 0
             for i in responses.items
         ]
     )
-    expected, variance, _ = drawn.moments(theta)
-    of_calibration = sqrt(drawn.per_record(per_variance[item] * variance).mean())
-    given = luck(drawn, averaged, theta)[0]
+    of_calibration = sqrt(per_record(per_variance[item] * variance).mean())
+    given = per_record(expected - fair)
     return ScheduleLuck(
-        spread(drawn.points - averaged.expected(theta)),
-        max(spread(drawn.points - expected), of_calibration),
+        spread(points - fair),
+        max(spread(points - expected), of_calibration),
         float(given.min()),
         float(given.max()),
     )

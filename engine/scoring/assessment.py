@@ -35,8 +35,8 @@ class Assessment(NamedTuple):
     se: float
     items_scored: int
     raw_score: float
-    above: list[float]  # the posterior probability that θ is above each threshold
-    has_influential_response: bool  # leaving one out would move the EAP by more than its SE
+    above: Sequence[float] = ()  # the posterior probability that θ is above each threshold
+    has_influential_response: bool = False  # leaving one out moves the EAP by more than its SE
 
 
 class Assessor(Scorer):
@@ -71,6 +71,12 @@ class Assessor(Scorer):
         if method == "eap" and (expansion := self._expansion(responses)):
             return self._of_series(responses, *expansion)
         return self._of_posteriors(responses, method)
+
+    def assess_briefly(self, responses: Responses, method: str = "eap") -> list[Assessment]:
+        """Assess more quickly, with no chances and no search for influential responses."""
+        found = (self._for_batch(responses) or self).score(responses, method)
+        columns = found.theta, found.se, found.items_scored, found.raw_score
+        return list(map(Assessment, *(column.tolist() for column in columns)))
 
     def _of_number_correct(self, responses: Responses, method: str) -> list[Assessment]:
         """Assess by the raw score, under which no response counts as influential.

@@ -3,7 +3,7 @@
 A list travels as one JSON array, so the statement is the same for any length.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat, starmap
 from typing import Any, TypeVar
@@ -84,10 +84,12 @@ def insert_many(
     table: sa.Table,
     common: Mapping[str, Any],
     columns: Mapping[str, Sequence[Any]],
+    encoded: Collection[str] = (),
 ) -> None:
     """Insert rows given as columns, in their order. `common` has the values that all share.
 
-    Each row needs a value in some column, and a column that holds None must have no default.
+    Each row needs a value in some column, and a column that holds None must have no default. The
+    `encoded` columns have their documents as JSON text.
     """
     dialect = connection.dialect
     # Columns of nothing but None are left out, as the drivers are slowest at those.
@@ -97,7 +99,9 @@ def insert_many(
 
     def for_driver(name: str, values: Sequence[Any]) -> Sequence[Any]:
         process = table.c[name].type.dialect_impl(dialect).bind_processor(dialect)
-        return [None if each is None else process(each) for each in values] if process else values
+        if not process or name in encoded:
+            return values
+        return [None if each is None else process(each) for each in values]
 
     values = [for_driver(name, [value])[0] for name, value in common.items()]
     statement = _insert(dialect, table, tuple(common), tuple(columns))

@@ -17,13 +17,13 @@ _GLANCE_SECONDS = 0.2
 _BUSY_CORES = 0.25  # of work at normal priority, which is then taken to be scoring
 
 
-def defer_garbage_collection() -> None:
+def defer_garbage_collection(new_objects: int = 50_000) -> None:
     """Exempt the objects that exist now from garbage collection, and collect less often.
 
     Otherwise it would walk the libraries' objects, and those of a large batch, again and again.
     """
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(new_objects)
 
 
 def start_as_child() -> None:

@@ -1,6 +1,7 @@
 """A worker's life: take jobs from DBOS, watch the other workers, and hand back at shutdown."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -43,7 +44,7 @@ class Worker:
         signals = SimpleQueue[int]()
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda number, _: signals.put(number))
-        defer_garbage_collection()
+        defer_garbage_collection(500_000)  # more than a job holds for one part of its records
         # Before taking a job, or nobody could take it over.
         self._heartbeat.beat(working=False)
         self._launch()
@@ -89,6 +90,7 @@ class Worker:
         @DBOS.step()
         def run_task(job_id: str) -> None:
             running.run(services, job_id)
+            gc.collect()
 
         @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=None)  # `running` counts them
         def run_job(job_id: str) -> None:

@@ -125,7 +125,7 @@ def load(
 
     Scores that cannot be set beside the latest edition's are left out.
     """
-    issuer = Issuer(connection, scorers, bank)
+    issuer = Issuer(connection, scorers, bank, brief=True)
     chosen = queries.select(bank, ~records.c.voided, ~records.c.pending, *conditions(bank, sample))
     scorer = issuer.scorer(number or _latest_due(connection, issuer.editions, bank, chosen))
     lacked = ~scorer.catalogue.among(item.id for item in scorer.version.items)

@@ -95,7 +95,8 @@ def prepare(
 def run(work: Work, request: VersionComparisonRequest) -> VersionComparisonResult:
     """Plan a rescore by each of the two versions, and compare them."""
     with work.reading() as (connection, bank):
-        issuer, asked = Issuer(connection, Scorers(), bank), (request.from_version, request.version)
+        issuer = Issuer(connection, Scorers(), bank, brief=True)
+        asked = request.from_version, request.version
         before, after = (
             issuer.scorer(issuer.editions.in_force(versions.chosen(bank, number))).version
             for number in asked

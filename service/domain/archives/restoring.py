@@ -21,7 +21,7 @@ from ogive.service.domain.banks.catalogue import Catalogue
 from ogive.service.domain.delivery import starts
 from ogive.service.domain.forms import forms
 from ogive.service.domain.jobs.schemas import UNFINISHED, JobError
-from ogive.service.domain.results.tables import figures
+from ogive.service.domain.results.tables import FIGURES, figures
 from ogive.service.kit.bulk import insert_many
 from ogive.service.kit.database import now
 
@@ -185,7 +185,8 @@ class Restorer:
             if line["score"] and self._records.get(line["record_number"]) is None:
                 raise part.fault(at, "record_number", "The archive has no record with this number.")
         self._renamer.rewrite(part, "scoring_run_id")
-        columns = figures(part.column("score"), part.column("in_place_of"))
+        found = map(figures, part.column("score"), part.column("in_place_of"))
+        columns = dict(zip(FIGURES, map(list, zip(*found, strict=True)), strict=False))
         columns["record_number"] = self._records.even_if_deleted(part.column("record_number"))
         for field, values in columns.items():
             for line, value in zip(part.lines, values, strict=True):

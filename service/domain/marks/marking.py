@@ -69,7 +69,7 @@ class Marker(NamedTuple):
         for part in in_chunks(sorted(stored[at].number for at in changed)):
             revised = list(queries.by_number(connection, part).values())
             plans = issuer.plan(issuer.read(revised), Intent("marked"))
-            issuing.apply(connection, outbox, bank, plans)
+            issuing.apply(connection, outbox, bank, [plan.change for plan in plans])
             done.issued += sum(plan.decision.outcome in ("issued", "kept") for plan in plans)
             done.pending += sum(record.pending for record in revised)
             done.level_changes += filter(None, (plan.level_change for plan in plans))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -24,6 +25,10 @@ _ENTRY = (
     scores.c.score,
     scores.c.in_place_of,
 )
+_FOR_RESULTS: list[sa.ColumnElement[Any]] = [
+    sa.null().label(name) if name in ("positions", "durations", "stored_at") else records.c[name]
+    for name in StoredRecord._fields
+]
 _HISTORIES = (
     sa.select(*scores.c["record_number", "current", "reason"], *_ENTRY)
     .add_columns(ledger.IS_UNDONE.label("is_undone"))
@@ -68,10 +73,15 @@ def read(
     earlier = queries.earlier(connection, [each.number for each in stored if each.revision > 1])
     reasons = holds.reasons(connection, [record.number for record in stored if record.held])
 
+    no_holds = frozenset[str]()
+
+    @cache  # most records share one
+    def unscored(pin: int | None, voided: bool, held_for: frozenset[str], pending: bool) -> Past:
+        return Past(edition=pin, voided=voided, holds=held_for, pending=pending)
+
     def case(record: StoredRecord, history: Sequence[Row]) -> Case:
         pin = record.pinned_version and editions.edition_of(record.pinned_version)
-        held_for = reasons.get(record.number, frozenset())
-        past = Past(edition=pin, voided=record.voided, holds=held_for, pending=record.pending)
+        past = unscored(pin, record.voided, reasons.get(record.number, no_holds), record.pending)
         if not history:
             return Case(record, past, record)
         current = next((row for row in reversed(history) if row.current), None)
@@ -105,9 +115,11 @@ def in_parts(
 ) -> Iterator[list[Case]]:
     """Read the records of a query from `queries.select`, a part at a time.
 
-    Most need only their current entry. The others have their histories read.
+    Most need only their current entry. The others have their histories read. Each record's
+    `positions`, `durations` and `stored_at` are left unread, since no result depends on them.
     """
-    query = selected.select_from(ledger.WITH_CURRENT_SCORE).add_columns(*_ENTRY)
+    query = selected.select_from(ledger.WITH_CURRENT_SCORE).with_only_columns(*_FOR_RESULTS)
+    query = query.add_columns(*_ENTRY)
     edition_of = {version: editions.edition_of(version) for version in editions.members}
     for rows in queries.in_parts(connection, query.order_by(records.c.number)):
         plain, others, new = list[Case](), list[StoredRecord](), set[int]()

@@ -83,7 +83,8 @@ def decide(past: Past, intent: Intent, due: Due | None) -> Decision:
     elif due:
         result = Result(due.score, due.edition)
     # A hold with no reason is waiting for a score, so it is released only with one.
-    released = frozenset(reason for reason in past.holds & intent.release if reason or result)
+    if released := past.holds:
+        released = frozenset(reason for reason in past.holds & intent.release if reason or result)
     is_new = result is not None and not (past.same_revision and _is_same(result, past.last))
 
     if withheld := _withheld(past, intent):
@@ -113,10 +114,12 @@ def _reason(past: Past, intent: Intent, result: Result) -> Reason:
 
 
 def _is_same(result: Result, other: Result | None) -> bool:
-    def substance(each: Result) -> tuple[object, ...]:
-        return each.score["version"], each.score["unscored_items"], *each[1:]
-
-    return other is not None and substance(result) == substance(other)
+    return (
+        other is not None
+        and result.score["version"] == other.score["version"]
+        and result.score["unscored_items"] == other.score["unscored_items"]
+        and result[1:] == other[1:]
+    )
 
 
 def _is_kept(last: Result, due: Due, intent: Intent) -> bool:

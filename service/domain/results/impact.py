@@ -108,7 +108,7 @@ def _plans(
     connection: sa.Connection, scorers: Scorers, bank: Bank, version: CreatedVersion
 ) -> Iterator[Plan]:
     """Plan the rescore of the records that a version concerns."""
-    issuer = Issuer(connection, scorers, bank, version)
+    issuer = Issuer(connection, scorers, bank, version, brief=True)
     known = issuer.editions
     own = version.source.from_version and known.members[version.source.from_version].edition
 

@@ -36,54 +36,71 @@ from ogive.service.kit.database import Row
 from ogive.service.kit.errors import Conflict
 
 
+class Change(NamedTuple):
+    """All of a plan that it takes to apply it."""
+
+    record_number: int
+    entry: ledger.Entry | None
+    supersedes: int | None  # the number of the record's current entry
+    released: frozenset[str]
+
+
 class Plan(NamedTuple):
     """What is to become of one record."""
 
     case: Case
     decision: Decision
 
-    def entry(self, note: str | None = None, run: str | None = None) -> ledger.Entry | None:
-        """Return the ledger's entry for it, if there is to be one."""
-        _, result, reason = self.decision[:3]
-        withdraws = reason in WITHHELD
-        return reason and ledger.entry(
-            self.case.record, None if withdraws else result, reason, note, run
-        )
+    @property
+    def change(self) -> Change:
+        case, (_, result, reason, released, _) = self
+        entry = reason and ledger.entry(case.record, None if reason in WITHHELD else result, reason)
+        return Change(case.record.number, entry, case.entry, released)
 
     @property
     def level_change(self) -> LevelChange | None:
         """How its level would differ from the one that it was last issued."""
-        record, (outcome, result, reason) = self.case.record, self.decision[:3]
+        case, (outcome, result, reason, _, _) = self
         if not (result and reason and outcome in ("issued", "kept")):
             return None
-        whose = record.number, record.id, record.examinee_id
-        return LevelChange.between(*whose, self.case.issued, result.score, result.in_place_of)
+        whose = case.record.number, case.record.id, case.record.examinee_id
+        return LevelChange.between(*whose, case.issued, result.score, result.in_place_of)
 
 
 def apply(
     connection: sa.Connection,
     outbox: Outbox,
     bank: Bank,
-    plans: Sequence[Plan],
+    changes: Sequence[Change],
     note: str | None = None,
     run: str | None = None,
 ) -> None:
-    """Write the plans' entries in the ledger and release their holds, in a locked bank."""
-    entries = list(filter(None, (plan.entry(note, run) for plan in plans)))
-    are_first = all(plan.case.entry is None for plan in plans)
-    ledger.append(connection, outbox, bank, entries, are_first=are_first)
-    for reason in {reason for plan in plans for reason in plan.decision.released}:
-        freed = [plan.case.record.number for plan in plans if reason in plan.decision.released]
+    """Write the changes' entries in the ledger and release their holds, in a locked bank."""
+    entries = [change.entry for change in changes if change.entry]
+    are_first = not any(change.supersedes for change in changes)
+    ledger.append(connection, outbox, bank, entries, note, run, are_first=are_first)
+    for reason in {reason for change in changes for reason in change.released}:
+        freed = [change.record_number for change in changes if reason in change.released]
         holds.release(connection, freed, reason)
 
 
 class Issuer:
-    """Works out results within one transaction on one bank. `tried` is a version not yet stored."""
+    """Works out results within one transaction on one bank. `tried` is a version not yet stored.
+
+    If `brief`, its scores are as `VersionScorer.brief` gives them, and must not be issued.
+    """
 
     def __init__(
-        self, connection: sa.Connection, scorers: Scorers, bank: Bank, tried: Version | None = None
+        self,
+        connection: sa.Connection,
+        scorers: Scorers,
+        bank: Bank,
+        tried: Version | None = None,
+        *,
+        brief: bool = False,
     ) -> None:
         self._connection, self._scorers, self._bank = connection, scorers, bank
+        self._is_brief = brief
         self._excluded: dict[int, list[str]] = {}
         self._tried, unstored = {}, []
         if tried:
@@ -173,6 +190,7 @@ class Issuer:
         found = stops.as_pinned(
             self._connection, self._scorers, self._bank, stored, scorer.version.version, ended
         )
+        scorer = scorer.brief() if self._is_brief else scorer
         return scorer.score_stored(sheets, settled, recount=recount, stops=found)
 
     def explain(self, entries: Sequence[IssuedScore | Row], include: Collection[Part]) -> None:

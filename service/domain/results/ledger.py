@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic_core import from_json, to_json
 
 from ogive.service.domain.banks.schemas import Bank
 from ogive.service.domain.records import queries, uploads
@@ -12,12 +13,10 @@ from ogive.service.domain.records.rows import StoredRecord
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.domain.results.decisions import Result
 from ogive.service.domain.results.schemas import IssuedScore, Reason, Standing
-from ogive.service.domain.results.tables import figures, scores
+from ogive.service.domain.results.tables import FIGURES, figures, scores
 from ogive.service.domain.webhooks.outbox import Outbox
 from ogive.service.kit.bulk import in_chunks, insert_many, is_among
-from ogive.service.kit.database import Row, at_offset, now, offset_of
-
-Entry = dict[str, Any]
+from ogive.service.kit.database import Row, at_offset, now
 
 BLANK = "erased"  # the reason on an entry that `expunge` has emptied, which no reply shows
 
@@ -56,30 +55,45 @@ _NEWEST = (
 )
 
 
-def entry(
-    record: StoredRecord,
-    result: Result | None,
-    reason: Reason,
-    note: str | None = None,
-    run: str | None = None,
-) -> Entry:
+class Entry(NamedTuple):
+    """A row for the ledger. Its score is JSON already, which is small, and quick to store."""
+
+    record_number: int
+    reason: Reason
+    record_id: str
+    revision: int
+    examinee_id: str | None
+    taken_at: datetime | None
+    utc_offset: int | None
+    form_id: str | None
+    attributes: dict[str, str] | None
+    score: str | None
+    in_place_of: dict[str, Any] | None
+    edition: int | None
+    kept_against: int | None
+    version: int | None
+    level: str | None
+    reported: float | None
+
+
+def entry(record: StoredRecord, result: Result | None, reason: Reason) -> Entry:
     """Make an entry that gives the record this result, or withdraws the one that it has."""
     score, edition, in_place_of = result or (None, None, None)
-    return {
-        "record_number": record.number,
-        "reason": reason,
-        "note": note,
-        "scoring_run_id": run,
-        "record_id": record.id,
-        "revision": record.revision,
-        "examinee_id": record.examinee_id,
-        "taken_at": record.local_time,
-        "form_id": record.form_id,
-        "attributes": record.attributes,
-        "score": score,
-        "in_place_of": in_place_of,
-        "edition": edition,
-    }
+    return Entry(
+        record.number,
+        reason,
+        record.id,
+        record.revision,
+        record.examinee_id,
+        record.taken_at,
+        record.utc_offset,
+        record.form_id,
+        record.attributes,
+        to_json(score).decode() if score else None,
+        in_place_of,
+        edition,
+        *figures(score, in_place_of),
+    )
 
 
 def append(
@@ -87,6 +101,8 @@ def append(
     outbox: Outbox,
     bank: Bank,
     entries: Sequence[Entry],
+    note: str | None,
+    run: str | None = None,
     *,
     are_first: bool = False,
 ) -> None:
@@ -94,21 +110,21 @@ def append(
 
     With `are_first`, the records are known to have no entry that these would supersede.
     """
-    stamp = {"current": True, "issued_at": now()}
-    for chunk in in_chunks([new for new in entries if new["reason"] == "withheld"]):
+    stamp = {"current": True, "issued_at": now(), "note": note, "scoring_run_id": run}
+    for chunk in in_chunks([new for new in entries if new.reason == "withheld"]):
         _insert(connection, bank, chunk, stamp | {"current": False})
-    for chunk in in_chunks([new for new in entries if new["reason"] != "withheld"]):
+    for chunk in in_chunks([new for new in entries if new.reason != "withheld"]):
         if not are_first:
-            superseded = {"records": [new["record_number"] for new in chunk], "current": False}
+            superseded = {"records": [new.record_number for new in chunk], "current": False}
             connection.execute(_SUPERSEDE, superseded)
         _insert(connection, bank, chunk, stamp)
         if not outbox.is_heard(bank):
             continue
         newest = connection.scalars(_NEWEST.limit(len(chunk)), {"bank": bank.uuid}).all()
         events = [
-            ("score.issued" if new["score"] else "score.voided", {"number": number, **stamp, **new})
+            _event(new, {"number": number, **stamp})
             for number, new in zip(reversed(newest), chunk, strict=True)
-            if new["score"] or new["reason"] != "reinstated"
+            if new.score or new.reason != "reinstated"
         ]
         outbox.announce_all(connection, bank, events)
 
@@ -116,10 +132,17 @@ def append(
 def _insert(
     connection: sa.Connection, bank: Bank, entries: Sequence[Entry], stamp: dict[str, Any]
 ) -> None:
-    columns = {name: [new[name] for new in entries] for name in entries[0]}
-    columns |= figures(columns["score"], columns["in_place_of"])
-    columns["utc_offset"] = list(map(offset_of, columns["taken_at"]))
-    insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns)
+    columns = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
+    insert_many(connection, scores, {"bank": bank.uuid, **stamp}, columns, encoded=["score"])
+
+
+def _event(new: Entry, stamp: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    data = stamp | new._asdict()
+    for name in FIGURES:
+        del data[name]
+    data["taken_at"] = at_offset(new.taken_at, data.pop("utc_offset"))
+    data["score"] = new.score and from_json(new.score)
+    return "score.issued" if new.score else "score.voided", data
 
 
 def withdraw(
@@ -147,8 +170,8 @@ def append_empty(
     """Give records an entry with no score. `which` can refer to their current entries."""
     chosen = queries.select(bank, which).select_from(WITH_CURRENT_SCORE)
     rows = connection.execute(chosen.order_by(records.c.number))
-    entries = [entry(StoredRecord._make(row), None, reason, note) for row in rows]
-    append(connection, outbox, bank, entries)
+    entries = [entry(StoredRecord._make(row), None, reason) for row in rows]
+    append(connection, outbox, bank, entries, note)
     return len(entries)
 
 

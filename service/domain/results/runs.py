@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
@@ -18,9 +19,9 @@ from ogive.service.domain.records import holds, queries
 from ogive.service.domain.records.selection import matching, require_matches
 from ogive.service.domain.records.tables import records, revisions
 from ogive.service.domain.results import issuing, outstanding
-from ogive.service.domain.results.decisions import Intent
-from ogive.service.domain.results.issuing import Issuer, Plan
-from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE
+from ogive.service.domain.results.decisions import Intent, Outcome
+from ogive.service.domain.results.issuing import Change, Issuer, Plan
+from ogive.service.domain.results.ledger import WITH_CURRENT_SCORE, Entry
 from ogive.service.domain.results.schemas import (
     LevelChange,
     PassedOver,
@@ -29,15 +30,39 @@ from ogive.service.domain.results.schemas import (
 )
 from ogive.service.domain.results.tables import scores
 from ogive.service.domain.scoring.cache import Scorers
-from ogive.service.domain.scoring.schemas import Score
 from ogive.service.domain.versions import editions, versions
 from ogive.service.domain.versions.editions import Editions
 from ogive.service.kit.bulk import is_among
+from ogive.service.kit.database import Row
 from ogive.service.kit.errors import Conflict
 
 PART = 2000
 REST = 0.5  # after a part, as a share of the time that it held the bank
 PLANNING = 0.5  # of the work
+
+
+class Step(NamedTuple):
+    """What a run keeps of a plan until it is applied. A whole plan takes five times the memory."""
+
+    change: Change
+    outcome: Outcome
+    level_change: LevelChange | None
+    # The plan is valid for as long as these are still true.
+    record: tuple[int, int | None, bool]  # its revision, its pin, and whether it is held
+    holds: frozenset[str]
+    in_force: tuple[int, int] | None  # the edition of its due score, and the version that gave it
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        record, due = plan.case.record, plan.decision.due
+        return cls(
+            plan.change,
+            plan.decision.outcome,
+            plan.level_change,
+            (record.revision, record.pinned_version, record.held),
+            plan.case.past.holds,
+            due and (due.edition, due.score["version"]),
+        )
 
 
 @dataclass
@@ -48,19 +73,18 @@ class Tally:
     level_changes: list[LevelChange] = field(default_factory=list)
     released: int = 0
 
-    def add(self, plans: Sequence[Plan]) -> None:
-        """Count these plans' outcomes and released holds, and keep their changes of level."""
-        decisions = [plan.decision for plan in plans]
-        self.outcomes.update(decision.outcome for decision in decisions)
-        self.released += sum(len(decision.released) for decision in decisions)
-        issued = (each.result for each in decisions if each.outcome == "issued")
-        self.add_issued([result.score for result in issued if result])
-        self.level_changes += filter(None, (plan.level_change for plan in plans))
+    def add(self, steps: Sequence[Step]) -> None:
+        """Count these steps' outcomes and released holds, and keep their changes of level."""
+        self.outcomes.update([step.outcome for step in steps])
+        self.released += sum([len(step.change.released) for step in steps])
+        issued = [step.change.entry for step in steps if step.outcome == "issued"]
+        self.add_issued(list(filter(None, issued)))
+        self.level_changes += [step.level_change for step in steps if step.level_change]
 
-    def add_issued(self, issued: Sequence[Score]) -> None:
+    def add_issued(self, entries: Sequence[Entry | Row]) -> None:
         """Count new scores by their version and their level."""
-        self.by_version.update(score["version"] for score in issued)
-        self.levels.update(filter(None, (score.get("level") for score in issued)))
+        self.by_version.update([entry.version for entry in entries if entry.version])
+        self.levels.update([entry.level for entry in entries if entry.level])
 
 
 def prepare(connection: sa.Connection, bank: Bank, request: ScoringRunRequest) -> ScoringRunRequest:
@@ -87,28 +111,29 @@ def run(work: Work, request: ScoringRunRequest) -> ScoringRunResult:
         else:
             require_matches(connection, bank, request)
             _require_as_previewed(issuer.editions, request)
-        plans = list(_plan(connection, work, issuer, request, tally))
+        steps = list(_plan(connection, work, issuer, request, tally))
 
-    def issue(connection: sa.Connection, bank: Bank, part: Sequence[Plan]) -> None:
+    def issue(connection: sa.Connection, bank: Bank, part: Sequence[Step]) -> None:
         valid, done = _still_valid(connection, bank, part, work.job_id)
         tally.add(valid + done)
         tally.outcomes["changed_meanwhile"] += len(part) - len(valid) - len(done)
         if not request.dry_run:
             job = jobs.summary(connection, work.job_id)  # whose note an erasure may have changed
             note = job.request.get("note") if job else None
-            issuing.apply(connection, work.outbox, bank, valid, note, work.job_id)
+            changes = [step.change for step in valid]
+            issuing.apply(connection, work.outbox, bank, changes, note, work.job_id)
 
-    *starts, last = range(0, len(plans) or 1, PART)
+    *starts, last = range(0, len(steps) or 1, PART)
     for start in starts:
         with work.database.write() as connection:
             bank, began = banks.get(connection, work.bank_uuid, lock=True), time.monotonic()
             go_on = jobs.advance if request.dry_run else jobs.commit_to
-            if not go_on(connection, work.job_id, PLANNING + (1 - PLANNING) * start / len(plans)):
+            if not go_on(connection, work.job_id, PLANNING + (1 - PLANNING) * start / len(steps)):
                 raise JobEnded
-            issue(connection, bank, plans[start : start + PART])
+            issue(connection, bank, steps[start : start + PART])
         time.sleep((time.monotonic() - began) * REST)
     with work.database.write() as connection:
-        issue(connection, banks.get(connection, work.bank_uuid, lock=True), plans[last:])
+        issue(connection, banks.get(connection, work.bank_uuid, lock=True), steps[last:])
         result = ScoringRunResult(
             selected=tally.outcomes.total(),
             issued=tally.outcomes.pop("issued", 0),
@@ -137,12 +162,13 @@ def _count_what_was_issued(connection: sa.Connection, work: Work, tally: Tally) 
     before = issued.order_by(earlier.c.number.desc()).limit(1).scalar_subquery()
     ours = scores.c.bank == work.bank_uuid, scores.c.scoring_run_id == work.job_id, _issues(scores)
     whose = scores.c["record_number", "record_id", "examinee_id"]
-    query = sa.select(*whose, before, *scores.c["score", "in_place_of", "reason"]).where(*ours)
+    query = sa.select(*whose, before, *scores.c["score", "in_place_of"]).where(*ours)
+    query = query.add_columns(*scores.c["reason", "version", "level"])
     for rows in queries.in_parts(connection, query.order_by(scores.c.number)):
         tally.outcomes.update("kept" if row.in_place_of else "issued" for row in rows)
         tally.released += sum(row.reason == "released" for row in rows)
-        tally.add_issued([row.score for row in rows if not row.in_place_of])
-        tally.level_changes += filter(None, (LevelChange.between(*row[:-1]) for row in rows))
+        tally.add_issued([row for row in rows if not row.in_place_of])
+        tally.level_changes += filter(None, (LevelChange.between(*row[:-3]) for row in rows))
 
 
 def _issues(entries: sa.FromClause) -> sa.ColumnElement[bool]:
@@ -151,8 +177,8 @@ def _issues(entries: sa.FromClause) -> sa.ColumnElement[bool]:
 
 def _plan(
     connection: sa.Connection, work: Work, issuer: Issuer, request: ScoringRunRequest, tally: Tally
-) -> Iterator[Plan]:
-    """Yield the plans that have something to write. The rest are only counted."""
+) -> Iterator[Step]:
+    """Yield a step for each plan that has something to write. The rest are only counted."""
     bank = banks.get(connection, work.bank_uuid)
     frees = request.release or (request.record_ids is not None and not request.hold_reason)
     intent = Intent(
@@ -177,7 +203,7 @@ def _plan(
     for cases in issuer.cases(selected.where(is_settled.is_not(True))):
         for plan in issuer.plan(cases, intent):
             if plan.decision.reason or plan.decision.released:
-                yield plan
+                yield Step.of(plan)
             else:
                 tally.outcomes[plan.decision.outcome] += 1
         done += len(cases)
@@ -209,30 +235,31 @@ def _not_erased(connection: sa.Connection, changes: Sequence[LevelChange]) -> li
 
 
 def _still_valid(
-    connection: sa.Connection, bank: Bank, plans: Sequence[Plan], job_id: str
-) -> tuple[list[Plan], list[Plan]]:
-    """Return the plans that nothing has overtaken, and those that this job has already applied.
+    connection: sa.Connection, bank: Bank, steps: Sequence[Step], job_id: str
+) -> tuple[list[Step], list[Step]]:
+    """Return the steps that nothing has overtaken, and those that this job has already applied.
 
     The second can happen when two workers have the job at once.
     """
-    planned = is_among(records.c.number, [plan.case.record.number for plan in plans])
+    planned = is_among(records.c.number, [step.change.record_number for step in steps])
     columns = *records.c["number", "revision", "pinned_version", "held"], scores.c.number
     query = sa.select(*columns, scores.c.scoring_run_id).select_from(WITH_CURRENT_SCORE)
-    now = {row[0]: row for row in connection.execute(query.where(planned)).all()}
-    reasons = holds.reasons(connection, [number for number, row in now.items() if row.held])
+    now = {number: rest for number, *rest in connection.execute(query.where(planned)).all()}
+    reasons = holds.reasons(connection, [number for number, row in now.items() if row[2]])
     known = editions.load(connection, bank)
-    in_force = {number: known.in_force(number) for number in known.members}
+    in_force = {None, *((number, known.in_force(number)) for number in known.members)}
     valid, done = [], []
-    for plan in plans:
-        (record, past, _, entry), due = plan.case[:4], plan.decision.due
-        if (row := now.get(record.number)) is None:
+    for step in steps:
+        if (number := step.change.record_number) not in now:
             continue
-        if row[-1] == job_id:
-            done.append(plan)
+        revision, pin, held, entry, run_id = now[number]
+        if run_id == job_id:
+            done.append(step)
         elif (
-            row[1:5] == (record.revision, record.pinned_version, record.held, entry)
-            and (not record.held or reasons[record.number] == past.holds)
-            and (not due or in_force[due.edition] == due.score["version"])
+            (revision, pin, held) == step.record
+            and entry == step.change.supersedes
+            and (not held or reasons[number] == step.holds)
+            and step.in_force in in_force
         ):
-            valid.append(plan)
+            valid.append(step)
     return valid, done

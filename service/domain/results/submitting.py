@@ -65,7 +65,7 @@ class Submitter(NamedTuple):
 
         issuer, new = Issuer(connection, scorers, bank), {sittings[at].number for at in stored.new}
         plans = issuer.plan(issuer.read(sittings, new), Intent("submitted"))
-        issuing.apply(connection, outbox, bank, plans)
+        issuing.apply(connection, outbox, bank, [plan.change for plan in plans])
         receipts = [receipt(plan, bank) for plan in plans]
         for plan, given in zip(plans, receipts, strict=True):
             given.score = given.score and (plan.case.first or given.score)  # for a retry

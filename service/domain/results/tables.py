@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -44,13 +43,15 @@ scores = sa.Table(
 )
 
 
+FIGURES = "kept_against", "version", "level", "reported"
+
+
 def figures(
-    column: Sequence[Score | None], in_place_of: Sequence[dict[str, Any] | None]
-) -> dict[str, list[Any]]:
-    """Work out the columns that are copied from two others."""
-    return {
-        "kept_against": [lower and lower["version"] for lower in in_place_of],
-        "version": [score and score["version"] for score in column],
-        "level": [score and score.get("level") for score in column],
-        "reported": [score and score.get("scale_score", score["theta"]) for score in column],
-    }
+    score: Score | None, in_place_of: dict[str, Any] | None
+) -> tuple[int | None, int | None, str | None, float | None]:
+    """Work out the columns that are copied from two others, as `FIGURES` lists them."""
+    kept_against = in_place_of["version"] if in_place_of else None
+    if not score:
+        return kept_against, None, None, None
+    reported = score.get("scale_score", score["theta"])
+    return kept_against, score["version"], score.get("level"), reported

@@ -58,7 +58,7 @@ def undo(
     for part in in_chunks(sorted({*earlier, *holds.take_back(connection, upload.number)})):
         stored = list(queries.by_number(connection, part).values())
         plans = issuer.plan(issuer.read(stored), Intent("restored"))
-        issuing.apply(connection, outbox, bank, plans)
+        issuing.apply(connection, outbox, bank, [plan.change for plan in plans])
         undone.level_changes += filter(None, (plan.level_change for plan in plans))
         unscored = [plan.case.record.number for plan in plans if plan.decision.result is None]
         ledger.withdraw(connection, outbox, bank, is_among(records.c.number, unscored), "restored")

@@ -65,7 +65,8 @@ class Withholder(NamedTuple):
         for part in in_chunks(numbers):
             cases = issuer.read(list(queries.by_number(self.connection, part).values()))
             plans += (made := issuer.plan(cases, intent._replace(keep_passes=how.keep_passes)))
-            issuing.apply(self.connection, self.outbox, self.bank, made, how.note)
+            changes = [plan.change for plan in made]
+            issuing.apply(self.connection, self.outbox, self.bank, changes, how.note)
         return plans
 
     def _note_those_with_no_entry(self, which: Condition, reason: Reason, note: str | None) -> None:

@@ -1,9 +1,10 @@
 """A version made ready to score."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from operator import sub
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -68,12 +69,19 @@ class VersionScorer:
             self.catalogue.engine_items,
             self._cuts.thresholds,
         )
+        self._assess = self.assessor.assess
         self.minimums = Minimums(
             sections_of(version), self.assessor.parameters, self.catalogue.engine_items
         )
         self._explainer = Explainer(self.assessor, self.catalogue, self._scale)
         self.adaptive = AdaptiveForms(version, self.assessor.parameters, self.catalogue, bank_items)
         self.drawn: dict[str, DrawnForm] = {}  # by id, the forms that have been drawn from
+
+    def brief(self) -> Self:
+        """A quicker scorer, for counting results. It gives no chances or influential responses."""
+        twin = copy(self)
+        twin._assess = self.assessor.assess_briefly
+        return twin
 
     def score(
         self,
@@ -134,7 +142,7 @@ class VersionScorer:
     ) -> list[Score]:
         """Score records by the method asked for. Only their `own` method gives a level."""
         method = options.method or own
-        assessments = self.assessor.assess(responses, method)
+        assessments = self._assess(responses, method)
         judged = verdicts(self.minimums, responses, own)
         scores = [
             self._report(found, method, method == own, tally, verdict)
@@ -223,8 +231,9 @@ class VersionScorer:
                     score["missed_minimums"] = verdict.missed(reached)
                     reached, above = verdict.limit(reached, above)
                 score["level"] = self._levels[reached]
-                chances = map(_CHANCE.score, map(sub, (1, *above), (*above, 0)))
-                score["level_probabilities"] = dict(zip(self._levels, chances, strict=True))
+                if above:
+                    chances = map(_CHANCE.score, map(sub, (1, *above), (*above, 0)))
+                    score["level_probabilities"] = dict(zip(self._levels, chances, strict=True))
         if found.has_influential_response:
             flags.append("influential_response")
         return cast(Score, score)
