@@ -29,8 +29,8 @@ def pipeline(server, exam):
         f"{duration(sum(steps))} ({each})",
         beside,
         f"{ratio:.1f} times",
-        "≤ 7",
-        verdict(ratio <= 7),
+        "≤ 4.5",
+        verdict(ratio <= 4.5),
     )
     ratio = steps[0] / reading
     row(
