@@ -41,8 +41,8 @@ def is_known(connection: sa.Connection, bank: Bank, reason: str) -> bool:
 def reasons(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, frozenset[str]]:
     """Read why each of these records is held. Those that are not held are left out."""
     found = defaultdict(set)
-    query = sa.select(holds.c.record, holds.c.reason).where(_STANDS)
     if numbers:
+        query = sa.select(*holds.c["record", "reason"]).where(_STANDS)
         for number, reason in connection.execute(query.where(is_among(holds.c.record, numbers))):
             found[number].add(reason)
     return {number: frozenset(own) for number, own in found.items()}

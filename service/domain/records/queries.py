@@ -33,6 +33,7 @@ _RECORDS = sa.select(*records.c[StoredRecord._fields])
 _REVISIONS = sa.select(
     *(revisions.c.get(name, records.c[name]) for name in StoredRecord._fields)
 ).join_from(revisions, records)
+_EARLIER = _REVISIONS.where(is_among(revisions.c.record, sa.bindparam("records")))
 
 
 def named(bank: object, ids: Sequence[str] | sa.BindParameter[Any]) -> Condition:
@@ -101,8 +102,8 @@ def earlier(
     connection: sa.Connection, numbers: Sequence[int]
 ) -> dict[tuple[int, int], StoredRecord]:
     """Read these records' earlier revisions, by record number and revision."""
-    query = _REVISIONS.where(is_among(revisions.c.record, numbers))
-    found = map(StoredRecord._make, connection.execute(query) if numbers else ())
+    rows = connection.execute(_EARLIER, {"records": numbers}) if numbers else ()
+    found = map(StoredRecord._make, rows)
     return {(record.number, record.revision): record for record in found}
 
 
