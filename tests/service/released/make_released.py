@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.service.released.make_released_archive import ASKED, READINGS
 from tests.support import exam
 from tests.support.api import BANK as EXAM
 from tests.support.example import BANK, example_bank, example_body, operations, request_for
@@ -35,6 +36,7 @@ LATER_RESPONSES = [
     {"item_id": "all", "answer": ["B", "D"]},
     {"item_id": "two", "score": 2, "counted": False},
 ]
+MOVED = "/v1/banks/moved"
 NEXT_ITEM = f"{EXAM}/forms/adaptive/next-item"
 
 
@@ -89,6 +91,12 @@ def fill_exam(server):
     }
 
 
+def fill_moved(server):
+    """Holds, kept passes, late marks, uploads and drawn sittings, from the newest archive."""
+    archive = max(Path(__file__).parent.glob("archive-*.zip"))
+    server.put(f"{MOVED}/archive", content=archive.read_bytes())
+
+
 def readings(document, ids, bank):
     """The path of every GET that replies in JSON, and needs no other id than these."""
     for method, path, operation in operations(document):
@@ -107,6 +115,7 @@ def calls(server, example_ids, exam_ids):
         *readings(document, exam_ids, "exam"),
         *(f"{EXAM}/records/{path}" for path in ("held", "cat", "cat/score", "later")),
         *(f"{EXAM}/items/{item['id']}" for item in LATER_ITEMS),
+        *(MOVED + path for path in READINGS),
     ]
     yield from ({"method": "GET", "path": path} for path in dict.fromkeys(paths))
     on_form = {name: server.get(f"{EXAM}/records/r1")[name] for name in ("form_id", "responses")}
@@ -114,6 +123,7 @@ def calls(server, example_ids, exam_ids):
         f"{BANK}/score": example_body(document, "POST", "/v1/banks/{bank}/score"),
         f"{EXAM}/score": on_form,
         NEXT_ITEM: {"record_id": "cat", "responses": []},
+        **{MOVED + path: body for path, body in ASKED.items()},
     }.items():
         yield {"method": "POST", "path": path, "body": body}
 
@@ -124,7 +134,8 @@ def record(deployment, address):
     deployment.settings["WEBHOOK_HOSTS"] = "127.0.0.1"  # so nothing goes to the example's address
     deployment.start("worker")
     ids = fill_example(server, address), fill_exam(server)
-    key = server.create_key("read", "score")  # opens nothing but this simulated database
+    fill_moved(server)
+    key = server.create_key("admin")  # opens nothing but this simulated database
     return [
         call
         | {

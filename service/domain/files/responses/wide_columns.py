@@ -75,10 +75,11 @@ class UnknownColumns:
     def __init__(self, table: Table, layout: Layout, codebook: Codebook, has_ids: bool) -> None:
         self.table, self.layout, self.codebook, self.has_ids = table, layout, codebook, has_ids
         self.columns = layout.candidates(table)
-        if not (has_ids or layout.has_other_items or layout.options.id_prefix):
-            first = min((column.position for column in layout.headings), default=0)
-            before = (c for c in table.free if c.position < first and not layouts.holds_times(c))
-            if column := next(filter(self._could_be_ids, before), None):
+        if layout.headings and not (has_ids or layout.has_other_items or layout.options.id_prefix):
+            items = tuple(layout.heading(column).item for column in layout.headings)
+            others = (c for c in table.free if not (c.name.startswith(items) or c in self.columns))
+            unread = (column for column in others if not layouts.holds_times(column))
+            if column := next(filter(self._could_be_ids, unread), None):
                 self._refuse(column, "The records have no ids, and this column is unread.", None)
 
     def claim_as_items(self, items: dict[str, Column], keys: dict[Column, str] | None) -> None:

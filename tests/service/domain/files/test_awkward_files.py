@@ -105,6 +105,13 @@ RECORDS = {
         "id_columns=Who",
         ({"Red?": [0, 1], "Blue?": [0, 3]}, [3, 1]),
     ),
+    "google forms that ask for the name last": Case(
+        "Timestamp,Total score,Red?,Red? [Score],Blue?,Blue? [Score],Who,Who [Score]\n"
+        "2027/05/03 9:00:01 AM GMT+2,3.00 / 4,no,0.00 / 1,yes,3.00 / 3,ida,-- / 0\n"
+        "2027/05/03 9:02:01 AM GMT+2,1.00 / 4,yes,1.00 / 1,no,0.00 / 3,jo,-- / 0\n",
+        "id_columns=Who",
+        ({"Red?": [0, 1], "Blue?": [0, 3]}, [3, 1]),
+    ),
     "keys above the header": Case(
         ",c,a,d\nNr,q1,q2,q3\n11,c,a,a\n12,b,a,b\n13,c,a,d\n",
         "key_row=1&id_columns=Nr",
