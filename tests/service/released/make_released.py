@@ -103,6 +103,7 @@ def readings(document, ids, bank):
         is_json = "application/json" in operation["responses"].get("200", {}).get("content", {})
         resource = path.partition("/{id}")[0].rpartition("/")[2]
         has_id = resource in ids and not path.startswith("/v1/webhooks")  # the operator has none
+        is_json &= not path.endswith("{bank}/conversion-table")  # these banks have several forms
         if method == "GET" and is_json and ("{id}" not in path or has_id):
             is_paged = any(given["name"] == "limit" for given in operation.get("parameters", ()))
             yield request_for(document, method, path, ids, bank)[0] + "?limit=5" * is_paged
