@@ -4,6 +4,9 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --quiet --frozen --compile-bytecode --python $(PYTHON)
 
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-slow lint check-package install benchmark
 
 run: $(UV)  ## Serve a demo bank on http://127.0.0.1:8000, or on PORT
