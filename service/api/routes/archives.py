@@ -14,7 +14,8 @@ from ogive.service.web import archives
 
 router = Router(prefix="/v1/banks/{bank}/archive", tags=["banks"])
 
-_A_ZIP = {archives.MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}
+# Not application/zip, for which a generated client leaves the route out.
+_A_ZIP = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
 @router.get("", response_class=Response, responses={200: {"content": _A_ZIP}})

@@ -105,7 +105,6 @@ def test_generated_requests_find_no_server_error(api):
     document = api.get("/openapi.json")
     job_ids = example_bank(api)
     schema = schemathesis.openapi.from_dict(document)
-    schemathesis.serializer.alias("application/zip", "application/octet-stream")
     checks = [
         schemathesis.checks.not_a_server_error,
         schemathesis.checks.response_schema_conformance,
