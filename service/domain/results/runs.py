@@ -42,7 +42,7 @@ PLANNING = 0.5  # of the work
 
 
 class Step(NamedTuple):
-    """What a run keeps of a plan until it is applied. A whole plan takes five times the memory."""
+    """What a run keeps of a plan until it is applied, without the responses or old scores."""
 
     change: Change
     outcome: Outcome
